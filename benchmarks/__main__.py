@@ -1,0 +1,30 @@
+"""Run the named benchmarks, or all of them, and print one Markdown table."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+
+def main() -> int:
+    known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    names = parser.parse_args().names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"no benchmark is named {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
+
+    print("| Work | opnb | Peer | Result | Target |\n|---|---|---|---|---|")
+    missed = False
+    for name in names:
+        for figure in importlib.import_module(f"benchmarks.bench_{name}").figures():
+            target = figure.target if figure.met else f"{figure.target}, **missed**"
+            print(
+                f"| {figure.name} | {figure.ours} | {figure.peer} | {figure.result} | {target} |", flush=True
+            )
+            missed |= not figure.met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

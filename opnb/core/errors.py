@@ -1,0 +1,77 @@
+"""Every error that opnb raises on purpose. A message says what happened and what to do next."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from os import PathLike
+
+
+class Error(Exception):
+    """The base of all opnb errors."""
+
+
+class BadArgument(Error, ValueError):
+    """A call was given a value that it cannot use."""
+
+
+class OutOfFrame(BadArgument):
+    """A point or box lies outside the frame."""
+
+
+class UnknownLabel(Error, KeyError):
+    """The map has no entry of that name."""
+
+    # KeyError would print the message as a quoted repr.
+    __str__ = Exception.__str__
+
+
+class BadFile(Error, ValueError):
+    """A file cannot be read, or cannot be written without losing something."""
+
+    def __init__(self, path: str | PathLike[str], problem: str, line: int | None = None) -> None:
+        super().__init__(path, problem, line)
+        self.path = path
+        self.problem = problem
+        self.line = line
+
+    def __str__(self) -> str:
+        place = f"{self.path}, line {self.line}" if self.line else self.path
+        return f"{place}: {self.problem}"
+
+
+class NotInstalled(Error):
+    """A program or package that this feature needs is missing."""
+
+
+class Stopped(Error):
+    """STOP was pressed. Input is refused until `resume()`."""
+
+
+class Blocked(Error):
+    """An action needs a consent or permission that it does not have."""
+
+
+class SurfaceError(Error):
+    """The browser, sandbox or desktop could not do what was asked."""
+
+
+class SurfaceClosed(SurfaceError):
+    """The surface was closed on purpose."""
+
+
+class SurfaceCrashed(SurfaceError):
+    """The program behind the surface ended by itself."""
+
+
+class SurfaceBusy(SurfaceError):
+    """Another driver is using the surface."""
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A sentence for an error about an unknown `name`: the nearest known one, or else a few of them."""
+    by_folded = {option.casefold(): option for option in known}
+    if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    if not by_folded:
+        return "There are none yet."
+    shown = ", ".join(repr(option) for option in sorted(by_folded.values())[:12])
+    return f"Choose from {shown}{', …' if len(by_folded) > 12 else '.'}"

@@ -1,0 +1,102 @@
+"""The typed event stream. A surface emits its own events; a Controller passes those on and adds runs."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from opnb.core.geometry import Point
+from opnb.core.match import Match
+from opnb.core.signal import Signal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    time: float = field(default_factory=time.time)
+
+
+EventStream: TypeAlias = Signal[Event]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Acted(Event):
+    """A program began a gesture. `detail` never holds a secret's value; `end` is where a drag goes."""
+
+    action: str
+    point: Point | None = None
+    end: Point | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Notice(Event):
+    """Something happened on the surface that its frames do not show: a tab, dialog, download or crash."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StopChanged(Event):
+    stopped: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SurfaceChanged(Event):
+    """The surface's size, tabs, address, dialog or consent changed, or a Controller moved to another."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunStarted(Event):
+    run_id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunPaused(Event):
+    run_id: str
+    paused: bool
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepStarted(Event):
+    """`number` counts the steps that the run has begun; `place` locates the step in its macro."""
+
+    run_id: str
+    number: int
+    place: str
+    action: str
+    target: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StepEnded(Event):
+    """`point` is where the step acted, and `matches` is what it saw when it decided."""
+
+    run_id: str
+    number: int
+    place: str
+    action: str
+    target: str = ""
+    seconds: float
+    point: Point | None = None
+    matches: tuple[Match, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WatcherFired(Event):
+    name: str
+    run_id: str | None = None
+
+
+Outcome: TypeAlias = Literal["done", "failed", "stopped", "interrupted", "yielded"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunEnded(Event):
+    run_id: str
+    outcome: Outcome
+    reason: str
+    steps: int
+    seconds: float

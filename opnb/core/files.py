@@ -1,0 +1,43 @@
+"""Reading and writing the user's files without ever leaving half of one behind."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import TypeAlias
+
+from opnb.core.errors import BadFile
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, *, limit: int) -> bytes:
+    """The content of a file of at most `limit` bytes."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise BadFile(path, f"cannot be read ({error.strerror}). Check the path.") from error
+    if len(data) > limit:
+        raise BadFile(path, f"is larger than the limit of {limit:,} bytes. Split it or shrink it.")
+    return data
+
+
+def write_atomically(path: PathLike, data: bytes) -> None:
+    """Replace `path` with `data`, or leave it as it was. Missing folders are made."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadFile(path, f"cannot be written ({error.strerror}). Nothing was changed.") from error

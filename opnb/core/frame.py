@@ -1,0 +1,176 @@
+"""A lossless picture of a screen."""
+
+import io
+import math
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from opnb.core.errors import BadArgument, BadFile, OutOfFrame
+from opnb.core.files import PathLike, write_atomically
+from opnb.core.geometry import Box, BoxLike
+
+Pixels: TypeAlias = NDArray[np.uint8]
+
+MAX_PIXELS = 8192 * 8192
+_SCALE_KEY = "opnb:scale"
+
+
+class Frame:
+    """RGB pixels that never change, and the `scale` (device scale times zoom) they were drawn at.
+
+    >>> Frame.open("screenshot.png").crop((10, 10, 64, 64))
+    """
+
+    __slots__ = ("__weakref__", "_pixels", "_scale")
+
+    def __init__(self, image: Image.Image | NDArray[Any], scale: float = 1) -> None:
+        if not isinstance(scale, int | float) or not 0 < scale < math.inf:
+            raise BadArgument(f"scale must be a positive number, not {scale!r}.")
+        self._pixels = _rgb_copy(image)
+        self._pixels.flags.writeable = False
+        self._scale = scale
+
+    @classmethod
+    def adopt(cls, pixels: Pixels, scale: float = 1) -> "Frame":
+        """Wrap a contiguous RGB array that nobody else will write to, with no check and no copy."""
+        frame = cls.__new__(cls)
+        pixels.flags.writeable = False
+        frame._pixels, frame._scale = pixels, scale
+        return frame
+
+    @classmethod
+    def open(cls, path: PathLike, scale: float | None = None) -> "Frame":
+        """Read an image file. A PNG that opnb saved remembers its scale; others have scale 1."""
+        image = open_image(path)
+        return cls(image, saved_scale(image) if scale is None else scale)
+
+    @property
+    def pixels(self) -> Pixels:
+        """A read-only array of shape `(height, width, 3)`."""
+        return self._pixels
+
+    @property
+    def scale(self) -> float:
+        return self._scale
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """`(width, height)`."""
+        return self._pixels.shape[1], self._pixels.shape[0]
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, *self.size)
+
+    def clip(self, region: BoxLike | None) -> Box:
+        """The part of `region` that is in the frame; `None` is the whole frame."""
+        if region is None:
+            return self.box
+        if inside := Box.of(region).clip(self.box):
+            return inside
+        raise self._outside(region)
+
+    def crop(self, box: BoxLike) -> "Frame":
+        """A copy of the pixels in `box`, which must lie wholly in the frame."""
+        inside = self.clip(box)
+        if inside != Box.of(box):
+            raise self._outside(box)
+        return Frame.adopt(self._pixels[inside.slices].copy(), self._scale)
+
+    def same_pixels(self, other: "Frame") -> bool:
+        if other is self:
+            return True
+        return self.size == other.size and cv2.norm(self._pixels, other._pixels, cv2.NORM_INF) == 0
+
+    def to_pil(self) -> Image.Image:
+        return Image.fromarray(self._pixels)
+
+    def to_png(self) -> bytes:
+        return encode_png(self._pixels, self._scale)
+
+    def to_jpeg(self, quality: int = 80) -> bytes:
+        """A lossy copy to show to a person. Never search one."""
+        bgr = cv2.cvtColor(self._pixels, cv2.COLOR_RGB2BGR)
+        return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+    def save(self, path: PathLike) -> Path:
+        """Write a PNG that keeps every pixel and the scale."""
+        if Path(path).suffix.lower() != ".png":
+            raise BadArgument(f"Frames are saved losslessly, as PNG. End {str(path)!r} in '.png'.")
+        write_atomically(path, self.to_png())
+        return Path(path)
+
+    def _outside(self, box: BoxLike) -> OutOfFrame:
+        width, height = self.size
+        return OutOfFrame(
+            f"The box {Box.of(box)} does not fit in the {width}x{height} frame. "
+            "Boxes are (x, y, w, h) in frame pixels."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Frame, (self._pixels, self._scale)
+
+    def _repr_png_(self) -> bytes:
+        return self.to_png()
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.size[0]}x{self.size[1]} scale={self._scale:g}>"
+
+
+def open_image(path: PathLike) -> Image.Image:
+    """Decode an image file, refusing an oversized one before its pixels are read."""
+    try:
+        with Image.open(path) as image:
+            _check_size(*image.size)
+            image.load()
+    except FileNotFoundError as error:
+        raise BadFile(path, "does not exist. Check the path.") from error
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise BadFile(path, f"is not an image that opnb can read: {error}") from error
+    return image
+
+
+def encode_png(pixels: Pixels, scale: float = 1) -> bytes:
+    """An RGB or RGBA array as a PNG whose scale `saved_scale` can read back."""
+    info = PngInfo()
+    info.add_text(_SCALE_KEY, repr(float(scale)))
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", pnginfo=info, compress_level=3)
+    return buffer.getvalue()
+
+
+def saved_scale(image: Image.Image) -> float:
+    return float(image.info.get(_SCALE_KEY, 1))
+
+
+def _check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise BadArgument(
+            f"An image must have from 1 to {MAX_PIXELS:,} pixels, and this one is {width}x{height}."
+        )
+
+
+def _rgb_copy(image: Image.Image | NDArray[Any]) -> Pixels:
+    if isinstance(image, Image.Image):
+        _check_size(*image.size)
+        if image.mode.startswith("I;16"):
+            # Pillow clips 16-bit greys to white instead of scaling them.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return np.array(image.convert("RGB"))
+    if not isinstance(image, np.ndarray):
+        raise BadArgument(
+            f"A Frame is made from a PIL image or an RGB array, not {type(image).__name__}. "
+            "To read a file, use Frame.open(path)."
+        )
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
+        raise BadArgument(
+            f"An RGB array has dtype uint8 and shape (height, width, 3), not {image.dtype} {image.shape}."
+        )
+    _check_size(image.shape[1], image.shape[0])
+    return np.array(image[..., :3], order="C")

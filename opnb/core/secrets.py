@@ -1,0 +1,82 @@
+"""Values that can be typed but are never shown or stored."""
+
+import getpass
+import os
+import re
+import threading
+from dataclasses import dataclass
+
+from opnb.core.errors import BadArgument, Error
+
+KEYRING_SERVICE = "opnb"
+
+_revealed: dict[str, str] = {}
+_prompted: dict[str, str] = {}
+
+
+class SecretMissing(Error):
+    """A secret has no value, and there is nobody to ask."""
+
+
+@dataclass(frozen=True, repr=False)
+class Secret:
+    """A named value from the environment, the system keyring or a prompt, in that order.
+
+    The environment variable is the name as written, or in capitals.
+
+    >>> screen.type(Secret("farm_password"))
+    """
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not re.fullmatch(r"[\w.-]+", self.name):
+            raise BadArgument("A Secret takes a name of letters, digits, '_', '.' or '-', never the value.")
+
+    def reveal(self) -> str:
+        """The value, for typing it. From now on `redact` masks it."""
+        value = (
+            os.environ.get(self.name)
+            or os.environ.get(self.name.upper())
+            or _prompted.get(self.name)
+            or self._from_keyring()
+            or self._from_prompt()
+        )
+        _revealed[value] = self.name
+        return value
+
+    def _from_keyring(self) -> str | None:
+        import keyring.errors
+
+        try:
+            return keyring.get_password(KEYRING_SERVICE, self.name)
+        except keyring.errors.KeyringError:
+            return None
+
+    def _from_prompt(self) -> str:
+        missing = SecretMissing(
+            f"The secret {self.name!r} has no value. Set the environment variable {self.name.upper()}, "
+            f"or run: keyring set {KEYRING_SERVICE} {self.name}"
+        )
+        # A prompt from another thread would have no cell or terminal of its own to appear in.
+        if threading.current_thread() is not threading.main_thread():
+            raise missing
+        try:
+            value = getpass.getpass(f"Value of the secret {self.name!r}: ")
+        except (EOFError, OSError, NotImplementedError) as error:
+            raise missing from error
+        if not value:
+            raise missing
+        _prompted[self.name] = value
+        return value
+
+    def __repr__(self) -> str:
+        return f"<Secret {self.name!r} hidden>"
+
+
+def redact(text: str) -> str:
+    """Replace the value of every secret revealed so far with its name."""
+    if not _revealed:
+        return text
+    longest_first = sorted(_revealed, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), lambda hit: f"<{_revealed[hit[0]]}>", text)

@@ -1,0 +1,1 @@
+"""Grove, the bundled game."""

@@ -1,0 +1,1 @@
+"""Steps, conditions, and the Controller that runs them."""

@@ -1,0 +1,1 @@
+"""Screens that give frames and take input."""

@@ -1,0 +1,158 @@
+"""The one place where input leaves. It enforces STOP, takes drivers in turn, and knows what is held."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
+from opnb.core.geometry import Point
+from opnb.core.stop import Cancel, Latch, panic
+from opnb.surfaces.inputs import Button, Input, Key, Touch
+
+_RELEASE_PATIENCE = 1.0
+
+
+@dataclass
+class _Turn:
+    driver: str | None
+    cancel: Cancel
+    thread: int = field(default_factory=threading.get_ident)
+    over: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class _Held:
+    release: Button | Key | Touch
+    by_person: bool
+
+
+class Gate:
+    def __init__(self, send: Callable[[Input], None]) -> None:
+        self.latch = Latch()
+        self.pointer: Point | None = None
+        self._send = send
+        self._sending = threading.RLock()
+        self._held: dict[str, _Held] = {}
+        self._choosing = threading.Lock()
+        self._turn: _Turn | None = None
+
+    @property
+    def stop_reason(self) -> str | None:
+        return panic.reason or self.latch.reason
+
+    @property
+    def held(self) -> list[str]:
+        return list(self._held)
+
+    @property
+    def own_cancel(self) -> Cancel | None:
+        """The Cancel of the calling thread's turn, if it has one."""
+        turn = self._turn
+        return turn.cancel if turn and turn.thread == threading.get_ident() else None
+
+    @contextmanager
+    def turn(self, driver: str | None = None, cancel: Cancel | None = None) -> Iterator[Cancel]:
+        """Own the input. Others wait out a nameless turn (one gesture), and are refused by a named one."""
+        if outer := self.own_cancel:
+            yield outer
+            return
+        turn = _Turn(driver, cancel or Cancel())
+        try:
+            self._take(turn)
+            self._check(turn.cancel)
+            yield turn.cancel
+        except BaseException:
+            if self._turn is turn:
+                self.release(by_person=False)
+            raise
+        finally:
+            if self._turn is turn:
+                self._turn = None
+            turn.over.set()
+
+    def send(self, event: Input) -> None:
+        """Deliver a program's input, unless it has been stopped. The caller holds a turn."""
+        with self._sending:
+            self._check(self.own_cancel)
+            self._deliver(event, by_person=False)
+
+    def steer(self, event: Input) -> None:
+        """Deliver a person's input, which neither STOP nor a running macro holds back."""
+        with self._sending:
+            self._deliver(event, by_person=True)
+
+    def lift(self, event: Button | Key) -> None:
+        """Let go of one key or button if it is still down. STOP never refuses this."""
+        with self._sending:
+            if _name(event) in self._held:
+                self._deliver(event, by_person=False)
+
+    def release(self, *, by_person: bool | None = None) -> None:
+        """Let go of what a person holds, what programs hold, or by default both; the newest first."""
+        with self._sending:
+            for held in reversed(list(self._held.values())):
+                if by_person in (None, held.by_person):
+                    event = held.release
+                    if isinstance(event, Button) and self.pointer:
+                        event = replace(event, point=self.pointer)
+                    # A dead surface holds nothing, and must not hide the error that led here.
+                    with suppress(SurfaceError):
+                        self._deliver(event, held.by_person)
+
+    def halt(self, error: Error) -> None:
+        """End the current turn with `error` and let go of everything."""
+        if turn := self._turn:
+            turn.cancel.cancel(error)
+        # A hung program can hold up a send, and STOP must return all the same.
+        releasing = threading.Thread(target=self.release, name="opnb-release", daemon=True)
+        releasing.start()
+        releasing.join(_RELEASE_PATIENCE)
+
+    def _take(self, turn: _Turn) -> None:
+        while True:
+            self._check(turn.cancel)
+            with self._choosing:
+                other = self._turn
+                if other is None:
+                    self._turn = turn
+                    return
+            if other.driver and other.cancel.error is None:
+                raise SurfaceBusy(
+                    f"{other.driver} is driving this surface. Wait for it, pause it or stop it."
+                )
+            other.over.wait(0.02)
+            # A STOP that ended the turn ahead also ends those that queued behind it.
+            if isinstance(other.cancel.error, Stopped) and not other.driver:
+                raise Stopped(*other.cancel.error.args)
+
+    def _check(self, cancel: Cancel | None) -> None:
+        if reason := self.stop_reason:
+            raise stopped_error(reason)
+        if cancel:
+            cancel.check()
+
+    def _deliver(self, event: Input, by_person: bool) -> None:
+        self.pointer = getattr(event, "point", self.pointer)
+        if not isinstance(event, Button | Key | Touch):
+            self._send(event)
+            return
+        release = replace(event, phase="end") if isinstance(event, Touch) else replace(event, down=False)
+        # Noted before a press and forgotten after a release, so an interrupt between errs towards releasing.
+        self._held[_name(event)] = _Held(release, by_person)
+        self._send(event)
+        if event == release:
+            del self._held[_name(event)]
+
+
+def _name(event: Button | Key | Touch) -> str:
+    if isinstance(event, Button):
+        return f"{event.button} button"
+    if isinstance(event, Touch):
+        return f"finger {event.finger}"
+    # Shift can change a key's value between its press and its release.
+    return event.code or (event.key.lower() if len(event.key) == 1 else event.key)
+
+
+def stopped_error(reason: str) -> Stopped:
+    return Stopped(f"{reason}. Input is refused until you press Resume or call resume().")

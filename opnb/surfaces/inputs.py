@@ -1,0 +1,61 @@
+"""The smallest units of input. Every gesture, whoever makes it, reaches a surface as these."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from opnb.core.geometry import Point
+
+ButtonName: TypeAlias = Literal["left", "right", "middle"]
+
+NOTCH = 120
+"""How many pixels one click of a wheel scrolls at scale 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    point: Point
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """`count` is 2 for the second press of a double click."""
+
+    point: Point
+    button: ButtonName
+    down: bool
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Wheel:
+    """Frame pixels; positive is right and down."""
+
+    point: Point
+    dx: float
+    dy: float
+
+
+@dataclass(frozen=True, slots=True)
+class Touch:
+    point: Point
+    phase: Literal["start", "move", "end"]
+    finger: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """`key` is a W3C key value such as "a" or "Enter". `code` is the physical key, where it is known."""
+
+    key: str = field(repr=False)
+    down: bool
+    code: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """Text to deliver exactly, whatever the keyboard layout: one character of typing, or a whole paste."""
+
+    text: str = field(repr=False)
+
+
+Input: TypeAlias = Move | Button | Wheel | Touch | Key | Typed

@@ -1,0 +1,48 @@
+"""Closing surfaces when their cell runs again, and when Python exits."""
+
+import atexit
+import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opnb.surfaces.surface import Surface
+
+_cell_of: dict["Surface", str | None] = {}
+
+
+def open_surfaces() -> list["Surface"]:
+    """Every open surface in this process, the oldest first."""
+    return list(_cell_of)
+
+
+def remember(surface: "Surface") -> None:
+    _cell_of[surface] = _running_cell()
+
+
+def forget(surface: "Surface") -> None:
+    _cell_of.pop(surface, None)
+
+
+def _running_cell() -> str | None:
+    ipython = sys.modules.get("IPython")
+    shell = ipython and ipython.get_ipython()
+    if not shell or not hasattr(shell, "get_parent"):
+        return None
+    if _close_cell not in shell.events.callbacks["pre_run_cell"]:
+        shell.events.register("pre_run_cell", _close_cell)
+    request = shell.get_parent()
+    # A front end that sends no cell id still sends the same source when a cell is run again.
+    cell: str | None = request.get("metadata", {}).get("cellId") or request.get("content", {}).get("code")
+    return cell
+
+
+def _close_cell(info: Any) -> None:
+    for surface, cell in list(_cell_of.items()):
+        if cell == (info.cell_id or info.raw_cell):
+            surface.close()
+
+
+@atexit.register
+def _close_all() -> None:
+    for surface in open_surfaces():
+        surface.close()

@@ -1,0 +1,354 @@
+"""What every surface does, built on the few things that each kind must supply."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import Self, get_args
+
+from opnb.core.errors import BadArgument, OutOfFrame, SurfaceClosed, suggest
+from opnb.core.events import Acted, EventStream, StopChanged, SurfaceChanged
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, Point, PointLike
+from opnb.core.secrets import Secret, redact
+from opnb.core.signal import Signal
+from opnb.core.stop import Cancel, panic
+from opnb.surfaces import lifetime
+from opnb.surfaces.gate import Gate, stopped_error
+from opnb.surfaces.inputs import Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.keys import parse_chord
+
+DISPLAY_FRAME = 1 / 60
+POLLED_PRESS = 0.035
+"""How long a press lasts so that a program which polls 30 times a second sees it."""
+
+_CHECK_INTERVAL = 0.05
+
+FrameTest = Callable[[Frame], bool]
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A lossy picture for the feed. `size` is the frame's, which the JPEG's need not equal."""
+
+    jpeg: bytes = field(repr=False)
+    size: tuple[int, int]
+    source: object = field(repr=False)
+    """Whatever lets the surface tell that a later picture is newer."""
+
+
+class Surface(ABC):
+    """A screen: frames out, input in. Points are frame pixels, times are seconds, and any thread may call."""
+
+    def __init__(self) -> None:
+        self.events: EventStream = Signal()
+        self.steered: Signal[Input] = Signal()
+        """A person's input, just before it is sent. It can hold passwords, so it stays out of `events`."""
+        self.closed = False
+        self._gate = Gate(self._send)
+        self._gate.latch.changed.subscribe(self._on_latch)
+        self._leave_panic = panic.changed.subscribe(self._on_latch)
+        lifetime.remember(self)
+
+    # What each kind of surface supplies
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """The width and height of a frame."""
+
+    @abstractmethod
+    def _capture(self) -> Frame:
+        """A frame that shows the last input's effect. If nothing changed, return the same object again."""
+
+    @abstractmethod
+    def _send(self, event: Input) -> None:
+        """Deliver one event, in order. Calls never overlap, and must not hang."""
+
+    @abstractmethod
+    def _close(self) -> None:
+        """Free everything. Called once, also after a start that failed half-way."""
+
+    def _await_change(self, after: Frame, timeout: float) -> Frame:
+        """The newest frame once it differs from `after`, or `after` itself. Override to avoid polling."""
+        frame = self._capture()
+        if frame.same_pixels(after):
+            time.sleep(min(timeout, DISPLAY_FRAME))
+            return after
+        return frame
+
+    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+        """Wait until a program that polls has had time to notice a press, or `seen` shows that it did."""
+        if seen is None:
+            cancel.sleep(POLLED_PRESS)
+            return
+        deadline = time.monotonic() + POLLED_PRESS
+        frame = self._capture()
+        while not seen(frame) and (left := deadline - time.monotonic()) > 0:
+            frame = self.next_frame(frame, left)
+
+    def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
+        """A picture newer than `after`, or None if the screen stays still for `timeout`."""
+        shown = after and after.source
+        frame = self.next_frame(shown, timeout) if isinstance(shown, Frame) else self.frame()
+        return None if frame is shown else Preview(frame.to_jpeg(), frame.size, frame)
+
+    def password_focused(self) -> bool | None:
+        """Whether typing would go into a password field, or None where that cannot be known."""
+        return None
+
+    # Looking
+
+    def frame(self) -> Frame:
+        """The screen now, losslessly. Looking is allowed while stopped."""
+        self._check_open()
+        return self._capture()
+
+    def next_frame(self, after: Frame, timeout: float) -> Frame:
+        """Wait for a frame that differs from `after`. If none comes in time, return `after` itself."""
+        deadline = time.monotonic() + timeout
+        cancel = self._gate.own_cancel or Cancel()
+        while True:
+            self._check_open()
+            cancel.check()
+            frame = self._await_change(after, min(max(deadline - time.monotonic(), 0), _CHECK_INTERVAL))
+            if frame is not after or time.monotonic() >= deadline:
+                return frame
+
+    # Pointer
+
+    def move(self, x: float, y: float) -> None:
+        point = self._inside((x, y))
+        with self._gesture("move", point):
+            self._gate.send(Move(point))
+
+    def click(
+        self,
+        x: float,
+        y: float,
+        button: ButtonName = "left",
+        clicks: int = 1,
+        hold: float | None = None,
+        *,
+        seen: FrameTest | None = None,
+    ) -> None:
+        """Press and release. The press lasts `hold` seconds, or just long enough for a game to see.
+
+        A default press may end sooner, once `seen(frame)` is true.
+        """
+        point = self._inside((x, y))
+        _check_button(button)
+        if not isinstance(clicks, int) or clicks < 1:
+            raise BadArgument(f"clicks must be a whole number from 1 up, not {clicks!r}.")
+        if hold is not None:
+            _check_seconds("hold", hold)
+        with self._gesture("click", point, detail=button) as cancel:
+            self._gate.send(Move(point))
+            for count in range(1, clicks + 1):
+                self._gate.send(Button(point, button, True, count))
+                try:
+                    if hold is None:
+                        self._span_press(cancel, seen if count == clicks else None)
+                    else:
+                        cancel.sleep(hold)
+                finally:
+                    self._gate.lift(Button(point, button, False, count))
+                if count < clicks:
+                    self._span_press(cancel, None)
+
+    def drag(
+        self, start: PointLike, end: PointLike, *, duration: float = 0.3, button: ButtonName = "left"
+    ) -> None:
+        """Press at `start`, glide to `end` over `duration` and release. Many games miss an instant drag."""
+        first, last = self._inside(start), self._inside(end)
+        _check_button(button)
+        _check_seconds("duration", duration)
+        moves = max(2, round(duration / DISPLAY_FRAME))
+        with self._gesture("drag", first, end=last, detail=button) as cancel:
+            self._gate.send(Move(first))
+            self._gate.send(Button(first, button, True))
+            try:
+                self._span_press(cancel, None)
+                began = time.monotonic()
+                for index in range(1, moves + 1):
+                    share = index / moves
+                    cancel.sleep(began + duration * share - time.monotonic())
+                    along = [a + (b - a) * share for a, b in zip(first, last, strict=True)]
+                    self._gate.send(Move(Point.of(along)))
+                self._span_press(cancel, None)
+            finally:
+                self._gate.lift(Button(self._gate.pointer or first, button, False))
+
+    def scroll(self, x: float, y: float, dx: float = 0, dy: float = 0) -> None:
+        """Turn the wheel over a point by `dx` and `dy` pixels; positive is right and down."""
+        point = self._inside((x, y))
+        distance = Point.of((dx, dy))
+        with self._gesture("scroll", point, detail=repr(distance)):
+            self._gate.send(Move(point))
+            self._gate.send(Wheel(point, *distance))
+
+    def mouse_down(self, x: float, y: float, button: ButtonName = "left") -> None:
+        """Press a button and leave it down, until `mouse_up`, STOP, an error or `close`."""
+        point = self._inside((x, y))
+        _check_button(button)
+        with self._gesture("mouse_down", point, detail=button):
+            self._gate.send(Move(point))
+            self._gate.send(Button(point, button, True))
+
+    def mouse_up(self, x: float | None = None, y: float | None = None, button: ButtonName = "left") -> None:
+        """Release a button at a point, or by default where the pointer is."""
+        _check_button(button)
+        here = self._gate.pointer or Point(0, 0)
+        point = self._inside((here.x if x is None else x, here.y if y is None else y))
+        with self._gesture("mouse_up", point, detail=button):
+            if point != here:
+                self._gate.send(Move(point))
+            self._gate.lift(Button(point, button, False))
+
+    # Keyboard
+
+    def type(self, text: str | Secret) -> None:
+        """Enter exactly this text, whatever the keyboard layout. A newline is Enter."""
+        if not isinstance(text, str | Secret):
+            raise BadArgument(f"type() takes a string or a Secret, not {type(text).__name__}.")
+        value, shown = (text.reveal(), repr(text)) if isinstance(text, Secret) else (text, redact(text))
+        with self._gesture("type", detail=shown):
+            for character in value.replace("\r\n", "\n"):
+                self._gate.send(Typed(character))
+
+    def press(self, keys: str) -> None:
+        """Tap a key or a chord, such as "enter" or "ctrl+a"."""
+        with self._chord("press", keys) as cancel:
+            self._span_press(cancel, None)
+
+    def hold(self, keys: str, seconds: float) -> None:
+        """Keep a key or a chord down for a time."""
+        _check_seconds("seconds", seconds)
+        with self._chord("hold", keys) as cancel:
+            cancel.sleep(seconds)
+
+    def key_down(self, keys: str) -> None:
+        """Press a key and leave it down, until `key_up`, STOP, an error or `close`."""
+        chord = parse_chord(keys)
+        with self._gesture("key_down", detail=keys):
+            for key in chord:
+                self._gate.send(Key(key, True))
+
+    def key_up(self, keys: str) -> None:
+        chord = parse_chord(keys)
+        with self._gesture("key_up", detail=keys):
+            for key in reversed(chord):
+                self._gate.lift(Key(key, False))
+
+    # Who drives
+
+    def turn(self, driver: str, cancel: Cancel | None = None) -> AbstractContextManager[Cancel]:
+        """Keep the input for this thread; other programs get `SurfaceBusy`, which names `driver`.
+
+        STOP fires the Cancel that this yields, and firing it ends the gesture or wait in progress.
+        If the block raises, everything that it held is released.
+        """
+        self._check_open()
+        return self._gate.turn(driver, cancel)
+
+    def steer(self, event: Input) -> None:
+        """Deliver a person's own input. It passes STOP, so only the cockpit calls this."""
+        self._check_open()
+        if isinstance(event, Move | Button | Wheel | Touch):
+            self._inside(event.point)
+        self.steered.emit(event)
+        self._gate.steer(event)
+
+    @property
+    def held(self) -> list[str]:
+        """The names of the keys and buttons that are down."""
+        return self._gate.held
+
+    def release(self, *, by_person: bool | None = None) -> None:
+        """Let go of what a person holds, what programs hold, or by default both."""
+        self._gate.release(by_person=by_person)
+
+    @property
+    def stopped(self) -> bool:
+        return self._gate.stop_reason is not None
+
+    def stop(self, reason: str = "STOP was pressed") -> None:
+        """End what is running, release everything, and refuse programs' input until `resume()`."""
+        self._gate.latch.set(reason)
+
+    def resume(self) -> None:
+        """Accept input again, also after a panic STOP. What was stopped stays ended."""
+        self._gate.latch.clear()
+        panic.clear()
+
+    # Lifetime
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        self.closed = True
+        self._leave_panic()
+        lifetime.forget(self)
+        self._gate.halt(self._closed_error())
+        self._close()
+        self.events.emit(SurfaceChanged())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _on_latch(self, reason: str | None) -> None:
+        if reason is not None:
+            self._gate.halt(stopped_error(reason))
+        self.events.emit(StopChanged(stopped=self.stopped, reason=self._gate.stop_reason or ""))
+
+    def _closed_error(self) -> SurfaceClosed:
+        name = type(self).__name__
+        return SurfaceClosed(f"This {name} is closed, by close() or by re-running its cell. Open a new one.")
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise self._closed_error()
+
+    def _inside(self, value: PointLike) -> Point:
+        self._check_open()
+        point, (width, height) = Point.of(value), self.size
+        if not Box(0, 0, width, height).contains(point):
+            raise OutOfFrame(
+                f"The point {point} is outside the {width}x{height} frame. "
+                f"Points are frame pixels, from (0, 0) to ({width - 1}, {height - 1})."
+            )
+        return point
+
+    @contextmanager
+    def _gesture(
+        self, action: str, point: Point | None = None, *, end: Point | None = None, detail: str = ""
+    ) -> Iterator[Cancel]:
+        self._check_open()
+        with self._gate.turn() as cancel:
+            cancel.check()
+            self.events.emit(Acted(action=action, point=point, end=end, detail=detail))
+            yield cancel
+
+    @contextmanager
+    def _chord(self, action: str, keys: str) -> Iterator[Cancel]:
+        chord = parse_chord(keys)
+        with self._gesture(action, detail=keys) as cancel, ExitStack() as lifts:
+            for key in chord:
+                lifts.callback(self._gate.lift, Key(key, False))
+                self._gate.send(Key(key, True))
+            yield cancel
+
+
+def _check_button(button: str) -> None:
+    if button not in get_args(ButtonName):
+        raise BadArgument(f"{button!r} is not a button. {suggest(button, get_args(ButtonName))}")
+
+
+def _check_seconds(name: str, seconds: float) -> None:
+    if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
+        raise BadArgument(f"{name} must be a number of seconds from 0 up, not {seconds!r}.")

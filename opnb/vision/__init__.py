@@ -1,0 +1,1 @@
+"""Finders and maps: pure functions of frames."""

@@ -1,0 +1,1 @@
+"""The notebook widgets: Python halves here, ES modules and CSS in `static`."""

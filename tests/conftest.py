@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from opnb.core.stop import panic
+
+settings.register_profile(
+    "opnb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("opnb")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run each long check whole, not a slice of it")
+
+
+@pytest.fixture(scope="session")
+def full(request):
+    """Whether long checks run whole."""
+    return request.config.getoption("--full")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real game frames, which are third-party art and so are not in this repository."""
+    if not os.environ.get("OPNB_SAMPLES"):
+        pytest.skip("OPNB_SAMPLES is not set")
+    folder = Path(os.environ["OPNB_SAMPLES"]).resolve()
+    assert folder.is_dir(), f"OPNB_SAMPLES names {folder}, which is not a folder"
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_panic_left_behind():
+    yield
+    panic.clear()
