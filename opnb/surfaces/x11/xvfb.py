@@ -1,0 +1,148 @@
+"""A private X server whose screen is memory that this process shares."""
+
+import mmap
+import os
+import secrets
+import selectors
+import shutil
+import socket
+import struct
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from opnb.core.errors import BadArgument, SurfaceError
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+from opnb.surfaces.x11.connection import COOKIE_SCHEME, Connection
+from opnb.surfaces.x11.tether import Tethered, require
+
+MAX_SIDE = 8192
+
+_SOCKETS = Path("/tmp/.X11-unix")
+_START_PATIENCE = 60.0
+_LOCAL, _WILD = 256, 65535
+
+
+class Xvfb:
+    """An X server on a free display that admits only those who hold its cookie.
+
+    It ends with this process, even on SIGKILL. Give `environment` to a program to show it here.
+    Programs in another IPC namespace need `shared_images=False`: the server would look their
+    shared-memory ids up among the host's.
+    """
+
+    def __init__(self, size: tuple[int, int] = (1280, 720), *, shared_images: bool = True) -> None:
+        self.size = _checked(size)
+        program = require("Xvfb", "xvfb")
+        self._cookie = secrets.token_bytes(16)
+        with ExitStack() as cleanup:
+            memory = os.memfd_create("opnb-screen")
+            cleanup.callback(os.close, memory)
+            options = [] if shared_images else ["-extension", "MIT-SHM"]
+            while not self._start(cleanup, program, options, memory):
+                pass
+            self._screen = _map_screen(memory)
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"DISPLAY": self.display, "XAUTHORITY": str(self.authority)}
+
+    @property
+    def running(self) -> bool:
+        return self.process.running
+
+    def connect(self) -> Connection:
+        return Connection(self.display, self._cookie, lambda: self.process.stderr)
+
+    def read(self, connection: Connection, box: Box) -> Pixels:
+        """The RGB pixels in `box`. Call it on the connection's thread."""
+        # With the server grabbed, no program can draw while the pixels are copied.
+        connection.call(lambda display: display.grab_server())
+        try:
+            connection.sync()
+            return np.asarray(cv2.cvtColor(self._screen[box.slices], cv2.COLOR_BGRA2RGB))
+        finally:
+            connection.call(lambda display: display.ungrab_server())
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _start(self, cleanup: ExitStack, program: str, options: list[str], memory: int) -> bool:
+        """Try one display number. False means that another server took it first."""
+        number = _unused_number()
+        self.display, self.socket = f":{number}", _SOCKETS / f"X{number}"
+        folder = Path(tempfile.mkdtemp(prefix="opnb-x11-"))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        self.authority = folder / "authority"
+        self.authority.touch(0o600)
+        self.authority.write_bytes(_authority(number, self._cookie))
+        # Xvfb keeps its screen in a file of this name. A file on disk would be synced at every change.
+        (folder / "Xvfb_screen0").symlink_to(f"/proc/self/fd/{memory}")
+        width, height = self.size
+        command = [
+            *(program, self.display, "-screen", "0", f"{width}x{height}x24", "-dpi", "96"),
+            *("-auth", str(self.authority), "-nolisten", "tcp", "-fbdir", str(folder), "-displayfd", "1"),
+            *("-nocursor", "-noreset", "-s", "0", *options),
+        ]
+        self.process = Tethered(command, folder=folder, pass_fds=[memory])
+        cleanup.callback(self.process.close)
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.process.stdout, selectors.EVENT_READ)
+            if selector.select(_START_PATIENCE) and self.process.stdout.readline():
+                cleanup.callback(self._end, self.socket.stat())
+                return True
+        if "server already running" in self.process.stderr:
+            return False
+        raise SurfaceError(f"Xvfb did not start. Run `opnb doctor`. It said:\n{self.process.stderr}")
+
+    def _end(self, own_socket: os.stat_result) -> None:
+        self.process.close()
+        # A server that was killed leaves its socket behind.
+        with suppress(OSError):
+            if self.socket.stat().st_ctime_ns == own_socket.st_ctime_ns:
+                self.socket.unlink()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Xvfb {self.display} {self.size[0]}x{self.size[1]} {'running' if self.running else 'ended'}>"
+
+
+def _checked(size: tuple[int, int]) -> tuple[int, int]:
+    match size:
+        case (int(width), int(height)) if 0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE:
+            return width, height
+    raise BadArgument(f"size is (width, height), in whole pixels from 1 to {MAX_SIDE}, not {size!r}.")
+
+
+def _unused_number() -> int:
+    # Left to choose, Xvfb starts at :0 and can replace the socket of a real display.
+    while True:
+        number = 200 + secrets.randbelow(50_000)
+        if not os.path.lexists(_SOCKETS / f"X{number}") and not os.path.lexists(f"/tmp/.X{number}-lock"):
+            return number
+
+
+def _authority(number: int, cookie: bytes) -> bytes:
+    """An Xauthority file. Xlib takes the wildcard entry under any host name; python-xlib needs the other."""
+    fields = (socket.gethostname().encode(), str(number).encode(), COOKIE_SCHEME, cookie)
+    entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
+    return b"".join(struct.pack(">H", family) + entry for family in (_LOCAL, _WILD))
+
+
+def _map_screen(memory: int) -> Pixels:
+    """The BGRX pixels of an XWD image, which follow its header and its colour table."""
+    image = mmap.mmap(memory, 0, prot=mmap.PROT_READ)
+    header = struct.unpack_from(">25I", image)
+    header_size, width, height, stride, colors = (header[index] for index in (0, 4, 5, 12, 19))
+    return np.ndarray((height, width, 4), np.uint8, image, header_size + 12 * colors, (stride, 4, 1))
