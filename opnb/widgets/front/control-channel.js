@@ -1,0 +1,51 @@
+// Reaching the kernel while a cell is busy. The other half, and the reason, is in `control_channel.py`.
+
+/**
+ * The parts of JupyterLab's kernel connection that are used here.
+ * @typedef {object} Kernel
+ * @property {string} clientId
+ * @property {string} username
+ * @property {(message: object, expectReply: boolean) => { dispose(): void }} sendControlMessage
+ * @property {Record<"connect" | "disconnect", (slot: (_: unknown, status: string) => void) => void>} statusChanged
+ * @property {Record<"connect" | "disconnect", (slot: () => void) => void>} disposed
+ */
+
+/** `crypto.randomUUID` is missing from pages served over plain HTTP. */
+export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/**
+ * A way to send by the control channel, or null in a front end that has none.
+ * @param {import("@anywidget/types").AnyModel} model
+ * @param {() => void} onGone Called when the kernel restarts or ends.
+ * @param {AbortSignal} signal
+ */
+export function controlChannel(model, onGone, signal) {
+  const kernel = /** @type {{ kernel?: Kernel } | undefined} */ (model.widget_manager)?.kernel;
+  if (!kernel?.sendControlMessage) return null;
+
+  /** @type {(_: unknown, status: string) => void} */
+  const onStatus = (_, status) => {
+    if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) onGone();
+  };
+  kernel.statusChanged.connect(onStatus);
+  kernel.disposed.connect(onGone);
+  signal.addEventListener("abort", () => {
+    kernel.statusChanged.disconnect(onStatus);
+    kernel.disposed.disconnect(onGone);
+  });
+
+  return (/** @type {object} */ message, /** @type {ArrayBuffer[]} */ buffers) => {
+    const header = {
+      msg_id: randomId(),
+      msg_type: "opnb_message",
+      session: kernel.clientId,
+      username: kernel.username,
+      date: new Date().toISOString(),
+      version: "5.3",
+    };
+    const content = { address: model.get("_address"), message };
+    const envelope = { channel: "control", header, parent_header: {}, metadata: {}, content, buffers };
+    // No reply or status will come to finish this future.
+    kernel.sendControlMessage(envelope, false).dispose();
+  };
+}

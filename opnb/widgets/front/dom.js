@@ -1,0 +1,87 @@
+// Building elements. Text always goes in as text, so a page's title or an OCR result is never markup.
+
+import { ICONS } from "./icons.js";
+
+/** @typedef {Node | string | null | undefined | false} Child */
+
+/**
+ * `h("input", { class: "wide", onkeydown })`. Functions become listeners; false and null are left out.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, unknown>} [attributes]
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, unknown>} [attributes]
+ * @param {Child[]} children
+ */
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Record<string, unknown>} attributes
+ * @param {Child[]} children
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), /** @type {any} */ (value));
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : String(value));
+  }
+  setChildren(element, ...children);
+  return element;
+}
+
+/** @param {Element} element @param {Child[]} children */
+export function setChildren(element, ...children) {
+  element.replaceChildren(...children.filter((child) => child !== false && child != null));
+}
+
+/** @param {keyof typeof ICONS} name */
+export function icon(name) {
+  return svg(
+    "svg",
+    { class: "opnb-icon", viewBox: "0 0 16 16", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] }),
+  );
+}
+
+/**
+ * A button named `label`. With an icon and no `text`, the label is its tooltip.
+ * @param {string} label
+ * @param {(event: MouseEvent) => void} onclick
+ * @param {{ icon?: keyof typeof ICONS, text?: string, kind?: string, title?: string }} [options]
+ */
+export function button(label, onclick, { icon: name, text = name ? "" : label, kind = "", title } = {}) {
+  const attributes = {
+    type: "button",
+    class: `opnb-button ${text ? "" : "opnb-square"} ${kind}`,
+    "aria-label": label,
+    title: title ?? (text === label ? null : label),
+    onclick,
+  };
+  return h("button", attributes, name && icon(name), text && h("span", {}, text));
+}
+
+/**
+ * The frame pixel under a pointer, held inside the frame.
+ * @param {{ clientX: number, clientY: number }} event
+ * @param {Element} picture An element that the frame fills exactly.
+ * @param {[number, number]} size
+ * @returns {[number, number]}
+ */
+export function framePoint({ clientX, clientY }, picture, [width, height]) {
+  const box = picture.getBoundingClientRect();
+  /** @param {number} share @param {number} length */
+  const pixel = (share, length) => Math.min(length - 1, Math.max(0, Math.floor(share * length)));
+  return [pixel((clientX - box.left) / box.width, width), pixel((clientY - box.top) / box.height, height)];
+}

@@ -1,0 +1,42 @@
+// The one module that anywidget loads. `modules.py` appends a call to `widget` with the sources of the rest.
+
+/** @param {[name: string, source: string][]} sources Each module after those it imports; the entry last. */
+async function load(sources) {
+  /** @type {Map<string, string>} */
+  const urls = new Map();
+  let entry = "";
+  for (const [name, source] of sources) {
+    const linked = source.replace(/"opnb:([^"]+)";$/gm, (_, other) => `"${urls.get(other)}";`);
+    entry = URL.createObjectURL(
+      new Blob([linked, `\n//# sourceURL=opnb/${name}`], { type: "text/javascript" }),
+    );
+    urls.set(name, entry);
+  }
+  try {
+    return await Promise.all([import(entry), import(urls.get("front/link.js") ?? "")]);
+  } finally {
+    for (const url of urls.values()) URL.revokeObjectURL(url);
+  }
+}
+
+/** @param {[name: string, source: string][]} sources */
+export function widget(sources) {
+  /** @type {ReturnType<typeof load> | undefined} */
+  let loading;
+  return {
+    /** @param {import("@anywidget/types").RenderProps} props */
+    async render({ model, el, host }) {
+      // anywidget gives up on a module that takes two seconds to load, so the work waits for a view.
+      loading ??= load(sources);
+      const [entry, { Link }] = await loading;
+      const link = new Link(model);
+      el.classList.add("opnb");
+      // Keys and right clicks in here are not the notebook's.
+      el.dataset.lmSuppressShortcuts = "true";
+      el.dataset.jpSuppressContextMenu = "true";
+      entry.render({ el, link, model, host });
+      link.open();
+      return () => link.close();
+    },
+  };
+}

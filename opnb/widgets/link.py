@@ -1,0 +1,237 @@
+"""The conversation between a widget and its views, which carries on while a cell is busy.
+
+A view sends `{view, kind, data, id?}`, and one with an `id` is always answered. It pings every second and is
+forgotten when it falls silent. The kernel sends `{serial, kind, data, view?}`; a view that sees a gap in the
+serials joins afresh. Nothing travels in traits, so nothing is saved with the notebook, and nothing at all is
+sent while there is no view. The other half is `front/link.js`.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from opnb.core.errors import BadArgument, Error
+from opnb.core.secrets import redact
+from opnb.core.signal import Signal
+from opnb.widgets import control_channel
+
+BEAT = 1.0
+SILENCE = 10.0
+MERGE = 0.05
+"""Updates are merged over this long, which keeps any loop far below Jupyter's rate limit."""
+
+_log = logging.getLogger("opnb")
+
+
+class Request(dict[str, Any]):
+    """What a view sent."""
+
+    def __init__(self, view: str, data: dict[str, Any], buffers: Sequence[memoryview] = ()) -> None:
+        super().__init__(data)
+        self.view = view
+        self.buffers = buffers
+
+
+class Reply(NamedTuple):
+    """An answer that carries bytes. Any other answer is a plain JSON value."""
+
+    data: object
+    buffers: Sequence[bytes]
+
+
+Handler = Callable[[Request], object]
+
+
+@dataclass
+class _View:
+    heard: float
+    fast: bool
+
+
+class Link:
+    def __init__(self, send: Callable[[dict[str, Any], Sequence[bytes]], None]) -> None:
+        self.joined: Signal[str] = Signal()
+        """A view is new, or has missed messages: tell it everything."""
+        self.left: Signal[str] = Signal()
+        self._send = send
+        self._sending = threading.RLock()
+        self._serial = 0
+        self._handlers: dict[str, tuple[Handler, str | None]] = {}
+        self._lanes: dict[str, ThreadPoolExecutor] = {}
+        self._getters: dict[str, Callable[[], object]] = {}
+        self._polled: list[str] = []
+        self._shared: dict[str, object] = {}
+        self._changed = threading.Condition()
+        self._views: dict[str, _View] = {}
+        self._stale: dict[str, None] = {}
+        self._due: dict[Callable[[], object], None] = {}
+        self._pulsing = False
+        self._closed = False
+
+    def on(self, kind: str, handler: Handler, *, lane: str | None = "work") -> None:
+        """Answer `kind` with what `handler` returns or raises.
+
+        The handlers of one lane run in order on its thread. With no lane a handler runs at once, on the
+        thread that hears everything, so it must be quick.
+        """
+        self._handlers[kind] = handler, lane
+        if lane and lane not in self._lanes:
+            self._lanes[lane] = ThreadPoolExecutor(1, f"opnb-{lane}")
+
+    def emit(
+        self, kind: str, data: object = None, buffers: Sequence[bytes] = (), *, view: str | None = None
+    ) -> None:
+        """Tell one view, or all of them, now."""
+        with self._sending:
+            if self._views:
+                self._serial += 1
+                self._send({"serial": self._serial, "kind": kind, "data": data, "view": view}, buffers)
+
+    def share(self, key: str, getter: Callable[[], object], *, poll: bool = False) -> None:
+        """Keep views told of a JSON value: on joining, after `refresh`, and with `poll` every second."""
+        self._getters[key] = getter
+        if poll:
+            self._polled.append(key)
+        self.refresh(key)
+
+    def refresh(self, *keys: str) -> None:
+        """Say that shared values may have changed. This is cheap enough for any loop."""
+        with self._changed:
+            self._stale.update(dict.fromkeys(keys))
+            self.soon(self._send_state)
+
+    def soon(self, job: Callable[[], object]) -> None:
+        """Run a quick job once, however often it is asked for in the next moment, if there is a view."""
+        with self._changed:
+            if self._views and job not in self._due:
+                self._due[job] = None
+                self._changed.notify()
+
+    def deaf_to(self, view: str) -> bool:
+        """Whether this view's messages are waiting for a cell to end."""
+        known = self._views.get(view)
+        return known is not None and not known.fast and control_channel.cell_is_running()
+
+    def receive(self, message: dict[str, Any], buffers: Sequence[memoryview] = (), *, fast: bool) -> None:
+        """Take one message from a view. `fast` says that it came by the control channel."""
+        view, kind = message["view"], message["kind"]
+        if self._closed:
+            return
+        if kind == "leave":
+            self._forget(view)
+            return
+        self._hear(view, fast, rejoin=kind == "join")
+        if kind in ("join", "ping"):
+            return
+        handler, lane = self._handlers.get(kind, (_unknown(kind), None))
+        call = handler, Request(view, message.get("data") or {}, buffers), message.get("id")
+        if lane:
+            self._lanes[lane].submit(self._answer, *call)
+        else:
+            self._answer(*call)
+
+    def close(self) -> None:
+        self._closed = True
+        for view in list(self._views):
+            self._forget(view)
+        for lane in self._lanes.values():
+            lane.shutdown(wait=False)
+
+    def _answer(self, handler: Handler, request: Request, number: int | None) -> None:
+        try:
+            result = handler(request)
+            if number is not None:
+                data, buffers = result if isinstance(result, Reply) else (result, ())
+                self.emit("reply", {"id": number, "value": data}, buffers, view=request.view)
+        except Exception as error:
+            self.emit("reply", {"id": number, "error": explain(error)}, view=request.view)
+
+    def _hear(self, view: str, fast: bool, *, rejoin: bool) -> None:
+        with self._changed:
+            known = self._views.get(view)
+            # A ping by the slow route can arrive long after the fast one has been found.
+            fast = fast or (known is not None and known.fast)
+            self._views[view] = _View(time.monotonic(), fast)
+            if not self._pulsing:
+                self._pulsing = True
+                threading.Thread(target=self._pulse, name="opnb-link", daemon=True).start()
+        if known is None or rejoin or known.fast != fast:
+            self.emit("welcome", {"fast": fast}, view=view)
+            self.soon(self._resend_state)
+            self.joined.emit(view)
+
+    def _forget(self, view: str) -> None:
+        with self._changed:
+            known = self._views.pop(view, None)
+            self._changed.notify()
+        if known:
+            self.left.emit(view)
+
+    def _pulse(self) -> None:
+        next_beat = time.monotonic() + BEAT
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._due or not self._views, next_beat - time.monotonic())
+                jobs, self._due = self._due, {}
+                if not self._views:
+                    self._pulsing = False
+                    return
+            if time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + BEAT
+                jobs[self._beat] = None
+            for job in jobs:
+                try:
+                    job()
+                except Exception as error:
+                    self.emit("reply", {"id": None, "error": explain(error)})
+            time.sleep(MERGE)
+
+    def _beat(self) -> None:
+        now = time.monotonic()
+        for name, view in self._views.copy().items():
+            if self.deaf_to(name):
+                view.heard = now
+            elif now - view.heard > SILENCE:
+                self._forget(name)
+        self.emit("beat", {"busy": control_channel.cell_is_running()})
+        self.refresh(*self._polled)
+
+    def _resend_state(self) -> None:
+        self._shared.clear()
+        with self._changed:
+            self._stale.update(dict.fromkeys(self._getters))
+        self._send_state()
+
+    def _send_state(self) -> None:
+        with self._changed:
+            keys, self._stale = self._stale, {}
+        changes = {}
+        for key in keys:
+            try:
+                value = self._getters[key]()
+            except Exception as error:
+                self.emit("reply", {"id": None, "error": explain(error)})
+                continue
+            if key not in self._shared or self._shared[key] != value:
+                changes[key] = self._shared[key] = value
+        if changes:
+            self.emit("state", changes)
+
+
+def explain(error: Exception) -> str:
+    """An error as a sentence for a view. One that opnb did not mean to raise is also logged."""
+    if isinstance(error, Error):
+        return redact(str(error))
+    _log.error("A widget's handler failed", exc_info=error)
+    return redact(f"{type(error).__name__}: {error}")
+
+
+def _unknown(kind: str) -> Handler:
+    def refuse(_: Request) -> None:
+        raise BadArgument(f"This widget does not know the message {kind!r}. Run its cell again.")
+
+    return refuse

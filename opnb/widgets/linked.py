@@ -1,0 +1,42 @@
+"""The base of opnb's widgets."""
+
+import uuid
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import anywidget
+import traitlets
+
+from opnb.widgets import control_channel, modules
+from opnb.widgets.link import Link
+
+
+class LinkedWidget(anywidget.AnyWidget):
+    """A widget whose views are drawn by the module `entry`, and talk to Python through `self.link`.
+
+    `entry` exports `render({ el, link })`. The CSS files beside it are loaded after the shared theme.
+    """
+
+    _address = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, entry: Path) -> None:
+        self._esm = modules.script(entry)
+        self._css = modules.stylesheet(entry.parent)
+        self.link = Link(self.send)
+        self._undo: list[Callable[[], object]] = [self.link.close]
+        address = uuid.uuid4().hex
+        self.on_close(control_channel.listen(address, partial(self.link.receive, fast=True)))
+        super().__init__(_address=address)
+        self.on_msg(lambda _, message, buffers: self.link.receive(message, buffers, fast=False))
+
+    def on_close(self, undo: Callable[[], object]) -> None:
+        """Call `undo` when the widget closes, such as the function that `subscribe` returned."""
+        self._undo.append(undo)
+
+    def close(self) -> None:
+        """Remove the widget's views and end its threads. What it showed stays open."""
+        # A constructor that refused its arguments leaves nothing to undo, yet its object is still closed.
+        while undos := vars(self).get("_undo"):
+            undos.pop()()
+        super().close()
