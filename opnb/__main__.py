@@ -1,0 +1,5 @@
+import sys
+
+from opnb.cli import main
+
+sys.exit(main())

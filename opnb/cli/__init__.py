@@ -1,0 +1,40 @@
+"""The `opnb` command. Each subcommand is a module with `add_arguments(parser)` and `main(arguments)`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from opnb.core.errors import Error
+
+_COMMANDS = {
+    "setup": "install the browser, the OCR engine and the sandbox's programs",
+    "lab": "lay out the tutorials and open the quickstart in JupyterLab",
+    "doctor": "try each part, and say how to repair what is broken",
+    "run": "run a macro without a notebook",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="opnb", description="Automate anything that has a screen.")
+    parser.add_argument("--version", action="version", version=f"opnb {version('opnb')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, purpose in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        # Only the chosen command is imported, so that `opnb --help` needs no OpenCV or Playwright.
+        if words[:1] == [name]:
+            module = importlib.import_module(f"opnb.cli.{name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(main=module.main, parser=subparser)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.main(arguments))
+    except Error as error:
+        print(f"opnb: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("opnb: interrupted", file=sys.stderr)
+        return _INTERRUPTED

@@ -1,0 +1,1 @@
+"""Getting a machine ready: the programs that pip cannot supply, and the tutorials."""

@@ -1,0 +1,86 @@
+"""The system's package manager, and what it calls each program that opnb uses."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from opnb.core.errors import NotInstalled
+
+
+@dataclass(frozen=True)
+class Manager:
+    """`packages` maps a program to the packages that supply it, where they are not named after it."""
+
+    install: str
+    packages: Mapping[str, str]
+    refresh: str | None = None
+    needs_root: bool = True
+
+    def commands(self, programs: Iterable[str]) -> list[list[str]]:
+        names = [name for program in programs for name in self.packages.get(program, program).split()]
+        lines = [self.refresh.split()] if self.refresh else []
+        lines.append([*self.install.split(), *dict.fromkeys(names)])
+        return [["sudo", *line] if self.needs_root and os.geteuid() != 0 else line for line in lines]
+
+
+_MANAGERS = {
+    "apt-get": Manager(
+        "env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends",
+        {
+            "chromium": "chromium chromium-sandbox fonts-liberation fonts-noto-color-emoji",
+            "tesseract": "tesseract-ocr tesseract-ocr-eng",
+            "Xvfb": "xvfb",
+            "openbox": "openbox fonts-dejavu-core",
+            "bwrap": "bubblewrap",
+        },
+        refresh="apt-get update -qq",
+    ),
+    "dnf": Manager(
+        "dnf install -y",
+        {
+            "tesseract": "tesseract tesseract-langpack-eng",
+            "Xvfb": "xorg-x11-server-Xvfb",
+            "bwrap": "bubblewrap",
+        },
+    ),
+    "pacman": Manager(
+        "pacman -S --needed --noconfirm",
+        {"tesseract": "tesseract tesseract-data-eng", "Xvfb": "xorg-server-xvfb", "bwrap": "bubblewrap"},
+    ),
+    "brew": Manager("brew install", {"chromium": "google-chrome"}, needs_root=False),
+}
+
+
+def find_manager() -> Manager | None:
+    return next((manager for name, manager in _MANAGERS.items() if shutil.which(name)), None)
+
+
+def how_to_install(programs: list[str]) -> str:
+    """A sentence with the repair for this system."""
+    if manager := find_manager():
+        return f"Run `opnb setup`, or: {shlex.join(manager.commands(programs)[-1])}"
+    return f"Install {', '.join(programs)} and put it on PATH."
+
+
+def install_programs(programs: list[str]) -> None:
+    """Install system packages, printing each command first."""
+    manager = find_manager()
+    if manager is None:
+        raise NotInstalled(f"No package manager that opnb knows was found. {how_to_install(programs)}")
+    *preparations, installation = manager.commands(programs)
+    # One unreachable source fails a refresh, and the packages may well come from the others.
+    for command in preparations:
+        run_aloud(command)
+    if not run_aloud(installation):
+        raise NotInstalled(
+            f"{', '.join(programs)} could not be installed. Ask an administrator to run: "
+            f"{shlex.join(installation)}"
+        )
+
+
+def run_aloud(command: list[str]) -> bool:
+    print(f"$ {shlex.join(command)}", flush=True)
+    return shutil.which(command[0]) is not None and subprocess.run(command, check=False).returncode == 0

@@ -1,0 +1,27 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from opnb import BadArgument, Secret
+from opnb.core.secrets import SecretMissing, redact
+
+
+def test_only_the_name_is_shown_or_stored(monkeypatch):
+    monkeypatch.setenv("FARM_PASSWORD", "c0rn.(field)")
+    secret = Secret("farm_password")
+    assert secret.reveal() == "c0rn.(field)"
+    assert "c0rn" not in repr(secret)
+    assert b"c0rn" not in pickle.dumps(secret)
+    assert redact("typed c0rn.(field) twice: c0rn.(field)") == "typed <farm_password> twice: <farm_password>"
+
+
+def test_a_missing_secret_says_where_to_put_it():
+    with ThreadPoolExecutor() as pool, pytest.raises(SecretMissing, match="NO_SUCH_SECRET"):
+        pool.submit(Secret("no_such_secret").reveal).result()
+
+
+def test_a_value_given_as_the_name_is_not_echoed():
+    with pytest.raises(BadArgument) as refusal:
+        Secret("p@ss word")
+    assert "p@ss" not in str(refusal.value)
