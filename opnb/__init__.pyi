@@ -1,4 +1,5 @@
 from . import macro as macro
+from .checkup.doctor import doctor as doctor
 from .core.errors import BadArgument as BadArgument
 from .core.errors import BadFile as BadFile
 from .core.errors import Blocked as Blocked

@@ -1,0 +1,52 @@
+"""Runs the trials, and turns each failure into a finding with its repair."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from opnb.checkup import trials
+from opnb.checkup.report import Check, Report, Status
+from opnb.install.packages import how_to_install
+from opnb.install.programs import OCR_PROGRAMS, SANDBOX_PROGRAMS, missing
+
+_PROVIDERS = {
+    "Desktop control provider": "ACO_DESKTOP_PROVIDER_CHECK",
+    "Host dynamic control provider": "ACO_DYNAMIC_PROVIDER_CHECK",
+}
+_REINSTALL_WIDGETS = f"Run: {sys.executable} -m pip install --force-reinstall anywidget jupyterlab-widgets"
+
+
+def doctor() -> Report:
+    """Try the browser, OCR, the sandbox, the desktop and the widgets. Nothing is installed or changed."""
+    return Report(
+        (
+            _attempt("Browser", trials.try_browser, "missing", how_to_install(["chromium"])),
+            _attempt("OCR", trials.try_ocr, "missing", how_to_install(OCR_PROGRAMS)),
+            _sandbox(),
+            _attempt("Desktop", trials.try_desktop, "optional"),
+            _attempt("Widgets", trials.try_widgets, "missing", _REINSTALL_WIDGETS),
+            *(_provider(name, variable) for name, variable in _PROVIDERS.items()),
+        )
+    )
+
+
+def _sandbox() -> Check:
+    if not SANDBOX_PROGRAMS:
+        return Check("Sandbox", "optional", "needs Linux")
+    absent = missing(SANDBOX_PROGRAMS)
+    return _attempt("Sandbox", trials.try_sandbox, "warn", how_to_install(absent) if absent else "")
+
+
+def _provider(name: str, variable: str) -> Check:
+    if command := os.environ.get(variable):
+        return _attempt(name, partial(trials.try_provider, command), "warn", f"Mend or unset {variable}.")
+    return Check(name, "optional", f"{variable} is not set")
+
+
+def _attempt(name: str, trial: Callable[[], str], if_broken: Status, fix: str = "") -> Check:
+    try:
+        return Check(name, "ok", trial())
+    # A broken installation fails in ways of its own, and the other parts must still be tried.
+    except Exception as error:
+        return Check(name, if_broken, str(error) or type(error).__name__, fix)

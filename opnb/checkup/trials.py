@@ -1,0 +1,87 @@
+"""Each trial uses one part as a user would. It returns what it saw, or raises."""
+
+import subprocess
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+from jupyter_core.paths import jupyter_path
+from PIL import Image, ImageDraw, ImageFont
+
+from opnb.core.errors import Error
+from opnb.core.frame import Frame
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.desktop import check_desktop
+from opnb.surfaces.replay import Replay
+from opnb.surfaces.sandbox import Sandbox
+from opnb.vision.text import Text
+from opnb.widgets.cockpit import Cockpit
+
+PROVIDER_SECONDS = 15
+
+_PHRASE = "Ready to read"
+_WIDGET_EXTENSIONS = ("anywidget", "@jupyter-widgets/jupyterlab-manager")
+
+
+def try_browser() -> str:
+    with Browser(size=(640, 360)) as screen:
+        screen.evaluate("onmousedown = () => { document.body.style.background = '#0000ff' }; null")
+        screen.click(20, 20)
+        if screen.frame().pixels[180, 320].tolist() != [0, 0, 255]:
+            raise Error("The browser started, but its frame did not show the effect of a click.")
+    return f"{find_chromium()} took a click and showed it"
+
+
+def try_ocr() -> str:
+    image = Image.new("RGB", (260, 48), "white")
+    ImageDraw.Draw(image).text((10, 8), _PHRASE, "black", ImageFont.load_default(26))
+    if (read := Text().read(Frame(image))) != _PHRASE:
+        raise Error(f"Tesseract read {read!r} from a picture of {_PHRASE!r}.")
+    return "Tesseract read a line"
+
+
+def try_sandbox() -> str:
+    with Sandbox(["sleep", "60"], size=(320, 200)) as screen:
+        screen.click(20, 20)
+        screen.frame()
+    return "a program ran in bubblewrap, on a display of its own"
+
+
+def try_desktop() -> str:
+    check_desktop()
+    return "can be used once a person consents"
+
+
+def try_widgets() -> str:
+    folders = [Path(folder) for folder in jupyter_path("labextensions")]
+    for extension in _WIDGET_EXTENSIONS:
+        if not any((folder / extension / "package.json").is_file() for folder in folders):
+            raise Error(f"JupyterLab cannot find its extension {extension}.")
+    with Replay([Frame(Image.new("RGB", (64, 64)))]) as screen:
+        Cockpit(screen).close()
+    return f"a cockpit was built for JupyterLab {version('jupyterlab')}, ipykernel {version('ipykernel')}"
+
+
+def try_provider(command: str) -> str:
+    """Run the shell command with which the user checks some other tool, and give its first line."""
+    with subprocess.Popen(
+        command,
+        shell=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+    ) as shell:
+        try:
+            output, _ = shell.communicate(timeout=PROVIDER_SECONDS)
+        except subprocess.TimeoutExpired:
+            for process in [*psutil.Process(shell.pid).children(recursive=True), shell]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            raise Error(f"Its check did not end within {PROVIDER_SECONDS} s.") from None
+    first_line = output.strip().partition("\n")[0]
+    if shell.returncode:
+        raise Error(f"Its check exited with {shell.returncode}. {first_line}".strip())
+    return first_line or "its check passed"
