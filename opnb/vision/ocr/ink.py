@@ -1,0 +1,50 @@
+"""Telling ink from background: by the colours that the user names, or else by local contrast."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.vision.ocr.palette import RGB
+
+
+WIDEST_STROKE = 8
+"""In pixels. Thicker text is found in a shrunken copy of the picture."""
+FAINTEST = 36
+"""The least contrast, out of 255, that counts as ink."""
+
+_BRUSH = np.ones((WIDEST_STROKE + 1, WIDEST_STROKE + 1), np.uint8)
+_NEARBY = np.ones((5, 5), np.uint8)
+
+
+class Layer(NamedTuple):
+    """One guess at what is ink. All three images have the size of the picture."""
+
+    brightness: Pixels
+    """The picture in grey, turned so that this layer's ink is the lighter."""
+    strength: Pixels
+    """How far each pixel stands out from the background around it."""
+    mask: Pixels
+
+
+def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
+    """The strokes that are lighter than their surroundings, then those that are darker."""
+    luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    red, green, blue = cv2.split(pixels)
+    # Luma alone would lose blue on black and yellow on white.
+    light = cv2.addWeighted(luma, 0.5, cv2.max(cv2.max(red, green), blue), 0.5, 0)
+    dark = cv2.addWeighted(luma, -0.5, cv2.min(cv2.min(red, green), blue), -0.5, 255)
+    for brightness in light, dark:
+        strength = cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH)
+        floor = cv2.max(cv2.convertScaleAbs(cv2.dilate(strength, _NEARBY), alpha=0.4), FAINTEST)
+        yield Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE))
+
+
+def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:
+    """255 where a pixel has exactly one of the colours. Any tolerance would let in pale scenery."""
+    mask = np.zeros(pixels.shape[:2], np.uint8)
+    for color in colors:
+        mask |= cv2.inRange(pixels, color, color)
+    return mask

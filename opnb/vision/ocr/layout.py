@@ -1,0 +1,165 @@
+"""Gathering the marks of an ink mask into lines of text."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+
+SHORTEST_LINE = 5
+_SHORTEST_LETTER = 4
+_WIDEST_GAP = 1.5
+"""In heights of the line. A space between narrow letters of a monospaced font comes close to it."""
+_BAND = 8
+
+
+class Row(NamedTuple):
+    """The marks that make up one line."""
+
+    box: Box
+    mask: Pixels
+    """The box's pixels: 255 on this line's ink alone."""
+    letters: int
+    """How many of its marks are taller than punctuation."""
+
+
+class Marks:
+    """The connected pieces of a mask. Mark `n` has the value `n` in `labels`; 0 is the background."""
+
+    def __init__(self, mask: Pixels) -> None:
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
+        self.labels = labels
+        self.x, self.y, self.w, self.h, self.area = np.ascontiguousarray(stats.T)
+        self.area[0] = 0
+
+    def box(self, mark: int) -> Box:
+        return Box(int(self.x[mark]), int(self.y[mark]), int(self.w[mark]), int(self.h[mark]))
+
+    def __len__(self) -> int:
+        return len(self.area)
+
+
+def find_rows(mask: Pixels, tallest: int) -> Iterator[Row]:
+    """Every run of marks that could be a line of text up to `tallest` pixels high."""
+    left, top, width, height = cv2.boundingRect(mask)
+    if height < SHORTEST_LINE:
+        return
+    marks = Marks(mask[top : top + height, left : left + width])
+    usable = (marks.area > 0) & (marks.h <= tallest) & ~_outlines(marks)
+    letters = usable & (marks.h >= _SHORTEST_LETTER)
+    chains = [part for chain in _chains(marks, np.flatnonzero(letters)) for part in _parts(marks, chain)]
+    small = np.flatnonzero(usable)
+    small = small[np.argsort(marks.y[small], kind="stable")]
+    tops = marks.y[small]
+    for chain in chains:
+        box = _box_around(marks, chain)
+        if box.h >= SHORTEST_LINE:
+            first, last = np.searchsorted(tops, (box.y - box.h // 2, box.bottom + 1))
+            members = np.concatenate([chain, _punctuation(marks, small[first:last], box)])
+            box = _box_around(marks, members)
+            ink = np.isin(marks.labels[box.slices], members, kind="table").view(np.uint8) * np.uint8(255)
+            yield Row(box.shift(left, top), ink, len(chain))
+
+
+def _box_around(marks: Marks, members: NDArray[np.intp]) -> Box:
+    x, y = marks.x[members], marks.y[members]
+    left, top = int(x.min()), int(y.min())
+    return Box(left, top, int((x + marks.w[members]).max()) - left, int((y + marks.h[members]).max()) - top)
+
+
+def _outlines(marks: Marks) -> NDArray[np.bool_]:
+    """Which marks are the border of a button, field or check box."""
+    rim = 2 * (marks.w + marks.h)
+    square = (marks.w >= 0.9 * marks.h) & (marks.area <= 1.2 * rim)
+    wide = ((marks.w >= 1.5 * marks.h) | (marks.h >= 20)) & (marks.area <= 3 * rim)
+    found = np.zeros(len(marks), bool)
+    for mark in np.flatnonzero((marks.h >= 11) & (marks.area >= 0.3 * rim) & (square | wide)):
+        own = marks.labels[marks.box(mark).slices] == mark
+        top, bottom, left, right = (
+            np.count_nonzero(side) / len(side) >= 0.7 for side in (own[0], own[-1], own[:, 0], own[:, -1])
+        )
+        # A bevel is two sides of a box, and so is an L, which is never wide.
+        enough = 2 if marks.w[mark] >= 1.5 * marks.h[mark] else 4
+        found[mark] = top + bottom + left + right >= enough and not own[4:-4, 4:-4].any()
+    return found
+
+
+def _chains(marks: Marks, letters: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Sweep from the left, adding each letter to the nearby chain that it is most level with."""
+    letters = letters[np.argsort(marks.x[letters], kind="stable")]
+    chains: list[_Chain] = []
+    open_in_band: defaultdict[int, list[_Chain]] = defaultdict(list)
+    columns = (letters, marks.x[letters], marks.y[letters], marks.w[letters], marks.h[letters])
+    for mark, x, y, w, h in zip(*(column.tolist() for column in columns), strict=True):
+        band = open_in_band[(y + h // 2) // _BAND]
+        band[:] = [chain for chain in band if x - chain.right <= 2 * _WIDEST_GAP * chain.height]
+        best, best_fit = None, 0.0
+        for chain in band:
+            if (fit := chain.fit(x, y, h)) > best_fit:
+                best, best_fit = chain, fit
+        if best is None:
+            chains.append(best := _Chain(y, y + h))
+        for number in best.add(mark, x + w, y, y + h):
+            open_in_band[number].append(best)
+    return [np.array(chain.members) for chain in chains]
+
+
+class _Chain:
+    def __init__(self, top: int, bottom: int) -> None:
+        self.members: list[int] = []
+        self.top, self.bottom, self.height, self.right = top, bottom, bottom - top, 0
+        self._bands = range(0)
+
+    def fit(self, x: int, y: int, h: int) -> float:
+        """From 0, for a mark that does not continue this line, to 1."""
+        shared = min(self.bottom, y + h) - max(self.top, y)
+        lower, taller = (h, self.height) if h < self.height else (self.height, h)
+        if shared < 0.55 * lower or h > 2.2 * self.height or x - self.right > _WIDEST_GAP * taller:
+            return 0
+        if max(self.bottom, y + h) - min(self.top, y) > 1.5 * taller:
+            return 0
+        return shared / taller
+
+    def add(self, mark: int, right: int, top: int, bottom: int) -> list[int]:
+        """Take a mark in, and name the bands of rows that the chain has now grown into."""
+        self.members.append(mark)
+        self.right = max(self.right, right)
+        if self._bands and top >= self.top and bottom <= self.bottom:
+            return []
+        self.top, self.bottom = min(self.top, top), max(self.bottom, bottom)
+        self.height = self.bottom - self.top
+        before, self._bands = self._bands, range(self.top // _BAND, self.bottom // _BAND + 1)
+        return [band for band in self._bands if band not in before]
+
+
+def _parts(marks: Marks, chain: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+    """Cut a chain at whatever stands out both above and below its letters: an icon, a caret or a divider."""
+    tops = marks.y[chain]
+    bottoms = tops + marks.h[chain]
+    ordinary = marks.h[chain] <= 1.6 * np.sort(marks.h[chain])[(len(chain) - 1) // 2]
+    top, bottom = tops[ordinary].min(), bottoms[ordinary].max()
+    slack = max(2, (bottom - top) // 4)
+    cuts = np.flatnonzero((tops <= top - slack) & (bottoms >= bottom + slack))
+    start = 0
+    for cut in [*cuts.tolist(), len(chain)]:
+        if cut > start:
+            yield chain[start:cut]
+        start = cut + 1
+
+
+def _punctuation(marks: Marks, nearby: NDArray[np.intp], line: Box) -> NDArray[np.intp]:
+    """The dots, accents, commas and dashes of a line."""
+    x, y, w, h = marks.x[nearby], marks.y[nearby], marks.w[nearby], marks.h[nearby]
+    small = (h <= 0.5 * line.h) & (w <= 1.5 * line.h) & (y + h <= line.bottom + 0.4 * line.h)
+    # Above the line there are only dots and accents. Anything else hangs from the line before.
+    above = y + h <= line.y
+    small &= ~above | ((y + h >= line.y - max(1, line.h // 4)) & (w <= line.h) & (h <= 0.4 * line.h))
+    small &= (y < line.bottom) | (w > 2 * h)
+    reach = np.where(above, 0, line.h)
+    beside = (x + w > line.x - 0.7 * reach) & (x < line.right + 1.2 * reach)
+    return nearby[small & beside]

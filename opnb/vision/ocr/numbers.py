@@ -1,0 +1,40 @@
+"""The number in a piece of text."""
+
+import re
+
+from opnb.vision.ocr.words import UNKNOWN
+
+_LOOK_ALIKES = str.maketrans("OolI|", "00111")
+_MISREAD = re.compile(r"(?<![^\W\d])(?=[OolI|]*\d)[\dOolI|]+(?![^\W\d])|^[OlI|]$")
+_NUMBER = re.compile(
+    r"(?P<sign>(?<![\w)])[-−–][$€£¥]?)?(?P<digits>\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?P<unit>[kKMB](?!\w))?"
+)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_GROUPED_WITH_DOTS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:\.\d{3})+,\d+)")
+_UNITS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9}
+_LONGEST = 100
+
+
+def first_number(text: str) -> int | float | None:
+    """The first number, or None if there is none or it cannot be read for certain."""
+    text = _MISREAD.sub(lambda found: found[0].translate(_LOOK_ALIKES), text)
+    found = _NUMBER.search(text)
+    if not found or len(found[0]) > _LONGEST:
+        return None
+    # An unlearned glyph beside the digits may be one more digit, a sign or a decimal point.
+    if text[: found.start()].rstrip(".,").endswith(UNKNOWN):
+        return None
+    if text[found.end() :].lstrip(".,").startswith(UNKNOWN):
+        return None
+    digits = found["digits"]
+    if _GROUPED.fullmatch(digits):
+        digits = digits.replace(",", "")
+    elif _GROUPED_WITH_DOTS.fullmatch(digits):
+        digits = digits.replace(".", "")
+    whole, _, fraction = digits.replace(",", ".").partition(".")
+    if "." in fraction:
+        return None
+    value = int(whole + fraction) * (-1 if found["sign"] else 1)
+    power = _UNITS[found["unit"] or ""] - len(fraction)
+    number: int | float = value * 10**power if power >= 0 else value / 10**-power
+    return number
