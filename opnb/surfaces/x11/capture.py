@@ -49,25 +49,31 @@ class ScreenCapture:
     def wait_for_change(self, after: Frame, timeout: float) -> Frame:
         """The newest frame as soon as it differs from `after`; `after` itself if none does in time."""
         deadline = time.monotonic() + timeout
-        frame = self._frame
         while True:
-            if frame is None or self._stale() or frame is not after:
-                frame = self.frame()
-                if not frame.same_pixels(after) or frame.scale != after.scale:
-                    return frame
-            if not self.wait_for_drawing(frame, deadline - time.monotonic()):
+            frame = self.frame() if self._stale() or self._frame is None else self._frame
+            if not frame.same_pixels(after) or frame.scale != after.scale:
+                return frame
+            if not self._wait_for_drawing(frame, deadline - time.monotonic()):
                 return after
-            frame = None
 
-    def wait_for_drawing(self, after: Frame, timeout: float) -> bool:
-        """Whether anything is drawn, even the same pixels again, between `after` and the timeout."""
+    def note_next_drawing(self) -> None:
+        """Make the next drawing set `drawn_at`, even if no frame is read before it."""
+
+        def rearm(display: Any) -> None:
+            display.damage_subtract(self._damage)
+            self._connection.sync()
+
+        if self._dirty:
+            self._connection.call(rearm)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _wait_for_drawing(self, after: Frame, timeout: float) -> bool:
         with self._changed:
             return timeout > 0 and self._changed.wait_for(
                 lambda: self._stale() or self._frame is not after, timeout
             )
-
-    def close(self) -> None:
-        self._connection.close()
 
     def _stale(self) -> bool:
         return self._dirty or self._view != (self.region, self.scale)

@@ -55,7 +55,7 @@ class Connection:
     """`call(work)` runs `work(display)` on the connection's thread, where `events` are emitted too."""
 
     def __init__(self, name: str, cookie: bytes | None = None, stderr: Callable[[], str] = str) -> None:
-        self.name = name
+        self.name = name.removeprefix("unix")
         self.events: Signal[Any] = Signal()
         self.ended: Signal[None] = Signal()
         self._stderr = stderr
@@ -70,7 +70,7 @@ class Connection:
         self._jobs: queue.SimpleQueue[tuple[Callable[[Any], Any], Future[Any]]] = queue.SimpleQueue()
         self._bell, self._ear = socket.socketpair()
         self._accepting = threading.Lock()
-        self.open = True
+        self.open: bool = True
         self._thread = threading.Thread(target=self._serve, name=f"opnb-x11{name}", daemon=True)
         self._thread.start()
 
@@ -80,7 +80,7 @@ class Connection:
         answer: Future[T] = Future()
         with self._accepting:
             if not self.open:
-                raise self._gone()
+                raise self.gone()
             self._jobs.put((work, answer))
             self._bell.send(b"!")
         try:
@@ -136,14 +136,14 @@ class Connection:
         try:
             answer.set_result(work(self._display))
         except Xlib.error.ConnectionClosedError:
-            answer.set_exception(self._gone())
+            answer.set_exception(self.gone())
         except Exception as error:
             answer.set_exception(error)
 
     def _refuse(self, _: object) -> None:
-        raise self._gone()
+        raise self.gone()
 
-    def _gone(self) -> SurfaceCrashed:
+    def gone(self) -> SurfaceCrashed:
         said = self._stderr()
         return SurfaceCrashed(
             f"The X server on {self.name} has ended. Open a new surface."

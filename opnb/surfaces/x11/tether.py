@@ -81,7 +81,8 @@ class Tethered:
         start = max(0, os.fstat(self._log.fileno()).st_size - _LOG_TAIL)
         return os.pread(self._log.fileno(), _LOG_TAIL, start).decode(errors="replace").strip()
 
-    def close(self) -> None:
+    def end(self) -> None:
+        """End the command, and leave its output to be read."""
         self._lifeline.close()
         try:
             self._keeper.wait(_PATIENCE)
@@ -89,6 +90,9 @@ class Tethered:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
             self._keeper.wait()
+
+    def close(self) -> None:
+        self.end()
         self.stdout.close()
         self._log.close()
 

@@ -22,8 +22,9 @@ from opnb.surfaces.x11.connection import COOKIE_SCHEME, Connection
 from opnb.surfaces.x11.tether import Tethered, require
 
 MAX_SIDE = 8192
+DISPLAY_NUMBERS = range(1000, 20_000)
+SOCKETS = Path("/tmp/.X11-unix")
 
-_SOCKETS = Path("/tmp/.X11-unix")
 _START_PATIENCE = 60.0
 _LOCAL, _WILD = 256, 65535
 
@@ -31,9 +32,9 @@ _LOCAL, _WILD = 256, 65535
 class Xvfb:
     """An X server on a free display that admits only those who hold its cookie.
 
-    It ends with this process, even on SIGKILL. Give `environment` to a program to show it here.
-    Programs in another IPC namespace need `shared_images=False`: the server would look their
-    shared-memory ids up among the host's.
+    It ends with this process, even on SIGKILL, and `folder` goes with it. Give `environment` to a
+    program to show it here. Programs in another IPC namespace need `shared_images=False`: the server
+    would look their shared-memory ids up among the host's.
     """
 
     def __init__(self, size: tuple[int, int] = (1280, 720), *, shared_images: bool = True) -> None:
@@ -57,8 +58,15 @@ class Xvfb:
     def running(self) -> bool:
         return self.process.running
 
+    def authority_for(self, hostname: str) -> bytes:
+        """An Xauthority file for any display number. python-xlib ignores the entry for any host."""
+        fields = (hostname.encode(), b"", COOKIE_SCHEME, self._cookie)
+        entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
+        return b"".join(struct.pack(">H", family) + entry for family in (_LOCAL, _WILD))
+
     def connect(self) -> Connection:
-        return Connection(self.display, self._cookie, lambda: self.process.stderr)
+        # Without "unix", python-xlib tries TCP when the socket has gone.
+        return Connection(f"unix{self.display}", self._cookie, lambda: self.process.stderr)
 
     def read(self, connection: Connection, box: Box) -> Pixels:
         """The RGB pixels in `box`. Call it on the connection's thread."""
@@ -75,13 +83,13 @@ class Xvfb:
 
     def _start(self, cleanup: ExitStack, program: str, options: list[str], memory: int) -> bool:
         """Try one display number. False means that another server took it first."""
-        number = _unused_number()
-        self.display, self.socket = f":{number}", _SOCKETS / f"X{number}"
-        folder = Path(tempfile.mkdtemp(prefix="opnb-x11-"))
+        self.number = number = _unused_number()
+        self.display, self.socket = f":{number}", SOCKETS / f"X{number}"
+        self.folder = folder = Path(tempfile.mkdtemp(prefix="opnb-x11-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         self.authority = folder / "authority"
         self.authority.touch(0o600)
-        self.authority.write_bytes(_authority(number, self._cookie))
+        self.authority.write_bytes(self.authority_for(socket.gethostname()))
         # Xvfb keeps its screen in a file of this name. A file on disk would be synced at every change.
         (folder / "Xvfb_screen0").symlink_to(f"/proc/self/fd/{memory}")
         width, height = self.size
@@ -128,16 +136,9 @@ def _checked(size: tuple[int, int]) -> tuple[int, int]:
 def _unused_number() -> int:
     # Left to choose, Xvfb starts at :0 and can replace the socket of a real display.
     while True:
-        number = 200 + secrets.randbelow(50_000)
-        if not os.path.lexists(_SOCKETS / f"X{number}") and not os.path.lexists(f"/tmp/.X{number}-lock"):
+        number = secrets.choice(DISPLAY_NUMBERS)
+        if not os.path.lexists(SOCKETS / f"X{number}") and not os.path.lexists(f"/tmp/.X{number}-lock"):
             return number
-
-
-def _authority(number: int, cookie: bytes) -> bytes:
-    """An Xauthority file. Xlib takes the wildcard entry under any host name; python-xlib needs the other."""
-    fields = (socket.gethostname().encode(), str(number).encode(), COOKIE_SCHEME, cookie)
-    entry = b"".join(struct.pack(">H", len(field)) + field for field in fields)
-    return b"".join(struct.pack(">H", family) + entry for family in (_LOCAL, _WILD))
 
 
 def _map_screen(memory: int) -> Pixels:

@@ -1,0 +1,157 @@
+"""What Sandbox and Desktop share: a screen that cannot say when an input has had its effect."""
+
+import math
+import time
+from abc import abstractmethod
+from typing import Protocol
+
+from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame
+from opnb.core.stop import Cancel
+from opnb.surfaces.inputs import NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.surface import POLLED_PRESS, FrameTest, Surface
+
+MAX_NOTCHES = 1000
+
+_EFFECT_PATIENCE = 0.12
+_BACKLOG_PATIENCE = 1.0
+_QUIET = 0.02
+_PAINT_PATIENCE = 0.06
+_WHEEL_PAUSE = 0.3
+
+
+class Frames(Protocol):
+    drawn_at: float
+
+    def frame(self) -> Frame: ...
+
+    def wait_for_change(self, after: Frame, timeout: float) -> Frame: ...
+
+    def note_next_drawing(self) -> None: ...
+
+
+class Devices(Protocol):
+    """A pointer and a keyboard. Points are the system's own, and a wheel turns in notches."""
+
+    def move(self, x: float, y: float) -> None: ...
+
+    def button(self, event: Button) -> None: ...
+
+    def wheel(self, right: int, down: int) -> None: ...
+
+    def key(self, event: Key, cancel: Cancel) -> None: ...
+
+    def type(self, character: str, cancel: Cancel) -> None: ...
+
+    def await_program(self, timeout: float) -> object:
+        """Wait until the focused program has read its input, where that can be known."""
+
+
+class NativeSurface(Surface):
+    def __init__(self) -> None:
+        super().__init__()
+        self._acted_at: float | None = None
+        self._effect_seen = False
+        self._wheels = _Wheel(), _Wheel()
+
+    @abstractmethod
+    def _frames(self) -> Frames: ...
+
+    @abstractmethod
+    def _devices(self) -> Devices: ...
+
+    def _point_at(self, x: int, y: int) -> None:
+        self._devices().move(x, y)
+
+    def _capture(self) -> Frame:
+        if (acted_at := self._acted_at) is None:
+            return self._frames().frame()
+        frame = self._after_effect(acted_at)
+        if self._acted_at == acted_at:
+            self._acted_at = None
+        return frame
+
+    def _after_effect(self, acted_at: float) -> Frame:
+        """Wait for the program to start drawing, and then to finish. It may do neither."""
+        frames = self._frames()
+        if (left := acted_at + _BACKLOG_PATIENCE - time.monotonic()) <= 0:
+            return frames.frame()
+        self._devices().await_program(left)
+        frame = frames.frame()
+        if frames.drawn_at < acted_at:
+            patience = max(acted_at + _EFFECT_PATIENCE - time.monotonic(), _QUIET)
+            before, frame = frame, frames.wait_for_change(frame, patience)
+            if frame is before:
+                return frame
+        deadline = time.monotonic() + _PAINT_PATIENCE
+        while (left := deadline - time.monotonic()) > 0:
+            before, frame = frame, frames.wait_for_change(frame, min(_QUIET, left))
+            if frame is before:
+                break
+        return frame
+
+    def _await_change(self, after: Frame, timeout: float) -> Frame:
+        return self._frames().wait_for_change(after, timeout)
+
+    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+        if seen is None:
+            cancel.sleep(POLLED_PRESS)
+            return
+        deadline = time.monotonic() + POLLED_PRESS
+        frame = self._frames().frame()
+        while not seen(frame):
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            frame = self.next_frame(frame, left)
+        self._effect_seen = True
+
+    def _send(self, event: Input) -> None:
+        devices, cancel = self._devices(), self._gate.own_cancel or Cancel()
+        # The release that ends a verified press has no effect left to wait for.
+        verified, self._effect_seen = self._effect_seen, False
+        if not verified:
+            self._frames().note_next_drawing()
+        began = time.monotonic()
+        match event:
+            case Move(point) | Touch(point, "move", 0):
+                self._point_at(*point)
+            case Touch(point, phase, 0):
+                self._click_at(Button(point, "left", phase == "start"))
+            case Button():
+                self._click_at(event)
+            case Wheel(point, dx, dy):
+                notches = self._wheels[0].turn(dx), self._wheels[1].turn(dy)
+                self._point_at(*point)
+                devices.wheel(*notches)
+            case Key():
+                devices.key(event, cancel)
+            case Typed(text):
+                for character in text.replace("\r\n", "\n"):
+                    self._check_open()
+                    devices.type(character, cancel)
+        self._acted_at = None if verified else began
+
+    def _click_at(self, event: Button) -> None:
+        self._point_at(*event.point)
+        self._devices().button(event)
+
+
+class _Wheel:
+    """Turns pixels into whole notches. A trackpad's many small turns add up, and a lone one still counts."""
+
+    def __init__(self) -> None:
+        self._owed = 0.0
+        self._turned_at = -math.inf
+
+    def turn(self, pixels: float) -> int:
+        if abs(pixels) > MAX_NOTCHES * NOTCH:
+            raise BadArgument(f"One scroll is at most {MAX_NOTCHES * NOTCH:,} pixels, not {abs(pixels):,}.")
+        if not pixels:
+            return 0
+        alone = time.monotonic() - self._turned_at > _WHEEL_PAUSE
+        self._turned_at = time.monotonic()
+        self._owed = pixels / NOTCH + (0 if alone else self._owed)
+        direction = 1 if pixels > 0 else -1
+        notches = direction * max(math.floor(self._owed * direction + 0.5), 1 if alone else 0)
+        self._owed -= notches
+        return notches

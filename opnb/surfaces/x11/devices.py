@@ -1,0 +1,153 @@
+"""The pointer and keyboard of an X display, driven through XTEST."""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from Xlib import XK, X
+
+from opnb.core.errors import SurfaceError
+from opnb.core.stop import Cancel
+from opnb.surfaces.inputs import Button, Key
+from opnb.surfaces.keys import MODIFIERS
+from opnb.surfaces.x11.connection import Connection
+from opnb.surfaces.x11.keymap import Keymap, Place, keysym_of
+from opnb.surfaces.x11.ping import Ping
+from opnb.surfaces.x11.xkb import Locks
+
+_BUTTONS = {"left": 1, "middle": 2, "right": 3}
+_UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
+_READ_PATIENCE = 15.0
+_BLIND_READ_TIME = 0.6
+"""How long a program that answers no ping is given to read its keys."""
+
+
+class XDevices:
+    """Each call returns once the server has delivered the input."""
+
+    def __init__(self, connection: Connection, *, private: bool) -> None:
+        self._connection = connection
+        self._keymap = connection.call(lambda display: Keymap(display, private=private))
+        self._locks = connection.call(Locks)
+        self._ping = Ping(connection)
+        self._held: dict[str, list[int]] = {}
+        self._modifiers: dict[int, str] = {}
+
+    def move(self, x: float, y: float) -> None:
+        def move(display: Any) -> None:
+            now = display.screen().root.query_pointer()
+            if (now.root_x, now.root_y) != (int(x), int(y)):
+                display.xtest_fake_input(X.MotionNotify, root=display.screen().root, x=int(x), y=int(y))
+                self._connection.sync()
+
+        self._connection.call(move)
+
+    def button(self, event: Button) -> None:
+        self._buttons([(_BUTTONS[event.button], event.down)])
+
+    def wheel(self, right: int, down: int) -> None:
+        notches = [_DOWN if down > 0 else _UP] * abs(down) + [_RIGHT if right > 0 else _LEFT] * abs(right)
+        self._buttons([(button, pressed) for button in notches for pressed in (True, False)])
+
+    def key(self, event: Key, cancel: Cancel) -> None:
+        # Shift can change a key's value between its press and its release.
+        name = event.code or event.key.lower()
+        if not event.down:
+            self._connection.call(lambda display: self._release(display, name))
+        elif name not in self._held and (keysym := keysym_of(event.key)):
+            self._with_place(keysym, cancel, lambda display, place: self._press(display, place, name, event))
+
+    def type(self, character: str, cancel: Cancel) -> None:
+        self._with_place(keysym_of(character), cancel, self._tap)
+
+    def await_program(self, timeout: float) -> bool | None:
+        return self._ping.answered(timeout)
+
+    def restore_layout(self) -> None:
+        with suppress(SurfaceError):
+            self._await_reading(Cancel(), _BLIND_READ_TIME)
+            self._connection.call(lambda _: self._keymap.restore())
+            self._connection.sync()
+
+    def _buttons(self, presses: list[tuple[int, bool]]) -> None:
+        def send(display: Any) -> None:
+            # A left-handed or reversed mouse renumbers XTEST's buttons too.
+            mapping = list(display.get_pointer_mapping())
+            for button, down in presses:
+                physical = mapping.index(button) + 1 if button in mapping else button
+                display.xtest_fake_input(X.ButtonPress if down else X.ButtonRelease, physical)
+            self._connection.sync()
+
+        self._connection.call(send)
+
+    def _with_place(self, keysym: int, cancel: Cancel, work: Callable[[Any, Place], None]) -> None:
+        def attempt(display: Any) -> bool:
+            held = {keycode for keycodes in self._held.values() for keycode in keycodes}
+            if place := self._keymap.place(keysym, held):
+                work(display, place)
+                self._connection.sync()
+            return place is not None
+
+        while not self._connection.call(attempt):
+            if not self._await_reading(cancel, _READ_PATIENCE):
+                raise SurfaceError(
+                    f"The program has not read its keyboard for {_READ_PATIENCE:g} s, so typing stopped "
+                    "part of the way. Wait until it responds, then type the rest."
+                )
+
+    def _await_reading(self, cancel: Cancel, patience: float) -> bool:
+        pressed_at = self._keymap.last_lent_press
+        if pressed_at > self._keymap.read_until:
+            answered = self._ping.answered(patience, cancel)
+            if answered is False:
+                return False
+            if answered is None:
+                cancel.sleep(pressed_at + _BLIND_READ_TIME - time.monotonic())
+        self._keymap.read_until = pressed_at
+        return True
+
+    def _press(self, display: Any, place: Place, name: str, event: Key) -> None:
+        shifts = [keycode for keycode, key in self._modifiers.items() if key == "Shift"]
+        is_character = len(event.key) == 1
+        # A person's key comes with the character that their own layout gave, whether Shift is down or not.
+        exact = is_character and bool(event.code)
+        lifted = shifts if exact and not place.shifted and event.key != " " else []
+        added = [_shift(display)] if place.shifted and not shifts else []
+        with self._locks.suspended() if is_character else nullcontext():
+            _keys(display, X.KeyRelease, lifted)
+            _keys(display, X.KeyPress, [*added, place.keycode, *lifted])
+            if exact:
+                _keys(display, X.KeyRelease, added)
+        self._held[name] = [place.keycode] if exact else [place.keycode, *added]
+        if event.key in MODIFIERS:
+            self._modifiers[place.keycode] = event.key
+
+    def _release(self, display: Any, name: str) -> None:
+        keycodes = self._held.pop(name, [])
+        still_held = {keycode for others in self._held.values() for keycode in others}
+        for keycode in keycodes:
+            if keycode not in still_held:
+                self._modifiers.pop(keycode, None)
+                _keys(display, X.KeyRelease, [keycode])
+        self._connection.sync()
+
+    def _tap(self, display: Any, place: Place) -> None:
+        # Keys that are being held must not change the text.
+        modifiers = {*self._modifiers, _shift(display), place.keycode}
+        lifted = list({code for codes in self._held.values() for code in codes if code in modifiers})
+        chord = [_shift(display), place.keycode] if place.shifted else [place.keycode]
+        with self._locks.suspended():
+            _keys(display, X.KeyRelease, lifted)
+            _keys(display, X.KeyPress, chord)
+            _keys(display, X.KeyRelease, chord[::-1])
+            _keys(display, X.KeyPress, [keycode for keycode in lifted if keycode != place.keycode])
+
+
+def _shift(display: Any) -> int:
+    return int(display.keysym_to_keycode(XK.XK_Shift_L))
+
+
+def _keys(display: Any, kind: int, keycodes: list[int]) -> None:
+    for keycode in keycodes:
+        display.xtest_fake_input(kind, keycode)

@@ -1,0 +1,125 @@
+"""Which key gives a symbol. A symbol that the layout lacks is lent to a spare key.
+
+A program looks a key up when it gets round to reading the press, not when the press was sent. So a
+lent key keeps its symbol for as long as possible, and is only reused once the program has caught up.
+"""
+
+import math
+import time
+import unicodedata
+from typing import Any, NamedTuple
+
+from Xlib import XK, X
+
+from opnb.core.errors import BadArgument, SurfaceError
+
+_X_NAMES = {
+    "Control": "Control_L",
+    "Shift": "Shift_L",
+    "Alt": "Alt_L",
+    "Meta": "Super_L",
+    "Enter": "Return",
+    "Backspace": "BackSpace",
+    "PageUp": "Prior",
+    "PageDown": "Next",
+    "ArrowUp": "Up",
+    "ArrowDown": "Down",
+    "ArrowLeft": "Left",
+    "ArrowRight": "Right",
+    "CapsLock": "Caps_Lock",
+    "NumLock": "Num_Lock",
+    "ScrollLock": "Scroll_Lock",
+    "PrintScreen": "Print",
+    "ContextMenu": "Menu",
+    "\n": "Return",
+    "\r": "Return",
+    "\t": "Tab",
+    "\b": "BackSpace",
+    "\x1b": "Escape",
+}
+_UNICODE = 0x01000000
+_MEDIA_KEYS = range(0x10080000, 0x10090000)
+
+
+class Place(NamedTuple):
+    keycode: int
+    shifted: bool
+
+
+def keysym_of(key: str) -> int:
+    """The X symbol of a character or of a W3C key value. A key that X has no name for gives 0."""
+    if key in _X_NAMES or len(key) != 1:
+        return int(XK.string_to_keysym(_X_NAMES.get(key, key)))
+    if unicodedata.category(key) in ("Cc", "Cs"):
+        raise BadArgument(f"The character U+{ord(key):04X} cannot be typed. To send a key, use press().")
+    return ord(key) if ord(key) < 0x100 else _UNICODE + ord(key)
+
+
+class Keymap:
+    """Every method runs on the connection's thread. On a `private` display, media keys are spare too."""
+
+    def __init__(self, display: Any, *, private: bool) -> None:
+        self._display = display
+        self._private = private
+        self._modifiers = {keycode for row in display.get_modifier_mapping() for keycode in row}
+        self._lent: dict[Place, int] = {}
+        self._used_at: dict[Place, float] = {}
+        self.read_until = -math.inf
+        """Programs have read every press that was sent before this time."""
+
+    @property
+    def last_lent_press(self) -> float:
+        return max(self._used_at.values(), default=-math.inf)
+
+    def place(self, keysym: int, held: set[int]) -> Place | None:
+        """Where `keysym` is. None means that every spare key has a press which may still be unread."""
+        rows = self._rows()
+        for shifted in (False, True):
+            for keycode, row in rows.items():
+                if row[shifted] == keysym:
+                    return self._use(Place(keycode, shifted))
+        spare = [
+            Place(keycode, shifted)
+            for shifted in (False, True)
+            for keycode, row in rows.items()
+            if keycode not in held and self._is_spare(keycode, row)
+        ]
+        if not spare:
+            raise SurfaceError(
+                f"The keyboard layout has no key for U+{keysym & ~_UNICODE:04X} and no spare key to lend it. "
+                "Reset the layout with setxkbmap."
+            )
+        place = min(spare, key=lambda place: self._used_at.get(place, -math.inf))
+        if self._used_at.get(place, -math.inf) > self.read_until:
+            return None
+        self._lent[place] = keysym
+        # Given one letter alone, the server would put its lower case first.
+        both = [self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)]
+        self._display.change_keyboard_mapping(place.keycode, [both])
+        return self._use(place)
+
+    def restore(self) -> None:
+        """Empty the keys that were lent."""
+        for keycode, row in self._rows().items():
+            if self._lent.get(Place(keycode, False)) == row[0]:
+                self._display.change_keyboard_mapping(keycode, [[X.NoSymbol, X.NoSymbol]])
+
+    def _rows(self) -> dict[int, Any]:
+        # Read afresh each time, because the person may change layout at any moment.
+        info = self._display.display.info
+        first, count = info.min_keycode, info.max_keycode - info.min_keycode + 1
+        rows = dict(enumerate(self._display.get_keyboard_mapping(first, count), first))
+        # Key code 8 is evdev's "no key", which toolkits drop.
+        rows.pop(8, None)
+        return rows
+
+    def _is_spare(self, keycode: int, row: Any) -> bool:
+        if keycode in self._modifiers:
+            return False
+        ours = self._lent.get(Place(keycode, False)) == row[0]
+        return ours or not any(row) or (self._private and row[0] in _MEDIA_KEYS)
+
+    def _use(self, place: Place) -> Place:
+        if place in self._lent:
+            self._used_at[place] = time.monotonic()
+        return place
