@@ -1,0 +1,64 @@
+"""The places that look most like a template, however poor they are. This reads every position, so it is slow."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Point
+from opnb.vision.sprite.images import Floats, resize
+from opnb.vision.sprite.search import Hit, Search
+
+_COARSE_SIDE = 16
+
+
+def closest(search: Search, pixels: Pixels, taken: list[Hit], count: int) -> Iterator[Hit]:
+    """Up to `count` places nearest in colour, and as many nearest in pattern, away from those `taken`."""
+    template = search.template
+    if not template.fits(pixels):
+        return
+    step = max(1, min(template.width, template.height) // _COARSE_SIDE)
+    scene, image = (resize(each, 1 / step).astype(np.float32) - 128 for each in (pixels, template.pixels))
+    weight = resize(template.mask.astype(np.float32), 1 / step)
+    maps = [color_distance(scene, image, weight)]
+    if not search.comparison.flat:
+        maps.append(-pattern_likeness(scene.mean(axis=2), image.mean(axis=2), weight))
+    reach = Point(max(1, template.width // (2 * step)), max(1, template.height // (2 * step)))
+    for costs in maps:
+        for hit in taken:
+            _strike(costs, Point(hit.x // step, hit.y // step), reach)
+        for _ in range(count):
+            y, x = divmod(int(costs.argmin()), costs.shape[1])
+            if costs[y, x] == np.inf:
+                break
+            _strike(costs, Point(x, y), reach)
+            x, y = (
+                min(x * step, pixels.shape[1] - template.width),
+                min(y * step, pixels.shape[0] - template.height),
+            )
+            yield search.settle(pixels, x, y, reach=step + 1)
+
+
+def color_distance(scene: Floats, image: Floats, weight: Floats) -> Floats:
+    """The weighted sum of squared differences at each position, less a constant."""
+    energy = _correlate(np.einsum("ijk,ijk->ij", scene, scene), weight)
+    return energy - 2 * _correlate(scene, image * weight[..., None])
+
+
+def pattern_likeness(scene: Floats, image: Floats, weight: Floats) -> Floats:
+    """The weighted correlation of grey images at each position; near 0, not undefined, where either is flat."""
+    weight = weight / weight.sum()
+    pattern = image - (image * weight).sum()
+    variance = np.maximum(_correlate(scene * scene, weight) - _correlate(scene, weight) ** 2, 0)
+    return np.asarray(
+        _correlate(scene, pattern * weight) / np.sqrt((variance + 1) * ((pattern**2 * weight).sum() + 1))
+    )
+
+
+def _correlate(scene: Floats, kernel: Floats) -> Floats:
+    return cv2.matchTemplate(scene, kernel, cv2.TM_CCORR)
+
+
+def _strike(costs: Floats, at: Point, reach: Point) -> None:
+    costs[max(0, at.y - reach.y) : at.y + reach.y + 1, max(0, at.x - reach.x) : at.x + reach.x + 1] = np.inf

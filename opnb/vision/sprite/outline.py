@@ -1,0 +1,55 @@
+"""The test that a cut-out of one colour ends where its mask ends.
+
+Its pixels alone would also match inside any larger shape of that colour: a pawn in a queen, a 3 in an 8.
+"""
+
+import cv2
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+from opnb.vision.blobs import grow
+from opnb.vision.sprite.template import Template
+
+_SAME_COLOR = 20
+_ONE_COLOR_SHARE = 0.85
+# Touching neighbours fill some of the halo, but hardly any of the gaps within the shape's own bounds.
+_MOST_OF_GAPS = 0.12
+_MOST_OF_HALO = 0.7
+
+
+class Outline:
+    def __init__(self, template: Template, color: Pixels) -> None:
+        self._lo, self._hi = color - float(_SAME_COLOR), color + float(_SAME_COLOR)
+        blend = round(template.grain) * (2 if template.rescaled else 1)
+        reach = blend + 2 + max(template.clear_offset)
+        own = Box(reach, reach, template.width, template.height)
+        self._box = Box(0, 0, own.w, own.h).pad(reach)
+        shown = np.zeros((own.h + 2 * reach, own.w + 2 * reach), bool)
+        left, top = reach - template.clear_offset.x, reach - template.clear_offset.y
+        drawn = Box(left, top, *template.clear.shape[::-1]).clip(Box(0, 0, *shown.shape[::-1])) or own
+        shown[drawn.slices] = ~template.clear[: drawn.h, : drawn.w]
+        beyond = ~grow(shown, blend)
+        self._halo = beyond & grow(shown, blend + 2)
+        self._gaps = np.zeros_like(beyond)
+        self._gaps[own.slices] = beyond[own.slices]
+        self._most_in_gaps = max(3, _MOST_OF_GAPS * template.area)
+
+    @classmethod
+    def of(cls, template: Template) -> "Outline | None":
+        """The test for a template that needs one."""
+        if template.mask.all() or template.veil > 40:
+            return None
+        colors = template.pixels[template.mask]
+        color = np.median(colors, axis=0)
+        alike = (np.abs(colors - color) <= _SAME_COLOR).all(axis=1)
+        return cls(template, color) if alike.mean() >= _ONE_COLOR_SHARE else None
+
+    def fault(self, pixels: Pixels, x: int, y: int) -> float:
+        around = self._box.shift(x, y)
+        seen = around.clip(Box(0, 0, pixels.shape[1], pixels.shape[0])) or around
+        same = cv2.inRange(pixels[seen.slices], self._lo, self._hi) > 0
+        part = seen.shift(-around.x, -around.y).slices
+        halo = np.count_nonzero(same & self._halo[part]) / max(1, np.count_nonzero(self._halo[part]))
+        gaps = np.count_nonzero(same & self._gaps[part]) / self._most_in_gaps
+        return float(max(gaps, halo / _MOST_OF_HALO) ** 2)

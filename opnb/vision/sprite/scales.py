@@ -1,0 +1,69 @@
+"""The sizes at which a sprite may appear."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.vision.blobs import bounds
+from opnb.vision.sprite.closest import pattern_likeness
+from opnb.vision.sprite.images import Floats, art_grid, resample, resize
+
+_LEAST_FACTOR, _MOST_FACTOR = 0.25, 4.0
+_LEAST_SIDE = 6
+_COARSE_SIDE = 16
+_COARSE_STEP = 2 ** (1 / 8)
+_LEADS = 5
+
+
+def expected_factors(image: Pixels, ratio: float) -> list[float]:
+    """The sizes to try, likeliest first, on a frame whose scale is `ratio` times the sprite's.
+
+    Most art grows with the scale. A canvas may keep its pixel size, and pixel art may snap to whole dots.
+    """
+    if math.isclose(ratio, 1, rel_tol=1e-3):
+        return [1]
+    pitch = art_grid(image[bounds(image[..., 3] > 0).slices])[0]
+    snapped = [dots / pitch for dots in (math.floor(pitch * ratio), math.ceil(pitch * ratio)) if dots]
+    return list(dict.fromkeys(round(factor, 6) for factor in [ratio, 1, *(snapped if pitch > 1 else [])]))
+
+
+def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[float]:
+    """Sizes at which something in `pixels` has the image's pattern, likeliest first."""
+    image = image[bounds(image[..., 3] > 0).slices]
+    grey = pixels.astype(np.float32).mean(axis=2) - 128
+    side = min(image.shape[:2])
+    steps = round(math.log(_MOST_FACTOR / _LEAST_FACTOR, _COARSE_STEP))
+    leads = []
+    for factor in np.geomspace(_LEAST_FACTOR, _MOST_FACTOR, steps + 1).tolist():
+        if side * factor >= _LEAST_SIDE:
+            reduction = min(1, _COARSE_SIDE / (side * factor))
+            likeness, x, y = _best_place(resize(grey, reduction), image, factor * reduction)
+            # A few pixels resemble something by chance in any frame.
+            leads.append(
+                (likeness - 1.5 / (side * factor), factor, round(x / reduction), round(y / reduction))
+            )
+    for _, factor, x, y in sorted(leads, reverse=True)[:_LEADS]:
+        height, width = (round(length * factor) for length in image.shape[:2])
+        pad = 4 + max(width, height) // 6
+        near = grey[max(0, y - pad) : y + height + pad, max(0, x - pad) : x + width + pad]
+        finer = (factor * np.geomspace(1 / _COARSE_STEP, _COARSE_STEP, 25)).tolist()
+        best = max(finer, key=lambda each: _best_place(near, image, each)[0])
+        # Zooms and display scales are simple fractions.
+        simple = [round(best * parts) / parts for parts in (1, 2, 3, 4, 5, 10)]
+        yield from dict.fromkeys([*(each for each in simple if abs(each / best - 1) < 0.03), round(best, 3)])
+
+
+def _best_place(grey: Floats, image: Pixels, factor: float) -> tuple[float, int, int]:
+    drawn = resample(image, factor).astype(np.float32)
+    if drawn.shape[0] > grey.shape[0] or drawn.shape[1] > grey.shape[1]:
+        return -1.0, 0, 0
+    weight, shades = (drawn[..., 3] / max(1, drawn[..., 3].max())) ** 4 + 1e-6, drawn[..., :3].mean(axis=2)
+    if np.ptp(shades[weight > 0.5]) < 20 and weight.min() < 0.5:
+        # A cut-out of one colour has only its silhouette, which may be lighter or darker than the ground.
+        likeness = np.abs(pattern_likeness(grey, drawn[..., 3], np.ones_like(weight)))
+    else:
+        likeness = pattern_likeness(grey, shades, weight)
+    y, x = divmod(int(likeness.argmax()), likeness.shape[1])
+    return float(likeness[y, x]), x, y

@@ -1,0 +1,248 @@
+"""The Sprite finder."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from opnb.core.errors import BadArgument, BadFile
+from opnb.core.files import PathLike, write_atomically
+from opnb.core.frame import Frame, Pixels, encode_png, open_image, saved_scale
+from opnb.core.geometry import Box, BoxLike, PointLike
+from opnb.vision.blobs import Mask
+from opnb.vision.finder import Finder, Matches
+from opnb.vision.options import positive, searched_box
+from opnb.vision.sprite.background import object_alpha
+from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
+from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
+from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
+from opnb.vision.sprite.seeker import Seeker
+from opnb.vision.sprite.sightings import agreement, refined_alpha
+
+_NEAR_MISSES = 3
+
+
+class Sprite(Finder):
+    """Finds every copy of a picture. Alpha is the mask, and further images are other looks of the same thing.
+
+    `scale` is that of the frame the images came from. A sprite never changes: its methods give new ones.
+
+    >>> Sprite.cut(frame, (412, 230, 32, 40)).find(screen.frame())
+    """
+
+    DEFAULT_THRESHOLD = DEFAULT_THRESHOLD
+
+    def __init__(
+        self,
+        image: "ImageLike | Sprite",
+        *more: "ImageLike | Sprite",
+        threshold: float | None = None,
+        scale: float | None = None,
+        region: BoxLike | None = None,
+    ) -> None:
+        threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+        if not isinstance(threshold, Real) or not LEAST_THRESHOLD <= float(threshold) <= 1:
+            raise BadArgument(f"threshold must be from {LEAST_THRESHOLD} to 1, not {threshold!r}.")
+        first_scale = _scale_of(image, 1)
+        self._scale = positive("scale", first_scale if scale is None else scale)
+        images = [
+            to_rgba(resample(to_rgba(each), first_scale / _scale_of(source, first_scale)))
+            for source in (image, *more)
+            for each in (source.images if isinstance(source, Sprite) else [source])
+        ]
+        self._seeker = Seeker(tuple(images), float(threshold))
+        self.region = None if region is None else Box.of(region)
+
+    @classmethod
+    def cut(
+        cls,
+        frame: Frame | Sequence[Frame],
+        box: BoxLike,
+        *,
+        background: Literal["auto", "keep"] = "auto",
+        **options: Any,
+    ) -> Self:
+        """The object in `box`, with the ground round it masked out, so a loose box will do.
+
+        Several frames that show it in that box on different ground give a surer mask.
+        """
+        if background not in ("auto", "keep"):
+            raise BadArgument(f"background is 'auto' or 'keep', not {background!r}.")
+        frames = frame if isinstance(frame, list | tuple) else [frame]
+        if not frames or not all(isinstance(each, Frame) for each in frames):
+            raise BadArgument(
+                "Sprite.cut takes a Frame, or a list of them. Use screen.frame() or Frame(image)."
+            )
+        first, box = frames[0], frames[0].clip(box)
+        whole = cls(first.crop(box), **options)
+        if background == "keep":
+            return whole
+        sprite = whole._with_image(np.dstack([first.pixels[box.slices], object_alpha(first, box)]), 0)
+        for other in frames[1:]:
+            sprite = sprite.refined(other, box)
+        # A shape that runs on beyond the box fails its own outline.
+        return sprite if sprite.score_at(first, box) >= sprite.threshold else whole
+
+    @classmethod
+    def open(cls, path: PathLike, *more: PathLike, **options: Any) -> Self:
+        """Read image files. A PNG that opnb saved remembers its scale; others have scale 1."""
+        sprites = []
+        for each in (path, *more):
+            image = open_image(each)
+            try:
+                sprites.append(cls(image, scale=saved_scale(image)))
+            except BadArgument as error:
+                raise BadFile(each, str(error)) from error
+        return cls(*sprites, **options)
+
+    def save(self, path: PathLike, variant: int = 0) -> Path:
+        """Write one image as a PNG that keeps its mask and scale."""
+        if Path(path).suffix.lower() != ".png":
+            raise BadArgument(f"Sprites are saved losslessly, as PNG. End {str(path)!r} in '.png'.")
+        write_atomically(path, encode_png(self._image(variant), self.scale))
+        return Path(path)
+
+    @property
+    def images(self) -> tuple[Pixels, ...]:
+        """One read-only RGBA array per variant. Masked pixels keep their colour."""
+        return self._seeker.images
+
+    @property
+    def threshold(self) -> float:
+        return self._seeker.threshold
+
+    @property
+    def scale(self) -> float:
+        return self._scale
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """`(width, height)` of the first variant."""
+        return self.images[0].shape[1], self.images[0].shape[0]
+
+    def mask(self, variant: int = 0) -> Mask:
+        """Which pixels show the object."""
+        return self._image(variant)[..., 3] >= 128
+
+    def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
+        box = searched_box(frame, self.region, region)
+        return self._seeker.matches(self.label, frame, box, frame.scale / self.scale) if box else Matches()
+
+    def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
+        if not (box := searched_box(frame, self.region, region)):
+            return Matches()
+        return self._seeker.misses(self.label, frame, box, frame.scale / self.scale, _NEAR_MISSES)
+
+    def margin(self, frame: Frame, region: BoxLike | None = None) -> Margin:
+        """The matches beside the best false ones. A wide gap means that the sprite is safe."""
+        return Margin(frame, self.find(frame, region), self.near_misses(frame, region), self.threshold)
+
+    def score_at(self, frame: Frame, place: PointLike | BoxLike) -> float:
+        """The best score of an object under a point, or under the middle of a box."""
+        return self._seeker.score_at(frame, place, frame.scale / self.scale)
+
+    def tuned(self, examples: Iterable[tuple[Frame, PointLike | BoxLike, bool]]) -> Self:
+        """With the threshold that best parts `(frame, point_or_box, is_right)` examples."""
+        scores = [(self.score_at(frame, place), right) for frame, place, right in examples]
+        right, wrong = ([score for score, mark in scores if bool(mark) == kind] for kind in (True, False))
+        return self.with_threshold(separating_threshold(right, wrong, self.threshold)) if scores else self
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        return self._with(*self.images, threshold=threshold)
+
+    def with_region(self, region: BoxLike | None) -> Self:
+        return self._with(*self.images, region=region)
+
+    def with_variant(self, image: "ImageLike | Sprite") -> Self:
+        """Also find another look or animation frame, under the same label."""
+        return self._with(self, image)
+
+    def without_variant(self, variant: int) -> Self:
+        dropped = self._image(variant)
+        if len(self.images) == 1:
+            raise BadArgument(
+                "This is the sprite's only image. Delete the sprite itself, or add a variant first."
+            )
+        return self._with(*(image for image in self.images if image is not dropped))
+
+    def with_mask(self, mask: Mask, variant: int = 0) -> Self:
+        """Compare just the pixels where `mask`, an array of the image's height and width, is true."""
+        image = self._image(variant)
+        if np.shape(mask) != image.shape[:2]:
+            raise BadArgument(f"The mask must have shape {image.shape[:2]}, not {np.shape(mask)}.")
+        return self._with_image(np.dstack([image[..., :3], np.uint8(255) * (np.asarray(mask) > 0)]), variant)
+
+    def painted(
+        self, points: Iterable[PointLike], radius: float = 1, keep: bool = True, variant: int = 0
+    ) -> Self:
+        """Brush a line through `points`, in the sprite's own pixels, into the mask or out of it."""
+        image = self._image(variant).copy()
+        image[stroke(image.shape[:2], points, radius), 3] = 255 if keep else 0
+        return self._with_image(image, variant)
+
+    def refined(self, frame: Frame, box: BoxLike, variant: int = 0) -> Self:
+        """Mend the mask from another sighting: what differs in `box` of `frame` was ground."""
+        image = self._image(variant)
+        if frame.scale != self.scale:
+            raise BadArgument(
+                f"This sighting is at scale {frame.scale:g}. Take one at the sprite's, {self.scale:g}."
+            )
+        alpha = refined_alpha(image, agreement(image, frame, Box.of(box)))
+        return self._with_image(np.dstack([image[..., :3], alpha]), variant)
+
+    def resized(self, factor: float) -> Self:
+        """For art that is drawn `factor` times as large at the same frame scale."""
+        return self._with(*self.images, scale=self.scale / positive("factor", factor))
+
+    def _image(self, variant: int) -> Pixels:
+        if not isinstance(variant, int) or not -len(self.images) <= variant < len(self.images):
+            raise BadArgument(
+                f"The sprite's variants are numbered 0 to {len(self.images) - 1}, not {variant!r}."
+            )
+        return self.images[variant]
+
+    def _with_image(self, image: Pixels, variant: int) -> Self:
+        images = list(self.images)
+        images[variant] = image
+        return self._with(*images)
+
+    def _with(self, *images: "ImageLike | Sprite", **changes: Any) -> Self:
+        options = {"threshold": self.threshold, "scale": self.scale, "region": self.region} | changes
+        sprite = type(self)(*images, **options)
+        sprite.label = self.label
+        return sprite
+
+    def _state(self) -> tuple[object, ...]:
+        return self.threshold, self.scale, self.region, *((i.shape, i.tobytes()) for i in self.images)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sprite) and self._state() == other._state()
+
+    def __hash__(self) -> int:
+        return hash(self._state())
+
+    def _repr_png_(self) -> bytes:
+        return encode_png(contact_sheet(self.images))
+
+    def __repr__(self) -> str:
+        label = f" {self.label!r}" if self.label else ""
+        variants = f" variants={len(self.images)}" if len(self.images) > 1 else ""
+        width, height = self.size
+        return f"<Sprite{label} {width}x{height}{variants} scale={self.scale:g} threshold={self.threshold:g}>"
+
+
+def find_all(sprites: Iterable[Sprite], frame: Frame, region: BoxLike | None = None) -> list[Matches]:
+    """The matches of each sprite. The frame is read once for all of them."""
+    return [sprite.find(frame, region) for sprite in sprites]
+
+
+def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> tuple[float, Matches] | None:
+    """Find a sprite at any size from a quarter to four times that of its images: that factor, and the matches."""
+    box = searched_box(frame, sprite.region, region)
+    return sprite._seeker.at_any_size(sprite.label, frame, box, frame.scale / sprite.scale) if box else None
+
+
+def _scale_of(source: object, default: float) -> float:
+    return source.scale if isinstance(source, Frame | Sprite) else default

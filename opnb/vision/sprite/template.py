@@ -1,0 +1,81 @@
+"""One image of a sprite, drawn at the size at which it is sought."""
+
+import cv2
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Box, Point
+from opnb.vision.blobs import Mask, bounds, click_point, shrink
+from opnb.vision.sprite.images import art_grid, resample, spread
+
+
+class Template:
+    """Positions are those of `pixels`, which leaves out the image's transparent margin."""
+
+    def __init__(self, image: Pixels, factor: float) -> None:
+        self.factor = factor
+        self.rescaled = factor != 1
+        # Detail finer than this many frame pixels was never in the image, so it is not compared.
+        self.grain = max(1.0, factor)
+
+        kept = bounds(image[..., 3] > 0)
+        if factor < 1:
+            kept = art_grid(image[kept.slices])[1].shift(kept.x, kept.y)
+        drawn = resample(image[kept.slices], factor)
+        firm = _firm(drawn[..., 3])
+        tight = bounds(firm)
+        self.mask: Mask = firm[tight.slices]
+        self.mask_bytes = self.mask.astype(np.uint8)
+        self.area = int(self.mask.sum())
+        self.height, self.width = self.mask.shape
+
+        # Where the image shows nothing at all, with its origin at `-tight.x, -tight.y`.
+        self.clear: Mask = drawn[..., 3] == 0
+        self.clear_offset = Point(tight.x, tight.y)
+
+        opacity = drawn[tight.slices][..., 3:] / 255
+        over_grey = drawn[tight.slices][..., :3] * opacity + 128 * (1 - opacity)
+        self.pixels: Pixels = np.ascontiguousarray(spread(over_grey.round().astype(np.uint8), self.mask))
+        # How far the unknown ground, showing through, can move a colour.
+        self.veil = float(128 * (1 - opacity[self.mask].mean()))
+        # The rim blends with the ground when the object is resampled, compressed or between pixels.
+        self.masked = not self.mask.all() or bool(self.clear.any())
+        framed = np.pad(self.mask, 1, constant_values=not self.masked)
+        self.core: Mask = shrink(framed, round(self.grain))[1:-1, 1:-1]
+
+        self._center = click_point(self.mask)
+        self._box = Box(
+            -round(kept.x * factor) - tight.x,
+            -round(kept.y * factor) - tight.y,
+            max(1, round(image.shape[1] * factor)),
+            max(1, round(image.shape[0] * factor)),
+        )
+
+    def box_at(self, x: int, y: int) -> Box:
+        """The image's whole rectangle."""
+        return self._box.shift(x, y)
+
+    def center_at(self, x: int, y: int) -> Point:
+        return Point(x + self._center.x, y + self._center.y)
+
+    def fits(self, pixels: Pixels) -> bool:
+        return bool(self.height <= pixels.shape[0] and self.width <= pixels.shape[1])
+
+    def patch(self, pixels: Pixels, x: int, y: int) -> Pixels:
+        return pixels[y : y + self.height, x : x + self.width]
+
+    def distance(self, pixels: Pixels, x: int, y: int) -> float:
+        """The sum of squared differences: quick, and lowest where the template is best aligned."""
+        mask = self.mask_bytes if self.masked else None
+        return cv2.norm(self.patch(pixels, x, y), self.pixels, cv2.NORM_L2SQR, mask)
+
+
+def visible_size(image: Pixels) -> tuple[int, int]:
+    """The width and height of the part of an image that must be in the frame."""
+    return bounds(_firm(image[..., 3]))[2:]
+
+
+def _firm(alpha: Pixels) -> Mask:
+    """The pixels whose colour can be compared: the opaque ones, or in a wispy image the most opaque."""
+    opaque, visible = alpha >= 0.95 * alpha.max(), alpha >= 0.5 * alpha.max()
+    return opaque if 3 * opaque.sum() >= visible.sum() else visible
