@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
 from opnb.core.geometry import Point
 from opnb.core.stop import Cancel, Latch, panic
-from opnb.surfaces.inputs import Button, Input, Key, Touch
+from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
 _RELEASE_PATIENCE = 1.0
 
@@ -31,6 +31,7 @@ class Gate:
     def __init__(self, send: Callable[[Input], None]) -> None:
         self.latch = Latch()
         self.pointer: Point | None = None
+        self.presses = 0
         self._send = send
         self._sending = threading.RLock()
         self._held: dict[str, _Held] = {}
@@ -75,6 +76,7 @@ class Gate:
         """Deliver a program's input, unless it has been stopped. The caller holds a turn."""
         with self._sending:
             self._check(self.own_cancel)
+            self.presses += not isinstance(event, Move)
             self._deliver(event, by_person=False)
 
     def steer(self, event: Input) -> None:

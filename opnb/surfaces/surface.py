@@ -266,6 +266,11 @@ class Surface(ABC):
         """The names of the keys and buttons that are down."""
         return self._gate.held
 
+    @property
+    def presses(self) -> int:
+        """How many presses, characters and wheel turns programs have sent: how far a cut gesture got."""
+        return self._gate.presses
+
     def release(self, *, by_person: bool | None = None) -> None:
         """Let go of what a person holds, what programs hold, or by default both."""
         self._gate.release(by_person=by_person)
