@@ -209,13 +209,16 @@ class Surface(ABC):
 
     # Keyboard
 
-    def type(self, text: str | Secret) -> None:
-        """Enter exactly this text, whatever the keyboard layout. A newline is Enter."""
+    def type(self, text: str | Secret, *, start: int = 0) -> None:
+        """Enter exactly this text, whatever the keyboard layout. A newline is Enter.
+
+        `start` skips that many characters, to finish text that was cut short.
+        """
         if not isinstance(text, str | Secret):
             raise BadArgument(f"type() takes a string or a Secret, not {type(text).__name__}.")
         value, shown = (text.reveal(), repr(text)) if isinstance(text, Secret) else (text, redact(text))
         with self._gesture("type", detail=shown):
-            for character in value.replace("\r\n", "\n"):
+            for character in value.replace("\r\n", "\n")[start:]:
                 self._gate.send(Typed(character))
 
     def press(self, keys: str) -> None:
