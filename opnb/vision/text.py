@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches
+from opnb.vision.font import Font
 from opnb.vision.ocr.numbers import first_number
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
 from opnb.vision.ocr.words import Line, Word, box_of, confidence_of, in_rows, shifted, text_of
-
-if TYPE_CHECKING:
-    from opnb.vision.font import Font
+from opnb.vision.options import searched_box
 
 _DEFAULTS = {
     "pattern": None, "regex": False, "fuzzy": True, "colors": None, "language": "eng", "min_confidence": 0,
@@ -43,7 +42,7 @@ class Text(Finder):
         *,
         region: BoxLike | None = None,
         colors: ColorsLike | None = None,
-        font: "Font | None" = None,
+        font: Font | None = None,
         regex: bool = False,
         fuzzy: bool = True,
         language: str = "eng",
@@ -53,6 +52,8 @@ class Text(Finder):
             flags = "".join(letter for flag, letter in _INLINE_FLAGS.items() if pattern.flags & flag)
             pattern, regex = f"(?{flags}){pattern.pattern}" if flags else pattern.pattern, True
         _check(pattern, regex, fuzzy, language, min_confidence)
+        if not isinstance(font, Font | None):
+            raise BadArgument(f"font is a Font, not {font!r}. Make one with Font.learn.")
         self.pattern = pattern
         self.region = None if region is None else Box.of(region)
         self.colors = None if colors is None else palette_of(colors)
@@ -139,13 +140,14 @@ class Text(Finder):
         return cls(**data)
 
     def _rows(self, frame: Frame, region: BoxLike | None) -> list[list[Line]]:
-        if not isinstance(frame, Frame):
-            raise BadArgument(f"Text reads a Frame, not {type(frame).__name__}. Wrap it: Frame(image).")
-        box = frame.clip(self.region).clip(frame.clip(region))
+        box = searched_box(frame, self.region, region)
         if box is None:
             return []
         pixels = frame.pixels[box.slices]
-        lines = read_lines(pixels, self.colors, self.language)
+        if self.font:
+            lines = self.font.read_lines(pixels, self.colors)
+        else:
+            lines = read_lines(pixels, self.colors, self.language)
         sure = (tuple(word for word in line if word.confidence >= self.min_confidence) for line in lines)
         return in_rows(shifted(line, box.x, box.y) for line in sure if line)
 

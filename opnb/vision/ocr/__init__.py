@@ -1,6 +1,5 @@
-"""The workings of Text and Font.
+"""The workings of Text.
 
-With Tesseract: `ink` tells text from background, `layout` gathers ink into lines, `strips` draws each line
-alone, and `reader` has `tesseract` read it. With a learned font, `decoding` looks up the glyphs that
-`learning` cut. Both give the lines of `words`, which `phrases` and `numbers` search.
+`ink` tells text from background, `layout` gathers ink into lines, `strips` lifts each line out, `recognition`
+has `tesseract` read it, and `reader` keeps what proves to be text. `phrases` and `numbers` search the result.
 """

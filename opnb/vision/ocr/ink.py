@@ -48,3 +48,16 @@ def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:
     for color in colors:
         mask |= cv2.inRange(pixels, color, color)
     return mask
+
+
+def stem_colors(pixels: Pixels, most: int) -> list[RGB]:
+    """The colours that most often begin an upright, flat, sharp-edged stroke: likely inks of bitmap text."""
+    packed = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
+    if min(packed.shape) < 3:
+        return []
+    step = cv2.cvtColor(cv2.absdiff(pixels[1:-1, 1:], pixels[1:-1, :-1]), cv2.COLOR_RGB2GRAY)
+    here = packed[1:-1, 1:]
+    stems = (step >= FAINTEST // 2) & (here == packed[:-2, 1:]) & (here == packed[2:, 1:])
+    values, counts = np.unique(here[stems], return_counts=True)
+    commonest = values[np.argsort(-counts, kind="stable")[:most]].tolist()
+    return [(value & 255, value >> 8 & 255, value >> 16 & 255) for value in commonest]
