@@ -24,6 +24,8 @@ from .macro.run import MacroFailed as MacroFailed
 from .macro.run import Run as Run
 from .macro.trace import Trace as Trace
 from .surfaces.browser import Browser as Browser
+from .surfaces.browser import PageError as PageError
+from .surfaces.browser import PromptOpen as PromptOpen
 from .surfaces.desktop import Desktop as Desktop
 from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox

@@ -1,98 +1,347 @@
 """The Browser surface."""
 
-import base64
-import os
-from typing import Any
+import asyncio
+import concurrent.futures
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
 
-import cv2
-import numpy as np
-from playwright.async_api import async_playwright
+from playwright.async_api import Page
 
+from opnb.core.errors import SurfaceError
+from opnb.core.files import PathLike
 from opnb.core.frame import Frame
-from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.keyboard import MODIFIER_BITS, key_event
+from opnb.core.secrets import Secret, redact
+from opnb.core.stop import Cancel
+from opnb.surfaces.browser import loop, navigation, options, prompts
+from opnb.surfaces.browser import profile as profiles
+from opnb.surfaces.browser.address import origin_of, to_url
+from opnb.surfaces.browser.camera import Camera
+from opnb.surfaces.browser.chromium import Launch
+from opnb.surfaces.browser.input import is_release
 from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.prompts import Answer, Prompt
+from opnb.surfaces.browser.session import Session
+from opnb.surfaces.browser.tab import PATIENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
-from opnb.surfaces.inputs import Button, Input, Key, Move, Typed, Wheel
-from opnb.surfaces.surface import Surface
+from opnb.surfaces.inputs import Input
+from opnb.surfaces.surface import DISPLAY_FRAME, FrameTest, Preview, Surface
+
+T = TypeVar("T")
+
+_PASSWORD_FOCUSED = """() => {
+  let focused = document.activeElement;
+  while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
+  return focused?.matches("input[type=password], input[autocomplete*=password]") ?? false;
+}"""
 
 
 class Browser(Surface):
-    def __init__(self, url=None, *, size=(1280, 720), scale=1, headless=True, capture="auto"):
-        self._viewport = Viewport(size, scale)
-        self._last = None
-        self._buttons = []
-        self._modifiers = 0
-        super().__init__()
-        loop.run(self._start(find_chromium(), headless))
-        if url:
-            self.goto(url)
+    """A Chromium page whose frames measure `size` × `scale`.
 
-    async def _start(self, program, headless):
-        self._playwright = await async_playwright().start()
-        self._context = await self._playwright.chromium.launch_persistent_context(
-            "",
-            executable_path=program,
-            headless=headless,
-            no_viewport=True,
-            handle_sigint=False,
-            chromium_sandbox=os.geteuid() != 0,
-            args=[f"--force-device-scale-factor={self.scale}"],
-        )
-        self._page = self._context.pages[0]
-        self._cdp = await self._context.new_cdp_session(self._page)
-        await self._cdp.send("Emulation.setDeviceMetricsOverride", self._viewport.emulation(self.scale))
-        await self._cdp.send("Emulation.setVisibleSize", self._viewport.view_size(self.scale))
+    `profile` is a folder that keeps logins. `cdp_url` attaches to a running Chrome, which `close` leaves
+    running. `debug_port` lets other programs on this computer attach to this one, with no password.
+    `allow` lists the private origins that agents and plans may reach.
+
+    >>> screen = Browser("example.com")
+    >>> screen.click(200, 140)
+    """
+
+    def __init__(
+        self,
+        url: PathLike | None = None,
+        *,
+        size: tuple[int, int] = (1280, 720),
+        scale: float = 1,
+        headless: bool = True,
+        profile: PathLike | None = None,
+        cdp_url: str | None = None,
+        debug_port: int | None = None,
+        allow: Iterable[str] = (),
+        capture: options.Capture = "auto",
+        downloads: PathLike = "downloads",
+    ) -> None:
+        viewport, address = Viewport(size, scale), None if url is None else to_url(url)
+        options.check_connection(cdp_url, profile, debug_port)
+        private = options.uses_private_screen(capture, headless=headless, attached=bool(cdp_url))
+        self.origins = options.allowed_origins(allow)
+        """The origins that the user listed in `allow` or opened."""
+        self._cleanup = ExitStack()
+        self._person = threading.local()
+        with ExitStack() as undo:
+            window = None
+            if private:
+                from opnb.surfaces.browser.window import PrivateWindow
+
+                window = PrivateWindow(viewport)
+                self._cleanup.callback(window.close)
+            undo.callback(self._cleanup.close)
+            folder = None if profile is None else profiles.claim(profile)
+            source = (
+                to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port, window)
+            )
+            super().__init__()
+            undo.callback(self.close)
+            self._session = Session(source, viewport, Path(downloads).expanduser().resolve(), self.events)
+            self._tabs, self._camera = self._session.tabs, Camera(self._session, window)
+            self._cleanup.callback(self._session.close)
+            self._session.start(in_new_tab=bool(cdp_url and address))
+            if address:
+                # Opening a page is no input, so a panic STOP does not refuse it.
+                self._session.act(self._visit(address, PATIENCE), self._check)
+            undo.pop_all()
+
+    # State, which is cheap to read and never blocks
 
     @property
-    def scale(self):
-        return self._viewport.scale
+    def size(self) -> tuple[int, int]:
+        return self._tabs.viewport.frame_size
 
     @property
-    def size(self):
-        return self._viewport.frame_size
+    def scale(self) -> float:
+        return self._tabs.viewport.scale
 
     @property
-    def url(self):
-        return self._page.url
+    def capture(self) -> str:
+        """Where the active tab's frames come from: "xvfb" or "cdp"."""
+        return "xvfb" if self._camera.window else "cdp"
 
-    def goto(self, url: str) -> None:
-        loop.run(self._page.goto(url))
+    @property
+    def pid(self) -> int | None:
+        """The process id of a launched Chromium."""
+        return self._session.chromium.pid
 
-    def evaluate(self, js: str, arg: Any = None) -> Any:
-        return loop.run(self._page.evaluate(js, arg))
+    @property
+    def url(self) -> str:
+        return redact(self._tabs.active.url)
+
+    @property
+    def title(self) -> str:
+        return redact(self._tabs.active.title)
+
+    @property
+    def can_go_back(self) -> bool:
+        return self._tabs.active.can_go_back
+
+    @property
+    def can_go_forward(self) -> bool:
+        return self._tabs.active.can_go_forward
+
+    @property
+    def tabs(self) -> list[Tab]:
+        return [tab.snapshot(active=tab is self._tabs.active) for tab in self._tabs.open]
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """The dialog, dropdown or file chooser that is open in the active tab."""
+        question = self._tabs.active.question
+        return question.prompt if question else None
+
+    @property
+    def downloads(self) -> list[Path]:
+        """The files downloaded so far, oldest first. They stay after `close`."""
+        return list(self._session.downloads.saved)
+
+    # The page
+
+    def goto(self, url: PathLike, *, timeout: float = PATIENCE) -> None:
+        """Open a URL, a bare host or a file, and wait for it to load."""
+        address = to_url(url)
+        self._act("goto", lambda: self._visit(address, timeout), address)
+
+    def back(self, *, timeout: float = PATIENCE) -> None:
+        """Go to the previous page, if there is one."""
+        self._act("back", lambda: navigation.step(self._tabs, -1, timeout))
+
+    def forward(self, *, timeout: float = PATIENCE) -> None:
+        self._act("forward", lambda: navigation.step(self._tabs, 1, timeout))
+
+    def reload(self, *, timeout: float = PATIENCE) -> None:
+        """Load the page again, also after it has crashed or hung."""
+        self._act("reload", lambda: navigation.reload(self._tabs, timeout))
+
+    def evaluate(self, js: str, arg: Any = None, *, timeout: float = PATIENCE) -> Any:
+        """The value of a JavaScript expression, or of a function called with `arg`. A promise is awaited."""
+        return self.run_on_page(lambda page: page.evaluate(js, arg), timeout=timeout)
+
+    def run_on_page(self, work: Callable[[Page], Awaitable[T]], *, timeout: float | None = PATIENCE) -> T:
+        """Await `work(page)` on the browser's own loop, with the active tab's Playwright page.
+
+        It runs after the input sent so far, and fails with opnb's errors. It is not input, so STOP ends it
+        only inside `turn()`.
+
+        >>> screen.run_on_page(lambda page: page.context.cookies())
+        """
+        self._check_open()
+        return self._session.act(self._session.on_tab(lambda tab: work(tab.page), timeout), self._check)
+
+    @property
+    def zoom(self) -> float:
+        """How much every tab is enlarged. Frames keep their size, and their `scale` includes it."""
+        return self._tabs.viewport.zoom
+
+    @zoom.setter
+    def zoom(self, zoom: float) -> None:
+        self._set_viewport(replace(self._tabs.viewport, zoom=zoom))
+
+    def resize(self, size: tuple[int, int]) -> None:
+        """Change `size` as the constructor takes it, so frames then measure `size` × `scale`."""
+        self._set_viewport(replace(self._tabs.viewport, size=size))
+
+    # Tabs
+
+    def new_tab(self, url: PathLike | None = None, *, timeout: float = PATIENCE) -> None:
+        """Open a tab and make it the active one."""
+        address = None if url is None else to_url(url)
+
+        async def open_tab() -> None:
+            await navigation.dismiss_dialog(self._tabs.active)
+            await self._tabs.new()
+            await (self._visit(address, timeout) if address else self._tabs.ready())
+
+        self._act("new_tab", open_tab, address or "", brief=True)
+
+    def switch_tab(self, id: str | Tab) -> None:
+        tab = self._tabs.find(id)
+        self._act("switch_tab", lambda: navigation.switch(self._tabs, tab), tab.id, brief=True)
+
+    def close_tab(self, id: str | Tab | None = None) -> None:
+        """Close a tab, by default the active one, without asking its page. A blank one follows the last."""
+        tab = self._tabs.active if id is None else self._tabs.find(id)
+        self._act("close_tab", lambda: self._tabs.close(tab), tab.id, brief=True)
+
+    def move_tab(self, id: str | Tab, index: int) -> None:
+        """Change a tab's place in `tabs`."""
+        self._check_open()
+        self._session.run(self._tabs.move(self._tabs.find(id), index), self._check)
+
+    # Prompts and downloads
+
+    def answer(self, value: Answer = None) -> None:
+        """Accept `prompt`: with text for a dialog, a label or index for a dropdown, or paths for files."""
+        given = value.reveal() if isinstance(value, Secret) else value
+        self._reply("answer", lambda question: question.answer(given))
+
+    def dismiss(self) -> None:
+        """Cancel `prompt`."""
+        self._reply("dismiss", lambda question: question.dismiss())
+
+    def wait_for_download(self, timeout: float = PATIENCE) -> Path:
+        """The path of the oldest download that this has not yet returned, once it is complete."""
+        with self._gesture("wait_for_download"):
+            return self._session.run(self._session.downloads.next(timeout), self._check)
+
+    @contextmanager
+    def steering(self) -> Iterator[None]:
+        """Count this thread's navigation and answers as a person's: STOP and macros do not hold them back."""
+        before, self._person.steering = self._steering, True
+        try:
+            yield
+        finally:
+            self._person.steering = before
+
+    # What a surface supplies
+
+    def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
+        with self._looking():
+            return self._camera.preview(after, timeout, self._check)
+
+    def password_focused(self) -> bool | None:
+        async def ask(tab: LiveTab) -> bool:
+            answers = (frame.evaluate(_PASSWORD_FOCUSED) for frame in tab.page.frames if frame.url)
+            return True in await asyncio.gather(*answers, return_exceptions=True)
+
+        with suppress(SurfaceError):
+            return self._session.run(self._session.on_tab(ask, patience=2), self._check)
+        return None
 
     def _capture(self) -> Frame:
-        shot = loop.run(self._cdp.send("Page.captureScreenshot", {"optimizeForSpeed": True}))
-        png = np.frombuffer(base64.b64decode(shot["data"]), np.uint8)
-        frame = Frame.adopt(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB), self.scale)
-        if not (self._last and self._last.same_pixels(frame)):
-            self._last = frame
-        return self._last
+        with self._looking():
+            return self._camera.frame(self._check)
+
+    def _await_change(self, after: Frame, timeout: float) -> Frame:
+        with self._looking():
+            return self._camera.await_change(after, timeout, self._check)
 
     def _send(self, event: Input) -> None:
-        if isinstance(event, Typed) and len(event.text) > 1:
-            loop.run(self._cdp.send("Input.insertText", {"text": event.text}))
-        elif isinstance(event, Typed):
-            for down in (True, False):
-                self._send(Key(event.text.replace("\n", "Enter"), down))
-        elif isinstance(event, Key):
-            bit = MODIFIER_BITS.get(event.key, 0)
-            self._modifiers = self._modifiers | bit if event.down else self._modifiers & ~bit
-            fields = key_event(event.key, event.down, self._modifiers, event.code)
-            loop.run(self._cdp.send("Input.dispatchKeyEvent", fields))
-        else:
-            fields = {"x": event.point.x / self.scale, "y": event.point.y / self.scale}
-            if isinstance(event, Move):
-                fields |= {"type": "mouseMoved", "button": (self._buttons or ["none"])[0]}
-            elif isinstance(event, Wheel):
-                fields |= {"type": "mouseWheel", "deltaX": event.dx, "deltaY": event.dy}
-            elif isinstance(event, Button):
-                self._buttons = [event.button] if event.down else []
-                kind = "mousePressed" if event.down else "mouseReleased"
-                fields |= {"type": kind, "button": event.button, "clickCount": event.count}
-            loop.run(self._cdp.send("Input.dispatchMouseEvent", fields))
+        if not is_release(event):
+            self._camera.effect_watched = False
+        self._session.send(event, self._check)
+
+    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+        """Last through an animation frame, and a display frame's time for a game that runs on a timer."""
+        self._camera.effect_watched = seen is not None
+        end, animated = time.monotonic() + DISPLAY_FRAME, self._session.animation_frame()
+        frame = None
+        while (left := end - time.monotonic()) > 0 or not animated.done():
+            if seen and (newer := self._camera.glance(frame, max(left, 0.002))):
+                if newer is not frame and seen(newer):
+                    return
+                frame = newer
+            elif left > 0:
+                cancel.sleep(left)
+            else:
+                concurrent.futures.wait([animated], loop.CHECK_INTERVAL)
+            cancel.check()
 
     def _close(self) -> None:
-        loop.run(self._context.close())
-        loop.run(self._playwright.stop())
+        self._cleanup.close()
+
+    def __repr__(self) -> str:
+        state = "closed" if self.closed else "open" if self._session.chromium.alive else "ended"
+        width, height = self.size
+        return f"<Browser {width}x{height} scale={self.scale:g} tabs={len(self._tabs.open)} {state}>"
+
+    # Plumbing
+
+    @property
+    def _steering(self) -> bool:
+        return getattr(self._person, "steering", False)
+
+    def _check(self) -> None:
+        self._check_open()
+        if cancel := self._gate.own_cancel:
+            cancel.check()
+
+    @contextmanager
+    def _looking(self) -> Iterator[None]:
+        """Closing pulls the screen from under a reader, who should hear that it was closed."""
+        try:
+            yield
+        except SurfaceError:
+            self._check_open()
+            raise
+
+    def _act(
+        self,
+        action: str,
+        work: Callable[[], Coroutine[Any, Any, None]],
+        detail: str = "",
+        *,
+        brief: bool = False,
+    ) -> None:
+        """Do something that counts as input. A person is not kept waiting for it, unless it is `brief`."""
+        self._check_open()
+        if not self._steering:
+            with self._gesture(action, detail=redact(detail)):
+                self._session.act(work(), self._check)
+        elif brief:
+            self._session.act(work(), self._check)
+        else:
+            self._session.act_in_background(work())
+
+    async def _visit(self, address: str, timeout: float) -> None:
+        if origin := origin_of(address):
+            self.origins = self.origins | {origin}
+        await navigation.goto(self._tabs, address, timeout)
+
+    def _reply(self, action: str, reply: Callable[[prompts.Question], Coroutine[Any, Any, None]]) -> None:
+        self._act(action, lambda: self._session.reply(reply), brief=True)
+
+    def _set_viewport(self, viewport: Viewport) -> None:
+        self._check_open()
+        self._session.act(self._tabs.set_viewport(viewport), self._check)

@@ -7,13 +7,15 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.errors import Error, SurfaceError
 
 T = TypeVar("T")
+Check: TypeAlias = Callable[[], object]
+"""Called during a wait, which it ends by raising."""
 
 CHECK_INTERVAL = 0.02
 _THREAD_NAME = "opnb-browser"
@@ -29,20 +31,28 @@ def submit(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
     return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
-def run(work: Coroutine[Any, Any, T], check: Callable[[], object] = lambda: None) -> T:
+def run(work: Coroutine[Any, Any, T], check: Check = lambda: None) -> T:
     """Wait for `work` from another thread. An interrupt, or an error from `check`, cancels it."""
-    if threading.current_thread().name == _THREAD_NAME:
-        work.close()
+    future = submit(work)
+    try:
+        return wait(future, check)
+    finally:
+        future.cancel()
+
+
+def wait(future: concurrent.futures.Future[T], check: Check = lambda: None) -> T:
+    """Wait for submitted work, which carries on whatever ends the wait."""
+    if on_loop():
         raise SurfaceError(
             "A browser's event subscriber cannot wait for the browser. Make this call from another thread."
         )
-    future = submit(work)
-    try:
-        while not concurrent.futures.wait([future], CHECK_INTERVAL).done:
-            check()
-        return future.result()
-    finally:
-        future.cancel()
+    while not concurrent.futures.wait([future], CHECK_INTERVAL).done:
+        check()
+    return future.result()
+
+
+def on_loop() -> bool:
+    return threading.current_thread().name == _THREAD_NAME
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

@@ -9,6 +9,9 @@ from opnb.core.geometry import Point
 
 MAX_SIDE = 8192
 
+# Enough to outweigh 32-bit rounding, and less than Blink's layout unit of 1/64 pixel.
+_NUDGE = 1 / 256
+
 
 @dataclass(frozen=True)
 class Viewport:
@@ -67,3 +70,13 @@ class Viewport:
         """The page's size in the window's device-independent pixels."""
         width, height = (math.floor(side * self.ratio / screen_scale + 1e-6) for side in self.css_size)
         return {"width": width, "height": height}
+
+    def position(self, point: Point, screen_scale: float) -> tuple[float, float]:
+        """Where a frame pixel is, in the window's device-independent pixels.
+
+        Blink hit-tests a square, one layout pixel wide, that starts at the position. From anywhere but the
+        corner of a layout pixel, that square would reach into the next element.
+        """
+        layout_pixel = self.ratio / screen_scale
+        x, y = ((math.floor((along + 0.5) / layout_pixel) + _NUDGE) * layout_pixel for along in point)
+        return x / screen_scale, y / screen_scale

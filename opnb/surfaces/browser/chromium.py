@@ -1,0 +1,199 @@
+"""One Chromium, launched or attached to, with the Playwright driver that talks to it."""
+
+import asyncio
+import os
+import socket
+import sys
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+from playwright.async_api import BrowserContext, CDPSession, Playwright, async_playwright
+from playwright.async_api import Error as PlaywrightError
+
+from opnb.core.errors import SurfaceCrashed, SurfaceError
+from opnb.core.signal import Signal
+from opnb.surfaces.browser import profile
+from opnb.surfaces.browser.viewport import Viewport
+
+if TYPE_CHECKING:
+    from opnb.surfaces.browser.window import PrivateWindow
+
+_EXIT_PATIENCE = 10.0
+_WINDOW_PATIENCE = 30.0
+
+_SWITCHES = (
+    # A frame must show where a scroll ends, and text must look the same however it is captured.
+    "--disable-smooth-scrolling",
+    "--disable-lcd-text",
+    # No warning bars above the page, and no offer to restore it.
+    "--test-type",
+    "--hide-crash-restore-bubble",
+)
+# Nobody could answer a permission prompt in a window that nobody sees.
+_HIDDEN_SWITCHES = ("--deny-permission-prompts", "--mute-audio")
+_PRIVATE_WINDOW_SWITCHES = (
+    *("--kiosk", "--ozone-platform=x11", "--window-position=0,0", "--disable-gpu"),
+    # As when headless, the browser outlives its last tab.
+    "--keep-alive-for-test",
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    program: Path
+    headless: bool
+    profile: Path | None
+    debug_port: int | None
+    window: "PrivateWindow | None"
+
+
+class Chromium:
+    """`source` is how to launch one, or the CDP address of one that is running."""
+
+    context: BrowserContext
+    cdp: CDPSession
+
+    def __init__(self, source: Launch | str) -> None:
+        self.source = source
+        self.launch = source if isinstance(source, Launch) else None
+        self.pid: int | None = None
+        self.alive = True
+        self.ended: Signal[None] = Signal()
+        self._processes: list[psutil.Process] = []
+        self._cleanup = AsyncExitStack()
+
+    async def start(self, viewport: Viewport) -> None:
+        playwright = await async_playwright().start()
+        self._cleanup.push_async_callback(playwright.stop)
+        if isinstance(self.source, Launch):
+            self.context = await _launch(playwright, self.source, viewport)
+            self._cleanup.push_async_callback(self.context.close)
+        else:
+            self.context = await _attach(playwright, self.source)
+        browser = self.context.browser
+        assert browser
+        browser.on("disconnected", lambda _: self._end())
+        self.cdp = await browser.new_browser_cdp_session()
+        if self.launch:
+            processes = (await self.cdp.send("SystemInfo.getProcessInfo"))["processInfo"]
+            self.pid = next(process["id"] for process in processes if process["type"] == "browser")
+            self._processes = _lineage(self.pid)
+            if self.launch.window:
+                await _adopt(self.launch.window, viewport)
+
+    def check(self) -> None:
+        if self.alive:
+            return
+        if self.launch:
+            raise SurfaceCrashed(
+                "Chromium has ended: it crashed, or was closed or killed. Open a new Browser."
+            )
+        raise SurfaceCrashed("The attached browser has ended or disconnected. Start it and attach again.")
+
+    async def probe(self) -> None:
+        """A call can fail before the news arrives that the browser or its driver has ended, so ask."""
+        try:
+            await asyncio.wait_for(self.cdp.send("Browser.getVersion"), _EXIT_PATIENCE)
+        except TimeoutError:
+            pass
+        except Exception:
+            self._end()
+        self.check()
+
+    async def close(self) -> None:
+        """End a launched browser, gently so that it saves its profile. Leave an attached one running."""
+        self.alive = False
+        # Whatever has died already refuses to close, with errors of several kinds.
+        with suppress(Exception):
+            await asyncio.wait_for(self._cleanup.aclose(), _EXIT_PATIENCE)
+        for process in self._processes:
+            with suppress(psutil.Error):
+                process.kill()
+
+    def _end(self) -> None:
+        if self.alive:
+            self.alive = False
+            self.ended.emit(None)
+
+
+async def _launch(playwright: Playwright, launch: Launch, viewport: Viewport) -> BrowserContext:
+    switches = [
+        *_SWITCHES,
+        f"--force-device-scale-factor={viewport.scale}",
+        "--window-size={},{}".format(*viewport.size),
+        *(_HIDDEN_SWITCHES if launch.headless else ()),
+        *(_PRIVATE_WINDOW_SWITCHES if launch.window else ()),
+    ]
+    if launch.debug_port:
+        _check_free(launch.debug_port)
+        switches.append(f"--remote-debugging-port={launch.debug_port}")
+    try:
+        return await playwright.chromium.launch_persistent_context(
+            launch.profile or "",
+            executable_path=launch.program,
+            args=switches,
+            ignore_default_args=["--hide-scrollbars"],
+            env={**os.environ, **(launch.window.environment if launch.window else {})},
+            headless=launch.headless and not launch.window,
+            no_viewport=True,
+            # Chromium refuses to start its sandbox as root.
+            chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
+            # A kernel interrupt reaches the driver too, and must end only the cell.
+            handle_sigint=False,
+        )
+    except PlaywrightError as error:
+        raise _launch_failure(launch, error.message) from None
+
+
+def _launch_failure(launch: Launch, log: str) -> SurfaceError:
+    if launch.profile and any(sign in log for sign in ("ProcessSingleton", "existing browser session")):
+        return profile.in_use(launch.profile)
+    if "XServer" in log or "Missing X server" in log:
+        advice = "headless=False needs a display. Leave headless on, and watch the page in a Cockpit."
+    elif "sandboxing failed" in log or "No usable sandbox" in log:
+        advice = (
+            "It could not start its own sandbox. Install Chrome or Chromium from a system package, "
+            "or allow unprivileged user namespaces."
+        )
+    else:
+        advice = "Run `opnb doctor`."
+    said = [line.partition("[err] ")[2] for line in log.splitlines() if "[err] " in line]
+    details = "\n".join(list(dict.fromkeys(said))[-5:]) or log.partition("\n")[0]
+    return SurfaceError(f"{launch.program} did not start. {advice} It said:\n{details}")
+
+
+async def _attach(playwright: Playwright, cdp_url: str) -> BrowserContext:
+    try:
+        return (await playwright.chromium.connect_over_cdp(cdp_url)).contexts[0]
+    except PlaywrightError as error:
+        reason = error.message.partition("\n")[0].partition(": ")[2]
+        raise SurfaceError(
+            f"No browser answers at cdp_url ({reason}). Start Chrome with --remote-debugging-port=9222 and a "
+            "--user-data-dir of its own, then pass cdp_url='http://127.0.0.1:9222'."
+        ) from None
+
+
+async def _adopt(window: "PrivateWindow", viewport: Viewport) -> None:
+    deadline = asyncio.get_running_loop().time() + _WINDOW_PATIENCE
+    while not window.adopt() and asyncio.get_running_loop().time() < deadline:
+        await asyncio.sleep(0.02)
+    window.resize(viewport)
+
+
+def _check_free(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise SurfaceError(f"debug_port {port} cannot be used ({error.strerror}). Choose another.") from None
+
+
+def _lineage(pid: int) -> list[psutil.Process]:
+    """The browser and what stands between it and this process: its driver, and any launcher script."""
+    with suppress(psutil.Error, ValueError):
+        browser = psutil.Process(pid)
+        line = [browser, *browser.parents()]
+        return line[: line.index(psutil.Process())]
+    return []

@@ -1,0 +1,155 @@
+"""Input for one tab. It goes to the page alone, and can never reach the address bar or DevTools."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from playwright.async_api import Error as PlaywrightError
+
+from opnb.core.errors import BadArgument
+from opnb.core.geometry import Point
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.errors import PromptOpen
+from opnb.surfaces.browser.keyboard import MODIFIER_BITS, key_event
+from opnb.surfaces.browser.tab import LiveTab
+from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
+
+_RELEASE_PATIENCE = 1.0
+_BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
+_TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
+_TYPED_KEYS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
+
+
+def is_release(event: Input) -> bool:
+    return event.phase == "end" if isinstance(event, Touch) else not getattr(event, "down", True)
+
+
+class TabInput:
+    def __init__(self, tab: LiveTab) -> None:
+        self._tab = tab
+        self._buttons: dict[str, Button] = {}
+        self._keys: dict[str, Key] = {}
+        self._fingers: dict[int, Touch] = {}
+        self._pointer = Point(0, 0)
+        self._unanswered: set[asyncio.Task[None]] = set()
+
+    async def send(self, event: Input) -> None:
+        """Return once the page has handled `event`, or has opened a dialog over it."""
+        if is_release(event):
+            self.post(event)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.flush(), _RELEASE_PATIENCE)
+            return
+        if isinstance(event, Move) and self._tab.dialog:
+            return
+        # A hover is answered only at the next frame, but a press pushes it through, so it need not wait.
+        if not isinstance(event, Button):
+            await self.flush()
+        self._tab.check()
+        self.post(event)
+        if not isinstance(event, Move) or self._buttons:
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Wait until the page has handled everything sent so far."""
+        if self._unanswered:
+            with suppress(PromptOpen):
+                await self._tab.guard(_all_done(set(self._unanswered)))
+
+    def release_all(self) -> None:
+        for held in (*self._buttons.values(), *reversed(self._keys.values())):
+            released = replace(held, down=False)
+            self.post(replace(released, point=self._pointer) if isinstance(released, Button) else released)
+        for finger in list(self._fingers.values()):
+            self.post(replace(finger, phase="end"))
+
+    def post(self, event: Input) -> None:
+        """Send without waiting. What went down in another tab has nothing to release in this one."""
+        match event:
+            case Move():
+                self._mouse("mouseMoved", event.point, button=next(iter(self._buttons), "none"))
+            case Button(down=True):
+                self._buttons[event.button] = event
+                self._mouse("mousePressed", event.point, button=event.button, clickCount=event.count)
+            case Button() if self._buttons.pop(event.button, None):
+                self._mouse("mouseReleased", event.point, button=event.button, clickCount=event.count)
+            case Wheel():
+                assert self._tab.viewport
+                ratio = self._tab.viewport.ratio
+                self._mouse("mouseWheel", event.point, deltaX=event.dx / ratio, deltaY=event.dy / ratio)
+            case Touch():
+                self._touch(event)
+            case Key():
+                self._key(event)
+            case Typed():
+                self._type(event.text)
+
+    def _mouse(self, kind: str, point: Point, **fields: Any) -> None:
+        self._pointer = point
+        buttons = sum(_BUTTON_BITS[button] for button in self._buttons)
+        state = {"buttons": buttons, "modifiers": self._modifiers(), "force": 0.5 if buttons else 0}
+        self._dispatch("Input.dispatchMouseEvent", {"type": kind, **self._position(point), **state, **fields})
+
+    def _touch(self, event: Touch) -> None:
+        if event.phase != "start" and self._fingers.pop(event.finger, None) is None:
+            return
+        if event.phase != "end":
+            self._fingers[event.finger] = event
+        points = [{"id": event.finger, **self._position(event.point)}]
+        self._dispatch("Input.dispatchTouchEvent", {"type": _TOUCH_TYPES[event.phase], "touchPoints": points})
+
+    def _key(self, event: Key) -> None:
+        name = event.code or event.key.lower()
+        was_down = self._keys.pop(name, None) is not None
+        if event.down:
+            self._keys[name] = event
+        if event.down or was_down:
+            fields = key_event(event.key, event.down, self._modifiers(), event.code)
+            self._dispatch("Input.dispatchKeyEvent", fields | {"autoRepeat": event.down and was_down})
+
+    def _type(self, text: str) -> None:
+        if any("\ud800" <= character <= "\udfff" for character in text):
+            raise BadArgument(
+                "The text holds half of a surrogate pair, which is no character. Decode it again."
+            )
+        if text in _TYPED_KEYS or (len(text) == 1 and text.isprintable() and text <= "\uffff"):
+            # Real key events, because a game has no text field to insert into.
+            for down in (True, False):
+                self._dispatch("Input.dispatchKeyEvent", key_event(_TYPED_KEYS.get(text, text), down, 0))
+        else:
+            self._dispatch("Input.insertText", {"text": text})
+
+    def _modifiers(self) -> int:
+        return sum({MODIFIER_BITS.get(key.key, 0) for key in self._keys.values()})
+
+    def _position(self, point: Point) -> dict[str, float]:
+        tab = self._tab
+        assert tab.viewport
+        x, y = (along / tab.own_zoom / tab.pinch for along in tab.viewport.position(point, tab.screen_scale))
+        return {"x": x, "y": y}
+
+    def _dispatch(self, method: str, fields: dict[str, Any]) -> None:
+        async def deliver() -> None:
+            # Chromium drops input under a dialog, and a release must not be lost.
+            await self._tab.no_dialog.wait()
+            try:
+                await self._tab.cdp.send(method, fields)
+            except PlaywrightError as error:
+                # The input may itself have closed the page, or replaced it with another.
+                if "Invalid" in error.message:
+                    raise
+            else:
+                if fields.get("type") == "touchEnd":
+                    await self._tab.measure()
+
+        task = loop.spawn(deliver())
+        self._unanswered.add(task)
+        task.add_done_callback(self._unanswered.discard)
+
+
+async def _all_done(tasks: set[asyncio.Task[None]]) -> None:
+    # Unlike gather, wait leaves the tasks running if it is cancelled.
+    done, _ = await asyncio.wait(tasks)
+    for task in done:
+        task.result()

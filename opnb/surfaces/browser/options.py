@@ -1,0 +1,40 @@
+"""Checking a Browser's options, before anything is started."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from typing import Literal, TypeAlias, get_args
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.surfaces.browser.address import origin_of, to_url
+
+Capture: TypeAlias = Literal["auto", "cdp", "xvfb"]
+
+
+def uses_private_screen(capture: Capture, *, headless: bool, attached: bool) -> bool:
+    if capture not in get_args(Capture):
+        raise BadArgument(f"{capture!r} is not a way to capture. {suggest(capture, get_args(Capture))}")
+    possible = sys.platform == "linux" and headless and not attached
+    if capture == "xvfb" and not possible:
+        raise BadArgument(
+            "capture='xvfb' needs Linux and a headless browser that opnb launches. Leave capture='auto'."
+        )
+    return capture == "xvfb" or (capture == "auto" and possible and shutil.which("Xvfb") is not None)
+
+
+def check_connection(cdp_url: str | None, profile: object, debug_port: int | None) -> None:
+    if cdp_url is not None and not (isinstance(cdp_url, str) and cdp_url):
+        raise BadArgument(f"cdp_url is an address such as 'http://127.0.0.1:9222', not {cdp_url!r}.")
+    if cdp_url and (profile is not None or debug_port is not None):
+        raise BadArgument("A running browser has its own profile and port. With cdp_url, leave both out.")
+    if debug_port is not None and not (type(debug_port) is int and 0 < debug_port < 65536):
+        raise BadArgument(f"debug_port is a port number from 1 to 65535, not {debug_port!r}.")
+
+
+def allowed_origins(allow: str | Iterable[str]) -> set[str]:
+    origins = set()
+    for address in [allow] if isinstance(allow, str) else allow:
+        if not (origin := origin_of(to_url(address))):
+            raise BadArgument(f"allow lists web origins, such as 'http://localhost:8000', not {address!r}.")
+        origins.add(origin)
+    return origins

@@ -1,0 +1,55 @@
+"""The folder in which Chromium keeps logins, and who is using it."""
+
+import socket
+import time
+from pathlib import Path
+
+import psutil
+
+from opnb.core.errors import BadFile, SurfaceBusy
+from opnb.core.files import PathLike
+
+_EXIT_PATIENCE = 2.0
+
+
+def claim(profile: PathLike) -> Path:
+    """Make the folder if need be, and refuse it while another browser runs on it.
+
+    Chromium itself clears a lock whose owner has gone.
+    """
+    folder = Path(profile).expanduser().resolve()
+    try:
+        if not folder.is_dir():
+            folder.mkdir(0o700, parents=True)
+            # It will hold cookies, and it often lies beside a notebook.
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise BadFile(folder, f"cannot hold a profile ({error.strerror}). Name a folder.") from error
+    # Just after a kernel restart, the last browser may still be on its way out.
+    deadline = time.monotonic() + _EXIT_PATIENCE
+    while holder := _holder(folder):
+        if time.monotonic() > deadline:
+            raise in_use(folder, holder)
+        time.sleep(0.05)
+    return folder
+
+
+def in_use(folder: Path, holder: str = "another browser") -> SurfaceBusy:
+    return SurfaceBusy(f"The profile {folder} is in use by {holder}. Close that one, or use another profile.")
+
+
+def _holder(folder: Path) -> str | None:
+    """Chromium's lock is a symbolic link to "host-pid"."""
+    lock = folder / "SingletonLock"
+    try:
+        host, _, pid = str(lock.readlink()).rpartition("-")
+        if host != socket.gethostname():
+            return f"process {pid} on the computer {host} (if that has ended, delete {lock})"
+        process = psutil.Process(int(pid))
+        # A process that began after the lock was made has only inherited its owner's number.
+        if process.status() == psutil.STATUS_ZOMBIE or process.create_time() > lock.lstat().st_mtime + 2:
+            return None
+        name = process.name()
+    except (OSError, ValueError, psutil.Error):
+        return None
+    return f"{name}, process {pid}" if any(word in name.lower() for word in ("chrom", "edge")) else None

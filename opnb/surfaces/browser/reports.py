@@ -1,0 +1,60 @@
+"""Hearing from page.js. A page can call the same function, so a report is data and nothing more."""
+
+import asyncio
+import json
+import secrets
+from importlib.resources import files
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from opnb.core.events import Notice
+from opnb.core.secrets import redact
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.prompts import FileQuestion, Prompt, SelectQuestion
+from opnb.surfaces.browser.tab import LiveTab
+
+_SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+
+
+class _Report(BaseModel):
+    kind: Literal["select", "closed", "head", "print"]
+    message: str = ""
+    default: str = ""
+    options: list[str] = Field(default=[], max_length=100_000)
+    icon: str = ""
+
+
+async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
+    """Follow the tab's dropdowns, file choosers, title and icon, in every document that it loads."""
+    # Unique, because a page outlives a Browser that attached to it, and may meet another.
+    binding = f"__opnb_{secrets.token_hex(4)}"
+    script = f"(() => {{ {_SCRIPT}\nwatchPage({json.dumps(binding)}, {json.dumps(hidden)}); }})()"
+
+    def hear(source: dict[str, Any], news: object = None, *_: object) -> None:
+        try:
+            report = _Report.model_validate(news)
+        except ValidationError:
+            return
+        if report.kind == "head":
+            tab.on_head(report.icon)
+        elif report.kind == "print":
+            tab.events.emit(Notice(kind="print", text="The page asked to be printed, and was not."))
+        elif report.kind == "select" and not tab.dialog:
+            options = tuple(map(redact, report.options))
+            prompt = Prompt("select", redact(report.message), redact(report.default), options)
+            tab.ask(SelectQuestion(source["frame"], binding, prompt))
+        elif isinstance(tab.question, SelectQuestion) and tab.question.frame is source["frame"]:
+            tab.forget(tab.question)
+
+    def on_new_document(event: dict[str, Any]) -> None:
+        if "parentId" not in event["frame"] and not tab.dialog:
+            tab.forget(tab.question)
+
+    tab.cdp.on("Page.frameNavigated", on_new_document)
+    tab.page.on("filechooser", lambda chooser: None if tab.dialog else tab.ask(FileQuestion(chooser)))
+    await asyncio.gather(tab.cdp.send("Page.enable"), tab.page.expose_binding(binding, hear))
+    await tab.page.add_init_script(script)
+    for frame in tab.page.frames:
+        # Not awaited: a frame that has yet to load has nowhere to run it.
+        loop.spawn(frame.evaluate(script))

@@ -1,0 +1,178 @@
+"""A running browser, and the one way in which any thread gets work done on its active tab."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from playwright.async_api import Error as PlaywrightError
+
+from opnb.core.errors import BadArgument, Error
+from opnb.core.events import EventStream, Notice, SurfaceChanged
+from opnb.core.secrets import redact
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.chromium import Chromium, Launch
+from opnb.surfaces.browser.downloads import Downloads
+from opnb.surfaces.browser.errors import PageError, PromptOpen
+from opnb.surfaces.browser.input import is_release
+from opnb.surfaces.browser.prompts import Question
+from opnb.surfaces.browser.tab import PATIENCE, LiveTab
+from opnb.surfaces.browser.tabs import Tabs
+from opnb.surfaces.browser.viewport import Viewport
+from opnb.surfaces.inputs import Input, Move
+
+T = TypeVar("T")
+
+_DOWNLOAD_PATIENCE = 10.0
+_PROMPT_PATIENCE = 2.0
+_ANIMATION_FRAME_PATIENCE = 1.0
+_ANIMATION_FRAME = {"expression": "new Promise(requestAnimationFrame)", "awaitPromise": True}
+
+
+class Session:
+    def __init__(
+        self, source: Launch | str, viewport: Viewport, downloads: Path, events: EventStream
+    ) -> None:
+        self.chromium = Chromium(source)
+        self.downloads = Downloads(downloads, events)
+        self.tabs = Tabs(self.chromium, viewport, self.downloads, events)
+        self.actions = 0
+        """Counts what has been done to the page, so that a picture can tell whether it is older."""
+        self._events = events
+        self.chromium.ended.subscribe(self._on_ended)
+
+    def start(self, *, in_new_tab: bool) -> None:
+        async def start() -> None:
+            await self.chromium.start(self.tabs.viewport)
+            await self._translated(self.tabs.start(in_new_tab=in_new_tab))
+
+        self._starting = loop.submit(start())
+        loop.wait(self._starting)
+
+    def close(self) -> None:
+        async def close() -> None:
+            # An interrupted start carries on, and what it starts must be ended too.
+            with suppress(Exception):
+                await asyncio.wait_for(asyncio.wrap_future(self._starting), PATIENCE)
+            await self.downloads.finish(_DOWNLOAD_PATIENCE)
+            await self.chromium.close()
+
+        closing = loop.submit(close())
+        if not loop.on_loop():
+            loop.wait(closing)
+
+    def run(self, work: Coroutine[Any, Any, T], check: loop.Check) -> T:
+        """Wait for `work`, and give its failure as an opnb error."""
+
+        def check_both() -> None:
+            check()
+            self.chromium.check()
+
+        try:
+            return loop.run(self._translated(work), check_both)
+        except Error:
+            check()
+            raise
+
+    def act(self, work: Coroutine[Any, Any, T], check: loop.Check) -> T:
+        """`run`, for work that may change the picture."""
+        try:
+            return self.run(work, check)
+        finally:
+            self.actions += 1
+
+    def act_in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        """Start `work`, and tell of its failure in a notice."""
+
+        async def act() -> None:
+            try:
+                await self._translated(work)
+            except PromptOpen:
+                pass
+            except Error as error:
+                self._events.emit(Notice(kind="error", text=str(error)))
+            finally:
+                self.actions += 1
+
+        loop.submit(act())
+
+    async def reply(self, reply: Callable[[Question], Coroutine[Any, Any, None]]) -> None:
+        """Reply to the active tab's question. One that the last input is about to open counts too."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PROMPT_PATIENCE):
+                while self.tabs.active.question is None:
+                    await asyncio.sleep(loop.CHECK_INTERVAL)
+        tab = self.tabs.active
+        if (question := tab.question) is None:
+            raise BadArgument("No dialog, dropdown or file chooser is open. Look at `prompt` first.")
+        if tab.dialog:
+            await reply(question)
+        else:
+            # The page's handler for the choice may open a dialog in its turn.
+            with suppress(PromptOpen):
+                await tab.guard(reply(question))
+        tab.forget(question)
+
+    async def on_tab(self, work: Callable[[LiveTab], Awaitable[T]], patience: float | None = PATIENCE) -> T:
+        """Do `work` on the active tab, after the input sent so far."""
+
+        async def do(tab: LiveTab) -> T:
+            return await work(tab)
+
+        tab = await self.settled()
+        tab.check()
+        return await tab.guard(do(tab), patience)
+
+    async def settled(self) -> LiveTab:
+        """The active tab, once it has handled all input, which may make another tab the active one."""
+        await self.tabs.input(self.tabs.active).flush()
+        return await self.tabs.ready()
+
+    def send(self, event: Input, check: loop.Check) -> None:
+        try:
+            if is_release(event):
+                # Nothing may cancel a release.
+                loop.wait(loop.submit(self._translated(self._release(event))), self.chromium.check)
+            else:
+                self.run(self._press(event), check)
+        finally:
+            self.actions += 1
+
+    def animation_frame(self) -> Future[None]:
+        """Completes once the page has run an animation frame, or plainly cannot."""
+
+        async def await_frame(tab: LiveTab) -> None:
+            with suppress(Exception):
+                await tab.guard(tab.cdp.send("Runtime.evaluate", _ANIMATION_FRAME), _ANIMATION_FRAME_PATIENCE)
+
+        return loop.submit(await_frame(self.tabs.active))
+
+    async def _press(self, event: Input) -> None:
+        try:
+            tab = await self.tabs.ready()
+        except PromptOpen:
+            if isinstance(event, Move):
+                return
+            raise
+        await self.tabs.input(tab).send(event)
+
+    async def _release(self, event: Input) -> None:
+        await self.tabs.input(self.tabs.active).send(event)
+
+    async def _translated(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await work
+        except Error:
+            raise
+        except Exception as error:
+            # The death of Playwright's driver comes as a bare Exception.
+            await self.chromium.probe()
+            if not isinstance(error, PlaywrightError):
+                raise
+            raise PageError(redact(error.message.partition("\nCall log:")[0].strip())) from None
+
+    def _on_ended(self, _: None) -> None:
+        self._events.emit(Notice(kind="crash", text="The browser has ended."))
+        self._events.emit(SurfaceChanged())

@@ -1,0 +1,204 @@
+"""One page of the browser: its address, its open question, and whether it can be reached."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from playwright.async_api import CDPSession, Frame, Page
+from playwright.async_api import Error as PlaywrightError
+
+from opnb.core.errors import SurfaceCrashed
+from opnb.core.events import EventStream, Notice, SurfaceChanged
+from opnb.core.secrets import redact
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.errors import PageError, PromptOpen
+from opnb.surfaces.browser.favicon import load_favicon
+from opnb.surfaces.browser.prompts import DialogQuestion, Question
+from opnb.surfaces.browser.viewport import Viewport
+
+T = TypeVar("T")
+
+PATIENCE = 30.0
+"""How long a page may take over a thing that is normally instant, before it counts as hung."""
+
+BLANK = "about:blank"
+
+
+@dataclass(frozen=True)
+class Tab:
+    """A tab as it was when `Browser.tabs` was read. `favicon` is a data URL, or empty."""
+
+    id: str
+    title: str
+    url: str
+    favicon: str = field(repr=False)
+    active: bool
+
+
+class LiveTab:
+    """Its methods run on the browser's loop. Its attributes may be read from any thread."""
+
+    cdp: CDPSession
+
+    def __init__(self, id: str, page: Page, events: EventStream) -> None:
+        self.id, self.page, self.events = id, page, events
+        self.url, self.title, self.favicon = page.url, "", ""
+        self.can_go_back = self.can_go_forward = self.crashed = False
+        self.question: Question | None = None
+        self.window_id: int | None = None
+        self.viewport: Viewport | None = None
+        """What the page has been told to emulate."""
+        self.screen_scale = 1.0
+        self.own_zoom = 1.0
+        """The zoom that Chromium remembers for the site."""
+        self.pinch = 1.0
+        self.no_dialog = asyncio.Event()
+        self.no_dialog.set()
+        self._blocked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._icon_source: tuple[str, str] | None = None
+        self._history_stale = False
+        self.connected = loop.spawn(self._connect())
+        page.on("framenavigated", self._on_navigated)
+        page.on("crash", lambda _: self._on_crash())
+
+    def snapshot(self, *, active: bool) -> Tab:
+        return Tab(self.id, redact(self.title), redact(self.url), self.favicon, active)
+
+    @property
+    def dialog(self) -> DialogQuestion | None:
+        question = self.question
+        return question if isinstance(question, DialogQuestion) else None
+
+    def ask(self, question: Question) -> None:
+        self.question = question
+        if self.dialog:
+            self.no_dialog.clear()
+            self._block()
+        self.events.emit(Notice(kind=question.prompt.kind, text=question.news))
+        self.events.emit(SurfaceChanged())
+
+    def forget(self, question: Question | None) -> None:
+        """Note that a question has been settled, unless another has taken its place."""
+        if question is None or question is not self.question:
+            return
+        if self.dialog and not self.crashed:
+            self._blocked = asyncio.get_running_loop().create_future()
+        self.question = None
+        self.no_dialog.set()
+        self.events.emit(SurfaceChanged())
+
+    def check(self) -> None:
+        if self.crashed:
+            raise SurfaceCrashed("The page crashed, perhaps for lack of memory. Call reload() or goto().")
+        if dialog := self.dialog:
+            raise PromptOpen(f"{dialog.news} Call answer() or dismiss() first.")
+
+    async def guard(self, work: Coroutine[Any, Any, T], patience: float | None = PATIENCE) -> T:
+        """Await something that needs the page's own thread, which a dialog, a crash or a hang would hold."""
+        task = loop.spawn(work)
+        try:
+            while True:
+                racers: list[asyncio.Future[Any]] = [task, self._blocked]
+                done, _ = await asyncio.wait(racers, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                if task in done and not self.crashed:
+                    return task.result()
+                self.check()
+                if not done:
+                    raise PageError(
+                        f"The page has not responded for {patience:g} s. Wait and try again, or call reload()."
+                    )
+        finally:
+            task.cancel()
+
+    async def emulate(self, viewport: Viewport) -> None:
+        await self.measure()
+        await self.cdp.send("Emulation.setDeviceMetricsOverride", viewport.emulation(self.screen_scale))
+        self.viewport = viewport
+        await self.restore_view()
+
+    async def restore_view(self) -> None:
+        """Resizing a window also resizes the area in which its page is drawn."""
+        assert self.viewport
+        await self.cdp.send("Emulation.setVisibleSize", self.viewport.view_size(self.screen_scale))
+
+    async def measure(self) -> None:
+        """Learn the factors that Chromium applies to the positions of input."""
+        metrics = await self.cdp.send("Page.getLayoutMetrics")
+        css, layout = metrics["cssVisualViewport"], metrics["visualViewport"]
+        self.own_zoom, self.pinch = round(css.get("zoom", 1), 4), css["scale"]
+        if css["clientWidth"]:
+            self.screen_scale = round(layout["clientWidth"] / css["clientWidth"] / self.own_zoom, 4)
+
+    async def read_history(self) -> None:
+        """The browser process answers this, so it works under a dialog and on a page that is hung."""
+        await asyncio.shield(self.connected)
+        self._history_stale = False
+        history = await self.cdp.send("Page.getNavigationHistory")
+        entries, index = history["entries"], history["currentIndex"]
+        if index < 0:
+            return
+        first = 1 if entries[0]["url"] == BLANK else 0
+        state = (
+            entries[index]["url"] or BLANK,
+            entries[index]["title"],
+            index > first,
+            index < len(entries) - 1,
+        )
+        if state != (self.url, self.title, self.can_go_back, self.can_go_forward):
+            self.url, self.title, self.can_go_back, self.can_go_forward = state
+            self.events.emit(SurfaceChanged())
+
+    def on_head(self, icon_url: str) -> None:
+        """The page's title or icon has changed."""
+        self._read_history_soon()
+        if (source := (self.page.url, icon_url)) != self._icon_source:
+            self._icon_source = source
+            loop.spawn(self._load_icon(source))
+
+    async def _connect(self) -> None:
+        self.cdp = await self.page.context.new_cdp_session(self.page)
+        self.cdp.on("Page.javascriptDialogClosed", lambda _: self.forget(self.dialog))
+        self.cdp.on("Page.frameResized", lambda _: loop.spawn(self.measure()))
+        self.window_id = (await self.cdp.send("Browser.getWindowForTarget"))["windowId"]
+        self._read_history_soon()
+
+    def _read_history_soon(self) -> None:
+        async def read() -> None:
+            # Some pages change their title on every frame.
+            await asyncio.sleep(0.05)
+            await self.read_history()
+
+        if not self._history_stale:
+            self._history_stale = True
+            loop.spawn(read())
+
+    async def _load_icon(self, source: tuple[str, str]) -> None:
+        icon = ""
+        with suppress(PlaywrightError):
+            icon = await load_favicon(self.cdp, *source)
+        if source == self._icon_source and icon != self.favicon:
+            self.favicon = icon
+            self.events.emit(SurfaceChanged())
+
+    def _on_navigated(self, frame: Frame) -> None:
+        if frame is not self.page.main_frame:
+            return
+        if not frame.url.startswith("chrome-error:") and frame.url != self.url:
+            self.url = frame.url
+            self.events.emit(SurfaceChanged())
+        self._read_history_soon()
+        if self.viewport:
+            loop.spawn(self.measure())
+
+    def _on_crash(self) -> None:
+        self.crashed = True
+        self._block()
+        self.forget(self.question)
+        self.events.emit(Notice(kind="crash", text=f"The page at {redact(self.url)} crashed."))
+        self.events.emit(SurfaceChanged())
+
+    def _block(self) -> None:
+        if not self._blocked.done():
+            self._blocked.set_result(None)
