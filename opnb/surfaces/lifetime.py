@@ -2,12 +2,14 @@
 
 import atexit
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opnb.surfaces.surface import Surface
 
 _cell_of: dict["Surface", str | None] = {}
+_on_rerun: dict[Callable[[], object], str | None] = {}
 
 
 def open_surfaces() -> list["Surface"]:
@@ -21,6 +23,17 @@ def remember(surface: "Surface") -> None:
 
 def forget(surface: "Surface") -> None:
     _cell_of.pop(surface, None)
+
+
+def share_cell(surface: "Surface", other: "Surface") -> None:
+    """Close `surface` with the cell that opened `other`. For one that a widget opened, and no cell."""
+    _cell_of[surface] = _cell_of.get(other)
+
+
+def on_rerun(close: Callable[[], object]) -> Callable[[], object]:
+    """Call `close` before the running cell runs again. Returns the function that calls this off."""
+    _on_rerun[close] = _running_cell()
+    return lambda: _on_rerun.pop(close, None)
 
 
 def _running_cell() -> str | None:
@@ -37,9 +50,10 @@ def _running_cell() -> str | None:
 
 
 def _close_cell(info: Any) -> None:
-    for surface, cell in list(_cell_of.items()):
+    closers = _on_rerun | {surface.close: cell for surface, cell in list(_cell_of.items())}
+    for close, cell in closers.items():
         if cell == (info.cell_id or info.raw_cell):
-            surface.close()
+            close()
 
 
 @atexit.register
