@@ -11,7 +11,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from opnb.core.errors import BadArgument, Error
@@ -57,13 +59,14 @@ class Link:
         self.joined: Signal[str] = Signal()
         """A view is new, or has missed messages: tell it everything."""
         self.left: Signal[str] = Signal()
+        self.beating: Signal[None] = Signal()
+        """Every second, while there is a view."""
         self._send = send
         self._sending = threading.RLock()
         self._serial = 0
         self._handlers: dict[str, tuple[Handler, str | None]] = {}
         self._lanes: dict[str, ThreadPoolExecutor] = {}
         self._getters: dict[str, Callable[[], object]] = {}
-        self._polled: list[str] = []
         self._shared: dict[str, object] = {}
         self._changed = threading.Condition()
         self._views: dict[str, _View] = {}
@@ -95,7 +98,7 @@ class Link:
         """Keep views told of a JSON value: on joining, after `refresh`, and with `poll` every second."""
         self._getters[key] = getter
         if poll:
-            self._polled.append(key)
+            self.beating.subscribe(lambda _: self.refresh(key))
         self.refresh(key)
 
     def refresh(self, *keys: str) -> None:
@@ -110,6 +113,15 @@ class Link:
             if self._views and job not in self._due:
                 self._due[job] = None
                 self._changed.notify()
+
+    def run_in(self, lane: str, job: Callable[[], object]) -> None:
+        """Queue a job behind the handlers of a lane."""
+        with suppress(RuntimeError):  # Raised once the link has closed.
+            self._lanes[lane].submit(self._attempt, job)
+
+    @property
+    def has_views(self) -> bool:
+        return bool(self._views)
 
     def deaf_to(self, view: str) -> bool:
         """Whether this view's messages are waiting for a cell to end."""
@@ -128,11 +140,11 @@ class Link:
         if kind in ("join", "ping"):
             return
         handler, lane = self._handlers.get(kind, (_unknown(kind), None))
-        call = handler, Request(view, message.get("data") or {}, buffers), message.get("id")
+        answer = partial(self._answer, handler, Request(view, message["data"], buffers), message.get("id"))
         if lane:
-            self._lanes[lane].submit(self._answer, *call)
+            self.run_in(lane, answer)
         else:
-            self._answer(*call)
+            answer()
 
     def close(self) -> None:
         self._closed = True
@@ -184,11 +196,14 @@ class Link:
                 next_beat = time.monotonic() + BEAT
                 jobs[self._beat] = None
             for job in jobs:
-                try:
-                    job()
-                except Exception as error:
-                    self.emit("reply", {"id": None, "error": explain(error)})
+                self._attempt(job)
             time.sleep(MERGE)
+
+    def _attempt(self, job: Callable[[], object]) -> None:
+        try:
+            job()
+        except Exception as error:
+            self.emit("reply", {"id": None, "error": explain(error)})
 
     def _beat(self) -> None:
         now = time.monotonic()
@@ -198,7 +213,7 @@ class Link:
             elif now - view.heard > SILENCE:
                 self._forget(name)
         self.emit("beat", {"busy": control_channel.cell_is_running()})
-        self.refresh(*self._polled)
+        self.beating.emit(None)
 
     def _resend_state(self) -> None:
         self._shared.clear()

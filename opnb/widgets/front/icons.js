@@ -16,6 +16,7 @@ export const ICONS = {
   step: "M4 3.5v9L10 8zM12.5 3.5v9",
   stop: "M4 4h8v8H4z",
   record: "M8 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8z",
+  pointer: "M1 1v12.5l3.5-3.2L6.8 15l2.2-1-2.2-4.6H11.5z",
   capture: "M4.5 1.5v10h10M1.5 4.5h10v10",
   copy: "M6 6h7.5v7.5H6zM3.5 10h-1V2.5H10v1",
   cell: "M2.5 2.5h11v4h-11zM8 9v5M5.5 11.5h5",
