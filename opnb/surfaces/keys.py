@@ -1,6 +1,7 @@
 """The names that people write for keys, turned into W3C key values."""
 
 import re
+import unicodedata
 
 from opnb.core.errors import BadArgument, suggest
 
@@ -49,13 +50,22 @@ _ALIASES = {
 _BY_NAME = {key.lower(): key for key in NAMED_KEYS} | {
     alias: key for key, aliases in _ALIASES.items() for alias in aliases.split()
 }
-_CONTROL_CHARACTERS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
+CONTROL_CHARACTERS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
+
+
+def check_typeable(character: str) -> str:
+    """Refuse control characters and halves of surrogate pairs, which are not text."""
+    if unicodedata.category(character) in ("Cc", "Cs"):
+        raise BadArgument(
+            f"The character U+{ord(character):04X} cannot be typed. To send a key, use press()."
+        )
+    return character
 
 
 def parse_key(name: str) -> str:
     """One character, or one of `NAMED_KEYS`."""
-    if len(name) == 1 and (name.isprintable() or name in _CONTROL_CHARACTERS):
-        return _CONTROL_CHARACTERS.get(name, name)
+    if len(name) == 1 and (name.isprintable() or name in CONTROL_CHARACTERS):
+        return CONTROL_CHARACTERS.get(name, name)
     plain = re.sub(r"[\s_-]", "", name).lower()
     if physical := re.fullmatch(r"key([a-z])|digit([0-9])", plain):
         return physical[1] or physical[2]

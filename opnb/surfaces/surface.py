@@ -42,6 +42,9 @@ class Preview:
 class Surface(ABC):
     """A screen: frames out, input in. Points are frame pixels, times are seconds, and any thread may call."""
 
+    private = False
+    """Whether frames show a person's own screen, and so must never be saved into a notebook."""
+
     def __init__(self) -> None:
         self.events: EventStream = Signal()
         self.steered: Signal[Input] = Signal()

@@ -1,5 +1,6 @@
 """The pointer and keyboard of an X display, driven through XTEST."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
@@ -35,10 +36,12 @@ class XDevices:
         self._modifiers: dict[int, str] = {}
 
     def move(self, x: float, y: float) -> None:
+        x, y = math.floor(x), math.floor(y)
+
         def move(display: Any) -> None:
             now = display.screen().root.query_pointer()
-            if (now.root_x, now.root_y) != (int(x), int(y)):
-                display.xtest_fake_input(X.MotionNotify, root=display.screen().root, x=int(x), y=int(y))
+            if (now.root_x, now.root_y) != (x, y):
+                display.xtest_fake_input(X.MotionNotify, root=display.screen().root, x=x, y=y)
                 self._connection.sync()
 
         self._connection.call(move)

@@ -6,12 +6,12 @@ lent key keeps its symbol for as long as possible, and is only reused once the p
 
 import math
 import time
-import unicodedata
 from typing import Any, NamedTuple
 
 from Xlib import XK, X
 
-from opnb.core.errors import BadArgument, SurfaceError
+from opnb.core.errors import SurfaceError
+from opnb.surfaces.keys import CONTROL_CHARACTERS, check_typeable
 
 _X_NAMES = {
     "Control": "Control_L",
@@ -31,11 +31,6 @@ _X_NAMES = {
     "ScrollLock": "Scroll_Lock",
     "PrintScreen": "Print",
     "ContextMenu": "Menu",
-    "\n": "Return",
-    "\r": "Return",
-    "\t": "Tab",
-    "\b": "BackSpace",
-    "\x1b": "Escape",
 }
 _UNICODE = 0x01000000
 _MEDIA_KEYS = range(0x10080000, 0x10090000)
@@ -48,10 +43,10 @@ class Place(NamedTuple):
 
 def keysym_of(key: str) -> int:
     """The X symbol of a character or of a W3C key value. A key that X has no name for gives 0."""
-    if key in _X_NAMES or len(key) != 1:
+    key = CONTROL_CHARACTERS.get(key, key)
+    if len(key) != 1:
         return int(XK.string_to_keysym(_X_NAMES.get(key, key)))
-    if unicodedata.category(key) in ("Cc", "Cs"):
-        raise BadArgument(f"The character U+{ord(key):04X} cannot be typed. To send a key, use press().")
+    check_typeable(key)
     return ord(key) if ord(key) < 0x100 else _UNICODE + ord(key)
 
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _PATIENCE = 10.0
 _POLL = 0.005
+_DIALOG_DEPTH = 8
 _FROM_PAGER = 2
 _ALL_FOUR_EDGES = 0xF << 8
 
@@ -43,7 +44,8 @@ class Window:
 
     @property
     def focused(self) -> bool:
-        return self._ask(lambda display, _: _root_numbers(display, "_NET_ACTIVE_WINDOW") == [self.id])
+        """Whether the keyboard goes to this window, or to a dialog of its own."""
+        return self._ask(_focused)
 
     def focus(self) -> None:
         """Bring the window to the front and give it the keyboard."""
@@ -144,6 +146,17 @@ def _tell_manager(display: Any, window: Any, name: str, *numbers: int) -> None:
 def _root_numbers(display: Any, name: str) -> list[int]:
     found = display.screen().root.get_property(display.get_atom(name), Xatom.WINDOW, 0, 10_000)
     return list(found.value) if found else []
+
+
+def _focused(display: Any, window: Any) -> bool:
+    active = [*_root_numbers(display, "_NET_ACTIVE_WINDOW"), X.NONE][0]
+    with suppress(XError):
+        for _ in range(_DIALOG_DEPTH):
+            if active in (window.id, X.NONE):
+                break
+            owner = display.create_resource_object("window", active).get_wm_transient_for()
+            active = owner.id if owner else X.NONE
+    return bool(active == window.id)
 
 
 def _title(display: Any, window: Any) -> str:
