@@ -1,0 +1,123 @@
+"""Pinned frames as regression tests."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from opnb.core.errors import BadArgument
+from opnb.core.geometry import Point
+from opnb.vision.finder import Matches
+from opnb.vision.grid import Grid
+from opnb.vision.map.content import Content, Expected, Kept
+from opnb.vision.map.reader import Reader
+from opnb.vision.map.tables import report_html
+from opnb.vision.map.view import View, unknown
+from opnb.vision.region import Region
+from opnb.vision.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Checked(NamedTuple):
+    """One label on one pinned frame. `problem` is empty if it passed."""
+
+    frame: str
+    label: str
+    ok: bool
+    problem: str
+
+
+@dataclass(frozen=True, repr=False)
+class CheckReport:
+    """True if every pinned frame passed, so `assert map.check()` is a test."""
+
+    results: tuple[Checked, ...]
+
+    @property
+    def failures(self) -> list[Checked]:
+        return [result for result in self.results if not result.ok]
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.results, columns=list(Checked._fields))
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _summary(self) -> str:
+        if not self.results:
+            return "no frames are pinned"
+        failed = "".join(f"; {r.label!r} on {r.frame!r} {r.problem}" for r in self.failures[:3])
+        return f"{len(self.results) - len(self.failures)} of {len(self.results)} passed{failed}"
+
+    def _repr_html_(self) -> str:
+        return report_html(self._summary(), self.to_pandas().sort_values("ok", kind="stable"))
+
+    def __repr__(self) -> str:
+        return f"<Check {self._summary()}>"
+
+
+def expectations(content: Content, kept: Kept, stated: dict[str, Any] | None) -> dict[str, Expected]:
+    """What was stated, or else what each finder makes of the frame now, and where anchored boxes fall."""
+    if stated is not None:
+        return {label: _stated(content, label, value) for label, value in stated.items()}
+    view = View(content, kept.frame, kept.screen)
+    expect: dict[str, Expected] = {}
+    for label, entry in content.entries.items():
+        if isinstance(entry.thing, Text) and entry.thing.pattern is None:
+            expect[label] = _read(view, label)
+        elif not isinstance(entry.thing, Grid) and (entry.leans_on or not isinstance(entry.thing, Region)):
+            expect[label] = sorted((match.center.x, match.center.y) for match in view.find(label))
+    return expect
+
+
+def check(content: Content) -> CheckReport:
+    results = []
+    for name, kept in content.frames.items():
+        for label, expected in kept.expect.items():
+            problem = _problem(View(content, kept.frame, kept.screen), label, expected)
+            results.append(Checked(name, label, not problem, problem))
+    return CheckReport(tuple(results))
+
+
+def _stated(content: Content, label: str, value: Any) -> Expected:
+    if label not in content.entries:
+        raise unknown(content, label)
+    if isinstance(value, int | str):
+        return value if isinstance(value, str) else int(value)
+    if not isinstance(value, list | tuple):
+        raise BadArgument(f"Expect of {label!r} a count, a text or a list of points, not {value!r}.")
+    return [(x, y) for x, y in (Point.of(getattr(point, "center", point)) for point in value)]
+
+
+def _problem(view: View, label: str, expected: Expected) -> str:
+    if isinstance(expected, str):
+        text = _read(view, label)
+        return "" if text.split() == expected.split() else f"reads {text!r}, not {expected!r}"
+    found = view.find(label)
+    if isinstance(expected, int):
+        return "" if len(found) == expected else f"has {len(found)} matches, not {expected}"
+    extra, missing = Matches(found), []
+    for point in expected:
+        if covering := [match for match in extra if match.box.contains(point)]:
+            extra.remove(min(covering, key=lambda m: abs(m.center.x - point[0]) + abs(m.center.y - point[1])))
+        else:
+            missing.append(point)
+    places = {"is missing at": missing, "wrongly matches at": [match.center for match in extra]}
+    return " and ".join(f"{what} {_some(points)}" for what, points in places.items() if points)
+
+
+def _read(view: View, label: str) -> str:
+    entry = view.content.entries[label]
+    text = entry.searcher if isinstance(entry.thing, Text) else Text()
+    assert isinstance(text, Text)
+    return Reader(lambda _: view, label, text).read(view.frame)
+
+
+def _some(points: list[Any]) -> str:
+    return ", ".join(map(str, points[:3])) + (f" and {len(points) - 3} more" if len(points) > 3 else "")

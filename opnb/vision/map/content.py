@@ -1,0 +1,201 @@
+"""What a map holds, as plain values. A change makes a new Content, so readers never need a lock."""
+
+import copy
+import io
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from PIL import Image
+
+from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.finder import Finder
+from opnb.vision.grid import Grid
+from opnb.vision.map.document import composed
+from opnb.vision.map.screen import Fit, Screen, Shift, Size, window_size
+from opnb.vision.region import Region
+
+Thing: TypeAlias = Finder | Region
+Expected: TypeAlias = int | str | list[tuple[int, int]]
+"""What a pinned frame must show of one label: a count, a text, or a point on each match."""
+
+MAX_ANCHOR_DEPTH = 32
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finder or region. `screen` is where it was measured, if that is not the map's own.
+
+    `area` is a Region's or Grid's place, or where a finder looks. A label there stands for that entry's box.
+    """
+
+    thing: Thing
+    area: Region | str | None = None
+    screen: Screen | None = None
+    landmark: Shift | None = None
+    """Where on the map's plane a sprite was cut, which helps `fit` in a map that keeps no frames."""
+
+    @property
+    def leans_on(self) -> str | None:
+        """The label of the entry that this one needs in order to be placed."""
+        return self.area.anchor if isinstance(self.area, Region) else self.area
+
+    @cached_property
+    def searcher(self) -> Finder:
+        """The finder without its own region, which the map applies after carrying it to the frame."""
+        assert isinstance(self.thing, Finder)
+        return self.thing if own_box(self.thing) is None else with_own_box(self.thing, None)
+
+    def placed(self, area: Region | str | None, screen: Screen | None) -> "Entry":
+        """This entry in another area. Its finder, grid or region shows the new box too."""
+        thing = self.thing
+        if isinstance(thing, Region):
+            if not isinstance(area, Region):
+                raise BadArgument("A Region has a box of its own. To make it follow an entry, use anchor=.")
+            thing = area
+        elif isinstance(area, Region):
+            thing = thing if own_box(thing) == area.box else with_own_box(thing, area.box)
+        elif not isinstance(thing, Grid) and own_box(thing) is not None:
+            thing = with_own_box(thing, None)
+        return replace(self, thing=thing, area=area, screen=screen)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A saved frame. It is decoded when first used, so a map with many frames opens quickly."""
+
+    encoded: bytes = field(repr=False)
+    screen: Screen
+    expect: dict[str, Expected] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: Frame, screen: Screen) -> "Kept":
+        kept = cls(frame.to_png(), screen)
+        vars(kept)["frame"] = frame
+        return kept
+
+    @cached_property
+    def frame(self) -> Frame:
+        return Frame(Image.open(io.BytesIO(self.encoded)), self.screen.scale)
+
+    def expecting(self, expect: dict[str, Expected]) -> "Kept":
+        kept = copy.copy(self)
+        vars(kept).update(vars(self), expect=expect)
+        return kept
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kept, (self.encoded, self.screen, self.expect)
+
+
+@dataclass(frozen=True)
+class Content:
+    """`screen` is None until the map has been given a frame or a sprite."""
+
+    screen: Screen | None = None
+    entries: dict[str, Entry] = field(default_factory=dict)
+    frames: dict[str, Kept] = field(default_factory=dict)
+    fits: dict[Size, Fit] = field(default_factory=dict)
+
+    def screen_of(self, frame: Frame) -> Screen:
+        return self.screen_for(frame.size, frame.scale)
+
+    def screen_for(self, pixels: Size, scale: float) -> Screen:
+        size = window_size(pixels, scale)
+        fit = self.fits.get(size) or Fit()
+        return Screen(size, scale, fit.zoom, fit.offset)
+
+    def measured_on(self, entry: Entry) -> Screen:
+        own = self.screen or Screen()
+        screen = entry.screen or own
+        return screen if screen.size else replace(screen, size=own.size)
+
+    def with_entry(self, label: str, entry: Entry) -> "Content":
+        return replace(self, entries={**self.entries, label: entry})
+
+    def with_frame(self, name: str, kept: Kept) -> "Content":
+        return replace(self, frames={**self.frames, name: kept})
+
+    def anchor_trouble(self, label: str) -> str | None:
+        """Why the chain of anchors from `label` can never be followed, if that is so."""
+        chain = [label]
+        while (entry := self.entries.get(chain[-1])) and entry.leans_on:
+            if entry.leans_on in chain:
+                return f"The anchors go round in a circle: {' -> '.join([*chain, entry.leans_on])}. Free one."
+            if len(chain) > MAX_ANCHOR_DEPTH:
+                return f"{label!r} hangs from more than {MAX_ANCHOR_DEPTH} anchors. Shorten the chain."
+            chain.append(entry.leans_on)
+        return None
+
+    def dangling(self) -> str | None:
+        """A label that an anchor or a pinned frame needs, but that has no entry."""
+        needed = [entry.leans_on for entry in self.entries.values() if entry.leans_on]
+        needed += [label for kept in self.frames.values() for label in kept.expect]
+        return next((label for label in needed if label not in self.entries), None)
+
+    def rebased(self, screen: Screen | None) -> "Content":
+        """With another screen as the map's own, and every entry still where it was."""
+        if self.screen is None or self.screen == screen:
+            return replace(self, screen=screen)
+        entries = {
+            label: replace(entry, screen=self.measured_on(entry)) if entry.area else entry
+            for label, entry in self.entries.items()
+        }
+        return replace(self, screen=screen, entries=entries)
+
+    def relabelled(self, old: str, new: str | None) -> "Content":
+        """With `old` renamed everywhere that it is mentioned, or dropped if `new` is None."""
+        entries = _rekeyed(self.entries, old, new)
+        for label, entry in entries.items():
+            if label == new:
+                entries[label] = entry = replace(entry, thing=labelled(entry.thing, label))
+            if entry.leans_on == old:
+                area = entry.area
+                area = Region(area.box, anchor=new, at=area.at) if isinstance(area, Region) else new
+                entries[label] = entry.placed(area, entry.screen)
+        frames = {name: kept.expecting(_rekeyed(kept.expect, old, new)) for name, kept in self.frames.items()}
+        return replace(self.unmoved(old, new), entries=entries, frames=frames)
+
+    def unmoved(self, label: str, heir: str | None = None) -> "Content":
+        """Without what fits know about `label`, or with that passed on to `heir`."""
+        fits = {size: replace(fit, moved=_rekeyed(fit.moved, label, heir)) for size, fit in self.fits.items()}
+        return replace(self, fits=fits)
+
+
+def checked_label(label: object) -> str:
+    if (
+        not isinstance(label, str)
+        or not label.isprintable()
+        or not 0 < len(label.strip()) == len(label) <= 100
+    ):
+        raise BadArgument(
+            f"A label is 1 to 100 printable characters, with no space at either end, not {label!r}."
+        )
+    return composed(label)
+
+
+def own_box(thing: Thing) -> Box | None:
+    box = thing.box if isinstance(thing, Region | Grid) else getattr(thing, "region", None)
+    return None if box is None else Box.of(box)
+
+
+def with_own_box(finder: Finder, box: Box | None) -> Finder:
+    if isinstance(finder, Grid):
+        return finder.with_box(box or finder.box)
+    finder = copy.copy(finder)
+    vars(finder)["region"] = box
+    return finder
+
+
+def labelled(thing: Thing, label: str) -> Thing:
+    """A finder that already answers to another label is copied, so one finder can serve two."""
+    if isinstance(thing, Finder) and thing.label != label:
+        thing = copy.copy(thing) if thing.label else thing
+        thing.label = label
+    return thing
+
+
+def _rekeyed(values: dict[str, Any], old: str, new: str | None) -> dict[str, Any]:
+    renamed = ((new if key == old else key, value) for key, value in values.items())
+    return {key: value for key, value in renamed if key is not None}

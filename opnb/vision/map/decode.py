@@ -1,0 +1,184 @@
+"""From map.yaml to a map's content."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from opnb.core.errors import BadArgument, BadFile, suggest
+from opnb.vision.color import Color
+from opnb.vision.grid import Grid
+from opnb.vision.map import schema
+from opnb.vision.map.assets import Asset, Files
+from opnb.vision.map.content import Content, Entry, Expected, Kept, Thing, checked_label, labelled
+from opnb.vision.map.document import Document, Place
+from opnb.vision.map.screen import Fit, Screen, Size, window_size
+from opnb.vision.region import Region
+from opnb.vision.sprite import Sprite
+from opnb.vision.text import Text
+
+
+@contextmanager
+def blamed(document: Document, place: Place) -> Iterator[None]:
+    """Give a file and line to whatever is refused inside: the line of the key that the refusal names."""
+    try:
+        yield
+    except (BadArgument, BadFile) as error:
+        if isinstance(error, BadFile) and error.path == document.path:
+            raise
+        raise document.error((*place, str(error).split()[0]), str(error)) from error
+
+
+def decode(document: Document, files: Files) -> Content:
+    version = document.plain.get("format")
+    if isinstance(version, str) and re.fullmatch(r"\d{1,9}", version) and int(version) > schema.FORMAT:
+        raise document.error(
+            ("format",), f"has format {version}, from a newer opnb. Upgrade opnb to read it."
+        )
+    keys = document.parse(schema.MapKeys, document.plain)
+    if keys.format != schema.FORMAT:
+        raise document.error(("format",), f"has no known format. Write `format: {schema.FORMAT}`.")
+    reader = _Reader(document, files)
+    reader.own = reader.screen(keys.screen, ())
+    content = Content(
+        reader.own,
+        {label: reader.entry(label, value) for label, value in keys.entries.items()},
+        {name: reader.frame(name, value) for name, value in keys.frames.items()},
+        dict(reader.fit(size, value) for size, value in keys.fits.items()),
+    )
+    _check_references(document, content)
+    return content
+
+
+def _check_references(document: Document, content: Content) -> None:
+    mentions: list[tuple[Place, str]] = [
+        (("frames", name, "expect", label), label)
+        for name, kept in content.frames.items()
+        for label in kept.expect
+    ]
+    for label, entry in content.entries.items():
+        if entry.leans_on:
+            place = ("entries", label, "region" if isinstance(entry.area, str) else "anchor")
+            mentions.append((place, entry.leans_on))
+            if trouble := content.anchor_trouble(label):
+                raise document.error(place, trouble)
+    for place, label in mentions:
+        if label not in content.entries:
+            raise document.error(place, f"There is no entry {label!r}. {suggest(label, content.entries)}")
+
+
+class _Reader:
+    def __init__(self, document: Document, files: Files) -> None:
+        self.document = document
+        self.files = files
+        self.own: Screen | None = None
+
+    def screen(self, value: Any, place: Place) -> Screen | None:
+        """What a `screen` key leaves out is taken from the map's own."""
+        if value is None:
+            return None
+        keys = self.document.parse(schema.ScreenKeys, value, (*place, "screen"))
+        return replace(self.own or Screen(), **keys.model_dump(exclude_unset=True))
+
+    def entry(self, label: str, value: Any) -> Entry:
+        place = ("entries", label)
+        if isinstance(value, list):
+            value = {"region": value}
+        elif isinstance(value, str):
+            value = {"sprite": value}
+        kind = next((kind for kind in schema.KINDS if kind in (value or ())), None)
+        if kind is None or (kind == "region" and value.keys() - schema.PlaceKeys.model_fields):
+            raise self._unknown_kind(place, value or {})
+        keys = self.document.parse(schema.KINDS[kind], value, place)
+        with blamed(self.document, place):
+            area = _area(keys)
+            thing = labelled(self._thing(keys, area, place), checked_label(label))
+            return Entry(thing, landmark=getattr(keys, "landmark", None)).placed(
+                area, self.screen(keys.screen, place)
+            )
+
+    def frame(self, name: str, value: Any) -> Kept:
+        place = ("frames", name)
+        keys = self.document.parse(
+            schema.FrameKeys, {"image": value} if isinstance(value, str) else value, place
+        )
+        with blamed(self.document, (*place, "image")):
+            encoded, pixels = self.files.frame(keys.image)
+        screen = self.screen(keys.screen, place) or self.own or Screen()
+        expect: dict[str, Expected] = {}
+        for label, wanted in keys.expect.items():
+            if isinstance(wanted, dict) and list(wanted) != ["text"]:
+                raise self.document.error((*place, "expect", label), "The only key allowed here is 'text'.")
+            expect[label] = wanted["text"] if isinstance(wanted, dict) else wanted
+        return Kept(encoded, replace(screen, size=window_size(pixels, screen.scale)), expect)
+
+    def fit(self, size: str, value: Any) -> tuple[Size, Fit]:
+        place = ("fits", size)
+        if not (sides := re.fullmatch(r"([1-9]\d{0,5})x([1-9]\d{0,5})", size)):
+            raise self.document.error(
+                place, f"A fit is named by a window size, as in 1280x720, not {size!r}."
+            )
+        keys = self.document.parse(schema.FitKeys, value or {}, place)
+        return (int(sides[1]), int(sides[2])), Fit(keys.zoom, keys.offset, keys.moved)
+
+    def _unknown_kind(self, place: Place, value: dict[str, Any]) -> BadFile:
+        known = {key for model in schema.KINDS.values() for key in model.model_fields}
+        if unknown := next((key for key in value if key not in known), None):
+            return self.document.error(
+                (*place, unknown), f"Unknown key {unknown!r}. {suggest(unknown, known)}"
+            )
+        kinds = ", ".join(kind for kind in schema.KINDS if kind not in value)
+        return self.document.error(place, f"{place[-1]!r} does not say what it is. Add one of: {kinds}.")
+
+    def _thing(self, keys: schema.PlaceKeys, area: Region | str | None, place: Place) -> Thing:
+        options = keys.model_dump(
+            exclude_none=True, exclude={"landmark", *schema.PlaceKeys.model_fields, *schema.KINDS}
+        )
+        if isinstance(keys, schema.SpriteKeys):
+            return self._sprite(keys.sprite, options, (*place, "sprite"))
+        if isinstance(keys, schema.ColorKeys):
+            return _color(keys, **{"scale": (self.own or Screen()).scale, **options})
+        if isinstance(keys, schema.GridKeys):
+            return Grid(keys.grid, **options)
+        if isinstance(keys, schema.TextKeys):
+            if keys.font:
+                with blamed(self.document, (*place, "font")):
+                    options["font"] = self.files.font(keys.font)
+            return Text(keys.text, **options)
+        if not isinstance(area, Region):
+            raise BadArgument(f"region should be {schema.BOX}.")
+        return area
+
+    def _sprite(self, names: list[str], options: dict[str, Any], place: Place) -> Sprite:
+        images = []
+        for index, name in enumerate(names):
+            with blamed(self.document, (*place, index)):
+                image, scale = self.files.picture(name)
+            images.append(image)
+            options.setdefault("scale", scale or (self.own or Screen()).scale)
+        sprite = Sprite(*images, **options)
+        for name, image in zip(names, sprite.images, strict=False):
+            self.files.note(Asset.sprite(name, image, sprite.scale), name)
+        return sprite
+
+
+def _area(keys: schema.PlaceKeys) -> Region | str | None:
+    box = keys.region
+    if isinstance(keys, schema.GridKeys) and not isinstance(box, str):
+        if box is not None:
+            raise BadArgument("region can only be a label on a grid, whose own box is under 'grid'.")
+        box = keys.grid
+    if isinstance(box, tuple):
+        return Region(box, edge=keys.edge, anchor=keys.anchor, at=keys.at)
+    if keys.edge or keys.anchor:
+        raise BadArgument(f"{'edge' if keys.edge else 'anchor'} needs a region of {schema.BOX} to move.")
+    return box
+
+
+def _color(keys: schema.ColorKeys, **options: Any) -> Color:
+    if keys.rgb and not keys.hsv:
+        return Color(*keys.rgb, **options)
+    if keys.hsv and not keys.rgb:
+        return Color.hsv(*keys.hsv, **options)
+    raise BadArgument("A colour takes one range, under either 'rgb' or 'hsv'.")

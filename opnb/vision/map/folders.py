@@ -1,0 +1,89 @@
+"""Where maps live, and how a name or path leads to one."""
+
+import os
+import re
+from pathlib import Path
+
+from opnb.core.errors import BadArgument, BadFile, suggest
+from opnb.core.files import PathLike
+from opnb.vision.map.document import composed
+
+MAP_FILE = "map.yaml"
+SUFFIXES = (".yaml", ".yml", ".json")
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def working_maps() -> Path:
+    """The nearest `maps` folder at or above the working folder, or else where a new one would go."""
+    here = Path.cwd()
+    return next((up / "maps" for up in (here, *here.parents) if (up / "maps").is_dir()), here / "maps")
+
+
+def packaged_maps() -> Path:
+    """A wheel carries the shipped maps inside the package; in a checkout they lie beside it."""
+    inside = _PACKAGE / "shipped" / "maps"
+    return inside if inside.is_dir() else _PACKAGE.parent / "maps"
+
+
+def is_name(source: PathLike) -> bool:
+    return isinstance(source, str) and not re.search(r"[/\\]|^\.\.?$", source) and not _is_file_name(source)
+
+
+def locate(source: PathLike) -> tuple[Path | None, Path]:
+    """The file of the map that `source` names, if there is one, and the folder that its saves go to."""
+    if not isinstance(source, str | os.PathLike):
+        raise BadArgument(f"A map is opened by its name or path, not by {source!r}.")
+    if is_name(source):
+        return _locate_name(composed(str(source)))
+    path = Path(source).expanduser().absolute()
+    if path.is_dir() or not _is_file_name(path.name):
+        return _existing(path / MAP_FILE), path
+    return _existing(path), path.parent if path.name == MAP_FILE else working_maps() / path.stem
+
+
+def missing(source: PathLike) -> BadFile:
+    if not is_name(source):
+        return BadFile(source, f"is not a map. Give a folder that holds {MAP_FILE}, or an Operator map file.")
+    roots = [root for root in (working_maps(), packaged_maps()) if root.is_dir()]
+    known = [path.parent.name for root in roots for path in root.glob(f"*/{MAP_FILE}")]
+    return BadFile(working_maps() / source, f"There is no map of this name. {suggest(source, known)}")
+
+
+def file_stem(label: str) -> str:
+    """A file name for a label that is safe on every platform."""
+    stem = re.sub(r"[^\w-]+", "_", label).strip("_-")[:48] or "image"
+    return f"{stem}_" if _RESERVED_ON_WINDOWS.fullmatch(stem) else stem
+
+
+def spelled_on_disk(folder: Path, name: str) -> Path:
+    """The child of `folder` that Windows or macOS would open by this name, so that Linux opens it too."""
+    if not os.path.lexists(folder / name) and folder.is_dir():
+        alike = [path for path in folder.iterdir() if folded(path.name) == folded(name)]
+        if len(alike) == 1:
+            return alike[0]
+    return folder / name
+
+
+def folded(name: str) -> str:
+    return composed(name).casefold()
+
+
+def _locate_name(name: str) -> tuple[Path | None, Path]:
+    if not re.fullmatch(r'[^\x00-\x1f<>:"|?*]{0,99}[^\x00-\x20<>:"|?*.]', name):
+        raise BadArgument(f"{name!r} cannot be a folder's name. Name the map with letters, digits and '-'.")
+    home = spelled_on_disk(working_maps(), name)
+    for root in (home.parent, packaged_maps()):
+        candidates = [spelled_on_disk(root, name) / MAP_FILE, *(root / f"{name}{end}" for end in SUFFIXES)]
+        if found := next(filter(_existing, candidates), None):
+            return found, home
+    return None, home
+
+
+def _is_file_name(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def _existing(path: Path) -> Path | None:
+    return path if os.path.lexists(path) else None

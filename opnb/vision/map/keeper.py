@@ -1,0 +1,163 @@
+"""The changing side of a map: its current content, where it is saved, and which screen it is looking at."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opnb.core.errors import BadArgument, BadFile
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.signal import Signal
+from opnb.vision.color import Color
+from opnb.vision.map.content import Content, Entry, Thing
+from opnb.vision.map.encode import STORABLE, encode
+from opnb.vision.map.screen import Screen, Size, on_plane
+from opnb.vision.map.store import NOTHING, Store
+from opnb.vision.map.view import View
+from opnb.vision.region import Region
+from opnb.vision.sprite import Sprite
+
+_REMEMBERED = 200
+
+
+class Keeper:
+    def __init__(self, content: Content, store: Store | None) -> None:
+        self.content = content
+        self.store = store
+        self.lock = threading.RLock()
+        self.changed: Signal[str | None] = Signal()
+        self.first_seen: tuple[Frame, Screen] | None = None
+        """Something for `fit` to compare with, in a map that is being built and keeps no frames."""
+        self._current: Screen | None = None
+        self._building = False
+        self._copies: dict[Path, Store] = {}
+        self._past: deque[Entry] = deque(maxlen=_REMEMBERED)
+
+    def view(self, frame: Frame) -> View:
+        screen = self.notice(frame)
+        return View(self.content, frame, screen)
+
+    def notice(self, frame: Frame) -> Screen:
+        """The screen that `frame` shows. Boxes that come without a frame are now taken to be of that one."""
+        if not isinstance(frame, Frame):
+            raise BadArgument(
+                f"Expected a Frame, not {type(frame).__name__}. Use screen.frame() or Frame(image)."
+            )
+        content = self.content
+        # A kept frame shows the window as it was then, whatever has been fitted since.
+        screens = (kept.screen for kept in content.frames.values() if vars(kept).get("frame") is frame)
+        screen = next(screens, None) or content.screen_of(frame)
+        self._current = screen
+        if self._building and self.first_seen is None:
+            self.first_seen = frame, screen
+        self._adopt(screen)
+        return screen
+
+    def name_of(self, frame: Frame) -> str | None:
+        for name, kept in self.content.frames.items():
+            if kept.screen.scale == frame.scale and kept.frame.same_pixels(frame):
+                return name
+        return None
+
+    def entry_for(self, label: str, thing: Thing, area: Region | str | None, frame: Frame | None) -> Entry:
+        """`thing` with the screen that it was measured on."""
+        self._building = True
+        fresh = Entry(thing).placed(area, None)
+        earlier = [self.content.entries.get(label), *reversed(self._past), *self.content.entries.values()]
+        if frame is None and (
+            known := next((e for e in earlier if e and _same_measure(e, fresh, label)), None)
+        ):
+            plain = isinstance(area, Region) and not (area.edge or area.anchor or isinstance(thing, Region))
+            return replace(known, thing=thing).placed(
+                known.area if plain or area is None else area, known.screen
+            )
+        screen = self.notice(frame) if frame is not None else self._likely_screen(thing)
+        if screen:
+            self._adopt(screen)
+        if screen and isinstance(thing, Sprite) and getattr(thing, "origin", None):
+            fresh = replace(fresh, landmark=on_plane(thing.origin[1], screen))
+        own = self.content.screen
+        if screen and own and not isinstance(area, Region):
+            screen = replace(own, zoom=screen.zoom)
+        return replace(fresh, screen=None if screen == own else screen)
+
+    def commit(self, content: Content, label: str | None = None) -> None:
+        """A change that cannot be saved is still made in memory, so that a capture is never lost."""
+        with self.lock:
+            if self.store and not all(isinstance(e.thing, STORABLE) for e in content.entries.values()):
+                encode(content)
+            self._past.extend(
+                e for key, e in self.content.entries.items() if content.entries.get(key) is not e
+            )
+            self.content = content
+            try:
+                if self.store:
+                    self.content = self.store.save(content)
+            finally:
+                self.changed.emit(label if self.content is content else None)
+
+    def save(self, folder: Path | None) -> Path:
+        with self.lock:
+            if folder and not (self.store and folder.resolve() == self.store.folder.resolve()):
+                base = self.store.base if self.store else NOTHING
+                copy = self._copies.setdefault(folder.resolve(), Store(folder, base, shared=False))
+                saved = copy.save(self.content)
+                if self.store is None:
+                    self.store, self.content = copy, saved
+                return folder
+            if self.store is None:
+                raise BadArgument("This map has no name, so say where to save it: map.save('maps/my-game').")
+            self.commit(self.content)
+            return self.store.folder
+
+    def _adopt(self, screen: Screen) -> None:
+        """A map learns its own screen from the first frame that it is shown."""
+        if self.content.screen and (self.content.screen.size or not screen.size):
+            return
+        with self.lock:
+            own = self.content.screen or screen
+            self.content = replace(self.content, screen=replace(own, size=own.size or screen.size))
+            # Looking must not fail, nor write to a map that has only been read. The next save reports it.
+            if self.store and self.store.written:
+                with suppress(BadFile):
+                    self.content = self.store.save(self.content)
+
+    def _likely_screen(self, thing: Thing) -> Screen | None:
+        if isinstance(thing, Sprite) and getattr(thing, "origin", None):
+            self._current = self._cut_on(thing, *thing.origin)
+        screen = self._current or self.content.screen
+        # A Color has scale 1 unless it was sampled, so there only another value says anything.
+        scale = None if isinstance(thing, Color) and thing.scale == 1 else getattr(thing, "scale", None)
+        return replace(screen or Screen(), scale=scale) if scale else screen
+
+    def _cut_on(self, sprite: Sprite, size: Size, box: Box) -> Screen:
+        """A line that is run again cuts from a kept frame, which may be older than the latest fit."""
+        screen = self.content.screen_for(size, sprite.scale)
+        for kept in self.content.frames.values():
+            if kept.screen != screen and (kept.screen.size, kept.screen.scale) == (screen.size, screen.scale):
+                source = kept.frame.pixels[box.slices]
+                if np.array_equal(source, sprite.images[0][..., :3]):
+                    return kept.screen
+        return screen
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Keeper, (self.content, self.store)
+
+
+def _same_measure(old: Entry, new: Entry, label: str) -> bool:
+    """Whether `new` is `old` again, perhaps retuned, so that it belongs to the same screen."""
+    if old.thing is new.thing:
+        return True
+    if getattr(old.thing, "label", label) != label or type(old.thing) is not type(new.thing):
+        return False
+    if isinstance(new.area, Region):
+        return isinstance(old.area, Region) and old.area.box == new.area.box
+    if isinstance(old.thing, Sprite) and isinstance(new.thing, Sprite):
+        same_art = np.array_equal(old.thing.images[0][..., :3], new.thing.images[0][..., :3])
+        return same_art and not isinstance(old.area, Region)
+    return isinstance(old.area, str)

@@ -1,0 +1,300 @@
+"""The Map: what things on a screen are called, and how to find them."""
+
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.core.files import PathLike
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, BoxLike
+from opnb.core.signal import Signal
+from opnb.vision.finder import Finder, Matches
+from opnb.vision.grid.grid import CellKey, Grid
+from opnb.vision.map import folders
+from opnb.vision.map.check import CheckReport, check, expectations
+from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled, own_box
+from opnb.vision.map.document import composed
+from opnb.vision.map.fit import FitReport, fit
+from opnb.vision.map.frames import Frames
+from opnb.vision.map.keeper import Keeper
+from opnb.vision.map.reader import Reader
+from opnb.vision.map.sight import Sight
+from opnb.vision.map.store import Store, read
+from opnb.vision.map.view import Where, lookup, unknown
+from opnb.vision.region import EDGES, Region
+from opnb.vision.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Map(MutableMapping[str, Any]):
+    """Label → finder or region, like a dict. `Map(name)` opens the saved map of that name or starts one,
+    and saves each change at once. `Map()` stays in memory.
+
+    A box is given in the pixels of the screen that the map last saw. The map's own methods carry it to
+    any other scale, and after `fit` to a moved, resized or zoomed window.
+
+    >>> game = Map("my-grove")
+    >>> game["tree"] = Sprite.cut(frame, (412, 230, 32, 40))
+    >>> game.see(frame)
+    """
+
+    def __init__(self, name: PathLike | None = None) -> None:
+        self._source, folder = (None, None) if name is None else folders.locate(name)
+        self._keeper = Keeper(Content(), folder and Store(folder, shared=True))
+        if self._source:
+            self.reload()
+
+    @classmethod
+    def load(cls, name_or_path: PathLike) -> Self:
+        """Open a map that must exist: by name, by its folder, or from a map file of opnb or Operator."""
+        loaded = cls(name_or_path)
+        if loaded._source is None:
+            raise folders.missing(name_or_path)
+        return loaded
+
+    def save(self, folder: PathLike | None = None) -> Path:
+        """Write the map to its own folder, or a copy of it to `folder`, which must not hold another map."""
+        return self._keeper.save(None if folder is None else Path(folder).expanduser().absolute())
+
+    def reload(self) -> None:
+        """Take what the file holds now, dropping any change that could not be saved."""
+        keeper = self._keeper
+        with keeper.lock:
+            if store := keeper.store:
+                own = store.folder / folders.MAP_FILE
+                if source := own if store.written else self._source:
+                    keeper.content, store.base = read(source)
+                    store.shared = source == own
+                elif own.exists():
+                    keeper.content, store.base = read(own)
+        self.changed.emit(None)
+
+    @property
+    def folder(self) -> Path | None:
+        """Where saves go."""
+        return self._keeper.store and self._keeper.store.folder
+
+    @property
+    def name(self) -> str | None:
+        return self.folder and self.folder.name
+
+    @property
+    def frames(self) -> Frames:
+        return Frames(self._keeper)
+
+    @property
+    def changed(self) -> Signal[str | None]:
+        """Emits the label of a changed entry, or None after any other change."""
+        return self._keeper.changed
+
+    # Changing
+
+    def set(
+        self, label: str, thing: Thing | BoxLike, *, frame: Frame | None = None, region: Where = None
+    ) -> None:
+        """`map[label] = thing`, with the frame that it was measured on, or a region to keep it in.
+
+        That region may be an anchored Region, or the label of another entry.
+        """
+        label, keeper = checked_label(label), self._keeper
+        if isinstance(thing, Sequence) and not isinstance(thing, str | Region):
+            thing = Region(thing)
+        if not isinstance(thing, Finder | Region):
+            raise BadArgument(
+                f"A map holds Sprite, Color, Text, Grid and Region, not {type(thing).__name__}."
+            )
+        where = region if region is not None else thing if isinstance(thing, Region) else own_box(thing)
+        area = where if where is None or isinstance(where, Region | str) else Region(where)
+        with keeper.lock:
+            self._put(label, keeper.entry_for(label, labelled(thing, label), area, frame))
+
+    def anchor(self, label: str, to: str | None, frame: Frame) -> None:
+        """Make an entry's box, as it lies in `frame`, follow another entry or an edge such as "bottom-left"."""
+        with self._keeper.lock:
+            view, entry = self._keeper.view(frame), self._entry(label)
+            if (box := view.area(composed(label))) is None:
+                raise BadArgument(f"{label!r} is sought in the whole frame, so it has no box to anchor.")
+            if to in self:
+                area = Region(box, anchor=to, at=view.box(str(to))[:2])
+            elif to is None or to in EDGES:
+                area = Region(box, edge=to)
+            else:
+                raise BadArgument(f"{to!r} is neither an entry nor an edge. {suggest(to, [*self, *EDGES])}")
+            self._put(composed(label), entry.placed(*view.remeasured(entry, area)))
+
+    def rename(self, old: str, new: str) -> None:
+        """Anchors, pinned frames and the entry's comments all follow."""
+        with self._keeper.lock:
+            self._entry(old)
+            if (new := checked_label(new)) != composed(old):
+                if new in self:
+                    raise BadArgument(f"The map already has {new!r}. Delete it first, or pick another name.")
+                self._keeper.commit(self._keeper.content.relabelled(composed(old), new))
+
+    def snapshot(self) -> Content:
+        """The whole map as it is now, for `restore`. It costs nothing."""
+        return self._keeper.content
+
+    def restore(self, snapshot: Content) -> None:
+        with self._keeper.lock:
+            self._keeper.commit(snapshot if snapshot.screen else snapshot.rebased(self.snapshot().screen))
+
+    # Looking
+
+    def find(self, label: str, frame: Frame, region: Where = None) -> Matches:
+        """The entry's matches, best first. A region or a grid's cell gives one, and a grid one per cell."""
+        return self._keeper.view(frame).find(label, region)
+
+    def near_misses(self, label: str, frame: Frame, region: Where = None) -> Matches:
+        return self._keeper.view(frame).find(label, region, misses=True)
+
+    def find_all(self, frame: Frame, labels: Iterable[str] | None = None) -> dict[str, Matches]:
+        view = self._keeper.view(frame)
+        return {label: view.find(label) for label in (view.content.entries if labels is None else labels)}
+
+    def see(self, frame: Frame) -> Sight:
+        """The frame with every match drawn on it, and a table with one row per match."""
+        return Sight(self._keeper.view(frame))
+
+    def box(self, label: str, frame: Frame) -> Box:
+        """Where a region, grid, cell or text area lies in `frame`, or else the entry's best match."""
+        return self._keeper.view(frame).box(label)
+
+    def area(self, label: str, frame: Frame) -> Box | None:
+        """The entry's own box in `frame`. For a finder that is where it looks, and None is everywhere."""
+        self._entry(label)
+        return self._keeper.view(frame).area(composed(label))
+
+    def grid(self, label: str, frame: Frame) -> Grid:
+        """The grid as it lies in `frame`."""
+        return self._keeper.view(frame).grid(label)
+
+    def cell(self, label: str, name: CellKey, frame: Frame) -> Box:
+        return self.grid(label, frame).cell(name)
+
+    def text(self, label: str) -> Reader:
+        """A reader of the text at an entry. A Text entry lends it its colours and font."""
+        entry = self._keeper.content.entries[lookup(self._keeper.content, label)[0]]
+        text = entry.searcher if isinstance(entry.thing, Text) else Text()
+        assert isinstance(text, Text)
+        return Reader(self._keeper.view, label, text)
+
+    def require(self, labels: Iterable[str]) -> None:
+        """Raise `UnknownLabel`, with the nearest name, unless the map knows every label."""
+        for label in [labels] if isinstance(labels, str) else labels:
+            lookup(self._keeper.content, label)
+
+    # Surviving
+
+    def fit(self, frame: Frame) -> FitReport:
+        """Recalibrate for a window that was moved, resized or zoomed. Other window sizes still work."""
+        keeper = self._keeper
+        with keeper.lock:
+            earlier = keeper.first_seen
+            keeper.notice(frame)
+            content, report = fit(keeper.content, frame, earlier)
+            if content.fits != keeper.content.fits:
+                keeper.commit(content)
+            keeper.notice(frame)
+        return report
+
+    def pin(
+        self, frame: Frame | str, name: str | None = None, *, expect: dict[str, Any] | None = None
+    ) -> str:
+        """Keep a frame with what the map finds in it now, for `check`. Returns the frame's name.
+
+        `expect` states it instead: for each label a count, a text, or a point on each match.
+        """
+        keeper = self._keeper
+        with keeper.lock:
+            if isinstance(frame, str):
+                name = frame
+            elif name is None:
+                name = self.frames.add(frame)
+            else:
+                self.frames[name] = frame
+            kept = self.frames.kept(name)
+            pinned = kept.expecting(expectations(keeper.content, kept, expect))
+            keeper.commit(keeper.content.with_frame(composed(name), pinned))
+        return name
+
+    def unpin(self, name: str) -> None:
+        """Stop checking a frame. It stays in `frames`."""
+        with self._keeper.lock:
+            self._keeper.commit(
+                self.snapshot().with_frame(composed(name), self.frames.kept(name).expecting({}))
+            )
+
+    @property
+    def pinned(self) -> list[str]:
+        return [name for name, kept in self._keeper.content.frames.items() if kept.expect]
+
+    def check(self) -> CheckReport:
+        """Replay the pinned frames. The report is true if each still shows what it did when pinned."""
+        return check(self._keeper.content)
+
+    # A dict
+
+    def __getitem__(self, label: str) -> Any:
+        return self._entry(label).thing
+
+    def __setitem__(self, label: str, thing: Thing | BoxLike) -> None:
+        self.set(label, thing)
+
+    def __delitem__(self, label: str) -> None:
+        with self._keeper.lock:
+            self._entry(label)
+            content, label = self._keeper.content, composed(label)
+            if leaning := [other for other, entry in content.entries.items() if entry.leans_on == label]:
+                raise BadArgument(f"{leaning[0]!r} is anchored to {label!r}. Delete or re-anchor it first.")
+            self._keeper.commit(content.relabelled(label, None), label)
+
+    def clear(self) -> None:
+        with self._keeper.lock:
+            frames = {name: kept.expecting({}) for name, kept in self.snapshot().frames.items()}
+            self._keeper.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}))
+
+    def __contains__(self, label: object) -> bool:
+        return isinstance(label, str) and composed(label) in self._keeper.content.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keeper.content.entries)
+
+    def __len__(self) -> int:
+        return len(self._keeper.content.entries)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row per entry."""
+        import pandas as pd
+
+        entries = self._keeper.content.entries.items()
+        rows = [(label, type(entry.thing).__name__, entry.area) for label, entry in entries]
+        return pd.DataFrame(rows, columns=["label", "kind", "region"])
+
+    def _entry(self, label: str) -> Entry:
+        if label not in self:
+            raise unknown(self._keeper.content, label)
+        return self._keeper.content.entries[composed(label)]
+
+    def _put(self, label: str, entry: Entry) -> None:
+        if entry.leans_on and entry.leans_on != label:
+            self._entry(entry.leans_on)
+        content = self._keeper.content
+        old = content.entries.get(label)
+        if old is None or (old.area, old.screen) != (entry.area, entry.screen):
+            content = content.unmoved(label)
+        content = content.with_entry(label, entry)
+        if trouble := next(filter(None, map(content.anchor_trouble, content.entries)), None):
+            raise BadArgument(trouble)
+        self._keeper.commit(content, label)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+    def __repr__(self) -> str:
+        labels = ", ".join(list(self)[:8]) + (", …" if len(self) > 8 else "")
+        return f"<Map {self.name or 'unnamed'!r}: {labels or 'empty'}; frames={len(self.frames)}>"

@@ -1,0 +1,102 @@
+"""Reading a game map of Operator (github.com/jeffbai996/operator). Like Operator, it ignores extra keys."""
+
+from itertools import count
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.vision.color import Color
+from opnb.vision.grid import Grid
+from opnb.vision.map.assets import Files
+from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled
+from opnb.vision.map.decode import blamed
+from opnb.vision.map.document import Document, Place
+from opnb.vision.map.schema import BOX, Length, Number, Rectangle, Triple
+from opnb.vision.map.screen import Screen
+from opnb.vision.region import Region
+from opnb.vision.sprite import Sprite
+from opnb.vision.text import Text
+
+_HSV = "three numbers, [hue, saturation, value]"
+
+
+class _Map(BaseModel):
+    game: str = Field(min_length=1, description="a name")
+    viewport: tuple[Length, Length] = Field((1280, 800), description="two whole numbers, [width, height]")
+    regions: dict[str, Rectangle] = Field({}, description=f"names, each with {BOX}")
+    colors: dict[str, Any] = {}
+    templates: dict[str, str] = Field({}, description="labels, each with an image's path")
+    ocr: list[Any] = []
+    grids: dict[str, Any] = {}
+
+
+class _Color(BaseModel):
+    lo: Triple = Field(description=_HSV)
+    hi: Triple = Field(description=_HSV)
+    min_area: Number = 60
+
+
+class _Ocr(BaseModel):
+    label: str = "text"
+    region: Rectangle | str | None = Field(None, description=f"a region's name, or {BOX}")
+    min_conf: Number = 40
+
+
+class _Grid(BaseModel):
+    region: str
+    cols: list[str]
+    rows: list[str]
+    label: str = "{col}{row}"
+    flipped: bool = False
+
+
+def is_operator_map(document: Document) -> bool:
+    return "format" not in document.plain and not document.plain.keys().isdisjoint(_Map.model_fields)
+
+
+def decode_operator(document: Document, files: Files) -> Content:
+    keys = document.parse(_Map, document.plain)
+    entries: dict[str, Entry] = {}
+
+    def add(label: str, suffix: str, thing: Thing, area: Region | str | None = None) -> str:
+        """Operator has a namespace for each section, and a map has one, so a repeated label gains a suffix."""
+        spellings = (f"{label}_{suffix}{number if number > 1 else ''}" for number in count(1))
+        free = label if label not in entries else next(name for name in spellings if name not in entries)
+        entries[free] = Entry(labelled(thing, checked_label(free))).placed(area, None)
+        return free
+
+    def stretched(region: str | Rectangle) -> Region:
+        if isinstance(region, str) and region not in keys.regions:
+            raise BadArgument(f"region {region!r} is not under 'regions'. {suggest(region, keys.regions)}")
+        return Region(keys.regions[region] if isinstance(region, str) else region, edge="stretch")
+
+    place: Place
+    for label, value in keys.colors.items():
+        color = document.parse(_Color, value, place := ("colors", label))
+        with blamed(document, place):
+            add(label, "color", Color.hsv(color.lo, color.hi, min_area=color.min_area))
+    for label, name in keys.templates.items():
+        with blamed(document, ("templates", label)):
+            add(label, "template", Sprite(files.picture(name)[0], scale=1))
+    readers = []
+    for index, value in enumerate(keys.ocr):
+        ocr = document.parse(_Ocr, value, place := ("ocr", index))
+        with blamed(document, place):
+            text = Text(min_confidence=max(ocr.min_conf, 0) / 100)
+            readers.append(
+                (add(ocr.label, "text", text, ocr.region and stretched(ocr.region) or None), ocr.region)
+            )
+    for label, value in keys.grids.items():
+        grid = document.parse(_Grid, value, place := ("grids", label))
+        with blamed(document, place):
+            area = stretched(grid.region)
+            names: dict[str, Any] = {"row_names": grid.rows, "col_names": grid.cols, "names": grid.label}
+            board = Grid(area, len(grid.rows), len(grid.cols), flipped=grid.flipped, **names)
+            readers.append((add(label, "grid", board, area), grid.region))
+    for name in keys.regions:
+        # A text or grid that is named after its region already stands for it.
+        if (name, name) not in readers:
+            with blamed(document, ("regions", name)):
+                add(name, "region", stretched(name), stretched(name))
+    return Content(Screen(keys.viewport), entries)

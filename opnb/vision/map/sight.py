@@ -1,0 +1,65 @@
+"""Everything that a map finds in one frame."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.vision.finder import Matches
+from opnb.vision.grid import Grid
+from opnb.vision.map.tables import report_html
+from opnb.vision.map.view import View
+from opnb.vision.overlay import draw_matches
+from opnb.vision.region import NotPlaced, Region
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Sight:
+    """The matches of a map's finders, and in `regions` the boxes of its regions, grids and search areas."""
+
+    def __init__(self, view: View) -> None:
+        self.frame = view.frame
+        self.regions: dict[str, Box] = {}
+        self._found: dict[str, Matches] = {}
+        for label, entry in view.content.entries.items():
+            if not isinstance(entry.thing, Region | Grid):
+                self._found[label] = view.find(label)
+            with suppress(NotPlaced):
+                if box := view.area(label):
+                    self.regions[label] = box
+
+    @property
+    def matches(self) -> Matches:
+        return Matches(self)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {label: len(found) for label, found in self._found.items()}
+
+    @cached_property
+    def picture(self) -> Frame:
+        return draw_matches(self.frame, self, regions=self.regions)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row per match. `x` and `y` are its center."""
+        return self.matches.to_pandas()
+
+    def __iter__(self) -> Iterator[Match]:
+        return (match for found in self._found.values() for match in found)
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    def _summary(self) -> str:
+        return ", ".join(f"{label} ×{count}" for label, count in self.counts.items()) or "no finders"
+
+    def _repr_html_(self) -> str:
+        return report_html(self._summary(), self.to_pandas(), self.picture)
+
+    def __repr__(self) -> str:
+        return f"<Sight {self._summary()}>"

@@ -1,0 +1,157 @@
+"""Changing a YAML file by editing its text, so every line that is not concerned stays as it was.
+
+A round trip through a YAML library would re-indent the file, and it attaches a comment to the value
+above, so that deleting one entry would take the next one's comment with it.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from opnb.core.errors import BadFile
+from opnb.vision.map.document import Document, Place, composed
+
+_INLINE_KEYS = {"screen"}
+_WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
+_COMMENT = re.compile(r"""(?:^|(?<=\s))(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#.*))""", re.MULTILINE)
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def render(values: Mapping[str, Any], indent: int = 0) -> str:
+    """Block YAML, with lists on one line."""
+    return "".join(f"{' ' * indent}{_inline(k)}:{_after_key(k, v, indent)}\n" for k, v in values.items())
+
+
+def spliced(document: Document, values: dict[str, Any], renames: Mapping[Place, str]) -> bytes:
+    """The file, changed as little as possible so that it holds `values`."""
+    assert document.root is not None
+    text = document.text if document.text.endswith("\n") else document.text + "\n"
+    edits = list(_Editor(text, renames).mapping(document.root, document.plain, values, ()))
+    for start, end, replacement in reversed(sorted(edits, key=lambda edit: edit[:2])):
+        text = text[:start] + replacement + text[end:]
+    if not _holds(document, text, values):
+        # An alias ties several places to one piece of text. They are written out, below the comments.
+        text = "".join(f"{comment}\n" for comment in _comments(document.text)) + render(values)
+    if b"\r\n" in document.data:
+        text = text.replace("\n", "\r\n")
+    return text.encode("utf-8-sig" if document.data.startswith(b"\xef\xbb\xbf") else "utf-8")
+
+
+def as_read(value: Any) -> Any:
+    """What a Document makes of `value` once it is written."""
+    if isinstance(value, Mapping):
+        return {key: as_read(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_read(item) for item in value]
+    return value if value is None or isinstance(value, str) else _inline(value)
+
+
+class _Editor:
+    def __init__(self, text: str, renames: Mapping[Place, str]) -> None:
+        self.text = text
+        self.renames = renames
+
+    def mapping(self, node: Node, old: dict[str, Any], new: dict[str, Any], place: Place) -> Iterator[_Edit]:
+        keys = [composed(key.value) for key, _ in node.value]
+        kept = [self.renames.get((*place, key), key) for key in keys]
+        if node.flow_style and set(kept) != set(new):
+            yield self._replaced(node.start_mark.index, self._end(node), _inline(new))
+            return
+        for name, now, (key, value) in zip(keys, kept, node.value, strict=True):
+            if now not in new:
+                yield self._removed(key, value)
+                continue
+            if now != name:
+                yield _Edit(key.start_mark.index, key.end_mark.index, _inline(now))
+            if old[name] == as_read(new[now]):
+                continue
+            if isinstance(value, MappingNode) and isinstance(new[now], dict) and new[now]:
+                yield from self.mapping(value, old[name], new[now], (*place, name))
+            else:
+                yield self._rewritten(key, value, new[now], inline=bool(node.flow_style))
+        if added := {key: value for key, value in new.items() if key not in kept}:
+            end = self._line_end(self._end(node))
+            yield _Edit(end, end, render(added, node.value[0][0].start_mark.column))
+
+    def _rewritten(self, key: Node, old: Node, new: Any, *, inline: bool) -> _Edit:
+        written = f" {_inline(new)}" if inline else _after_key(key.value, new, key.start_mark.column)
+        start, end = self.text.index(":", key.end_mark.index) + 1, self._pair_end(key, old)
+        if written.startswith("\n"):
+            # A comment beside the key stays beside it.
+            line_end = self._line_end(end) - 1
+            comments = "".join(f"  {comment}" for comment in _comments(self.text[start:line_end]))
+            return _Edit(start, line_end, comments + written)
+        return self._replaced(start, end, written)
+
+    def _replaced(self, start: int, end: int, written: str) -> _Edit:
+        comments = "".join(f"  {comment}" for comment in _comments(self.text[start:end]))
+        if not comments:
+            return _Edit(start, end, written)
+        line_end = self._line_end(end) - 1
+        return _Edit(start, line_end, written + self.text[end:line_end] + comments)
+
+    def _removed(self, key: Node, value: Node) -> _Edit:
+        """The pair's lines go. Comments on them stay, since only their author knows what they are about."""
+        start = self.text.rfind("\n", 0, key.start_mark.index) + 1
+        end = self._line_end(self._pair_end(key, value))
+        indent = " " * key.start_mark.column
+        return _Edit(
+            start, end, "".join(f"{indent}{comment}\n" for comment in _comments(self.text[start:end]))
+        )
+
+    def _end(self, node: Node) -> int:
+        """Where a value's own text stops. A block's end mark runs on over the comments after it."""
+        if isinstance(node, ScalarNode) or node.flow_style:
+            end: int = node.end_mark.index
+            while end > node.start_mark.index and self.text[end - 1].isspace():
+                end -= 1
+            return end
+        return self._pair_end(*node.value[-1]) if isinstance(node, MappingNode) else self._end(node.value[-1])
+
+    def _pair_end(self, key: Node, value: Node) -> int:
+        if value.start_mark.index == value.end_mark.index:
+            return self.text.index(":", key.end_mark.index) + 1
+        return max(self._end(value), int(key.end_mark.index))
+
+    def _line_end(self, index: int) -> int:
+        return self.text.index("\n", index) + 1
+
+
+def _holds(document: Document, text: str, values: dict[str, Any]) -> bool:
+    try:
+        return bool(Document(document.path, text.encode()).plain == as_read(values))
+    except BadFile:
+        return False
+
+
+def _comments(text: str) -> list[str]:
+    return [comment for comment in _COMMENT.findall(text) if comment]
+
+
+def _after_key(key: str, value: Any, indent: int) -> str:
+    if isinstance(value, Mapping) and value and key not in _INLINE_KEYS:
+        return "\n" + render(value, indent + 2).removesuffix("\n")
+    return "" if value is None else f" {_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_inline(key)}: {_inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    if not isinstance(value, str):
+        return json.dumps(value)
+    if re.fullmatch(r"\w([\w./ -]*[\w.])?", value) and value.lower() not in _WORDS:
+        return value
+    quoted = json.dumps(value, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)

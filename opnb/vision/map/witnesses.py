@@ -1,0 +1,160 @@
+"""What in a new frame tells `fit` where the map's plane lies: outlines, grids and sprites.
+
+At a given zoom, each witness proposes offsets, and says how well any offset agrees with what it sees.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.grid import Grid, GridNotFound
+from opnb.vision.map.content import Content, Entry
+from opnb.vision.map.registration import Likeness, Outlines
+from opnb.vision.map.screen import Screen, carry, window_size
+from opnb.vision.map.view import View
+from opnb.vision.region import Region
+from opnb.vision.sprite import Sprite
+
+Offset: TypeAlias = NDArray[Any]
+Reference: TypeAlias = tuple[Frame, Screen]
+
+RECOGNISED = 0.4
+"""The least agreement of outlines that counts as having seen a place again."""
+
+_SURE = 0.8
+_GRID_PROBES = 8
+_PROPOSALS = 64
+
+
+@dataclass(frozen=True)
+class Witness:
+    proposals: list[Offset]
+    agreement: Callable[[Offset], float]
+
+    @cached_property
+    def best(self) -> float:
+        return self.agreement(self.proposals[0])
+
+
+class Scene:
+    """A new frame, with what has been worked out about it whatever the zoom."""
+
+    def __init__(self, content: Content, frame: Frame, references: list[Reference]) -> None:
+        self.content, self.frame, self.references = content, frame, references
+        self.size = window_size(frame.size, frame.scale)
+        self._grids: dict[str, Box | None] = {}
+        self.fixed = {
+            label: entry.area.box
+            for label, entry in content.entries.items()
+            if isinstance(entry.area, Region) and not (entry.area.edge or entry.area.anchor)
+        }
+        """The boxes that only a fit can move."""
+        self.sprites = {label: e for label, e in content.entries.items() if isinstance(e.thing, Sprite)}
+
+    def screen(self, zoom: float) -> Screen:
+        return Screen(self.size, self.frame.scale, zoom)
+
+    def unshifted(self, label: str, zoom: float) -> Box:
+        """Where a fixed box would be with no offset."""
+        return carry(
+            self.fixed[label], self.content.measured_on(self.content.entries[label]), self.screen(zoom)
+        )
+
+    def outline_witness(self, label: str, zoom: float) -> Witness | None:
+        """Looks for the surroundings that a fixed box had in the kept frames."""
+        best: Likeness | None = None
+        for earlier, screen in self.references:
+            box = View(self.content, earlier, screen).area(label)
+            factor = self.screen(zoom).magnification / screen.magnification
+            likeness = box and self._outlines.seek(earlier, box, factor)
+            if likeness and (best is None or likeness.best > best.best):
+                best = likeness
+            if best and best.best >= _SURE:
+                break
+        if best is None:
+            return None
+        start, scale, at = np.array(self.unshifted(label, zoom)[:2]), self.frame.scale, best.at
+        return Witness([(best.peak - start) / scale], lambda offset: at(start + offset * scale))
+
+    def grid_witness(self, label: str, zoom: float) -> Witness | None:
+        found, expected = self.grid_box(label), self.unshifted(label, zoom)
+        if found is None or abs(found.w / expected.w - 1) > 0.1:
+            return None
+        shift = (_middle(found) - _middle(expected)) / self.frame.scale
+        return _at_one_of([shift], 3 * zoom)
+
+    def sprite_witness(self, entry: Entry, zoom: float) -> Witness | None:
+        """Any match may be the one that the sprite was cut from. None if it is not visible at this zoom."""
+        view = View(self.content, self.frame, self.screen(zoom))
+        if not (found := entry.searcher.find(view.frame_for(entry))):
+            return None
+        if entry.landmark is None:
+            return Witness([], lambda _: 0)
+        start = np.array(entry.landmark) * zoom
+        return _at_one_of([_middle(match.box) / self.frame.scale - start for match in found], 1 + zoom)
+
+    def grid_box(self, label: str) -> Box | None:
+        """Where the frame has a grid with this one's rows, columns and proportions."""
+        grid = self.content.entries[label].thing
+        if not isinstance(grid, Grid):
+            return None
+        if label not in self._grids:
+            alike = (
+                other.box
+                for other in self._detected(self.unshifted(label, 1))
+                if (other.rows, other.cols) == (grid.rows, grid.cols)
+                and abs(other.box.w * grid.box.h / (other.box.h * grid.box.w) - 1) < 0.1
+            )
+            self._grids[label] = next(alike, None)
+        return self._grids[label]
+
+    def layouts(self, zoom: float) -> list[Offset]:
+        """The offsets that keep the old window's center, or one of its corners or sides, in place."""
+        own = self.content.screen or Screen()
+        old = np.array(own.size or self.size) * zoom / own.zoom
+        base = np.array(own.offset) * zoom / own.zoom
+        shares = itertools.product((0.5, 0, 1), repeat=2)
+        return [base + (self.size - old) * share for share in shares]
+
+    def _detected(self, expected: Box) -> Iterator[Grid]:
+        """The frame's grids, nearest first to where `expected` would be."""
+        width, height = self.frame.size
+        step_x, step_y = (
+            max(expected.w * 0.6, width / _GRID_PROBES),
+            max(expected.h * 0.6, height / _GRID_PROBES),
+        )
+        points = list(
+            itertools.product(np.arange(step_x / 2, width, step_x), np.arange(step_y / 2, height, step_y))
+        )
+        own = replace(self.content.screen or Screen(), scale=self.frame.scale)
+        likely = _middle(expected) * self.size / (own.size or self.size)
+        seen: list[Box] = []
+        for point in sorted([tuple(likely), *points], key=lambda point: float(np.hypot(*(point - likely)))):
+            if self.frame.box.pad(-1).contains(point) and not any(box.contains(point) for box in seen):
+                with suppress(GridNotFound):
+                    grid = Grid.detect(self.frame, point)
+                    seen.append(grid.box)
+                    yield grid
+
+    @cached_property
+    def _outlines(self) -> Outlines:
+        return Outlines(self.frame)
+
+
+def _at_one_of(offsets: list[Offset], tolerance: float) -> Witness:
+    stacked = np.array(offsets)
+    return Witness(
+        offsets[:_PROPOSALS], lambda offset: float(np.abs(stacked - offset).max(axis=1).min() <= tolerance)
+    )
+
+
+def _middle(box: Box) -> Offset:
+    return np.array([box.x + box.w / 2, box.y + box.h / 2])
