@@ -1,1 +1,67 @@
-"""Steps, conditions, and the Controller that runs them."""
+"""Macros: steps and conditions as data, and the Controller that runs them.
+
+>>> from opnb.macro import click, count, repeat, text, wait
+"""
+
+from opnb.macro.conditions import (
+    Condition,
+    all_of,
+    any_of,
+    changed,
+    count,
+    gained,
+    gone,
+    number,
+    stable,
+    text,
+    visible,
+)
+from opnb.macro.nodes import InvalidMacro, param
+from opnb.macro.steps import Step
+from opnb.macro.targets import target
+from opnb.macro.verbs import (
+    click,
+    drag,
+    expect,
+    hold,
+    move,
+    press,
+    repeat,
+    scroll,
+    type_text,
+    wait,
+    watch,
+    when,
+    yield_to_planner,
+)
+
+__all__ = [
+    "Condition",
+    "InvalidMacro",
+    "Step",
+    "all_of",
+    "any_of",
+    "changed",
+    "click",
+    "count",
+    "drag",
+    "expect",
+    "gained",
+    "gone",
+    "hold",
+    "move",
+    "number",
+    "param",
+    "press",
+    "repeat",
+    "scroll",
+    "stable",
+    "target",
+    "text",
+    "type_text",
+    "visible",
+    "wait",
+    "watch",
+    "when",
+    "yield_to_planner",
+]

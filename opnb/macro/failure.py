@@ -1,0 +1,56 @@
+"""Why a run failed, with the frames and matches to mend it from."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from opnb.core.errors import Error
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.core.secrets import redact
+from opnb.vision.overlay import draw_matches
+
+Kind: TypeAlias = Literal[
+    "target", "verify", "wait", "expect", "repeat", "watcher", "no_effect", "steps", "seconds", "error"
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Failure:
+    """`frame` is what the step last saw, and `before` the screen before it acted, if it did."""
+
+    kind: Kind
+    expected: str
+    saw: str
+    advice: str = ""
+    place: str = ""
+    step: str = ""
+    frame: Frame | None = None
+    before: Frame | None = None
+    matches: tuple[Match, ...] = ()
+    near_misses: tuple[Match, ...] = ()
+    regions: dict[str, Box] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, error: Exception, expected: str = "the step to be carried out") -> "Failure":
+        return cls("error", expected, f"{type(error).__name__}: {error}")
+
+    def picture(self) -> Frame | None:
+        """The frame with the matches, the near misses and the regions that were looked at."""
+        return self.frame and draw_matches(self.frame, self.matches, self.near_misses, self.regions)
+
+    def __str__(self) -> str:
+        heading = f"{self.place} {self.step} failed.".strip()
+        lines = [heading, f"Expected: {self.expected}.", f"Saw: {self.saw.rstrip('.')}.", self.advice]
+        return redact("\n".join(filter(None, lines)))
+
+    def __repr__(self) -> str:
+        return f"<Failure {self.kind} at {self.place}>"
+
+
+class StepFailed(Error):
+    """Carries a Failure up to the engine, which adds the place. Users meet MacroFailed."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure)
+        self.failure = failure

@@ -1,0 +1,145 @@
+"""A trace's frames, kept losslessly under a budget.
+
+Most frames differ little from the one before, so each is kept as its difference from a whole one.
+"""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, groupby
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Frame
+
+MAX_FRAMES = 8000
+_WORD = 8
+_LARGEST_DIFFERENCE = 1 / 8
+
+Key: TypeAlias = tuple[int, bool]
+"""A step's number, and whether the frame is from after it acted."""
+
+
+@dataclass(eq=False, slots=True)
+class _Whole:
+    frame: Frame
+    users: int = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.frame.pixels.nbytes
+
+
+@dataclass(eq=False, slots=True)
+class _Difference:
+    """Words of eight bytes, which compare several times faster than pixels."""
+
+    whole: _Whole
+    where: NDArray[np.uint32]
+    words: NDArray[np.uint64]
+    tail: bytes
+    users: int = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.where.nbytes + self.words.nbytes
+
+    @property
+    def frame(self) -> Frame:
+        pixels = self.whole.frame.pixels.copy()
+        words, tail = _split(pixels)
+        words[self.where] = self.words
+        tail[:] = np.frombuffer(self.tail, np.uint8)
+        return Frame.adopt(pixels, self.whole.frame.scale)
+
+
+def _split(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint64], NDArray[np.uint8]]:
+    flat = pixels.reshape(-1)
+    end = flat.size - flat.size % _WORD
+    return flat[:end].view(np.uint64), flat[end:]
+
+
+class FrameStore:
+    """When it is full, the oldest frames go first, and those of failures last."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.nbytes = 0
+        self._lock = threading.RLock()
+        self._order = count()
+        self._plain: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
+        self._failures: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
+        self._latest: tuple[Frame, _Whole | _Difference] | None = None
+
+    def add(self, key: Key, frame: Frame, *, failure: bool = False) -> None:
+        kept = self._packed(frame)
+        with self._lock:
+            self._use(kept, 1)
+            if earlier := self._plain.pop(key, None):
+                self._use(earlier[1], -1)
+            (self._failures if failure else self._plain)[key] = (next(self._order), kept)
+            self._latest = frame, kept
+            self.shrink(self.budget)
+
+    def get(self, key: Key) -> Frame | None:
+        entry = self._failures.get(key) or self._plain.get(key)
+        return entry[1].frame if entry else None
+
+    def __iter__(self) -> Iterator[tuple[list[Key], Frame]]:
+        """Each frame in time order, with the keys that share it."""
+        with self._lock:
+            entries = sorted((n, key, kept) for key, (n, kept) in (self._plain | self._failures).items())
+        for kept, sharing in groupby(entries, lambda entry: entry[2]):
+            yield [key for _, key, _ in sharing], kept.frame
+
+    def __len__(self) -> int:
+        return len(self._plain) + len(self._failures)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._plain or key in self._failures
+
+    def is_failure(self, key: Key) -> bool:
+        return key in self._failures
+
+    @property
+    def failure_bytes(self) -> int:
+        with self._lock:
+            kept = {entry[1] for entry in self._failures.values()}
+        return sum(part.nbytes for part in kept | {k.whole for k in kept if isinstance(k, _Difference)})
+
+    def shrink(self, budget: int) -> None:
+        with self._lock:
+            while len(self) and (self.nbytes > budget or len(self) > MAX_FRAMES):
+                _, (_, kept) = (self._plain or self._failures).popitem(last=False)
+                self._use(kept, -1)
+            if not len(self):
+                self._latest = None
+
+    def rest(self) -> None:
+        """Let go of the newest frame's own pixels, which are held only to recognise it again."""
+        self._latest = None
+
+    def _packed(self, frame: Frame) -> _Whole | _Difference:
+        if not (latest := self._latest):
+            return _Whole(frame)
+        if latest[0] is frame:
+            return latest[1]
+        whole = latest[1] if isinstance(latest[1], _Whole) else latest[1].whole
+        if (whole.frame.size, whole.frame.scale) != (frame.size, frame.scale):
+            return _Whole(frame)
+        words, tail = _split(frame.pixels)
+        differs = words != _split(whole.frame.pixels)[0]
+        if np.count_nonzero(differs) > words.size * _LARGEST_DIFFERENCE:
+            return _Whole(frame)
+        where = np.flatnonzero(differs)
+        return _Difference(whole, where.astype(np.uint32), words[where], tail.tobytes())
+
+    def _use(self, kept: _Whole | _Difference, change: int) -> None:
+        kept.users += change
+        if kept.users == max(change, 0):
+            self.nbytes += change * kept.nbytes
+            if isinstance(kept, _Difference):
+                self._use(kept.whole, change)

@@ -1,0 +1,45 @@
+"""The one place where a step's input leaves for the surface."""
+
+import math
+from collections.abc import Sequence
+
+from opnb.core.geometry import Point
+from opnb.macro.steps import Action, Click, Drag, Hold, Move, Press, Scroll, TypeText
+from opnb.surfaces.keys import parse_chord
+from opnb.surfaces.surface import FrameTest, Surface
+
+
+def send(
+    surface: Surface, step: Action, points: Sequence[Point], sent: int = 0, seen: FrameTest | None = None
+) -> None:
+    """Make the step's gesture at `points`. Of text, the first `sent` characters have gone already."""
+    match step:
+        case Click():
+            surface.click(*points[0], step.button, step.clicks, step.hold, seen=seen)
+        case Move():
+            surface.move(*points[0])
+        case Drag():
+            surface.drag(points[0], points[1], duration=step.duration, button=step.button)
+        case Scroll():
+            surface.scroll(*points[0], step.dx, step.dy)
+        case TypeText():
+            surface.type(step.text, start=sent)
+        case Press():
+            surface.press(step.keys)
+        case Hold():
+            surface.hold(step.keys, step.seconds)
+
+
+def presses_needed(step: Action) -> float:
+    """After how many presses a gesture that is cut short has had its effect all the same.
+
+    Half a drag or half a hold has not, and text is taken up where it broke off.
+    """
+    match step:
+        case Click():
+            return step.clicks
+        case Press():
+            return len(parse_chord(step.keys))
+        case Scroll():
+            return 1
+    return math.inf

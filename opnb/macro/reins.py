@@ -1,0 +1,69 @@
+"""How other threads pause, cut short and end a run.
+
+A run goes in legs, each one turn at a surface's input. A pause or a change of surface ends the leg, and
+the next one takes up the step where it was left.
+"""
+
+import threading
+
+from opnb.core.errors import Error, Stopped
+from opnb.core.stop import Cancel
+
+
+class Suspended(Error):
+    """Ends a leg. It never reaches a user."""
+
+
+class Interrupted(Error):
+    """The run was cancelled, or its cell was interrupted."""
+
+
+ENDINGS = (Stopped, Interrupted)
+
+
+class Reins:
+    def __init__(self, *, paused: bool = False) -> None:
+        self.paused = paused
+        self.cancel = Cancel()
+        self._single_step = False
+        self._ending: Error | None = None
+        self._changed = threading.Condition()
+
+    def end(self, error: Error) -> None:
+        with self._changed:
+            self._ending = self._ending or error
+            self.cancel.cancel(error)
+            self._changed.notify_all()
+
+    def pause(self) -> None:
+        """Let the gesture in progress finish, then wait."""
+        with self._changed:
+            self.paused, self._single_step = True, False
+
+    def cut(self) -> None:
+        """End the leg now, even in the middle of a gesture."""
+        with self._changed:
+            self.cancel.cancel(Suspended())
+
+    def go(self, *, single_step: bool = False) -> None:
+        with self._changed:
+            self.paused, self._single_step = False, single_step
+            self._changed.notify_all()
+
+    def step_ended(self) -> None:
+        if self._single_step:
+            self.pause()
+
+    def check(self) -> None:
+        self.cancel.check()
+        if self.paused:
+            raise Suspended
+
+    def next_leg(self) -> Cancel:
+        """Wait out a pause, and give the Cancel of the leg that follows."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._ending or not self.paused)
+            if self._ending:
+                raise self._ending
+            self.cancel = Cancel()
+            return self.cancel
