@@ -10,6 +10,9 @@ ButtonName: TypeAlias = Literal["left", "right", "middle"]
 NOTCH = 120
 """How many pixels one click of a wheel scrolls at scale 1."""
 
+LOOKAHEAD = 1000
+"""The most characters in `Typed.upcoming`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Move:
@@ -56,6 +59,8 @@ class Typed:
     """Text to deliver exactly, whatever the keyboard layout: one character of typing, or a whole paste."""
 
     text: str = field(repr=False)
+    upcoming: str = field(default="", repr=False, compare=False)
+    """Some of what will be typed next, for a keyboard that has to prepare its keys."""
 
 
 Input: TypeAlias = Move | Button | Wheel | Touch | Key | Typed

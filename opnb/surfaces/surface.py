@@ -17,7 +17,7 @@ from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, panic
 from opnb.surfaces import lifetime
 from opnb.surfaces.gate import Gate, stopped_error
-from opnb.surfaces.inputs import Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
 
 DISPLAY_FRAME = 1 / 60
@@ -221,8 +221,9 @@ class Surface(ABC):
             raise BadArgument(f"type() takes a string or a Secret, not {type(text).__name__}.")
         value, shown = (text.reveal(), repr(text)) if isinstance(text, Secret) else (text, redact(text))
         with self._gesture("type", detail=shown):
-            for character in value.replace("\r\n", "\n")[start:]:
-                self._gate.send(Typed(character))
+            value = value.replace("\r\n", "\n")[start:]
+            for end, character in enumerate(value, 1):
+                self._gate.send(Typed(character, value[end : end + LOOKAHEAD]))
 
     def press(self, keys: str) -> None:
         """Tap a key or a chord, such as "enter" or "ctrl+a"."""
