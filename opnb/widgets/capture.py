@@ -9,8 +9,10 @@ from IPython.core.getipython import get_ipython
 import opnb
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box, BoxLike
-from opnb.vision.map import Map
+from opnb.core.geometry import BoxLike
+from opnb.vision.map import Map, folders
+from opnb.vision.map.content import checked_label
+from opnb.vision.map.view import View
 from opnb.vision.sprite import Sprite
 
 
@@ -34,6 +36,10 @@ class Written:
             if isinstance(value, list):
                 return cls(values, f"[{code}]")
             return cls(tuple(values), f"({code},)" if len(items) == 1 else f"({code})")
+        if isinstance(value, dict):
+            pairs = {key: cls.of(item) for key, item in value.items()}
+            code = ", ".join(f"{cls.of(key).code}: {item.code}" for key, item in pairs.items())
+            return cls({key: item.value for key, item in pairs.items()}, f"{{{code}}}")
         return cls(value, repr(value))
 
     def dot(self, name: str) -> "Written":
@@ -59,16 +65,38 @@ OPNB = Written(opnb, "opnb")
 
 
 def written_map(map: Map, otherwise: str = "bot.map") -> Written:
-    """The map, under the name by which the user's notebook reaches it."""
+    """The map, under the name by which the user's notebook reaches it, or else its saved name."""
     shell = get_ipython()
     variables = shell.user_ns.copy() if shell else {}
     public = {name: value for name, value in variables.items() if not name.startswith("_")}
     names = [name for name, value in public.items() if value is map]
-    for holder in (opnb.Controller, opnb.Studio):
-        names += [
-            f"{name}.map" for name, value in public.items() if type(value) is holder and value.map is map
-        ]
+    for holder in (opnb.Controller, opnb.Studio) if public else ():
+        holders = (name for name, value in public.items() if issubclass(type(value), holder))
+        names += [f"{name}.map" for name in holders if public[name].map is map]
+    if map.folder and map.name:
+        by_name = folders.locate(map.name)[1] == map.folder
+        names.append(f"opnb.Map({Written.of(map.name if by_name else str(map.folder)).code})")
     return Written(map, names[0] if names else otherwise)
+
+
+def as_seen_by(map: Map, label: str, frame: Written) -> Written:
+    """A frame at the scale that an entry's finder takes it to have, which differs once a zoom is fitted."""
+    seen = view_of(map, frame.value).frame_for(map.snapshot().entries[label])
+    return frame if seen is frame.value else OPNB.dot("Frame")(frame.dot("pixels"), scale=seen.scale)
+
+
+def view_of(map: Map, frame: Frame) -> View:
+    """The map as it is now, over a frame. Looking through it leaves the map untouched."""
+    content = map.snapshot()
+    kept = content.frames.get(kept_name(map, frame) or "")
+    return View(content, frame, kept.screen if kept else None)
+
+
+def kept_name(map: Map, frame: Frame) -> str | None:
+    """The name of a frame that came out of `map.frames`."""
+    # Asking for `kept.frame` would decode every frame of the map.
+    kept = map.snapshot().frames.items()
+    return next((name for name, each in kept if vars(each).get("frame") is frame), None)
 
 
 def capture_sprite(map: Map, frame: Frame, box: BoxLike, label: str) -> str:
@@ -78,9 +106,8 @@ def capture_sprite(map: Map, frame: Frame, box: BoxLike, label: str) -> str:
     """
     if label in map and not isinstance(map[label], Sprite):
         raise BadArgument(f"{label!r} is already a {type(map[label]).__name__}. Choose another name.")
-    box = frame.clip(Box.of(box))
-    target = written_map(map)
-    sprite = OPNB.dot("Sprite").dot("cut")(target.dot("frames")[map.frames.add(frame)], box)
-    if label in map:
-        sprite = target[label].dot("with_variant")(sprite)
-    return target.assign(label, sprite)
+    label, box, target = checked_label(label), frame.clip(box), written_map(map)
+    source, cut = target.dot("frames")[map.frames.add(frame)], OPNB.dot("Sprite").dot("cut")
+    if label not in map:
+        return target.assign(label, cut(source, box))
+    return target.assign(label, target[label].dot("with_variant")(cut(as_seen_by(map, label, source), box)))

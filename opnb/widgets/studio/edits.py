@@ -1,0 +1,206 @@
+"""Every gesture that a view can ask for. Those on sprites are in `sprite_edits`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, BoxLike, Point, PointLike
+from opnb.vision.color import Color
+from opnb.vision.grid import Grid
+from opnb.vision.map import folders
+from opnb.vision.map.document import composed
+from opnb.vision.text import Text
+from opnb.widgets.capture import OPNB, Written
+from opnb.widgets.studio import sprite_edits
+from opnb.widgets.studio.gesture import Gesture
+from opnb.widgets.studio.history import History
+
+_DRAWN_CELLS = 3
+
+# Any entry
+
+
+def rename(gesture: Gesture, to: str) -> None:
+    if to != gesture.label:
+        gesture.call("rename", gesture.label, to)
+        marks, gesture.marks = gesture.marks, ()
+        gesture.label = composed(to)
+        gesture.marks = marks
+
+
+def delete(gesture: Gesture) -> None:
+    gesture.lines.append(f"del {gesture.map[gesture.label].code}")
+    del gesture.history.map[gesture.label]
+    gesture.marks, gesture.label = (), ""
+
+
+def move(gesture: Gesture, box: BoxLike) -> None:
+    gesture.call("move", gesture.label, Box.of(box), gesture.frame)
+
+
+def look_inside(gesture: Gesture, to: str | None) -> None:
+    gesture.call("move", gesture.label, to, gesture.frame)
+
+
+def anchor(gesture: Gesture, to: str | None) -> None:
+    gesture.call("anchor", gesture.label, to, gesture.frame)
+
+
+def _add(gesture: Gesture, kind: str, thing: Written) -> None:
+    gesture.name_new(kind)
+    gesture.call("set", gesture.label, thing, frame=gesture.frame)
+
+
+def add_region(gesture: Gesture, box: BoxLike) -> None:
+    _add(gesture, "region", OPNB.dot("Region")(Box.of(box)))
+
+
+# Colours
+
+
+def add_color(gesture: Gesture, box: BoxLike) -> None:
+    _add(gesture, "color", OPNB.dot("Color").dot("sample")(gesture.frame, Box.of(box)))
+
+
+def widen_color(gesture: Gesture, box: BoxLike) -> None:
+    gesture.assign(gesture.thing(Color).dot("including")(gesture.frame, Box.of(box)))
+
+
+def set_color(gesture: Gesture, lo: Sequence[float], hi: Sequence[float], min_area: float) -> None:
+    color = recolored(gesture.thing(Color).value, lo, hi, min_area)
+    gesture.assign(Written(color, color.to_python()))
+
+
+def recolored(color: Color, lo: Sequence[float], hi: Sequence[float], min_area: float) -> Color:
+    make = Color.hsv if color.space == "hsv" else Color
+    return make(lo, hi, min_area=min_area, max_area=color.max_area, scale=color.scale, region=color.region)
+
+
+# Text
+
+
+def add_text(gesture: Gesture, box: BoxLike) -> None:
+    _add(gesture, "text", OPNB.dot("Text")(region=Box.of(box)))
+
+
+def set_pattern(gesture: Gesture, pattern: str) -> None:
+    text = gesture.thing(Text)
+    regex = {"regex": True} if text.value.regex and pattern.strip() else {}
+    gesture.assign(text.dot("with_pattern")(pattern.strip() or None, **regex))
+
+
+def add_ink(gesture: Gesture, box: BoxLike) -> None:
+    colors = gesture.thing(Text).value.colors or ()
+    x, y = gesture.frame.value.clip(box).center
+    picked = tuple(gesture.frame.value.pixels[y, x].tolist())
+    _retext(gesture, colors=list(dict.fromkeys([*colors, picked])))
+    gesture.lines[-1] += f"  # the colour at {(x, y)} of {gesture.frame.code}"
+
+
+def remove_ink(gesture: Gesture, index: int) -> None:
+    colors = gesture.thing(Text).value.colors or ()
+    _retext(gesture, colors=[color for at, color in enumerate(colors) if at != index] or None)
+
+
+def teach(gesture: Gesture, box: BoxLike, says: str) -> None:
+    text, samples = gesture.thing(Text), [(gesture.seen(), Box.of(box), says)]
+    if text.value.font:
+        font = text.dot("font").dot("extend")(samples)
+    else:
+        colors = {"colors": list(text.value.colors)} if text.value.colors else {}
+        font = OPNB.dot("Font").dot("learn")(samples, **colors)
+    _retext(gesture, font=font)
+
+
+def use_font(gesture: Gesture, of: str | None) -> None:
+    _retext(gesture, font=of and gesture.map[of].dot("font"))
+
+
+def _retext(gesture: Gesture, **changes: object) -> None:
+    old = gesture.thing(Text)
+    text: Text = old.value
+    kept = {"colors": text.colors and list(text.colors), "font": text.font and old.dot("font")}
+    settings = {"region": text.region, **text.to_data(), **kept, **changes}
+    gesture.assign(OPNB.dot("Text")(**{name: value for name, value in settings.items() if value is not None}))
+
+
+# Grids
+
+
+def detect_grid(gesture: Gesture, point: PointLike) -> None:
+    _add(gesture, "grid", OPNB.dot("Grid").dot("detect")(gesture.frame, near=Point.of(point)))
+
+
+def add_grid(gesture: Gesture, box: BoxLike) -> None:
+    box = Box.of(box)
+    _add(gesture, "grid", OPNB.dot("Grid")(box, min(_DRAWN_CELLS, box.h), min(_DRAWN_CELLS, box.w)))
+
+
+def set_grid(gesture: Gesture, rows: int, cols: int, gutter: Sequence[float], flipped: bool) -> None:
+    grid: Grid = gesture.thing(Grid).value
+    plain = Grid(grid.box, grid.rows, grid.cols)
+    options = {
+        "gutter": any(gutter) and tuple(gutter),
+        "row_names": rows == grid.rows and grid.row_names != plain.row_names and grid.row_names,
+        "col_names": cols == grid.cols and grid.col_names != plain.col_names and grid.col_names,
+        "names": grid.names != plain.names and grid.names,
+        "flipped": flipped,
+    }
+    gesture.assign(OPNB.dot("Grid")(grid.box, rows, cols, **{k: v for k, v in options.items() if v}))
+
+
+# The whole map
+
+
+def pin(gesture: Gesture) -> None:
+    gesture.call("pin", gesture.frame_name)
+    if gesture.frame_name not in gesture.history.map.pinned:
+        raise BadArgument("There is nothing to expect of this frame yet. Add a sprite, colour or text first.")
+
+
+def unpin(gesture: Gesture) -> None:
+    gesture.call("unpin", gesture.frame_name)
+
+
+def fit(gesture: Gesture) -> None:
+    # A frame that is saved keeps the fit that it was taken under, so it is fitted first and saved after.
+    report = gesture.history.map.fit(gesture.pointed_at) if gesture.pointed_at else None
+    if report is None or report.zoom is None:
+        raise BadArgument("Nothing of the map was recognised in this frame. Fit it on one that shows more.")
+    gesture.lines.append(f"{gesture.map.code}.fit({gesture.frame.code})")
+    missing = f" Not seen: {', '.join(report.missing)}." if report.missing else ""
+    gesture.message = f"Fitted at {report.zoom:.0%} of the original size.{missing}"
+
+
+def save_as(gesture: Gesture, name: str) -> None:
+    if Path(name).name != name or name.startswith("."):
+        raise BadArgument(f"A map's name is a plain word or two, such as 'my-game', not {name!r}.")
+    folder = folders.locate(name)[1]
+    gesture.history.map.save(folder)
+    gesture.message = f"Saved as {name!r}. Every change now goes to {folder}."
+
+
+EDITS: Mapping[str, Callable[..., None]] = {
+    edit.__name__: edit
+    for edit in (
+        *(rename, delete, move, look_inside, anchor, add_region, add_color, widen_color, set_color),
+        *(add_text, set_pattern, add_ink, remove_ink, teach, use_font, detect_grid, add_grid, set_grid),
+        *(pin, unpin, fit, save_as, sprite_edits.add_sprite, sprite_edits.recut, sprite_edits.add_look),
+        *(sprite_edits.remove_look, sprite_edits.refine, sprite_edits.brush, sprite_edits.threshold),
+        sprite_edits.mark,
+    )
+}
+
+
+def perform(
+    history: History, edit: str, label: str, frame: Frame | None, hint: str, arguments: Mapping[str, Any]
+) -> Gesture:
+    """Do one gesture, whole or not at all."""
+    if edit not in EDITS:
+        raise BadArgument(f"The studio has no gesture {edit!r}. {suggest(edit, EDITS)}")
+    with history.step(edit.replace("_", " ")) as lines:
+        gesture = Gesture(history, lines, frame, hint, label)
+        EDITS[edit](gesture, **arguments)
+    return gesture

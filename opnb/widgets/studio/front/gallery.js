@@ -1,0 +1,36 @@
+// The map's entries, each with its count in the frame on show.
+
+import { h } from "../../front/dom.js";
+import { crop, div, muted, part, pressed } from "./parts.js";
+
+/** @param {import("./session.js").Session} session */
+export function gallery(session) {
+  /** @type {HTMLElement[]} */
+  let cards = [];
+  // Cards outlive a change of count, so that a click on a live feed is not lost.
+  const el = part(
+    session,
+    "st-gallery",
+    () => session.scene?.entries.map(({ label }) => label),
+    (labels) => {
+      cards = labels.map((label) => {
+        const onclick = () => session.set({ label, tool: null });
+        return h("button", { class: "opnb-button st-card", "aria-label": label, onclick });
+      });
+      return cards.length ? cards : [muted("The map is empty. What you point at is kept here.")];
+    },
+  );
+  session.on(() => {
+    session.scene?.entries.forEach(({ label, color, count, summary, thumb, area, problem }, index) => {
+      const card = pressed(cards[index], label === session.label);
+      card.title = `${label}: ${problem ?? summary}`;
+      card.style.setProperty("--tint", color);
+      card.replaceChildren(
+        div("st-thumb", thumb ? h("img", { src: thumb, alt: "" }) : area && crop(session, area)),
+        div("st-words", h("b", {}, label), muted(problem ? "Not placed" : summary)),
+        count === null ? "" : div(count ? "st-count" : "st-count st-none", String(count)),
+      );
+    });
+  });
+  return el;
+}

@@ -1,0 +1,125 @@
+// One view's state, and its requests. A view asks for a scene only when it has drawn the last one.
+
+import { holds, middle, smallest } from "./boxes.js";
+
+/** @import { Box, Point, Scene } from "./types" */
+/** @typedef {{ edit: string, hint: string, dot?: boolean }} Tool `dot`: a click will do for a box. */
+
+export class Session {
+  /** @type {Scene | undefined} */
+  scene;
+  /** @type {ImageBitmap | undefined} */
+  picture;
+  /** @type {ImageBitmap | undefined} */
+  veil;
+  /** @type {Tool | null} */
+  tool = null;
+  /** @type {Point | null} A point on the chosen match. */
+  picked = null;
+  /** @type {object | null} A colour that is being tried. */
+  draft = null;
+  label = "";
+  look = 0;
+  showing = false;
+  #epoch = 0;
+  #asking = false;
+  #stale = false;
+
+  /** @param {import("../../front/link.js").Link} link */
+  constructor(link) {
+    this.link = link;
+  }
+
+  get entry() {
+    return this.scene?.entries.find(({ label }) => label === this.label);
+  }
+
+  get detail() {
+    return this.scene?.detail?.label === this.label ? this.scene.detail : undefined;
+  }
+
+  get candidate() {
+    const { picked } = this;
+    return smallest(this.detail?.scores?.candidates.filter(({ box }) => picked && holds(box, picked)) ?? []);
+  }
+
+  /** The box that has handles. */
+  get box() {
+    if (this.candidate?.found) return this.candidate.box;
+    return this.detail?.placing.boxed ? this.entry?.area : null;
+  }
+
+  /** @param {() => void} listener */
+  on(listener) {
+    this.link.on("changed", listener);
+  }
+
+  /** @param {Partial<Session>} changes */
+  set(changes) {
+    const another = "label" in changes && changes.label !== this.label;
+    Object.assign(this, another && { picked: null, draft: null, look: 0 }, changes);
+    this.link.announce("changed");
+    if (another || "draft" in changes) this.refresh();
+  }
+
+  async refresh() {
+    this.#stale = true;
+    if (this.#asking) return;
+    this.#asking = true;
+    while (this.#stale && this.showing) {
+      this.#stale = false;
+      await this.#look().catch(({ message }) => this.link.announce("problem", message));
+    }
+    this.#asking = false;
+  }
+
+  async #look() {
+    const epoch = this.#epoch;
+    const asked = { has: this.scene?.frame?.id, label: this.label, draft: this.draft };
+    const { value: scene, buffers } = await this.link.requestBytes("look", asked);
+    const [picture, veil] = await Promise.all(
+      buffers.map((png) => (png.byteLength ? createImageBitmap(new Blob([png])) : undefined)),
+    );
+    if (epoch !== this.#epoch) return;
+    this.veil?.close();
+    if (picture) this.picture?.close();
+    this.set({ scene, veil, picture: scene.frame ? (picture ?? this.picture) : undefined });
+  }
+
+  /** Stay on the frame that is drawn now, not on a newer one that is on its way. */
+  freeze() {
+    if (!this.scene?.live || !this.scene.frame) return;
+    this.#epoch++;
+    this.scene.live = false;
+    this.link.send("show", { id: this.scene.frame.id });
+    this.set({});
+  }
+
+  /** @param {string} kind @param {object} [data] @param {ArrayBuffer[]} [buffers] */
+  async ask(kind, data, buffers) {
+    this.link.announce("busy", true);
+    try {
+      const answer = await this.link.request(kind, data, buffers);
+      this.link.announce(answer?.ok === false ? "problem" : "note", answer?.message);
+      return answer;
+    } catch (error) {
+      this.link.announce("problem", /** @type {Error} */ (error).message);
+    } finally {
+      this.link.announce("busy", false);
+    }
+  }
+
+  /** @param {string} edit @param {{ box?: Box } & Record<string, unknown>} [given] */
+  async edit(edit, given = {}) {
+    const { label } = this;
+    const done = await this.ask("edit", { edit, label, given, frame: this.scene?.frame?.id });
+    if (!done) this.link.announce("revert");
+    if (this.label !== label) return done;
+    // A scene from before the gesture would put its box back for a moment.
+    this.#epoch++;
+    if (done && edit === "rename") this.label = done.label;
+    else if (done) this.set({ label: done.label });
+    this.set({ draft: null, picked: done && given.box ? middle(given.box) : this.picked });
+    return done;
+  }
+}

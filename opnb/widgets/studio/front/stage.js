@@ -1,0 +1,215 @@
+// The canvas, and what a pointer, a pinch or the keyboard does on it.
+
+import { button, h } from "../../front/dom.js";
+import { grip, holds, middle, pixel, pulled, smallest, spanning } from "./boxes.js";
+import { Camera } from "./camera.js";
+import { paint } from "./paint.js";
+import { ARROWS, div } from "./parts.js";
+
+/** @import { Box, Point } from "./types" */
+
+const HINT = "Click a box to select it. Drag to pan; Ctrl and the wheel zoom.";
+
+/** @param {import("./session.js").Session} session */
+export function stage(session) {
+  const camera = new Camera();
+  const canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "Frame" });
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  const probe = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const [hint, readout] = [div("st-hint"), div("st-readout")];
+  const percent = button("Show the whole frame", () => draw(camera.fit()), { text: "%", kind: "opnb-quiet" });
+  /** @type {Map<number, Point>} */
+  const pointers = new Map();
+  /** @type {{ from: Point, box?: Box, sides?: Point | null, pan?: boolean, moved?: boolean } | null} */
+  let drag = null;
+  /** @type {Box | null} */
+  let drawn = null;
+  /** @type {Point | null} */
+  let cursor = null;
+
+  /** @param {void} [_] What moved the camera. */
+  function draw(_) {
+    paint(pen, camera, session, drawn, cursor);
+    percent.replaceChildren(`${Math.round(camera.zoom * 100)}%`);
+    hint.textContent = session.tool?.hint ?? HINT;
+    canvas.dataset.view = String([...camera.origin, camera.zoom]);
+    readout.replaceChildren();
+    if (!cursor || !session.picture || !probe) return;
+    probe.drawImage(session.picture, ...cursor, 1, 1, 0, 0, 1, 1);
+    const rgb = probe.getImageData(0, 0, 1, 1).data.slice(0, 3).join(" ");
+    readout.append(cursor.join(", "), h("i", { style: `background:rgb(${rgb})` }), rgb);
+  }
+
+  function measure() {
+    const { width = 16, height = 9 } = session.picture ?? {};
+    canvas.style.aspectRatio = `${width} / ${height}`;
+    const { clientWidth, clientHeight } = canvas;
+    if (!clientWidth) return;
+    [canvas.width, canvas.height] = [clientWidth * devicePixelRatio, clientHeight * devicePixelRatio];
+    draw(camera.measure([clientWidth, clientHeight], [width, height]));
+  }
+
+  /** @param {MouseEvent} event @returns {Point} */
+  function spot({ clientX, clientY }) {
+    const { left, top } = canvas.getBoundingClientRect();
+    return [clientX - left, clientY - top];
+  }
+
+  /** @param {Point} point */
+  const gripAt = (point) => (session.tool || !session.box ? null : grip(session.box, point, 7 / camera.zoom));
+
+  /** @param {Point} point */
+  function hover(point) {
+    const before = String(cursor);
+    cursor = pixel(point, camera.frame);
+    if (drag && session.tool && !drag.pan) drawn = spanning(pixel(drag.from, camera.frame), cursor);
+    const sampling = session.tool?.edit === "add_color" && String(cursor) !== before;
+    if (sampling) session.set({ draft: { sample: drawn ?? [...cursor, 1, 1] } });
+    draw();
+  }
+
+  /** @param {Point} point */
+  function choose(point) {
+    const near = session.detail?.scores?.candidates.map(({ box }) => ({ box, label: session.label })) ?? [];
+    const all = session.scene?.entries.flatMap(({ label, count, area, matches }) =>
+      (count === null && area ? [area] : matches).map((box) => ({ box, label })),
+    );
+    const hit = smallest([...near, ...(all ?? [])].filter(({ box }) => holds(box, point)));
+    session.set({ label: hit?.label ?? "", picked: hit ? middle(hit.box) : null });
+  }
+
+  async function finish() {
+    const [{ tool, candidate }, was, box] = [session, drag?.box, drawn];
+    drag = null;
+    if (box && tool) {
+      const click = box[2] * box[3] === 1;
+      if (click && tool.edit === "add_grid") {
+        await session.edit("detect_grid", { point: box.slice(0, 2) }).then(named);
+      } else if (tool.dot || Math.min(box[2], box[3]) > 1) {
+        await session.edit(tool.edit, { box }).then(named);
+      }
+    } else if (box && was && String(box) !== String(was)) {
+      await (candidate?.found ? session.edit("recut", { box, was }) : session.edit("move", { box }));
+    }
+    if (!drag) drawn = null;
+  }
+
+  /** @param {{ created: boolean } | undefined} done */
+  function named(done) {
+    if (done) session.set({ tool: null });
+    if (done?.created) session.link.announce("name");
+  }
+
+  canvas.onpointerdown = (event) => {
+    if (!session.picture || event.button === 2) return;
+    canvas.setPointerCapture(event.pointerId);
+    pointers.set(event.pointerId, spot(event));
+    const from = camera.toFrame(spot(event));
+    const sides = gripAt(from);
+    const pan = event.button === 1 || pointers.size > 1 || !(sides || session.tool);
+    drawn = null;
+    drag = {
+      from,
+      sides,
+      pan,
+      box: session.box ?? undefined,
+      moved: pointers.size > 1 || event.button === 1,
+    };
+    if (!pan) session.freeze();
+    hover(from);
+  };
+
+  canvas.onpointermove = (event) => {
+    const [at, last] = [spot(event), pointers.get(event.pointerId)];
+    const point = camera.toFrame(at);
+    if (!drag || !last) {
+      const [x, y] = gripAt(point) ?? [];
+      const side = `${["n", "", "s"][Number(y) + 1]}${["w", "", "e"][Number(x) + 1]}`;
+      canvas.style.cursor = session.tool
+        ? "crosshair"
+        : x === undefined
+          ? ""
+          : side
+            ? `${side}-resize`
+            : "move";
+      return hover(point);
+    }
+    /** @param {Point} other @param {Point} one */
+    const gap = (other, one = at) => Math.hypot(one[0] - other[0], one[1] - other[1]);
+    // A hand shakes a little in a click.
+    if (!drag.moved && gap(last) < 4) return;
+    drag.moved = true;
+    pointers.set(event.pointerId, at);
+    const other = [...pointers.values()].find((each) => each !== at);
+    if (other) camera.magnify(gap(other) / (gap(other, last) || 1), at);
+    if (drag.pan) camera.pan([(at[0] - last[0]) / pointers.size, (at[1] - last[1]) / pointers.size]);
+    else if (drag.box && drag.sides) {
+      drawn = pulled(drag.box, drag.sides, [point[0] - drag.from[0], point[1] - drag.from[1]], camera.frame);
+    }
+    hover(point);
+  };
+
+  canvas.onpointerup = canvas.onpointercancel = (event) => {
+    if (!pointers.delete(event.pointerId) || pointers.size || !drag) return;
+    if (event.type === "pointercancel") drawn = null;
+    else if (!drag.moved && !session.tool) choose(drag.from);
+    finish();
+  };
+
+  canvas.onpointerleave = () => {
+    cursor = null;
+    session.set(session.draft ? { draft: null } : {});
+  };
+
+  canvas.onwheel = (event) => {
+    // A bare wheel scrolls the notebook.
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    draw(camera.magnify(2 ** -Math.max(-0.5, Math.min(0.5, event.deltaY / 60)), spot(event)));
+  };
+
+  canvas.onkeydown = (event) => {
+    const { key, shiftKey } = event;
+    const [arrow, { box, tool }] = [ARROWS[key], session];
+    const at = cursor ?? pixel(camera.toFrame(middle([0, 0, ...camera.stage])), camera.frame);
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === "Escape" && drag) drag = drawn = null;
+    else if (key === "+" || key === "=" || key === "-") zoom(key === "-" ? 0.5 : 2);
+    else if (key === "0") camera.fit();
+    else if ((key === "Delete" || key === "Backspace") && session.entry) session.edit("delete");
+    else if (key === "Enter" && !tool) session.link.announce("name");
+    else if (key === "Enter" && drag) finish();
+    else if (key === "Enter") {
+      session.freeze();
+      drag = { from: at };
+      hover(at);
+    } else if (arrow && tool) {
+      hover([at[0] + arrow[0] * (shiftKey ? 10 : 1), at[1] + arrow[1] * (shiftKey ? 10 : 1)]);
+      camera.reveal(at);
+    } else if (arrow && box) {
+      session.freeze();
+      drag = { from: at, box };
+      drawn = pulled(drawn ?? box, shiftKey ? [1, 1] : [0, 0], arrow, camera.frame);
+    } else if (arrow) camera.pan([arrow[0] * -40, arrow[1] * -40]);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+    draw();
+  };
+  canvas.onkeyup = ({ key }) => ARROWS[key] && drag?.box && !session.tool && finish();
+
+  /** @param {number} factor */
+  function zoom(factor) {
+    const { box } = session;
+    draw(camera.magnify(factor, box ? middle(camera.toStage(box)) : undefined));
+  }
+
+  const sizer = new ResizeObserver(measure);
+  sizer.observe(canvas);
+  session.link.signal.addEventListener("abort", () => sizer.disconnect());
+  session.link.on("reveal", (point) => draw(camera.reveal(point)));
+  session.on(measure);
+  const out = button("Zoom out", () => zoom(0.5), { icon: "minus" });
+  const closer = button("Zoom in", () => zoom(2), { icon: "plus" });
+  return { canvas, status: div("opnb-row st-status", hint, readout, out, percent, closer) };
+}

@@ -1,0 +1,94 @@
+// The studio's view.
+
+import { codeBlock } from "../../front/code.js";
+import { button, h } from "../../front/dom.js";
+import { frameBar, toolBar, upload } from "./bars.js";
+import { gallery } from "./gallery.js";
+import { inspector } from "./inspector.js";
+import { div, part } from "./parts.js";
+import { Session } from "./session.js";
+import { stage } from "./stage.js";
+
+/** @type {Record<string, string>} */
+const TROUBLES = {
+  connecting: "Connecting to the kernel…",
+  waiting: "Gestures will wait until the running cell ends.",
+  lost: "The kernel is not answering.",
+  gone: "The kernel has ended. Run this cell again.",
+};
+
+/** @param {import("@anywidget/types").RenderProps & { link: import("../../front/link.js").Link }} props */
+export function render({ el, link, model }) {
+  const session = new Session(link);
+  const { canvas, status } = stage(session);
+  const empty = () => session.scene && !session.picture && !session.scene.live && "Drop a screenshot here.";
+  const trouble = () => TROUBLES[link.connection] ?? session.scene?.problem ?? empty();
+  const notice = div("st-notice");
+  notice.role = "status";
+  const script = part(
+    session,
+    "st-script",
+    () => session.scene?.script.join("\n"),
+    (source) => [codeBlock(source, model)],
+  );
+  const root = div(
+    "st-studio",
+    toolBar(session),
+    div("st-stage", canvas, part(session, "st-trouble", trouble, Array.of), notice),
+    status,
+    frameBar(session),
+    gallery(session),
+    inspector(session),
+    script,
+  );
+  el.append(root);
+
+  let lines = 0;
+  session.on(() => {
+    if (lines !== session.scene?.script.length) script.querySelector("pre")?.scrollTo(0, 1e6);
+    lines = session.scene?.script.length ?? 0;
+  });
+  for (const kind of ["note", "problem"]) {
+    link.on(kind, (text) => {
+      const close = button("Close the message", () => notice.replaceChildren(), { icon: "close" });
+      notice.replaceChildren(text ? div(`opnb-row st-${kind}`, h("span", {}, text), close) : "");
+    });
+  }
+  link.on("busy", (busy) => root.setAttribute("aria-busy", busy));
+  link.on("focus", () => canvas.focus({ preventScroll: true }));
+
+  root.onkeydown = (event) => {
+    const typing = /** @type {Element} */ (event.target).matches(".opnb-input");
+    let key = event.key === "Escape" ? "v" : event.key.toLowerCase();
+    if (event.ctrlKey || event.metaKey) key = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key] ?? "";
+    const control = [...root.querySelectorAll("button")].find(
+      (each) => each.dataset.key === key && !each.hidden,
+    );
+    if (typing || event.altKey || !control) return;
+    event.preventDefault();
+    control.click();
+    link.announce("focus");
+  };
+  root.ondragover = (event) => event.preventDefault();
+  root.ondrop = (event) => {
+    event.preventDefault();
+    upload(session, event.dataTransfer?.files[0]);
+  };
+
+  let inView = false;
+  const report = () => {
+    session.showing = inView && !document.hidden && link.connection !== "connecting";
+    link.send("watch", { showing: session.showing });
+    session.refresh();
+  };
+  const sight = new IntersectionObserver((entries) => {
+    inView = Boolean(entries.at(-1)?.isIntersecting);
+    report();
+  });
+  sight.observe(root);
+  link.signal.addEventListener("abort", () => sight.disconnect());
+  document.addEventListener("visibilitychange", report, { signal: link.signal });
+  link.on("welcome", report);
+  link.watch("revision", () => session.refresh());
+  link.watch("connection", () => session.set({}));
+}

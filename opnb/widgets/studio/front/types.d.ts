@@ -1,0 +1,46 @@
+// What `scene.py` sends. Boxes and points are frame pixels.
+
+export type Point = [number, number];
+export type Box = [number, number, number, number];
+
+export interface Entry {
+  label: string;
+  kind: string;
+  color: string;
+  summary: string;
+  count: number | null;
+  thumb: string | null;
+  area: Box | null;
+  matches: Box[];
+  problem: string | null;
+}
+
+export type Candidate = { box: Box; score: number; found: boolean; why: string | null; mark: boolean | null };
+export type Look = { art: string; mask: string };
+
+export interface Detail {
+  label: string;
+  kind: string;
+  placing: { boxed: boolean; place: string | null; choices: [string, string][] };
+  looks?: Look[];
+  scores?: { threshold: number; margin: number | null; candidates: Candidate[] };
+  color?: { space: string; lo: number[]; hi: number[]; min_area: number };
+  lines?: { box: Box; text: string }[];
+  text?: { pattern: string; colors: number[][]; characters: string | null; fonts: string[] };
+  grid?: { rows: number; cols: number; gutter: Point; flipped: boolean };
+  cells?: string[];
+}
+
+export interface Scene {
+  name: string | null;
+  frame: { id: number; name: string | null; pinned: boolean } | null;
+  live: boolean | null;
+  problem: string | null;
+  recent: { id: number; age: number }[];
+  sources: [string, string][];
+  entries: Entry[];
+  detail: Detail | null;
+  script: string[];
+  undo: string | null;
+  redo: string | null;
+}

@@ -1,0 +1,127 @@
+"""Undo, and the script: the lines of the gestures that stand."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from opnb.core.errors import BadArgument, BadFile
+from opnb.core.geometry import Box
+from opnb.vision.map import Map
+from opnb.vision.map.content import Content
+
+OUTSIDE = "# The map was changed outside the studio here."
+
+
+class Mark(NamedTuple):
+    """A person's verdict on one place in one of the map's frames."""
+
+    frame: str
+    box: Box
+    right: bool
+
+
+Marks: TypeAlias = Mapping[str, tuple[Mark, ...]]
+
+
+class _State(NamedTuple):
+    content: Content
+    marks: Marks
+
+
+@dataclass(frozen=True)
+class _Step:
+    title: str
+    lines: list[str]
+    before: _State
+    after: _State
+
+
+class History:
+    """Undo stops at a change that was made elsewhere, so it never takes away what the studio did not do."""
+
+    def __init__(self, map: Map) -> None:
+        self.map = map
+        self.marks: Marks = {}
+        """Each sprite's marks. It is replaced, never changed, so that a step can keep it."""
+        self._settled: list[str] = []
+        self._done: list[_Step] = []
+        self._undone: list[_Step] = []
+        self._known = map.snapshot()
+        self._lock = threading.RLock()
+
+    @property
+    def script(self) -> list[str]:
+        with self._lock:
+            return [*self._settled, *(line for step in self._done for line in step.lines)]
+
+    @property
+    def titles(self) -> tuple[str | None, str | None]:
+        """What undo and redo would do."""
+        with self._lock:
+            self._notice_outside_change()
+            undo, redo = (steps[-1].title if steps else None for steps in (self._done, self._undone))
+            return undo, redo
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[list[str]]:
+        """One gesture, which adds its lines to the list. If it fails, the map is put back as it was."""
+        with self._lock:
+            if self.map.folder and self.map.folder.exists():
+                # Saving takes in edits made to the file, which must not be counted as this gesture's.
+                self.map.save()
+            self._notice_outside_change()
+            before, lines = self._state(), list[str]()
+            try:
+                yield lines
+            except BaseException:
+                with suppress(BadFile):
+                    self._restore(before)
+                raise
+            self._known = self.map.snapshot()
+            if lines:
+                self._done.append(_Step(title, lines, before, self._state()))
+                self._undone.clear()
+
+    def undo(self) -> None:
+        with self._lock:
+            self._restore(self._shift(self._done, self._undone, "undo").before)
+
+    def redo(self) -> None:
+        with self._lock:
+            self._restore(self._shift(self._undone, self._done, "redo").after)
+
+    def _shift(self, source: list[_Step], target: list[_Step], verb: str) -> _Step:
+        self._notice_outside_change()
+        if not source:
+            raise BadArgument(f"There is nothing to {verb} since the map last changed outside the studio.")
+        target.append(source.pop())
+        return target[-1]
+
+    def _state(self) -> _State:
+        return _State(self.map.snapshot(), self.marks)
+
+    def _restore(self, state: _State) -> None:
+        self.marks, self._known = state.marks, state.content
+        if _differ(state.content, self.map.snapshot()):
+            self.map.restore(state.content)
+        self._known = self.map.snapshot()
+
+    def _notice_outside_change(self) -> None:
+        now = self.map.snapshot()
+        if _differ(now, self._known):
+            script = self.script
+            self._settled = script if script[-1:] in ([], [OUTSIDE]) else [*script, OUTSIDE]
+            self._done, self._undone = [], []
+            self.marks = {
+                label: tuple(mark for mark in marks if mark.frame in now.frames)
+                for label, marks in self.marks.items()
+                if label in now.entries
+            }
+        self._known = now
+
+
+def _differ(one: Content, other: Content) -> bool:
+    # The map's own screen is left out, since it learns that just by being shown a frame.
+    return (one.entries, one.frames, one.fits) != (other.entries, other.frames, other.fits)

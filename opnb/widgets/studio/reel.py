@@ -1,0 +1,159 @@
+"""Which frame the studio shows: the live one, a recent one, or a still.
+
+Views name a frame by its id, so a gesture is applied to the very pixels that it was made on, however far
+the screen has moved on since.
+"""
+
+import io
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+import cv2
+from PIL import Image
+
+from opnb.core.errors import BadArgument, Blocked, Error
+from opnb.core.frame import Frame
+from opnb.core.signal import Signal
+from opnb.surfaces.surface import Surface
+
+INTERVAL = 0.2
+MOST_FRAMES = 150
+MOST_BYTES = 64 * 2**20
+_SHOWN_LATELY = 8
+_ids = itertools.count(1)
+
+
+class Shot:
+    """A frame with its PNG. `hint` is what to call it if it is saved in a map."""
+
+    def __init__(self, frame: Frame, hint: str = "frame") -> None:
+        self.id = next(_ids)
+        self.hint = hint
+        self.saved_as: str | None = None
+        self.taken = time.monotonic()
+        self.png = cv2.imencode(".png", cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+        self._scale = frame.scale
+        self._frame: Frame | None = frame
+
+    @property
+    def frame(self) -> Frame:
+        if (frame := self._frame) is None:
+            frame = self._frame = Frame(Image.open(io.BytesIO(self.png)), self._scale)
+        return frame
+
+    def shelve(self) -> None:
+        """Keep only the PNG, which is many times smaller."""
+        self._frame = None
+
+
+class Reel:
+    def __init__(self, surface: Callable[[], Surface | None]) -> None:
+        self.changed: Signal[None] = Signal()
+        self.live = False
+        self.shot: Shot | None = None
+        self.problem: str | None = None
+        self._surface = surface
+        self._recent: deque[Shot] = deque(maxlen=MOST_FRAMES)
+        self._shown: deque[Shot] = deque(maxlen=_SHOWN_LATELY)
+        self._watchers: set[str] = set()
+        self._recording = False
+        self._lock = threading.RLock()
+
+    @property
+    def recent(self) -> list[Shot]:
+        with self._lock:
+            return list(self._recent)
+
+    def play(self) -> None:
+        if self._surface() is None:
+            raise BadArgument("This studio has no live screen. Open one on a Controller or a surface.")
+        with self._lock:
+            self.live = True
+            self._start()
+        self.changed.emit(None)
+
+    def hold(self, shot: Shot) -> None:
+        with self._lock:
+            self.live, self.problem = False, None
+            self._turn_to(shot)
+        self.changed.emit(None)
+
+    def lend(self) -> Shot | None:
+        """The shot to show. It stays within reach of `find` for a while, even if it leaves the reel."""
+        with self._lock:
+            if self.shot and self.shot not in self._shown:
+                self._shown.append(self.shot)
+            return self.shot
+
+    def find(self, id: int) -> Shot:
+        with self._lock:
+            for shot in (*self._shown, *self._recent):
+                if shot.id == id:
+                    return shot
+        raise BadArgument("That frame is too old, and has been dropped. Try again on the one now shown.")
+
+    def watch(self, view: str, showing: bool) -> None:
+        """Frames are taken only while some view is on screen."""
+        with self._lock:
+            (self._watchers.add if showing else self._watchers.discard)(view)
+            self._start()
+
+    def _start(self) -> None:
+        if self.live and self._watchers and not self._recording:
+            self._recording = True
+            threading.Thread(target=self._record, name="opnb-studio", daemon=True).start()
+
+    def _wanted(self) -> bool:
+        with self._lock:
+            self._recording = self.live and bool(self._watchers)
+            return self._recording
+
+    def _record(self) -> None:
+        seen: tuple[Surface, Frame] | None = None
+        while self._wanted():
+            began, problem = time.monotonic(), None
+            try:
+                if surface := self._surface():
+                    last = seen[1] if seen and seen[0] is surface and self._at_newest() else None
+                    frame = surface.next_frame(last, INTERVAL) if last else surface.frame()
+                    if frame is not last:
+                        seen = surface, frame
+                        self._add(Shot(frame))
+            except Error as error:
+                seen, problem = None, str(error)
+                if isinstance(error, Blocked):
+                    self._forget()
+            if problem != self.problem and self.live:
+                self.problem = problem
+                self.changed.emit(None)
+            time.sleep(max(0, began + INTERVAL - time.monotonic()))
+
+    def _at_newest(self) -> bool:
+        with self._lock:
+            return bool(self._recent) and self.shot is self._recent[-1]
+
+    def _add(self, shot: Shot) -> None:
+        with self._lock:
+            if not self.live:
+                return
+            self._turn_to(shot)
+            self._recent.append(shot)
+            while len(self._recent) > 1 and sum(len(each.png) for each in self._recent) > MOST_BYTES:
+                self._recent.popleft()
+        self.changed.emit(None)
+
+    def _turn_to(self, shot: Shot) -> None:
+        if self.shot is not shot and self.shot in self._recent:
+            self.shot.shelve()
+        self.shot = shot
+
+    def _forget(self) -> None:
+        """What a desktop showed is not kept once its consent is withdrawn."""
+        with self._lock:
+            if self.live:
+                self._recent.clear()
+                self._shown.clear()
+                self.shot = None
