@@ -51,6 +51,9 @@ class Trace:
         """The frame on which a step decided, or `after` it acted. None if it is not kept."""
         return self.store.get((number, after))
 
+    def has_frame(self, number: int, *, after: bool = False) -> bool:
+        return (number, after) in self.store
+
     def frames(self) -> Iterator[Frame]:
         """The frames that are kept, in time order."""
         return (frame for _, frame in self.store)
