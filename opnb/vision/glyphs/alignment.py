@@ -9,7 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opnb.vision.glyphs.glyph import Bits, Shape, may_share_a_shape, runs, trimmed
+from opnb.vision.glyphs.glyph import Bits, Shape, may_share_a_shape, trimmed
+from opnb.vision.ocr.layout import runs
 
 _MOST_TOUCHING = 8
 _SLACK = 3

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opnb.vision.glyphs.glyph import Bits, Gaps, Glyph, Shape, runs
+from opnb.vision.glyphs.glyph import Bits, Gaps, Glyph, Shape
 from opnb.vision.glyphs.spacing import Spacing
-from opnb.vision.ocr.layout import Marks
+from opnb.vision.ocr.layout import Marks, runs
 
 _SMALLEST_LANDMARK = 5
 _LONGEST_JOIN = 40

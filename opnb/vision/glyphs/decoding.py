@@ -15,9 +15,9 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.glyphs.atlas import Atlas, Stamp
-from opnb.vision.glyphs.glyph import Bits, runs
+from opnb.vision.glyphs.glyph import Bits
 from opnb.vision.ocr.ink import color_mask, stem_colors
-from opnb.vision.ocr.layout import Marks, find_rows
+from opnb.vision.ocr.layout import Marks, find_rows, runs
 from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.words import UNKNOWN, Line, Word, box_of
 
@@ -98,7 +98,7 @@ def _scales(width: int, height: int, area: int) -> list[int]:
 
 def _leftovers(mask: Pixels, atlas: Atlas, alone: bool) -> Iterator[Line]:
     """Lines with no landmark: only bars, only touching glyphs, or nothing that was learned."""
-    for box, ink, letters in find_rows(mask, LARGEST_SCALE * atlas.height):
+    for box, ink, letters, _ in find_rows(mask, LARGEST_SCALE * atlas.height):
         cut_off = (box.y == 0 or box.bottom == len(mask)) and box.h < 0.6 * atlas.rise
         if cut_off or not (alone or letters >= 3):
             continue

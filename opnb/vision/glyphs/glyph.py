@@ -1,6 +1,5 @@
 """One shape of a bitmap font."""
 
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -57,14 +56,6 @@ def may_share_a_shape(one: str, other: str) -> bool:
     """Whether fonts commonly draw the two the same, as with I and l, or in a font of capitals only."""
     pair = {one.lower(), other.lower()}
     return len(pair) == 1 or any(pair <= set(group) for group in _DRAWN_ALIKE)
-
-
-def runs(occupied: Bits) -> list[tuple[int, int]]:
-    """The start and end of each stretch of True."""
-    padded = np.zeros(len(occupied) + 2, bool)
-    padded[1:-1] = occupied
-    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
-    return list(pairwise(edges))[::2]
 
 
 def trimmed(bits: Bits) -> tuple[int, int, Bits]:

@@ -13,9 +13,9 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import BoxLike
 from opnb.vision.glyphs.alignment import Aligner, Evidence
-from opnb.vision.glyphs.glyph import Bits, runs, trimmed
+from opnb.vision.glyphs.glyph import Bits, trimmed
 from opnb.vision.ocr.ink import color_mask, stem_colors
-from opnb.vision.ocr.layout import Marks, find_rows
+from opnb.vision.ocr.layout import Marks, find_rows, runs
 from opnb.vision.ocr.palette import RGB, Palette
 from opnb.vision.ocr.words import UNKNOWN
 

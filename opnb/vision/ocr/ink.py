@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.vision.ocr.palette import RGB
-
 
 WIDEST_STROKE = 8
 """In pixels. Thicker text is found in a shrunken copy of the picture."""
@@ -50,14 +50,37 @@ def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:
     return mask
 
 
-def stem_colors(pixels: Pixels, most: int) -> list[RGB]:
-    """The colours that most often begin an upright, flat, sharp-edged stroke: likely inks of bitmap text."""
-    packed = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
-    if min(packed.shape) < 3:
+def stem_colors(pixels: Pixels, most: int, ignore: NDArray[np.bool_] | None = None) -> list[RGB]:
+    """The colours that most often make an upright, flat, sharp-edged stroke: likely inks of bitmap text."""
+    if min(pixels.shape[:2]) < 3:
         return []
+    packed = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
     step = cv2.cvtColor(cv2.absdiff(pixels[1:-1, 1:], pixels[1:-1, :-1]), cv2.COLOR_RGB2GRAY)
-    here = packed[1:-1, 1:]
-    stems = (step >= FAINTEST // 2) & (here == packed[:-2, 1:]) & (here == packed[2:, 1:])
-    values, counts = np.unique(here[stems], return_counts=True)
-    commonest = values[np.argsort(-counts, kind="stable")[:most]].tolist()
-    return [(value & 255, value >> 8 & 255, value >> 16 & 255) for value in commonest]
+    sharp = cv2.max(step[:, 1:], step[:, :-1])
+    here = packed[1:-1, 1:-1]
+    stems = (sharp >= FAINTEST) & (here == packed[:-2, 1:-1]) & (here == packed[2:, 1:-1])
+    if ignore is not None:
+        stems &= ~ignore[1:-1, 1:-1]
+    values, which = np.unique(here[stems], return_inverse=True)
+    weights = np.bincount(which, sharp[stems].astype(float) ** 2)
+    likeliest = values[np.argsort(-weights, kind="stable")[:most]].tolist()
+    return [(value & 255, value >> 8 & 255, value >> 16 & 255) for value in likeliest]
+
+
+def block_grid(image: Pixels) -> tuple[int, int, int]:
+    """For pixel art drawn at a whole scale: that scale, and the x and y at which its blocks start."""
+    starts = []
+    # A few rows settle it for most pictures, which are not pixel art.
+    for part, axis in (image[:: 1 + len(image) // 16], 0), (image, 0), (image, 1):
+        if min(part.shape[:2]) < 2:
+            return 1, 0, 0
+        change = cv2.absdiff(part[1:], part[:-1]) if axis else cv2.absdiff(part[:, 1:], part[:, :-1])
+        peaks = change.reshape(len(change), -1).max(axis=axis).reshape(change.shape[1 - axis], -1)
+        starts.append(np.flatnonzero(peaks.any(axis=1)) + 1)
+        if np.gcd.reduce(np.diff(starts[-1])) == 1:
+            return 1, 0, 0
+    _, across, down = starts
+    if min(len(across), len(down)) < 2:
+        return 1, 0, 0
+    scale = int(np.gcd.reduce(np.concatenate([np.diff(across), np.diff(down)])))
+    return scale, int(across[0]) % scale, int(down[0]) % scale

@@ -26,6 +26,8 @@ class Row(NamedTuple):
     """The box's pixels: 255 on this line's ink alone."""
     letters: int
     """How many of its marks are taller than punctuation."""
+    orderly: bool
+    """Whether they are like writing: close together, on one baseline, and not one shape over and over."""
 
 
 class Marks:
@@ -44,26 +46,79 @@ class Marks:
         return len(self.area)
 
 
-def find_rows(mask: Pixels, tallest: int) -> Iterator[Row]:
-    """Every run of marks that could be a line of text up to `tallest` pixels high."""
+def find_rows(mask: Pixels, tallest: int, fewest: int = 1) -> Iterator[Row]:
+    """Every run of marks that could be a line of at least `fewest` letters, up to `tallest` pixels high."""
     left, top, width, height = cv2.boundingRect(mask)
     if height < SHORTEST_LINE:
         return
     marks = Marks(mask[top : top + height, left : left + width])
     usable = (marks.area > 0) & (marks.h <= tallest) & ~_outlines(marks)
     letters = usable & (marks.h >= _SHORTEST_LETTER)
-    chains = [part for chain in _chains(marks, np.flatnonzero(letters)) for part in _parts(marks, chain)]
+    chains = [
+        part for chain in _chains(marks, np.flatnonzero(letters), fewest) for part in _parts(marks, chain)
+    ]
     small = np.flatnonzero(usable)
     small = small[np.argsort(marks.y[small], kind="stable")]
     tops = marks.y[small]
+    drafts = []
     for chain in chains:
         box = _box_around(marks, chain)
         if box.h >= SHORTEST_LINE:
             first, last = np.searchsorted(tops, (box.y - box.h // 2, box.bottom + 1))
             members = np.concatenate([chain, _punctuation(marks, small[first:last], box)])
-            box = _box_around(marks, members)
-            ink = np.isin(marks.labels[box.slices], members, kind="table").view(np.uint8) * np.uint8(255)
-            yield Row(box.shift(left, top), ink, len(chain))
+            drafts.append(_Draft(_box_around(marks, members), chain, members))
+    for box, chain, members in _joined(drafts):
+        chosen = np.zeros(len(marks), np.uint8)
+        chosen[members] = 255
+        yield Row(box.shift(left, top), chosen[marks.labels[box.slices]], len(chain), _orderly(marks, chain))
+
+
+class _Draft(NamedTuple):
+    box: Box
+    letters: NDArray[np.intp]
+    members: NDArray[np.intp]
+
+
+def _joined(drafts: list[_Draft]) -> list[_Draft]:
+    """Mend the lines that broke at punctuation: with its space, a colon makes a wide gap between letters."""
+    joined: list[_Draft] = []
+    last_in_band: dict[int, int] = {}
+    for draft in sorted(drafts, key=lambda draft: draft.box):
+        index = last_in_band.get(draft.box.center.y // 2)
+        if index is not None and _continues(before := joined[index], draft):
+            letters, members = (np.concatenate(pair) for pair in zip(before[1:], draft[1:], strict=True))
+            joined[index] = _Draft(before.box.union(draft.box), letters, members)
+        else:
+            index = len(joined)
+            joined.append(draft)
+        last_in_band.update(dict.fromkeys(range(draft.box.y // 2, draft.box.bottom // 2), index))
+    return joined
+
+
+def _continues(one: _Draft, other: _Draft) -> bool:
+    taller = max(one.box.h, other.box.h)
+    punctuated = len(one.members) > len(one.letters) or len(other.members) > len(other.letters)
+    level = one.box.union(other.box).h <= 1.3 * taller and min(one.box.h, other.box.h) >= 0.45 * taller
+    return punctuated and level and other.box.x - one.box.right <= 1.3 * taller
+
+
+def _orderly(marks: Marks, letters: NDArray[np.intp]) -> bool:
+    if len(letters) < 2:
+        return False
+    widths, heights = marks.w[letters], marks.h[letters]
+    bottoms = np.sort(marks.y[letters] + heights)
+    standing = np.count_nonzero(abs(bottoms - bottoms[(len(bottoms) - 1) // 2]) <= heights.max() // 12)
+    shapes = len(set(zip(widths.tolist(), marks.area[letters].tolist(), strict=True)))
+    dense = widths.sum() >= 0.4 * _box_around(marks, letters).w
+    return bool(standing >= 0.6 * len(letters) and shapes >= min(0.5 * len(letters), 4) and dense)
+
+
+def runs(occupied: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The start and end of each stretch of True."""
+    padded = np.zeros(len(occupied) + 2, bool)
+    padded[1:-1] = occupied
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _box_around(marks: Marks, members: NDArray[np.intp]) -> Box:
@@ -89,7 +144,7 @@ def _outlines(marks: Marks) -> NDArray[np.bool_]:
     return found
 
 
-def _chains(marks: Marks, letters: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+def _chains(marks: Marks, letters: NDArray[np.intp], fewest: int) -> list[NDArray[np.intp]]:
     """Sweep from the left, adding each letter to the nearby chain that it is most level with."""
     letters = letters[np.argsort(marks.x[letters], kind="stable")]
     chains: list[_Chain] = []
@@ -106,7 +161,7 @@ def _chains(marks: Marks, letters: NDArray[np.intp]) -> list[NDArray[np.intp]]:
             chains.append(best := _Chain(y, y + h))
         for number in best.add(mark, x + w, y, y + h):
             open_in_band[number].append(best)
-    return [np.array(chain.members) for chain in chains]
+    return [np.array(chain.members) for chain in chains if len(chain.members) >= fewest]
 
 
 class _Chain:
@@ -139,17 +194,33 @@ class _Chain:
 
 def _parts(marks: Marks, chain: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
     """Cut a chain at whatever stands out both above and below its letters: an icon, a caret or a divider."""
+    if len(chain) == 1:
+        yield chain
+        return
     tops = marks.y[chain]
     bottoms = tops + marks.h[chain]
     ordinary = marks.h[chain] <= 1.6 * np.sort(marks.h[chain])[(len(chain) - 1) // 2]
     top, bottom = tops[ordinary].min(), bottoms[ordinary].max()
     slack = max(2, (bottom - top) // 4)
-    cuts = np.flatnonzero((tops <= top - slack) & (bottoms >= bottom + slack))
+    foreign = (tops <= top - slack) & (bottoms >= bottom + slack)
+    foreign[0] |= _is_bullet(marks, chain[0], chain[1:])
+    cuts = np.flatnonzero(foreign)
     start = 0
     for cut in [*cuts.tolist(), len(chain)]:
         if cut > start:
             yield chain[start:cut]
         start = cut + 1
+
+
+def _is_bullet(marks: Marks, first: int, rest: NDArray[np.intp]) -> bool:
+    """A radio button or an icon: as wide as high, larger than its label, apart from it and off its baseline."""
+    box = marks.box(first)
+    baseline = np.sort(marks.y[rest] + marks.h[rest])[(len(rest) - 1) // 2]
+    large = box.h >= max(10, 1.25 * marks.h[rest].max()) and box.w >= 0.85 * box.h
+    apart = marks.x[rest[0]] - box.right >= 0.25 * box.h
+    return bool(
+        large and apart and (abs(box.bottom - baseline) > box.h / 15 or box.h > 1.6 * marks.h[rest].max())
+    )
 
 
 def _punctuation(marks: Marks, nearby: NDArray[np.intp], line: Box) -> NDArray[np.intp]:

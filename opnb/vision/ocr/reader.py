@@ -1,19 +1,89 @@
-"""Reading every line of a picture with Tesseract."""
+"""Reading every line of a picture with Tesseract, and keeping what proves to be text."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
-from opnb.vision.ocr.ink import RGB
-from opnb.vision.ocr.recognition import recognize
-from opnb.vision.ocr.strips import strips_by_color, strips_by_contrast
-from opnb.vision.ocr.words import Line, confidence_of, shifted
+from opnb.core.geometry import Box
+from opnb.vision.ocr.ink import block_grid
+from opnb.vision.ocr.memo import Memo
+from opnb.vision.ocr.palette import Palette
+from opnb.vision.ocr.recognition import SURE, recognize
+from opnb.vision.ocr.strips import PLAIN, Strip, strips_in_any_color, strips_in_colors
+from opnb.vision.ocr.words import Line, confidence_of, text_of
+
+remembered: Memo[list[Line]] = Memo(capacity=4_000)
 
 
-def read_lines(pixels: Pixels, colors: Sequence[RGB] | None, language: str) -> list[Line]:
+class _Reading(NamedTuple):
+    merit: float
+    box: Box
+    line: Line
+
+
+def read_lines(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
+    """Lines in no particular order, with boxes in the picture's pixels."""
+    return remembered.get(pixels, (colors, language), lambda: _read_at_own_size(pixels, colors, language))
+
+
+def _read_at_own_size(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
+    """Enlarged pixel art is shrunk first, so that a game reads the same at every whole scale."""
+    scale, x, y = block_grid(pixels)
+    lines = _read(np.ascontiguousarray(pixels[y::scale, x::scale]), colors, language)
+    whole = Box(0, 0, pixels.shape[1], len(pixels))
+    return [
+        tuple(word._replace(box=word.box.scale(scale).shift(x, y).clip(whole) or whole) for word in line)
+        for line in lines
+    ]
+
+
+def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
+    strips = strips_in_colors(pixels, colors) if colors else strips_in_any_color(pixels)
+    settled = np.zeros(pixels.shape[:2], bool)
+    readings = []
+    for strip in strips:
+        # What has the picture to itself is what the user pointed at, so it gets the benefit of the doubt.
+        trusted = bool(colors) or (strip.clutter <= PLAIN and 4 * strip.box.h >= len(pixels))
+        overlap = 0.8 if strip.clutter <= PLAIN else 0.3
+        if settled[strip.box.slices].mean() > overlap or not (trusted or _worth_reading(strip)):
+            continue
+        line = _placed(recognize(strip.ink, language), strip)
+        if line and _is_text(line, strip, trusted):
+            merit = sum(word.confidence**2 * (0.1 + sum(map(str.isalnum, word.text))) for word in line)
+            readings.append(_Reading(merit * strip.box.h**0.5, strip.box, line))
+            settled[strip.box.slices] |= confidence_of(line) >= SURE
+    return _without_overlaps(readings, np.zeros_like(settled))
+
+
+def _worth_reading(strip: Strip) -> bool:
+    """Scenery is full of things like a letter or two. Those count only on a plain background."""
+    if strip.clutter <= PLAIN:
+        return strip.letters > 1 or strip.box.h > 6
+    return strip.orderly and strip.letters >= 3 and strip.contrast >= 60
+
+
+def _is_text(line: Line, strip: Strip, trusted: bool) -> bool:
+    text, confidence = text_of(line), confidence_of(line)
+    letters = sum(map(str.isalnum, text))
+    if trusted:
+        return confidence >= 0.4 or letters > 0
+    if strip.clutter > PLAIN:
+        return letters >= 2 and confidence >= (0.5 if letters >= 8 else 0.75)
+    return letters >= 3 or confidence >= (0.5 if letters else 0.75)
+
+
+def _placed(line: Line, strip: Strip) -> Line:
+    step = strip.box.h // len(strip.ink)
+    return tuple(word._replace(box=word.box.scale(step).shift(strip.box.x, strip.box.y)) for word in line)
+
+
+def _without_overlaps(readings: list[_Reading], taken: NDArray[np.bool_]) -> list[Line]:
+    """Where a line and its shadow, say, were both read, the better reading stays."""
     lines = []
-    for strip in strips_by_color(pixels, colors) if colors else strips_by_contrast(pixels):
-        if strip.clutter < 0.5 and (line := recognize(strip.ink, language)) and confidence_of(line) > 0.4:
-            step = strip.box.h // len(strip.ink)
-            line = tuple(word._replace(box=word.box.scale(step)) for word in line)
-            lines.append(shifted(line, strip.box.x, strip.box.y))
+    for _, box, line in sorted(readings, reverse=True):
+        if taken[box.slices].mean() < 0.4:
+            taken[box.slices] = True
+            lines.append(line)
     return lines

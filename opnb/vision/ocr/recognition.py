@@ -1,28 +1,49 @@
-"""Reading one strip: drawing it the way Tesseract likes, and drawing it another way if that leaves doubt."""
+"""Reading one strip: drawing it the way Tesseract likes, and drawing it other ways if that leaves doubt."""
 
+from collections import Counter
+from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.ocr import tesseract
+from opnb.vision.ocr.layout import runs
 from opnb.vision.ocr.memo import Memo
+from opnb.vision.ocr.mending import VISIBLE, baseline_of, mended
 from opnb.vision.ocr.words import Line, Word, confidence_of
 
 SURE = 0.8
+_HOPELESS = 0.25
 _HEIGHT = 32
+_LONGEST = 120
+"""In heights of the line. Tesseract's time grows faster than the length, so longer lines go in parts."""
 
 remembered: Memo[Line] = Memo(capacity=20_000)
 
 
 class _Style(NamedTuple):
-    margin: float
+    """Margins are in heights of the line. Wide ones at the sides make Tesseract imagine quotation marks."""
+
+    above: float
+    below: float
+    beside: float
     stretch: float
+    gamma: float
+    """Below 1, it thickens the strokes."""
+    blocky: bool = False
+    """Enlarge each pixel to a square and then round its corners, instead of interpolating."""
 
 
-_STYLES = (_Style(0.25, 1), _Style(0.35, 1.2), _Style(0.3, 0.85))
+_STYLES = (
+    _Style(0.4, 0.27, 0.17, 0.95, 0.75),
+    _Style(0.35, 0.3, 0.2, 0.9, 0.7, blocky=True),
+    _Style(0.25, 0.2, 0.12, 1.15, 1),
+)
 
 
 def recognize(ink: Pixels, language: str) -> Line:
@@ -31,27 +52,99 @@ def recognize(ink: Pixels, language: str) -> Line:
 
 
 def _recognize(ink: Pixels, language: str) -> Line:
-    best: Line = ()
+    pieces = runs(ink.max(axis=0) > VISIBLE)
+    if not pieces:
+        return ()
+    if (width := ink.shape[1]) > _LONGEST * len(ink):
+        gaps = [(b[0] - a[1], b[0]) for a, b in pairwise(pieces) if width // 3 < b[0] < 2 * width // 3]
+        cut = max(gaps, default=(0, width // 2))[1]
+        rest = _recognize(ink[:, cut:], language)
+        return _recognize(ink[:, :cut], language) + tuple(w._replace(box=w.box.shift(cut, 0)) for w in rest)
+    readings: list[Line] = []
     for style in _STYLES:
-        line = _read(ink, style, language)
-        if line and (not best or confidence_of(line) > confidence_of(best)):
-            best = line
-        if not best or not 0.3 < confidence_of(best) < SURE:
+        if line := _read(ink, pieces, style, language):
+            readings.append(line)
+        best = _voted(readings)
+        if best and (confidence_of(best) < _HOPELESS or all(map(_is_settled, best))):
             break
     return best
 
 
-def _read(ink: Pixels, style: _Style, language: str) -> Line:
-    height, width = ink.shape
-    zoom = _HEIGHT / height * style.stretch
-    large = cv2.resize(ink, (max(1, round(width * zoom)), _HEIGHT), interpolation=cv2.INTER_CUBIC)
-    margin = round(_HEIGHT * style.margin)
-    page = np.pad(255 - large, margin, constant_values=255)
+def _is_settled(word: Word) -> bool:
+    return word.confidence >= SURE or not any(map(str.isalnum, word.text))
+
+
+def _voted(readings: list[Line]) -> Line:
+    """The most confident reading, with each word replaced by what the readings agree on in its place."""
     words = []
-    for text, left, right, confidence, known in tesseract.read_line(page, language):
-        left, right = max(0, round((left - margin) / zoom)), round((right - margin) / zoom)
-        if right > left < width:
-            x, y, w, h = cv2.boundingRect(np.ascontiguousarray(ink[:, left:right]))
-            if w:
-                words.append(Word(text, Box(left + x, y, w, h), confidence, confidence < SURE and not known))
+    for word in max(readings, key=confidence_of, default=()):
+        rivals = [rival for line in readings for rival in line if rival.box == word.box]
+        votes: Counter[str] = Counter()
+        for rival in rivals:
+            votes[rival.text] += round(100 * rival.confidence**2)
+        words.append(max(rivals, key=lambda rival: (votes[rival.text], rival.confidence)))
     return tuple(words)
+
+
+def _read(ink: Pixels, pieces: list[tuple[int, int]], style: _Style, language: str) -> Line:
+    baseline = baseline_of(ink)
+    page, source = _drawn(ink, pieces, baseline, style)
+    readings = tesseract.read_line(page, language)
+    starts = _word_starts([int(source[min(each.left, len(source) - 1)]) for each in readings], pieces)
+    words = []
+    for reading, (left, right) in zip(readings, pairwise([*starts, ink.shape[1]]), strict=True):
+        x, y, w, h = cv2.boundingRect((ink[:, left:right] > VISIBLE).view(np.uint8))
+        box = Box(left + x, y, w, h) if w else Box(min(left, ink.shape[1] - 1), 0, 1, len(ink))
+        doubtful = reading.confidence < SURE and not reading.in_dictionary
+        words.append(Word(reading.text, box, reading.confidence, doubtful))
+    return mended(words, ink, baseline)
+
+
+def _drawn(
+    ink: Pixels, pieces: list[tuple[int, int]], baseline: int, style: _Style
+) -> tuple[Pixels, NDArray[np.intp]]:
+    """The strip as print on paper, and the column of the strip that each of its columns comes from."""
+    columns = _with_clear_spaces(pieces, *ink.shape)
+    # Room for descenders is left even where there are none, so that every line sits alike.
+    height = max(len(ink), round(1.25 * baseline))
+    border = 2
+    small = np.pad(ink[:, columns], ((border, border + height - len(ink)), (border, border)))
+    zoom = _HEIGHT / height
+    size = max(1, round(small.shape[1] * zoom * style.stretch)), round(len(small) * zoom)
+    if zoom < 1:
+        large = cv2.resize(small, size, interpolation=cv2.INTER_AREA)
+    elif style.blocky:
+        large = cv2.resize(small, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        large = cv2.GaussianBlur(large, (0, 0), 0.45 * zoom)
+    else:
+        large = cv2.resize(small, size, interpolation=cv2.INTER_CUBIC)
+    large = cv2.LUT(large, (255 - 255 * np.linspace(0, 1, 256) ** style.gamma).astype(np.uint8))
+    above, below, beside = (round(_HEIGHT * margin) for margin in style[:3])
+    down, across = round(border * zoom), round(border * zoom * style.stretch)
+    page = np.pad(large, ((above, below), (beside, beside)), constant_values=255)
+    page = page[down : len(page) - down, across : page.shape[1] - across]
+    source = (np.arange(page.shape[1]) - beside) / (zoom * style.stretch)
+    return page, columns[source.round().astype(np.intp).clip(0, len(columns) - 1)]
+
+
+def _with_clear_spaces(pieces: list[tuple[int, int]], height: int, width: int) -> NDArray[np.intp]:
+    """The strip's columns, with some repeated: small fonts have spaces too narrow for Tesseract."""
+    repeats = np.ones(width, np.intp)
+    gaps = [(a[1], b[0] - a[1]) for a, b in pairwise(pieces)]
+    if len(gaps) > 2:
+        narrowest = max(median(gap for _, gap in gaps) + 2, 0.27 * height)
+        for start, gap in gaps:
+            if gap >= narrowest:
+                repeats[start + gap // 2] += max(0, round(height / 2 - gap))
+    return np.arange(width).repeat(repeats)
+
+
+def _word_starts(hints: list[int], pieces: list[tuple[int, int]]) -> list[int]:
+    """Tesseract knows only roughly where a word starts. It does so after a wide gap near there."""
+    starts = [0] if hints else []
+    for hint in hints[1:]:
+        options = [
+            (b[0] - a[1] - 0.4 * abs(b[0] - hint), b[0]) for a, b in pairwise(pieces) if b[0] > starts[-1]
+        ]
+        starts.append(max(options)[1] if options else max(hint, starts[-1]))
+    return starts
