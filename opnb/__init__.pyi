@@ -20,6 +20,7 @@ from .core.secrets import Secret as Secret
 from .demo.server import demo_url as demo_url
 from .macro.controller import Controller as Controller
 from .macro.macro import Macro as Macro
+from .macro.recorder import Recorder as Recorder
 from .macro.run import MacroFailed as MacroFailed
 from .macro.run import Run as Run
 from .macro.trace import Trace as Trace

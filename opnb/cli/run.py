@@ -1,0 +1,97 @@
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from opnb.core.events import Event, Notice, StepEnded
+from opnb.demo.server import demo_url
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.macro.run import Run
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.sandbox import Sandbox
+from opnb.surfaces.surface import Surface
+from opnb.vision.map import Map
+
+_YIELDED = 3
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("macro", type=Path, help="a saved macro, or Operator's game_macro JSON")
+    parser.add_argument("--map", help="the name or path of the map that has its labels")
+    where = parser.add_mutually_exclusive_group(required=True)
+    where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
+    where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
+    parser.add_argument("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
+    parser.add_argument("--scale", type=float, default=1, help="the browser's device scale")
+    parser.add_argument("--profile", type=Path, help="a browser profile folder, which keeps logins")
+    parser.add_argument("--headed", action="store_true", help="show the browser's window")
+    parser.add_argument("--param", type=_pair, action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--max-steps", type=int, metavar="N")
+    parser.add_argument("--max-seconds", type=float, metavar="S")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write the trace and a report there")
+    parser.add_argument("--quiet", action="store_true", help="print no line for each step")
+    parser.epilog = "It exits with 0 when the macro is done, 1 when it fails, and 3 when it yields."
+
+
+def main(arguments: Namespace) -> int:
+    # Files are read before anything is started, so that a mistake in one costs no time.
+    macro = Macro.load(arguments.macro).filled(dict(arguments.param))
+    map = Map.load(arguments.map) if arguments.map else None
+    with _open_surface(arguments) as screen:
+        bot = Controller(screen, map)
+        if not arguments.quiet:
+            bot.events.subscribe(_print_progress)
+        try:
+            run = bot.run(
+                macro, check=False, max_steps=arguments.max_steps, max_seconds=arguments.max_seconds
+            )
+        finally:
+            if arguments.out and bot.last_run:
+                _write_evidence(bot.last_run, arguments.out)
+    print(f"{run.name}: {run.status} after {run.steps} steps in {run.seconds:.1f} s")
+    if not run.ok:
+        print(run.reason, file=sys.stderr)
+    return 0 if run.ok else _YIELDED if run.status == "yielded" else 1
+
+
+def _open_surface(arguments: Namespace) -> Surface:
+    if arguments.sandbox:
+        return Sandbox(arguments.sandbox, size=arguments.size)
+    return Browser(
+        demo_url() if arguments.url == "grove" else arguments.url,
+        size=arguments.size,
+        scale=arguments.scale,
+        headless=not arguments.headed,
+        profile=arguments.profile,
+    )
+
+
+def _print_progress(event: Event) -> None:
+    if isinstance(event, StepEnded):
+        line = f"{event.number:5} {event.seconds:7.2f} s  {event.action} {event.target}"
+        line += "  (failed)" if event.error else ""
+    elif isinstance(event, Notice):
+        line = f"{'':17}{event.text}"
+    else:
+        return
+    # A page's text could hold the codes that steer a terminal.
+    print("".join(each if each.isprintable() else " " for each in line), file=sys.stderr, flush=True)
+
+
+def _write_evidence(run: Run, folder: Path) -> None:
+    run.trace.save(folder / f"{run.id}.zip")
+    print(f"Report: {run.trace.to_html(folder / f'{run.id}.html')}")
+
+
+def _size(text: str) -> tuple[int, int]:
+    width, _, height = text.lower().partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise ArgumentTypeError(f"write a size as 1280x720, not {text!r}")
+    return int(width), int(height)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"write a parameter as NAME=VALUE, not {text!r}")
+    return name, value

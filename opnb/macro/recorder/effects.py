@@ -1,0 +1,101 @@
+"""What happened on the screen between one gesture and the next."""
+
+import re
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from opnb.core.errors import NotInstalled
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.macro.eyes import NOISE
+from opnb.macro.scrolling import arrivals
+from opnb.vision.color import Color
+from opnb.vision.map import Map
+from opnb.vision.sprite import Sprite
+from opnb.vision.text import Text
+
+_SURE_LINE = 0.6
+_PHRASE_WORDS = 6
+_SHORTEST_PHRASE = 6
+
+
+@dataclass
+class Effect:
+    pause: float = 0
+    """How long the person waited."""
+    counts: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """Before and after, for each label whose number of matches changed."""
+    phrase: str | None = None
+    """From the last line that was added to a log."""
+    area: Box | None = None
+    """The largest part of the screen that changed."""
+
+
+def effect_between(map: Map, before: Frame, after: Frame, pause: float) -> Effect:
+    if before.size != after.size or (area := changed_area(before, after)) is None:
+        return Effect(pause)
+    labels = countable(map)
+    had, has = map.find_all(before, labels), map.find_all(after, labels)
+    counts = {name: (len(had[name]), len(has[name])) for name in labels if len(had[name]) != len(has[name])}
+    return Effect(pause, counts, _logged_phrase(before, after), area)
+
+
+def countable(map: Map) -> list[str]:
+    """The labels that stand for objects, and not for places."""
+    return [
+        label
+        for label, thing in list(map.items())
+        if isinstance(thing, Sprite | Color) or (isinstance(thing, Text) and thing.pattern)
+    ]
+
+
+def lines_of(frame: Frame, box: Box | None = None) -> list[Match]:
+    """The recorder does without text where there is no OCR."""
+    try:
+        return Text().lines(frame, box)
+    except NotInstalled:
+        return []
+
+
+def changed_area(before: Frame, after: Frame) -> Box | None:
+    changed = (cv2.absdiff(before.pixels, after.pixels).max(axis=2) > NOISE).astype(np.uint8)
+    parts, _, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(changed, np.ones((15, 15), np.uint8)))
+    return Box.of(max(stats[1:].tolist(), key=lambda part: part[4])[:4]) if parts > 1 else None
+
+
+def _logged_phrase(before: Frame, after: Frame) -> str | None:
+    lines = [line for line in lines_of(after) if line.score >= _SURE_LINE]
+    old = lines_of(before)
+    # A line by itself may be a tooltip, which came only because the pointer moved.
+    for log in sorted(_logs(lines), key=len, reverse=True):
+        span = log[0].box.union(log[-1].box).pad(log[0].box.h)
+        earlier = [line for line in old if line.box.clip(span)]
+        new, _ = arrivals(earlier, log)
+        if earlier and new and (phrase := _phrase(new[-1].text or "")):
+            return phrase
+    return None
+
+
+def _logs(lines: list[Match]) -> list[list[Match]]:
+    """Stacks of two or more lines with one left edge."""
+    stacks: list[list[Match]] = []
+    for line in sorted(lines, key=lambda line: line.box.y):
+        box = line.box
+        above = (
+            s for s in stacks if abs(s[-1].box.x - box.x) <= box.h and 0 < box.y - s[-1].box.y <= 2.2 * box.h
+        )
+        if stack := next(above, None):
+            stack.append(line)
+        else:
+            stacks.append([line])
+    return [stack for stack in stacks if len(stack) > 1]
+
+
+def _phrase(line: str) -> str | None:
+    """The longest run of plain words, since times and amounts will differ at playback."""
+    runs = re.findall(r"\b[^\W\d_]+(?:[ ,']+[^\W\d_]+)*\b", line)
+    phrase = " ".join(max(runs, key=len, default="").split()[:_PHRASE_WORDS]).rstrip(",")
+    return phrase if len(phrase) >= _SHORTEST_PHRASE else None

@@ -1,0 +1,175 @@
+"""Grouping a person's presses, moves and keys into gestures, each with the frame that it began on."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Point
+from opnb.surfaces.inputs import Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.keys import MODIFIERS, NAMED_KEYS
+from opnb.surfaces.surface import Surface
+
+HELD_SECONDS = 0.6
+"""A press that lasts this long was held on purpose."""
+
+_DRAG_PIXELS = 8
+_WHEEL_GAP = 0.5
+_REST_PIXELS = 24
+_RESTS_KEPT = 6
+
+
+class Rest(NamedTuple):
+    """The pointer stayed near `point` for `seconds`. `frame` is the screen as it left."""
+
+    point: Point
+    seconds: float
+    frame: Frame
+
+
+@dataclass
+class Gesture:
+    kind: Literal["click", "drag", "scroll", "type", "key"]
+    frame: Frame
+    began: float
+    ended: float
+    rests: tuple[Rest, ...] = ()
+    """Where the pointer went since the gesture before."""
+    point: Point = field(default=Point(0, 0))
+    end: Point = field(default=Point(0, 0))
+    """Where a drag ended, or how far a wheel turned."""
+    button: ButtonName = "left"
+    clicks: int = 1
+    text: str = field(default="", repr=False)
+    """What was typed, or a chord."""
+    password: bool | None = False
+
+    @property
+    def seconds(self) -> float:
+        return self.ended - self.began
+
+
+class Grouper:
+    """The newest gesture stays open, since the next input may carry it on."""
+
+    def __init__(
+        self, surface: Surface, finished: Callable[[Gesture], None], warn: Callable[[str], None]
+    ) -> None:
+        self.open: Gesture | None = None
+        self._surface = surface
+        self._finished = finished
+        self._warn = warn
+        self._pressed = False
+        self._keys: dict[str, tuple[str, Gesture | None]] = {}
+        self._rests: deque[Rest] = deque(maxlen=_RESTS_KEPT)
+        self._resting: tuple[Point, float] | None = None
+        self._framed_at = 0.0
+
+    def add(self, event: Input, now: float) -> None:
+        match event:
+            case Touch(finger=0, phase="move") | Move():
+                self._move(event.point, now)
+            case Touch(finger=0):
+                self._button(Button(event.point, "left", event.phase == "start"), now)
+            case Button():
+                self._button(event, now)
+            case Wheel():
+                self._wheel(event, now)
+            case Key(down=True):
+                self._key_down(event, now)
+            case Key():
+                self._key_up(event, now)
+            case Typed():
+                self._type(event.text, now)
+
+    def flush(self) -> None:
+        gesture, self.open, self._pressed = self.open, None, False
+        if gesture and (gesture.kind != "type" or gesture.text):
+            self._finished(gesture)
+
+    def _begin(self, kind: Literal["click", "scroll", "type", "key"], now: float) -> Gesture:
+        self.flush()
+        self.open = Gesture(kind, self._surface.frame(), now, now, tuple(self._rests))
+        self._rests.clear()
+        return self.open
+
+    def _going_on(self, kind: str) -> Gesture | None:
+        return self.open if self.open and self.open.kind == kind else None
+
+    def _move(self, point: Point, now: float) -> None:
+        if self._pressed and self.open:
+            self.open.end = point
+            if math.dist(point, self.open.point) > _DRAG_PIXELS * self.open.frame.scale:
+                self.open.kind = "drag"
+        elif self._resting is None:
+            self._resting = point, now
+        elif math.dist(point, self._resting[0]) > _REST_PIXELS:
+            place, since = self._resting
+            # A frame for every move would make the pointer lag.
+            if now - self._framed_at > 0.15 or not self._rests:
+                self._rests.append(Rest(place, now - since, self._surface.frame()))
+                self._framed_at = now
+            self._resting = point, now
+
+    def _button(self, event: Button, now: float) -> None:
+        if not event.down:
+            if self._pressed and self.open:
+                self._move(event.point, now)
+                self.open.ended, self._pressed = now, False
+            return
+        click = self._going_on("click")
+        if click and event.count == click.clicks + 1 and event.button == click.button:
+            click.clicks = event.count
+        else:
+            if self._keys:
+                self._warn("A click with a key held down is recorded as a plain click.")
+            click = self._begin("click", now)
+            click.point, click.end, click.button = event.point, event.point, event.button
+        self._pressed, self._resting = True, (event.point, math.inf)
+
+    def _wheel(self, event: Wheel, now: float) -> None:
+        scroll = self._going_on("scroll")
+        if not scroll or now - scroll.ended > _WHEEL_GAP:
+            scroll = self._begin("scroll", now)
+            scroll.point = event.point
+        scroll.end, scroll.ended = Point.of((scroll.end.x + event.dx, scroll.end.y + event.dy)), now
+
+    def _type(self, text: str, now: float) -> Gesture:
+        if not (typing := self._going_on("type")):
+            typing = self._begin("type", now)
+            typing.password = self._surface.password_focused()
+        typing.text, typing.ended = typing.text + text, now
+        return typing
+
+    def _key_down(self, event: Key, now: float) -> None:
+        name, typing = event.code or event.key.lower(), self._going_on("type")
+        held = [key for key, _ in self._keys.values() if key in MODIFIERS]
+        gesture = None
+        if name in self._keys and event.key != "Backspace":
+            return
+        if event.key == "Backspace" and typing and typing.text and not held:
+            typing.text = typing.text[:-1]
+        # Windows reports AltGr, which types characters such as '@', as Control with Alt.
+        elif len(event.key) == 1 and set(held) - {"Shift"} in (set(), {"Control", "Alt"}):
+            gesture = self._type(event.key, now)
+        elif event.key not in (*MODIFIERS, "CapsLock") and (len(event.key) == 1 or event.key in NAMED_KEYS):
+            if any(other and other.kind == "key" for _, other in self._keys.values()):
+                self._warn("Keys that are held together are recorded one after another.")
+            gesture = self._begin("key", now)
+            gesture.text = "+".join([*held, "space" if event.key == " " else event.key])
+        self._keys[name] = event.key, gesture
+
+    def _key_up(self, event: Key, now: float) -> None:
+        key, gesture = self._keys.pop(event.code or event.key.lower(), ("", None))
+        if gesture is None:
+            return
+        if gesture.kind == "key":
+            gesture.ended = now
+        elif gesture is self.open and not gesture.password and now - gesture.ended >= HELD_SECONDS:
+            # What looked like the last letter of some typing was a game key, held down.
+            before, _, after = gesture.text.rpartition(key)
+            gesture.text = before + after
+            self.flush()
+            self.open = Gesture("key", gesture.frame, gesture.ended, now, text="space" if key == " " else key)

@@ -1,0 +1,94 @@
+"""The Recorder."""
+
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Self
+
+from opnb.core.errors import BadArgument, SurfaceError
+from opnb.core.events import Notice
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.macro.recorder.composing import compose
+from opnb.macro.recorder.gestures import Gesture, Grouper
+from opnb.macro.recorder.takes import Student
+from opnb.surfaces.inputs import Input
+
+MAX_GESTURES = 1000
+
+
+class Recorder:
+    """Turns a person's steering into a macro. What they click is named by the map, or else cut into it.
+
+    >>> recorder = Recorder(bot).start()    # now play, in the cockpit
+    >>> print(recorder.stop().to_python())
+    """
+
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._lock = threading.Lock()
+        self._grouper: Grouper | None = None
+        self._studies: list[Future[None]] = []
+        self._warned: set[str] = set()
+
+    @property
+    def recording(self) -> bool:
+        return self._grouper is not None
+
+    @property
+    def count(self) -> int:
+        """How many gestures it has seen."""
+        grouper = self._grouper
+        return len(self._studies) + bool(grouper and grouper.open)
+
+    def start(self) -> Self:
+        with self._lock:
+            if self._grouper:
+                raise BadArgument("It is recording already. Call stop() to get the macro.")
+            self._surface = self._controller.surface
+            self._student = Student(self._controller.map, self._warn)
+            # Cutting and reading are slow, and must not hold up the person's input.
+            self._worker = ThreadPoolExecutor(1, "opnb-recorder")
+            self._studies, self._warned = [], set()
+            self._grouper = Grouper(self._surface, self._study, self._warn)
+            self._unsubscribe = self._surface.steered.subscribe(self._on_steered)
+        return self
+
+    def stop(self, name: str = "recorded") -> Macro:
+        with self._lock:
+            grouper, self._grouper = self._grouper, None
+            if grouper is None:
+                raise BadArgument("It is not recording. Call start() first.")
+            self._unsubscribe()
+        last, now = grouper.open, time.monotonic()
+        grouper.flush()
+        with self._worker:
+            # The recording outlives a surface that has closed or crashed.
+            frame = last and last.frame
+            with suppress(SurfaceError):
+                frame = self._surface.frame()
+        for study in self._studies:
+            if error := study.exception():
+                self._warn(f"A gesture was left out of the recording: {error}")
+        if frame:
+            self._student.conclude(frame, now)
+        return compose(self._student.takes, name)
+
+    def _on_steered(self, event: Input) -> None:
+        with self._lock:
+            if self.count >= MAX_GESTURES:
+                self._warn(f"A recording holds {MAX_GESTURES:,} gestures. Later ones are left out.")
+            elif self._grouper:
+                self._grouper.add(event, time.monotonic())
+
+    def _study(self, gesture: Gesture) -> None:
+        self._studies.append(self._worker.submit(self._student.study, gesture))
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._controller.events.emit(Notice(kind="recorder", text=text))
+
+    def __repr__(self) -> str:
+        return f"<Recorder {'recording' if self.recording else 'idle'}: {self.count} gestures>"

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+import opnb
+from opnb.checkup import trials
+from opnb.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _no_desktop(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "ACO_DESKTOP_PROVIDER_CHECK", "ACO_DYNAMIC_PROVIDER_CHECK"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def test_a_set_up_machine_is_ready(monkeypatch):
+    monkeypatch.setenv("ACO_DESKTOP_PROVIDER_CHECK", "echo '<b>provider 1.2</b>'; echo more")
+    report = opnb.doctor()
+    table = report.to_pandas()
+    assert report.status == "ready", report
+    assert list(table.status[["Browser", "OCR", "Sandbox", "Widgets", "Desktop"]]) == ["ok"] * 4 + [
+        "optional"
+    ]
+    assert table.detail["Desktop control provider"] == "<b>provider 1.2</b>"
+    assert "<b>" not in report._repr_html_()
+
+
+def test_a_browser_that_cannot_start_fails_the_command_with_a_repair(monkeypatch, capsys):
+    monkeypatch.setenv("OPNB_CHROMIUM", "false")
+    monkeypatch.setenv("ACO_DESKTOP_PROVIDER_CHECK", "echo no licence; exit 4")
+    monkeypatch.setenv("ACO_DYNAMIC_PROVIDER_CHECK", "sleep 600; echo late")
+    monkeypatch.setattr(trials, "PROVIDER_SECONDS", 3)
+    assert main(["doctor", "--json"]) == 1
+    found = json.loads(capsys.readouterr().out)
+    checks = {check["name"]: check for check in found["checks"]}
+    assert found["status"] == "needs_setup"
+    assert checks["Browser"]["status"] == "missing"
+    assert checks["Browser"]["fix"] in found["nextSteps"]
+    assert checks["OCR"]["status"] == "ok"
+    assert checks["Desktop control provider"]["detail"] == "Its check exited with 4. no licence"
+    assert checks["Host dynamic control provider"]["status"] == "warn"

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import opnb
+from opnb.cli import main
+from opnb.macro import click, gained, param, repeat, wait, yield_to_planner
+
+
+def test_a_macro_runs_from_the_command_line_and_leaves_its_trace(tmp_path):
+    chop = repeat(click("tree"), wait(gained("log") >= 1), times=param("logs"))
+    path = opnb.Macro(chop, name="chop").save(tmp_path / "chop.json")
+    options = [
+        "--map",
+        "grove",
+        "--url",
+        opnb.demo_url(speed=10),
+        "--param",
+        "logs=2",
+        "--out",
+        tmp_path / "out",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "opnb", "run", path, *options], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "chop: done" in done.stdout
+    assert done.stderr.count("click") == 2
+    trace = opnb.Trace.load(*(tmp_path / "out").glob("*.zip"))
+    assert len(opnb.Map.load("grove").find("log", list(trace.frames())[-1])) == 2
+
+
+def test_the_exit_code_tells_a_failure_from_a_yield(tmp_path, capsys):
+    def run(step):
+        return main(["run", str(opnb.Macro(step).save(tmp_path / "m.json")), "--map=grove", "--url=grove"])
+
+    assert run(click("dismiss", timeout=0.1)) == 1
+    assert "dismiss" in capsys.readouterr().err
+    assert run(yield_to_planner("Your turn")) == 3
+    assert "Your turn" in capsys.readouterr().err
+
+
+def test_a_missing_file_is_one_line_and_no_traceback(tmp_path, capsys):
+    assert main(["run", str(tmp_path / "absent.json"), "--url=grove"]) == 1
+    assert capsys.readouterr().err.startswith(f"opnb: {tmp_path / 'absent.json'}: cannot be read")
