@@ -1,0 +1,84 @@
+"""The widget that joins the panels."""
+
+from pathlib import Path
+
+from opnb.core.errors import BadArgument
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.surfaces import lifetime
+from opnb.surfaces.surface import Surface
+from opnb.widgets.cockpit.browsing import Browsing
+from opnb.widgets.cockpit.capturing import Capturing
+from opnb.widgets.cockpit.driving import Driving
+from opnb.widgets.cockpit.outlines import Outlines
+from opnb.widgets.cockpit.picker import Picker
+from opnb.widgets.cockpit.prompts import Prompts
+from opnb.widgets.cockpit.recording import Recording
+from opnb.widgets.cockpit.review import Review
+from opnb.widgets.cockpit.steering import Steering
+from opnb.widgets.cockpit.studio import StudioDoor
+from opnb.widgets.cockpit.trace import TraceLog
+from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.feed import Feed, check_fps
+from opnb.widgets.linked import LinkedWidget
+
+ENTRY = Path(__file__).parent / "front" / "cockpit.js"
+
+
+class Cockpit(LinkedWidget):
+    """A live feed to watch, steer and capture from, with the trace and STOP. It works while a cell is busy.
+
+    Given a bare surface it makes a Controller for it, whose map stays in memory. Running the cockpit's cell
+    again closes it.
+
+    >>> Cockpit(Controller(Browser(demo_url()), Map("my-grove")))
+    """
+
+    def __init__(self, controller_or_surface: Controller | Surface, *, fps: float = 30) -> None:
+        given = controller_or_surface
+        if not isinstance(given, Controller | Surface):
+            raise BadArgument(
+                f"A Cockpit shows a Controller or a surface, not {type(given).__name__}. "
+                "Try Cockpit(opnb.Browser(url))."
+            )
+        check_fps(fps)
+        self.controller = bot = given if isinstance(given, Controller) else Controller(given)
+        super().__init__(ENTRY)
+        link = self.link
+        self.feed = Feed(link, lambda: bot.surface, fps)
+        self._transcript = transcript = Transcript(link, bot)
+        driving = Driving(link, bot)
+        review = Review(link, bot)
+        outlines = Outlines(link, bot, self.feed)
+        capturing = Capturing(link, bot, review, outlines, transcript)
+        self._recording = Recording(link, bot, driving, transcript)
+        for panel in [
+            transcript,
+            driving,
+            review,
+            outlines,
+            capturing,
+            self._recording,
+            Steering(link, bot, driving),
+            Browsing(link, bot, driving),
+            Prompts(link, bot),
+            Picker(link, bot, transcript),
+            TraceLog(link, bot),
+            StudioDoor(link, bot, review, capturing),
+        ]:
+            self.on_close(panel.close)
+            self.on_close(bot.events.subscribe(panel.on_event))
+        self.on_close(lifetime.on_rerun(self.close))
+
+    @property
+    def python(self) -> str:
+        """The Python for everything captured, recorded or switched to here, in order."""
+        return "\n".join(self._transcript.entries)
+
+    @property
+    def recorded(self) -> Macro | None:
+        """The last macro made with the Record button."""
+        return self._recording.macro
+
+    def __repr__(self) -> str:
+        return f"<Cockpit on {self.controller.surface!r}>"

@@ -1,0 +1,83 @@
+"""Who has the controls: STOP, MAN and AUTO, pause and step, and where the bot last acted."""
+
+import time
+
+from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
+from opnb.core.signal import Signal
+from opnb.macro.controller import Controller
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.link import Link, Request
+
+
+class Driving(Panel):
+    def __init__(self, link: Link, bot: Controller) -> None:
+        super().__init__(link, bot)
+        self.acted_at = -float("inf")
+        """When a program last made a gesture, on the monotonic clock."""
+        self._acted: Acted | None = None
+        self._watching = False
+        self.changed: Signal[None] = Signal()
+        """The person gave or took the controls."""
+        link.share("drive", self._state, poll=True)
+        # No lane: nothing may queue ahead of STOP, and the others must keep their order with it.
+        link.on("drive.stop", lambda _: self._stop(), lane=None)
+        link.on("drive.resume", lambda _: bot.resume(), lane=None)
+        link.on("drive.mode", lambda request: self.set_manual(request["manual"]), lane=None)
+        link.on("drive.pause", lambda request: self._set_paused(request["paused"]), lane=None)
+        link.on("drive.step", self._step, lane=None)
+
+    @property
+    def manual(self) -> bool:
+        """Whether the person steers: while no run is moving, unless they chose AUTO."""
+        run = self.bot.active_run
+        return not self._watching and (run is None or run.paused)
+
+    def set_manual(self, manual: bool) -> None:
+        # With a run to hand back to, the controls return by themselves when it ends.
+        self._watching = not manual and self.bot.active_run is None
+        if manual:
+            self.bot.take_over()
+        else:
+            self._set_paused(False)
+        self.changed.emit(None)
+        self.link.refresh("drive")
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Acted):
+            self._acted, self.acted_at = event, time.monotonic()
+            self.link.soon(self._send_gesture)
+        elif isinstance(event, StopChanged | RunStarted | RunPaused | RunEnded | SurfaceChanged):
+            self.link.refresh("drive")
+
+    def _stop(self) -> None:
+        self.bot.stop()
+        self._watching = False
+        self.link.refresh("drive")
+
+    def _set_paused(self, paused: bool) -> None:
+        # By the reins, which never block: Run.pause waits, and Run.resume would revive a run that just ended.
+        if run := self.bot.active_run:
+            self._watching = False
+            if paused:
+                run.reins.pause()
+            else:
+                self.bot.hand_back()
+                run.reins.go()
+        self.link.refresh("drive")
+
+    def _step(self, _: Request) -> None:
+        if run := self.bot.active_run:
+            self._watching = False
+            run.step()
+
+    def _send_gesture(self) -> None:
+        if acted := self._acted:
+            self.link.emit("drive.acted", {"action": acted.action, "point": acted.point, "end": acted.end})
+
+    def _state(self) -> object:
+        run = self.bot.active_run
+        return {
+            "stopped": self.bot.stopped,
+            "manual": self.manual,
+            "run": run and {"id": run.id, "name": run.name, "paused": run.paused},
+        }

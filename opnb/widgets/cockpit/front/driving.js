@@ -1,0 +1,132 @@
+// Who has the controls: the status, the MAN/AUTO switch, STOP, and the bot's cursor.
+
+import { button, h, icon } from "../../front/dom.js";
+import { place } from "./stage.js";
+
+/** @typedef {import("./shell.js").Shell} Shell */
+
+const LINGER_MS = 2500;
+
+const NOTES = {
+  waiting:
+    "This front end holds the controls until the running cell ends. To end it now, interrupt the kernel.",
+  lost: "The kernel is not answering. The picture is old, and controls may not arrive.",
+  gone: "The kernel has restarted or ended. Run this cell again.",
+};
+
+/** @param {Shell} shell */
+export function driving(shell) {
+  const { link, stage } = shell;
+  const status = h("span", { class: "opnb-status", role: "status" });
+  const note = h("div", { class: "opnb-note", role: "alert" });
+  const modes = [
+    button("MAN", () => link.send("drive.mode", { manual: true }), { title: "You steer. A run pauses." }),
+    button("AUTO", () => link.send("drive.mode", { manual: false }), { title: "The bot steers. You watch." }),
+  ];
+  let unconfirmed = 0;
+  const stop = async () => {
+    unconfirmed++;
+    const received = shell.ask("drive.stop");
+    show();
+    await received;
+    unconfirmed--;
+    // The state that follows the answer is a moment behind it.
+    setTimeout(show, 150);
+  };
+  const resume = button("Resume", () => link.send("drive.resume"), { icon: "play", text: "Resume" });
+  const stopButton = button("STOP", stop, { icon: "stop", text: "STOP", kind: "opnb-stop" });
+  // A click ends a tenth of a second after it begins. A finger that lands here may only be scrolling.
+  stopButton.onpointerdown = (event) => {
+    if (event.pointerType !== "touch" && event.button === 0) stop();
+  };
+
+  function show() {
+    const { connection, drive, feed, picker } = link.state;
+    const silent = connection === "lost" || connection === "gone";
+    let word = "Live";
+    if (silent) word = "Signal lost";
+    else if (drive?.stopped) word = "Stopped";
+    else if (unconfirmed) word = "Stopping…";
+    else if (picker?.consent === "needed") word = "Not shared";
+    else if (feed?.problem) word = "Signal lost";
+    else if (drive?.run) word = drive.run.paused ? "Paused" : "Running";
+    else if (!drive || !stage.feed.drawn) word = "Connecting";
+    status.textContent = word;
+    shell.root.dataset.status = word;
+    shell.root.dataset.mode = drive?.manual ? "man" : "auto";
+    modes[0].ariaPressed = String(Boolean(drive?.manual));
+    modes[1].ariaPressed = String(drive?.manual === false);
+    resume.hidden = !drive?.stopped || connection === "gone";
+    stopButton.disabled = connection === "gone";
+
+    const held = NOTES[/** @type {keyof typeof NOTES} */ (connection)];
+    const problem = picker?.consent === "needed" ? "" : feed?.problem;
+    const text = held ? `${unconfirmed ? "STOP has not been received. " : ""}${held}` : problem;
+    note.hidden = !text;
+    note.replaceChildren(icon("warning"), text ?? "");
+  }
+
+  for (const key of ["connection", "drive", "feed", "picker"]) link.watch(key, show);
+  link.on("stage.changed", show);
+  shell.source.append(status);
+  shell.tools.append(h("div", { class: "opnb-switch", role: "group", "aria-label": "Who steers" }, ...modes));
+  stage.el.append(note);
+  keepInSight(shell, h("div", { class: "opnb-row opnb-dock" }, resume, stopButton));
+  cursor(shell);
+}
+
+/**
+ * While the bot acts and the header is scrolled away, the same STOP button floats over the notebook.
+ * @param {Shell} shell
+ * @param {HTMLElement} dock
+ */
+function keepInSight({ link, safety }, dock) {
+  const name = h("span", { class: "opnb-dock-name" });
+  let inSight = true;
+  let lingering = 0;
+  const update = () => {
+    const { drive, connection } = link.state;
+    const floats = !inSight && connection !== "gone" && Boolean(drive?.run || lingering);
+    name.textContent = drive?.stopped ? "Stopped" : (drive?.run?.name ?? "opnb");
+    if (floats === Boolean(dock.popover) || !dock.isConnected) return;
+    dock.style.setProperty("--stacked", String(document.querySelectorAll(".opnb-dock[popover]").length));
+    dock.popover = floats ? "manual" : null;
+    if (floats) dock.showPopover();
+  };
+  const linger = () => {
+    clearTimeout(lingering);
+    lingering = setTimeout(() => {
+      lingering = 0;
+      update();
+    }, LINGER_MS);
+    update();
+  };
+  const sight = new IntersectionObserver(
+    (entries) => {
+      inSight = (entries.at(-1)?.intersectionRatio ?? 1) > 0.6;
+      update();
+    },
+    { threshold: [0, 0.6, 1] },
+  );
+  sight.observe(safety);
+  link.signal.addEventListener("abort", () => sight.disconnect());
+  link.watch("drive", () => (dock.popover ? linger() : update()));
+  link.watch("connection", update);
+  link.on("drive.acted", linger);
+  dock.prepend(name);
+  safety.append(dock);
+}
+
+/** @param {Shell} shell */
+function cursor({ link, stage }) {
+  const ring = h("i");
+  const pointer = h("div", { class: "opnb-cursor", hidden: true }, ring, icon("pointer"));
+  stage.live.append(pointer);
+  link.on("drive.acted", ({ action, point, end }) => {
+    if (!point) return;
+    pointer.hidden = false;
+    place(pointer, end ?? point);
+    pointer.animate({ opacity: [1, 1, 0] }, LINGER_MS);
+    if (action !== "move") ring.animate({ scale: [0.2, 1], opacity: [1, 0] }, 450);
+  });
+}

@@ -1,0 +1,97 @@
+// The frame of the cockpit: the places where its parts go.
+
+import { button, h, icon } from "../../front/dom.js";
+import { Stage } from "./stage.js";
+
+const TOAST_MS = 6000;
+
+export class Shell {
+  /** The header, from left to right. */
+  source = h("div", { class: "opnb-row opnb-source" });
+  tools = h("div", { class: "opnb-row opnb-tools" });
+  safety = h("div", { class: "opnb-row opnb-safety" });
+  /** Above and below the picture. */
+  above = h("div");
+  below = h("div");
+  footer = h("div", { class: "opnb-row opnb-footer" });
+  /** Across the full width, under the picture and the panels. */
+  tray = h("div");
+  #tabs = h("div", { class: "opnb-panel-tabs", role: "tablist", "aria-label": "Panels" });
+  side = h("div", { class: "opnb-side" }, this.#tabs);
+  #toast = h("div", { class: "opnb-toast", role: "alert", hidden: true });
+  #toastTimer = 0;
+  /** @type {Map<string, [tab: HTMLElement, panel: HTMLElement]>} */
+  #panels = new Map();
+
+  /**
+   * @param {HTMLElement} el
+   * @param {import("../../front/link.js").Link} link
+   * @param {import("@anywidget/types").AnyModel} model
+   */
+  constructor(el, link, model) {
+    this.el = el;
+    this.link = link;
+    this.model = model;
+    this.stage = new Stage(link);
+    this.stage.el.append(this.#toast);
+    const main = h("div", { class: "opnb-main" }, this.above, this.stage.el, this.below);
+    this.body = h("div", { class: "opnb-body" }, main, this.side);
+    const header = h("div", { class: "opnb-header" }, this.source, this.tools, this.safety);
+    this.root = h(
+      "section",
+      { class: "opnb-cockpit", "aria-label": "Cockpit" },
+      header,
+      this.body,
+      this.tray,
+      this.footer,
+    );
+    el.append(this.root);
+    link.on("problem", (text) => this.toast(text, "warning"));
+    link.watch("connection", (connection) => {
+      this.root.dataset.connection = connection;
+    });
+  }
+
+  /** @param {string} name @param {HTMLElement} content */
+  addPanel(name, content) {
+    const tab = h("button", { type: "button", role: "tab", onclick: () => this.showPanel(name) }, name);
+    const panel = h("div", { class: "opnb-panel", role: "tabpanel", "aria-label": name }, content);
+    this.#tabs.append(tab);
+    this.side.append(panel);
+    this.#panels.set(name, [tab, panel]);
+    this.showPanel([...this.#panels.keys()][0]);
+  }
+
+  /** @param {string} shown */
+  showPanel(shown) {
+    for (const [name, [tab, panel]] of this.#panels) {
+      tab.ariaSelected = String(name === shown);
+      panel.hidden = name !== shown;
+    }
+  }
+
+  /** @param {string} text @param {"info" | "warning"} [kind] */
+  toast(text, kind = "info") {
+    const hide = () => {
+      this.#toast.hidden = true;
+    };
+    this.#toast.replaceChildren(
+      icon(kind),
+      h("span", {}, text),
+      button("Hide message", hide, { icon: "close" }),
+    );
+    this.#toast.dataset.kind = kind;
+    this.#toast.hidden = false;
+    clearTimeout(this.#toastTimer);
+    this.#toastTimer = setTimeout(hide, TOAST_MS + 40 * text.length);
+  }
+
+  /**
+   * Python's answer, or else undefined once its error has been shown.
+   * @param {string} kind
+   * @param {object} [data]
+   */
+  ask(kind, data) {
+    return this.link.request(kind, data).catch((error) => this.toast(error.message, "warning"));
+  }
+}

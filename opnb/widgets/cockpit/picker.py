@@ -1,0 +1,91 @@
+"""Moving the controller to another surface, and the real desktop's two steps of consent."""
+
+from pathlib import Path
+
+from IPython.core.getipython import get_ipython
+
+import opnb
+from opnb.core.errors import BadArgument, SurfaceClosed
+from opnb.core.events import Event, SurfaceChanged
+from opnb.macro.controller import Controller
+from opnb.surfaces import lifetime
+from opnb.surfaces.surface import Surface
+from opnb.widgets.capture import OPNB
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.link import Link, Request
+
+
+class Picker(Panel):
+    def __init__(self, link: Link, bot: Controller, transcript: Transcript) -> None:
+        super().__init__(link, bot)
+        self._transcript = transcript
+        self._first = bot.surface
+        link.share("picker", self._state, poll=True)
+        link.on("picker.choose", self._choose, lane="picker")
+        link.on("picker.open", self._open, lane="picker")
+        link.on("consent.request", self._request_consent, lane="picker")
+        link.on("consent.confirm", self._confirm_consent, lane="picker")
+        link.on("consent.withdraw", lambda _: self._desktop().withdraw_consent(), lane="picker")
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, SurfaceChanged):
+            self.link.refresh("picker")
+
+    def _choose(self, request: Request) -> None:
+        for surface in lifetime.open_surfaces():
+            if str(id(surface)) == request["id"]:
+                self._move_to(surface, _variable_for(surface))
+                return
+        raise SurfaceClosed("That surface has closed. Choose another, or start a new one.")
+
+    def _open(self, request: Request) -> None:
+        if request["kind"] == "sandbox":
+            opened = OPNB.dot("Sandbox")(request["command"])
+        else:
+            opened = OPNB.dot({"browser": "Browser", "desktop": "Desktop"}[request["kind"]])()
+        lifetime.share_cell(opened.value, self._first)
+        self._move_to(opened.value, opened.code)
+
+    def _move_to(self, surface: Surface, code: str | None) -> None:
+        self.bot.surface = surface
+        if code:
+            self._transcript.add(f"{_variable_for(self.bot) or 'bot'}.surface = {code}")
+
+    def _desktop(self) -> "opnb.Desktop":
+        if isinstance(surface := self.bot.surface, opnb.Desktop):
+            return surface
+        raise BadArgument("The cockpit is no longer showing the real desktop.")
+
+    def _request_consent(self, _: Request) -> object:
+        desktop = self._desktop()
+        return {"token": desktop.request_consent(), "warning": desktop.consent_warning}
+
+    def _confirm_consent(self, request: Request) -> bool:
+        self._desktop().confirm_consent(request["token"])
+        return True
+
+    def _state(self) -> object:
+        current = self.bot.surface
+        surfaces = dict.fromkeys([*lifetime.open_surfaces(), current])
+        consent = None
+        if isinstance(current, opnb.Desktop) and not current.closed:
+            consent = "given" if current.consented else "needed"
+        return {
+            "surfaces": [{"id": str(id(surface)), "name": _describe(surface)} for surface in surfaces],
+            "current": str(id(current)),
+            "consent": consent,
+        }
+
+
+def _describe(surface: Surface) -> str:
+    detail = "closed" if surface.closed else _variable_for(surface)
+    if detail is None and isinstance(surface, opnb.Sandbox):
+        detail = Path(surface.command[0]).name
+    return f"{type(surface).__name__} · {detail}" if detail else type(surface).__name__
+
+
+def _variable_for(value: object) -> str | None:
+    shell = get_ipython()
+    variables = shell.user_ns.copy() if shell else {}
+    return next((name for name, held in variables.items() if held is value and name[0] != "_"), None)

@@ -1,0 +1,43 @@
+"""The Record button."""
+
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.macro.recorder import Recorder
+from opnb.widgets.cockpit.driving import Driving
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.link import Link, Request
+
+
+class Recording(Panel):
+    def __init__(self, link: Link, bot: Controller, driving: Driving, transcript: Transcript) -> None:
+        super().__init__(link, bot)
+        self.macro: Macro | None = None
+        self._driving = driving
+        self._transcript = transcript
+        self._recorder: Recorder | None = None
+        link.share("recording", lambda: self._recorder.count if self._recorder else None, poll=True)
+        # Steering's lane, so that a recording holds exactly the input between the two presses.
+        link.on("record.start", self._start, lane="steering")
+        link.on("record.finish", self._finish, lane="steering")
+
+    def close(self) -> None:
+        if recorder := self._recorder:
+            self._recorder = None
+            recorder.stop()
+
+    def _start(self, _: Request) -> None:
+        if self._recorder is None:
+            self._driving.set_manual(True)
+            recorder = Recorder(self.bot)
+            recorder.start()
+            self._recorder = recorder
+            self.link.refresh("recording")
+
+    def _finish(self, _: Request) -> None:
+        if recorder := self._recorder:
+            self._recorder = None
+            self.link.refresh("recording")
+            self.macro = recorder.stop()
+            self.link.refresh("map")
+            self._transcript.add(self.macro.to_python())

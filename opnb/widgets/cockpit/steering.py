@@ -1,0 +1,107 @@
+"""A person's input, from a view to the surface."""
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from opnb.core.events import Event, RunPaused, RunStarted, SurfaceChanged
+from opnb.core.geometry import Point
+from opnb.macro.controller import Controller
+from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.keys import NAMED_KEYS
+from opnb.surfaces.surface import POLLED_PRESS, Surface
+from opnb.widgets.cockpit.driving import Driving
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.link import Link, Request
+
+HOVER_PAUSE = 1.0
+"""A pointer that merely crosses the feed is ignored for this long after a program's gesture."""
+
+
+@dataclass(frozen=True)
+class _Press:
+    view: str
+    surface: Surface
+    began: float
+
+
+class Steering(Panel):
+    def __init__(self, link: Link, bot: Controller, driving: Driving) -> None:
+        super().__init__(link, bot)
+        self._driving = driving
+        self._held: dict[object, _Press] = {}
+        link.on("steer", self._steer, lane="steering")
+        driving.changed.subscribe(lambda _: link.run_in("steering", self._let_go))
+        link.left.subscribe(lambda view: link.run_in("steering", lambda: self._let_go(view)))
+
+    def on_event(self, event: Event) -> None:
+        if self._held and isinstance(event, RunStarted | RunPaused | SurfaceChanged):
+            self.link.run_in("steering", self._let_go)
+
+    def _steer(self, request: Request) -> None:
+        for fields in request["events"]:
+            surface = self.bot.surface
+            if event := _parse(fields, surface):
+                self._deliver(event, surface, request.view)
+
+    def _deliver(self, event: Input, surface: Surface, view: str) -> None:
+        name, releases = _holds(event)
+        press = self._held.get(name)
+        if releases:
+            if press is None:
+                return
+            # A tap, or a network that bunches messages, would be too brief for a game that polls.
+            time.sleep(max(0, press.began + POLLED_PRESS - time.monotonic()))
+            del self._held[name]
+            press.surface.steer(event)
+            return
+        hovers = isinstance(event, Move) and not self._held
+        if hovers and time.monotonic() - self._driving.acted_at < HOVER_PAUSE:
+            return
+        if self._driving.manual and (press or not isinstance(event, Touch) or event.phase == "start"):
+            surface.steer(event)
+            if name is not None and press is None:
+                self._held[name] = _Press(view, surface, time.monotonic())
+
+    def _let_go(self, gone: str | None = None) -> None:
+        """Release what is held once its view has gone, its surface was left, or the bot drives."""
+        for press in list(self._held.values()):
+            if press.view == gone or press.surface is not self.bot.surface or not self._driving.manual:
+                self._held.clear()
+                press.surface.release(by_person=True)
+
+
+def _holds(event: Input) -> tuple[object, bool]:
+    """The name of what an event holds down, if anything, and whether the event releases it."""
+    if isinstance(event, Button):
+        return ("button", event.button), not event.down
+    if isinstance(event, Key):
+        return ("key", event.code or event.key), not event.down
+    if isinstance(event, Touch):
+        return ("finger", event.finger), event.phase == "end"
+    return None, False
+
+
+def _parse(fields: dict[str, Any], surface: Surface) -> Input | None:
+    kind = fields["type"]
+    if kind == "text":
+        return Typed(fields["text"].replace("\r\n", "\n"))
+    if kind == "key":
+        key, code = fields["key"], fields["code"]
+        if key == "Meta" and fields["apple"] and sys.platform != "darwin":
+            # Command+A on a Mac means what Control+A does on the kernel's system.
+            key, code = "Control", code.replace("Meta", "Control")
+        return Key(key, fields["down"], code) if len(key) == 1 or key in NAMED_KEYS else None
+    # The surface may have shrunk since the picture that the person pointed at.
+    point = Point.of(
+        [max(0, min(at, length - 1)) for at, length in zip(fields["point"], surface.size, strict=True)]
+    )
+    if kind == "button":
+        return Button(point, fields["button"], fields["down"], fields["count"])
+    if kind == "touch":
+        return Touch(point, fields["phase"], fields["finger"])
+    if kind == "wheel":
+        scale = getattr(surface, "scale", 1)
+        return Wheel(point, fields["dx"] * scale, fields["dy"] * scale)
+    return Move(point)
