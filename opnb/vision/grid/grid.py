@@ -71,11 +71,9 @@ class Grid(Finder):
     @classmethod
     def detect(cls, frame: Frame, near: PointLike | None = None) -> "Grid":
         """The grid under a point, by default the frame's center. Raises `GridNotFound` if there is none."""
-        from opnb.vision.grid.detect import detect
+        from opnb.vision.grid.detect import Detector
 
-        grid = detect(frame, frame.box.center if near is None else near)
-        grid.scale = frame.scale
-        return grid
+        return Detector(frame).grid_at(near)
 
     @property
     def flipped(self) -> bool:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.grid import Grid, GridNotFound
+from opnb.vision.grid.detect import Detector
 from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.registration import Likeness, Outlines
 from opnb.vision.map.screen import Screen, carry, window_size
@@ -50,6 +51,7 @@ class Scene:
     def __init__(self, content: Content, frame: Frame, references: list[Reference]) -> None:
         self.content, self.frame, self.references = content, frame, references
         self.size = window_size(frame.size, frame.scale)
+        self._detector = Detector(frame)
         self._grids: dict[str, Box | None] = {}
         self.fixed = {
             label: entry.area.box
@@ -140,7 +142,7 @@ class Scene:
         for point in sorted([tuple(likely), *points], key=lambda point: float(np.hypot(*(point - likely)))):
             if self.frame.box.pad(-1).contains(point) and not any(box.contains(point) for box in seen):
                 with suppress(GridNotFound):
-                    grid = Grid.detect(self.frame, point)
+                    grid = self._detector.grid_at(point)
                     seen.append(grid.box)
                     yield grid
 

@@ -1,0 +1,114 @@
+"""Grids whose cells are drawn: as lines, chequers, bevels or tiles."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.geometry import Point
+from opnb.vision.grid.grid import MAX_CELLS, Grid
+from opnb.vision.grid.rulings import Ruling, refined, rulings_near
+from opnb.vision.grid.sides import Sides
+from opnb.vision.grid.strokes import Strokes
+
+_MOST_OBLONG = 8
+_SHORTLIST = 4
+_REACH = 128
+"""How many cells a grid may run from the point, each way."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    across: Ruling
+    down: Ruling
+    left: float
+    top: float
+    rows: int
+    cols: int
+    score: float
+    convincing: bool
+
+    @property
+    def right(self) -> float:
+        return self.left + self.cols * self.across.pitch
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.rows * self.down.pitch
+
+
+def ruled_grid(upright: Strokes, level: Strokes, point: Point) -> Grid | None:
+    """Every pairing of likely rulings is laid over the picture, and the one that explains most lines wins."""
+
+    def ranked(across: list[Ruling], down: list[Ruling]) -> list[_Candidate]:
+        pairs = itertools.product(across, down)
+        found = filter(None, (_laid(upright, level, *pair, point) for pair in pairs))
+        return sorted(found, key=lambda candidate: -candidate.score)
+
+    finalists = []
+    for rough in ranked(rulings_near(upright, *point), rulings_near(level, *point[::-1]))[:_SHORTLIST]:
+        across = refined(rough.across, upright.coverage(rough.top, rough.bottom), rough.left, rough.cols)
+        down = refined(rough.down, level.coverage(rough.left, rough.right), rough.top, rough.rows)
+        fine = [c for c in ranked(across, down) if c.convincing and c.score >= 0.9 * rough.score]
+        finalists += fine or [rough] * rough.convincing
+    if not finalists:
+        return None
+    best = max(finalists, key=lambda candidate: candidate.score)
+    x, y = round(best.left), round(best.top)
+    box = x, y, round(best.right - best.left), round(best.bottom - best.top)
+    return Grid(box, best.rows, best.cols, gutter=(round(best.across.gutter), round(best.down.gutter)))
+
+
+def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point) -> _Candidate | None:
+    if not 1 / _MOST_OBLONG <= across.pitch / down.pitch <= _MOST_OBLONG:
+        return None
+    (xs, col), (ys, row) = _around(across, upright.width, point.x), _around(down, level.width, point.y)
+    if col is None or row is None:
+        return None
+    tops, bottoms = _sides(level, down, ys, across, xs)
+    sides = Sides(*_sides(upright, across, xs, down, ys), tops.T, bottoms.T)
+    block = sides.extent(row, col)
+    sides = sides.within(block)
+    rows, cols = sides.left.shape
+    if not 4 <= rows * cols <= MAX_CELLS:
+        return None
+    top, left = block[0].start, block[1].start
+    convincing = sides.convincing(across.pitch, down.pitch) and sides.drawn_round(row - top, col - left)
+    return _Candidate(across, down, xs[left], ys[top], rows, cols, sides.score, convincing)
+
+
+def _around(ruling: Ruling, length: int, at: int) -> tuple[NDArray[Any], int | None]:
+    """The borders within reach of a place, and which cell it is in."""
+    borders = ruling.borders(length)
+    if len(borders) < 2 or not borders[0] - 2 <= at <= borders[-1] + 2:
+        return borders, None
+    cell = int(np.clip(np.searchsorted(borders, at + 0.5) - 1, 0, len(borders) - 2))
+    first = max(cell - _REACH, 0)
+    return borders[first : cell + _REACH + 2], cell - first
+
+
+def _sides(
+    strokes: Strokes, ruling: Ruling, borders: NDArray[Any], other: Ruling, crossings: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """How surely each cell's near and far sides are drawn, from 0 to 1. Corners may be round, so are left out."""
+    trim = other.gutter / 2 + 0.15 * (other.pitch - other.gutter)
+    coverage = strokes.coverage(crossings[:-1] + trim, crossings[1:] - trim)
+    close, near_enough = (
+        cv2.dilate(coverage, np.ones((1, 2 * by + 1), np.uint8)) for by in (1, ruling.tolerance)
+    )
+    near_enough = np.maximum(close, 0.85 * near_enough)
+
+    def at(places: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(near_enough[:, np.clip(np.round(places).astype(int), 0, strokes.width - 1)])
+
+    edges = np.array(ruling.edges)
+    starts, ends = borders[:-1, None], borders[1:, None]
+    near, far = at(starts + edges[edges >= -1]).max(axis=2), at(ends + edges[edges <= 1]).max(axis=2)
+    # In grain or stripes there is an edge wherever one looks, so a side must beat the inside of its cell.
+    inset = ruling.gutter / 2 + ruling.tolerance + 1
+    chance = np.sort(at(starts + np.linspace(inset, ruling.pitch - inset, 7)))[..., 2]
+    chance = np.minimum(chance, 0.75)
+    return tuple(np.clip((side - chance) / (1 - 0.6 * chance), 0, 1) for side in (near, far))

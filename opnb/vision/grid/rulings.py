@@ -1,0 +1,152 @@
+"""Evenly spaced lines along one axis."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.vision.grid.strokes import Strokes
+
+LEAST_PITCH = 8
+
+_LINE_COVERAGE = 0.4
+_NEAREST = 5
+_PARTNERS = 14
+_PITCHES = 7
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """Cell borders centred on `origin + k * pitch`. Each is drawn with edges at `edges` from its center."""
+
+    origin: float
+    pitch: float
+    edges: tuple[float, ...]
+
+    @property
+    def gutter(self) -> float:
+        return self.edges[-1] - self.edges[0]
+
+    @property
+    def tolerance(self) -> int:
+        return round(_tolerance(self.pitch))
+
+    def borders(self, length: int) -> NDArray[Any]:
+        """The borders of all the cells that fit in a picture, give or take a little."""
+        slack = self.gutter / 2 + 0.12 * self.pitch
+        first = np.ceil((-slack - self.origin) / self.pitch)
+        last = np.floor((length + slack - self.origin) / self.pitch)
+        return np.asarray(self.origin + np.arange(first, last + 1) * self.pitch)
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """`count` lines from `start`, as seen in one strip of the picture."""
+
+    start: float
+    pitch: float
+    count: int
+    weight: float
+    profile: NDArray[Any]
+
+
+def rulings_near(strokes: Strokes, x: int, y: int) -> list[Ruling]:
+    """The likeliest rulings through a point, judged on strips of many heights that touch it."""
+    chains: list[_Chain] = []
+    height = 12
+    while height < 2 * strokes.height:
+        for top in (y - height // 2, y - height, y):
+            chains += _chains(strokes.coverage(top, top + height), x, height)
+        height *= 2
+    rulings: list[Ruling] = []
+    pitches: list[float] = []
+    for chain in sorted(chains, key=lambda chain: -chain.weight):
+        if len(pitches) < _PITCHES and all(abs(chain.pitch / pitch - 1) > 0.015 for pitch in pitches):
+            pitches.append(chain.pitch)
+            rulings += _folded(chain.profile, chain.start, chain.pitch, chain.count)
+    return rulings
+
+
+def refined(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> list[Ruling]:
+    """The ruling measured again, on a profile of the whole grid that it led to."""
+    borders = start + np.arange(cells + 1) * ruling.pitch
+    reach = np.arange(-ruling.tolerance - 1, ruling.tolerance + 2)
+    pitch = ruling.pitch
+    if cells >= 3:
+        # Each inner border is slid until it looks most like the typical one.
+        span = np.arange(np.floor(ruling.edges[0]) - 2, np.ceil(ruling.edges[-1]) + 3)
+        inner = np.round(borders[1:-1])
+        seen = _sampled(profile, inner[:, None, None] + reach[:, None] + span)
+        fits = seen @ seen[:, len(reach) // 2].mean(axis=0) - 1e-3 * np.abs(reach)
+        pitch, start = np.polyfit(np.arange(1, cells), inner + reach[fits.argmax(axis=1)], 1)
+    return _folded(profile, start, pitch, cells) if pitch >= LEAST_PITCH - 1 else []
+
+
+def _tolerance(pitch: float) -> float:
+    return min(max(0.045 * pitch, 1.05), 4)
+
+
+def _chains(profile: NDArray[Any], x: int, height: int) -> Iterator[_Chain]:
+    padded = np.pad(profile, 1)
+    peaks = (profile >= _LINE_COVERAGE) & (profile > padded[:-2] - 0.15) & (profile > padded[2:] - 0.15)
+    lines: list[int] = np.flatnonzero(peaks).tolist()
+    here = bisect_left(lines, x)
+    tried: set[tuple[int, int]] = set()
+    for index in range(max(here - _NEAREST, 0), min(here + _NEAREST, len(lines))):
+        for other in lines[max(index - _PARTNERS, 0) : index + _PARTNERS + 1]:
+            pair = min(lines[index], other), max(lines[index], other)
+            if pair[1] - pair[0] < LEAST_PITCH or pair in tried:
+                continue
+            chain = _extended(lines, *pair)
+            tried.update(zip(chain, chain[1:], strict=False))
+            pitch = (chain[-1] - chain[0]) / (len(chain) - 1)
+            if chain[0] - pitch <= x <= chain[-1] + pitch:
+                # Lines as long as a few cells say most, and so do lines that stand out from what is between.
+                clear = max(float(profile[chain].mean() - profile[chain[0] : chain[-1]].mean()), 0)
+                weight = (min(len(chain), 12) - 1.5) * clear**2 * min(height / pitch, 3)
+                yield _Chain(chain[0], pitch, len(chain), weight, profile)
+
+
+def _extended(lines: list[int], first: int, second: int) -> list[int]:
+    """The pair, continued both ways for as long as a line lies where the next is due."""
+    chain = [first, second]
+    for _ in range(2):
+        while True:
+            step = (chain[-1] - chain[0]) / (len(chain) - 1)
+            due = chain[-1] + step
+            after = bisect_left(lines, due)
+            nearest = min(lines[max(after - 1, 0) : after + 1], key=lambda line: abs(line - due))
+            if abs(nearest - due) > _tolerance(abs(step)):
+                break
+            chain.append(nearest)
+        chain.reverse()
+    return chain
+
+
+def _folded(profile: NDArray[Any], start: float, pitch: float, count: int) -> list[Ruling]:
+    """Lay the periods over each other. The widest stretch with no recurring edge is the inside of a cell."""
+    phases = np.arange(int(np.ceil(pitch)))
+    starts = np.round(start + np.arange(count + 1) * pitch) - len(phases) // 2
+    periods = _sampled(profile, starts[:, None] + phases)
+    exact = periods.mean(axis=0)
+    loose = np.max([_sampled(profile, starts[:, None] + phases + by) for by in (-1, 0, 1)], axis=0).mean(
+        axis=0
+    )
+    strong = loose >= 0.3 * np.median(loose) + 0.7 * loose.max()
+    edges = phases[strong & (exact >= 0.4 * exact[strong].max())] - len(phases) // 2
+    gaps = np.diff(edges, append=edges[0] + pitch)
+    rulings = []
+    for inside in np.argsort(-gaps)[:2]:
+        if gaps[inside] >= 0.4 * pitch:
+            border = np.concatenate([edges[inside + 1 :] - pitch, edges[: inside + 1]])
+            middle = (border[0] + border[-1]) / 2
+            rulings.append(Ruling(start + middle, pitch, tuple((border - middle).tolist())))
+    return rulings
+
+
+def _sampled(profile: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
+    """Beyond the picture there are no edges."""
+    return np.asarray(np.pad(profile, 1)[np.clip(places.astype(int) + 1, 0, len(profile) + 1)])

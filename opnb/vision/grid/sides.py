@@ -1,0 +1,98 @@
+"""Judging a lattice by how well the sides of its cells are drawn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.vision.grid.extent import best_block
+
+Block = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Sides:
+    """For each cell, how surely each of its sides is drawn, from 0 to 1."""
+
+    left: NDArray[Any]
+    right: NDArray[Any]
+    top: NDArray[Any]
+    bottom: NDArray[Any]
+
+    def within(self, block: Block) -> "Sides":
+        return Sides(self.left[block], self.right[block], self.top[block], self.bottom[block])
+
+    def extent(self, row: int, col: int) -> Block:
+        """The cells of the grid that holds this one."""
+        block = best_block(self._drawn - 0.42, row, col)
+        while (smaller := self._trimmed(block, row, col)) != block:
+            block = smaller
+        return block
+
+    @cached_property
+    def score(self) -> float:
+        """Grows with the number of dividers that are really there, so the finest true lattice wins."""
+        dividers = sum(float((axis - 0.55).sum()) for axis in self._dividers)
+        return (dividers + 0.1 * sum(float((rim - 0.5).sum()) for rim in self._rims)) * (
+            1 if self._even else 0.2
+        )
+
+    def convincing(self, across: float, down: float) -> bool:
+        """The fewer, smaller or more oblong the cells, the likelier an accident, so the better they must be drawn."""
+        rows, cols = self.left.shape
+        square = 0.85 < across / down < 1.18
+        dividers = min(float(axis.mean()) for axis in self._dividers if axis.size)
+        rim = min(float(rim.mean()) for rim in self._rims)
+        if min(rows, cols) == 1:
+            return rows * cols >= 5 and square and min(dividers, rim) >= 0.85
+        doubts = (rows * cols < 25) + (min(rows, cols) < 4) + (not square) + (min(across, down) < 14)
+        framed = (
+            rim >= 0.6 or min(rows, cols) >= (3 if square else 4) or dividers >= 0.92 and rows * cols >= 9
+        )
+        return self._even and framed and dividers >= 0.6 + 0.065 * doubts
+
+    def drawn_round(self, row: int, col: int) -> bool:
+        """A patterned backdrop also spans whatever lies on top of it, but is not drawn there."""
+        return bool(self._drawn[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2].mean() >= 0.25)
+
+    def _trimmed(self, block: Block, row: int, col: int) -> Block:
+        """Without an outer row or column whose own dividers are far fainter than the others'."""
+        spans = list(block)
+        for axis, (dividers, held) in enumerate(zip(self.within(block)._dividers, (row, col), strict=True)):
+            if dividers.size and len(dividers) > 2:
+                each, span = dividers.mean(axis=1), block[axis]
+                faint = each < 0.62 * np.median(each)
+                start = span.start + bool(faint[0] and span.start < held)
+                spans[axis] = slice(start, span.stop - bool(faint[-1] and span.stop - 1 > held))
+        return spans[0], spans[1]
+
+    @cached_property
+    def _drawn(self) -> NDArray[Any]:
+        """A cell needs a side each way. One just outside the grid has only the side that they share."""
+        return np.asarray(np.minimum(_either(self.left, self.right), _either(self.top, self.bottom)))
+
+    @cached_property
+    def _dividers(self) -> list[NDArray[Any]]:
+        """Between the cells of each row, and between those of each column."""
+        return [_either(self.right[:, :-1], self.left[:, 1:]), _either(self.bottom[:-1], self.top[1:]).T]
+
+    @property
+    def _rims(self) -> list[NDArray[Any]]:
+        return [np.append(self.left[:, 0], self.right[:, -1]), np.append(self.top[0], self.bottom[-1])]
+
+    @cached_property
+    def _even(self) -> bool:
+        """If only every second or third line is well drawn, the others just run through the pieces."""
+        for lines in (axis.mean(axis=0) for axis in self._dividers if axis.size):
+            groups = (
+                [lines[start::step].mean() for start in range(step)] for step in (2, 3) if len(lines) >= step
+            )
+            if lines.min() < 0.35 or any(min(group) < 0.72 * max(group) for group in groups):
+                return False
+        return True
+
+
+def _either(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(0.75 * np.maximum(first, second) + 0.25 * np.minimum(first, second))
