@@ -8,7 +8,7 @@ from typing import Protocol
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel
-from opnb.surfaces.inputs import NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.inputs import LOOKAHEAD, NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.surface import POLLED_PRESS, FrameTest, Surface
 
 MAX_NOTCHES = 1000
@@ -41,7 +41,7 @@ class Devices(Protocol):
 
     def key(self, event: Key, cancel: Cancel) -> None: ...
 
-    def type(self, character: str, cancel: Cancel) -> None: ...
+    def type(self, character: str, upcoming: str, cancel: Cancel) -> None: ...
 
     def await_program(self, timeout: float) -> object:
         """Wait until the focused program has read its input, where that can be known."""
@@ -125,10 +125,10 @@ class NativeSurface(Surface):
                 devices.wheel(*notches)
             case Key():
                 devices.key(event, cancel)
-            case Typed(text):
-                for character in text.replace("\r\n", "\n"):
-                    self._check_open()
-                    devices.type(character, cancel)
+            case Typed(text, upcoming):
+                text = text.replace("\r\n", "\n")
+                for end, character in enumerate(text, 1):
+                    devices.type(character, text[end : end + LOOKAHEAD] or upcoming, cancel)
         self._acted_at = None if verified else began
 
     def _click_at(self, event: Button) -> None:

@@ -4,6 +4,7 @@ import os
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NoReturn
 
 from opnb.core.errors import BadArgument, Blocked, Error, SurfaceError
 from opnb.core.events import Notice, SurfaceChanged
@@ -167,7 +168,7 @@ class Desktop(NativeSurface):
         """Let go even if the window that was pressed has gone."""
         try:
             super()._send(event)
-        except (SurfaceError, BadArgument):
+        except Error:
             if isinstance(event, Key):
                 devices.key(event, Cancel())
             else:
@@ -209,6 +210,9 @@ class Desktop(NativeSurface):
         if self._region is not None:
             return f"the region {self._region} of your screen"
         return "your main monitor" if self._monitor is None else f"your monitor {self._monitor}"
+
+    def __reduce__(self) -> NoReturn:
+        raise Blocked("A Desktop cannot be copied or stored, because consent cannot. Open a new one.")
 
     def __repr__(self) -> str:
         state = "closed" if self.closed else "on" if self.consented else "awaiting consent"

@@ -69,7 +69,7 @@ class PortableHost(ABC):
         elif not self._held[name]:
             self._insert(event.key)
 
-    def type(self, character: str, cancel: Cancel) -> None:
+    def type(self, character: str, upcoming: str, cancel: Cancel) -> None:
         if character in CONTROL_CHARACTERS:
             self._keyboard.tap(*self._keys_for(CONTROL_CHARACTERS[character]))
         else:

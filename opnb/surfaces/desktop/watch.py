@@ -11,11 +11,13 @@ from opnb.core.stop import panic
 from opnb.surfaces.desktop.consent import HOTKEY
 from opnb.surfaces.desktop.geometry import in_corner, monitor_box, monitor_under
 from opnb.surfaces.desktop.host import Host
+from opnb.surfaces.gate import stopped_error
 
 BUTTON_SIZE = (132, 32)
 BY_BUTTON = "The STOP button on the desktop was pressed"
 BY_HOTKEY = f"{HOTKEY} was pressed"
 
+_BY_CORNER = "The pointer was thrown into a corner"
 _INTERVAL = 0.02
 _ARRIVAL = 0.5
 """How long the system may take to show the pointer where opnb sent it."""
@@ -40,9 +42,10 @@ class PanicWatch:
     def move_pointer(self, x: float, y: float) -> None:
         """Move the pointer without it counting as a throw, and without it landing on the button."""
         # A macro that moves quickly must not snatch the pointer from a corner unseen.
-        self._look()
+        if self._look():
+            raise stopped_error(_BY_CORNER)
         with self._looking:
-            if self.button_box.contains((x, y)):
+            if self._button_box.contains((x, y)):
                 self._at_top = not self._at_top
                 self._show()
             self._sent, self._sent_at = (x, y), time.monotonic()
@@ -60,17 +63,18 @@ class PanicWatch:
         scale = monitor_under(self._monitors, screen).scale
         width, height = (round(side * scale) for side in BUTTON_SIZE)
         top = screen.y if self._at_top else screen.bottom - height
-        self.button_box = Box(screen.center.x - width // 2, top, width, height)
-        self._button.show(self.button_box, panic.reason is not None)
+        self._button_box = Box(screen.center.x - width // 2, top, width, height)
+        self._button.show(self._button_box, panic.reason is not None)
 
-    def _look(self) -> None:
+    def _look(self) -> bool:
         with self._looking:
             now = self._host.pointer()
             ours = math.dist(now, self._sent) < 1 and time.monotonic() - self._sent_at < _ARRIVAL
             thrown = in_corner(self._monitors, now) and not ours and math.dist(now, self._seen) >= 1
             self._seen = now
         if thrown:
-            _stop("The pointer was thrown into a corner")
+            _stop(_BY_CORNER)
+        return thrown
 
     def _watch(self) -> None:
         try:
@@ -88,6 +92,7 @@ class PanicWatch:
 
 
 def _stop(reason: str) -> None:
-    # Stopping waits for held keys to be released, which may need the very thread that calls this.
+    # Input is refused at once. Releasing what is held may need the very thread that calls this.
     if panic.reason is None:
+        panic.reason = reason
         threading.Thread(target=panic.set, args=(reason,), name="opnb-stop", daemon=True).start()

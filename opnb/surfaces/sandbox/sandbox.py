@@ -56,6 +56,7 @@ class Sandbox(NativeSurface):
         self.network = network
         self.programs: list[Program] = []
         """Every program that was started here, the first one first."""
+        self._windowless: set[psutil.Process] = set()
         with ExitStack() as cleanup:
             self._start(size, cleanup)
             self._cleanup = cleanup.pop_all()
@@ -174,15 +175,16 @@ class Sandbox(NativeSurface):
             if set(self.windows) - known:
                 self._await_paint()
                 return
-            if program.returncode:
+            if status := program.returncode:
                 raise self._failure(program)
             # A launcher may end at once and leave the real program starting.
             processes = self._processes() - running
-            if program.returncode == 0 and not processes:
+            if status == 0 and not processes:
                 return
             if work != (work := _work_done(processes)) or not work:
                 busy_at = time.monotonic()
             time.sleep(_POLL)
+        self._windowless |= self._processes() - running
 
     def _await_paint(self) -> None:
         await_manager(self._connection)
@@ -227,9 +229,9 @@ class Sandbox(NativeSurface):
 
     def _check_open(self) -> None:
         self._check_alive()
-        # A launcher can end and leave a window behind.
+        # A launcher can end and leave behind a window, or a process that has yet to open one.
         ended = [program.returncode is not None for program in self.programs]
-        if ended and all(ended) and not self.windows:
+        if ended and all(ended) and not self.windows and not self._windowless & self._processes():
             last = next((program for program in self.programs[::-1] if program.returncode), self.programs[0])
             raise SurfaceCrashed(
                 f"Nothing runs in this sandbox any more; launch() a program. {last.ending()}"

@@ -1,7 +1,6 @@
 """Everything that a sandbox can see, as arguments to bubblewrap. docs/sandbox.md states the same."""
 
 import os
-import stat
 import subprocess
 import tempfile
 import uuid
@@ -94,7 +93,18 @@ def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> lis
         ),
         *(("--ro-bind-try", path, path) for path in NETWORK_PATHS if network),
         ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", "/var/tmp"),
-        ("--perms", "0700", "--dir", HOME, "--perms", "0700", "--dir", environment["XDG_RUNTIME_DIR"]),
+        (
+            "--perms",
+            "0700",
+            "--dir",
+            HOME,
+            "--dir",
+            f"{HOME}/.config",
+            "--perms",
+            "0700",
+            "--dir",
+            environment["XDG_RUNTIME_DIR"],
+        ),
         *_shared_mounts(share),
         ("--ro-bind", folder, RUN, "--ro-bind", xvfb.socket, SOCKETS / f"X{display}"),
         ("--chdir", here if any(here.is_relative_to(path.resolve()) for path in share) else HOME),
@@ -117,11 +127,15 @@ def _system_mounts() -> Iterator[tuple[PathLike, ...]]:
             yield "--ro-bind", path, path
     # Under root, the sandbox's user owns every system file, whatever its number inside.
     if os.geteuid() == 0:
-        for path in _private_files(mounted):
-            if stat.S_ISDIR(path.lstat().st_mode):
-                yield "--tmpfs", path, "--remount-ro", path
-            else:
-                yield "--ro-bind", "/dev/null", path
+        yield from _hidden(mounted)
+
+
+def _hidden(folders: list[Path]) -> Iterator[tuple[PathLike, ...]]:
+    for path in _private_files(folders):
+        if path.is_dir():
+            yield "--tmpfs", path, "--remount-ro", path
+        else:
+            yield "--ro-bind", "/dev/null", path
 
 
 def _private_files(folders: list[Path]) -> list[Path]:

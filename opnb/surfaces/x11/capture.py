@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable
 from typing import Any, Protocol
 
 from Xlib.ext import damage
@@ -10,7 +9,6 @@ from Xlib.ext import damage
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.surfaces.x11.connection import Connection
-from opnb.surfaces.x11.offscreen import OffscreenWindow
 
 
 class Screen(Protocol):
@@ -25,20 +23,16 @@ class Screen(Protocol):
 class ScreenCapture:
     """Reads `region` of a screen, by default all of it. `region` and `scale` may be set at any time.
 
-    Given the id of a `window`, it reads that alone, whatever covers it, and `region` is within the window.
-
     >>> capture = ScreenCapture(Xvfb((800, 600)))
     >>> capture.wait_for_change(capture.frame(), timeout=1)
     """
 
-    def __init__(
-        self, screen: Screen, region: Box | None = None, scale: float = 1, *, window: int | None = None
-    ) -> None:
+    def __init__(self, screen: Screen, region: Box | None = None, scale: float = 1) -> None:
         self.region = region or Box(0, 0, *screen.size)
         self.scale = scale
         self.drawn_at = 0.0
         """When drawing was last reported, by `time.monotonic`."""
-        self._read: Callable[[Connection, Box], Pixels] = screen.read
+        self._screen = screen
         self._frame: Frame | None = None
         self._view: tuple[Box, float] | None = None
         self._dirty = True
@@ -46,7 +40,7 @@ class ScreenCapture:
         self._connection = screen.connect()
         self._connection.events.subscribe(self._on_event)
         self._connection.ended.subscribe(lambda _: self._mark_dirty())
-        self._damage = self._connection.call(lambda display: self._watch(display, window))
+        self._damage = self._connection.call(_watch_root)
 
     def frame(self) -> Frame:
         """The screen now. While its pixels stay the same, so does the object."""
@@ -81,14 +75,6 @@ class ScreenCapture:
                 lambda: self._stale() or self._frame is not after, timeout
             )
 
-    def _watch(self, display: Any, window: int | None) -> int:
-        drawable = display.screen().root
-        if window is not None:
-            drawable = display.create_resource_object("window", window)
-            self._read = OffscreenWindow(display, drawable).read
-        display.damage_query_version()
-        return int(drawable.damage_create(damage.DamageReportNonEmpty))
-
     def _stale(self) -> bool:
         return self._dirty or self._view != (self.region, self.scale)
 
@@ -101,7 +87,7 @@ class ScreenCapture:
         display.damage_subtract(self._damage)
         region, scale = self.region, self.scale
         self._dirty, self._view = False, None
-        frame = Frame.adopt(self._read(self._connection, region), scale)
+        frame = Frame.adopt(self._screen.read(self._connection, region), scale)
         with self._changed:
             if self._frame is None or self._frame.scale != scale or not frame.same_pixels(self._frame):
                 self._frame = frame
@@ -117,3 +103,8 @@ class ScreenCapture:
         with self._changed:
             self._dirty = True
             self._changed.notify_all()
+
+
+def _watch_root(display: Any) -> int:
+    display.damage_query_version()
+    return int(display.screen().root.damage_create(damage.DamageReportNonEmpty))

@@ -1,5 +1,6 @@
 """Text on an X display's clipboard, exchanged as ICCCM describes."""
 
+import io
 import queue
 import threading
 from collections.abc import Callable
@@ -22,6 +23,7 @@ class Clipboard:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._text = ""
+        self._outgoing: dict[tuple[Any, int], tuple[int, io.BytesIO]] = {}
         self._reading = threading.Lock()
         self._arrivals: queue.SimpleQueue[Any] | None = None
         self._window = connection.call(
@@ -91,6 +93,9 @@ class Clipboard:
     def _on_event(self, event: Any) -> None:
         if event.type == X.SelectionRequest:
             self._connection.call(lambda display: self._answer(display, event))
+        elif event.type == X.PropertyNotify and event.window != self._window:
+            if event.state == X.PropertyDelete and (event.window, event.atom) in self._outgoing:
+                self._send_piece(event.window, event.atom)
         elif event.type in (X.SelectionNotify, X.PropertyNotify) and (arrivals := self._arrivals):
             arrivals.put(event)
 
@@ -106,17 +111,29 @@ class Clipboard:
             request.requestor.change_property(where, Xatom.ATOM, 32, [targets, *encodings])
         elif request.target in encodings:
             data = self._text.encode(encodings[request.target], "replace")
-            for start in range(0, len(data) or 1, _CHUNK):
-                mode = X.PropModeAppend if start else X.PropModeReplace
-                request.requestor.change_property(
-                    where, request.target, 8, data[start : start + _CHUNK], mode
-                )
+            if len(data) <= _CHUNK:
+                request.requestor.change_property(where, request.target, 8, data)
+            else:
+                self._outgoing[request.requestor, where] = request.target, io.BytesIO(data)
+                request.requestor.change_attributes(event_mask=X.PropertyChangeMask)
+                request.requestor.change_property(where, display.get_atom("INCR"), 32, [len(data)])
         else:
             where = X.NONE
         echoed = {name: getattr(request, name) for name in ("time", "requestor", "selection", "target")}
         request.requestor.send_event(SelectionNotify(**echoed, property=where))
-        # Unlike a flush, a round trip does not return before a long text is written.
-        display.get_input_focus()
+        self._flush()
+
+    def _send_piece(self, window: Any, where: int) -> None:
+        target, rest = self._outgoing[window, where]
+        piece = rest.read(_CHUNK)
+        window.change_property(where, target, 8, piece)
+        if not piece:
+            del self._outgoing[window, where]
+        self._flush()
+
+    def _flush(self) -> None:
+        # python-xlib's own flush can return with part of a long request unsent.
+        self._connection.call(lambda display: display.get_input_focus())
 
 
 def _next(arrivals: queue.SimpleQueue[Any], wanted: Callable[[Any], bool]) -> Any:

@@ -21,7 +21,9 @@ _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
 _READ_PATIENCE = 15.0
 _BLIND_READ_TIME = 0.6
-"""How long a program that answers no ping is given to read its keys."""
+"""How long a program that answers no ping is given to read a key before that key changes."""
+_BLIND_LOAD_TIME = 0.15
+"""How long such a program is given to load the layout before any key changes."""
 
 
 class XDevices:
@@ -34,6 +36,7 @@ class XDevices:
         self._ping = Ping(connection)
         self._held: dict[str, list[int]] = {}
         self._modifiers: dict[int, str] = {}
+        self._pressed_at = -math.inf
 
     def move(self, x: float, y: float) -> None:
         x, y = math.floor(x), math.floor(y)
@@ -58,18 +61,21 @@ class XDevices:
         name = event.code or event.key.lower()
         if not event.down:
             self._connection.call(lambda display: self._release(display, name))
-        elif name not in self._held and (keysym := keysym_of(event.key)):
-            self._with_place(keysym, cancel, lambda display, place: self._press(display, place, name, event))
+        elif name not in self._held:
+            self._with_place(
+                event.key, "", cancel, lambda display, place: self._press(display, place, name, event)
+            )
 
-    def type(self, character: str, cancel: Cancel) -> None:
-        self._with_place(keysym_of(character), cancel, self._tap)
+    def type(self, character: str, upcoming: str, cancel: Cancel) -> None:
+        self._with_place(character, upcoming, cancel, self._tap)
 
     def await_program(self, timeout: float) -> bool | None:
         return self._ping.answered(timeout)
 
     def restore_layout(self) -> None:
         with suppress(SurfaceError):
-            self._await_reading(Cancel(), _BLIND_READ_TIME)
+            if (pressed_at := self._keymap.last_press()) > -math.inf:
+                self._await_reading(pressed_at, Cancel(), _BLIND_READ_TIME)
             self._connection.call(lambda _: self._keymap.restore())
             self._connection.sync()
 
@@ -84,31 +90,39 @@ class XDevices:
 
         self._connection.call(send)
 
-    def _with_place(self, keysym: int, cancel: Cancel, work: Callable[[Any, Place], None]) -> None:
+    def _with_place(
+        self, key: str, upcoming: str, cancel: Cancel, work: Callable[[Any, Place], None]
+    ) -> None:
+        keysym = keysym_of(key)
+
         def attempt(display: Any) -> bool:
-            held = {keycode for keycodes in self._held.values() for keycode in keycodes}
-            if place := self._keymap.place(keysym, held):
+            if place := self._keymap.find(keysym):
                 work(display, place)
                 self._connection.sync()
+                self._pressed_at = time.monotonic()
             return place is not None
 
-        while not self._connection.call(attempt):
-            if not self._await_reading(cancel, _READ_PATIENCE):
-                raise SurfaceError(
-                    f"The program has not read its keyboard for {_READ_PATIENCE:g} s, so typing stopped "
-                    "part of the way. Wait until it responds, then type the rest."
-                )
+        if not keysym or self._connection.call(attempt):
+            return
+        keysyms = [keysym, *(keysym_of(character) for character in upcoming if character.isprintable())]
+        held = {keycode for keycodes in self._held.values() for keycode in keycodes}
+        plan = self._connection.call(lambda _: self._keymap.plan(keysyms, held))
+        if not self._await_reading(self._keymap.last_press(*plan), cancel, _READ_PATIENCE):
+            raise SurfaceError(
+                f"The program has not read its keyboard for {_READ_PATIENCE:g} s, so typing stopped part of "
+                "the way. Wait until it responds, then type the rest."
+            )
+        self._connection.call(lambda _: self._keymap.lend(plan))
+        if not self._connection.call(attempt):
+            raise SurfaceError(f"The X server would not give {key!r} a key. Reset the layout with setxkbmap.")
 
-    def _await_reading(self, cancel: Cancel, patience: float) -> bool:
-        pressed_at = self._keymap.last_lent_press
-        if pressed_at > self._keymap.read_until:
-            answered = self._ping.answered(patience, cancel)
-            if answered is False:
-                return False
-            if answered is None:
-                cancel.sleep(pressed_at + _BLIND_READ_TIME - time.monotonic())
-        self._keymap.read_until = pressed_at
-        return True
+    def _await_reading(self, reused_at: float, cancel: Cancel, patience: float) -> bool:
+        answered = self._ping.answered(patience, cancel)
+        if answered is None:
+            cancel.sleep(
+                max(reused_at + _BLIND_READ_TIME, self._pressed_at + _BLIND_LOAD_TIME) - time.monotonic()
+            )
+        return answered is not False
 
     def _press(self, display: Any, place: Place, name: str, event: Key) -> None:
         shifts = [keycode for keycode, key in self._modifiers.items() if key == "Shift"]

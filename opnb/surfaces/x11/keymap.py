@@ -1,7 +1,8 @@
 """Which key gives a symbol. A symbol that the layout lacks is lent to a spare key.
 
-A program looks a key up when it gets round to reading the press, not when the press was sent. So a
-lent key keeps its symbol for as long as possible, and is only reused once the program has caught up.
+A program looks a key up when it gets round to reading the press, not when the press was sent, and Xlib
+loses a change that comes while it is loading the last one. So symbols are lent many at a time, in one
+step, and only once the program has caught up.
 """
 
 import math
@@ -59,39 +60,44 @@ class Keymap:
         self._modifiers = {keycode for row in display.get_modifier_mapping() for keycode in row}
         self._lent: dict[Place, int] = {}
         self._used_at: dict[Place, float] = {}
-        self.read_until = -math.inf
-        """Programs have read every press that was sent before this time."""
 
-    @property
-    def last_lent_press(self) -> float:
-        return max(self._used_at.values(), default=-math.inf)
+    def find(self, keysym: int) -> Place | None:
+        """Where `keysym` is now, for a press."""
+        place = _places(self._rows()).get(keysym)
+        if place in self._lent:
+            self._used_at[place] = time.monotonic()
+        return place
 
-    def place(self, keysym: int, held: set[int]) -> Place | None:
-        """Where `keysym` is. None means that every spare key has a press which may still be unread."""
+    def plan(self, keysyms: list[int], held: set[int]) -> dict[Place, int]:
+        """Places for the first of `keysyms`, and for as many of the next as fit, the longest unused first."""
         rows = self._rows()
-        for shifted in (False, True):
-            for keycode, row in rows.items():
-                if row[shifted] == keysym:
-                    return self._use(Place(keycode, shifted))
-        spare = [
-            Place(keycode, shifted)
-            for shifted in (False, True)
-            for keycode, row in rows.items()
-            if keycode not in held and self._is_spare(keycode, row)
-        ]
+        places = _places(rows)
+        keycodes = [code for code, row in rows.items() if code not in held and self._is_spare(code, row)]
+        spare = [Place(keycode, shifted) for shifted in (False, True) for keycode in keycodes]
         if not spare:
             raise SurfaceError(
-                f"The keyboard layout has no key for U+{keysym & ~_UNICODE:04X} and no spare key to lend it. "
-                "Reset the layout with setxkbmap."
+                f"The keyboard layout has no key for U+{keysyms[0] & ~_UNICODE:04X}, and no spare key to "
+                "lend it. Reset the layout with setxkbmap."
             )
-        place = min(spare, key=lambda place: self._used_at.get(place, -math.inf))
-        if self._used_at.get(place, -math.inf) > self.read_until:
-            return None
-        self._lent[place] = keysym
-        # Given one letter alone, the server would put its lower case first.
-        both = [self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)]
-        self._display.change_keyboard_mapping(place.keycode, [both])
-        return self._use(place)
+        foreign = [keysym for keysym in dict.fromkeys(keysyms) if places.get(keysym, spare[0]) in spare]
+        wanted = foreign[: len(spare)]
+        kept = {places[keysym] for keysym in wanted if keysym in places}
+        free = sorted((place for place in spare if place not in kept), key=self.last_press)
+        return dict(zip(free, (keysym for keysym in wanted if keysym not in places), strict=False))
+
+    def last_press(self, *places: Place) -> float:
+        """When one of these lent places was last pressed; by default, any of them."""
+        times = [self._used_at.get(place, -math.inf) for place in places or self._used_at]
+        return max(times, default=-math.inf)
+
+    def lend(self, plan: dict[Place, int]) -> None:
+        self._lent |= plan
+        self._display.grab_server()
+        for place, keysym in plan.items():
+            # Given one letter alone, the server would put its lower case first.
+            both = [self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)]
+            self._display.change_keyboard_mapping(place.keycode, [both])
+        self._display.ungrab_server()
 
     def restore(self) -> None:
         """Empty the keys that were lent."""
@@ -114,7 +120,7 @@ class Keymap:
         ours = self._lent.get(Place(keycode, False)) == row[0]
         return ours or not any(row) or (self._private and row[0] in _MEDIA_KEYS)
 
-    def _use(self, place: Place) -> Place:
-        if place in self._lent:
-            self._used_at[place] = time.monotonic()
-        return place
+
+def _places(rows: dict[int, Any]) -> dict[int, Place]:
+    """The first place of each symbol, preferring one that needs no Shift."""
+    return {rows[code][shifted]: Place(code, shifted) for shifted in (True, False) for code in reversed(rows)}

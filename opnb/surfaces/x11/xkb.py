@@ -7,23 +7,29 @@ from typing import Any
 from Xlib import X
 from Xlib.protocol import rq
 
-from opnb.surfaces.x11.requests import reply, request
-
 _CORE_KEYBOARD = 0x100
 
 
+def _request(opcode: int, *fields: Any) -> Any:
+    return rq.Struct(rq.Card8("opcode"), rq.Opcode(opcode), rq.RequestLength(), *fields)
+
+
+def _reply(*fields: Any) -> Any:
+    return rq.Struct(rq.ReplyCode(), rq.Pad(1), rq.Card16("sequence_number"), rq.ReplyLength(), *fields)
+
+
 class _UseExtension(rq.ReplyRequest):  # type: ignore[misc]
-    _request = request(0, rq.Card16("major"), rq.Card16("minor"))
-    _reply = reply(rq.Pad(24))
+    _request = _request(0, rq.Card16("major"), rq.Card16("minor"))
+    _reply = _reply(rq.Pad(24))
 
 
 class _GetState(rq.ReplyRequest):  # type: ignore[misc]
-    _request = request(4, rq.Card16("device"), rq.Pad(2))
-    _reply = reply(rq.Pad(3), rq.Card8("locks"), rq.Pad(1), rq.Card8("group"), rq.Pad(18))
+    _request = _request(4, rq.Card16("device"), rq.Pad(2))
+    _reply = _reply(rq.Pad(3), rq.Card8("locks"), rq.Pad(1), rq.Card8("group"), rq.Pad(18))
 
 
 class _LatchLockState(rq.Request):  # type: ignore[misc]
-    _request = request(
+    _request = _request(
         5,
         rq.Card16("device"),
         rq.Card8("affected_locks"),

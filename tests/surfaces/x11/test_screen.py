@@ -62,17 +62,6 @@ def test_region_and_scale_can_change(xvfb):
     assert (part.pixels == (0, 255, 0)).all()
 
 
-def test_one_window_is_read_whatever_covers_it(xvfb):
-    painter = xvfb.connect()
-    window = show(painter, (10, 10, 50, 40), 0x0000FF)
-    capture = ScreenCapture(xvfb, opnb.Box(0, 0, 50, 40), window=window.id)
-    blue = capture.frame()
-    show(painter, (0, 0, 100, 100), 0xFF0000)
-    assert (capture.frame().pixels == (0, 0, 255)).all()
-    painter.call(lambda _: window.fill_rectangle(window.create_gc(foreground=0xFFFFFF), 2, 3, 1, 1))
-    assert capture.wait_for_change(blue, 30).pixels[3, 2].tolist() == [255, 255, 255]
-
-
 def test_only_the_cookie_opens_the_display(xvfb):
     assert stat.S_IMODE(xvfb.authority.stat().st_mode) == 0o600
     with pytest.raises(opnb.SurfaceError, match="cannot be opened"):
