@@ -11,7 +11,8 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro import aiming
 from opnb.macro.aiming import Spot
-from opnb.macro.conditions import Condition
+from opnb.macro.conditions import Changed, Condition
+from opnb.macro.eyes import Eyes, same_outside
 from opnb.macro.failure import StepFailed
 from opnb.macro.hands import presses_needed, send
 from opnb.macro.judge import Baseline, Judge
@@ -23,6 +24,8 @@ TOOLTIP_SECONDS = 1.0
 """How long the pointer rests on a candidate whose tooltip has not come."""
 _TOOLTIP_LAG = 0.12
 """For how long the last candidate's tooltip may still be showing."""
+_GLOW = 8
+"""How far beyond a button its pressed look may reach."""
 
 
 def act(stage: Stage, step: Action, progress: Progress) -> None:
@@ -50,6 +53,9 @@ def act(stage: Stage, step: Action, progress: Progress) -> None:
     assert progress.judge
     progress.judge.move_on()
     stage.idleness.reset()
+    by_change = any(isinstance(leaf, Changed) for leaf in progress.judge.condition.leaves)
+    if isinstance(step, Click) and by_change and _only_lit_up(stage.eyes, step, progress):
+        stage.eyes.blink()
 
 
 def _start_over(progress: Progress) -> None:
@@ -71,10 +77,7 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
     if not progress.presses:
         _note_before(stage, step, spots, progress)
     judge = progress.judge
-    # Only a quick test that is false so far can show that the press has been noticed.
-    quick = judge is not None and not (
-        judge.condition.reads or judge.condition.watch_seconds or judge.holds()
-    )
+    quick = judge is not None and _can_end_press(step, judge)
     verified = False
 
     def seen(frame: Frame) -> bool:
@@ -96,6 +99,23 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
     if judge and not quick:
         eyes.look()
     return verified
+
+
+def _can_end_press(step: Action, judge: Judge) -> bool:
+    """Only a cheap test that is false so far can show that a plain click has been noticed."""
+    plain = isinstance(step, Click) and step.clicks == 1 and step.hold is None
+    return plain and not (judge.condition.reads or judge.condition.watch_seconds or judge.holds())
+
+
+def _only_lit_up(eyes: Eyes, step: Click, progress: Progress) -> bool:
+    """Whether the change may be just a button's pressed look, with the click's real effect still to come."""
+    if not (progress.matches and progress.frame):
+        return True
+    clicked = progress.matches[0]
+    if same_outside(clicked.box.pad(_GLOW), progress.frame, eyes.now.frame):
+        return True
+    region = step.target.region if isinstance(step.target, Target) else None
+    return any(clicked.box.contains(match.center) for match in eyes.find(clicked.label, region))
 
 
 def _note_before(stage: Stage, step: Action, spots: list[Spot], progress: Progress) -> None:

@@ -73,7 +73,7 @@ def _check_field(node: Node, name: str, atlas: Atlas, size: tuple[int, int] | No
             grid = where.get(value)
             if not isinstance(grid, Grid):
                 raise BadArgument(f"{value!r} is not a Grid, so it has no cells.")
-            grid.cell(node.cell) if isinstance(node.cell, str) else grid.cell(*node.cell)
+            grid.index(node.cell)
     elif size and isinstance(value, Point | Box):
         frame = Box(0, 0, *size)
         if not (frame.contains(value) if isinstance(value, Point) else value.clip(frame)):

@@ -69,6 +69,7 @@ class Controller(DirectCalls):
     @map.setter
     def map(self, map: Map | PathLike | None) -> None:
         self._map = map if isinstance(map, Map) else Map(map)
+        self.events.emit(SurfaceChanged())
 
     @property
     def surface(self) -> Surface:
@@ -217,6 +218,11 @@ class Controller(DirectCalls):
             surfaces, self._left_stopped = [*self._left_stopped, self._surface], []
         for surface in surfaces:
             surface.resume()
+
+    @property
+    def taken_over(self) -> bool:
+        """Whether a run is paused for a person. RunPaused tells of each change."""
+        return self._taken_over is not None and self._taken_over.paused
 
     def take_over(self) -> None:
         """Pause the active run at once, in the middle of a gesture if need be, for a person to steer."""

@@ -123,6 +123,18 @@ def same_in(box: Box, one: Frame, other: Frame) -> bool:
     return cv2.norm(one.pixels[inside.slices], other.pixels[inside.slices], cv2.NORM_INF) == 0
 
 
+def same_outside(box: Box, one: Frame, other: Frame) -> bool:
+    """Whether two frames have exactly the same pixels all round a box."""
+    width, height = other.size
+    sides = (
+        Box(0, box.y, box.x, box.h),
+        Box(box.right, box.y, width - box.right, box.h),
+        Box(0, 0, width, box.y),
+        Box(0, box.bottom, width, height - box.bottom),
+    )
+    return all(same_in(side, one, other) for side in sides if side.clip(other.box))
+
+
 def changed_pixels(box: Box, one: Frame, other: Frame) -> int:
     """How many pixels in a box, which lies in `other`, differ by more than noise."""
     if one is other:

@@ -31,6 +31,15 @@ class Failure:
     near_misses: tuple[Match, ...] = ()
     regions: dict[str, Box] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # OCR may have read a secret off the screen.
+        vars(self).update(
+            expected=redact(self.expected),
+            saw=redact(self.saw),
+            matches=tuple(map(redacted, self.matches)),
+            near_misses=tuple(map(redacted, self.near_misses)),
+        )
+
     @classmethod
     def of(cls, error: Exception, expected: str = "the step to be carried out") -> "Failure":
         return cls("error", expected, f"{type(error).__name__}: {error}")
@@ -42,10 +51,14 @@ class Failure:
     def __str__(self) -> str:
         heading = f"{self.place} {self.step} failed.".strip()
         lines = [heading, f"Expected: {self.expected}.", f"Saw: {self.saw.rstrip('.')}.", self.advice]
-        return redact("\n".join(filter(None, lines)))
+        return "\n".join(filter(None, lines))
 
     def __repr__(self) -> str:
         return f"<Failure {self.kind} at {self.place}>"
+
+
+def redacted(match: Match) -> Match:
+    return match._replace(text=redact(match.text)) if match.text else match
 
 
 class StepFailed(Error):

@@ -184,7 +184,11 @@ class Judge:
                 near = (
                     [] if isinstance(leaf, Gone) else self._eyes.atlas.near_misses(label, frame, leaf.region)
                 )
-                gain = f" ({self._measure(leaf):+} since before)" if is_relative(leaf) else ""
+                gain = (
+                    f" ({self._measure(leaf):+} since before)"
+                    if isinstance(leaf, Compare) and is_relative(leaf)
+                    else ""
+                )
                 self.seen += [match for match in matches if match not in self.seen]
                 misses += near
                 return describe_matches(label, matches, near, gain)

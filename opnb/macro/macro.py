@@ -16,7 +16,7 @@ import opnb.macro
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, read_bytes, write_atomically
 from opnb.macro import source
-from opnb.macro.nodes import MAX_DEPTH, InvalidMacro, Param, invalid, to_data, too_deep
+from opnb.macro.nodes import MAX_DEPTH, MAX_NODES, InvalidMacro, Param, invalid, to_data, too_deep, too_large
 from opnb.macro.operator_json import from_operator
 from opnb.macro.steps import Group, Repeat, Step, Watch, When
 
@@ -92,7 +92,7 @@ class Macro:
     @classmethod
     def from_data(cls, data: Any, folder: PathLike | None = None) -> "Macro":
         """From what `to_data` gives, or Operator's `game_macro` arguments, whose files are in `folder`."""
-        _check_nesting(data)
+        _check_limits(data)
         if not isinstance(data, dict):
             raise InvalidMacro('A macro is a JSON object with "steps", or with Operator\'s "ops".')
         if "ops" in data:
@@ -205,11 +205,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _check_nesting(data: Any) -> None:
-    """Refuse deep data before anything recurses into it. A node is at most an object and a list."""
-    level = [data]
+def _check_limits(data: Any) -> None:
+    """Refuse deep or huge data before anything recurses into it. A node is an object, perhaps in a list."""
+    level, objects = [data], 0
     for _ in range(2 * MAX_DEPTH + 4):
-        containers = {id(item): item for item in level if isinstance(item, dict | list | tuple)}.values()
+        objects += sum(isinstance(item, dict) and "secret" not in item for item in level)
+        if objects > MAX_NODES or len(level) > 16 * MAX_NODES:
+            raise too_large()
+        containers = (item for item in level if isinstance(item, dict | list | tuple))
         level = [
             inner for item in containers for inner in (item.values() if isinstance(item, dict) else item)
         ]

@@ -70,7 +70,7 @@ class Node(Strict):
         if self.depth > MAX_DEPTH:
             raise too_deep()
         if self.size > MAX_NODES:
-            raise BadArgument(f"A macro may have {MAX_NODES:,} parts at most. Use repeat(), or split it.")
+            raise too_large()
         return self
 
     @cached_property
@@ -125,6 +125,10 @@ def invalid(error: ValidationError, root: str = "") -> InvalidMacro:
 
 def too_deep() -> InvalidMacro:
     return InvalidMacro(f"A macro may nest {MAX_DEPTH} deep at most. Flatten it.")
+
+
+def too_large() -> InvalidMacro:
+    return InvalidMacro(f"A macro may have {MAX_NODES:,} parts at most. Use repeat(), or split it.")
 
 
 def within(place: str, name: str) -> str:

@@ -15,21 +15,19 @@ def arrivals(before: Sequence[Match], after: Sequence[Match]) -> tuple[list[Matc
     """The lines of `after` that no line of `before` accounts for, and how far down the log scrolled."""
     pairs = [(old, new) for old in before for new in after if _alike(old, new)]
     stayed = [pair for pair in pairs if _moved_by(0, *pair)]
-    still_old, still_new = {old for old, _ in stayed}, {new for _, new in stayed}
-    # Lines that stand still, such as a heading, say nothing about how far the others went.
-    moved = [(old, new) for old, new in pairs if old not in still_old and new not in still_new]
+    standing = {new for _, new in stayed}
 
-    def support(shift: int) -> tuple[int, int, bool]:
-        # A log that repeats itself fits several shifts. Most logs scroll up, by as little as they must.
-        fitting = [old for old, new in moved if _moved_by(shift, old, new)]
-        rows = round(abs(shift) / fitting[0].box.h)
-        return len(fitting), -rows, shift < 0
+    def unexplained(shift: int) -> list[Match]:
+        carried = [pair for pair in pairs if _moved_by(shift, *pair)]
+        gone_on = {old for old, _ in carried}
+        # A heading stands still while the lines under it scroll.
+        known = {new for _, new in carried} | {new for old, new in stayed if old not in gone_on}
+        return [line for line in after if line not in known]
 
-    shift = max(sorted({new.center.y - old.center.y for old, new in moved}), key=support, default=0)
-    carried = [pair for pair in pairs if _moved_by(shift, *pair)]
-    gone_on = {old for old, _ in carried}
-    known = {new for _, new in carried} | {new for old, new in stayed if old not in gone_on}
-    return [line for line in after if line not in known], shift
+    shifts = {0} | {new.center.y - old.center.y for old, new in pairs if new not in standing}
+    # A log that repeats itself fits several shifts. Most logs scroll up, by as little as they must.
+    shift = min(shifts, key=lambda shift: (len(unexplained(shift)), shift > 0, abs(shift)))
+    return unexplained(shift), shift
 
 
 def _moved_by(shift: int, old: Match, new: Match) -> bool:

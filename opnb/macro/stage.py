@@ -14,6 +14,7 @@ from opnb.macro.atlas import Atlas
 from opnb.macro.budgets import Budgets, Idleness
 from opnb.macro.conditions import Condition
 from opnb.macro.eyes import Eyes
+from opnb.macro.failure import redacted
 from opnb.macro.judge import Baseline, Judge
 from opnb.macro.reading import Arrivals, Reading
 from opnb.macro.reins import Reins
@@ -209,13 +210,9 @@ class Stage:
             target=progress.target,
             seconds=time.monotonic() - progress.began,
             point=progress.point,
-            matches=tuple(map(_redacted, progress.matches[:_MATCHES_KEPT])),
+            matches=tuple(map(redacted, progress.matches[:_MATCHES_KEPT])),
             error=error and redact(error),
         )
         progress.number = 0
         self.trace.rows.append(row)
         self.events.emit(row)
-
-
-def _redacted(match: Match) -> Match:
-    return match._replace(text=redact(match.text)) if match.text else match

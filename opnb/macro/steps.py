@@ -169,5 +169,21 @@ class Group(Step):
 
 
 _KINDS: dict[str, type[Step]] = {
-    kind.kind: kind for kind in (*Action.__subclasses__(), Sleep, Wait, Expect, Yield, Repeat, When, Group)
+    kind.kind: kind
+    for kind in (
+        Click,
+        Move,
+        Drag,
+        Scroll,
+        TypeText,
+        Press,
+        Hold,
+        Sleep,
+        Wait,
+        Expect,
+        Yield,
+        Repeat,
+        When,
+        Group,
+    )
 }
