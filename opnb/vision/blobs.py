@@ -41,3 +41,9 @@ def click_point(mask: Mask) -> Point:
     ys, xs = np.nonzero(inside >= 0.6 * inside.max())
     nearest = np.argmin((xs - width // 2) ** 2 + (ys - height // 2) ** 2)
     return Point(int(xs[nearest]), int(ys[nearest]))
+
+
+def joined(mask: Mask, seeds: Mask) -> Mask:
+    """`seeds`, and the parts of `mask` that share a side with them."""
+    count, numbers = cv2.connectedComponents((mask | seeds).astype(np.uint8), connectivity=4)
+    return np.asarray((np.bincount(numbers[seeds], minlength=count) > 0)[numbers])

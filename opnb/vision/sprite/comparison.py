@@ -4,7 +4,7 @@ A mean difference lets a large plain face outvote a small caption. So four fault
 each as a multiple of what is allowed, and the worst one sets the score:
 
 - tint: the whole patch is lighter, darker or another colour;
-- contrast: the same pattern is fainter or stronger;
+- contrast: the same pattern is fainter, stronger or greyer;
 - detail: some spot differs by more than the noise and blur seen in the rest of the patch explain;
 - outline: a shape of one colour runs on beyond its edge.
 """
@@ -16,7 +16,9 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
+from opnb.core.geometry import Point
 from opnb.vision.blobs import grow
+from opnb.vision.sprite.bleed import Bleed
 from opnb.vision.sprite.images import Floats, resize, to_ycc
 from opnb.vision.sprite.outline import Outline
 from opnb.vision.sprite.template import Template
@@ -24,11 +26,16 @@ from opnb.vision.sprite.template import Template
 DEFAULT_THRESHOLD = 0.8
 """The score of a patch whose worst fault is just at its limit."""
 
-_RIM_WEIGHT = 0.25
-_RIM_CONTRAST = 60
+_RIM_WEIGHT = 0.4
 _FLAT_CONTRAST = 3.0
 _MOST_SHIFT = 0.8
 _MOST_NOISE = 4.0
+_LOSSY_LUMA = 1.5
+_FAINT_HUE = 5
+_DRIFT_REACH = 2.3
+# The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
+_EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
+_RESCALED_EDGE_LOSS = np.array([[0.1, 0.08, 0.08], [0.25, 0.4, 0.4]], np.float32)[..., None]
 
 
 def score_of(fault: float) -> float:
@@ -47,150 +54,132 @@ class Faults(NamedTuple):
     outline: float
 
 
+class Measurement(NamedTuple):
+    faults: Faults
+    lighter_by: float
+    gain: float
+    worst_spot: Point
+
+
 class Comparison:
     """What can be worked out about a template before any frame is seen."""
 
     def __init__(self, template: Template) -> None:
         self.template = template
         self._outline = Outline.of(template)
+        self._bleed = Bleed(template)
         thick = grow(template.core, 2 * round(template.grain))
         weight = np.where(template.core | ~thick, 1, _RIM_WEIGHT) * template.mask
         self._weight = np.repeat(weight[..., None], 3, axis=2).astype(np.float32)
-        self._pixels = template.pixels.astype(np.float32)
-        cover = self._smooth(self._weight)[..., 0]
-        self._shape = cover.shape
-        self._spots = np.flatnonzero(cover >= 0.3 * cover.max())
-        self._cover = cover.ravel()[self._spots]
+        cover = self._smooth(np.ones_like(self._weight))
+        self._spots = np.flatnonzero(cover[0] >= 0.3 * cover[0].max())
 
-        self.ycc = to_ycc(self._pixels)
+        self.ycc = to_ycc(template.pixels)
         self.mean = np.average(self.ycc.reshape(-1, 3), axis=0, weights=weight.ravel()).astype(np.float32)
-        pattern = self._sample(self.ycc - self.mean)
+        pattern = self._smooth(self.ycc - self.mean)
         self.contrast = float(np.abs(pattern).max())
-        # A patch cut from a noisy frame has peaks too, but none that stands out from the rest.
-        usual = float(np.median(np.abs(pattern).max(axis=0)))
-        self.flat = self.contrast < _FLAT_CONTRAST or self.contrast < min(9, 3.5 * usual) and self._is_noise()
+        self.flat = self.contrast < _FLAT_CONTRAST or self._is_only_noise()
         self.tint_limit = min(14, 7 + 0.15 * self.contrast) + template.veil
-        self.gain_limit = 0.3 if template.rescaled or template.veil > 8 else 0.22
-        self._floor = 10 if self.flat else min(10, 1 + 0.3 * self.contrast)
+        self.gain_limit = 0.3 if template.rescaled or template.veil > 8 else 0.2
+        self._floor = 10 if self.flat else min(8, 1 + 0.1 * self.contrast)
         self._floor += 0.6 * template.veil
 
+        hues = self._smooth(self.ycc)[1:]
+        self._hues = hues / ((hues**2).sum() + _FAINT_HUE**2 * cover[0].sum())
+        self._least_loss, self._most_loss = _RESCALED_EDGE_LOSS if template.rescaled else _EDGE_LOSS
         self._edges = self._edge_strength(cover)
-        self._busy = np.flatnonzero(self._edges[0] >= 0.4 * self._edges[0].max())
-        self._prepare_fit(pattern)
+        strength = self._edges.max(axis=0)
+        self._busy = np.flatnonzero(strength >= 0.3 * strength.max())
+        self._prepare_fit(cover, pattern)
 
     def score(self, pixels: Pixels, x: int, y: int, exact: bool = False) -> float:
         """From 0 to 1. `exact` says that the patch is known to equal the template."""
         if exact:
             return score_of(self._outline.fault(pixels, x, y)) if self._outline else 1.0
-        return score_of(max(self._measure(pixels, x, y)[0]))
+        return score_of(max(self.measure(pixels, x, y).faults))
 
-    def explain(self, pixels: Pixels, x: int, y: int) -> str:
-        """The end of a sentence that starts "The closest match…"."""
-        faults, fit, (spot_x, spot_y) = self._measure(pixels, x, y)
-        tint, gain = fit[:3], 1 + fit[3]
-        if faults.outline == max(faults):
-            return "is part of a larger shape of the same colour"
-        ours, theirs = self.template.pixels, self.template.patch(pixels, x, y)
-        if not self.flat and (likeness := self._likeness(theirs)) < 0.85:
-            if self._variation(theirs) < 0.15 * self._variation(ours):
-                return "is plain where the sprite has detail"
-            if likeness < 0.5:
-                return "has a different shape or pattern"
-        elif max(faults.tint, faults.contrast) > 1 or self._recolored(theirs):
-            if self._chroma(theirs) < 0.5 * self._chroma(ours) - 2:
-                return "is greyer than the sprite"
-            if self._chroma(ours) < 0.5 * self._chroma(theirs) - 2:
-                return "is more colourful than the sprite"
-            if self._recolored(theirs):
-                return "is a different colour"
-            if faults.contrast > 1 and faults.contrast > faults.tint / 2:
-                return f"has {'less' if gain < 1 else 'more'} contrast than the sprite"
-            return f"is {'lighter' if tint[0] > 0 else 'darker'} than the sprite"
-        return f"differs in detail at offset ({spot_x}, {spot_y}): other text, another state, or something over it"
-
-    def _measure(self, pixels: Pixels, x: int, y: int) -> tuple[Faults, Floats, tuple[int, int]]:
-        difference = self._sample(to_ycc(self.template.patch(pixels, x, y) - self._pixels))
-        fit = self._solver @ difference.ravel()
-        residue = np.abs(difference - (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(3, -1))
+    def measure(self, pixels: Pixels, x: int, y: int) -> Measurement:
+        difference = to_ycc(self.template.patch(pixels, x, y)) - self.ycc
+        # Compression and resampling always mark the luma. Where that is exact, they excuse nothing.
+        lossy = min(
+            1, cv2.meanStdDev(difference, mask=self.template.mask_bytes)[1][0, 0].item() / _LOSSY_LUMA
+        )
+        smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, pixels, x, y))
+        fading = -float(np.vdot(smooth[1:], self._hues))
+        fit = self._solver @ smooth.ravel()
+        smooth -= (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(smooth.shape)
+        if self.template.rescaled:
+            self._absorb_drift(smooth[0])
+        residue = np.abs(smooth.reshape(3, -1).take(self._spots, axis=1))
 
         noise = np.minimum(_median(residue), _MOST_NOISE + self.template.veil / 4)
-        loss = np.minimum(4 * _median(residue[:, self._busy] / self._edges[:, self._busy]), self._most_loss)
-        excess = residue / (self._floor + 4 * noise + (self._least_loss + loss) * self._edges)
+        loss = _median(residue.take(self._busy, axis=1) / self._edges.take(self._busy, axis=1))
+        loss = self._least_loss + np.minimum(4 * loss, lossy * self._most_loss)
+        excess = residue / (self._floor + 4 * noise + loss * self._edges)
         worst = int(excess.argmax())
-        row, column = divmod(int(self._spots[worst % len(self._spots)]), self._shape[1])
+        row, column = divmod(int(self._spots[worst % len(self._spots)]), smooth.shape[2])
         faults = Faults(
             tint=float(np.abs(fit[:3]).max()) / self.tint_limit,
-            contrast=abs(float(fit[3])) / self.gain_limit,
+            contrast=max(abs(float(fit[3])) / self.gain_limit, fading / (0.2 + 0.22 * lossy)),
             detail=float(excess.flat[worst]),
             outline=self._outline.fault(pixels, x, y) if self._outline else 0,
         )
-        return faults, fit, (round(column * self.template.grain), round(row * self.template.grain))
+        spot = Point.of((column * self.template.grain, row * self.template.grain))
+        return Measurement(faults, float(fit[0]), 1 + float(fit[3]), spot)
 
-    def _prepare_fit(self, pattern: Floats) -> None:
+    def _prepare_fit(self, cover: Floats, pattern: Floats) -> None:
         """Least squares for what may differ everywhere at once: tint, contrast, a sub-pixel shift, and blur."""
-        grain = self.template.grain
-        edge = cv2.BORDER_REPLICATE
-        across = cv2.Sobel(self.ycc, -1, 1, 0, ksize=1, scale=0.5, borderType=edge)
-        down = cv2.Sobel(self.ycc, -1, 0, 1, ksize=1, scale=0.5, borderType=edge)
-        blur = cv2.GaussianBlur(self.ycc, (0, 0), grain, borderType=edge) - self.ycc
-        terms = [np.outer(channel, self._cover) for channel in np.eye(3)]
-        terms += [pattern * (not self.flat), self._sample(across), self._sample(down), self._sample(blur)]
-        bounds = [self.tint_limit] * 3 + [self.gain_limit] + [_MOST_SHIFT * grain] * 2 + [1]
+        grain, edge = self.template.grain, cv2.BORDER_REPLICATE
+        across = self._smooth(cv2.Sobel(self.ycc, -1, 1, 0, ksize=1, scale=0.5 * grain, borderType=edge))
+        down = self._smooth(cv2.Sobel(self.ycc, -1, 0, 1, ksize=1, scale=0.5 * grain, borderType=edge))
+        blur = self._smooth(cv2.GaussianBlur(self.ycc, (0, 0), grain, borderType=edge) - self.ycc)
+        smear = self._smooth(cv2.GaussianBlur(self.ycc, (0, 0), 1.5 * grain, borderType=edge) - self.ycc)
+        smear[0] = 0
+        tints = [cover * channel[:, None, None] for channel in np.eye(3)]
+        terms = [*tints, pattern * (not self.flat), across, down, blur, smear]
+        bounds = [*[self.tint_limit] * 3, self.gain_limit, _MOST_SHIFT, _MOST_SHIFT, 1, 1]
         self._basis = np.array([term.ravel() for term in terms], np.float32)
         self._bounds = np.array(bounds, np.float32)
         # Compression drains colour from fine detail, so luma has the main say in the fit.
-        trusted = self._basis * np.repeat(np.float32([1, 0.25, 0.25]), len(self._spots))
+        trusted = self._basis * np.repeat(np.array([1, 0.25, 0.25], np.float32), cover[0].size)
         normal = (trusted @ self._basis.T).astype(float)
         ridge = np.diag(1e-4 * np.diag(normal) + 1e-6)
         self._solver = (np.linalg.inv(normal + ridge) @ trusted).astype(np.float32)
-        self._least_loss = np.float32([[0.1 if self.template.rescaled else 0.04]] * 3)
-        self._most_loss = np.float32([[0.3 if self.template.rescaled else 0.2], [0.7], [0.7]])
+        self._drifts = [(term[0], _nearby(term[0] ** 2) + 4) for term in (down, across, blur)]
+
+    def _absorb_drift(self, luma: Floats) -> None:
+        """Layout rounds differently at each scale, so a caption, each letter and a border slip separately."""
+        for term, energy in self._drifts:
+            luma -= np.clip(_nearby(term * luma) / energy, -1, 1) * term
 
     def _edge_strength(self, cover: Floats) -> Floats:
         """The range of each channel round each spot, which is what resampling and compression err by."""
-        fine = self._reduce(self.ycc)
-        luma = cv2.morphologyEx(fine[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        chroma = cv2.morphologyEx(fine[..., 1:], cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-        edges = np.dstack([luma, chroma])
-        if self.template.masked:
-            rim = self._reduce((self.template.mask & ~self.template.core).astype(np.float32))
-            edges = np.maximum(edges, _RIM_CONTRAST * grow(rim > 0.3)[..., None])
-        edges = cv2.GaussianBlur(edges.astype(np.float32), (3, 3), 0) * cover[..., None]
-        return np.ascontiguousarray(edges.reshape(-1, 3)[self._spots].T) + 1
+        luma, *chroma = cv2.split(self._reduce(self.ycc))
+        luma = cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        ranges = [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)) for plane in chroma]
+        # Text drawn for an LCD has coloured fringes.
+        planes = [luma, *(np.maximum(np.hypot(*ranges), 0.1 * luma) for plane in ranges)]
+        edges = np.array([cv2.GaussianBlur(plane, (3, 3), 0) for plane in planes]) * cover
+        return np.asarray(edges.reshape(3, -1).take(self._spots, axis=1) + 1)
 
-    def _is_noise(self) -> bool:
+    def _is_only_noise(self) -> bool:
         rough = cv2.Laplacian(self.ycc[..., 0], -1)[self.template.mask]
-        return bool(np.median(np.abs(rough)) > 0.5 * self.contrast)
+        return bool(self.contrast < 9 and np.median(np.abs(rough)) > 0.8 * self.contrast)
 
     def _reduce(self, image: Floats) -> Floats:
         return resize(image, 1 / self.template.grain) if self.template.grain > 1 else image
 
     def _smooth(self, image: Floats) -> Floats:
-        return cv2.GaussianBlur(self._reduce(image), (3, 3), 0, borderType=cv2.BORDER_CONSTANT)
+        """The masked image as three planes, blurred enough to average out noise and ringing."""
+        planes = cv2.split(self._reduce(image * self._weight))
+        smooth = np.empty((3, *planes[0].shape), np.float32)
+        for plane, side, out in zip(planes, (3, 5, 5), smooth, strict=True):
+            cv2.GaussianBlur(plane, (side, side), 0, dst=out, borderType=cv2.BORDER_CONSTANT)
+        return smooth
 
-    def _sample(self, image: Floats) -> Floats:
-        """The masked, smoothed image as one row per channel."""
-        return self._smooth(image * self._weight).reshape(-1, 3).take(self._spots, axis=0).T.copy()
 
-    def _shades(self, patch: Pixels) -> Floats:
-        values = self._sample(patch.astype(np.float32)) / self._cover
-        return np.asarray(values - values.mean(axis=1, keepdims=True))
-
-    def _variation(self, patch: Pixels) -> float:
-        return float(self._shades(patch).std())
-
-    def _likeness(self, patch: Pixels) -> float:
-        """How much of the patch's pattern is the template's pattern in some other colours, from 0 to 1."""
-        ours, theirs = self._shades(self.template.pixels).T, self._shades(patch).T
-        recolored = ours @ np.linalg.lstsq(ours, theirs, rcond=0.02)[0]
-        return float(recolored.std() / (theirs.std() + 0.3))
-
-    def _chroma(self, patch: Pixels) -> float:
-        return float(np.hypot(*to_ycc(patch)[self.template.mask][:, 1:].T).mean())
-
-    def _recolored(self, patch: Pixels) -> bool:
-        gap = (to_ycc(patch) - self.ycc)[self.template.mask][:, 1:]
-        return bool(np.hypot(*gap.T).mean() > 0.3 * self._chroma(self.template.pixels) + 4)
+def _nearby(plane: Floats) -> Floats:
+    return cv2.GaussianBlur(plane, (0, 0), _DRIFT_REACH, borderType=cv2.BORDER_CONSTANT)
 
 
 def _median(rows: Floats) -> Floats:

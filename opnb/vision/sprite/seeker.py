@@ -12,6 +12,7 @@ from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
 from opnb.vision.sprite.closest import closest
+from opnb.vision.sprite.explanation import explain
 from opnb.vision.sprite.images import to_rgba
 from opnb.vision.sprite.scales import expected_factors, likely_factors
 from opnb.vision.sprite.scene import Scene
@@ -46,7 +47,7 @@ class Seeker:
         tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
         failed = [hit for hit in tried if hit.score < self.threshold]
         misses = Matches(
-            _match(label, hit, box, hit.comparison.explain(scene.pixels, hit.x, hit.y))
+            _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
             for hit in one_per_object(hits + failed, scene)[len(hits) :][:count]
         )
         if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):

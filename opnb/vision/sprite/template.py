@@ -5,7 +5,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box, Point
-from opnb.vision.blobs import Mask, bounds, click_point, shrink
+from opnb.vision.blobs import Mask, bounds, click_point, depth
 from opnb.vision.sprite.images import art_grid, resample, spread
 
 
@@ -39,9 +39,8 @@ class Template:
         # How far the unknown ground, showing through, can move a colour.
         self.veil = float(128 * (1 - opacity[self.mask].mean()))
         # The rim blends with the ground when the object is resampled, compressed or between pixels.
-        self.masked = not self.mask.all() or bool(self.clear.any())
-        framed = np.pad(self.mask, 1, constant_values=not self.masked)
-        self.core: Mask = shrink(framed, round(self.grain))[1:-1, 1:-1]
+        self.core: Mask = depth(self.mask) > 1.4 * self.grain
+        self._mask_if_any = None if self.mask.all() else self.mask_bytes
 
         self._center = click_point(self.mask)
         self._box = Box(
@@ -66,8 +65,7 @@ class Template:
 
     def distance(self, pixels: Pixels, x: int, y: int) -> float:
         """The sum of squared differences: quick, and lowest where the template is best aligned."""
-        mask = self.mask_bytes if self.masked else None
-        return cv2.norm(self.patch(pixels, x, y), self.pixels, cv2.NORM_L2SQR, mask)
+        return cv2.norm(self.patch(pixels, x, y), self.pixels, cv2.NORM_L2SQR, self._mask_if_any)
 
 
 def visible_size(image: Pixels) -> tuple[int, int]:

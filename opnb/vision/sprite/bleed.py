@@ -1,0 +1,37 @@
+"""The ground's colour runs into an object's rim when it is resampled, compressed or drawn between pixels."""
+
+import cv2
+import numpy as np
+
+from opnb.core.frame import Pixels
+from opnb.vision.blobs import grow
+from opnb.vision.sprite.images import Floats, spread, to_ycc
+from opnb.vision.sprite.template import Template
+
+
+class Bleed:
+    def __init__(self, template: Template) -> None:
+        self._ycc = to_ycc(template.pixels)
+        gap = round(template.grain)
+        margin = 4 * gap
+        mask = np.pad(template.mask, margin)
+        own = slice(margin, -margin), slice(margin, -margin)
+        places = np.indices(mask.shape)[::-1].transpose(1, 2, 0) - margin
+        self._ground_at = spread(places, ~grow(mask, gap))[own].astype(np.float32)
+
+        def exposure(reach: float) -> Floats:
+            return 1 - cv2.GaussianBlur(mask.astype(np.float32), (0, 0), reach * template.grain)[own]
+
+        # The most that the ground can make up of each pixel. JPEG smears colour further than luma.
+        if template.rescaled:
+            luma = chroma = np.minimum(2.4 * exposure(0.8), 0.45)
+        else:
+            luma, chroma = np.minimum(1.4 * exposure(0.8), 0.3), np.minimum(1.8 * exposure(1.5), 0.65)
+        self._share = np.dstack([luma, chroma, chroma])
+
+    def part_of(self, difference: Floats, pixels: Pixels, x: int, y: int) -> Floats:
+        """As much of `difference` as leans towards the ground nearest each pixel."""
+        places = cv2.add(self._ground_at, np.array([x, y, 0, 0], float))
+        ground = cv2.remap(pixels, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        pull = (to_ycc(ground) - self._ycc) * self._share
+        return np.asarray(np.minimum(np.maximum(difference, np.minimum(pull, 0)), np.maximum(pull, 0)))
