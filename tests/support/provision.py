@@ -7,15 +7,27 @@ from pathlib import Path
 from opnb.install.packages import install_programs
 from opnb.install.programs import missing
 
-PROGRAMS = ["npm", "xterm"]
+# Each program, with the Debian package that has it.
+PROGRAMS = {
+    "npm": "npm",
+    "xterm": "xterm",
+    "wish": "tk",
+    "/usr/games/sgt-mines": "sgt-puzzles",
+    "setxkbmap": "x11-xkb-utils",
+    "xrandr": "x11-xserver-utils",
+}
 # PyAutoGUI's own dependencies include an old fork of python-xlib, which would overwrite the real one.
 BENCHMARK_PEERS = ["pyautogui==0.9.54", "pytweening==1.2.0"]
+OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
 
 def main():
-    if absent := missing(PROGRAMS):
-        install_programs(absent)
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", *BENCHMARK_PEERS], check=True)
+    if absent := missing(list(PROGRAMS)):
+        install_programs([PROGRAMS[program] for program in absent])
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+    subprocess.run([*pip, *BENCHMARK_PEERS], check=True)
+    if not OLDER_KERNEL.exists():
+        subprocess.run([*pip, "--target", OLDER_KERNEL, "ipykernel==6.31.0"], check=True)
     installed = Path("node_modules/.package-lock.json")
     if not installed.exists() or installed.stat().st_mtime < Path("package-lock.json").stat().st_mtime:
         subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], check=True)

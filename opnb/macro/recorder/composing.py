@@ -81,11 +81,15 @@ def _target(aim: Named | Point, particular: set[str]) -> TargetLike:
 
 
 def _steadied(takes: Sequence[Take]) -> list[Take]:
-    """A hand never hits the same pixel twice, so points and areas that nearly repeat are made to."""
+    """A hand never does quite the same twice, so what nearly repeats is made to."""
     points: list[Point] = []
     areas: dict[object, list[Box]] = defaultdict(list)
+    plain = {take.kind for take in takes if "hold" not in take.options}
     result = []
     for take in takes:
+        # One slow click among quick ones on the same thing was not meant as a long press.
+        quick = replace(take, options={name: value for name, value in take.options.items() if name != "hold"})
+        take = quick if quick.kind in plain else take
         aims = tuple(aim if isinstance(aim, Named) else _first_near(aim, points) for aim in take.aims)
         take = replace(take, aims=aims)
         if area := take.effect.area:

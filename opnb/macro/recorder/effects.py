@@ -67,8 +67,7 @@ def changed_area(before: Frame, after: Frame) -> Box | None:
 
 
 def _logged_phrase(before: Frame, after: Frame) -> str | None:
-    lines = [line for line in lines_of(after) if line.score >= _SURE_LINE]
-    old = lines_of(before)
+    lines, old = _rows(after), _rows(before)
     # A line by itself may be a tooltip, which came only because the pointer moved.
     for log in sorted(_logs(lines), key=len, reverse=True):
         span = log[0].box.union(log[-1].box).pad(log[0].box.h)
@@ -77,6 +76,21 @@ def _logged_phrase(before: Frame, after: Frame) -> str | None:
         if earlier and new and (phrase := _phrase(new[-1].text or "")):
             return phrase
     return None
+
+
+def _rows(frame: Frame) -> list[Match]:
+    """The lines, with a time stamp or a speaker's name joined to what follows it."""
+    rows: list[Match] = []
+    for line in sorted(lines_of(frame), key=lambda line: line.box.x):
+        if line.score < _SURE_LINE:
+            continue
+        just_before = (line.box.x - 2 * line.box.h, line.center.y)
+        if start := next((row for row in rows if row.box.contains(just_before)), None):
+            rows.remove(start)
+            box = start.box.union(line.box)
+            line = line._replace(box=box, center=box.center, text=f"{start.text} {line.text}")
+        rows.append(line)
+    return rows
 
 
 def _logs(lines: list[Match]) -> list[list[Match]]:

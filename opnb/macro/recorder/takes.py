@@ -103,7 +103,7 @@ class Student:
         )
 
     def _opener(self, gesture: Gesture, named: Named | None) -> Point | None:
-        """Where the pointer rested when the target came into view, as it does in a menu that opens on hover."""
+        """Where the pointer rested when the target came into view, as in a menu that opens on hover."""
         if named is None or named.cell is not None:
             return None
         shown = [

@@ -61,7 +61,7 @@ def stills_of(source: object) -> list[Still]:
         stills = [still for each in source for still in stills_of(each)]
     else:
         raise BadArgument(
-            f"A Replay plays a Run, a Trace, Frames, pictures or a folder of them, not {type(source).__name__}."
+            f"A Replay plays a Run, a Trace, Frames, pictures or a folder, not {type(source).__name__}."
         )
     if not stills:
         raise BadArgument("There are no frames to replay.")

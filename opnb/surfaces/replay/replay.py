@@ -131,7 +131,8 @@ class Replay(Surface):
 
     def __repr__(self) -> str:
         width, height = self.size
-        return f"<Replay {width}x{height} frame {self._position + 1} of {self.length} departures={len(self.departures)}>"
+        place = f"frame {self._position + 1} of {self.length}"
+        return f"<Replay {width}x{height} {place} departures={len(self.departures)}>"
 
 
 def _is_same(event: Acted, row: StepEnded | None) -> bool:

@@ -63,8 +63,11 @@ def test_known_labels_are_used_and_an_interruption_becomes_a_watcher(screen):
         use(screen, "tree", nth)
         if dialog := state(screen)["dialog"]:
             steer_click(screen, opnb.Box.of(dialog["dismiss"]).center)
-    assert recorder.stop() == opnb.Macro(
-        repeat(click("tree"), wait(gained("log") >= 1), times=9),
-        name="recorded",
-        watch=[watch(visible("dismiss"), click("dismiss"))],
+    assert (
+        recorder.stop().to_python()
+        == opnb.Macro(
+            repeat(click("tree"), wait(gained("log") >= 1), times=9),
+            name="recorded",
+            watch=[watch(visible("dismiss"), click("dismiss"))],
+        ).to_python()
     )

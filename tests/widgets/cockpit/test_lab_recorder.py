@@ -1,0 +1,33 @@
+from playwright.sync_api import expect
+
+from tests.support.cockpit import CockpitView, grove_cell, middle
+
+STATE = "screen.evaluate('grove.state()')"
+REPLAY = """\
+banked = []
+for seed in {seeds}:
+    screen.goto(opnb.demo_url(seed=seed, speed=10))
+    bot.run(recorded)
+    banked.append(screen.evaluate("grove.state().bank"))"""
+
+
+def test_a_routine_recorded_on_one_seed_replays_on_five_others(lab):
+    notebook = lab.open(grove_cell(map="my-recording", seed=21, speed=4), REPLAY.format(seeds=range(22, 27)))
+    notebook.run(0)
+    view = CockpitView(notebook)
+    view.wait_for("Live")
+    view.button("Record").click()
+    expect(view.button("Finish recording")).to_be_visible()
+    for clicks, kind in enumerate(["tree", "tree", "tree", "bank"], 1):
+        things = [
+            thing for thing in notebook.value(STATE)["things"] if thing["kind"] == kind and thing["ready"]
+        ]
+        view.click(*middle(things[clicks % len(things)]["box"]))
+        notebook.until(f"(lambda now: len(now['clicks']) == {clicks} and not now['busy'])({STATE})")
+    view.button("Finish recording").click()
+    expect(view.python).to_contain_text("times=3", timeout=120_000)
+
+    view.button("New cell").click()
+    assert "recorded = opnb.Macro(" in notebook.sources()[1]
+    notebook.run(1, 2)
+    assert notebook.value("banked") == [{"log": 3, "ore": 0}] * 5
