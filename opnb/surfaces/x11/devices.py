@@ -15,7 +15,7 @@ from opnb.surfaces.keys import MODIFIERS
 from opnb.surfaces.x11.connection import Connection
 from opnb.surfaces.x11.keymap import Keymap, Place, keysym_of
 from opnb.surfaces.x11.ping import Ping
-from opnb.surfaces.x11.xkb import Locks
+from opnb.surfaces.x11.xkb import Xkb
 
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
@@ -31,8 +31,8 @@ class XDevices:
 
     def __init__(self, connection: Connection, *, private: bool) -> None:
         self._connection = connection
-        self._keymap = connection.call(lambda display: Keymap(display, private=private))
-        self._locks = connection.call(Locks)
+        self._xkb = connection.call(Xkb)
+        self._keymap = connection.call(lambda display: Keymap(display, self._xkb, private=private))
         self._ping = Ping(connection)
         self._held: dict[str, list[int]] = {}
         self._modifiers: dict[int, str] = {}
@@ -131,7 +131,7 @@ class XDevices:
         exact = is_character and bool(event.code)
         lifted = shifts if exact and not place.shifted and event.key != " " else []
         added = [_shift(display)] if place.shifted and not shifts else []
-        with self._locks.suspended() if is_character else nullcontext():
+        with self._xkb.unlocked() if is_character else nullcontext():
             _keys(display, X.KeyRelease, lifted)
             _keys(display, X.KeyPress, [*added, place.keycode, *lifted])
             if exact:
@@ -154,7 +154,7 @@ class XDevices:
         modifiers = {*self._modifiers, _shift(display), place.keycode}
         lifted = list({code for codes in self._held.values() for code in codes if code in modifiers})
         chord = [_shift(display), place.keycode] if place.shifted else [place.keycode]
-        with self._locks.suspended():
+        with self._xkb.unlocked():
             _keys(display, X.KeyRelease, lifted)
             _keys(display, X.KeyPress, chord)
             _keys(display, X.KeyRelease, chord[::-1])

@@ -9,10 +9,11 @@ import math
 import time
 from typing import Any, NamedTuple
 
-from Xlib import XK, X
+from Xlib import XK
 
 from opnb.core.errors import SurfaceError
 from opnb.surfaces.keys import CONTROL_CHARACTERS, check_typeable
+from opnb.surfaces.x11.xkb import Xkb
 
 _X_NAMES = {
     "Control": "Control_L",
@@ -54,8 +55,9 @@ def keysym_of(key: str) -> int:
 class Keymap:
     """Every method runs on the connection's thread. On a `private` display, media keys are spare too."""
 
-    def __init__(self, display: Any, *, private: bool) -> None:
+    def __init__(self, display: Any, xkb: Xkb, *, private: bool) -> None:
         self._display = display
+        self._xkb = xkb
         self._private = private
         self._modifiers = {keycode for row in display.get_modifier_mapping() for keycode in row}
         self._lent: dict[Place, int] = {}
@@ -92,18 +94,21 @@ class Keymap:
 
     def lend(self, plan: dict[Place, int]) -> None:
         self._lent |= plan
-        self._display.grab_server()
-        for place, keysym in plan.items():
-            # Given one letter alone, the server would put its lower case first.
-            both = [self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)]
-            self._display.change_keyboard_mapping(place.keycode, [both])
-        self._display.ungrab_server()
+        self._xkb.bind(
+            {
+                place.keycode: [
+                    self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)
+                ]
+                for place, keysym in plan.items()
+            }
+        )
 
     def restore(self) -> None:
         """Empty the keys that were lent."""
-        for keycode, row in self._rows().items():
-            if self._lent.get(Place(keycode, False)) == row[0]:
-                self._display.change_keyboard_mapping(keycode, [[X.NoSymbol, X.NoSymbol]])
+        if lent := [
+            code for code, row in self._rows().items() if self._lent.get(Place(code, False)) == row[0]
+        ]:
+            self._xkb.bind({keycode: [] for keycode in lent})
 
     def _rows(self) -> dict[int, Any]:
         # Read afresh each time, because the person may change layout at any moment.
