@@ -31,8 +31,10 @@ export function widget(sources) {
       const [entry, { Link }] = await loading;
       const link = new Link(model);
       el.classList.add("opnb");
-      // Keys and right clicks in here are not the notebook's.
-      el.dataset.lmSuppressShortcuts = "true";
+      // Keys and right clicks in here are not the notebook's, apart from Save.
+      el.addEventListener("keydown", (event) => {
+        if (!((event.ctrlKey || event.metaKey) && event.key === "s")) event.stopPropagation();
+      });
       el.dataset.jpSuppressContextMenu = "true";
       entry.render({ el, link, model, host });
       link.open();
