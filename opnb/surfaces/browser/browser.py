@@ -270,7 +270,7 @@ class Browser(Surface):
     def _send(self, event: Input) -> None:
         if not is_release(event):
             self._camera.effect_watched = False
-        self._session.send(event, self._check)
+        self._session.send(event, self._check, by_person=self._gate.own_cancel is None)
 
     def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         """Last through an animation frame, and a display frame's time for a game that runs on a timer."""

@@ -1,96 +1,134 @@
-"""Frames and previews of the active tab: from shared memory where it is on the private screen, else by CDP."""
+"""Frames and previews of the active tab: from the private screen where it shows the tab, else by CDP."""
 
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.cover import CoverWatch
 from opnb.surfaces.browser.errors import PromptOpen
 from opnb.surfaces.browser.screencast import Screencast
 from opnb.surfaces.browser.screenshots import Screenshots
 from opnb.surfaces.browser.session import Session
+from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.surface import Preview
 
 if TYPE_CHECKING:
     from opnb.surfaces.browser.window import PrivateWindow
 
+_PREVIEW_SLICE = 0.1
+
 
 class Camera:
     def __init__(self, session: Session, window: "PrivateWindow | None") -> None:
         self.effect_watched = False
-        """True while a caller is looking for the last press's effect, and so needs no promise of freshness."""
+        """True while a caller looks for the last press's effect, and so needs no promise of freshness."""
         self._session, self._tabs, self._window = session, session.tabs, window
         self._screencast = Screencast(session.tabs)
         self._screenshots = Screenshots(session, self._screencast)
+        self._cover = CoverWatch()
         self._painted_actions = -1
         self._painted_view: object = None
+        self._last: tuple[LiveTab, Frame] | None = None
 
     @property
     def window(self) -> "PrivateWindow | None":
-        """The private window, if the active tab is drawn in it."""
-        window, tabs = self._window, self._tabs
-        here = window and tabs.active.window_id == tabs.first_window and window.fits(tabs.viewport)
-        return window if here else None
+        """The private window, if it shows just what a screenshot would."""
+        return None if self._cover.covered else self._window_with_tab()
 
     def frame(self, check: loop.Check) -> Frame:
-        if window := self._fresh_window(check):
-            return window.frame(*self._view())
-        return self._screenshots.frame(check)
+        try:
+            window = self._fresh_window(check)
+            return self._keep(window.frame(*self._view()) if window else self._screenshots.frame(check))
+        except PromptOpen:
+            return self._held_frame()
 
     def await_change(self, after: Frame, timeout: float, check: loop.Check) -> Frame:
-        unhurried = self.effect_watched and self._painted_view == (self._tabs.active, self._tabs.viewport)
-        if window := self.window if unhurried else self._fresh_window(check):
-            return window.wait_for_change(*self._view(), after, timeout)
-        return self._screenshots.await_change(after, timeout, check)
+        hurried = self.effect_watched and self._painted_view == (self._tabs.active, self._tabs.viewport)
+        try:
+            if window := self._audited_window() if hurried else self._fresh_window(check):
+                return self._keep(window.wait_for_change(*self._view(), after, timeout))
+            return self._keep(self._screenshots.await_change(after, timeout, check))
+        except PromptOpen:
+            if not (held := self._held_frame()).same_pixels(after):
+                return held
+            time.sleep(timeout)
+            return after
 
     def glance(self, after: Frame | None, timeout: float) -> Frame | None:
         """The private screen as it is, once it differs from `after`; None where looking is not that cheap."""
         window = self.window
         if window is None or self._tabs.shown != (self._tabs.active, self._tabs.viewport):
             return None
-        return window.wait_for_change(*self._view(), after, timeout) if after else window.frame(*self._view())
+        view = self._view()
+        return self._keep(window.wait_for_change(*view, after, timeout) if after else window.frame(*view))
 
     def preview(self, after: Preview | None, timeout: float, check: loop.Check) -> Preview | None:
         deadline = time.monotonic() + timeout
-        shown = after and after.source
         while True:
             check()
-            self._session.chromium.check()
-            wait = min(max(deadline - time.monotonic(), 0), 0.1)
-            if self.window:
-                frame = self.glance(shown if isinstance(shown, Frame) else None, wait)
-                if frame is None:
-                    time.sleep(min(wait, loop.CHECK_INTERVAL))
-                elif frame is not shown:
-                    return Preview(frame.to_jpeg(), frame.size, frame)
-            elif picture := self._screencast.next(shown, wait):
-                return Preview(picture.jpeg, self._tabs.viewport.frame_size, picture)
-            if self._tabs.active.crashed:
-                self._tabs.active.check()
+            wait = min(max(deadline - time.monotonic(), 0), _PREVIEW_SLICE)
+            with suppress(PromptOpen):
+                if preview := self._newer_preview(after and after.source, wait):
+                    return preview
+            if self._tabs.active.dialog:
+                if after is None:
+                    return _preview_of(self._held_frame())
+                time.sleep(wait)
             if time.monotonic() >= deadline:
-                break
-        if after is None and not self._tabs.active.no_dialog.is_set():
-            frame = self.frame(check)
-            return Preview(frame.to_jpeg(), frame.size, frame)
-        return None
+                return None
+
+    def _newer_preview(self, shown: object, wait: float) -> Preview | None:
+        if not self._audited_window():
+            picture = self._screencast.next(shown, wait)
+            return picture and Preview(picture.jpeg, self._tabs.viewport.frame_size, picture)
+        frame = self.glance(shown if isinstance(shown, Frame) else None, wait)
+        if frame is None:
+            time.sleep(min(wait, loop.CHECK_INTERVAL))
+        return None if frame is None or frame is shown else _preview_of(frame)
 
     def _view(self) -> tuple[tuple[int, int], float]:
         return self._tabs.viewport.frame_size, self._tabs.viewport.ratio * self._tabs.active.own_zoom
 
+    def _window_with_tab(self) -> "PrivateWindow | None":
+        window, tab = self._window, self._tabs.active
+        # A dropdown's list is a window of its own, and a dialog is drawn over the page.
+        in_view = tab.window_id == self._tabs.first_window and not (tab.picker_open or tab.dialog)
+        return window if window and in_view and window.fits(self._tabs.viewport) else None
+
+    def _audited_window(self) -> "PrivateWindow | None":
+        self._session.chromium.check()
+        tab, view = self._tabs.active, self._view()
+        tab.check()
+        if (window := self._window_with_tab()) and self._tabs.shown == (tab, self._tabs.viewport):
+            self._cover.audit_if_due(tab, lambda: window.frame(*view))
+        return self.window
+
     def _fresh_window(self, check: loop.Check) -> "PrivateWindow | None":
         """The private window, once it shows the effect of everything done so far."""
-        self._session.chromium.check()
-        if self._window is None:
-            return None
-        with suppress(PromptOpen):
-            self._tabs.active.check()
-            while self.window:
-                actions, view = self._session.actions, (self._tabs.active, self._tabs.viewport)
-                if (actions, view) == (self._painted_actions, self._painted_view):
-                    break
+        while self.window:
+            actions, view = self._session.actions, (self._tabs.active, self._tabs.viewport)
+            if (actions, view) != (self._painted_actions, self._painted_view):
                 self._screenshots.await_paint(check)
                 self._painted_actions, self._painted_view = actions, view
-                if view == (self._tabs.active, self._tabs.viewport):
-                    break
-        return self.window
+            if view == (self._tabs.active, self._tabs.viewport):
+                break
+        return self._audited_window()
+
+    def _keep(self, frame: Frame) -> Frame:
+        self._last = self._tabs.active, frame
+        return frame
+
+    def _held_frame(self) -> Frame:
+        """A page under a dialog cannot be photographed. It shows what it did before, or nothing yet."""
+        (width, height), scale = self._view()
+        if self._last and self._last[0] is self._tabs.active and self._last[1].size == (width, height):
+            return self._last[1]
+        return self._keep(Frame.adopt(np.full((height, width, 3), 255, np.uint8), scale))
+
+
+def _preview_of(frame: Frame) -> Preview:
+    return Preview(frame.to_jpeg(), frame.size, frame)

@@ -36,6 +36,8 @@ _SWITCHES = (
 _HIDDEN_SWITCHES = ("--deny-permission-prompts", "--mute-audio")
 _PRIVATE_WINDOW_SWITCHES = (
     *("--kiosk", "--ozone-platform=x11", "--window-position=0,0", "--disable-gpu"),
+    # No tips about new features, and no dialog that lingers while it fades.
+    *("--propagate-iph-for-testing", "--animation-duration-scale=0"),
     # As when headless, the browser outlives its last tab.
     "--keep-alive-for-test",
 )
@@ -130,9 +132,13 @@ async def _launch(playwright: Playwright, launch: Launch, viewport: Viewport) ->
     if launch.debug_port:
         _check_free(launch.debug_port)
         switches.append(f"--remote-debugging-port={launch.debug_port}")
+    folder = launch.profile
+    if launch.window:
+        folder = folder or launch.window.scratch / "profile"
+        profile.decline_offers(folder)
     try:
         return await playwright.chromium.launch_persistent_context(
-            launch.profile or "",
+            folder or "",
             executable_path=launch.program,
             args=switches,
             ignore_default_args=["--hide-scrollbars"],

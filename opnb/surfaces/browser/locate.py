@@ -41,7 +41,7 @@ def _candidates() -> Iterator[Path]:
 
 
 def _is_snap(program: Path) -> bool:
-    """Ubuntu's Chromium is confined to a private /tmp, where neither profiles nor downloads can be reached."""
+    """Ubuntu's Chromium is confined to a private /tmp, so its downloads cannot be reached."""
     if program.resolve().name == "snap":
         return True
     with program.open("rb") as file:

@@ -78,10 +78,10 @@ async def _navigate(tabs: Tabs, start: Start, timeout: float) -> None:
 
 
 async def _revive(tabs: Tabs) -> bool:
-    """Put a blank tab in the place of one that has crashed or hung, since neither can be navigated."""
+    """Put a blank tab in the place of one that navigating would not mend."""
     old = await tabs.current()
     await dismiss_dialog(old)
-    if not old.crashed and await _responds(old):
+    if not (old.crashed or old.deaf) and await _responds(old):
         return False
     index = tabs.open.index(old)
     await tabs.move(await tabs.new(), index)

@@ -3,34 +3,36 @@
  *
  * @param {string} binding The name of the global function that carries a report to Python.
  * @param {boolean} hidden Whether the browser has no window that a person could see.
+ * @param {string[]} ownSchemes The URL schemes that the browser opens by itself.
  */
 // biome-ignore lint/correctness/noUnusedVariables: Python appends the call.
-function watchPage(binding, hidden) {
+function watchPage(binding, hidden, ownSchemes) {
   const report = Reflect.get(window, binding);
   if (!report || report.choose) return;
   /** @param {object} news */
   const tell = (news) => report(news).catch(() => {});
 
-  /** @type {HTMLSelectElement | null} */
-  let dropdown = null;
-
-  function openDropdown() {
+  /** The select or input whose list, calendar or palette is open in a window of its own. */
+  function openPicker() {
     let focused = document.activeElement;
     while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
-    if (!(focused instanceof HTMLSelectElement) || !CSS.supports("selector(:open)")) return null;
-    // A select with this appearance draws its list in the page, where it can be seen and clicked.
-    const drawnInPage = getComputedStyle(focused).appearance === "base-select";
-    return focused.matches(":open") && !drawnInPage ? focused : null;
+    if (!CSS.supports("selector(:open)") || !focused?.matches("select:open, input:open")) return null;
+    return getComputedStyle(focused).appearance === "base-select" ? null : focused;
   }
 
+  /** @type {Element | null} */
+  let picker = null;
   /** @type {HTMLOptionElement[]} */
   let options = [];
 
-  function checkDropdown() {
-    const open = openDropdown();
-    if (open === dropdown) return;
-    dropdown = open;
+  function checkPicker() {
+    const open = openPicker();
+    if (open === picker) return;
+    picker = open;
     if (!open) return void tell({ kind: "closed" });
+    // No event says that it has closed.
+    const timer = setInterval(() => (picker === open ? checkPicker() : clearInterval(timer)), 50);
+    if (!(open instanceof HTMLSelectElement)) return void tell({ kind: "picker" });
     options = [...open.options].filter(
       (option) => !option.matches(":disabled") && getComputedStyle(option).display !== "none",
     );
@@ -40,8 +42,6 @@ function watchPage(binding, hidden) {
       options: options.map((option) => option.label),
       default: open.selectedOptions[0]?.label ?? "",
     });
-    // No event says that the list has closed.
-    const timer = setInterval(() => (dropdown === open ? checkDropdown() : clearInterval(timer)), 50);
   }
 
   /** @param {number} index */
@@ -53,15 +53,22 @@ function watchPage(binding, hidden) {
     select.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
     select.dispatchEvent(new Event("change", { bubbles: true }));
   };
-  report.isOpen = () => openDropdown() !== null;
+  report.isOpen = () => openPicker() !== null;
 
   for (const type of ["mousedown", "mouseup", "keydown", "keyup", "touchend", "click"]) {
-    // The list opens after the page's handlers have had their say.
-    addEventListener(type, () => setTimeout(checkDropdown), { capture: true, passive: true });
+    // A picker opens after the page's handlers have had their say.
+    addEventListener(type, () => setTimeout(checkPicker), { capture: true, passive: true });
   }
 
-  // The print preview would hold the page until a person closed it.
-  if (hidden) window.print = () => void tell({ kind: "print" });
+  // Chromium's own dialogs for these would hold the page until a person closed them.
+  if (hidden) {
+    window.print = () => void tell({ kind: "print" });
+    Reflect.get(window, "navigation")?.addEventListener("navigate", (/** @type {any} */ event) => {
+      if (ownSchemes.includes(event.destination.url.split(":")[0])) return;
+      event.preventDefault();
+      tell({ kind: "external", message: event.destination.url });
+    });
+  }
 
   if (window !== window.top) return;
   let shown = "";

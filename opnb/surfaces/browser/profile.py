@@ -1,5 +1,6 @@
 """The folder in which Chromium keeps logins, and who is using it."""
 
+import json
 import socket
 import time
 from pathlib import Path
@@ -7,9 +8,19 @@ from pathlib import Path
 import psutil
 
 from opnb.core.errors import BadFile, SurfaceBusy
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, read_bytes, write_atomically
 
 _EXIT_PATIENCE = 2.0
+_MAX_PREFERENCES_BYTES = 64 * 2**20
+
+_OFFERS = (
+    "credentials_enable_service",
+    "profile.password_manager_leak_detection",
+    "autofill.profile_enabled",
+    "autofill.credit_card_enabled",
+    "translate.enabled",
+    "download_bubble.partial_view_enabled",
+)
 
 
 def claim(profile: PathLike) -> Path:
@@ -32,6 +43,20 @@ def claim(profile: PathLike) -> Path:
             raise in_use(folder, holder)
         time.sleep(0.05)
     return folder
+
+
+def decline_offers(folder: Path) -> None:
+    """Stop Chromium from drawing its offers to save a password, translate and so on over the page."""
+    path = folder / "Default" / "Preferences"
+    content = read_bytes(path, limit=_MAX_PREFERENCES_BYTES) if path.exists() else b"{}"
+    try:
+        preferences = json.loads(content)
+        for offer in _OFFERS:
+            group, _, name = offer.rpartition(".")
+            (preferences.setdefault(group, {}) if group else preferences)[name] = False
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise BadFile(path, "is damaged. Delete it: the profile's logins are kept elsewhere.") from error
+    write_atomically(path, json.dumps(preferences).encode())
 
 
 def in_use(folder: Path, holder: str = "another browser") -> SurfaceBusy:

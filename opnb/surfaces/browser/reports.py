@@ -6,6 +6,7 @@ import secrets
 from importlib.resources import files
 from typing import Any, Literal
 
+from playwright.async_api import Frame, Request
 from pydantic import BaseModel, Field, ValidationError
 
 from opnb.core.events import Notice
@@ -15,10 +16,11 @@ from opnb.surfaces.browser.prompts import FileQuestion, Prompt, SelectQuestion
 from opnb.surfaces.browser.tab import LiveTab
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
+_OWN_SCHEMES = ("http", "https", "file", "about", "data", "blob", "javascript", "chrome", "view-source")
 
 
 class _Report(BaseModel):
-    kind: Literal["select", "closed", "head", "print"]
+    kind: Literal["select", "picker", "closed", "head", "print", "external"]
     message: str = ""
     default: str = ""
     options: list[str] = Field(default=[], max_length=100_000)
@@ -29,7 +31,7 @@ async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
     """Follow the tab's dropdowns, file choosers, title and icon, in every document that it loads."""
     # Unique, because a page outlives a Browser that attached to it, and may meet another.
     binding = f"__opnb_{secrets.token_hex(4)}"
-    script = f"(() => {{ {_SCRIPT}\nwatchPage({json.dumps(binding)}, {json.dumps(hidden)}); }})()"
+    script = f"(() => {{ {_SCRIPT}\nwatchPage(...{json.dumps([binding, hidden, _OWN_SCHEMES])}); }})()"
 
     def hear(source: dict[str, Any], news: object = None, *_: object) -> None:
         try:
@@ -40,17 +42,35 @@ async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
             tab.on_head(report.icon)
         elif report.kind == "print":
             tab.events.emit(Notice(kind="print", text="The page asked to be printed, and was not."))
-        elif report.kind == "select" and not tab.dialog:
+        elif report.kind == "external":
+            text = f"A link to another program was not followed: {redact(report.message)[:200]}"
+            tab.events.emit(Notice(kind="external", text=text))
+        else:
+            hear_of_picker(source["frame"], report)
+
+    def hear_of_picker(frame: Frame, report: _Report) -> None:
+        tab.picker_open = report.kind != "closed"
+        if report.kind == "select" and not tab.dialog:
             options = tuple(map(redact, report.options))
             prompt = Prompt("select", redact(report.message), redact(report.default), options)
-            tab.ask(SelectQuestion(source["frame"], binding, prompt))
-        elif isinstance(tab.question, SelectQuestion) and tab.question.frame is source["frame"]:
+            tab.ask(SelectQuestion(frame, binding, prompt))
+        elif isinstance(tab.question, SelectQuestion) and tab.question.frame is frame:
             tab.forget(tab.question)
 
     def on_new_document(event: dict[str, Any]) -> None:
         if "parentId" not in event["frame"] and not tab.dialog:
+            tab.picker_open = False
             tab.forget(tab.question)
 
+    def on_failed(request: Request) -> None:
+        # page.js cannot stop a server's redirect to another program, and Chromium then asks what to do.
+        if request.is_navigation_request() and request.url.partition(":")[0] not in _OWN_SCHEMES:
+            tab.deaf = True
+            text = "The page tried to open another program. If it now ignores input, call reload()."
+            tab.events.emit(Notice(kind="external", text=text))
+
+    if hidden:
+        tab.page.on("requestfailed", on_failed)
     tab.cdp.on("Page.frameNavigated", on_new_document)
     tab.page.on("filechooser", lambda chooser: None if tab.dialog else tab.ask(FileQuestion(chooser)))
     await asyncio.gather(tab.cdp.send("Page.enable"), tab.page.expose_binding(binding, hear))

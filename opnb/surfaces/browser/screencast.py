@@ -14,7 +14,7 @@ from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
-_SETTINGS = {"format": "jpeg", "quality": 80}
+_SETTINGS = {"format": "jpeg", "quality": 80, "sendLastFrame": True}
 _LEASE = 2.0
 _TICK = 0.05
 _QUIET = 0.25
@@ -82,7 +82,7 @@ class Screencast:
             while self._tabs.shown == shown and time.monotonic() < self._wanted_until:
                 await asyncio.sleep(_TICK)
                 if self._changed_at and time.monotonic() - self._changed_at > _QUIET:
-                    # Chromium drops frames while earlier ones are in flight, the last of a burst included.
+                    # A browser too old for sendLastFrame can drop the last frame of a burst.
                     self._changed_at = None
                     loop.spawn(_restart(tab))
         finally:

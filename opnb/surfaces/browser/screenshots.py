@@ -12,7 +12,6 @@ from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.errors import PromptOpen
 from opnb.surfaces.browser.screencast import Picture, Screencast
 from opnb.surfaces.browser.session import Session
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab
@@ -29,7 +28,6 @@ _RECHECK = 0.5
 class _Shot:
     frame: Frame
     encoded: str = field(repr=False)
-    tab: LiveTab
     actions: int
     picture: Picture | None
     time: float
@@ -42,10 +40,7 @@ class Screenshots:
 
     def frame(self, check: loop.Check) -> Frame:
         actions, picture, began = self._session.actions, self._screencast.latest, time.monotonic()
-        try:
-            tab, encoded = self._session.run(self._take(_PNG), check)
-        except PromptOpen:
-            return self._held_frame()
+        tab, encoded = self._session.run(self._take(_PNG), check)
         assert tab.viewport
         size, scale = tab.viewport.frame_size, tab.viewport.ratio * tab.own_zoom
         last = self._last
@@ -53,18 +48,15 @@ class Screenshots:
             frame = last.frame
         else:
             frame = _decode(encoded, size, scale)
-        self._last = _Shot(frame, encoded, tab, actions, picture, began)
+        self._last = _Shot(frame, encoded, actions, picture, began)
         return frame
 
     def await_change(self, after: Frame, timeout: float, check: loop.Check) -> Frame:
         """While the page is still, the screencast says when another screenshot is worth taking."""
         last = self._last
-        if self._session.tabs.active.dialog:
-            time.sleep(timeout)
-        elif (
-            last and last.picture and last.actions == self._session.actions and last.frame.same_pixels(after)
-        ):
-            if not self._screencast.next(last.picture, timeout) and time.monotonic() < last.time + _RECHECK:
+        if last and last.picture and last.actions == self._session.actions and last.frame.same_pixels(after):
+            moved = self._screencast.next(last.picture, timeout)
+            if not moved and time.monotonic() < last.time + _RECHECK:
                 return after
         frame = self.frame(check)
         if frame.scale != after.scale or not frame.same_pixels(after):
@@ -75,15 +67,6 @@ class Screenshots:
     def await_paint(self, check: loop.Check) -> None:
         """Return once all that the page has painted is on its screen, which a screenshot waits for."""
         self._session.run(self._take(_CHEAPEST), check)
-
-    def _held_frame(self) -> Frame:
-        """A page under a dialog cannot be photographed. It shows what it did before, or nothing yet."""
-        tabs, last = self._session.tabs, self._last
-        width, height = tabs.viewport.frame_size
-        if not (last and last.tab is tabs.active and last.frame.size == (width, height)):
-            blank = Frame.adopt(np.full((height, width, 3), 255, np.uint8), tabs.viewport.ratio)
-            last = self._last = _Shot(blank, "", tabs.active, -1, None, 0)
-        return last.frame
 
     async def _take(self, settings: dict[str, Any]) -> tuple[LiveTab, str]:
         deadline = time.monotonic() + PATIENCE

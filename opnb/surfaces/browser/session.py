@@ -17,11 +17,11 @@ from opnb.surfaces.browser.chromium import Chromium, Launch
 from opnb.surfaces.browser.downloads import Downloads
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.input import is_release
-from opnb.surfaces.browser.prompts import Question
+from opnb.surfaces.browser.prompts import Question, SelectQuestion
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 from opnb.surfaces.browser.viewport import Viewport
-from opnb.surfaces.inputs import Input, Move
+from opnb.surfaces.inputs import Button, Input, Move, Touch
 
 T = TypeVar("T")
 
@@ -113,6 +113,7 @@ class Session:
             # The page's handler for the choice may open a dialog in its turn.
             with suppress(PromptOpen):
                 await tab.guard(reply(question))
+        tab.picker_open &= not isinstance(question, SelectQuestion)
         tab.forget(question)
 
     async def on_tab(self, work: Callable[[LiveTab], Awaitable[T]], patience: float | None = PATIENCE) -> T:
@@ -130,13 +131,13 @@ class Session:
         await self.tabs.input(self.tabs.active).flush()
         return await self.tabs.ready()
 
-    def send(self, event: Input, check: loop.Check) -> None:
+    def send(self, event: Input, check: loop.Check, *, by_person: bool) -> None:
         try:
             if is_release(event):
                 # Nothing may cancel a release.
                 loop.wait(loop.submit(self._translated(self._release(event))), self.chromium.check)
             else:
-                self.run(self._press(event), check)
+                self.run(self._press(event, by_person), check)
         finally:
             self.actions += 1
 
@@ -149,14 +150,27 @@ class Session:
 
         return loop.submit(await_frame(self.tabs.active))
 
-    async def _press(self, event: Input) -> None:
+    async def _press(self, event: Input, by_person: bool) -> None:
         try:
             tab = await self.tabs.ready()
         except PromptOpen:
             if isinstance(event, Move):
                 return
             raise
-        await self.tabs.input(tab).send(event)
+        if not (isinstance(event, Button | Touch) and tab.picker_open):
+            await self.tabs.input(tab).send(event)
+            return
+        # A picker can be seen but not clicked: the press would land on whatever it hides.
+        if tab.question and not by_person:
+            raise PromptOpen(
+                "A dropdown is open, and its list cannot be clicked. Call answer(label) or dismiss()."
+            )
+        await tab.guard(tab.page.keyboard.down("Escape"))
+        tab.picker_open = False
+        tab.forget(tab.question)
+        self._events.emit(
+            Notice(kind="select", text="The click only closed a list or picker. Keys work in one.")
+        )
 
     async def _release(self, event: Input) -> None:
         await self.tabs.input(self.tabs.active).send(event)

@@ -47,6 +47,10 @@ class LiveTab:
         self.url, self.title, self.favicon = page.url, "", ""
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
+        self.picker_open = False
+        """Whether a dropdown's list, a calendar or a colour picker is showing."""
+        self.deaf = False
+        """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
         self.window_id: int | None = None
         self.viewport: Viewport | None = None
         """What the page has been told to emulate."""
@@ -107,7 +111,7 @@ class LiveTab:
                 self.check()
                 if not done:
                     raise PageError(
-                        f"The page has not responded for {patience:g} s. Wait and try again, or call reload()."
+                        f"The page has not responded for {patience:g} s. Try again, or call reload()."
                     )
         finally:
             task.cancel()

@@ -159,8 +159,6 @@ class Tabs:
             await self._chromium.cdp.send("Browser.setContentsSize", {"windowId": tab.window_id, **size})
 
     async def _frontmost(self, tabs: list[LiveTab]) -> LiveTab:
-        """Chromium lists its tabs with the most recently active first."""
-        await asyncio.gather(*(tab.connected for tab in tabs))
         targets = (await self._chromium.cdp.send("Target.getTargets", {"filter": [{"type": "tab"}]}))[
             "targetInfos"
         ]

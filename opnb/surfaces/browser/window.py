@@ -29,6 +29,9 @@ class PrivateWindow:
             self._connection.call(lambda display: display.screen().root.warp_pointer(width - 1, height - 1))
             self._cleanup = cleanup.pop_all()
         self.environment = self._server.environment
+        self.scratch = self._server.folder
+        """A private folder that is removed with the screen, even after SIGKILL."""
+        self._window: Any = None
 
     def fits(self, viewport: Viewport) -> bool:
         return all(side <= room for side, room in zip(_window_size(viewport), self._server.size, strict=True))

@@ -1,0 +1,64 @@
+"""Noticing when Chromium draws something of its own, such as a bubble, over the page on the private screen.
+
+The known ones are switched off. This finds the rest by comparing the screen with a screenshot, which holds
+the page alone.
+"""
+
+import base64
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Frame
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.tab import LiveTab
+
+_INTERVAL = 1.0
+_JPEG = {"format": "jpeg", "quality": 50, "optimizeForSpeed": True}
+# A JPEG keeps the mean brightness of each 8x8 block to within a few levels, whatever else it loses.
+_BLOCK = 8
+_TOLERANCE = 8
+_LEAST_BLOCKS = 32
+
+
+class CoverWatch:
+    def __init__(self) -> None:
+        self.covered = False
+        self._audited: Frame | None = None
+        self._audit: Future[None] | None = None
+        self._due = 0.0
+
+    def audit_if_due(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
+        """Start a comparison in the background. A still, clear screen costs nothing."""
+        if time.monotonic() < self._due or (self._audit and not self._audit.done()):
+            return
+        self._due = time.monotonic() + _INTERVAL
+        if (frame := screen()) is not self._audited or self.covered:
+            self._audited = frame
+            self._audit = loop.submit(self._compare(tab, screen))
+
+    async def _compare(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
+        wrong = await _wrong_blocks(tab, screen)
+        if wrong.sum() >= _LEAST_BLOCKS:
+            # Something that moves can differ once, but seldom twice in the same place.
+            wrong &= await _wrong_blocks(tab, screen)
+        self.covered = bool(wrong.sum() >= _LEAST_BLOCKS)
+
+
+async def _wrong_blocks(tab: LiveTab, screen: Callable[[], Frame]) -> NDArray[np.bool_]:
+    before = _block_means(screen())
+    shot = await tab.guard(tab.cdp.send("Page.captureScreenshot", _JPEG), patience=2 * _INTERVAL)
+    after = _block_means(screen())
+    jpeg = np.frombuffer(base64.b64decode(shot["data"]), np.uint8)
+    page = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_8))[: len(after), : after.shape[1]]
+    return np.asarray((before == after) & (cv2.absdiff(page, after) > _TOLERANCE))
+
+
+def _block_means(frame: Frame) -> NDArray[np.uint8]:
+    columns, rows = (side // _BLOCK for side in frame.size)
+    grey = cv2.cvtColor(frame.pixels[: rows * _BLOCK, : columns * _BLOCK], cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.resize(grey, (columns, rows), interpolation=cv2.INTER_AREA))
