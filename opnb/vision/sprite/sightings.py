@@ -28,7 +28,7 @@ def agreement(image: Pixels, frame: Frame, box: Box) -> Mask:
 
     def agrees(place: Box) -> Mask:
         gap = cv2.absdiff(frame.pixels[place.slices], colors)
-        return cv2.inRange(gap, np.zeros(3), np.full(3, _SAME_COLOR)) > 0
+        return cv2.inRange(gap, np.zeros(3), np.full(3, float(_SAME_COLOR))) > 0
 
     places = [
         Box(x, y, width, height)
