@@ -11,6 +11,8 @@ from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map import folders
 from opnb.vision.map.document import composed
+from opnb.vision.region import Region
+from opnb.vision.sprite import Sprite
 from opnb.vision.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import sprite_edits
@@ -37,11 +39,27 @@ def delete(gesture: Gesture) -> None:
 
 
 def move(gesture: Gesture, box: BoxLike) -> None:
-    gesture.call("move", gesture.label, Box.of(box), gesture.frame)
+    """Give an entry another box, which follows whatever the old one did."""
+    entry, label, box = gesture.entry, gesture.label, Box.of(box)
+    if isinstance(entry.thing, Region):
+        gesture.call("set", label, OPNB.dot("Region")(box), frame=gesture.frame)
+    elif isinstance(entry.thing, Grid):
+        grid = gesture.map.dot("grid")(label, gesture.frame).dot("with_box")(box)
+        gesture.call("set", label, grid, frame=gesture.frame)
+    else:
+        gesture.call("set", label, _at_this_zoom(gesture), frame=gesture.frame, region=box)
+    if isinstance(entry.area, Region) and (to := entry.area.anchor or entry.area.edge):
+        anchor(gesture, to)
 
 
 def look_inside(gesture: Gesture, to: str | None) -> None:
-    gesture.call("move", gesture.label, to, gesture.frame)
+    gesture.call("set", gesture.label, _at_this_zoom(gesture), frame=gesture.frame, region=to)
+
+
+def _at_this_zoom(gesture: Gesture) -> Written:
+    """The entry's finder, for a map that is about to take it as made on the gesture's frame."""
+    finder, zoom = gesture.map[gesture.label], gesture.seen().value.scale / gesture.frame.value.scale
+    return finder.dot("resized")(zoom) if zoom != 1 and isinstance(finder.value, Sprite | Color) else finder
 
 
 def anchor(gesture: Gesture, to: str | None) -> None:
@@ -203,4 +221,6 @@ def perform(
     with history.step(edit.replace("_", " ")) as lines:
         gesture = Gesture(history, lines, frame, hint, label)
         EDITS[edit](gesture, **arguments)
+    if edit == "rename":
+        history.fold_rename(label, gesture.label, gesture.map.code)
     return gesture

@@ -10,6 +10,7 @@ from opnb.core.errors import BadArgument, BadFile
 from opnb.core.geometry import Box
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
+from opnb.widgets.capture import Written
 
 OUTSIDE = "# The map was changed outside the studio here."
 
@@ -83,6 +84,18 @@ class History:
             if lines:
                 self._done.append(_Step(title, lines, before, self._state()))
                 self._undone.clear()
+
+    def fold_rename(self, old: str, new: str, map_code: str) -> None:
+        """A name typed straight after an entry was made goes into the line that made it, as one step."""
+        with self._lock:
+            if len(self._done) < 2 or old == new:
+                return
+            made, renamed = self._done[-2:]
+            before, after = made.before.content.entries, made.after.content.entries
+            if after.keys() == {*before, old} != before.keys() and made.lines[0].startswith(map_code):
+                rest = made.lines[0].removeprefix(map_code)
+                line = map_code + rest.replace(Written.of(old).code, Written.of(new).code, 1)
+                self._done[-2:] = [_Step(made.title, [line], made.before, renamed.after)]
 
     def undo(self) -> None:
         with self._lock:

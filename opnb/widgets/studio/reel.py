@@ -146,7 +146,7 @@ class Reel:
         self.changed.emit(None)
 
     def _turn_to(self, shot: Shot) -> None:
-        if self.shot is not shot and self.shot in self._recent:
+        if self.shot and self.shot is not shot and self.shot in self._recent:
             self.shot.shelve()
         self.shot = shot
 

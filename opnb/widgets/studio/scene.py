@@ -130,7 +130,7 @@ def _placing(view: View, label: str) -> Json:
         return {
             "boxed": True,
             "place": area.anchor or area.edge,
-            "choices": [("", "The map"), *others, *edges],
+            "choices": [("", "None"), *others, *edges],
         }
     boxes = [other for other, entry in entries.items() if isinstance(entry.thing, Region | Grid)]
     others = [(other, other) for other in dict.fromkeys([*boxes, area] if area else boxes)]
@@ -163,20 +163,26 @@ def _scores(view: View, label: str, sprite: Sprite, marks: list[Mark]) -> Json:
     return {
         "threshold": sprite.threshold,
         "margin": round(Margin(view.frame, found, misses, sprite.threshold).value, 3) if found else None,
-        "candidates": candidates,
+        "candidates": sorted(candidates, key=lambda candidate: candidate["score"]),
     }
 
 
 def _lines(view: View, label: str) -> list[Json]:
-    lines: list[Json] = []
-    with suppress(NotPlaced):
+    """Each row of text. Its box spans the area, so it also holds any words that could not be read."""
+    try:
         area = view.searched(label, None)
-        # With no Tesseract there is nothing to list, yet a font can still be taught.
-        with suppress(Error):
-            for line in _reader(view, label).lines(view.frame):
-                lines.append({"box": _row(line.box, area), "text": redact(line.text or "")})
-        lines = lines or [{"box": area, "text": ""}]
-    return lines[:_MOST_CANDIDATES]
+    except NotPlaced:
+        return []
+    rows: list[tuple[Box, str]] = []
+    # With no Tesseract there is nothing to list, yet a font can still be taught.
+    with suppress(Error):
+        for line in _reader(view, label).lines(view.frame):
+            box, text = Box(area.x, line.box.y - 1, area.w, line.box.h + 2), line.text or ""
+            if rows and rows[-1][0].contains(box.center):
+                before, said = rows.pop()
+                box, text = box.union(before), f"{said} {text}"
+            rows.append((box.clip(area) or area, text))
+    return [{"box": box, "text": redact(text)} for box, text in rows[:_MOST_CANDIDATES] or [(area, "")]]
 
 
 def _text(view: View, label: str, text: Text) -> Json:
@@ -188,11 +194,6 @@ def _text(view: View, label: str, text: Text) -> Json:
         "characters": text.font.characters if text.font else None,
         "fonts": fonts,
     }
-
-
-def _row(line: Box, area: Box) -> Box:
-    """A line's whole row of the area, which also holds any words that could not be read."""
-    return Box(area.x, line.y - 1, area.w, line.h + 2).clip(area) or area
 
 
 def _reader(view: View, label: str) -> Reader:

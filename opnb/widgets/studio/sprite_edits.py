@@ -1,6 +1,7 @@
 """Gestures on sprites."""
 
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
+from opnb.vision.map.content import own_box
 from opnb.vision.sprite import Sprite
 from opnb.widgets.capture import OPNB
 from opnb.widgets.studio.gesture import Gesture
@@ -19,7 +20,7 @@ def recut(gesture: Gesture, box: BoxLike, was: BoxLike) -> None:
     old, box = gesture.thing(Sprite), Box.of(box)
     sprite: Sprite = old.value
     gesture.marks = ()
-    if len(sprite.images) == 1 and sprite.region is None:
+    if len(sprite.images) == 1 and own_box(sprite) is None:
         tuned = {} if sprite.threshold == Sprite.DEFAULT_THRESHOLD else {"threshold": sprite.threshold}
         gesture.assign(CUT(gesture.frame, box, **tuned))
         return

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from opnb.core.errors import BadArgument, BadFile
 from opnb.core.files import PathLike
 from opnb.core.frame import Frame
 from opnb.macro.controller import Controller
+from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.vision.map import Map
 from opnb.widgets.capture import kept_name, view_of
@@ -53,6 +55,7 @@ class Studio(LinkedWidget):
         self._reel = Reel(lambda: self._surface)
         self._revision = 0
         self._edited: History | None = None
+        self._switching = threading.Lock()
         self._unsubscribe: Callable[[], object] = lambda: None
         if frame is None and isinstance(source, Map):
             frame = source.frames[list(source.frames)[-1]] if source.frames else None
@@ -76,7 +79,8 @@ class Studio(LinkedWidget):
         """The frame that the studio is frozen on, or while it is live, the screen now."""
         if self._reel.live and self._surface:
             return self._surface.frame()
-        return self._reel.shot and self._reel.shot.frame
+        shot = self._reel.shot
+        return shot.frame if shot else None
 
     @property
     def script(self) -> str:
@@ -120,12 +124,12 @@ class Studio(LinkedWidget):
 
     @property
     def _history(self) -> History:
-        map = self.map
-        if self._edited is None or self._edited.map is not map:
-            self._unsubscribe()
-            self._edited, self._unsubscribe = History(map), map.changed.subscribe(self._touch)
-            self._revision += 1
-        return self._edited
+        with self._switching:
+            map = self.map
+            if self._edited is None or self._edited.map is not map:
+                self._unsubscribe()
+                self._edited, self._unsubscribe = History(map), map.changed.subscribe(self._touch)
+            return self._edited
 
     def _connect(self) -> None:
         link = self.link
@@ -142,9 +146,12 @@ class Studio(LinkedWidget):
         link.share("revision", self._stamp, poll=True)
         self.on_close(self._reel.changed.subscribe(self._touch))
         self.on_close(lambda: self._unsubscribe())
+        # One that a cockpit opens belongs to no cell, and closes with the cockpit.
+        if threading.current_thread() is threading.main_thread():
+            self.on_close(lifetime.on_rerun(self.close))
 
     def _stamp(self) -> list[int]:
-        return [id(self._history), self._revision, id(self._run_frame)]
+        return [id(self._history), self._revision, self._run_frame is not None]
 
     def _touch(self, _: object = None) -> None:
         self._revision += 1
@@ -183,9 +190,7 @@ class Studio(LinkedWidget):
     def _sources(self) -> list[tuple[str, str]]:
         """The stills that a view can ask `_show` for, with their titles."""
         pinned = self.map.pinned
-        saved = [
-            (f"saved:{name}", f"{name} (pinned)" if name in pinned else name) for name in self.map.frames
-        ]
+        saved = [(f"saved:{name}", f"{name} ★" if name in pinned else name) for name in self.map.frames]
         return [*saved, ("run", "The last run's frame")] if self._run_frame else saved
 
     def _edit(self, request: Request) -> dict[str, object]:
@@ -194,7 +199,7 @@ class Studio(LinkedWidget):
             self._history,
             request["edit"],
             request.get("label") or "",
-            shot and shot.frame,
+            shot.frame if shot else None,
             shot.hint if shot else "frame",
             request.get("given", {}),
         )

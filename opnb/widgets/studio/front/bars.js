@@ -11,7 +11,7 @@ const LARGEST_UPLOAD = 9e6;
 const TOOLS = /** @type {const} */ ([
   ["Select", "v", "pointer", ""],
   ["Sprite", "s", "capture", "Drag a loose box round an object."],
-  ["Color", "c", "dropper", "Click a colour, or drag over its shades."],
+  ["Colour", "c", "dropper", "Click a colour, or drag over its shades."],
   ["Text", "t", "text", "Drag a box round some text."],
   ["Grid", "g", "grid", "Click inside a grid to detect it, or drag its box."],
   ["Region", "r", "region", "Drag a box to name a part of the screen."],
@@ -20,7 +20,9 @@ const TOOLS = /** @type {const} */ ([
 /** @param {Session} session */
 export function toolBar(session) {
   const tools = TOOLS.map(([name, key, icon, hint]) => {
-    const tool = hint ? { edit: `add_${name.toLowerCase()}`, hint, dot: key === "c" } : null;
+    const tool = hint
+      ? { edit: key === "c" ? "add_color" : `add_${name.toLowerCase()}`, hint, dot: key === "c" }
+      : null;
     const title = `${name} (${key.toUpperCase()})`;
     const choose = () => {
       session.set({ tool, draft: null });

@@ -1,6 +1,7 @@
 // The map's entries, each with its count in the frame on show.
 
 import { h } from "../../front/dom.js";
+import { middle } from "./boxes.js";
 import { crop, div, muted, part, pressed } from "./parts.js";
 
 /** @param {import("./session.js").Session} session */
@@ -14,7 +15,11 @@ export function gallery(session) {
     () => session.scene?.entries.map(({ label }) => label),
     (labels) => {
       cards = labels.map((label) => {
-        const onclick = () => session.set({ label, tool: null });
+        const onclick = () => {
+          session.set({ label, tool: null });
+          const box = session.entry?.matches[0] ?? session.entry?.area;
+          if (box) session.link.announce("reveal", middle(box));
+        };
         return h("button", { class: "opnb-button st-card", "aria-label": label, onclick });
       });
       return cards.length ? cards : [muted("The map is empty. What you point at is kept here.")];

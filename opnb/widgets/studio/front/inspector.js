@@ -42,7 +42,7 @@ export function inspector(session) {
     "",
     () => session.detail?.placing,
     ({ boxed, place, choices }) => {
-      const title = boxed ? "Follows" : "Look in";
+      const title = boxed ? "Anchor" : "Look in";
       /** @param {string} to */
       const done = (to) => session.edit(boxed ? "anchor" : "look_inside", { to: to || null });
       return [field(title, select(title, choices, place ?? "", done))];
@@ -93,12 +93,12 @@ function colorPanel(session) {
         return field(name, div("st-range", ...ends), said);
       });
       const area = input(
-        "Least area",
+        "Min area",
         { type: "number", min: 0, step: "any", value: range.min_area },
         (value) => session.edit("set_color", { ...range, min_area: Number(value) }),
       );
       const more = dropper(session, "Add a shade", "widen_color", "Click a shade that the mask misses.");
-      return [h("b", {}, "Range"), ...channels, field("Least area", area, muted("pixels")), row(more)];
+      return [h("b", {}, "Range"), ...channels, field("Min area", area, muted("pixels")), row(more)];
     },
   );
 }
@@ -156,7 +156,7 @@ function textPanel(session) {
           ? h("code", {}, characters)
           : muted("Correct a line and teach it, to read a bitmap font exactly."),
         field(
-          "Colours",
+          "Ink",
           div("opnb-row st-wrap", ...inks, dropper(session, "Pick", "add_ink", "Click a letter's stroke.")),
         ),
         field("Find", phrase),

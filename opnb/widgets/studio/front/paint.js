@@ -51,8 +51,10 @@ export function paint(pen, camera, session, drawn, cursor) {
     const { label, kind, color, area, matches } = entry;
     pen.globalAlpha = entry === chosen || !(chosen || tool) ? 1 : 0.35;
     if (area) outline(area, color, entry.count === null ? [] : [5, 4]);
-    if (kind !== "grid" || entry === chosen) for (const box of matches) outline(box, color);
-    const first = entry.count === null ? area : matches[0];
+    // Outlines round specks of a colour would bury its mask.
+    const boxes = matches.filter(([, , w, h]) => kind !== "color" || Math.min(w, h) * camera.zoom > 14);
+    if (kind !== "grid" || entry === chosen) for (const box of boxes) outline(box, color);
+    const first = entry.count === null ? area : boxes[0];
     if (first && !tool && (!chosen || (entry === chosen && !detail?.scores))) tag(first, label, color);
   }
   pen.globalAlpha = 1;

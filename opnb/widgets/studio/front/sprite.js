@@ -2,7 +2,7 @@
 
 import { button, framePoint, h } from "../../front/dom.js";
 import { middle, pixel } from "./boxes.js";
-import { ARROWS, crop, div, input, muted, part, pressed, row } from "./parts.js";
+import { ARROWS, crop, div, input, part, pressed, row } from "./parts.js";
 
 /** @import { Session } from "./session.js" */
 /** @import { Candidate, Look, Point } from "./types" */
@@ -62,11 +62,10 @@ export function scorePanel(session) {
   );
   const verdicts = part(
     session,
-    "opnb-row",
+    "opnb-row st-verdicts",
     () => session.detail?.scores && [session.candidate],
     ([chosen]) => {
-      if (!chosen) return [muted("Choose a match or a miss to judge it.")];
-      const { box, mark } = chosen;
+      const { box, mark } = chosen ?? {};
       const marks = [true, false].map((right) => {
         const text = right ? "Right" : "Wrong";
         const el = button(text, () => session.edit("mark", { box, right }), {
@@ -75,16 +74,19 @@ export function scorePanel(session) {
         });
         return pressed(el, mark === right);
       });
-      const title = "Drop from the mask whatever differs in this sighting";
-      return [
-        ...marks,
-        button("Refine mask", () => session.edit("refine", { box, look: session.look }), { title }),
-      ];
+      const title = "Drop from the mask whatever differs in the chosen match";
+      const refine = button("Refine", () => session.edit("refine", { box, look: session.look }), { title });
+      return [...marks, refine].map((el) => Object.assign(el, { disabled: !chosen }));
     },
   );
   const el = div("st-panel", plot, chips, verdicts);
   el.onpointerdown = () => session.freeze();
+  /** @type {Element | null} */
+  let revealed;
   session.on(() => {
+    const chosen = /** @type {HTMLElement | null} */ (chips.querySelector("[aria-pressed=true]"));
+    if (chosen && chosen !== revealed) chips.scrollTop = chosen.offsetTop - chosen.offsetHeight;
+    revealed = chosen;
     el.hidden = plot.hidden;
   });
   return el;

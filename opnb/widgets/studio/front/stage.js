@@ -174,7 +174,7 @@ export function stage(session) {
     const at = cursor ?? pixel(camera.toFrame(middle([0, 0, ...camera.stage])), camera.frame);
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key === "Escape" && drag) drag = drawn = null;
-    else if (key === "+" || key === "=" || key === "-") zoom(key === "-" ? 0.5 : 2);
+    else if (key === "+" || key === "=" || key === "-") zoom(key === "-" ? -1 : 1);
     else if (key === "0") camera.fit();
     else if ((key === "Delete" || key === "Backspace") && session.entry) session.edit("delete");
     else if (key === "Enter" && !tool) session.link.announce("name");
@@ -198,10 +198,11 @@ export function stage(session) {
   };
   canvas.onkeyup = ({ key }) => ARROWS[key] && drag?.box && !session.tool && finish();
 
-  /** @param {number} factor */
-  function zoom(factor) {
+  /** Powers of two draw every pixel the same size. @param {number} way 1 is in, and -1 out. */
+  function zoom(way) {
     const { box } = session;
-    draw(camera.magnify(factor, box ? middle(camera.toStage(box)) : undefined));
+    const next = 2 ** (way * Math.floor(way * Math.log2(camera.zoom) + 1.1));
+    draw(camera.magnify(next / camera.zoom, box ? middle(camera.toStage(box)) : undefined));
   }
 
   const sizer = new ResizeObserver(measure);
@@ -209,7 +210,7 @@ export function stage(session) {
   session.link.signal.addEventListener("abort", () => sizer.disconnect());
   session.link.on("reveal", (point) => draw(camera.reveal(point)));
   session.on(measure);
-  const out = button("Zoom out", () => zoom(0.5), { icon: "minus" });
-  const closer = button("Zoom in", () => zoom(2), { icon: "plus" });
+  const out = button("Zoom out", () => zoom(-1), { icon: "minus" });
+  const closer = button("Zoom in", () => zoom(1), { icon: "plus" });
   return { canvas, status: div("opnb-row st-status", hint, readout, out, percent, closer) };
 }

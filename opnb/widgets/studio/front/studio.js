@@ -28,7 +28,7 @@ export function render({ el, link, model }) {
   const script = part(
     session,
     "st-script",
-    () => session.scene?.script.join("\n"),
+    () => session.scene?.script.join("\n") || "# Each gesture writes its line of Python here.",
     (source) => [codeBlock(source, model)],
   );
   const root = div(
@@ -43,15 +43,15 @@ export function render({ el, link, model }) {
   );
   el.append(root);
 
-  let lines = 0;
-  session.on(() => {
-    if (lines !== session.scene?.script.length) script.querySelector("pre")?.scrollTo(0, 1e6);
-    lines = session.scene?.script.length ?? 0;
+  new MutationObserver(() => script.querySelector("pre")?.scrollTo(0, 1e6)).observe(script, {
+    childList: true,
   });
   for (const kind of ["note", "problem"]) {
     link.on(kind, (text) => {
       const close = button("Close the message", () => notice.replaceChildren(), { icon: "close" });
-      notice.replaceChildren(text ? div(`opnb-row st-${kind}`, h("span", {}, text), close) : "");
+      const message = text ? div(`opnb-row st-${kind}`, h("span", {}, text), close) : null;
+      notice.replaceChildren(message ?? "");
+      if (kind === "note") setTimeout(() => message?.remove(), 6000);
     });
   }
   link.on("busy", (busy) => root.setAttribute("aria-busy", busy));
