@@ -28,6 +28,7 @@ from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Session
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
+from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.inputs import Input
 from opnb.surfaces.surface import DISPLAY_FRAME, FrameTest, Preview, Surface
 
@@ -232,8 +233,14 @@ class Browser(Surface):
 
     def wait_for_download(self, timeout: float = PATIENCE) -> Path:
         """The path of the oldest download that this has not yet returned, once it is complete."""
-        with self._gesture("wait_for_download"):
-            return self._session.run(self._session.downloads.next(timeout), self._check)
+
+        def check() -> None:
+            self._check()
+            if reason := self._gate.stop_reason:
+                raise stopped_error(reason)
+
+        self._check_open()
+        return self._session.run(self._session.downloads.next(timeout), check)
 
     @contextmanager
     def steering(self) -> Iterator[None]:

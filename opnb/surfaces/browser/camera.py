@@ -96,7 +96,7 @@ class Camera:
     def _window_with_tab(self) -> "PrivateWindow | None":
         window, tab = self._window, self._tabs.active
         # A dropdown's list is a window of its own, and a dialog is drawn over the page.
-        in_view = tab.window_id == self._tabs.first_window and not (tab.picker_open or tab.dialog)
+        in_view = tab.window_id == self._tabs.first_window and not (tab.picker or tab.dialog)
         return window if window and in_view and window.fits(self._tabs.viewport) else None
 
     def _audited_window(self) -> "PrivateWindow | None":

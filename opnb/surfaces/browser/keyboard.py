@@ -84,7 +84,7 @@ def key_event(key: str, down: bool, modifiers: int, code: str = "") -> dict[str,
 
 def _text(key: str, modifiers: int, *, real: bool) -> str:
     # AltGr and a Mac's Option key make characters, and arrive with Alt down.
-    composed = real and modifiers & MODIFIER_BITS["Alt"] and not key.isalnum()
+    composed = real and modifiers & MODIFIER_BITS["Alt"] and not (key.isascii() and key.isalnum())
     if modifiers & ~_SHIFT and not composed:
         return ""
     return "\r" if key == "Enter" else key if len(key) == 1 else ""

@@ -17,6 +17,7 @@ Start: TypeAlias = Callable[[Page], Awaitable[object]]
 """Begins a navigation, and returns when the new document has been committed."""
 
 _ERROR_PAGE_PATIENCE = 2.0
+_PROMPT_REPLY = 1.0
 _HUNG_AFTER = 10.0
 
 
@@ -91,15 +92,15 @@ async def _revive(tabs: Tabs) -> bool:
 
 async def _responds(tab: LiveTab) -> bool:
     await asyncio.shield(tab.connected)
-    with suppress(PlaywrightError):
-        # A navigation that is waiting for its server holds up every question to the page.
-        await tab.cdp.send("Page.stopLoading")
-    try:
-        with suppress(PlaywrightError, PromptOpen):
-            await tab.guard(tab.cdp.send("Runtime.evaluate", {"expression": "0"}), _HUNG_AFTER)
-    except PageError:
-        return False
-    return True
+    for patience in _PROMPT_REPLY, _HUNG_AFTER:
+        with suppress(PageError):
+            with suppress(PlaywrightError, PromptOpen):
+                await tab.guard(tab.cdp.send("Runtime.evaluate", {"expression": "0"}), patience)
+            return True
+        # A navigation that is waiting for its server also holds up every question to the page.
+        with suppress(PlaywrightError):
+            await tab.cdp.send("Page.stopLoading")
+    return False
 
 
 async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:

@@ -53,11 +53,18 @@ function watchPage(binding, hidden, ownSchemes) {
     select.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
     select.dispatchEvent(new Event("change", { bubbles: true }));
   };
-  report.isOpen = () => openPicker() !== null;
+  report.isOpen = () => {
+    checkPicker();
+    return picker !== null;
+  };
 
   for (const type of ["mousedown", "mouseup", "keydown", "keyup", "touchend", "click"]) {
-    // A picker opens after the page's handlers have had their say.
-    addEventListener(type, () => setTimeout(checkPicker), { capture: true, passive: true });
+    // One picker may have just closed, and the next opens after the page's handlers have had their say.
+    const check = () => {
+      checkPicker();
+      setTimeout(checkPicker);
+    };
+    addEventListener(type, check, { capture: true, passive: true });
   }
 
   // Chromium's own dialogs for these would hold the page until a person closed them.

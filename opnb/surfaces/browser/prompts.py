@@ -3,11 +3,13 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, cast
 
 from playwright.async_api import Dialog, FileChooser, Frame
+from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike
@@ -72,22 +74,37 @@ class DialogQuestion(Question):
         await self._dialog.dismiss()
 
 
-class SelectQuestion(Question):
-    """`binding` names the function on which page.js keeps its side of the dropdown."""
+@dataclass(frozen=True)
+class Picker:
+    """A dropdown's list, a calendar or a palette. `binding` names the function where page.js keeps it."""
 
-    def __init__(self, frame: Frame, binding: str, prompt: Prompt) -> None:
-        self.frame, self._binding, self.prompt = frame, binding, prompt
+    frame: Frame
+    binding: str
+
+    async def is_open(self) -> bool:
+        """The page's report that it closed can come later than the next input."""
+        with suppress(PlaywrightError):
+            return bool(await self.frame.evaluate("name => window[name].isOpen()", self.binding))
+        return False
+
+    async def close(self) -> None:
+        # An open picker takes the key for itself, so the page never sees it.
+        if await self.is_open():
+            await self.frame.page.keyboard.down("Escape")
+
+
+class SelectQuestion(Question):
+    def __init__(self, picker: Picker, prompt: Prompt) -> None:
+        self._picker, self.prompt = picker, prompt
         self.news = f"A dropdown opened with {len(prompt.options)} options."
 
     async def answer(self, value: Answer) -> None:
-        index = self._index(value)
-        await self.dismiss()
-        await self.frame.evaluate("([name, index]) => window[name].choose(index)", [self._binding, index])
+        choice = [self._picker.binding, self._index(value)]
+        await self._picker.close()
+        await self._picker.frame.evaluate("([name, index]) => window[name].choose(index)", choice)
 
     async def dismiss(self) -> None:
-        # An open list takes the key for itself, so the page never sees it.
-        if await self.frame.evaluate("name => window[name].isOpen()", self._binding):
-            await self.frame.page.keyboard.down("Escape")
+        await self._picker.close()
 
     def _index(self, value: Answer) -> int:
         options = self.prompt.options

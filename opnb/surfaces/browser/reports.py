@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from opnb.core.events import Notice
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.prompts import FileQuestion, Prompt, SelectQuestion
+from opnb.surfaces.browser.prompts import FileQuestion, Picker, Prompt, SelectQuestion
 from opnb.surfaces.browser.tab import LiveTab
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
@@ -49,17 +49,19 @@ async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
             hear_of_picker(source["frame"], report)
 
     def hear_of_picker(frame: Frame, report: _Report) -> None:
-        tab.picker_open = report.kind != "closed"
+        if report.kind == "closed":
+            if tab.picker and tab.picker.frame is frame:
+                tab.forget_picker()
+            return
+        tab.picker = Picker(frame, binding)
         if report.kind == "select" and not tab.dialog:
             options = tuple(map(redact, report.options))
             prompt = Prompt("select", redact(report.message), redact(report.default), options)
-            tab.ask(SelectQuestion(frame, binding, prompt))
-        elif isinstance(tab.question, SelectQuestion) and tab.question.frame is frame:
-            tab.forget(tab.question)
+            tab.ask(SelectQuestion(tab.picker, prompt))
 
     def on_new_document(event: dict[str, Any]) -> None:
         if "parentId" not in event["frame"] and not tab.dialog:
-            tab.picker_open = False
+            tab.forget_picker()
             tab.forget(tab.question)
 
     def on_failed(request: Request) -> None:

@@ -66,11 +66,15 @@ class Screencast:
                 self.latest, self._running = None, False
 
     async def _stream(self, tab: LiveTab) -> None:
+        size = None
+
         def on_frame(event: dict[str, Any]) -> None:
+            nonlocal size
             loop.spawn(tab.cdp.send("Page.screencastFrameAck", {"sessionId": event["sessionId"]}))
-            if not self._is_whole(tab, event["metadata"]):
+            before, size = size, (event["metadata"]["deviceWidth"], event["metadata"]["deviceHeight"])
+            if size != before:
                 loop.spawn(tab.restore_view())
-            elif self.latest is None or self.latest.encoded != event["data"]:
+            if self.latest is None or self.latest.encoded != event["data"]:
                 with self._changed:
                     self.latest, self._changed_at = Picture(event["data"]), time.monotonic()
                     self._changed.notify_all()
@@ -88,15 +92,6 @@ class Screencast:
         finally:
             tab.cdp.remove_listener("Page.screencastFrame", on_frame)
             loop.spawn(tab.cdp.send("Page.stopScreencast"))
-
-    @staticmethod
-    def _is_whole(tab: LiveTab, metadata: dict[str, float]) -> bool:
-        assert tab.viewport
-        view = tab.viewport.view_size(tab.screen_scale)
-        return (
-            max(abs(metadata["deviceWidth"] - view["width"]), abs(metadata["deviceHeight"] - view["height"]))
-            < 2
-        )
 
 
 async def _restart(tab: LiveTab) -> None:

@@ -113,7 +113,6 @@ class Session:
             # The page's handler for the choice may open a dialog in its turn.
             with suppress(PromptOpen):
                 await tab.guard(reply(question))
-        tab.picker_open &= not isinstance(question, SelectQuestion)
         tab.forget(question)
 
     async def on_tab(self, work: Callable[[LiveTab], Awaitable[T]], patience: float | None = PATIENCE) -> T:
@@ -157,20 +156,21 @@ class Session:
             if isinstance(event, Move):
                 return
             raise
-        if not (isinstance(event, Button | Touch) and tab.picker_open):
+        if isinstance(event, Button | Touch) and tab.picker and await tab.guard(tab.picker.is_open()):
+            await self._press_over_picker(tab, by_person)
+        else:
             await self.tabs.input(tab).send(event)
-            return
-        # A picker can be seen but not clicked: the press would land on whatever it hides.
-        if tab.question and not by_person:
+
+    async def _press_over_picker(self, tab: LiveTab, by_person: bool) -> None:
+        """A picker can be seen but not clicked: the press would land on whatever it hides."""
+        if isinstance(tab.question, SelectQuestion) and not by_person:
             raise PromptOpen(
-                "A dropdown is open, and its list cannot be clicked. Call answer(label) or dismiss()."
+                "A dropdown's list is open and cannot be clicked. Call answer(label) or dismiss()."
             )
-        await tab.guard(tab.page.keyboard.down("Escape"))
-        tab.picker_open = False
-        tab.forget(tab.question)
-        self._events.emit(
-            Notice(kind="select", text="The click only closed a list or picker. Keys work in one.")
-        )
+        if tab.picker:
+            await tab.guard(tab.picker.close())
+        tab.forget_picker()
+        self._events.emit(Notice(kind="select", text="The click only closed a picker. Keys work in one."))
 
     async def _release(self, event: Input) -> None:
         await self.tabs.input(self.tabs.active).send(event)

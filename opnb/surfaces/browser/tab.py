@@ -15,7 +15,7 @@ from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
-from opnb.surfaces.browser.prompts import DialogQuestion, Question
+from opnb.surfaces.browser.prompts import DialogQuestion, Picker, Question, SelectQuestion
 from opnb.surfaces.browser.viewport import Viewport
 
 T = TypeVar("T")
@@ -47,8 +47,7 @@ class LiveTab:
         self.url, self.title, self.favicon = page.url, "", ""
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
-        self.picker_open = False
-        """Whether a dropdown's list, a calendar or a colour picker is showing."""
+        self.picker: Picker | None = None
         self.deaf = False
         """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
         self.window_id: int | None = None
@@ -89,9 +88,16 @@ class LiveTab:
             return
         if self.dialog and not self.crashed:
             self._blocked = asyncio.get_running_loop().create_future()
+        if isinstance(question, SelectQuestion):
+            self.picker = None
         self.question = None
         self.no_dialog.set()
         self.events.emit(SurfaceChanged())
+
+    def forget_picker(self) -> None:
+        self.picker = None
+        if isinstance(self.question, SelectQuestion):
+            self.forget(self.question)
 
     def check(self) -> None:
         if self.crashed:

@@ -64,7 +64,7 @@ def test_shortcuts_reach_the_page_and_never_the_browser(browser, show):
 
 def test_a_game_that_polls_each_frame_sees_every_press(browser, show):
     show("""<script>down = was = false; seen = 0;
-    onmousedown = onkeydown = () => { down = true }; onmouseup = onkeyup = () => { down = false; was = false };
+    onmousedown = onkeydown = () => { down = true }; onmouseup = onkeyup = () => { down = was = false };
     (function poll() { if (down && !was) seen++; was = down; requestAnimationFrame(poll) })()</script>""")
     for _ in range(5):
         browser.click(9, 9)
@@ -75,7 +75,7 @@ def test_a_game_that_polls_each_frame_sees_every_press(browser, show):
 
 def test_drag_and_drop_and_sliders_work(browser, show):
     show(f"""<div draggable=true {box(0, 0)} ondragstart="event.dataTransfer.setData('text', 'log')">x</div>
-    <div {box(200, 0)} ondragover="event.preventDefault()" ondrop="got = event.dataTransfer.getData('text')"></div>
+    <div {box(200, 0)} ondragover="return false" ondrop="got = event.dataTransfer.getData('text')"></div>
     <input id=slider type=range value=0 {box(0, 100)}>""")
     browser.drag((50, 15), (250, 15), duration=0.1)
     browser.drag((10, 117), (200, 117), duration=0.1)

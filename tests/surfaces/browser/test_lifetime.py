@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -16,6 +16,7 @@ import pytest
 from opnb import Browser, NotInstalled, SurfaceBusy, SurfaceClosed, SurfaceCrashed, SurfaceError
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.x11 import Xvfb
+from tests.support.processes import alive
 from tests.support.site import button
 from tests.support.waiting import eventually
 
@@ -29,12 +30,7 @@ def works(browser):
 
 
 def running(processes):
-    alive = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                alive.append(process)
-    return alive
+    return list(filter(alive, processes))
 
 
 def free_port():
@@ -169,7 +165,7 @@ def test_an_attached_browser_is_driven_exactly_and_left_as_it_was(site):
         with Browser(cdp_url=f"http://127.0.0.1:{port}", size=(301, 201)) as guest:
             assert (guest.url, guest.capture, len(guest.tabs)) == (owner.url, "cdp", 2)
             assert works(guest)
-            assert guest.frame().size == (301, 201)
+            assert guest.frame().size == guest.next_preview(None, 30).size == (301, 201)
             guest.evaluate("void (onmousedown = e => { at = [e.clientX, e.clientY] })")
             guest.click(299, 200)
             assert guest.evaluate("at") == [299, 200]

@@ -29,8 +29,7 @@ def assert_edges_are_exact(browser):
     left, right, top, bottom = columns.min(), columns.max(), rows.min(), rows.max()
     x, y = (left + right) // 2, (top + bottom) // 2
     # Under a fractional zoom, an edge falls inside a pixel, which is then a blend of both tiles.
-    gap = 1 if browser.zoom == int(browser.zoom) and browser.scale == int(browser.scale) else 2
-    gap = 1 if browser.zoom == 1 else gap
+    gap = 1 if browser.zoom == int(browser.zoom) else 2
     inside = [(left, top), (right, bottom), (left, bottom), (right, top)]
     for point in [*inside, (left - gap, y), (right + gap, y), (x, top - gap), (x, bottom + gap)]:
         browser.click(*point, hold=0)

@@ -39,9 +39,7 @@ def test_a_dialog_shows_its_text_and_takes_a_reply(browser, show, notices, call,
 
 
 def test_nothing_hangs_under_a_dialog_and_the_release_is_not_lost(browser, show):
-    show(
-        "<body bgcolor=red><script>onmousedown = () => alert('Wait'); onmouseup = () => { up = true }</script>"
-    )
+    show("<body bgcolor=red><script>onmousedown = () => alert('Wait'); onmouseup = () => up = true</script>")
     before = browser.frame()
     open_prompt(browser)
     assert browser.frame().same_pixels(before)
@@ -67,7 +65,7 @@ def test_dialogs_on_loading_are_answered_in_turn(browser, show):
     assert (browser.prompt, browser.title) == (None, "Elsewhere")
 
 
-@pytest.mark.parametrize("script", ["open('{url}')", "open().alert('Popup')"])
+@pytest.mark.parametrize("script", ["window.open('{url}')", "window.open().alert('Popup')"])
 def test_a_dialog_in_a_tab_that_is_still_opening_can_be_answered(browser, show, site, script):
     show(button(script.format(url=site.page("<script>alert('Popup')</script>"))))
     assert open_prompt(browser).message == "Popup"
@@ -120,6 +118,18 @@ def test_a_dropdown_in_another_sites_frame_works(browser, show, site):
     open_prompt(browser)
     browser.answer("Yew")
     assert browser.run_on_page(lambda page: page.frames[1].evaluate("changes")) == ["y"]
+
+
+def test_a_click_on_a_calendar_does_not_fall_through_it(browser, show):
+    show(
+        f"<input type=date {box(0, 0)} onclick='this.showPicker()'><p {box(0, 40, 200, 200)} onclick='hits++'>"
+    )
+    browser.evaluate("hits = 0")
+    browser.click(50, 15)
+    eventually(lambda: browser.evaluate("!!document.querySelector(':open')"))
+    for hits in 0, 1:
+        browser.click(50, 100)
+        assert browser.evaluate("hits") == hits
 
 
 def test_a_file_chooser_takes_files(browser, show, tmp_path):

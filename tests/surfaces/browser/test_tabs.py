@@ -88,7 +88,7 @@ def test_a_tab_carries_its_icon(browser, show, site):
 def test_a_page_that_fails_says_why_and_the_next_one_loads(browser, show, site):
     with pytest.raises(PageError, match="ERR_HTTP_RESPONSE_CODE_FAILURE"):
         browser.goto(site.serve(b"", status=500))
-    with pytest.raises(PageError, match="did not answer within 0.2 s"):
+    with pytest.raises(PageError, match="did not answer within"):
         browser.goto(site.serve(None), timeout=0.2)
     show("<title>Fine</title>")
     assert browser.title == "Fine"
