@@ -1,24 +1,26 @@
 """Text: reading what a frame says, and finding a phrase in it."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from opnb.core.errors import BadArgument, suggest
+from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches
 from opnb.vision.font import Font
-from opnb.vision.ocr.numbers import first_number
+from opnb.vision.ocr.numbers import first_number, with_digits_restored
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
-from opnb.vision.ocr.words import Line, Word, box_of, confidence_of, in_rows, shifted, text_of
+from opnb.vision.ocr.words import Line, Word, box_of, confidence_of, in_paragraphs, in_rows, shifted, text_of
 from opnb.vision.options import searched_box
 
 _DEFAULTS = {
-    "pattern": None, "regex": False, "fuzzy": True, "colors": None, "language": "eng", "min_confidence": 0,
+    "regex": False, "fuzzy": True, "region": None, "colors": None, "font": None, "language": "eng",
+    "min_confidence": 0,
 }  # fmt: skip
 _INLINE_FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
@@ -73,7 +75,10 @@ class Text(Finder):
         if self._matcher is None:
             return _best_first(self.words(frame, region))
         lines = self._lines(frame, region)
-        return _best_first([self._located(line, hit) for line in lines for hit in self._matcher.hits(line)])
+        passages = [tuple(chain(*each)) for each in in_paragraphs(lines)] if self._matcher.may_wrap else lines
+        return _best_first(
+            [self._located(words, hit) for words in passages for hit in self._matcher.hits(words)]
+        )
 
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """The few runs of words that come closest to the phrase. `text` is what each says instead."""
@@ -105,15 +110,18 @@ class Text(Finder):
         for row in self._rows(frame, region):
             words = [word for line in row for word in line]
             for hit in self._matcher.hits(words) if self._matcher else [Hit(0, 0, 1)]:
-                number = first_number(text_of(words)[hit.start : hit.end if self.regex else None])
-                if number is not None:
+                text = text_of(words)[hit.start : hit.end if self.regex else None]
+                if (number := first_number(text if self.font else with_digits_restored(text))) is not None:
                     return number
         return None
 
     def matches(self, string: str) -> bool:
         """Whether some line of `string` holds the pattern, or with no pattern, any word."""
         nowhere = Box(0, 0, 1, 1)
-        lines = [[Word(word, nowhere, 1) for word in line.split()] for line in string.splitlines()]
+        lines = [
+            [Word(word, nowhere, 1) for word in line.split()]
+            for line in unicodedata.normalize("NFC", string).splitlines()
+        ]
         return any(any(self._matcher.hits(line)) if self._matcher else line for line in lines)
 
     def with_pattern(self, pattern: str | re.Pattern[str] | None, *, regex: bool = False) -> "Text":
@@ -124,20 +132,6 @@ class Text(Finder):
         )  # fmt: skip
         text.label = self.label
         return text
-
-    def to_data(self) -> dict[str, Any]:
-        """The settings that are not defaults, as plain data. The region and the font are left to the Map."""
-        data = {name: getattr(self, name) for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]}
-        if self.colors:
-            data["colors"] = [list(color) for color in self.colors]
-        return data
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> "Text":
-        for name in data:
-            if name not in _DEFAULTS:
-                raise BadArgument(f"A Text has no setting {name!r}. {suggest(name, _DEFAULTS)}")
-        return cls(**data)
 
     def _rows(self, frame: Frame, region: BoxLike | None) -> list[list[Line]]:
         box = searched_box(frame, self.region, region)
@@ -161,13 +155,20 @@ class Text(Finder):
         )
 
     def _located(self, line: Line, hit: Hit) -> Match:
-        match = self._match(tuple(_within(line, hit)))
-        return match._replace(score=match.score * hit.quality)
+        words = tuple(_within(line, hit))
+        match = self._match(words)
+        # The middle of a phrase that wraps may lie between its lines.
+        wraps = (at for at in range(1, len(words)) if words[at].box.x < words[at - 1].box.right)
+        return match._replace(
+            center=box_of(words[: next(wraps, None)]).center, score=match.score * hit.quality
+        )
 
     def __repr__(self) -> str:
-        settings = {**self.to_data(), "region": self.region, "font": self.font}
-        shown = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
-        return f"<{' '.join(['Text', *shown])}>".replace("pattern=", "", 1)
+        shown = [repr(self.pattern)] if self.pattern else []
+        shown += [
+            f"{name}={getattr(self, name)!r}" for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]
+        ]
+        return f"<{' '.join(['Text', *shown])}>"
 
 
 def _within(line: Line, hit: Hit) -> Iterator[Word]:

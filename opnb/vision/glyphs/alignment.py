@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opnb.vision.glyphs.glyph import Bits, Shape, may_share_a_shape, trimmed
-from opnb.vision.ocr.layout import runs
+from opnb.vision.ocr.marks import runs
 
 _MOST_TOUCHING = 8
 _SLACK = 3

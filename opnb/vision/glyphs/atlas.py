@@ -12,7 +12,7 @@ import numpy as np
 
 from opnb.vision.glyphs.glyph import Bits, Gaps, Glyph, Shape
 from opnb.vision.glyphs.spacing import Spacing
-from opnb.vision.ocr.layout import Marks, runs
+from opnb.vision.ocr.marks import Marks, runs
 
 _SMALLEST_LANDMARK = 5
 _LONGEST_JOIN = 40
@@ -116,16 +116,17 @@ class Atlas:
         return self.spacing.gap(*pair) - gap < (0.5 if suspect else 2.5)
 
     def _peeled(self, piece: bytes) -> list[tuple[int, Stamp | None, int]]:
-        """A learned glyph at either end, where the whole is too wide to be one unlearned glyph."""
+        """A learned glyph at either end, if it is not joined on, or the whole is too wide to be one glyph."""
         width = len(piece) // self.stride
-        if width > max(self.widest, 1.2 * self.rise):
-            for size in range(min(self.widest, width - 2), 1, -1):
-                head, tail = (self.stamps.get(end) for end in self._ends(piece, size))
-                if head and not head.shape.solid:
-                    return [(0, head, size), (size, None, width)]
-                if tail and not tail.shape.solid:
-                    return [(0, None, width - size), (width - size, tail, width)]
+        too_wide = width > max(self.widest, 1.2 * self.rise)
+        for cut in range(1, width):
+            head, tail = piece[: cut * self.stride], piece[cut * self.stride :]
+            last, first = (
+                int.from_bytes(end, "little") for end in (head[-self.stride :], tail[: self.stride])
+            )
+            if too_wide or not last & (first | first << 1 | first >> 1):
+                if (stamp := self.stamps.get(head)) and not stamp.shape.solid:
+                    return [(0, stamp, cut), (cut, None, width)]
+                if (stamp := self.stamps.get(tail)) and not stamp.shape.solid:
+                    return [(0, None, cut), (cut, stamp, width)]
         return [(0, None, width)]
-
-    def _ends(self, piece: bytes, columns: int) -> tuple[bytes, bytes]:
-        return piece[: columns * self.stride], piece[-columns * self.stride :]

@@ -17,7 +17,8 @@ from opnb.core.geometry import Box
 from opnb.vision.glyphs.atlas import Atlas, Stamp
 from opnb.vision.glyphs.glyph import Bits
 from opnb.vision.ocr.ink import color_mask, stem_colors
-from opnb.vision.ocr.layout import Marks, find_rows, runs
+from opnb.vision.ocr.layout import find_rows
+from opnb.vision.ocr.marks import Marks, runs
 from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.words import UNKNOWN, Line, Word, box_of
 

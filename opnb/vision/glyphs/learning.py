@@ -11,7 +11,7 @@ from opnb.core.errors import BadArgument
 from opnb.vision.glyphs.alignment import Aligner, Evidence, Unit
 from opnb.vision.glyphs.glyph import Bits, Gaps, Glyph, Shape, may_share_a_shape, trimmed
 from opnb.vision.glyphs.samples import Sample
-from opnb.vision.ocr.layout import Marks
+from opnb.vision.ocr.marks import Marks
 
 _ROUNDS = 3
 _WORST_FIT = 1.0

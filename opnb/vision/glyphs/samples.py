@@ -2,27 +2,22 @@
 
 import math
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-import cv2
 import numpy as np
 
 from opnb.core.errors import BadArgument
-from opnb.core.frame import Frame, Pixels
+from opnb.core.frame import Frame
 from opnb.core.geometry import BoxLike
-from opnb.vision.glyphs.alignment import Aligner, Evidence
 from opnb.vision.glyphs.glyph import Bits, trimmed
-from opnb.vision.ocr.ink import color_mask, stem_colors
-from opnb.vision.ocr.layout import Marks, find_rows, runs
-from opnb.vision.ocr.palette import RGB, Palette
+from opnb.vision.glyphs.inks import guess_colors, main_line
+from opnb.vision.ocr.ink import color_mask
+from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.words import UNKNOWN
 
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]
 
 LONGEST_LINE = 200
-_CANDIDATE_COLORS = 10
 
 
 class Sample(NamedTuple):
@@ -40,8 +35,8 @@ def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
         case _:
             raise BadArgument(f"A font learns from a list of (frame, box, text), not from {given!r}.")
     pixels = frame.pixels[frame.clip(box).slices]
-    colors = colors or _guess_colors(pixels, text)
-    ink = _main_line(color_mask(pixels, colors))
+    colors = colors or guess_colors(pixels, text)
+    ink = main_line(color_mask(pixels, colors))
     if not ink.any() or ink.mean() > 0.95 > 1 / len(text):
         raise BadArgument(
             f"The box {tuple(box)} shows no text in flat colours that could say {text!r}. Check the box, "
@@ -79,70 +74,3 @@ def _block(ink: Bits) -> int:
     across = np.flatnonzero((ink[:, 1:] != ink[:, :-1]).any(axis=0)) + 1
     down = np.flatnonzero((ink[1:] != ink[:-1]).any(axis=1)) + 1
     return math.gcd(*ink.shape, *across.tolist(), *down.tolist())
-
-
-def _main_line(mask: Pixels) -> Bits:
-    """The line with the most ink, less whatever reaches into the box from above or below."""
-    rows = sorted(find_rows(mask, len(mask)), key=lambda row: -cv2.countNonZero(row.mask))
-    if not rows:
-        return mask > 0
-    level = [row.box for row in rows if rows[0].box.y <= row.box.center.y < rows[0].box.bottom]
-    top, bottom = min(box.y for box in level), max(box.bottom for box in level)
-    marks = Marks(mask)
-    inside = (marks.area > 0) & (marks.y < bottom) & (marks.y + marks.h > top)
-    return np.asarray(inside[marks.labels])
-
-
-def _guess_colors(pixels: Pixels, text: str) -> Palette:
-    """Of the colours that are laid out like writing, those whose ink fits the text best."""
-    inks = {
-        color: ink for color in stem_colors(pixels, _CANDIDATE_COLORS) if (ink := _ink(pixels, color)).any()
-    }
-
-    def misfit(colors: Palette) -> float:
-        ink = np.logical_or.reduce([inks[color] for color in colors])
-        pieces = len(runs(ink.any(axis=0)))
-        if pieces > 2 * len(text) + 4:
-            return math.inf
-        # A shadow spells the same text, but in crumbs.
-        crumbs = max(0, len(Marks(ink.view(np.uint8))) - 1 - len(text.replace(" ", "")))
-        return Aligner(ink, text).align(Evidence(Counter()))[0] + 0.5 * crumbs
-
-    return min(_side_by_side(inks), key=misfit, default=())
-
-
-def _ink(pixels: Pixels, color: RGB) -> Bits:
-    """Nothing, if the colour is mostly elsewhere than on one line, or is all round the box."""
-    mask = color_mask(pixels, [color])
-    ink = _main_line(mask)
-    rim = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    if ink.sum() < 0.5 * cv2.countNonZero(mask) or np.count_nonzero(rim) > 0.45 * len(rim):
-        ink[:] = False
-    return ink
-
-
-def _side_by_side(inks: dict[RGB, Bits]) -> Iterator[Palette]:
-    """Each colour alone, then with others that take over where it stops, as in a line of several colours."""
-    columns = {color: ink.any(axis=0) for color, ink in inks.items()}
-    rows = {color: np.flatnonzero(ink.any(axis=1)) for color, ink in inks.items()}
-
-    def beside(color: RGB, others: Iterable[RGB]) -> bool:
-        return all(
-            (columns[color] & columns[other]).sum() <= 0.05 * columns[color].sum()
-            and rows[other][0] <= np.median(rows[color]) <= rows[other][-1]
-            for other in others
-        )
-
-    for first in sorted(inks, key=lambda color: -sum(color)):
-        group: Palette = (first,)
-        yield group
-        for color in inks:
-            if beside(color, group):
-                yield (*group, color)
-                if _has_letters(inks[color]):
-                    group = (*group, color)
-
-
-def _has_letters(ink: Bits) -> bool:
-    rows = list(find_rows(ink.view(np.uint8), len(ink)))
-    return sum(np.count_nonzero(row.mask) for row in rows) > 0.9 * int(ink.sum()) and not ink[[0, -1]].any()

@@ -1,5 +1,6 @@
 """The workings of Text.
 
-`ink` tells text from background, `layout` gathers ink into lines, `strips` lifts each line out, `recognition`
-has `tesseract` read it, and `reader` keeps what proves to be text. `phrases` and `numbers` search the result.
+`ink` tells text from background, and `layout` gathers its `marks` into lines. `by_contrast` and `by_color`
+lift each line out as a `strip`, `recognition` has `tesseract` read it, and `reader` keeps what proves to be
+text. `phrases` and `numbers` search the result.
 """

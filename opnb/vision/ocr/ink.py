@@ -38,7 +38,7 @@ def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
     dark = cv2.addWeighted(luma, -0.5, cv2.min(cv2.min(red, green), blue), -0.5, 255)
     for brightness in light, dark:
         strength = cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH)
-        floor = cv2.max(cv2.convertScaleAbs(cv2.dilate(strength, _NEARBY), alpha=0.4), FAINTEST)
+        floor = cv2.max(cv2.convertScaleAbs(cv2.dilate(strength, _NEARBY), alpha=0.35), FAINTEST)
         yield Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE))
 
 
@@ -50,7 +50,9 @@ def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:
     return mask
 
 
-def stem_colors(pixels: Pixels, most: int, ignore: NDArray[np.bool_] | None = None) -> list[RGB]:
+def stem_colors(
+    pixels: Pixels, most: int, contrast: int = FAINTEST, ignore: NDArray[np.bool_] | None = None
+) -> list[RGB]:
     """The colours that most often make an upright, flat, sharp-edged stroke: likely inks of bitmap text."""
     if min(pixels.shape[:2]) < 3:
         return []
@@ -58,11 +60,11 @@ def stem_colors(pixels: Pixels, most: int, ignore: NDArray[np.bool_] | None = No
     step = cv2.cvtColor(cv2.absdiff(pixels[1:-1, 1:], pixels[1:-1, :-1]), cv2.COLOR_RGB2GRAY)
     sharp = cv2.max(step[:, 1:], step[:, :-1])
     here = packed[1:-1, 1:-1]
-    stems = (sharp >= FAINTEST) & (here == packed[:-2, 1:-1]) & (here == packed[2:, 1:-1])
+    stems = (sharp >= contrast) & (here == packed[:-2, 1:-1]) & (here == packed[2:, 1:-1])
     if ignore is not None:
         stems &= ~ignore[1:-1, 1:-1]
     values, which = np.unique(here[stems], return_inverse=True)
-    weights = np.bincount(which, sharp[stems].astype(float) ** 2)
+    weights = np.bincount(which, sharp[stems].astype(float) ** 3)
     likeliest = values[np.argsort(-weights, kind="stable")[:most]].tolist()
     return [(value & 255, value >> 8 & 255, value >> 16 & 255) for value in likeliest]
 

@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.ocr.chains import bridges, chains_of, is_orderly, without_pictures
+from opnb.vision.ocr.marks import Mark, Marks, box_around, runs
+from opnb.vision.ocr.memo import Memo
 
-SHORTEST_LINE = 5
+_SHORTEST_LINE = 5
 _SHORTEST_LETTER = 4
-_WIDEST_GAP = 1.5
-"""In heights of the line. A space between narrow letters of a monospaced font comes close to it."""
-_BAND = 8
+_CELL = 32
 
 
 class Row(NamedTuple):
@@ -27,67 +29,129 @@ class Row(NamedTuple):
     letters: int
     """How many of its marks are taller than punctuation."""
     orderly: bool
-    """Whether they are like writing: close together, on one baseline, and not one shape over and over."""
-
-
-class Marks:
-    """The connected pieces of a mask. Mark `n` has the value `n` in `labels`; 0 is the background."""
-
-    def __init__(self, mask: Pixels) -> None:
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
-        self.labels = labels
-        self.x, self.y, self.w, self.h, self.area = np.ascontiguousarray(stats.T)
-        self.area[0] = 0
-
-    def box(self, mark: int) -> Box:
-        return Box(int(self.x[mark]), int(self.y[mark]), int(self.w[mark]), int(self.h[mark]))
-
-    def __len__(self) -> int:
-        return len(self.area)
-
-
-def find_rows(mask: Pixels, tallest: int, fewest: int = 1) -> Iterator[Row]:
-    """Every run of marks that could be a line of at least `fewest` letters, up to `tallest` pixels high."""
-    left, top, width, height = cv2.boundingRect(mask)
-    if height < SHORTEST_LINE:
-        return
-    marks = Marks(mask[top : top + height, left : left + width])
-    usable = (marks.area > 0) & (marks.h <= tallest) & ~_outlines(marks)
-    letters = usable & (marks.h >= _SHORTEST_LETTER)
-    chains = [
-        part for chain in _chains(marks, np.flatnonzero(letters), fewest) for part in _parts(marks, chain)
-    ]
-    small = np.flatnonzero(usable)
-    small = small[np.argsort(marks.y[small], kind="stable")]
-    tops = marks.y[small]
-    drafts = []
-    for chain in chains:
-        box = _box_around(marks, chain)
-        if box.h >= SHORTEST_LINE:
-            first, last = np.searchsorted(tops, (box.y - box.h // 2, box.bottom + 1))
-            members = np.concatenate([chain, _punctuation(marks, small[first:last], box)])
-            drafts.append(_Draft(_box_around(marks, members), chain, members))
-    for box, chain, members in _joined(drafts):
-        chosen = np.zeros(len(marks), np.uint8)
-        chosen[members] = 255
-        yield Row(box.shift(left, top), chosen[marks.labels[box.slices]], len(chain), _orderly(marks, chain))
 
 
 class _Draft(NamedTuple):
     box: Box
-    letters: NDArray[np.intp]
-    members: NDArray[np.intp]
+    letters: list[Mark]
+    punctuation: list[Mark]
+
+
+_remembered: Memo[list[Row]] = Memo(16_000_000, lambda rows: sum(500 + row.mask.size for row in rows))
+
+
+def find_rows(mask: Pixels, tallest: int, fewest: int = 1) -> Iterator[Row]:
+    """Every run of marks that could be a line of at least `fewest` letters, up to `tallest` pixels high."""
+    for top, bottom in _blocks(mask):
+        left, _, width, _ = cv2.boundingRect(mask[top:bottom])
+        block, settings = mask[top:bottom, left : left + width], (tallest, fewest, top == 0)
+        for row in _remembered.get(block, settings, partial(_rows_in, block, *settings)):
+            yield row._replace(box=row.box.shift(left, top))
+
+
+def _blocks(mask: Pixels) -> list[tuple[int, int]]:
+    """Stretches of rows that no line reaches out of. On a live screen, most are as they were last time."""
+    blocks: list[tuple[int, int]] = []
+    for top, bottom in runs(mask.max(axis=1) > 0):
+        if blocks:
+            above, end = blocks[-1]
+            lower, taller = sorted((end - above, bottom - top))
+            # Dots and accents float near their letters.
+            if lower < 0.6 * taller and top - end <= min(2 * lower + 1, taller / 2):
+                top = blocks.pop()[0]
+        blocks.append((top, bottom))
+    return [(top, bottom) for top, bottom in blocks if bottom - top >= _SHORTEST_LINE]
+
+
+def _rows_in(mask: Pixels, tallest: int, fewest: int, cut_off: bool) -> list[Row]:
+    marks, usable, chains = _sorted_out(mask, tallest)
+    if joints := [joint for chain in chains if is_orderly(chain) for joint in bridges(chain)]:
+        marks, usable, chains = _sorted_out(_severed(marks, joints), tallest)
+    parts = (part for chain in chains if len(chain) >= fewest for part in without_pictures(chain))
+    lines = [_Draft(box, part, []) for part in parts if (box := box_around(part)).h >= _SHORTEST_LINE]
+    _add_punctuation(lines, usable, cut_off)
+    drafts = [line._replace(box=box_around(line.letters + line.punctuation)) for line in lines]
+    rows, chosen = [], np.zeros(len(marks), np.uint8)
+    for box, letters, punctuation in _joined(drafts):
+        labels = [mark.label for mark in letters + punctuation]
+        chosen[labels] = 255
+        rows.append(Row(box, chosen.take(marks.labels[box.slices]), len(letters), is_orderly(letters)))
+        chosen[labels] = 0
+    return rows
+
+
+def _sorted_out(mask: Pixels, tallest: int) -> tuple[Marks, list[Mark], list[list[Mark]]]:
+    """All the marks, those that may be part of text, and the chains that the letter-sized ones form."""
+    marks = Marks(mask)
+    usable = marks.where((marks.h <= tallest) & ~marks.outlines())
+    blots = marks.blots().tolist()
+    return marks, usable, chains_of([m for m in usable if m.h >= _SHORTEST_LETTER and not blots[m.label]])
+
+
+def _severed(marks: Marks, joints: list[tuple[Mark, range]]) -> Pixels:
+    """The mask with each mark that joins two lines cut where it is thinnest."""
+    mask = marks.mask.copy()
+    for mark, rows in joints:
+        own = marks.labels[rows.start : rows.stop, mark.x : mark.right] == mark.label
+        thinnest = int(np.argmin(own.sum(axis=1) + abs(np.arange(len(own)) - len(own) / 2) / 100))
+        mask[rows.start + thinnest, mark.x : mark.right][own[thinnest]] = 0
+    return mask
+
+
+def _add_punctuation(lines: list[_Draft], marks: list[Mark], cut_off: bool) -> None:
+    """Give the lines their dots, accents, commas and dashes."""
+    in_words = {mark.label for line in lines if len(line.letters) > 2 for mark in line.letters}
+    in_cell = defaultdict(list)
+    for mark in marks:
+        if mark.label not in in_words:
+            in_cell[mark.x // _CELL, mark.y // _CELL].append(mark)
+    accents = []
+    for line in lines:
+        x, y, width, height = line.box
+        columns = range((x - 3 * height) // _CELL, (x + width + 2 * height) // _CELL + 1)
+        for cell in product(columns, range((y - height) // _CELL, (y + height) // _CELL + 1)):
+            for mark in in_cell.get(cell, ()):
+                if mark.h > height / 2 or mark.w > 1.5 * height:
+                    continue
+                if _is_beside(mark, line.box):
+                    line.punctuation.append(mark)
+                elif _is_over(mark, line, cut_off):
+                    accents.append((mark, line))
+    # A full stop is not also an accent on the line below.
+    taken = {mark.label for line in lines if len(line.letters) > 2 for mark in line.punctuation}
+    for mark, line in accents:
+        if mark.label not in taken:
+            line.punctuation.append(mark)
+
+
+def _is_beside(mark: Mark, line: Box) -> bool:
+    x, y, width, height = line
+    underscore = mark.y == y + height and mark.w > 2 * mark.h
+    level = mark.bottom > y and mark.y >= y - height / 2 and (mark.y < y + height or underscore)
+    near = mark.right > x - 0.7 * height and mark.x < x + width + 1.6 * height
+    return level and near and mark.bottom <= y + 1.4 * height
+
+
+def _is_over(mark: Mark, line: _Draft, cut_off: bool) -> bool:
+    x, y, width, height = line.box
+    if not (y - max(1, height // 3) <= mark.bottom <= y and mark.h <= 0.4 * height):
+        return False
+    # At the picture's top edge, a mark over tall letters is the tail of a line that was cut off.
+    if cut_off and mark.y == 0 and any(letter.y > y + height / 6 for letter in line.letters):
+        return False
+    return mark.right > x and mark.x < x + width
 
 
 def _joined(drafts: list[_Draft]) -> list[_Draft]:
     """Mend the lines that broke at punctuation: with its space, a colon makes a wide gap between letters."""
     joined: list[_Draft] = []
     last_in_band: dict[int, int] = {}
-    for draft in sorted(drafts, key=lambda draft: draft.box):
+    for draft in sorted(drafts):
         index = last_in_band.get(draft.box.center.y // 2)
         if index is not None and _continues(before := joined[index], draft):
-            letters, members = (np.concatenate(pair) for pair in zip(before[1:], draft[1:], strict=True))
-            joined[index] = _Draft(before.box.union(draft.box), letters, members)
+            before.letters.extend(draft.letters)
+            before.punctuation.extend(draft.punctuation)
+            joined[index] = before._replace(box=before.box.union(draft.box))
         else:
             index = len(joined)
             joined.append(draft)
@@ -96,141 +160,7 @@ def _joined(drafts: list[_Draft]) -> list[_Draft]:
 
 
 def _continues(one: _Draft, other: _Draft) -> bool:
-    taller = max(one.box.h, other.box.h)
-    punctuated = len(one.members) > len(one.letters) or len(other.members) > len(other.letters)
-    level = one.box.union(other.box).h <= 1.3 * taller and min(one.box.h, other.box.h) >= 0.45 * taller
-    return punctuated and level and other.box.x - one.box.right <= 1.3 * taller
-
-
-def _orderly(marks: Marks, letters: NDArray[np.intp]) -> bool:
-    if len(letters) < 2:
+    lower, taller = sorted((one.box.h, other.box.h))
+    if not (one.punctuation or other.punctuation) or other.box.x - one.box.right > 1.3 * taller:
         return False
-    widths, heights = marks.w[letters], marks.h[letters]
-    bottoms = np.sort(marks.y[letters] + heights)
-    standing = np.count_nonzero(abs(bottoms - bottoms[(len(bottoms) - 1) // 2]) <= heights.max() // 12)
-    shapes = len(set(zip(widths.tolist(), marks.area[letters].tolist(), strict=True)))
-    dense = widths.sum() >= 0.4 * _box_around(marks, letters).w
-    return bool(standing >= 0.6 * len(letters) and shapes >= min(0.5 * len(letters), 4) and dense)
-
-
-def runs(occupied: NDArray[np.bool_]) -> list[tuple[int, int]]:
-    """The start and end of each stretch of True."""
-    padded = np.zeros(len(occupied) + 2, bool)
-    padded[1:-1] = occupied
-    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def _box_around(marks: Marks, members: NDArray[np.intp]) -> Box:
-    x, y = marks.x[members], marks.y[members]
-    left, top = int(x.min()), int(y.min())
-    return Box(left, top, int((x + marks.w[members]).max()) - left, int((y + marks.h[members]).max()) - top)
-
-
-def _outlines(marks: Marks) -> NDArray[np.bool_]:
-    """Which marks are the border of a button, field or check box."""
-    rim = 2 * (marks.w + marks.h)
-    square = (marks.w >= 0.9 * marks.h) & (marks.area <= 1.2 * rim)
-    wide = ((marks.w >= 1.5 * marks.h) | (marks.h >= 20)) & (marks.area <= 3 * rim)
-    found = np.zeros(len(marks), bool)
-    for mark in np.flatnonzero((marks.h >= 11) & (marks.area >= 0.3 * rim) & (square | wide)):
-        own = marks.labels[marks.box(mark).slices] == mark
-        top, bottom, left, right = (
-            np.count_nonzero(side) / len(side) >= 0.7 for side in (own[0], own[-1], own[:, 0], own[:, -1])
-        )
-        # A bevel is two sides of a box, and so is an L, which is never wide.
-        enough = 2 if marks.w[mark] >= 1.5 * marks.h[mark] else 4
-        found[mark] = top + bottom + left + right >= enough and not own[4:-4, 4:-4].any()
-    return found
-
-
-def _chains(marks: Marks, letters: NDArray[np.intp], fewest: int) -> list[NDArray[np.intp]]:
-    """Sweep from the left, adding each letter to the nearby chain that it is most level with."""
-    letters = letters[np.argsort(marks.x[letters], kind="stable")]
-    chains: list[_Chain] = []
-    open_in_band: defaultdict[int, list[_Chain]] = defaultdict(list)
-    columns = (letters, marks.x[letters], marks.y[letters], marks.w[letters], marks.h[letters])
-    for mark, x, y, w, h in zip(*(column.tolist() for column in columns), strict=True):
-        band = open_in_band[(y + h // 2) // _BAND]
-        band[:] = [chain for chain in band if x - chain.right <= 2 * _WIDEST_GAP * chain.height]
-        best, best_fit = None, 0.0
-        for chain in band:
-            if (fit := chain.fit(x, y, h)) > best_fit:
-                best, best_fit = chain, fit
-        if best is None:
-            chains.append(best := _Chain(y, y + h))
-        for number in best.add(mark, x + w, y, y + h):
-            open_in_band[number].append(best)
-    return [np.array(chain.members) for chain in chains if len(chain.members) >= fewest]
-
-
-class _Chain:
-    def __init__(self, top: int, bottom: int) -> None:
-        self.members: list[int] = []
-        self.top, self.bottom, self.height, self.right = top, bottom, bottom - top, 0
-        self._bands = range(0)
-
-    def fit(self, x: int, y: int, h: int) -> float:
-        """From 0, for a mark that does not continue this line, to 1."""
-        shared = min(self.bottom, y + h) - max(self.top, y)
-        lower, taller = (h, self.height) if h < self.height else (self.height, h)
-        if shared < 0.55 * lower or h > 2.2 * self.height or x - self.right > _WIDEST_GAP * taller:
-            return 0
-        if max(self.bottom, y + h) - min(self.top, y) > 1.5 * taller:
-            return 0
-        return shared / taller
-
-    def add(self, mark: int, right: int, top: int, bottom: int) -> list[int]:
-        """Take a mark in, and name the bands of rows that the chain has now grown into."""
-        self.members.append(mark)
-        self.right = max(self.right, right)
-        if self._bands and top >= self.top and bottom <= self.bottom:
-            return []
-        self.top, self.bottom = min(self.top, top), max(self.bottom, bottom)
-        self.height = self.bottom - self.top
-        before, self._bands = self._bands, range(self.top // _BAND, self.bottom // _BAND + 1)
-        return [band for band in self._bands if band not in before]
-
-
-def _parts(marks: Marks, chain: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """Cut a chain at whatever stands out both above and below its letters: an icon, a caret or a divider."""
-    if len(chain) == 1:
-        yield chain
-        return
-    tops = marks.y[chain]
-    bottoms = tops + marks.h[chain]
-    ordinary = marks.h[chain] <= 1.6 * np.sort(marks.h[chain])[(len(chain) - 1) // 2]
-    top, bottom = tops[ordinary].min(), bottoms[ordinary].max()
-    slack = max(2, (bottom - top) // 4)
-    foreign = (tops <= top - slack) & (bottoms >= bottom + slack)
-    foreign[0] |= _is_bullet(marks, chain[0], chain[1:])
-    cuts = np.flatnonzero(foreign)
-    start = 0
-    for cut in [*cuts.tolist(), len(chain)]:
-        if cut > start:
-            yield chain[start:cut]
-        start = cut + 1
-
-
-def _is_bullet(marks: Marks, first: int, rest: NDArray[np.intp]) -> bool:
-    """A radio button or an icon: as wide as high, larger than its label, apart from it and off its baseline."""
-    box = marks.box(first)
-    baseline = np.sort(marks.y[rest] + marks.h[rest])[(len(rest) - 1) // 2]
-    large = box.h >= max(10, 1.25 * marks.h[rest].max()) and box.w >= 0.85 * box.h
-    apart = marks.x[rest[0]] - box.right >= 0.25 * box.h
-    return bool(
-        large and apart and (abs(box.bottom - baseline) > box.h / 15 or box.h > 1.6 * marks.h[rest].max())
-    )
-
-
-def _punctuation(marks: Marks, nearby: NDArray[np.intp], line: Box) -> NDArray[np.intp]:
-    """The dots, accents, commas and dashes of a line."""
-    x, y, w, h = marks.x[nearby], marks.y[nearby], marks.w[nearby], marks.h[nearby]
-    small = (h <= 0.5 * line.h) & (w <= 1.5 * line.h) & (y + h <= line.bottom + 0.4 * line.h)
-    # Above the line there are only dots and accents. Anything else hangs from the line before.
-    above = y + h <= line.y
-    small &= ~above | ((y + h >= line.y - max(1, line.h // 4)) & (w <= line.h) & (h <= 0.4 * line.h))
-    small &= (y < line.bottom) | (w > 2 * h)
-    reach = np.where(above, 0, line.h)
-    beside = (x + w > line.x - 0.7 * reach) & (x < line.right + 1.2 * reach)
-    return nearby[small & beside]
+    return one.box.union(other.box).h <= 1.3 * taller and lower >= 0.45 * taller

@@ -1,40 +1,49 @@
-"""A bounded memory of what pictures said, shared by all threads."""
+"""A bounded memory of what was worked out from pictures, shared by all threads."""
 
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sized
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
 from opnb.core.frame import Pixels
 
-Value = TypeVar("Value", bound=Sized)
+Value = TypeVar("Value")
+
+_ENTRY_BYTES = 500
 
 
 class Memo(Generic[Value]):
-    """Keeps the results of a pure function of pixels, up to `capacity` items in all. It keeps no pixels."""
+    """Keeps the results of a pure function of pixels, by their digest, and drops the least recently used.
 
-    def __init__(self, capacity: int) -> None:
+    `size_of` estimates a result's bytes, of which it holds at most `capacity`. Callers must not alter results.
+    """
+
+    def __init__(self, capacity: int, size_of: Callable[[Value], int]) -> None:
         self._capacity = capacity
+        self._size_of = size_of
         self._held = 0
-        self._results: OrderedDict[Hashable, Value] = OrderedDict()
+        self._results: OrderedDict[Hashable, tuple[Value, int]] = OrderedDict()
         self._lock = threading.Lock()
+        _MEMOS.add(self)
 
     def get(self, pixels: Pixels, settings: Hashable, compute: Callable[[], Value]) -> Value:
         key = (hashlib.sha256(np.ascontiguousarray(pixels).data).digest(), pixels.shape, settings)
         with self._lock:
             if key in self._results:
                 self._results.move_to_end(key)
-                return self._results[key]
+                return self._results[key][0]
         result = compute()
+        size = _ENTRY_BYTES + self._size_of(result)
         with self._lock:
-            if key not in self._results:
-                self._results[key] = result
-                self._held += 1 + len(result)
+            if key not in self._results and size <= self._capacity:
+                self._results[key] = result, size
+                self._held += size
             while self._held > self._capacity:
-                self._held -= 1 + len(self._results.popitem(last=False)[1])
+                self._held -= self._results.popitem(last=False)[1][1]
         return result
 
     def clear(self) -> None:
@@ -42,5 +51,11 @@ class Memo(Generic[Value]):
             self._results.clear()
             self._held = 0
 
-    def __len__(self) -> int:
-        return self._held
+
+_MEMOS: WeakSet[Memo[Any]] = WeakSet()
+
+
+def forget_all() -> None:
+    """Start cold again, as a measurement must."""
+    for memo in _MEMOS:
+        memo.clear()

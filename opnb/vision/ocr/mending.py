@@ -4,13 +4,15 @@ In small text it drops or swaps marks of a pixel or two, and so reads -5 as 5 or
 place on the line say plainly what they are.
 """
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
-from opnb.vision.ocr.layout import runs
+from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.words import Line, Word
 
 VISIBLE = 70
@@ -19,6 +21,8 @@ VISIBLE = 70
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _STOPS = ".,:;"
 _LETTER = "x"
+_FIRM = 127
+_NUMBER = re.compile(r"[-=~]?[.,:;0-9]*[0-9][.,:;]*")
 
 
 def baseline_of(ink: Pixels) -> int:
@@ -30,22 +34,39 @@ def baseline_of(ink: Pixels) -> int:
 def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
     joined: list[Word] = []
     for word in words:
-        if joined and not word.text.strip(_STOPS) and word.box.x - joined[-1].box.right < 0.6 * len(ink):
-            joined[-1] = joined[-1]._replace(
-                text=joined[-1].text + word.text, box=joined[-1].box.union(word.box)
-            )
-        else:
-            joined.append(word)
+        if joined and _belongs_to(joined[-1], word, ink):
+            before = joined.pop()
+            word = before._replace(text=before.text + word.text, box=before.box.union(word.box))
+        joined.append(word)
     line = []
     for word in joined:
         text = word.text.translate(_STRAIGHT)
         # A capital I with no serifs is a bar, but a bar reaches below the baseline.
         if text == "|" and word.box.bottom <= baseline and len(joined) > 1:
             text = "I"
-        own = ink[:, word.box.x : word.box.right] > VISIBLE
-        marks = "".join(_kind(own[:, left:right], baseline) for left, right in runs(own.any(axis=0)))
-        line.append(word._replace(text=_with_marks(text, marks) if _LETTER in marks else text))
+        own = ink[:, word.box.x : word.box.right]
+        if _NUMBER.fullmatch(text):
+            text = _with_signs(text, _pieces(own > _FIRM, baseline))
+        elif text.isascii() and any(map(str.isalnum, text)):
+            text = _with_ending(text, "".join(kind for kind, _ in _pieces(own > VISIBLE, baseline)))
+        line.append(word._replace(text=text))
     return tuple(line)
+
+
+def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
+    """Whether the space between two words is only the room that a narrow mark has on both its sides."""
+    gap = word.box.x - before.box.right
+    if not word.text.strip(_STOPS):
+        return gap < 0.6 * len(ink)
+    if not (word.text[0].isdigit() and before.text[-1] in _STOPS and before.text[-2:-1].isdigit()):
+        return False
+    pieces = runs(ink[:, before.box.x : before.box.right].max(axis=0) > VISIBLE)
+    return len(pieces) > 1 and gap <= pieces[-1][0] - pieces[-2][1] + 0.25 * len(ink)
+
+
+def _pieces(ink: NDArray[np.bool_], baseline: int) -> list[tuple[str, int]]:
+    """The kind and the width of each stretch of inked columns."""
+    return [(_kind(ink[:, left:right], baseline), right - left) for left, right in runs(ink.any(axis=0))]
 
 
 def _kind(piece: NDArray[np.bool_], baseline: int) -> str:
@@ -66,16 +87,25 @@ def _kind(piece: NDArray[np.bool_], baseline: int) -> str:
     return _LETTER
 
 
-def _with_marks(text: str, marks: str) -> str:
-    if not text.isascii() or not any(map(str.isalnum, text)):
+def _with_ending(text: str, kinds: str) -> str:
+    ending = kinds[len(kinds.rstrip(_STOPS)) :]
+    if not ending or ending == kinds:
         return text
-    if ending := marks[len(marks.rstrip(_STOPS)) :]:
-        text = (text[:-1] if len(text) == len(marks) and text[-1] == "?" else text.rstrip(_STOPS)) + ending
-    digits = text.lstrip("-=~—").rstrip(_STOPS)
-    if digits.replace(".", "").replace(",", "").replace(":", "").isdigit():
-        figures = [char for char in digits if char.isdigit()]
-        if marks.count(_LETTER) == len(figures):
-            return "".join(figures.pop(0) if mark == _LETTER else mark for mark in marks)
-        if marks.startswith("-"):
-            return "-" + text.lstrip("-=~—")
-    return text
+    return (text[:-1] if len(text) == len(kinds) and text[-1] == "?" else text.rstrip(_STOPS)) + ending
+
+
+def _with_signs(number: str, pieces: list[tuple[str, int]]) -> str:
+    """The digits that Tesseract read, among the marks that the ink shows."""
+    kinds = "".join(kind for kind, _ in pieces)
+    digits = "".join(filter(str.isdigit, number))
+    inner = kinds.strip("-" + _STOPS).replace(_LETTER, "")
+    if not 0 < kinds.count(_LETTER) <= len(digits):
+        return number
+    if len(inner) <= len(number.strip("-=~" + _STOPS)) - len(digits):
+        return "-" + number.lstrip("-=~") if kinds[0] == "-" else number
+    # Where digits touch, they are shared out by width.
+    widths = [width for kind, width in pieces if kind == _LETTER]
+    ends = np.cumsum([1] * len(digits) if len(widths) == len(digits) else widths)
+    groups = (digits[a:b] for a, b in pairwise([0, *np.rint(ends * len(digits) / ends[-1]).astype(int)]))
+    text = "".join(next(groups) if kind == _LETTER else kind for kind in kinds)
+    return "-" + text if number[0] == "-" != kinds[0] else text

@@ -6,6 +6,7 @@ A slip is forgiven only where what was read is no other word or number. "1ogs" p
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -26,6 +27,8 @@ _TOKEN = regex.compile(
     rf"(?:(?<!\S)[-.](?=\d))?{_LETTER}+(?:(?:(?<=\d)[.,:](?=\d)|(?<=\pL)'(?=\pL)){_LETTER}+)*|\S", regex.V1
 )
 _THOUSANDS = regex.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+# At a word's end, "rn" and "m" tell real words apart: "burn" and "bum", "corn" and "com".
+_INNER_RN = regex.compile("rn(?!s?$)")
 _LIGHT_PUNCTUATION = frozenset(".,:;!?'\"()[]{}-_…")
 
 # What OCR may write for a character, where the result is no longer a word.
@@ -61,6 +64,8 @@ class Phrase:
         self._fuzzy = fuzzy
         self._skips_punctuation = fuzzy and any(token.text not in _LIGHT_PUNCTUATION for token in wanted)
         self._wanted = [token.text for token in self._significant(wanted)]
+        # Any two stacked labels would spell a phrase of two words.
+        self.may_wrap = len(self._wanted) > 2
 
     def hits(self, words: Sequence[Word]) -> Iterator[Hit]:
         seen = self._seen(words)
@@ -112,16 +117,17 @@ class Phrase:
     def _cost(self, wanted: list[str], run: list[_Token]) -> float | None:
         parts = [token.text for token in run]
         one, other = "".join(wanted), "".join(parts)
+        if abs(len(one) - len(other)) > 2:
+            return None
         respaced = len(wanted) + len(run) > 2
-        if respaced and not (
-            self._fuzzy and len(self._wanted) > 1 and _joinable(wanted) and _joinable(parts)
-        ):
+        in_company = len(self._wanted) > 1
+        suspect = self._fuzzy and (in_company or any(token.doubtful for token in run))
+        if respaced and not (suspect and _joinable(wanted) and _joinable(parts)):
             return None
         if one.casefold() == other.casefold():
             return respaced * _SLIP_COST + (one != other) * _CASE_COST
         if not self._fuzzy:
             return None
-        in_company = len(self._wanted) > 1
         if _same_but_for_shapes(one, other, in_company) or (
             not respaced and run[0].doubtful and _blurred(one.lower(), other.lower(), in_company)
         ):
@@ -131,6 +137,8 @@ class Phrase:
 
 class Expression:
     """A regular expression, searched for in each line. It may come from a file, so its time is limited."""
+
+    may_wrap = False
 
     def __init__(self, source: str) -> None:
         try:
@@ -170,7 +178,7 @@ def _folded(run: list[_Token]) -> str:
 
 def _joinable(parts: list[str]) -> bool:
     """Closing the space between two numbers would make a third."""
-    return not any(a[-1].isdigit() and b[0].isdigit() for a, b in zip(parts, parts[1:], strict=False))
+    return not any(a[-1].isdigit() and b[0].isdigit() for a, b in pairwise(parts))
 
 
 def _same_but_for_shapes(wanted: str, seen: str, in_company: bool) -> bool:
@@ -178,8 +186,7 @@ def _same_but_for_shapes(wanted: str, seen: str, in_company: bool) -> bool:
     if seen.isdigit() != wanted.isdigit() and (seen.isdigit() or seen.isalpha()):
         # A number and a word. Only a lone stroke or ring can be either, and only its neighbours can tell.
         return len(seen) == 1 and (in_company or seen == "l") and seen in "1lIO" and _alike(wanted, seen)
-    # At a word's end these pairs tell real words apart: "burn" and "bum", "corn" and "com".
-    wanted, seen = (regex.sub("rn(?!s?$)", "m", text).replace("vv", "w") for text in (wanted, seen))
+    wanted, seen = (_INNER_RN.sub("m", text).replace("vv", "w") for text in (wanted, seen))
     if len(wanted) != len(seen):
         return False
     # In a code such as "B8" or "S5", a letter and a digit are equally likely.

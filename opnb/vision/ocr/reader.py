@@ -7,14 +7,16 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.ocr.by_color import smoothed_in, strips_by_color, strips_in_flat_colors
+from opnb.vision.ocr.by_contrast import strips_by_contrast
 from opnb.vision.ocr.ink import block_grid
 from opnb.vision.ocr.memo import Memo
 from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.recognition import SURE, recognize
-from opnb.vision.ocr.strips import PLAIN, Strip, strips_in_any_color, strips_in_colors
-from opnb.vision.ocr.words import Line, confidence_of, text_of
+from opnb.vision.ocr.strip import PLAIN, Strip
+from opnb.vision.ocr.words import Line, bytes_in, confidence_of, text_of
 
-remembered: Memo[list[Line]] = Memo(capacity=4_000)
+_remembered: Memo[list[Line]] = Memo(2_000_000, lambda lines: bytes_in(*lines))
 
 
 class _Reading(NamedTuple):
@@ -25,7 +27,7 @@ class _Reading(NamedTuple):
 
 def read_lines(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
     """Lines in no particular order, with boxes in the picture's pixels."""
-    return remembered.get(pixels, (colors, language), lambda: _read_at_own_size(pixels, colors, language))
+    return _remembered.get(pixels, (colors, language), lambda: _read_at_own_size(pixels, colors, language))
 
 
 def _read_at_own_size(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
@@ -40,13 +42,13 @@ def _read_at_own_size(pixels: Pixels, colors: Palette | None, language: str) -> 
 
 
 def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
-    strips = strips_in_colors(pixels, colors) if colors else strips_in_any_color(pixels)
     settled = np.zeros(pixels.shape[:2], bool)
     readings = []
-    for strip in strips:
+    for strip in _candidates(pixels, colors):
         # What has the picture to itself is what the user pointed at, so it gets the benefit of the doubt.
-        trusted = bool(colors) or (strip.clutter <= PLAIN and 4 * strip.box.h >= len(pixels))
-        overlap = 0.8 if strip.clutter <= PLAIN else 0.3
+        alone = not readings and strip.clutter <= PLAIN and 5 * strip.box.h >= len(pixels)
+        trusted = bool(colors) or alone
+        overlap = 0.8 if strip.clutter <= PLAIN and strip.orderly else 0.2
         if settled[strip.box.slices].mean() > overlap or not (trusted or _worth_reading(strip)):
             continue
         line = _placed(recognize(strip.ink, language), strip)
@@ -57,11 +59,24 @@ def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
     return _without_overlaps(readings, np.zeros_like(settled))
 
 
+def _candidates(pixels: Pixels, colors: Palette | None) -> list[Strip]:
+    """Everything that may be a line. Of several pictures of one line, the truest comes first."""
+    found = strips_by_contrast(pixels)
+    if colors:
+        smoothed = (smoothed_in(colors, strip, pixels) for strip in found)
+        return [*filter(None, smoothed), *strips_by_color(pixels, colors)]
+    spotless = [strip for strip in found if strip.clutter == 0 and strip.orderly]
+    rest = [strip for strip in found if strip.clutter > 0 or not strip.orderly]
+    return spotless + strips_in_flat_colors(pixels, spotless) + rest
+
+
 def _worth_reading(strip: Strip) -> bool:
     """Scenery is full of things like a letter or two. Those count only on a plain background."""
     if strip.clutter <= PLAIN:
-        return strip.letters > 1 or strip.box.h > 6
-    return strip.orderly and strip.letters >= 3 and strip.contrast >= 60
+        return (
+            strip.box.h > 6 or strip.box.w > 2 * strip.box.h or (strip.letters > 1 and strip.contrast >= 80)
+        )
+    return max(strip.letters, strip.box.w // strip.box.h) >= 3 and strip.contrast >= 60
 
 
 def _is_text(line: Line, strip: Strip, trusted: bool) -> bool:
@@ -70,8 +85,8 @@ def _is_text(line: Line, strip: Strip, trusted: bool) -> bool:
     if trusted:
         return confidence >= 0.4 or letters > 0
     if strip.clutter > PLAIN:
-        return letters >= 2 and confidence >= (0.5 if letters >= 8 else 0.75)
-    return letters >= 3 or confidence >= (0.5 if letters else 0.75)
+        return letters >= 2 and confidence >= (0.5 if letters >= 8 else 0.75 if letters > 2 else 0.9)
+    return letters >= 3 or confidence >= (0.6 if letters and strip.clutter == 0 else 0.8)
 
 
 def _placed(line: Line, strip: Strip) -> Line:

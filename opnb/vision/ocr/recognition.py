@@ -12,18 +12,18 @@ from numpy.typing import NDArray
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.ocr import tesseract
-from opnb.vision.ocr.layout import runs
+from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.memo import Memo
 from opnb.vision.ocr.mending import VISIBLE, baseline_of, mended
-from opnb.vision.ocr.words import Line, Word, confidence_of
+from opnb.vision.ocr.words import Line, Word, bytes_in, confidence_of
 
 SURE = 0.8
-_HOPELESS = 0.25
+_HOPELESS = 0.3
 _HEIGHT = 32
 _LONGEST = 120
 """In heights of the line. Tesseract's time grows faster than the length, so longer lines go in parts."""
 
-remembered: Memo[Line] = Memo(capacity=20_000)
+_remembered: Memo[Line] = Memo(8_000_000, bytes_in)
 
 
 class _Style(NamedTuple):
@@ -48,7 +48,7 @@ _STYLES = (
 
 def recognize(ink: Pixels, language: str) -> Line:
     """The words of a strip, with boxes in its own pixels."""
-    return remembered.get(ink, language, lambda: _recognize(ink, language))
+    return _remembered.get(ink, language, lambda: _recognize(ink, language))
 
 
 def _recognize(ink: Pixels, language: str) -> Line:

@@ -34,6 +34,11 @@ def confidence_of(line: Line) -> float:
     return sum(word.confidence * len(word.text) for word in line) / sum(len(word.text) for word in line)
 
 
+def bytes_in(*lines: Line) -> int:
+    """Roughly what keeping them costs."""
+    return 400 * sum(map(len, lines))
+
+
 def shifted(line: Line, dx: int, dy: int) -> Line:
     return tuple(Word(text, box.shift(dx, dy), *rest) for text, box, *rest in line)
 
@@ -51,3 +56,27 @@ def in_rows(lines: Iterable[Line]) -> list[list[Line]]:
 
 def _level(one: Box, other: Box) -> bool:
     return min(one.bottom, other.bottom) - max(one.y, other.y) > min(one.h, other.h) / 2
+
+
+def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:
+    """Lines in reading order, gathered where one was too long and runs on in the next."""
+    paragraphs: list[list[Line]] = []
+    unfinished: list[tuple[Box, list[Line]]] = []
+    for line in lines:
+        box = box_of(line)
+        unfinished = [(above, each) for above, each in unfinished if box.y - above.bottom <= above.h]
+        found = next((each for each in unfinished if _runs_on(each[0], box, line[0])), None)
+        if found:
+            unfinished.remove(found)
+        else:
+            paragraphs.append([])
+        paragraph = found[1] if found else paragraphs[-1]
+        paragraph.append(line)
+        unfinished.append((box, paragraph))
+    return paragraphs
+
+
+def _runs_on(above: Box, box: Box, first: Word) -> bool:
+    aligned = min(abs(above.x - box.x), abs(above.center.x - box.center.x)) <= above.h
+    no_room = above.w + above.h + first.box.w > box.w
+    return aligned and no_room and not _level(above, box) and 0.6 <= box.h / above.h <= 1.7

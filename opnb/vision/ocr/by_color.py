@@ -1,0 +1,103 @@
+"""Finding lines by the colours of their ink: those that the user names, or those that look like ink."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+from opnb.vision.ocr.ink import color_mask, stem_colors
+from opnb.vision.ocr.layout import find_rows
+from opnb.vision.ocr.marks import runs
+from opnb.vision.ocr.palette import RGB, Palette
+from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes
+
+_FLAT_COLORS = 8
+_SHARP = 100
+
+
+def strips_by_color(pixels: Pixels, colors: Palette) -> list[Strip]:
+    return [Strip(*row) for row in find_rows(color_mask(pixels, colors), tallest=len(pixels))]
+
+
+def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
+    """The words of a strip that shade from these colours into its background, as anti-aliased text does.
+
+    Text with hard edges is left out, for that must match exactly.
+    """
+    height, width = strip.ink.shape
+    step = strip.box.h // height
+    picture = pixels[strip.box.slices][step // 2 :: step, step // 2 :: step]
+    inked = strip.ink > 30
+    if strip.clutter > PLAIN or inked.all() or np.mean(strip.ink[inked] < 200) < 0.2:
+        return None
+    if np.mean(color_mask(picture, colors)[strip.ink > 127]) > 0.75 * 255:
+        return None
+    background = np.median(picture[~inked], axis=0)
+    wanted = np.array(colors, np.float32) - background
+    reach = np.linalg.norm(wanted, axis=1) + 1e-3
+    words = cv2.dilate(strip.ink.max(axis=0, keepdims=True), np.ones((1, height // 4 | 1), np.uint8))
+    ink, deepest = np.zeros_like(strip.ink), 0.0
+    for start, end in runs(words[0] > 100):
+        shades = picture[:, start:end][inked[:, start:end]] - background
+        mean, depth = shades.mean(axis=0), np.linalg.norm(shades, axis=1).max() / reach
+        # A thin letter or a dot by itself never reaches its full colour.
+        fits = (wanted @ mean >= 0.97 * reach * np.linalg.norm(mean)) & (depth <= 1.15)
+        fits &= depth >= (0.7 if end - start > 1.5 * height else 0.35)
+        if fits.any():
+            ink[:, start:end] = strip.ink[:, start:end]
+            deepest = max(deepest, depth[fits].max())
+    if deepest < 0.7:
+        return None
+    box = Box(*cv2.boundingRect(ink))
+    letters = max(1, strip.letters * box.w // width)
+    return strip._replace(box=box.scale(step).shift(*strip.box[:2]), ink=ink[box.slices], letters=letters)
+
+
+def strips_in_flat_colors(pixels: Pixels, known: list[Strip]) -> list[Strip]:
+    """Scenery, shadows and outlines confuse contrast. The exact colours of bitmap text lift it off cleanly.
+
+    The `known` strips need no second look.
+    """
+    done = np.zeros(pixels.shape[:2], bool)
+    whole = Box(0, 0, pixels.shape[1], len(pixels))
+    for strip in known:
+        done[(strip.box.pad(1).clip(whole) or strip.box).slices] = True
+    strips = []
+    # Light before dark, which is more often the shadow.
+    words = sorted(_flat_words(pixels, done), key=lambda word: (not _is_light(word[1]), -word[0].w))
+    for word, color in words:
+        if done[word.slices].mean() > 0.5:
+            continue
+        band = Box(0, word.y - word.h, whole.w, 3 * word.h).clip(whole) or word
+        word = word.shift(0, -band.y)
+        mask = color_mask(pixels[band.slices], [color])
+        for box, other in _flat_words(pixels[band.slices], done[band.slices]):
+            if _is_light(other) == _is_light(color) and _side_by_side(word, box):
+                columns = slice(max(0, box.x - box.h), box.right + box.h)
+                mask[:, columns] |= color_mask(pixels[band.slices][:, columns], [other])
+        for line in find_rows(mask, TALLEST, fewest=2):
+            if line.box.contains(word.center) and line.letters >= 3 and line.orderly:
+                strips.append(Strip(line.box.shift(0, band.y), *line[1:], BUSIEST))
+                done[strips[-1].box.slices] = True
+    return strips
+
+
+def _flat_words(pixels: Pixels, done: NDArray[np.bool_]) -> Iterator[tuple[Box, RGB]]:
+    for color in stem_colors(pixels, _FLAT_COLORS, contrast=_SHARP, ignore=done):
+        mask = color_mask(pixels, [color])
+        for row in find_rows(mask, TALLEST, fewest=2):
+            if row.orderly and row.box.h > 5 and not done[row.box.slices].all() and is_drawn_in_strokes(row):
+                yield row.box, color
+
+
+def _is_light(color: RGB) -> bool:
+    return max(color) >= 192
+
+
+def _side_by_side(one: Box, other: Box) -> bool:
+    """Level and not overlapping, as the colours of one line are and a shadow is not."""
+    level = one.union(other).h <= 1.3 * max(one.h, other.h) and 0.6 <= one.h / other.h <= 1.7
+    return level and not one.clip(other)
