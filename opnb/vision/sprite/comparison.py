@@ -32,6 +32,7 @@ _MOST_SHIFT = 0.8
 _MOST_NOISE = 4.0
 _LOSSY_LUMA = 1.5
 _FAINT_HUE = 5
+_MOST_BLANDNESS = 0.8
 _DRIFT_REACH = 2.3
 # The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
 _EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
@@ -86,6 +87,12 @@ class Comparison:
 
         hues = self._smooth(self.ycc)[1:]
         self._hues = hues / ((hues**2).sum() + _FAINT_HUE**2 * cover[0].sum())
+        # Smoothing hides a pattern as fine as a net's, so some of that is asked for separately.
+        fine = (self.ycc[..., 0] - cv2.blur(self.ycc[..., 0], (3, 3))) * template.mask
+        fine -= fine[template.mask].mean() * template.mask
+        self._grain_gauge = (
+            fine * (not template.rescaled) / (np.vdot(fine, self.ycc[..., 0]) + 25 * template.area)
+        )
         self._least_loss, self._most_loss = _RESCALED_EDGE_LOSS if template.rescaled else _EDGE_LOSS
         self._edges = self._edge_strength(cover)
         strength = self._edges.max(axis=0)
@@ -105,6 +112,7 @@ class Comparison:
             1, cv2.meanStdDev(difference, mask=self.template.mask_bytes)[1][0, 0].item() / _LOSSY_LUMA
         )
         smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, pixels, x, y))
+        blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
         fading = -float(np.vdot(smooth[1:], self._hues))
         fit = self._solver @ smooth.ravel()
         smooth -= (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(smooth.shape)
@@ -120,7 +128,11 @@ class Comparison:
         row, column = divmod(int(self._spots[worst % len(self._spots)]), smooth.shape[2])
         faults = Faults(
             tint=float(np.abs(fit[:3]).max()) / self.tint_limit,
-            contrast=max(abs(float(fit[3])) / self.gain_limit, fading / (0.2 + 0.22 * lossy)),
+            contrast=max(
+                abs(float(fit[3])) / self.gain_limit,
+                fading / (0.2 + 0.22 * lossy),
+                (blandness / _MOST_BLANDNESS) ** 3,
+            ),
             detail=float(excess.flat[worst]),
             outline=self._outline.fault(pixels, x, y) if self._outline else 0,
         )
@@ -137,7 +149,8 @@ class Comparison:
         smear[0] = 0
         tints = [cover * channel[:, None, None] for channel in np.eye(3)]
         terms = [*tints, pattern * (not self.flat), across, down, blur, smear]
-        bounds = [*[self.tint_limit] * 3, self.gain_limit, _MOST_SHIFT, _MOST_SHIFT, 1, 1]
+        most_blur = 1 if self.template.rescaled else 0.4
+        bounds = [*[self.tint_limit] * 3, self.gain_limit, _MOST_SHIFT, _MOST_SHIFT, most_blur, 1]
         self._basis = np.array([term.ravel() for term in terms], np.float32)
         self._bounds = np.array(bounds, np.float32)
         # Compression drains colour from fine detail, so luma has the main say in the fit.

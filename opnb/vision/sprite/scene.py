@@ -1,5 +1,6 @@
 """The part of a frame being searched, with the work that all sprites share."""
 
+import math
 import threading
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, ref
@@ -17,6 +18,16 @@ if TYPE_CHECKING:
 _MOST_SCENES = 256
 _MOST_PIXELS = 3840 * 2160
 
+CODE_STEPS = (np.arange(12, 250, 12), np.arange(50, 210, 12), np.arange(50, 210, 12))
+"""The levels at which Y, Cr and Cb pass to their next step. A colour's code numbers its three steps."""
+_STEP_COUNTS = [len(steps) + 1 for steps in CODE_STEPS]
+_CODE_PARTS = np.dstack(
+    [
+        np.searchsorted(steps, np.arange(256), "right") * math.prod(_STEP_COUNTS[channel + 1 :])
+        for channel, steps in enumerate(CODE_STEPS)
+    ]
+).astype(np.int16)
+
 _recent: dict[Box, "Scene"] = {}
 _recent_lock = threading.Lock()
 
@@ -27,6 +38,7 @@ class Scene:
         self.hits: WeakKeyDictionary[Search, list[Hit]] = WeakKeyDictionary()
         self._means = {1: pixels}
         self._samples: dict[tuple[int, int], tuple[NDArray[Any], int]] = {}
+        self._packed: NDArray[np.uint32] | None = None
         self._source: object = None
 
     @classmethod
@@ -43,12 +55,20 @@ class Scene:
         scene._source = _identity(frame)
         return scene
 
-    def samples(self, stride: int, cell: int) -> tuple[NDArray[Any], int]:
-        """Mean YCrCb colours of `cell`-sided squares, `stride` apart: one row per channel, and the grid's width."""
+    @property
+    def packed(self) -> NDArray[np.uint32]:
+        """One word per pixel, in reading order. Scattered words are far quicker to fetch than triples."""
+        if self._packed is None:
+            self._packed = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2RGBA).view(np.uint32).ravel()
+        return self._packed
+
+    def samples(self, stride: int, cell: int) -> tuple[NDArray[np.intp], int]:
+        """The colour codes of `cell`-sided squares, `stride` apart, in reading order, and how many make a row."""
         if (stride, cell) not in self._samples:
             means = self._cell_means(cell)[:: stride // cell, :: stride // cell]
-            planes = cv2.split(cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb))
-            self._samples[stride, cell] = np.array(planes).reshape(3, -1), means.shape[1]
+            parts = cv2.LUT(cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb), _CODE_PARTS)
+            codes = parts[..., 0] + parts[..., 1] + parts[..., 2]
+            self._samples[stride, cell] = codes.ravel().astype(np.intp), means.shape[1]
         return self._samples[stride, cell]
 
     def _cell_means(self, cell: int) -> Pixels:

@@ -5,10 +5,11 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison, leeway_of
 from opnb.vision.sprite.flat import flat_positions
 from opnb.vision.sprite.scene import Scene
@@ -16,8 +17,8 @@ from opnb.vision.sprite.sieve import Sieve
 from opnb.vision.sprite.template import Template
 from opnb.vision.sprite.thinning import Thinning
 
-_NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
-_FEW = 48
+_AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
+_SLIDE = 4
 _MOST_SHARED = 0.3
 
 
@@ -36,24 +37,22 @@ class Search:
         self.comparison = Comparison(self.template)
         self._threshold = threshold
         self._leeway = leeway_of(threshold)
+        # Positions this close are the same object.
+        self._reach = max(
+            1, round(min(3 * self.template.grain, 0.5 * float(depth(self.template.mask).max())))
+        )
 
     def hits(self, scene: Scene) -> list[Hit]:
         """One per object that scores the threshold, best first."""
         if (known := scene.hits.get(self)) is None:
             scored = self._scored(scene) if self.template.fits(scene.pixels) else ()
-            known = scene.hits[self] = one_per_object(
-                (h for h in scored if h.score >= self._threshold), scene
-            )
+            known = scene.hits[self] = one_per_object(hit for hit in scored if hit.score >= self._threshold)
         return known
 
-    def settle(self, pixels: Pixels, x: int, y: int, reach: int = 4) -> Hit:
+    def settle(self, pixels: Pixels, x: int, y: int, reach: int = _SLIDE) -> Hit:
         """Slide from a position to the best aligned one within `reach`, and score that."""
         distances = _Distances(self.template, pixels)
-        for _ in range(reach):
-            best = min([(x, y)] + [(x + dx, y + dy) for dx, dy in _NEIGHBOURS], key=distances.__getitem__)
-            if best == (x, y):
-                break
-            x, y = best
+        x, y = distances.lowest_near(x, y, reach)
         return self._hit(pixels, x, y, distances[x, y])
 
     @functools.cached_property
@@ -69,19 +68,26 @@ class Search:
         if self.comparison.flat and self.template.mask.all():
             tolerance = (self.comparison.tint_limit + 2) * max(1, self._leeway)
             return (self.settle(pixels, x, y) for x, y in flat_positions(self.template, pixels, tolerance))
-        xs, ys = self._sieve.positions(scene)
-        if len(xs) > _FEW:
-            xs, ys = self._thinning.thin(pixels, xs, ys)
+        return self._verified(pixels, self._thinning.ranked(scene, self._sieve.positions(scene)))
+
+    def _verified(self, pixels: Pixels, positions: list[int]) -> Iterator[Hit]:
+        """Score the likeliest of each cluster of positions."""
+        width = pixels.shape[1]
         distances = _Distances(self.template, pixels)
-        spots = list(zip(xs.tolist(), ys.tolist(), strict=True))
-        most = self._thinning.most_distance
-        close = {spot: distance for spot in spots if (distance := distances[spot]) <= most}
-        return (
-            self.settle(pixels, x, y) if distance else self._hit(pixels, x, y, 0)
-            for (x, y), distance in close.items()
-            if not distance
-            or all(close.get((x + dx, y + dy), math.inf) >= distance for dx, dy in _NEIGHBOURS)
-        )
+        passed: set[int] = set()
+        scored = set()
+        for position in positions:
+            if position in passed:
+                continue
+            y, x = divmod(position, width)
+            left, right = max(0, x - self._reach), min(width, x + self._reach + 1)
+            for row in range((y - self._reach) * width, (y + self._reach + 1) * width, width):
+                passed.update(range(row + left, row + right))
+            if distances[x, y] and not self._thinning.admits(pixels, x, y):
+                continue
+            if (spot := distances.lowest_near(x, y, _SLIDE)) not in scored:
+                scored.add(spot)
+                yield self._hit(pixels, *spot, distances[spot])
 
     def _hit(self, pixels: Pixels, x: int, y: int, distance: float) -> Hit:
         return Hit(self.comparison.score(pixels, x, y, exact=distance == 0), x, y, self.comparison)
@@ -94,6 +100,16 @@ class _Distances(dict[tuple[int, int], float]):
         self._template, self._pixels = template, pixels
         self._last_x, self._last_y = pixels.shape[1] - template.width, pixels.shape[0] - template.height
 
+    def lowest_near(self, x: int, y: int, steps: int) -> tuple[int, int]:
+        spot = x, y
+        for _ in range(steps):
+            x, y = spot
+            if not self[spot] or (
+                spot := min([(x + dx, y + dy) for dx, dy in _AROUND], key=self.__getitem__)
+            ) == (x, y):
+                break
+        return spot
+
     def __missing__(self, spot: tuple[int, int]) -> float:
         x, y = spot
         inside = 0 <= x <= self._last_x and 0 <= y <= self._last_y
@@ -101,17 +117,31 @@ class _Distances(dict[tuple[int, int], float]):
         return distance
 
 
-def one_per_object(hits: Iterable[Hit], scene: Scene) -> list[Hit]:
+def one_per_object(hits: Iterable[Hit]) -> list[Hit]:
     """The hits, best first and in reading order among equals, less those that lie on a better one."""
     ranked = sorted(hits, key=lambda hit: (-hit.score, hit.y, hit.x))
-    if len(ranked) < 2:
-        return ranked
-    taken = np.zeros(scene.pixels.shape[:2], np.uint8)
-    kept = []
+    side = max((max(hit.comparison.template.mask.shape) for hit in ranked), default=1)
+    kept: list[Hit] = []
+    by_square: dict[tuple[int, int], list[Hit]] = {}
     for hit in ranked:
-        template = hit.comparison.template
-        under = template.patch(taken, hit.x, hit.y)
-        if cv2.countNonZero(under & template.mask_bytes) <= _MOST_SHARED * template.area:
-            under |= template.mask_bytes
+        column, row = hit.x // side, hit.y // side
+        nearby = [other for dx, dy in _AROUND for other in by_square.get((column + dx, row + dy), ())]
+        if not nearby or sum(_shared(hit, other) for other in nearby) <= _MOST_SHARED:
+            by_square.setdefault((column, row), []).append(hit)
             kept.append(hit)
     return kept
+
+
+def _shared(hit: Hit, other: Hit) -> float:
+    """How much of the smaller of two hits lies under the other."""
+    ours, theirs = hit.comparison.template, other.comparison.template
+    overlap = Box(hit.x, hit.y, ours.width, ours.height).clip(
+        Box(other.x, other.y, theirs.width, theirs.height)
+    )
+    if not overlap:
+        return 0
+    both = (
+        ours.mask[overlap.shift(-hit.x, -hit.y).slices]
+        & theirs.mask[overlap.shift(-other.x, -other.y).slices]
+    )
+    return np.count_nonzero(both) / min(ours.area, theirs.area)

@@ -48,7 +48,7 @@ class Seeker:
         failed = [hit for hit in tried if hit.score < self.threshold]
         misses = Matches(
             _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
-            for hit in one_per_object(hits + failed, scene)[len(hits) :][:count]
+            for hit in one_per_object(hits + failed)[len(hits) :][:count]
         )
         if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):
             # Its own score there would pass, so it is given the best that fails.
@@ -93,7 +93,7 @@ class Seeker:
         searches = self._searches(factor, scene.pixels)
         if len(searches) == 1:
             return searches[0].hits(scene)
-        return one_per_object((hit for search in searches for hit in search.hits(scene)), scene)
+        return one_per_object(hit for search in searches for hit in search.hits(scene))
 
     def _expected(self, ratio: float) -> list[float]:
         return _kept(self._factors, ratio, _SIZES_KEPT, lambda: expected_factors(self.images[0], ratio))

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats
-from opnb.vision.sprite.scene import Scene
+from opnb.vision.sprite.scene import CODE_STEPS, Scene
 from opnb.vision.sprite.template import Template
 
 # (stride, side of the square that a sample averages), from the cheapest to that for the thinnest sprites.
 _GRIDS = ((8, 4), (4, 4), (4, 2), (2, 2), (2, 1), (1, 1))
 _WORDS = {8: "<u8", 4: "<u2", 2: "u1", 1: "u1"}
-_LEAST_PROBES = 5
-_MOST_PROBES = 32
-_NOISE = 26
-_LOOKUPS_PER_STEP = 3000
+_LEAST_PROBES = 3
+_MOST_PROBES = 16
+_NOISE = 20
+_FEW_POINTS = 600
 
 
 class Sieve:
@@ -31,52 +31,61 @@ class Sieve:
     def __init__(self, comparison: Comparison, leeway: float) -> None:
         self._template = template = comparison.template
         for self._stride, self._cell in _GRIDS:
-            usable = self._by_phase(_usable_cells(template, self._cell), False)
-            if usable.sum(axis=0).min() >= _LEAST_PROBES:
+            usable = self._by_phase(usable_cells(template, self._cell), False)
+            per_phase = usable.sum(axis=0)
+            if per_phase.min() >= _LEAST_PROBES and per_phase.mean() >= 1.5 * _LEAST_PROBES:
                 break
-        lo, hi = (self._by_phase(end, 0) for end in _color_range(comparison, self._cell, leeway))
+        lo, hi = (self._by_phase(end, 0) for end in color_range(comparison, self._cell, leeway))
         chosen = _varied_probes(usable, (lo + hi) / 2)
-        self._rows, self._columns = np.divmod(chosen, -(-template.width // self._stride))
+        self._places = [divmod(probe, -(-template.width // self._stride)) for probe in chosen.tolist()]
 
-        levels = np.arange(256, dtype=np.float32)[:, None]
-        lo, hi = (end[chosen].transpose(2, 0, 1)[:, :, None] for end in (lo, hi))
-        allowed = ((lo <= levels) & (levels <= hi)) | ~usable[chosen][:, None]
-        # Indexed by channel, then by 256 * probe + level.
-        self._tables = (
-            np.packbits(allowed, axis=3, bitorder="little").view(_WORDS[self._stride]).reshape(3, -1)
+        def phases_by_step(channel: int) -> NDArray[Any]:
+            edges = np.concatenate([[-np.inf], CODE_STEPS[channel], [np.inf]])[:, None]
+            low, high = (end[chosen, None, :, channel] for end in (lo, hi))
+            allowed = ((low < edges[1:]) & (edges[:-1] <= high)) | ~usable[chosen, None]
+            return np.packbits(allowed, axis=2, bitorder="little").view(_WORDS[self._stride])[..., 0]
+
+        y, cr, cb = map(phases_by_step, range(3))
+        self._tables = (y[:, :, None, None] & cr[:, None, :, None] & cb[:, None, None]).reshape(
+            len(chosen), -1
         )
-        self._starts = 256 * np.arange(len(chosen))[:, None]
+        self._down, self._across = np.divmod(np.arange(self._stride**2), self._stride)
+        self._starts = self._tables.shape[1] * np.arange(len(chosen))[:, None]
 
-    def positions(self, scene: Scene) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The x and the y of each position that is left."""
-        samples, width = scene.samples(self._stride, self._cell)
-        offsets = (self._rows * width + self._columns)[:, None]
-        phases = self._look_up(samples[:, offsets[0, 0] :])
-        points = np.flatnonzero(phases != 0)
-        phases, done = phases[points], 1
-        while done < len(offsets) and len(points):
-            probes = slice(done, done + 1 + _LOOKUPS_PER_STEP // len(points))
-            # A point whose probe falls off the grid is out of the frame, and is dropped below.
-            levels = samples.take(points + offsets[probes], axis=1, mode="clip") + self._starts[probes]
-            phases &= np.bitwise_and.reduce(self._look_up(levels))
-            alive = np.flatnonzero(phases != 0)
-            points, phases, done = points[alive], phases[alive], probes.stop
-
-        bits = np.flatnonzero(np.unpackbits(phases.view(np.uint8), bitorder="little").view(bool))
+    def positions(self, scene: Scene) -> NDArray[np.intp]:
+        """The positions that are left, each as `y * width + x`."""
+        height, width = scene.pixels.shape[:2]
+        codes, columns = scene.samples(self._stride, self._cell)
+        points, phases = self._sift(codes, [row * columns + column for row, column in self._places])
+        bits = np.unpackbits(phases.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
         point, phase = np.divmod(bits, 8 * phases.itemsize)
-        rows, columns = np.divmod(points[point], width)
-        xs = columns * self._stride - phase % self._stride
-        ys = rows * self._stride - phase // self._stride
-        last_y = scene.pixels.shape[0] - self._template.height
-        last_x = scene.pixels.shape[1] - self._template.width
-        inside = (xs >= 0) & (ys >= 0) & (xs <= last_x) & (ys <= last_y)
-        return xs[inside], ys[inside]
+        grid_y, grid_x = np.divmod(points, columns)
+        xs = (grid_x * self._stride)[point] - self._across[phase]
+        ys = (grid_y * self._stride)[point] - self._down[phase]
+        inside = (xs | ys | (width - self._template.width - xs) | (height - self._template.height - ys)) >= 0
+        return (ys * width + xs)[inside]
 
-    def _look_up(self, levels: NDArray[Any]) -> NDArray[Any]:
-        phases = self._tables[0].take(levels[0], mode="clip")
-        phases &= self._tables[1].take(levels[1], mode="clip")
-        phases &= self._tables[2].take(levels[2], mode="clip")
-        return np.asarray(phases)
+    def _sift(self, codes: NDArray[np.intp], offsets: list[int]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+        """The grid points that some phase survives at, and those phases.
+
+        A probe that falls off the grid reads anything: the position is out of the frame, or has no use for it.
+        """
+        phases = self._tables[0].take(codes[offsets[0] :], mode="clip")
+        phases = np.concatenate(
+            [phases, np.full(len(codes) - len(phases), 2**self._stride**2 - 1, phases.dtype)]
+        )
+        done = 1
+        # Whole rows of the grid are quickest while many points are left, and then only those points.
+        while done < len(offsets) and np.count_nonzero(phases) > max(_FEW_POINTS, len(codes) // 24):
+            allowed = self._tables[done].take(codes[offsets[done] :], mode="clip")
+            phases[: len(allowed)] &= allowed
+            done += 1
+        points = (phases != 0).nonzero()[0]
+        rest = codes.take(np.add.outer(np.array(offsets[done:], np.intp), points), mode="clip")
+        rest += self._starts[done:]
+        phases = phases[points] & np.bitwise_and.reduce(self._tables.take(rest))
+        alive = phases.nonzero()[0]
+        return points[alive], phases[alive]
 
     def _by_phase(self, image: NDArray[Any], fill: float) -> NDArray[Any]:
         """Regroup an image of the template's size by probe, then by phase."""
@@ -87,13 +96,13 @@ class Sieve:
         return blocks.swapaxes(1, 2).reshape(-1, stride * stride, *channels)
 
 
-def _usable_cells(template: Template, cell: int) -> NDArray[np.bool_]:
+def usable_cells(template: Template, cell: int) -> NDArray[np.bool_]:
     """Where a square with its top left corner there lies wholly on the object."""
     square = np.ones((cell, cell), np.uint8)
     return cv2.erode(template.mask_bytes, square, anchor=(0, 0), borderValue=(0,)) > 0
 
 
-def _color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Floats, Floats]:
+def color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Floats, Floats]:
     """The least and the most that each square's mean can be in a match."""
     template = comparison.template
 
@@ -104,16 +113,17 @@ def _color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Floa
     side = 2 * round(template.grain) + 1
     near = np.ones((side, side), np.uint8)
     # Luma moves with a sub-pixel shift; chroma is also smeared by compression.
-    drift = np.float32([1, 1.3, 1.3]) * (1 if template.rescaled else 0.7) * (1.5 if cell == 1 else 1)
-    rim = mean_of((template.mask & ~template.core).astype(np.float32))[..., None]
-    slack = comparison.tint_limit + _NOISE / cell + comparison.gain_limit * np.abs(means - comparison.mean)
-    slack = slack + rim * np.float32([90, 60, 60])
-    leeway = max(1, leeway)
-    center = means + np.float32([0, 128, 128])
-    return (
-        center - leeway * (slack + drift * (means - cv2.erode(means, near))),
-        center + leeway * (slack + drift * (cv2.dilate(means, near) - means)),
-    )
+    drift = np.array([1, 1.2, 1.2]) * (1 if template.rescaled else 0.6) * (1.5 if cell == 1 else 1)
+    rim = mean_of((template.mask & ~template.core).astype(np.float32))[..., None] * np.array([90, 70, 70])
+    either_way = (_NOISE / cell) ** 2 + (comparison.gain_limit * (means - comparison.mean)) ** 2 + rim**2
+
+    def reach(extreme: Floats) -> Floats:
+        """These errors are independent, so they add in squares."""
+        errors = np.sqrt(either_way + (drift * (extreme - means)) ** 2)
+        return np.asarray(max(1, leeway) * (comparison.tint_limit + errors))
+
+    center = means + np.array([0, 128, 128])
+    return center - reach(cv2.erode(means, near)), center + reach(cv2.dilate(means, near))
 
 
 def _varied_probes(usable: NDArray[np.bool_], colors: Floats) -> NDArray[np.intp]:

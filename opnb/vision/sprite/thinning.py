@@ -1,4 +1,4 @@
-"""A second sieve, for when the first leaves a crowd: a faint sprite on a blank page, or camouflage."""
+"""Quick tests between the sieve and the full comparison, which order and thin what the sieve leaves."""
 
 from typing import TypeAlias
 
@@ -8,73 +8,91 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.vision.sprite.comparison import Comparison
+from opnb.vision.sprite.images import Floats
+from opnb.vision.sprite.scene import Scene
+from opnb.vision.sprite.sieve import color_range, usable_cells
 
 Indices: TypeAlias = NDArray[np.intp]
 
-_SAMPLES = 96
+_SAMPLES = 24
 _NOISE = 20
+_CELL = 3
+_AT_ONCE = 4096
 
 
 class Thinning:
     def __init__(self, comparison: Comparison, leeway: float) -> None:
         self._template = template = comparison.template
-        pixels = template.pixels.astype(np.float32)
-        side = 2 * round(template.grain) + 1
-        ranges = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
-        ranges[template.mask & ~template.core] += 100
-        pattern = (pixels - pixels[template.mask].mean(axis=0))[template.mask]
-        drift = (0.45 if template.rescaled else 0.3) ** 2 * np.mean(ranges[template.mask] ** 2)
-        variance = (
-            (comparison.tint_limit + _NOISE) ** 2 + drift + comparison.gain_limit**2 * np.mean(pattern**2)
+        leeway = max(1, leeway)
+        self._lo, self._hi = (
+            end.clip(0, 255).round().astype(np.uint8) for end in color_range(comparison, _CELL, leeway)
         )
-        self._most_error = float(variance) * max(1, leeway) ** 2
-        self.most_distance = 3 * template.area * self._most_error
-        """No match is further from the template than this."""
+        unused = ~usable_cells(template, _CELL)
+        self._lo[unused], self._hi[unused] = 0, 255
 
         # Half of the samples are spread evenly, and half favour what stands out, such as a caption.
         ys, xs = np.nonzero(template.mask)
-        interest = np.abs(pattern).sum(axis=1) + 1e-3
-        quantiles = np.linspace(0, 1, _SAMPLES // 2, endpoint=False)
-        even = (quantiles * len(xs)).astype(int)
-        self._even = xs[even], ys[even]
-        total = np.cumsum(interest**2, dtype=float)
-        telling = np.concatenate([even[::2], np.searchsorted(total, (quantiles + 0.01) * total[-1])])
-        self._telling = xs[telling], ys[telling]
-        expected = pattern[telling] - pattern[telling].mean(axis=0)
-        self._gauge = (expected / max(1e-6, float((expected**2).sum()))).astype(np.float32)
-        self._least_gain = -np.inf if comparison.flat else 0.3 / max(1, leeway) ** 2
-
-    def thin(self, pixels: Pixels, xs: Indices, ys: Indices) -> tuple[Indices, Indices]:
-        """Keep the positions where a sample of pixels has roughly the template's pattern and colours."""
-        if len(xs) > pixels.shape[0] * pixels.shape[1] // 16:
-            kept = self._gain_everywhere(pixels)[ys, xs] >= self._least_gain
-            xs, ys = xs[kept], ys[kept]
-        parts = range(0, len(xs), 4096)
-        kept = (
-            np.concatenate([[]] + [self._passes(pixels, xs[i : i + 4096], ys[i : i + 4096]) for i in parts])
-            > 0
+        colors = cv2.cvtColor(template.pixels, cv2.COLOR_RGB2RGBA)[ys, xs].astype(np.float32)
+        interest = np.cumsum(
+            np.square(colors - colors.mean(axis=0)).sum(axis=1) * (template.core[ys, xs] + 0.05) + 1e-3
         )
-        return xs[kept], ys[kept]
+        shares = (np.arange(_SAMPLES) * 0.618034 + 0.3) % 1
+        chosen = np.concatenate(
+            [(shares * len(xs)).astype(int), np.searchsorted(interest, shares * interest[-1])]
+        )
+        self._xs, self._ys, colors = xs[chosen], ys[chosen], colors[chosen]
+        self._colors = colors.ravel()
 
-    def _passes(self, pixels: Pixels, xs: Indices, ys: Indices) -> NDArray[np.bool_]:
-        flat, width = pixels.reshape(-1, 3), pixels.shape[1]
-        starts = (ys * width + xs)[:, None]
+        pattern = colors - colors.mean(axis=0)
+        self._gauge = pattern / max(1e-6, float(np.square(pattern).sum()))
+        # The gain of a flat or thin template says more about the noise and the ground than about the object.
+        patterned = not comparison.flat and 2 * template.core.sum() > template.area
+        self._least_gain = 0.25 / leeway**2 if patterned else -np.inf
 
-        def seen(starts: Indices, sample: tuple[Indices, Indices]) -> NDArray[np.float32]:
-            colors = flat.take(starts + (sample[1] * width + sample[0]), axis=0)
-            return colors.reshape(len(starts), 3 * len(sample[0])).astype(np.float32)
+        side = 2 * round(template.grain) + 1
+        ranges = cv2.morphologyEx(template.pixels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
+        ranges = ranges[self._ys, self._xs] + 150.0 * ~template.core[self._ys, self._xs, None]
+        drift = (0.5 if template.rescaled else 0.35) * ranges
+        variance = (
+            (comparison.tint_limit + _NOISE) ** 2 + drift**2 + (comparison.gain_limit * pattern[:, :3]) ** 2
+        )
+        self._most_error = float(variance.sum()) * leeway**2
+        self._fits_a_plain_patch = patterned and np.square(pattern).sum() < self._most_error
 
-        passes = seen(starts, self._telling) @ self._gauge.ravel() >= self._least_gain
-        gaps = seen(starts[passes], self._even) - self._template.pixels[self._even[::-1]].ravel()
-        passes[passes] = np.einsum("ij,ij->i", gaps, gaps) <= 2 * self._most_error * gaps.shape[1]
-        return passes
+    def ranked(self, scene: Scene, positions: Indices) -> list[int]:
+        """The positions where a sample of pixels has roughly the template's pattern and colours, nearest first."""
+        if len(positions) > scene.packed.size // 16:
+            positions = positions[self._gain_everywhere(scene.pixels).take(positions) >= self._least_gain]
+        if not len(positions):
+            return []
+        parts = range(0, len(positions), _AT_ONCE)
+        errors = np.concatenate([self._errors(scene, positions[i : i + _AT_ONCE]) for i in parts])
+        close = (errors <= self._most_error).nonzero()[0]
+        return list(positions[close[np.lexsort((positions[close], errors[close]))]].tolist())
 
-    def _gain_everywhere(self, pixels: Pixels) -> NDArray[np.float32]:
+    def admits(self, pixels: Pixels, x: int, y: int) -> bool:
+        """Whether every small square of the patch has a colour that a match could have there."""
+        patch = cv2.cvtColor(self._template.patch(pixels, x, y), cv2.COLOR_RGB2YCrCb)
+        means = cv2.blur(patch, (_CELL, _CELL), anchor=(0, 0))
+        return cv2.countNonZero(cv2.inRange(means, self._lo, self._hi)) == means.shape[0] * means.shape[1]
+
+    def _errors(self, scene: Scene, positions: Indices) -> Floats:
+        places = np.add.outer(positions, self._ys * scene.pixels.shape[1] + self._xs)
+        gaps = scene.packed.take(places, mode="clip").view(np.uint8).astype(np.float32)
+        gaps -= self._colors
+        errors = np.vecdot(gaps, gaps)
+        if self._fits_a_plain_patch:
+            errors[1 + np.vecdot(gaps, self._gauge.ravel()) < self._least_gain] = np.inf
+        return np.asarray(errors)
+
+    def _gain_everywhere(self, pixels: Pixels) -> Floats:
+        """For a faint template on a blank page, which the sieve leaves whole."""
         height = pixels.shape[0] - self._template.height + 1
         width = pixels.shape[1] - self._template.width + 1
-        gain = np.zeros((height, width), np.float32)
-        for plane, gauge in zip(cv2.split(pixels), self._gauge.T, strict=True):
+        gains = np.zeros(pixels.shape[:2], np.float32)
+        gain = gains[:height, :width]
+        for plane, gauge in zip(cv2.split(pixels), self._gauge.T[:3], strict=True):
             levels = plane.astype(np.float32)
-            for x, y, weight in zip(*self._telling, gauge.tolist(), strict=True):
+            for x, y, weight in zip(self._xs, self._ys, gauge.tolist(), strict=True):
                 cv2.scaleAdd(levels[y : y + height, x : x + width], weight, gain, dst=gain)
-        return gain
+        return gains
