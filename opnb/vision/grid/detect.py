@@ -17,6 +17,7 @@ from opnb.vision.grid.spaced import shapes, spaced_grid
 from opnb.vision.grid.strokes import Strokes
 
 _CONTRASTS = (10, 36)
+_BLOCKY = 20
 
 
 class Detector:
@@ -41,11 +42,28 @@ class Detector:
         grid.scale = frame.scale
         return grid
 
+    def likeliest_center(self, grid: Grid) -> Point | None:
+        """Where the frame's lines best agree with those of a grid of this size, if it fits at all."""
+        if grid.box.w >= self._frame.size[0] or grid.box.h >= self._frame.size[1]:
+            return None
+        upright, level = self._strokes
+        across = _combed(upright, grid.box.w, grid.box.h, grid.cols, grid.gutter[0])
+        down = _combed(level, grid.box.h, grid.box.w, grid.rows, grid.gutter[1])
+        x, y = cv2.minMaxLoc(across * down.T)[3]
+        return Point(x + grid.box.w // 2, y + grid.box.h // 2)
+
     def _best(self, point: Point) -> Grid | None:
-        ruled = ruled_grid(*self._strokes, point)
-        spaced = [grid for found in self._shapes if (grid := spaced_grid(found, point))]
+        ruled = ruled_grid(*self._strokes, point, LEAST_PITCH)
+        if ruled and max(ruled.grid.pitch) < _BLOCKY * self._frame.scale:
+            # Blocky art is a small grid itself. If it stands in a cell of a larger one, that is the board.
+            ruled = ruled_grid(*self._strokes, point, 0.95 * min(ruled.grid.box[2:])) or ruled
+        spaced = max(
+            filter(None, (spaced_grid(found, point) for found in self._shapes)), key=_cells, default=None
+        )
+        if ruled is None or spaced is None:
+            return ruled.grid if ruled else spaced
         # Square gems among round ones pass for a small ruled grid, inside the larger one that they all make.
-        return max(filter(None, (ruled, *spaced)), key=lambda grid: grid.rows * grid.cols, default=None)
+        return spaced if _cells(spaced) > _cells(ruled.grid) * (3 if ruled.closed else 1) else ruled.grid
 
     @cached_property
     def _strokes(self) -> tuple[Strokes, Strokes]:
@@ -54,3 +72,16 @@ class Detector:
     @cached_property
     def _shapes(self) -> list[NDArray[Any]]:
         return [shapes(self._frame.pixels, contrast) for contrast in _CONTRASTS]
+
+
+def _cells(grid: Grid) -> int:
+    return grid.rows * grid.cols
+
+
+def _combed(strokes: Strokes, width: int, height: int, cells: int, gutter: float) -> NDArray[Any]:
+    """For each top left that a box could have, how much of its `cells + 1` borders is drawn."""
+    tops = np.arange(strokes.height - height)
+    reach = round(gutter / 2 + 0.01 * width) + 1
+    coverage = cv2.dilate(strokes.coverage(tops, tops + height), np.ones((1, 2 * reach + 1), np.uint8))
+    borders = np.linspace(0, width, cells + 1).round().astype(int)
+    return np.asarray(sum(coverage[:, border : border + strokes.width - width] for border in borders))

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +20,12 @@ _REACH = 128
 """How many cells a grid may run from the point, each way."""
 
 
+class Ruled(NamedTuple):
+    grid: Grid
+    closed: bool
+    """Whether its outer sides are drawn all the way round."""
+
+
 @dataclass(frozen=True)
 class _Candidate:
     across: Ruling
@@ -29,6 +35,7 @@ class _Candidate:
     rows: int
     cols: int
     score: float
+    rim: float
     convincing: bool
 
     @property
@@ -40,7 +47,7 @@ class _Candidate:
         return self.top + self.rows * self.down.pitch
 
 
-def ruled_grid(upright: Strokes, level: Strokes, point: Point) -> Grid | None:
+def ruled_grid(upright: Strokes, level: Strokes, point: Point, least_pitch: float) -> Ruled | None:
     """Every pairing of likely rulings is laid over the picture, and the one that explains most lines wins."""
 
     def ranked(across: list[Ruling], down: list[Ruling]) -> list[_Candidate]:
@@ -49,7 +56,9 @@ def ruled_grid(upright: Strokes, level: Strokes, point: Point) -> Grid | None:
         return sorted(found, key=lambda candidate: -candidate.score)
 
     finalists = []
-    for rough in ranked(rulings_near(upright, *point), rulings_near(level, *point[::-1]))[:_SHORTLIST]:
+    for rough in ranked(
+        rulings_near(upright, *point, least_pitch), rulings_near(level, point.y, point.x, least_pitch)
+    )[:_SHORTLIST]:
         across = refined(rough.across, upright.coverage(rough.top, rough.bottom), rough.left, rough.cols)
         down = refined(rough.down, level.coverage(rough.left, rough.right), rough.top, rough.rows)
         fine = [c for c in ranked(across, down) if c.convincing and c.score >= 0.9 * rough.score]
@@ -59,7 +68,8 @@ def ruled_grid(upright: Strokes, level: Strokes, point: Point) -> Grid | None:
     best = max(finalists, key=lambda candidate: candidate.score)
     x, y = round(best.left), round(best.top)
     box = x, y, round(best.right - best.left), round(best.bottom - best.top)
-    return Grid(box, best.rows, best.cols, gutter=(round(best.across.gutter), round(best.down.gutter)))
+    gutter = round(best.across.gutter), round(best.down.gutter)
+    return Ruled(Grid(box, best.rows, best.cols, gutter=gutter), best.rim >= 0.8)
 
 
 def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point) -> _Candidate | None:
@@ -77,7 +87,7 @@ def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point:
         return None
     top, left = block[0].start, block[1].start
     convincing = sides.convincing(across.pitch, down.pitch) and sides.drawn_round(row - top, col - left)
-    return _Candidate(across, down, xs[left], ys[top], rows, cols, sides.score, convincing)
+    return _Candidate(across, down, xs[left], ys[top], rows, cols, sides.score, sides.rim, convincing)
 
 
 def _around(ruling: Ruling, length: int, at: int) -> tuple[NDArray[Any], int | None]:

@@ -53,13 +53,13 @@ class _Chain:
     profile: NDArray[Any]
 
 
-def rulings_near(strokes: Strokes, x: int, y: int) -> list[Ruling]:
+def rulings_near(strokes: Strokes, x: int, y: int, least_pitch: float) -> list[Ruling]:
     """The likeliest rulings through a point, judged on strips of many heights that touch it."""
     chains: list[_Chain] = []
     height = 12
     while height < 2 * strokes.height:
         for top in (y - height // 2, y - height, y):
-            chains += _chains(strokes.coverage(top, top + height), x, height)
+            chains += _chains(strokes.coverage(top, top + height), x, height, least_pitch)
         height *= 2
     rulings: list[Ruling] = []
     pitches: list[float] = []
@@ -89,23 +89,25 @@ def _tolerance(pitch: float) -> float:
     return min(max(0.045 * pitch, 1.05), 4)
 
 
-def _chains(profile: NDArray[Any], x: int, height: int) -> Iterator[_Chain]:
+def _chains(profile: NDArray[Any], x: int, height: int, least_pitch: float) -> Iterator[_Chain]:
     padded = np.pad(profile, 1)
     peaks = (profile >= _LINE_COVERAGE) & (profile > padded[:-2] - 0.15) & (profile > padded[2:] - 0.15)
     lines: list[int] = np.flatnonzero(peaks).tolist()
+    values, sums = profile.tolist(), profile.cumsum().tolist()
     here = bisect_left(lines, x)
     tried: set[tuple[int, int]] = set()
     for index in range(max(here - _NEAREST, 0), min(here + _NEAREST, len(lines))):
         for other in lines[max(index - _PARTNERS, 0) : index + _PARTNERS + 1]:
             pair = min(lines[index], other), max(lines[index], other)
-            if pair[1] - pair[0] < LEAST_PITCH or pair in tried:
+            if pair[1] - pair[0] < least_pitch or pair in tried:
                 continue
             chain = _extended(lines, *pair)
             tried.update(zip(chain, chain[1:], strict=False))
             pitch = (chain[-1] - chain[0]) / (len(chain) - 1)
             if chain[0] - pitch <= x <= chain[-1] + pitch:
                 # Lines as long as a few cells say most, and so do lines that stand out from what is between.
-                clear = max(float(profile[chain].mean() - profile[chain[0] : chain[-1]].mean()), 0)
+                between = (sums[chain[-1]] - sums[chain[0]]) / (chain[-1] - chain[0])
+                clear = max(sum(values[line] for line in chain) / len(chain) - between, 0)
                 weight = (min(len(chain), 12) - 1.5) * clear**2 * min(height / pitch, 3)
                 yield _Chain(chain[0], pitch, len(chain), weight, profile)
 
@@ -117,8 +119,8 @@ def _extended(lines: list[int], first: int, second: int) -> list[int]:
         while True:
             step = (chain[-1] - chain[0]) / (len(chain) - 1)
             due = chain[-1] + step
-            after = bisect_left(lines, due)
-            nearest = min(lines[max(after - 1, 0) : after + 1], key=lambda line: abs(line - due))
+            after = bisect_left(lines, due, 1, len(lines) - 1)
+            nearest = lines[after - (due - lines[after - 1] < lines[after] - due)]
             if abs(nearest - due) > _tolerance(abs(step)):
                 break
             chain.append(nearest)

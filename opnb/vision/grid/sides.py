@@ -39,17 +39,23 @@ class Sides:
             1 if self._even else 0.2
         )
 
+    @property
+    def rim(self) -> float:
+        return min(float(rim.mean()) for rim in self._rims)
+
     def convincing(self, across: float, down: float) -> bool:
         """The fewer, smaller or more oblong the cells, the likelier an accident, so the better they must be drawn."""
         rows, cols = self.left.shape
         square = 0.85 < across / down < 1.18
         dividers = min(float(axis.mean()) for axis in self._dividers if axis.size)
-        rim = min(float(rim.mean()) for rim in self._rims)
         if min(rows, cols) == 1:
-            return rows * cols >= 5 and square and min(dividers, rim) >= 0.85
+            return rows * cols >= 5 and square and min(dividers, self.rim) >= 0.85
         doubts = (rows * cols < 25) + (min(rows, cols) < 4) + (not square) + (min(across, down) < 14)
         framed = (
-            rim >= 0.6 or min(rows, cols) >= (3 if square else 4) or dividers >= 0.92 and rows * cols >= 9
+            self.rim >= 0.6
+            or min(rows, cols) >= (3 if square else 4)
+            or dividers >= 0.92
+            and rows * cols >= 9
         )
         return self._even and framed and dividers >= 0.6 + 0.065 * doubts
 

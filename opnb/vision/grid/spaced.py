@@ -16,7 +16,7 @@ _LEAST_SIDE = 9
 _SEEDS = 6
 _NEIGHBOURS = 40
 _OFF_CENTER = 0.16
-_LEAST_FILLED = 0.75
+_LEAST_FILLED = 0.62
 
 
 def shapes(pixels: Pixels, contrast: int) -> NDArray[Any]:
@@ -60,11 +60,11 @@ def _grown(found: NDArray[Any], seed: NDArray[Any], point: Point) -> Grid | None
     filled, astray = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     filled[tuple((cells[fits] - first).T[::-1])] = 1
     astray[tuple((cells[~fits] - first).T[::-1])] = 1
-    block = best_block(filled - 0.45, *(here - first)[::-1])
+    block = best_block(filled - 0.36, *(here - first)[::-1])
     filled, astray = filled[block], astray[block] * (1 - filled[block])
     rows, cols = filled.shape
     sparsest = min(filled.mean(axis=0).min(), filled.mean(axis=1).min())
-    if min(rows, cols) < 3 or filled.size > MAX_CELLS or sparsest < 0.4 or astray.mean() > 0.1:
+    if min(rows, cols) < 3 or filled.size > MAX_CELLS or sparsest < 0.36 or astray.mean() > 0.1:
         return None
     if filled.mean() < (_LEAST_FILLED if filled.size >= 16 else 0.88):
         return None

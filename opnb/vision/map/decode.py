@@ -25,7 +25,7 @@ def blamed(document: Document, place: Place) -> Iterator[None]:
     try:
         yield
     except (BadArgument, BadFile) as error:
-        if isinstance(error, BadFile) and error.path == document.path:
+        if isinstance(error, BadFile) and error.line:
             raise
         raise document.error((*place, str(error).split()[0]), str(error)) from error
 

@@ -76,7 +76,9 @@ class FitReport:
 
     def _summary(self) -> str:
         where = "nothing recognised" if self.zoom is None else f"zoom={self.zoom:g} offset={self.offset}"
-        return f"{where}; could not place: {', '.join(self.missing)}" if self.missing else where
+        assumed = [entry.label for entry in self.entries if entry.status == "assumed"]
+        doubts = {"could not place": self.missing, "unconfirmed": assumed}
+        return where + "".join(f"; {what}: {', '.join(labels)}" for what, labels in doubts.items() if labels)
 
     def _repr_html_(self) -> str:
         return report_html(self._summary(), self.to_pandas(), self.picture)
@@ -122,8 +124,8 @@ def _zooms(scene: Scene, trials: "list[_Trial]") -> Iterator[float]:
         if not settled() and isinstance(sprite, Sprite) and (scaled := find_scale(sprite, scene.frame)):
             yield _simplest(scaled[0] * sprite.scale * scene.content.measured_on(entry).zoom / scale, 0.015)
     for label in scene.fixed:
-        if not settled() and (box := scene.grid_box(label)):
-            yield _simplest(box.w / scene.unshifted(label, 1).w, 2 / box.w)
+        if not any(trial.evidence for trial in trials) and (zoom := scene.grid_zoom(label)):
+            yield _simplest(zoom, 0.01)
 
 
 def _simplest(zoom: float, tolerance: float) -> float:
@@ -149,23 +151,25 @@ class _Trial:
         moved = {}
         for label, witness in self.boxes.items():
             if witness is None:
-                statuses[label] = "assumed" if confirmed else "missing"
+                statuses[label] = "missing"
             elif witness.agreement(offset) >= max(RECOGNISED, witness.best - 0.15):
                 statuses[label] = "found"
             elif self._went_alone(witness):
                 statuses[label], moved[label] = "moved", _shift(witness.proposals[0] - offset)
             else:
                 statuses[label] = "found" if witness.agreement(offset) >= RECOGNISED else "missing"
+        if confirmed and not moved:
+            # The layout held together, so a box over changing scenery has kept its place in it.
+            for label, status in statuses.items():
+                if status == "missing" and not isinstance(self.scene.content.entries[label].thing, Grid):
+                    statuses[label] = "assumed"
         return Fit(self.zoom, _shift(offset), moved), statuses
 
     def _box_witness(self, label: str) -> Witness | None:
         outline = self.scene.outline_witness(label, self.zoom)
         if outline and outline.best >= _CLEARLY:
             return outline
-        grid = self.scene.grid_witness(label, self.zoom)
-        if isinstance(self.scene.content.entries[label].thing, Grid) and not (grid or outline):
-            return Witness([np.zeros(2)], lambda _: 0)
-        return grid or outline
+        return self.scene.grid_witness(label, self.zoom) or outline
 
     def _offset(self) -> Offset:
         """Boxes outvote sprites, which may have wandered. Among equals, a usual layout wins."""
@@ -230,4 +234,6 @@ def _placed(view: View, label: str, status: Status | None, *, fitted: bool) -> P
         return Placed(label, "missing", None, _NOT_VISIBLE)
     if status == "missing" or (status is None and not fitted and not getattr(entry.area, "edge", None)):
         return Placed(label, "missing", area, "was not recognised here. Check its box, or draw it again")
-    return Placed(label, status or "assumed", area)
+    return Placed(
+        label, status or ("found" if entry.leans_on or getattr(entry.area, "edge", None) else "assumed"), area
+    )

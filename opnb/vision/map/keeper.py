@@ -14,6 +14,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.signal import Signal
 from opnb.vision.color import Color
+from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry, Thing
 from opnb.vision.map.encode import STORABLE, encode
 from opnb.vision.map.screen import Screen, Size, on_plane
@@ -131,9 +132,13 @@ class Keeper:
         if isinstance(thing, Sprite) and getattr(thing, "origin", None):
             self._current = self._cut_on(thing, *thing.origin)
         screen = self._current or self.content.screen
-        # A Color has scale 1 unless it was sampled, so there only another value says anything.
-        scale = None if isinstance(thing, Color) and thing.scale == 1 else getattr(thing, "scale", None)
-        return replace(screen or Screen(), scale=scale) if scale else screen
+        # A sprite from a file may be of any scale, so it counts only where nothing better is known.
+        telling = isinstance(thing, Grid) or (isinstance(thing, Sprite | Color) and screen is None)
+        scale = getattr(thing, "scale", None) if telling else None
+        if scale is None or (isinstance(thing, Color) and scale == 1):
+            return screen
+        self._current = replace(screen or Screen(), scale=scale)
+        return self._current
 
     def _cut_on(self, sprite: Sprite, size: Size, box: Box) -> Screen:
         """A line that is run again cuts from a kept frame, which may be older than the latest fit."""

@@ -110,7 +110,8 @@ class Map(MutableMapping[str, Any]):
         where = region if region is not None else thing if isinstance(thing, Region) else own_box(thing)
         area = where if where is None or isinstance(where, Region | str) else Region(where)
         with keeper.lock:
-            self._put(label, keeper.entry_for(label, labelled(thing, label), area, frame))
+            entry = keeper.entry_for(label, thing, area, frame)
+            self._put(label, replace(entry, thing=labelled(entry.thing, label)))
 
     def anchor(self, label: str, to: str | None, frame: Frame) -> None:
         """Make an entry's box, as it lies in `frame`, follow another entry or an edge such as "bottom-left"."""

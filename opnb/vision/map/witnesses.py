@@ -4,15 +4,16 @@ At a given zoom, each witness proposes offsets, and says how well any offset agr
 """
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from opnb.core.errors import OutOfFrame
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.grid import Grid, GridNotFound
@@ -31,7 +32,7 @@ RECOGNISED = 0.4
 """The least agreement of outlines that counts as having seen a place again."""
 
 _SURE = 0.8
-_GRID_PROBES = 8
+_SHARES = (0.15, 0.5, 0.85)
 _PROPOSALS = 64
 
 
@@ -52,7 +53,6 @@ class Scene:
         self.content, self.frame, self.references = content, frame, references
         self.size = window_size(frame.size, frame.scale)
         self._detector = Detector(frame)
-        self._grids: dict[str, Box | None] = {}
         self.fixed = {
             label: entry.area.box
             for label, entry in content.entries.items()
@@ -87,7 +87,10 @@ class Scene:
         return Witness([(best.peak - start) / scale], lambda offset: at(start + offset * scale))
 
     def grid_witness(self, label: str, zoom: float) -> Witness | None:
-        found, expected = self.grid_box(label), self.unshifted(label, zoom)
+        grid, expected = self.content.entries[label].thing, self.unshifted(label, zoom)
+        if not isinstance(grid, Grid):
+            return None
+        found = self._grid_at(label, self._detector.likeliest_center(grid.with_box(expected)))
         if found is None or abs(found.w / expected.w - 1) > 0.1:
             return None
         shift = (_middle(found) - _middle(expected)) / self.frame.scale
@@ -103,20 +106,16 @@ class Scene:
         start = np.array(entry.landmark) * zoom
         return _at_one_of([_middle(match.box) / self.frame.scale - start for match in found], 1 + zoom)
 
-    def grid_box(self, label: str) -> Box | None:
-        """Where the frame has a grid with this one's rows, columns and proportions."""
-        grid = self.content.entries[label].thing
-        if not isinstance(grid, Grid):
-            return None
-        if label not in self._grids:
-            alike = (
-                other.box
-                for other in self._detected(self.unshifted(label, 1))
-                if (other.rows, other.cols) == (grid.rows, grid.cols)
-                and abs(other.box.w * grid.box.h / (other.box.h * grid.box.w) - 1) < 0.1
-            )
-            self._grids[label] = next(alike, None)
-        return self._grids[label]
+    def grid_zoom(self, label: str) -> float | None:
+        """The zoom of a grid like this one, sought at a few points round where it would be."""
+        width, height = self.frame.size
+        expected = self.unshifted(label, 1)
+        likely = _middle(expected) * self.size / ((self.content.screen or Screen()).size or self.size)
+        points = [likely, *(np.array([width * x, height * y]) for x in _SHARES for y in _SHARES)]
+        for point in sorted(points, key=lambda point: float(np.hypot(*(point - likely)))):
+            if box := self._grid_at(label, point):
+                return box.w / expected.w
+        return None
 
     def layouts(self, zoom: float) -> list[Offset]:
         """The offsets that keep the old window's center, or one of its corners or sides, in place."""
@@ -126,25 +125,16 @@ class Scene:
         shares = itertools.product((0.5, 0, 1), repeat=2)
         return [base + (self.size - old) * share for share in shares]
 
-    def _detected(self, expected: Box) -> Iterator[Grid]:
-        """The frame's grids, nearest first to where `expected` would be."""
-        width, height = self.frame.size
-        step_x, step_y = (
-            max(expected.w * 0.6, width / _GRID_PROBES),
-            max(expected.h * 0.6, height / _GRID_PROBES),
-        )
-        points = list(
-            itertools.product(np.arange(step_x / 2, width, step_x), np.arange(step_y / 2, height, step_y))
-        )
-        own = replace(self.content.screen or Screen(), scale=self.frame.scale)
-        likely = _middle(expected) * self.size / (own.size or self.size)
-        seen: list[Box] = []
-        for point in sorted([tuple(likely), *points], key=lambda point: float(np.hypot(*(point - likely)))):
-            if self.frame.box.pad(-1).contains(point) and not any(box.contains(point) for box in seen):
-                with suppress(GridNotFound):
-                    grid = self._detector.grid_at(point)
-                    seen.append(grid.box)
-                    yield grid
+    def _grid_at(self, label: str, point: Any) -> Box | None:
+        """The box of the grid under a point, if it has the entry's rows, columns and proportions."""
+        grid = self.content.entries[label].thing
+        if isinstance(grid, Grid) and point is not None:
+            with suppress(GridNotFound, OutOfFrame):
+                other = self._detector.grid_at(point)
+                stretch = other.box.w * grid.box.h / (other.box.h * grid.box.w)
+                if (other.rows, other.cols) == (grid.rows, grid.cols) and abs(stretch - 1) < 0.1:
+                    return other.box
+        return None
 
     @cached_property
     def _outlines(self) -> Outlines:

@@ -1,0 +1,261 @@
+import difflib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import opnb
+from opnb import Color, Grid, Map, Region, Sprite, Text
+from opnb.vision.finder import Finder, Matches
+from opnb.vision.map import store
+from tests.support.maps import COIN, HEART, calibrated, files_in, game, shown
+
+BY_HAND = """\
+# My game
+format: 1
+
+entries:
+    # the top bar
+    bar: [0, 0, 100, 20]   # measured twice
+
+    # ripe ones only
+    berry:
+        rgb:
+          - [240, 0, 0]    # darkest
+          - [255, 40, 40]
+        min_area: 50       # smaller ones are seeds
+
+    # what the guard says
+    speech: {text: 'Halt # now', fuzzy: no}
+# the end
+"""
+
+
+@pytest.fixture
+def by_hand(maps):
+    (maps / "game").mkdir()
+    (maps / "game/map.yaml").write_text(BY_HAND)
+    return maps / "game/map.yaml"
+
+
+def changed_lines(before, after):
+    return [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]
+
+
+def test_reopening_a_map_loses_nothing_and_writes_nothing(maps):
+    Map("game")
+    assert not (maps / "game").exists()
+    made = calibrated("game")
+    saved = files_in(maps)
+    for _ in range(3):
+        Map("game").save()
+        calibrated("game")
+    assert files_in(maps) == saved
+    assert Map("game")["coin"] == made["coin"]
+
+
+def test_every_setting_survives(maps):
+    made, frame = Map("game"), shown(game(), scale=2)
+    made["coin"] = Sprite.cut(frame, COIN.scale(2), threshold=0.9, region=(0, 0, 300, 300))
+    made["coin"] = made["coin"].with_variant(frame.crop(HEART.scale(2)))
+    made["red"] = Color.hsv((345, 0.5, 0.25), (15, 1, 1), min_area=9, max_area=900, region=(1, 2, 3, 4))
+    made["gold"] = Text(r"Gold \d+", regex=True, colors=[(255, 255, 255)], language="deu", min_confidence=0.4)
+    made["board"] = Grid(
+        (0, 0, 90, 60), 2, 3, gutter=(2, 4), col_names="LMR", names="{row}:{col}", flipped=True
+    )
+    loaded = Map.load(maps / "game")
+    assert (loaded["coin"], loaded["red"]) == (made["coin"], made["red"])
+    for name in ("pattern", "regex", "colors", "language", "min_confidence"):
+        assert getattr(loaded["gold"], name) == getattr(made["gold"], name)
+    assert list(loaded["board"].cells()) == list(made["board"].cells())
+
+
+labels = st.text(min_size=1, max_size=12).filter(lambda text: text.isprintable() and text == text.strip())
+awkward = st.sampled_from(
+    ["no", "null", "~", "007", "1e3", "<<", "a: b", "#", "../up", "CON", "樹", "x", "X", "="]
+)
+
+
+@settings(max_examples=25)
+@given(
+    st.dictionaries(
+        labels | awkward, st.text(min_size=1).map("a{}".format) | awkward.map("{} a".format), max_size=3
+    )
+)
+def test_any_label_and_phrase_comes_back(tmp_path_factory, phrases):
+    folder, made = tmp_path_factory.mktemp("any"), Map()
+    for label, phrase in phrases.items():
+        made[label] = Text(phrase)
+        made[f"{label}."] = Sprite(shown(game()).crop(COIN.shift(len(made), 0)))
+    loaded = Map.load(made.save(folder))
+    assert list(loaded) == list(made)
+    for label, thing in made.items():
+        assert loaded[label].pattern == thing.pattern if isinstance(thing, Text) else loaded[label] == thing
+    assert all(path.parent == folder for path in folder.rglob("*"))
+
+
+def test_a_change_touches_only_its_own_lines(by_hand):
+    made = Map("game")
+    made["berry"] = Color((240, 0, 0), (255, 40, 40), min_area=80)
+    made["door"] = Region((1, 2, 3, 4))
+    made.rename("bar", "top bar")
+    assert changed_lines(BY_HAND, by_hand.read_text()) == [
+        "-     bar: [0, 0, 100, 20]   # measured twice",
+        "+     top bar: [0, 0, 100, 20]   # measured twice",
+        "-         min_area: 50       # smaller ones are seeds",
+        "+         min_area: 80       # smaller ones are seeds",
+        "+     door:",
+        "+       region: [1, 2, 3, 4]",
+    ]
+
+
+@pytest.mark.parametrize("label", ["bar", "berry", "speech"])
+@pytest.mark.parametrize(
+    "thing", [None, Text("Go"), Color((1, 1, 1), (2, 2, 2)), Region((5, 5, 5, 5), edge="top")]
+)
+def test_no_change_loses_a_comment(by_hand, label, thing):
+    made = Map("game")
+    if thing is None:
+        del made[label]
+    else:
+        made[label] = thing
+    text = by_hand.read_text()
+    assert all(
+        line[line.index("#") :] in text for line in BY_HAND.splitlines() if "#" in line and "Halt" not in line
+    )
+    assert text.startswith("# My game\nformat: 1\n\nentries:\n    # the top bar\n")
+    assert repr(dict(Map("game"))) == repr(dict(made))
+
+
+def test_a_map_can_be_emptied_and_filled_again(by_hand):
+    made = Map("game")
+    made.clear()
+    assert len(Map("game")) == 0
+    made["door"] = Region((1, 2, 3, 4))
+    assert list(Map("game")) == ["door"]
+    assert "# ripe ones only" in by_hand.read_text()
+
+
+def test_line_ends_and_the_bom_are_kept(by_hand):
+    by_hand.write_bytes(BY_HAND.replace("\n", "\r\n").encode("utf-8-sig"))
+    Map("game")["door"] = Region((1, 2, 3, 4))
+    saved = by_hand.read_bytes()
+    assert saved.startswith(b"\xef\xbb\xbf# My game\r\n")
+    assert saved.count(b"\n") == saved.count(b"\r\n")
+
+
+def test_changing_an_aliased_value_leaves_its_other_uses(by_hand):
+    by_hand.write_text("format: 1\nentries:\n  a: &same {region: [1, 2, 3, 4]}  # shared\n  b: *same\n")
+    Map("game")["a"] = Region((9, 9, 9, 9))
+    assert dict(Map("game")) == {"a": (9, 9, 9, 9), "b": (1, 2, 3, 4)}
+    assert "# shared" in by_hand.read_text()
+
+
+def test_two_open_copies_keep_each_others_captures():
+    first, second = Map("game"), Map("game")
+    first["coin"] = Sprite.cut(shown(game()), COIN)
+    first["small"] = Region((10, 10, 10, 10))
+    second["heart"] = Sprite.cut(shown(game(), scale=2), HEART.scale(2))
+    second["large"] = Region((20, 20, 20, 20))
+    first.save()
+    for each in (first, second, Map("game")):
+        assert set(each) == {"coin", "heart", "small", "large"}
+        assert each.box("small", shown(game())) == each.box("large", shown(game())) == (10, 10, 10, 10)
+
+
+def test_many_writers_at_once_lose_nothing():
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: Map("game").set(f"r{number}", (number, 0, 5, 5)), range(12)))
+    assert len(Map("game")) == 12
+
+
+def test_a_hand_edit_made_meanwhile_is_merged_or_defended(by_hand):
+    made = Map("game")
+    by_hand.write_text(BY_HAND.replace("min_area: 50", "min_area: 70"))
+    made["door"] = Region((1, 2, 3, 4))
+    assert made["berry"].min_area == 70
+    by_hand.write_text(edited := by_hand.read_text().replace("[1, 2, 3, 4]", "[5, 6, 7, 8]"))
+    with pytest.raises(opnb.BadFile, match="'door' was changed both here and in the file"):
+        made["door"] = Region((0, 0, 1, 1))
+    assert by_hand.read_text() == edited
+    made.reload()
+    assert made["door"] == (5, 6, 7, 8)
+
+
+def test_a_broken_file_is_not_overwritten_and_the_capture_waits(by_hand):
+    made = Map("game")
+    by_hand.write_text("format: 1\nentries: [oops\n")
+    with pytest.raises(opnb.BadFile):
+        made["coin"] = Sprite.cut(shown(game()), COIN)
+    with pytest.raises(opnb.BadFile):
+        Map("game")
+    assert by_hand.read_text() == "format: 1\nentries: [oops\n"
+    by_hand.write_text(BY_HAND)
+    made.save()
+    assert "coin" in Map("game")
+
+
+def test_another_map_or_file_in_the_folder_is_never_replaced(by_hand, maps):
+    with pytest.raises(opnb.BadFile, match="did not load"):
+        calibrated().save(by_hand.parent)
+    assert files_in(by_hand.parent) == {"map.yaml": BY_HAND.encode()}
+    (maps / "game/Coin.png").write_bytes(b"mine")
+    Map("game")["coin"] = Sprite.cut(shown(game()), COIN)
+    del Map("game")["coin"]
+    assert set(files_in(by_hand.parent)) == {"map.yaml", "Coin.png"}
+    assert (maps / "game/Coin.png").read_bytes() == b"mine"
+
+
+@pytest.mark.parametrize("writes_allowed", [0, 1])
+def test_a_save_that_dies_leaves_the_old_map(monkeypatch, writes_allowed):
+    made, write, written = calibrated("game"), store.write_atomically, []
+    old = made["coin"]
+
+    def dying(path, data):
+        if len(written) == writes_allowed:
+            raise KeyboardInterrupt
+        written.append(write(path, data))
+
+    monkeypatch.setattr(store, "write_atomically", dying)
+    with pytest.raises(KeyboardInterrupt):
+        made["coin"] = Sprite.cut(shown(game()), COIN.pad(2))
+    assert Map("game")["coin"] == old
+
+
+def test_a_copy_keeps_comments_and_can_be_saved_again(by_hand, tmp_path):
+    made = Map("game")
+    made.save(tmp_path / "copy")
+    made["coin"] = Sprite.cut(shown(game()), COIN)
+    made.save(tmp_path / "copy")
+    assert files_in(tmp_path / "copy") == files_in(by_hand.parent)
+
+
+def test_a_deleted_folder_is_written_again_whole(maps):
+    made, saved = calibrated("game"), files_in(maps)
+    (maps / "game").rename(maps.parent / "trash")
+    made.save()
+    assert files_in(maps) == saved
+
+
+def test_names_resolve_upward_and_a_packaged_map_is_copied_on_change(maps, monkeypatch):
+    (below := maps.parent / "notebooks/deep").mkdir(parents=True)
+    monkeypatch.chdir(below)
+    grove = Map.load("grove")
+    assert not (maps / "grove").exists()
+    grove["corner"] = Region((0, 0, 5, 5))
+    assert {"tree", "corner"} <= set(Map.load(maps / "grove"))
+    with pytest.raises(opnb.BadFile, match="Did you mean 'grove'"):
+        Map.load("grov")
+
+
+def test_a_finder_that_no_file_can_hold_is_refused_by_a_saved_map():
+    class Nothing(Finder):
+        def find(self, frame, region=None):
+            return Matches()
+
+    Map()["mine"] = Nothing()
+    made = Map("game")
+    with pytest.raises(opnb.BadArgument, match="cannot hold"):
+        made["mine"] = Nothing()
+    assert not made
