@@ -63,6 +63,11 @@ class NativeSurface(Surface):
     def _point_at(self, x: int, y: int) -> None:
         self._devices().move(x, y)
 
+    def _expect_effect(self) -> None:
+        """Make the next frame wait for what is about to be done."""
+        self._frames().note_next_drawing()
+        self._acted_at = time.monotonic()
+
     def _capture(self) -> Frame:
         if (acted_at := self._acted_at) is None:
             return self._frames().frame()

@@ -19,7 +19,7 @@ def consented(desktop):
 class Desk(ExitStack):
     """An Xvfb with openbox, which DISPLAY points at. Its methods are the person's own hands."""
 
-    def __init__(self, monkeypatch, size=(800, 600)):
+    def __init__(self, monkeypatch, size=(800, 600), managed=True):
         super().__init__()
         self.xvfb = self.enter_context(Xvfb(size))
         self.connection = self.xvfb.connect()
@@ -30,8 +30,9 @@ class Desk(ExitStack):
         monkeypatch.setattr("opnb.surfaces.desktop.consent.person_at_terminal", lambda: False)
         self._environment = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HOME": str(self.xvfb.folder)}
         self._environment |= self.xvfb.environment
-        self.start(["openbox", "--sm-disable"])
-        eventually(lambda: await_manager(self.connection))
+        if managed:
+            self.start(["openbox", "--sm-disable"])
+            eventually(lambda: await_manager(self.connection))
 
     def start(self, command):
         process = self.enter_context(subprocess.Popen(command, env=self._environment))

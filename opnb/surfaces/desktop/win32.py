@@ -53,7 +53,7 @@ class Win32Window:
 
     @property
     def focused(self) -> bool:
-        return _user32.GetForegroundWindow() == self._handle.value
+        return bool(_user32.GetForegroundWindow() == self._handle.value)
 
     def focus(self) -> None:
         if _user32.IsIconic(self._handle):

@@ -18,7 +18,7 @@ from opnb.surfaces.desktop.x11_stop import XStopButton
 from opnb.surfaces.x11.capture import ScreenCapture
 from opnb.surfaces.x11.connection import Connection
 from opnb.surfaces.x11.devices import XDevices
-from opnb.surfaces.x11.windows import titled_windows
+from opnb.surfaces.x11.windows import list_windows, titled_windows
 
 _NEEDED = ("XTEST", "DAMAGE", "RANDR", "XKEYBOARD")
 _USUAL_DPI = 96
@@ -56,7 +56,7 @@ class XHost:
             ) from error
         self.frames = ScreenCapture(self)
         cleanup.callback(self.frames.close)
-        self.devices = XDevices(self._connection, private=False)
+        self.devices = XDevices(self._connection)
         cleanup.callback(self.devices.restore_layout)
 
     def connect(self) -> Connection:
@@ -80,7 +80,7 @@ class XHost:
         return self._connection.call(ask)
 
     def windows(self) -> list[tuple[str, HostWindow]]:
-        return list(titled_windows(self._connection))
+        return list(titled_windows(list_windows(self._connection)))
 
     def frame_size(self, area: Box) -> tuple[int, int]:
         return area.w, area.h

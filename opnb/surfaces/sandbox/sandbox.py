@@ -89,7 +89,7 @@ class Sandbox(NativeSurface):
     def windows(self) -> list[Window]:
         """The open windows, the oldest first."""
         self._check_alive()
-        return list_windows(self._connection)
+        return list_windows(self._connection, self._expect_effect)
 
     def window(self, title: str, timeout: float = 5) -> Window:
         """The window whose title is, or holds, `title`. Waits for it to open."""
@@ -97,7 +97,7 @@ class Sandbox(NativeSurface):
         while True:
             self._check_open()
             try:
-                return by_title(title, titled_windows(self._connection))
+                return by_title(title, titled_windows(self.windows))
             except BadArgument:
                 if time.monotonic() >= deadline:
                     raise
@@ -126,7 +126,7 @@ class Sandbox(NativeSurface):
         own(self._connection.close)
         self._screen = ScreenCapture(self._xvfb)
         own(self._screen.close)
-        self._input = XDevices(self._connection, private=True)
+        self._input = XDevices(self._connection)
         self._clipboard = Clipboard(self._connection)
 
         folder = self._xvfb.folder / "sandbox"

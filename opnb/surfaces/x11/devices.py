@@ -29,10 +29,10 @@ _BLIND_LOAD_TIME = 0.15
 class XDevices:
     """Each call returns once the server has delivered the input."""
 
-    def __init__(self, connection: Connection, *, private: bool) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._xkb = connection.call(Xkb)
-        self._keymap = connection.call(lambda display: Keymap(display, self._xkb, private=private))
+        self._keymap = connection.call(lambda display: Keymap(display, self._xkb))
         self._ping = Ping(connection)
         self._held: dict[str, list[int]] = {}
         self._modifiers: dict[int, str] = {}

@@ -35,7 +35,6 @@ _X_NAMES = {
     "ContextMenu": "Menu",
 }
 _UNICODE = 0x01000000
-_MEDIA_KEYS = range(0x10080000, 0x10090000)
 
 
 class Place(NamedTuple):
@@ -53,12 +52,11 @@ def keysym_of(key: str) -> int:
 
 
 class Keymap:
-    """Every method runs on the connection's thread. On a `private` display, media keys are spare too."""
+    """Every method runs on the connection's thread."""
 
-    def __init__(self, display: Any, xkb: Xkb, *, private: bool) -> None:
+    def __init__(self, display: Any, xkb: Xkb) -> None:
         self._display = display
         self._xkb = xkb
-        self._private = private
         self._modifiers = {keycode for row in display.get_modifier_mapping() for keycode in row}
         self._lent: dict[Place, int] = {}
         self._used_at: dict[Place, float] = {}
@@ -123,7 +121,8 @@ class Keymap:
         if keycode in self._modifiers:
             return False
         ours = self._lent.get(Place(keycode, False)) == row[0]
-        return ours or not any(row) or (self._private and row[0] in _MEDIA_KEYS)
+        # Only empty keys will do: Chromium takes a media key for Back or Reload, whatever its symbol.
+        return ours or not any(row)
 
 
 def _places(rows: dict[int, Any]) -> dict[int, Place]:

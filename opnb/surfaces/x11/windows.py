@@ -1,9 +1,9 @@
-"""The top-level windows of an X display, managed through EWMH."""
+"""The top-level windows of an X display, managed through EWMH where there is a window manager."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from Xlib import X, Xatom
 from Xlib.error import XError
@@ -14,6 +14,7 @@ from opnb.core.geometry import Box, BoxLike
 from opnb.surfaces.x11.connection import Connection
 
 T = TypeVar("T")
+Hook: TypeAlias = Callable[[], None]
 
 _PATIENCE = 10.0
 _POLL = 0.005
@@ -29,9 +30,10 @@ class WindowGone(SurfaceError):
 class Window:
     """A program's window. Its title and box are read afresh each time."""
 
-    def __init__(self, connection: Connection, identifier: int) -> None:
+    def __init__(self, connection: Connection, identifier: int, on_request: Hook | None) -> None:
         self.id = identifier
         self._connection = connection
+        self._on_request = on_request
 
     @property
     def title(self) -> str:
@@ -50,6 +52,7 @@ class Window:
     def focus(self) -> None:
         """Bring the window to the front and give it the keyboard."""
         self._request("_NET_ACTIVE_WINDOW", _FROM_PAGER)
+        self._ask(_focus_unmanaged)
         if not _soon(lambda: self.focused):
             raise SurfaceError(f"{self!r} did not take the focus. Close any dialog that is in front of it.")
 
@@ -76,6 +79,8 @@ class Window:
             window.get_geometry()
             _tell_manager(display, window, name, *numbers)
 
+        if self._on_request:
+            self._on_request()
         self._ask(send)
 
     def _ask(self, work: Callable[[Any, Any], T]) -> T:
@@ -99,15 +104,18 @@ class Window:
             return "<Window closed>"
 
 
-def list_windows(connection: Connection) -> list[Window]:
-    """The windows that the window manager looks after, the oldest first."""
-    identifiers = connection.call(lambda display: _root_numbers(display, "_NET_CLIENT_LIST"))
-    return [Window(connection, identifier) for identifier in identifiers]
+def list_windows(connection: Connection, on_request: Hook | None = None) -> list[Window]:
+    """The top-level windows, the oldest first.
+
+    `on_request` is called just before one is focused, placed or closed.
+    """
+    identifiers = connection.call(_identifiers)
+    return [Window(connection, identifier, on_request) for identifier in identifiers]
 
 
-def titled_windows(connection: Connection) -> list[tuple[str, Window]]:
+def titled_windows(windows: list[Window]) -> list[tuple[str, Window]]:
     titled = []
-    for window in list_windows(connection):
+    for window in windows:
         with suppress(WindowGone):
             titled.append((window.title, window))
     return titled
@@ -148,7 +156,31 @@ def _root_numbers(display: Any, name: str) -> list[int]:
     return list(found.value) if found else []
 
 
+def _managed(display: Any) -> bool:
+    return bool(_root_numbers(display, "_NET_SUPPORTING_WM_CHECK"))
+
+
+def _identifiers(display: Any) -> list[int]:
+    if _managed(display):
+        return _root_numbers(display, "_NET_CLIENT_LIST")
+    shown = []
+    for window in display.screen().root.query_tree().children:
+        with suppress(XError):
+            attributes = window.get_attributes()
+            if attributes.map_state == X.IsViewable and not attributes.override_redirect:
+                shown.append(window.id)
+    return shown
+
+
+def _focus_unmanaged(display: Any, window: Any) -> None:
+    if not _managed(display):
+        window.raise_window()
+        window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+
+
 def _focused(display: Any, window: Any) -> bool:
+    if not _managed(display):
+        return bool(display.get_input_focus().focus == window)
     active = [*_root_numbers(display, "_NET_ACTIVE_WINDOW"), X.NONE][0]
     with suppress(XError):
         for _ in range(_DIALOG_DEPTH):

@@ -1,5 +1,6 @@
 import math
 
+import mss
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,9 +15,10 @@ from opnb.surfaces.desktop.geometry import (
     to_system,
     whole_desktop,
 )
-from tests.support.desk import consented
+from opnb.surfaces.desktop.grab import PolledFrames
+from tests.support.desk import Desk, consented
 from tests.support.waiting import eventually
-from tests.support.witness import MARK, MARK_COLOR
+from tests.support.witness import MARK, MARK_COLOR, NativeWitness
 
 LEFT, MAIN = Monitor(Box(-1920, -200, 1920, 1080), scale=1.5), Monitor(Box(0, 0, 1440, 900), primary=True)
 
@@ -95,6 +97,28 @@ def test_a_choice_that_is_not_there_leaves_the_desktop_off(desk, choice):
         with pytest.raises(opnb.BadArgument):
             consented(desktop)
         assert not desktop.consented
+
+
+def test_a_window_needs_no_window_manager(monkeypatch, tmp_path):
+    with Desk(monkeypatch, managed=False) as desk:
+        witness = NativeWitness(tmp_path, "400x300+150+120")
+        witness.window = desk.show(witness)
+        with consented(opnb.Desktop(window="witness")) as desktop:
+            assert_mark_is_seen_and_clicked(desktop, witness)
+            desktop.type("bare é")
+            assert witness.typed("bare é") == "bare é"
+
+
+def test_the_polling_of_macos_and_windows_sees_a_change(desk, witness):
+    with mss.MSS(display=desk.xvfb.display) as screen:
+        frames = PolledFrames(screen)
+        frames.region, frames.scale = witness.window.box, 1.5
+        eventually(lambda: tuple(frames.frame().pixels[MARK[::-1]]) == MARK_COLOR)
+        still = frames.frame()
+        assert (still.size, still.scale) == ((400, 300), 1.5)
+        assert frames.wait_for_change(still, 0.05) is still
+        desk.click(*frames.region.center)
+        assert frames.wait_for_change(still, 30).pixels[5, 5, 0] == 1
 
 
 def test_frames_carry_the_desktops_scaling(desk):

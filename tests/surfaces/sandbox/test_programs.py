@@ -66,6 +66,38 @@ def test_windows_are_listed_placed_focused_and_closed(sandbox, shared):
         window.focus()
 
 
+def test_a_gtk_program_takes_more_symbols_than_there_are_spare_keys(sandbox):
+    program = sandbox.launch("sgt-mines")
+    sandbox.press("alt+g")
+    for key in ("down", "down", "enter"):
+        sandbox.frame()
+        sandbox.press(key)
+    eventually(lambda: sandbox.window("game selection", timeout=30).focused)
+    text = "".join(map(chr, range(0x3B1, 0x3C9))) + "".join(map(chr, range(0x4E00, 0x4E40))) + "😀"
+    sandbox.press("ctrl+a")
+    sandbox.type(text)
+    sandbox.press("ctrl+a")
+    sandbox.press("ctrl+c")
+    assert eventually(lambda: sandbox.clipboard) == text
+    program.terminate()
+    program.wait(30)
+
+
+def test_small_scrolls_add_up(sandbox, shared, monkeypatch):
+    monkeypatch.setattr("opnb.surfaces.native._WHEEL_PAUSE", 3600)
+    witness = NativeWitness(shared / "wheel")
+    program = sandbox.launch(witness.command)
+    for _ in range(12):
+        sandbox.scroll(300, 300, dy=30)
+    sandbox.click(300, 300)
+    witness.buttons(2)
+    assert len(witness.saw("wheel")) == 3
+    with pytest.raises(opnb.BadArgument, match="at most"):
+        sandbox.scroll(300, 300, dy=10**9)
+    program.terminate()
+    program.wait(30)
+
+
 @pytest.mark.parametrize("repeats", [1, 60_000])
 def test_the_clipboard_goes_both_ways(sandbox, shared, repeats):
     text, script = "é 日本\n" * repeats, shared / "clipboard.tcl"
