@@ -83,6 +83,11 @@ class StepEnded(Event):
     matches: tuple[Match, ...] = ()
     error: str | None = None
 
+    def __repr__(self) -> str:
+        at = f" at {self.point}" if self.point else ""
+        ended = "failed after" if self.error else "in"
+        return f"<Step {self.number}: {self.action} {self.target!r}{at} {ended} {self.seconds:.3f} s>"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WatcherFired(Event):
