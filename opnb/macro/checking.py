@@ -10,6 +10,7 @@ from opnb.macro.nodes import InvalidMacro, Node, Param, within
 from opnb.macro.specs import Spec
 from opnb.macro.steps import Group, TypeText
 from opnb.macro.targets import Target
+from opnb.surfaces.surface import Surface
 from opnb.vision.grid import Grid
 from opnb.vision.map import Map
 
@@ -20,13 +21,14 @@ class UnknownLabels(InvalidMacro, UnknownLabel):
     """Among a macro's problems is a label that the map lacks."""
 
 
-def atlas_for(root: Group, own: Callable[[], Map]) -> Atlas:
+def atlas_for(root: Group, own: Callable[[], Map], surface: Surface) -> Atlas:
     """The macro's own map is opened only if the Controller's cannot stand in for it."""
     inline = []
+    scale = surface.frame().scale if root.specs else 1
     for n, spec in enumerate(root.specs):
         try:
             inline.append(Map())
-            inline[-1][spec.label] = spec.finder()
+            inline[-1][spec.label] = spec.finder(scale)
         except Error as error:
             raise InvalidMacro(f"specs[{n}]: {error}") from error
     atlas = Atlas(own, None, inline)

@@ -15,6 +15,7 @@ Measure: TypeAlias = Literal["count", "gained", "number"]
 Comparison: TypeAlias = Literal[">=", ">", "==", "!=", "<=", "<"]
 
 STABLE_SECONDS = 0.3
+_LONGEST_PHRASE = 400
 
 _BRACKETS = "Put each comparison in brackets: (count('log') >= 12) & visible('bank')."
 
@@ -107,7 +108,7 @@ class Compare(Condition):
 
 class Says(Condition):
     kind = "text"
-    phrase: Annotated[str, Field(pattern=r"\S"), OrParam]
+    phrase: Annotated[str, Field(pattern=r"\S", max_length=_LONGEST_PHRASE), OrParam]
     region: Place | None = None
     new: bool = False
     partial: bool = False

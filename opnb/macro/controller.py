@@ -281,7 +281,9 @@ class Controller(DirectCalls):
         idle: int | None,
     ) -> Run:
         macro = Macro.of(macro).filled(params or {})
-        stage = self._new_stage(macro.name or "macro", checking.atlas_for(macro.root, lambda: self._map))
+        stage = self._new_stage(
+            macro.name or "macro", checking.atlas_for(macro.root, lambda: self._map, self._surface)
+        )
         stage.budgets = Budgets.of(macro.root, steps, seconds, idle)
         run = Run(macro, stage, self._host)
         self._check(run)

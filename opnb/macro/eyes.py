@@ -124,7 +124,9 @@ def same_in(box: Box, one: Frame, other: Frame) -> bool:
 
 
 def same_outside(box: Box, one: Frame, other: Frame) -> bool:
-    """Whether two frames have exactly the same pixels all round a box."""
+    """Whether two frames look the same all round a box. For speed, it compares only some of the rows."""
+    if one.size != other.size:
+        return False
     width, height = other.size
     sides = (
         Box(0, box.y, box.x, box.h),
@@ -132,7 +134,8 @@ def same_outside(box: Box, one: Frame, other: Frame) -> bool:
         Box(0, 0, width, box.y),
         Box(0, box.bottom, width, height - box.bottom),
     )
-    return all(same_in(side, one, other) for side in sides if side.clip(other.box))
+    parts = (inside.slices for side in sides if (inside := side.clip(other.box)))
+    return not any(cv2.norm(one.pixels[at][::6], other.pixels[at][::6], cv2.NORM_INF) for at in parts)
 
 
 def changed_pixels(box: Box, one: Frame, other: Frame) -> int:

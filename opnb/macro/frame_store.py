@@ -4,8 +4,10 @@ Most frames differ little from the one before, so each is kept as its difference
 """
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, groupby
 from typing import TypeAlias
@@ -16,8 +18,11 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame
 
 MAX_FRAMES = 8000
+_BATCH = 4
 _WORD = 8
 _LARGEST_DIFFERENCE = 1 / 8
+
+_packer = ThreadPoolExecutor(1, thread_name_prefix="opnb-trace")
 
 Key: TypeAlias = tuple[int, bool]
 """A step's number, and whether the frame is from after it acted."""
@@ -67,60 +72,95 @@ class FrameStore:
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
-        self.nbytes = 0
-        self._lock = threading.RLock()
+        self._nbytes = 0
+        self._lock = threading.Lock()
         self._order = count()
+        self._waiting: deque[tuple[Key, Frame, bool]] = deque()
         self._plain: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
         self._failures: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
-        self._latest: tuple[Frame, _Whole | _Difference] | None = None
+        self._latest: tuple[Frame | None, _Whole | _Difference] | None = None
 
     def add(self, key: Key, frame: Frame, *, failure: bool = False) -> None:
-        kept = self._packed(frame)
-        with self._lock:
-            self._use(kept, 1)
-            if earlier := self._plain.pop(key, None):
-                self._use(earlier[1], -1)
-            (self._failures if failure else self._plain)[key] = (next(self._order), kept)
-            self._latest = frame, kept
-            self.shrink(self.budget)
+        """Frames are compared in batches on another thread, while the run waits for its surface."""
+        self._waiting.append((key, frame, failure))
+        if len(self._waiting) == _BATCH:
+            _packer.submit(self._settle)
+        elif len(self._waiting) > 2 * _BATCH:
+            self._settle()
 
     def get(self, key: Key) -> Frame | None:
-        entry = self._failures.get(key) or self._plain.get(key)
+        with self._settled():
+            entry = self._failures.get(key) or self._plain.get(key)
         return entry[1].frame if entry else None
 
     def __iter__(self) -> Iterator[tuple[list[Key], Frame]]:
         """Each frame in time order, with the keys that share it."""
-        with self._lock:
+        with self._settled():
             entries = sorted((n, key, kept) for key, (n, kept) in (self._plain | self._failures).items())
         for kept, sharing in groupby(entries, lambda entry: entry[2]):
             yield [key for _, key, _ in sharing], kept.frame
 
     def __len__(self) -> int:
-        return len(self._plain) + len(self._failures)
+        with self._settled():
+            return len(self._plain) + len(self._failures)
 
     def __contains__(self, key: Key) -> bool:
-        return key in self._plain or key in self._failures
+        with self._settled():
+            return key in self._plain or key in self._failures
 
     def is_failure(self, key: Key) -> bool:
-        return key in self._failures
+        with self._settled():
+            return key in self._failures
+
+    @property
+    def nbytes(self) -> int:
+        with self._settled():
+            return self._nbytes
 
     @property
     def failure_bytes(self) -> int:
-        with self._lock:
+        with self._settled():
             kept = {entry[1] for entry in self._failures.values()}
         return sum(part.nbytes for part in kept | {k.whole for k in kept if isinstance(k, _Difference)})
 
     def shrink(self, budget: int) -> None:
-        with self._lock:
-            while len(self) and (self.nbytes > budget or len(self) > MAX_FRAMES):
-                _, (_, kept) = (self._plain or self._failures).popitem(last=False)
-                self._use(kept, -1)
-            if not len(self):
-                self._latest = None
+        with self._settled():
+            self._evict(budget)
 
     def rest(self) -> None:
         """Let go of the newest frame's own pixels, which are held only to recognise it again."""
-        self._latest = None
+        with self._settled():
+            if self._latest:
+                self._latest = None, self._latest[1]
+
+    @contextmanager
+    def _settled(self) -> Iterator[None]:
+        with self._lock:
+            for _ in range(len(self._waiting)):
+                self._keep(*self._waiting.popleft())
+            yield
+
+    def _settle(self) -> None:
+        with self._settled():
+            pass
+
+    def _keep(self, key: Key, frame: Frame, failure: bool) -> None:
+        kept = self._packed(frame)
+        self._use(kept, 1)
+        if earlier := self._plain.pop(key, None) or self._failures.pop(key, None):
+            self._use(earlier[1], -1)
+        (self._failures if failure else self._plain)[key] = next(self._order), kept
+        self._latest = frame, kept
+        self._evict(self.budget)
+
+    def _evict(self, budget: int) -> None:
+        while (held := len(self._plain) + len(self._failures)) and (
+            self._nbytes > budget or held > MAX_FRAMES
+        ):
+            _, (_, kept) = (self._plain or self._failures).popitem(last=False)
+            self._use(kept, -1)
+        if self._latest and not self._latest[1].users:
+            self._latest = None
 
     def _packed(self, frame: Frame) -> _Whole | _Difference:
         if not (latest := self._latest):
@@ -140,6 +180,6 @@ class FrameStore:
     def _use(self, kept: _Whole | _Difference, change: int) -> None:
         kept.users += change
         if kept.users == max(change, 0):
-            self.nbytes += change * kept.nbytes
+            self._nbytes += change * kept.nbytes
             if isinstance(kept, _Difference):
                 self._use(kept.whole, change)

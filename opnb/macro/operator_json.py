@@ -1,5 +1,6 @@
 """Operator's `game_macro` arguments, checked field by field and translated into steps."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -82,8 +83,8 @@ class _Op(Strict):
     verify: Cond | None = None
     settle_ms: Time = _SETTLE_MS
 
-    def translated(self) -> list[Step]:
-        raise NotImplementedError
+    @abstractmethod
+    def translated(self) -> list[Step]: ...
 
     def _action(self, verb: Callable[..., Step], *arguments: Any, **options: Any) -> list[Step]:
         if self.verify is not None:

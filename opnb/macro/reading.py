@@ -14,7 +14,7 @@ from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.macro.conditions import Says
 from opnb.macro.eyes import Eyes, Glimpse, changed_pixels, same_in
-from opnb.macro.scrolling import arrivals
+from opnb.macro.scrolling import arrivals, with_stamps
 from opnb.vision.finder import Matches
 from opnb.vision.ocr.numbers import first_number
 from opnb.vision.text import Text
@@ -57,6 +57,8 @@ class Arrivals:
     def use_one(self) -> None:
         for log in self.logs.values():
             del log.arrived[:1]
+            # An area that is found later must not bring the used line back.
+            self.since = max(self.since, log.read, key=lambda glimpse: glimpse.time)
 
 
 class Reading:
@@ -144,8 +146,8 @@ class Reading:
                 self._remember(says, area)
 
     def _follow(self, says: Says, area: Area, log: _Log, glimpse: Glimpse) -> None:
-        before = self.lines(area, log.read.frame) if log.lines is None else log.lines
-        after = self.lines(area, glimpse.frame)
+        before = with_stamps(self.lines(area, log.read.frame)) if log.lines is None else log.lines
+        after = with_stamps(self.lines(area, glimpse.frame))
         new, shift = arrivals(before, after)
         if len(new) == len(after) > 1 and log.covered and not arrivals(log.covered, after)[0]:
             new = []  # A dialog hid the whole log, and has gone.
@@ -183,8 +185,7 @@ def _holding(says: Says, lines: list[Match]) -> list[Match]:
 
 def _column(line: Box) -> Box:
     """Where the rest of a line's log is likely to be."""
-    reach = _LINES_AROUND * line.h
-    return Box(line.x - 2 * line.h, line.y - reach, line.w + 2 * line.h + reach, line.h + 2 * reach)
+    return line.pad(_LINES_AROUND * line.h)
 
 
 def _was_there(box: Box, shift: int, before: Glimpse, after: Glimpse) -> bool:

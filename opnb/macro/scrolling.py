@@ -9,6 +9,7 @@ from opnb.core.match import Match
 
 _ALIKE = 88
 """How similar, of 100, two readings of one line are at least."""
+_STAMP = re.compile(r"\W?\d\d?(:\d\d){1,2}\W?")
 
 
 def arrivals(before: Sequence[Match], after: Sequence[Match]) -> tuple[list[Match], int]:
@@ -28,6 +29,19 @@ def arrivals(before: Sequence[Match], after: Sequence[Match]) -> tuple[list[Matc
     # A log that repeats itself fits several shifts. Most logs scroll up, by as little as they must.
     shift = min(shifts, key=lambda shift: (len(unexplained(shift)), shift > 0, abs(shift)))
     return unexplained(shift), shift
+
+
+def with_stamps(lines: Sequence[Match]) -> list[Match]:
+    """Join each time stamp that was read by itself to the line beside it, which it tells from its twins."""
+    stamps = [line for line in lines if _STAMP.fullmatch(line.text or "")]
+    joined = [line for line in lines if line not in stamps]
+    for stamp in stamps:
+        reach = stamp.box._replace(w=stamp.box.w + 4 * stamp.box.h)
+        for n, line in enumerate(joined):
+            if reach.contains((line.box.x, line.center.y)):
+                joined[n] = line._replace(box=line.box.union(stamp.box), text=f"{stamp.text} {line.text}")
+                break
+    return joined
 
 
 def _moved_by(shift: int, old: Match, new: Match) -> bool:

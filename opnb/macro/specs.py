@@ -1,5 +1,6 @@
 """Operator's inline finders, which travel inside a macro."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field, PlainValidator
@@ -17,8 +18,9 @@ class Spec(Node):
     tag = "kind"
     label: Annotated[str, Field(min_length=1)]
 
-    def finder(self) -> Finder:
-        raise NotImplementedError
+    @abstractmethod
+    def finder(self, scale: float) -> Finder:
+        """Operator measures in the pixels of the frame at hand, whose scale this is."""
 
 
 class ColorSpec(Spec):
@@ -27,8 +29,8 @@ class ColorSpec(Spec):
     hi: tuple[float, float, float]
     min_area: Annotated[int, Field(ge=0)] = 60
 
-    def finder(self) -> Finder:
-        return Color.hsv(self.lo, self.hi, min_area=max(self.min_area, 1))
+    def finder(self, scale: float) -> Finder:
+        return Color.hsv(self.lo, self.hi, min_area=max(self.min_area, 1), scale=scale)
 
 
 class TemplateSpec(Spec):
@@ -36,8 +38,10 @@ class TemplateSpec(Spec):
     template_path: str
     threshold: Annotated[float, Field(gt=0, le=1)] | None = None
 
-    def finder(self) -> Finder:
-        return Sprite.open(self.template_path, threshold=self.threshold or Sprite.DEFAULT_THRESHOLD)
+    def finder(self, scale: float) -> Finder:
+        return Sprite.open(
+            self.template_path, threshold=self.threshold or Sprite.DEFAULT_THRESHOLD, scale=scale
+        )
 
 
 class TextSpec(Spec):
@@ -46,7 +50,7 @@ class TextSpec(Spec):
     region: Annotated[Box, PlainValidator(Box.of)] | None = None
     min_conf: Annotated[float, Field(ge=0, le=100)] = 40
 
-    def finder(self) -> Finder:
+    def finder(self, scale: float) -> Finder:
         return Text(region=self.region, min_confidence=self.min_conf / 100)
 
 

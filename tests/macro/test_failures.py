@@ -1,6 +1,7 @@
 """Checking a macro first, budgets, what a failure says, and resuming."""
 
 import pickle
+from dataclasses import asdict
 
 import pytest
 
@@ -59,7 +60,7 @@ def test_a_secret_on_the_screen_is_masked_in_the_failure(bot, table, monkeypatch
     table.say("Wrong password marmalade")
     run = bot.run(Macro(type_text(Secret("word")), expect(text("Right password"))), check=False)
     assert "Wrong password <word>" in run.reason
-    told = [run.reason, run._repr_html_(), run.failure.saw, run.failure.near_misses, list(run.trace)]
+    told = [run.reason, run._repr_html_(), run.failure.saw, run.failure.near_misses, *map(asdict, run.trace)]
     assert "marmalade" not in repr(told)
 
 

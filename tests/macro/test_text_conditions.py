@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from opnb import Box, Macro, MacroFailed, Match, Point
 from opnb.macro import click, expect, move, number, press, repeat, text, visible, wait, when
-from opnb.macro.scrolling import arrivals
+from opnb.macro.scrolling import arrivals, with_stamps
 from tests.support.tabletop import LOG_BOX
 from tests.support.waiting import eventually
 
@@ -130,3 +130,10 @@ def test_one_more_line_is_found_whenever_the_log_looks_different(old, new, rows)
 def test_a_log_that_grows_downwards_is_followed_too(old, new):
     after = _shown([*old, new], 9)
     assert [line.text for line in arrivals(after[:-1], after)[0]] == [new]
+
+
+def test_a_time_stamp_that_is_read_apart_still_tells_twins_apart():
+    def reading(time):
+        return with_stamps([Match("", Box(-50, 0, 40, 16), Point(-30, 8), 1, time), *_shown([GOT], 1)])
+
+    assert [line.text for line in arrivals(reading("00:01"), reading("00:07"))[0]] == [f"00:07 {GOT}"]
