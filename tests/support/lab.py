@@ -26,7 +26,8 @@ from opnb.surfaces.browser.locate import find_chromium
 from tests.support.waiting import eventually
 
 PROJECT = Path(__file__).parents[2]
-PATIENCE = 90
+PATIENCE = float(os.environ.get("OPNB_TEST_PATIENCE", 90))
+"""Seconds after which a wait fails."""
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -190,10 +191,14 @@ class Notebook:
     def run(self, *indexes):
         """Run cells in turn, each of which must succeed. Returns the last one's outputs as text."""
         for index in indexes:
-            before = self._cells()[index]["execution_count"]
-            self.start(index)
-            text = self.finish(index, after=before)
-            assert all(out["output_type"] != "error" for out in self._cells()[index]["outputs"]), text
+            text = self._run(index)
+            assert not self._failed(index), text
+        return text
+
+    def run_failing(self, index):
+        """Run a cell that must raise, and return the error's name, message and traceback."""
+        text = self._run(index)
+        assert self._failed(index), text
         return text
 
     def value(self, expression):
@@ -208,8 +213,14 @@ class Notebook:
     def until(self, expression):
         return eventually(lambda: self.value(expression), PATIENCE)
 
-    def save(self):
+    def save(self, *, widget_state=False):
+        """With `widget_state`, as though "Save Widget State Automatically" were on."""
+        toggle = "jupyterapp.commands.execute('@jupyter-widgets/jupyterlab-manager:saveWidgetState')"
+        if widget_state:
+            self.page.evaluate(toggle)
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        if widget_state:
+            self.page.evaluate(toggle)
 
     def set_theme(self, name):
         """`name` is "Light" or "Dark". The server remembers it, so set it back."""
@@ -223,6 +234,14 @@ class Notebook:
             if session["name"] == self.path.name:
                 self.page.request.delete(f"{api}/{session['id']}", headers=headers)
         self.page.context.close()
+
+    def _run(self, index):
+        before = self._cells()[index]["execution_count"]
+        self.start(index)
+        return self.finish(index, after=before)
+
+    def _failed(self, index):
+        return any(output["output_type"] == "error" for output in self._cells()[index]["outputs"])
 
     def _cells(self):
         return self.page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")

@@ -53,7 +53,7 @@ class Outlines(Panel):
     def _search(self) -> None:
         searched: object = None
         while self.link.has_views:
-            began = time.monotonic()
+            began, worked = time.monotonic(), time.thread_time()
             labels = [label for label in self.bot.map if label in self._labels]
             # The feed sends a picture for every change, so its count tells when there is nothing new to see.
             now = self._feed.sent, labels, id(self.bot.map.snapshot())
@@ -61,8 +61,8 @@ class Outlines(Panel):
                 searched = now
                 self._look(labels)
             # Outlines are for the eye: they get a quarter of a core, and less beside a run.
-            share = 0.1 if self.bot.active_run else 0.25
-            time.sleep(max(_SHORTEST_REST, (time.monotonic() - began) * (1 / share - 1)))
+            rests = 9 if self.bot.active_run else 3
+            time.sleep(max(_SHORTEST_REST, time.monotonic() - began, rests * (time.thread_time() - worked)))
 
     def _look(self, labels: list[str]) -> None:
         matches: list[Match] = []

@@ -16,6 +16,8 @@ from opnb.widgets.link import Link
 
 MOST_ROWS = 200
 _LONGEST_TEXT = 2000
+_ANNOUNCED = {"download": "info", "recorder": "warning", "error": "warning"}
+"""The notices that also show over the picture, since nothing else there would tell of them."""
 
 
 @dataclass
@@ -45,6 +47,7 @@ class TraceLog(Panel):
         self._running = bot.active_run is not None
         self._last_step: int | None = None
         self._last_error: str | None = None
+        self._notice: dict[str, str] | None = None
         link.joined.subscribe(lambda _: link.soon(self._send_all))
 
     def on_event(self, event: Event) -> None:
@@ -64,6 +67,8 @@ class TraceLog(Panel):
                     self._note("input", event.action, point or event.detail)
                 case Notice():
                     self._note("notice", event.kind, event.text)
+                    if event.kind in _ANNOUNCED:
+                        self._notice = {"text": _shortened(event.text), "kind": _ANNOUNCED[event.kind]}
                 case WatcherFired():
                     self._note("notice", "watcher", event.name)
                 case _:
@@ -143,14 +148,15 @@ class TraceLog(Panel):
     def _send_all(self) -> None:
         with self._lock:
             self._unsent.update(self._rows)
+            self._notice = None
         self._send_changes()
 
     def _send_changes(self) -> None:
         with self._lock:
             rows = [asdict(row) for row in self._rows.values() if row.id in self._unsent]
             self._unsent.clear()
-            ids = list(self._rows)
-        self.link.emit("trace.rows", {"rows": rows, "ids": ids})
+            ids, notice, self._notice = list(self._rows), self._notice, None
+        self.link.emit("trace.rows", {"rows": rows, "ids": ids, "notice": notice})
 
 
 def _shortened(text: str) -> str:

@@ -46,6 +46,7 @@ export function review(shell) {
     const caption = h(
       "div",
       { class: "opnb-caption" },
+      h("span", { class: "opnb-past" }, `Step ${step.number}`),
       h("b", {}, step.action),
       ` ${step.target} · ${duration(step.seconds)}`,
       step.error && " · failed",

@@ -91,7 +91,7 @@ export class Stage {
   #chooseSmoothing() {
     this.picture.classList.toggle(
       "opnb-enlarged",
-      this.picture.clientWidth * devicePixelRatio >= 1.9 * this.size[0],
+      this.picture.clientWidth * devicePixelRatio >= 3 * this.size[0],
     );
   }
 }

@@ -41,21 +41,25 @@ export function trace(shell) {
   /** @type {Map<number, HTMLElement>} */
   const drawn = new Map();
   let following = true;
+  const follow = () => following && list.scrollTo(0, list.scrollHeight);
 
   /** @param {Row} row */
   function draw({ id, kind, title, text, count, seconds, error, run, number, active }) {
+    // The two children stay while the row changes, so that neither a click nor the focus is lost.
     const element =
-      drawn.get(id) ??
-      list.appendChild(kind === "step" || kind === "end" ? h("button", { type: "button" }) : h("div"));
+      drawn.get(id) ?? list.appendChild(h("div", {}, h("button", { type: "button" }), h("div")));
+    const [opener, content] = /** @type {HTMLElement[]} */ ([...element.children]);
     drawn.set(id, element);
     element.className = `opnb-item opnb-${kind}-row`;
     element.ariaCurrent = active ? "step" : null;
-    element.toggleAttribute("disabled", number === null);
     element.dataset.outcome = kind === "end" ? title : "";
     element.title = `${title} ${text}`;
-    element.onclick = number === null ? null : () => link.announce("review.open", { run, number });
+    opener.hidden = number === null;
+    opener.ariaLabel = `Look back at step ${number}`;
+    opener.onclick = () => link.announce("review.open", { run, number });
     setChildren(
-      element,
+      content,
+      kind === "run" && icon("play"),
       h("span", { class: "opnb-what" }, h("b", {}, title), " ", text),
       count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
       seconds !== null &&
@@ -64,14 +68,18 @@ export function trace(shell) {
     );
   }
 
-  link.on("trace.rows", (/** @type {{ rows: Row[], ids: number[] }} */ { rows, ids }) => {
+  link.on("trace.rows", ({ rows, ids, notice }) => {
+    if (notice) shell.toast(notice.text, notice.kind);
     // When all rows come, as on joining, they are drawn afresh and so in order.
     const kept = new Set(rows.length > 1 && rows.length === ids.length ? [] : ids);
     for (const [id, element] of drawn) if (!kept.has(id) && drawn.delete(id)) element.remove();
     rows.forEach(draw);
     empty.hidden = drawn.size > 0;
-    if (following) list.scrollTop = list.scrollHeight;
+    follow();
   });
+  const resizes = new ResizeObserver(follow);
+  resizes.observe(list);
+  link.signal.addEventListener("abort", () => resizes.disconnect());
   list.onscroll = () => {
     following = list.scrollHeight - list.scrollTop - list.clientHeight < 24;
   };

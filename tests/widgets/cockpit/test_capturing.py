@@ -1,0 +1,103 @@
+import gc
+import unicodedata
+import weakref
+
+import numpy as np
+import pytest
+
+import opnb
+from tests.support.fake_view import FakeView, Refused
+
+ICON = np.random.default_rng(1).integers(60, 256, (16, 16, 3), np.uint8)
+
+
+def scene(*corners):
+    pixels = np.zeros((200, 320, 3), np.uint8)
+    for x, y in corners:
+        pixels[y : y + 16, x : x + 16] = ICON
+    return pixels
+
+
+def boxes(outlines):
+    return sorted(match["box"] for match in outlines["matches"])
+
+
+@pytest.mark.parametrize("label", ["gem", unicodedata.normalize("NFD", "émeraude")])
+def test_a_sprite_is_cut_from_the_frozen_frame_and_outlined_on_the_live_one(cockpit, view, surface, label):
+    surface.paint(scene((30, 40)))
+    view.request("capture.freeze")
+    surface.paint(scene((100, 10), (200, 90)))
+    view.send("feed.show", showing=True)
+    view.request("capture.save", box=[30, 40, 16, 16], label=label)
+
+    assert np.array_equal(cockpit.controller.map[label].images[0][..., :3], ICON)
+    assert view.shared("transcript") == cockpit.python
+    assert "(30, 40, 16, 16)" in cockpit.python
+    assert boxes(view.shared("outlines", boxes)) == [[100, 10, 16, 16], [200, 90, 16, 16]]
+    surface.paint(scene((5, 5)))
+    view.shared("outlines", lambda outlines: boxes(outlines) == [[5, 5, 16, 16]])
+    view.request("outlines.show", label=label, shown=False)
+    view.shared("outlines", lambda outlines: not boxes(outlines))
+
+
+def test_each_view_has_its_own_frozen_frame(cockpit, view, bot, surface):
+    other = FakeView(cockpit.link)
+    surface.paint(scene((30, 40)))
+    view.request("capture.freeze")
+    surface.paint(scene())
+    other.request("capture.freeze")
+    other.request("capture.end")
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    assert np.array_equal(bot.map["gem"].images[0][..., :3], ICON)
+    with pytest.raises(Refused, match="Capture again"):
+        other.request("capture.save", box=[30, 40, 16, 16], label="gem")
+
+
+def test_a_refused_name_keeps_the_frame_and_the_entry(cockpit, view, bot, surface):
+    bot.map["chat"] = opnb.Region((0, 0, 10, 10))
+    surface.paint(scene((30, 40)))
+    view.request("capture.freeze")
+    for label in ("chat", ""):
+        with pytest.raises(Refused):
+            view.request("capture.save", box=[30, 40, 16, 16], label=label)
+    assert cockpit.python == ""
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    assert [type(thing) for thing in bot.map.values()] == [opnb.Region, opnb.Sprite]
+
+
+def test_the_map_panel_follows_changes_made_in_python(view, bot):
+    assert view.shared("map") == {"entries": [], "saved": False}
+    bot.map = opnb.Map()
+    bot.map["gem"] = opnb.Sprite(ICON)
+    [entry] = view.shared("map", lambda map: map["entries"])["entries"]
+    assert (entry["label"], entry["kind"], entry["picture"][:14]) == ("gem", "Sprite", "data:image/png")
+
+
+def test_no_frame_or_text_is_ever_in_the_widgets_state(cockpit, view, surface):
+    before = cockpit.get_state()
+    surface.paint(scene((30, 40)))
+    view.send("feed.show", showing=True)
+    view.request("capture.freeze")
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    view.until(lambda: view.heard("feed.frame"))
+    assert cockpit.get_state() == before
+    assert set(cockpit._repr_mimebundle_()[0]) == {"text/plain", "application/vnd.jupyter.widget-view+json"}
+
+
+def test_bad_arguments_are_named(surface):
+    with pytest.raises(TypeError, match="fsp"):
+        opnb.Cockpit(surface, fsp=10)
+    with pytest.raises(opnb.BadArgument, match="fps must be"):
+        opnb.Cockpit(surface, fps=0)
+    with pytest.raises(opnb.BadArgument, match="not str"):
+        opnb.Cockpit("example.com")
+
+
+def test_a_closed_cockpit_frees_its_controller_and_leaves_the_surface_open(surface):
+    cockpit = opnb.Cockpit(surface)
+    controller = weakref.ref(cockpit.controller)
+    cockpit.close()
+    del cockpit
+    gc.collect()
+    assert controller() is None
+    assert not surface.closed

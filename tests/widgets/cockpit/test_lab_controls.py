@@ -1,0 +1,247 @@
+"""Each control in real JupyterLab, judged by what the page received. A cell is busy throughout."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.cockpit import CockpitView
+from tests.support.waiting import eventually
+
+PAGE = Path(__file__).with_name("page.html").as_uri()
+
+OPEN = f"""\
+import time, opnb
+from opnb.macro import *
+screen = opnb.Browser({PAGE!r}, size=(480, 300))
+bot = opnb.Controller(screen)
+cockpit = opnb.Cockpit(bot)
+cockpit"""
+
+START = (
+    "bot.start(opnb.Macro(repeat(press('x'), move((300, 200)), times=10**6), name='taps'), max_idle=None).id"
+)
+
+
+@pytest.fixture(scope="module")
+def busy_notebook(module_lab):
+    notebook = module_lab.open(OPEN, "time.sleep(900)", "# far below" + "\n" * 120, has_touch=True)
+    notebook.run(0)
+    notebook.start(1)
+    notebook.wait_for_kernel("busy")
+    return notebook
+
+
+@pytest.fixture
+def notebook(lab, busy_notebook):
+    busy_notebook.value(f"(bot.stop(), bot.resume(), screen.goto({PAGE!r}))")
+    return busy_notebook
+
+
+@pytest.fixture
+def view(notebook):
+    view = CockpitView(notebook)
+    view.show()
+    view.wait_for("Live")
+    return view
+
+
+def page_value(notebook, js):
+    return notebook.value(f"screen.evaluate({js!r})")
+
+
+def seen(notebook, kind, *fields, count=1):
+    """The given fields of each event of a kind, once there are `count` of them."""
+
+    def events():
+        found = [event for event in page_value(notebook, "seen") if event["type"] == kind]
+        return len(found) >= count and [tuple(event[field] for field in fields) for event in found]
+
+    return eventually(events)
+
+
+def test_mouse_wheel_and_touch_land_on_the_exact_pixel(notebook, view):
+    view.click(479, 299)
+    view.click(201, 77, button="right")
+    view.drag((300, 50), (400, 250))
+    assert seen(notebook, "mousedown", "x", "y", "button", count=3) == [
+        (479, 299, 0),
+        (201, 77, 2),
+        (300, 50, 0),
+    ]
+    assert seen(notebook, "mouseup", "x", "y", count=3)[-1] == (400, 250)
+    assert (400, 250, 1) in seen(notebook, "mousemove", "x", "y", "buttons")
+
+    notebook.page.mouse.dblclick(*view.at(250, 150))
+    assert seen(notebook, "dblclick", "x", "y") == [(250, 150)]
+    notebook.page.mouse.wheel(0, 120)
+    assert seen(notebook, "wheel", "x", "y", "deltaY") == [(250, 150, 120)]
+    notebook.page.touchscreen.tap(*view.at(333, 111))
+    assert seen(notebook, "touchend", "x", "y") == [(333, 111)]
+
+
+def test_keys_and_pastes_go_to_the_page_and_never_to_the_notebook(notebook, view):
+    keyboard, cells = notebook.page.keyboard, notebook.sources()
+    view.click(50, 20)
+    expect(view.root.locator(".opnb-footer")).to_contain_text("Shift+Esc")
+    # In the notebook these would add cells, delete this one and run it.
+    keyboard.press("Escape")
+    keyboard.type("abdd")
+    keyboard.press("Shift+Enter")
+    keyboard.insert_text("é漢")
+    notebook.page.evaluate("navigator.clipboard.writeText('🌲')")
+    keyboard.press("Control+v")
+    eventually(lambda: page_value(notebook, "field.value") == "abddé漢🌲")
+    assert notebook.sources() == cells
+
+    keyboard.down("w")
+    notebook.until("screen.held == ['KeyW']")
+    keyboard.press("Shift+Escape")
+    expect(view.button("STOP")).to_be_focused()
+    notebook.until("not screen.held")
+    keyboard.up("w")
+
+
+def test_tabs_address_history_and_zoom(notebook, view):
+    tabs, address = view.root.locator(".opnb-tab"), view.root.get_by_label("Address")
+    expect(tabs).to_have_text(["<b>Listener</b>"])
+    expect(tabs.locator("img")).to_be_visible()
+    view.button("New tab").click()
+    expect(tabs).to_have_count(2)
+    for title in ("One", "Two"):
+        address.fill(f"data:text/html,<title>{title}</title><body bgcolor=blue>")
+        address.press("Enter")
+        expect(tabs.nth(1)).to_have_text(title)
+    eventually(lambda: view.color_at(300, 200)[0] < 9)
+    view.button("Back").click()
+    expect(address).to_have_value(re.compile("One"))
+    view.button("Forward").click()
+    expect(tabs.nth(1)).to_have_text("Two")
+
+    tabs.nth(1).drag_to(tabs.nth(0))
+    expect(tabs).to_have_text(["Two", "<b>Listener</b>"])
+    tabs.nth(0).get_by_role("button", name="Close tab").click()
+    expect(address).to_have_value(PAGE)
+    eventually(lambda: view.color_at(300, 200)[0] > 246)
+
+    view.button("Zoom in").click()
+    expect(view.button("Reset zoom")).to_have_text("110%")
+    assert notebook.value("screen.zoom") == 1.1
+    view.button("Reset zoom").click()
+    notebook.until("screen.zoom == 1")
+
+
+def test_a_dialog_a_list_and_a_file_chooser_are_answered(notebook, view, tmp_path):
+    dialog = view.root.get_by_role("dialog")
+    view.click(50, 70)
+    expect(dialog).to_contain_text("<i>Name?</i>")
+    dialog.get_by_label("Answer").fill("Zoë")
+    notebook.page.keyboard.press("Enter")
+    expect(dialog).to_be_hidden()
+    assert page_value(notebook, "answer") == "Zoë"
+
+    view.click(50, 120)
+    dialog.get_by_label("Options").select_option("Yew")
+    view.button("OK").click()
+    expect(dialog).to_be_hidden()
+    eventually(lambda: page_value(notebook, "list.value") == "Yew")
+
+    chosen = tmp_path / "résumé.txt"
+    chosen.write_text("a" * 1_500_000 + "end")
+    view.click(40, 160)
+    dialog.locator("input").set_input_files(chosen)
+    view.button("OK").click()
+    read = "file.files[0]?.text().then(text => [file.files[0].name, text.length, text.slice(-3)])"
+    assert eventually(lambda: page_value(notebook, read)) == ["résumé.txt", 1_500_003, "end"]
+
+
+def test_pause_step_and_take_over(notebook, view):
+    notebook.value(START)
+    view.wait_for("Running")
+    expect(view.button("AUTO")).to_have_attribute("aria-pressed", "true")
+    expect(view.root.locator(".opnb-cursor svg")).to_be_visible()
+    view.click(222, 22)
+    expect(view.root.locator(".opnb-toast")).to_contain_text("Switch to MAN")
+
+    view.button("MAN").click()
+    view.wait_for("Paused")
+    view.click(333, 33)
+    assert seen(notebook, "mouseup", "x", "y") == [(333, 33)]
+    steps = notebook.value("len(bot.active_run.trace)")
+    view.button("Step").click()
+    notebook.until(f"len(bot.active_run.trace) > {steps} and bot.active_run.status == 'paused'")
+    assert notebook.value("len(bot.active_run.trace)") == steps + 1
+
+    view.button("AUTO").click()
+    view.wait_for("Running")
+    view.button("Pause").click()
+    view.wait_for("Paused")
+    view.button("Continue").click()
+    view.wait_for("Running")
+
+
+def test_stop_stays_in_sight_and_the_feed_rests_when_scrolled_away(notebook, view):
+    notebook.value(START)
+    view.wait_for("Running")
+    notebook.cell(2).evaluate("cell => cell.scrollIntoView({block: 'end'})")
+    expect(view.picture).not_to_be_in_viewport()
+    notebook.until("'views=0' in repr(cockpit.feed)")
+    stop = notebook.page.get_by_role("button", name="STOP")
+    expect(stop).to_be_in_viewport()
+    box = stop.bounding_box()
+    notebook.page.mouse.click(box["x"] + 20, box["y"] + 10)
+    notebook.until("bot.stopped and not bot.active_run")
+
+    # A person can still steer.
+    view.show()
+    view.wait_for("Stopped")
+    expect(view.button("MAN")).to_have_attribute("aria-pressed", "true")
+    view.click(333, 33)
+    assert seen(notebook, "mouseup", "x", "y") == [(333, 33)]
+    view.button("Resume").click()
+    view.wait_for("Live")
+
+
+def test_a_sprite_is_captured_by_keyboard_alone(notebook, view):
+    keyboard = notebook.page.keyboard
+    page_value(notebook, "document.body.style.background = 'repeating-conic-gradient(red 0 9%, blue 0 20%)'")
+    view.button("Capture").press("Enter")
+    expect(view.root.get_by_role("application")).to_be_focused()
+    for key in ("ArrowLeft", "ArrowUp", "Shift+ArrowRight"):
+        keyboard.press(key)
+    expect(view.root.locator(".opnb-loupe")).to_be_visible()
+    keyboard.press("Enter")
+    keyboard.type("hub")
+    keyboard.press("Enter")
+    expect(view.python).to_contain_text("(239, 149, 33, 32)")
+    view.button("Clear Python").click()
+    expect(view.python).to_be_hidden()
+
+
+def test_theme_font_panes_fullscreen_and_a_narrow_window(notebook, view):
+    page, side = notebook.page, view.root.locator(".opnb-side")
+    view.button("Appearance").click()
+    view.button("Dark").click()
+    expect(view.root).to_have_css("background-color", "rgb(33, 33, 33)")
+    view.button("Larger text").click()
+    expect(view.root).to_have_css("font-size", "14px")
+
+    before = side.bounding_box()
+    page.mouse.move(before["x"] + 2, before["y"] + 200)
+    page.mouse.down()
+    page.mouse.move(before["x"] - 98, before["y"] + 200)
+    page.mouse.up()
+    assert side.bounding_box()["width"] == pytest.approx(before["width"] + 100, abs=1)
+
+    view.button("Fullscreen").click()
+    page.wait_for_function("document.fullscreenElement?.matches('.opnb-cockpit')")
+    view.button("Fullscreen").click()
+    page.wait_for_function("!document.fullscreenElement")
+
+    page.set_viewport_size({"width": 420, "height": 900})
+    eventually(lambda: side.bounding_box()["y"] > view.picture.bounding_box()["y"])
+    view.show()
+    expect(view.button("STOP")).to_be_in_viewport(ratio=1)
+    assert view.root.evaluate("root => root.scrollWidth <= root.clientWidth")
+    page.set_viewport_size({"width": 1400, "height": 1000})

@@ -1,0 +1,88 @@
+"""Moving from Grove to a native program and to the real desktop, in real JupyterLab."""
+
+import math
+import shlex
+
+from playwright.sync_api import expect
+
+from tests.support.cockpit import CockpitView, grove_cell
+from tests.support.desk import Desk
+from tests.support.waiting import eventually
+
+# A button that moves each time it is pressed, and counts the presses in its window's title.
+SCRIPT = r"""
+wm title . 0; wm attributes . -fullscreen 1
+pack [canvas .c -background white -highlightthickness 0] -fill both -expand 1
+.c create oval 100 100 160 160 -fill orange -outline navy -width 4 -tags target
+.c create rectangle 118 118 134 142 -fill darkgreen -tags target
+.c bind target <Button-1> {wm title . [incr n]; .c move target [expr {$n % 2 ? 300 : -300}] 0}
+"""
+
+CLICK_ON = 'bot.run(repeat(click("target", verify=changed()), times=10**6))'
+
+
+def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab, monkeypatch):
+    notebook = lab.open(grove_cell(), CLICK_ON)
+    view = CockpitView(notebook)
+    picker = view.root.get_by_label("Surface")
+    notebook.run(0)
+    view.wait_for("Live")
+    notebook.value("bot.run(move((9, 9))).ok")
+
+    picker.select_option(label="Program in a sandbox…")
+    command = view.root.get_by_label("Command")
+    command.fill("no-such-program")
+    command.press("Enter")
+    expect(view.root.locator(".opnb-card").get_by_role("alert")).to_contain_text("no-such-program")
+    command.fill(shlex.join(["sh", "-c", 'echo "$0" | wish', SCRIPT.strip().replace("\n", "; ")]))
+    command.press("Enter")
+    expect(view.python).to_contain_text("bot.surface = opnb.Sandbox(")
+    expect(view.root.get_by_label("Address")).to_be_hidden()
+    eventually(lambda: min(view.color_at(900, 600)) > 245)
+
+    view.capture((94, 94, 72, 72), "target")
+    notebook.start(1)
+    notebook.until("int(bot.surface.windows[0].title) >= 4")
+    notebook.page.get_by_role("button", name="STOP").click()
+    assert notebook.finish(1).startswith("Stopped")
+    assert notebook.value("bot.surface.held") == []
+    expect(view.rows.filter(has_text="move (9, 9)")).to_have_count(1)
+    view.button("Resume").click()
+
+    with Desk(monkeypatch) as desk:
+
+        def pointer():
+            where = desk.connection.call(lambda display: display.screen().root.query_pointer())
+            return where.root_x, where.root_y
+
+        desk.move(400, 300)
+        environ = "__import__('os').environ"
+        notebook.value(f"[{environ}.pop(name, 0) for name in ('WAYLAND_DISPLAY', 'XDG_SESSION_TYPE')]")
+        notebook.value(f"{environ}.update({desk.xvfb.environment})")
+        picker.select_option(label="Real desktop…")
+        view.wait_for("Not shared")
+        sent = notebook.value("cockpit.feed.sent")
+        view.click(20, 20)
+        view.button("Continue").dblclick()
+        expect(view.button("Allow")).to_be_disabled()
+        view.button("Capture").click()
+        expect(view.root.locator(".opnb-toast")).to_contain_text("off until a person agrees")
+        assert notebook.run_failing(1).startswith("Blocked")
+        assert (notebook.value("cockpit.feed.sent"), pointer()) == (sent, (400, 300))
+
+        view.root.get_by_label("I understand").check()
+        view.button("Allow").click()
+        view.wait_for("Live")
+        expect(view.root.locator(".opnb-stage")).to_have_attribute("data-size", "800×600")
+        view.click(200, 250)
+        eventually(lambda: math.dist(pointer(), (200, 250)) < 2)
+        view.button("End sharing").click()
+        view.wait_for("Not shared")
+
+        picker.select_option(label="Browser · screen")
+        view.wait_for("Live")
+        expect(view.python).to_contain_text("bot.surface = screen")
+
+    # What the picker opened closes with the cell that opened the first surface.
+    notebook.run(0)
+    assert notebook.value("len(opnb.surfaces.lifetime.open_surfaces())") == 1

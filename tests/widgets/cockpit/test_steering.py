@@ -1,0 +1,106 @@
+import time
+
+import pytest
+
+from opnb.macro import hold, wait
+from opnb.surfaces.inputs import Button, Key, Move, Touch, Typed
+from opnb.surfaces.surface import POLLED_PRESS
+from tests.support.fake_view import FakeView
+from tests.support.painted import PaintedSurface
+
+
+def button(down, point=(5, 6)):
+    return {"type": "button", "point": point, "button": "left", "down": down, "count": 1}
+
+
+def key(name, down, code="", apple=False):
+    return {"type": "key", "key": name, "code": code, "down": down, "apple": apple}
+
+
+def steer(view, *events):
+    view.request("steer", events=events)
+
+
+def test_an_instant_tap_is_held_long_enough_for_a_game_that_polls(view, surface):
+    times = []
+    surface.on_input = lambda _: times.append(time.monotonic())
+    steer(view, button(True), button(False))
+    assert surface.received == [Button((5, 6), "left", True), Button((5, 6), "left", False)]
+    assert times[1] - times[0] >= POLLED_PRESS
+
+
+def test_a_point_from_a_larger_old_picture_stays_inside_the_frame(view, surface):
+    steer(view, {"type": "move", "point": (900, 900)})
+    assert surface.received == [Move((319, 199))]
+
+
+def test_keys_are_made_fit_for_the_surface(view, surface, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    paste = {"type": "text", "text": "a\r\nb"}
+    steer(view, key("AudioVolumeUp", True), key("Meta", True, "MetaLeft", apple=True), paste)
+    assert surface.received == [Key("Control", True, "ControlLeft"), Typed("a\nb")]
+
+
+def test_in_auto_nothing_of_a_persons_reaches_the_surface(view, bot, surface):
+    bot.start(hold("w", 600))
+    view.until(lambda: surface.held)
+    steer(view, {"type": "move", "point": (1, 1)}, button(True), button(False), key("w", False))
+    assert surface.received == [Key("w", True)]
+    assert not bot.active_run.paused
+
+
+def test_a_passing_pointer_does_not_spoil_a_scripts_drag(view, surface, monkeypatch):
+    monkeypatch.setattr("opnb.widgets.cockpit.steering.HOVER_PAUSE", 600)
+    surface.mouse_down(10, 10)
+    steer(view, {"type": "move", "point": (1, 1)})
+    assert Move((1, 1)) not in surface.received
+
+
+@pytest.mark.parametrize("cause", ["the view leaves", "a run starts", "the surface changes", "AUTO", "close"])
+def test_what_a_person_holds_is_released(cockpit, view, bot, surface, cause):
+    steer(
+        view, key("w", True), button(True), {"type": "touch", "point": (1, 2), "phase": "start", "finger": 7}
+    )
+    assert len(surface.held) == 3
+    with PaintedSurface() as other:
+        {
+            "the view leaves": lambda: view.send("leave"),
+            "a run starts": lambda: bot.start(wait(600)),
+            "the surface changes": lambda: setattr(bot, "surface", other),
+            "AUTO": lambda: view.send("drive.mode", manual=False),
+            "close": cockpit.close,
+        }[cause]()
+        view.until(lambda: not surface.held)
+    assert Touch((1, 2), "end", 7) in surface.received
+
+
+def test_another_views_leaving_releases_nothing(cockpit, view, surface):
+    steer(view, key("w", True))
+    FakeView(cockpit.link).send("leave")
+    steer(view)
+    assert surface.held == ["w"]
+
+
+def test_stop_covers_the_controller_on_whichever_surface(view, bot):
+    run = bot.start(hold("w", 600))
+    with PaintedSurface() as other:
+        bot.surface = other
+        view.until(lambda: other.held)
+        view.request("drive.stop")
+        assert view.shared("drive", lambda drive: not drive["run"] and drive["stopped"])["manual"]
+        assert (run.status, other.held) == ("stopped", [])
+        view.request("drive.resume")
+        assert not bot.stopped
+        assert run.status == "stopped"
+
+
+def test_auto_lasts_when_chosen_with_no_run_and_ends_with_a_run_that_was_handed_back(view, bot):
+    view.request("drive.mode", manual=False)
+    view.shared("drive", lambda drive: not drive["manual"])
+    run = bot.start(wait(600))
+    view.request("drive.mode", manual=True)
+    view.until(lambda: run.status == "paused")
+    view.request("drive.mode", manual=False)
+    view.shared("drive", lambda drive: drive["run"] and not drive["run"]["paused"])
+    run.cancel()
+    view.shared("drive", lambda drive: drive["manual"] and not drive["run"])
