@@ -17,15 +17,14 @@ from opnb.core.files import PathLike
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
-from opnb.surfaces.browser import loop, navigation, options, prompts
+from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import origin_of, to_url
-from opnb.surfaces.browser.camera import Camera
 from opnb.surfaces.browser.chromium import Launch
 from opnb.surfaces.browser.input import is_release
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.browser.prompts import Answer, Prompt
-from opnb.surfaces.browser.session import Session
+from opnb.surfaces.browser.session import Settings
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.gate import stopped_error
@@ -68,33 +67,24 @@ class Browser(Surface):
     ) -> None:
         viewport, address = Viewport(size, scale), None if url is None else to_url(url)
         options.check_connection(cdp_url, profile, debug_port)
-        private = options.uses_private_screen(capture, headless=headless, attached=bool(cdp_url))
+        capture = options.usable_capture(capture, headless=headless, attached=bool(cdp_url))
         self.origins = options.allowed_origins(allow)
         """The origins that the user listed in `allow` or opened."""
-        self._cleanup = ExitStack()
         self._person = threading.local()
-        with ExitStack() as undo:
-            window = None
-            if private:
-                from opnb.surfaces.browser.window import PrivateWindow
-
-                window = PrivateWindow(viewport)
-                self._cleanup.callback(window.close)
-            undo.callback(self._cleanup.close)
-            folder = None if profile is None else profiles.claim(profile)
-            source = (
-                to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port, window)
-            )
-            super().__init__()
-            undo.callback(self.close)
-            self._session = Session(source, viewport, Path(downloads).expanduser().resolve(), self.events)
-            self._tabs, self._camera = self._session.tabs, Camera(self._session, window)
-            self._cleanup.callback(self._session.close)
-            self._session.start(in_new_tab=bool(cdp_url and address))
-            if address:
+        self._pressed_at = 0.0
+        folder = None if profile is None else profiles.claim(profile)
+        source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port)
+        settings = Settings(viewport, Path(downloads).expanduser().resolve(), bool(cdp_url and address))
+        self._session, self._camera, self._end = startup.start(source, settings, capture)
+        self._tabs = self._session.tabs
+        super().__init__()
+        self._session.events.subscribe(self.events.emit)
+        if address:
+            with ExitStack() as undo:
+                undo.callback(self.close)
                 # Opening a page is no input, so a panic STOP does not refuse it.
                 self._session.act(self._visit(address, PATIENCE), self._check)
-            undo.pop_all()
+                undo.pop_all()
 
     # State, which is cheap to read and never blocks
 
@@ -275,14 +265,16 @@ class Browser(Surface):
             return self._camera.await_change(after, timeout, self._check)
 
     def _send(self, event: Input) -> None:
-        if not is_release(event):
-            self._camera.effect_watched = False
-        self._session.send(event, self._check, by_person=self._gate.own_cancel is None)
+        if is_release(event):
+            self._session.release(event, wait=not self._camera.effect_watched or self.closed)
+        else:
+            self._camera.effect_watched, self._pressed_at = False, time.monotonic()
+            self._session.press(event, self._check, by_person=self._gate.own_cancel is None)
 
     def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         """Last through an animation frame, and a display frame's time for a game that runs on a timer."""
         self._camera.effect_watched = seen is not None
-        end, animated = time.monotonic() + DISPLAY_FRAME, self._session.animation_frame()
+        end, animated = self._pressed_at + DISPLAY_FRAME, self._session.animation_frame()
         frame = None
         while (left := end - time.monotonic()) > 0 or not animated.done():
             if seen and (newer := self._camera.glance(frame, max(left, 0.002))):
@@ -296,7 +288,7 @@ class Browser(Surface):
             cancel.check()
 
     def _close(self) -> None:
-        self._cleanup.close()
+        self._end()
 
     def __repr__(self) -> str:
         state = "closed" if self.closed else "open" if self._session.chromium.alive else "ended"

@@ -84,7 +84,7 @@ class Camera:
     def _newer_preview(self, shown: object, wait: float) -> Preview | None:
         if not self._audited_window():
             picture = self._screencast.next(shown, wait)
-            return picture and Preview(picture.jpeg, self._tabs.viewport.frame_size, picture)
+            return Preview(picture.jpeg, self._tabs.viewport.frame_size, picture) if picture else None
         frame = self.glance(shown if isinstance(shown, Frame) else None, wait)
         if frame is None:
             time.sleep(min(wait, loop.CHECK_INTERVAL))
@@ -116,7 +116,9 @@ class Camera:
                 self._painted_actions, self._painted_view = actions, view
             if view == (self._tabs.active, self._tabs.viewport):
                 break
-        return self._audited_window()
+        self._audited_window()
+        self._cover.await_first_audit(check)
+        return self.window
 
     def _keep(self, frame: Frame) -> Frame:
         self._last = self._tabs.active, frame

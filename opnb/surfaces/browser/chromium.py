@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from opnb.surfaces.browser.window import PrivateWindow
 
 _EXIT_PATIENCE = 10.0
-_WINDOW_PATIENCE = 30.0
+_DRIVER_PATIENCE = 3.0
+_WINDOW_PATIENCE = 20.0
 
 _SWITCHES = (
     # A frame must show where a scroll ends, and text must look the same however it is captured.
@@ -35,7 +36,7 @@ _SWITCHES = (
 # Nobody could answer a permission prompt in a window that nobody sees.
 _HIDDEN_SWITCHES = ("--deny-permission-prompts", "--mute-audio")
 _PRIVATE_WINDOW_SWITCHES = (
-    *("--kiosk", "--ozone-platform=x11", "--window-position=0,0", "--disable-gpu"),
+    *("--kiosk", "--ozone-platform=x11", "--window-position=0,0"),
     # No tips about new features, and no dialog that lingers while it fades.
     *("--propagate-iph-for-testing", "--animation-duration-scale=0"),
     # As when headless, the browser outlives its last tab.
@@ -49,7 +50,7 @@ class Launch:
     headless: bool
     profile: Path | None
     debug_port: int | None
-    window: "PrivateWindow | None"
+    window: "PrivateWindow | None" = None
 
 
 class Chromium:
@@ -69,7 +70,8 @@ class Chromium:
 
     async def start(self, viewport: Viewport) -> None:
         playwright = await async_playwright().start()
-        self._cleanup.push_async_callback(playwright.stop)
+        # The driver ends when its pipe closes, which a forked child of this process can hold open.
+        self._cleanup.push_async_callback(lambda: asyncio.wait_for(playwright.stop(), _DRIVER_PATIENCE))
         if isinstance(self.source, Launch):
             self.context = await _launch(playwright, self.source, viewport)
             self._cleanup.push_async_callback(self.context.close)
@@ -127,6 +129,8 @@ async def _launch(playwright: Playwright, launch: Launch, viewport: Viewport) ->
         f"--force-device-scale-factor={viewport.scale}",
         "--window-size={},{}".format(*viewport.size),
         *(_HIDDEN_SWITCHES if launch.headless else ()),
+        # With no display there is no real GPU, and drawing in software is far cheaper than emulating one.
+        *(["--disable-gpu"] if launch.headless and sys.platform == "linux" else ()),
         *(_PRIVATE_WINDOW_SWITCHES if launch.window else ()),
     ]
     if launch.debug_port:

@@ -8,11 +8,14 @@ import base64
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from playwright.async_api import Error as PlaywrightError
 
+from opnb.core.errors import SurfaceError
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.tab import LiveTab
@@ -31,6 +34,7 @@ class CoverWatch:
         self._audited: Frame | None = None
         self._audit: Future[None] | None = None
         self._due = 0.0
+        self._proven = False
 
     def audit_if_due(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
         """Start a comparison in the background. A still, clear screen costs nothing."""
@@ -40,6 +44,13 @@ class CoverWatch:
         if (frame := screen()) is not self._audited or self.covered:
             self._audited = frame
             self._audit = loop.submit(self._compare(tab, screen))
+
+    def await_first_audit(self, check: loop.Check) -> None:
+        """Until then, nothing shows that this browser draws its page where it is expected to."""
+        if self._audit and not self._proven:
+            self._proven = True
+            with suppress(PlaywrightError, SurfaceError):
+                loop.wait(self._audit, check)
 
     async def _compare(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
         wrong = await _wrong_blocks(tab, screen)

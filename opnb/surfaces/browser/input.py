@@ -36,11 +36,6 @@ class TabInput:
 
     async def send(self, event: Input) -> None:
         """Return once the page has handled `event`, or has opened a dialog over it."""
-        if is_release(event):
-            self.post(event)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.flush(), _RELEASE_PATIENCE)
-            return
         if isinstance(event, Move) and self._tab.dialog:
             return
         # A hover is answered only at the next frame, but a press pushes it through, so it need not wait.
@@ -51,6 +46,12 @@ class TabInput:
         if not isinstance(event, Move) or self._buttons:
             await self.flush()
 
+    async def release(self, event: Input) -> None:
+        """Like `send`, but a page that is busy cannot hold it up for long."""
+        self.post(event)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.flush(), _RELEASE_PATIENCE)
+
     async def flush(self) -> None:
         """Wait until the page has handled everything sent so far."""
         if self._unanswered:
@@ -58,9 +59,10 @@ class TabInput:
                 await self._tab.guard(_all_done(set(self._unanswered)))
 
     def release_all(self) -> None:
-        for held in (*self._buttons.values(), *reversed(self._keys.values())):
-            released = replace(held, down=False)
-            self.post(replace(released, point=self._pointer) if isinstance(released, Button) else released)
+        for button in list(self._buttons.values()):
+            self.post(replace(button, point=self._pointer, down=False))
+        for key in reversed(list(self._keys.values())):
+            self.post(replace(key, down=False))
         for finger in list(self._fingers.values()):
             self.post(replace(finger, phase="end"))
 

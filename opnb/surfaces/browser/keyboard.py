@@ -66,6 +66,10 @@ def key_event(key: str, down: bool, modifiers: int, code: str = "") -> dict[str,
     elif not code and key in _SHIFTED.values():
         modifiers |= _SHIFT
     us_code, number = _PHYSICAL.get(key, ("", 0))
+    composed = code not in ("", us_code) and len(key) == 1 and not (key.isascii() and key.isalnum())
+    if composed and modifiers & MODIFIER_BITS["Alt"]:
+        # AltGr or a Mac's Option key made this character, so it is no shortcut.
+        modifiers &= _SHIFT
     event: dict[str, Any] = {
         "type": "rawKeyDown" if down else "keyUp",
         "key": key,
@@ -75,16 +79,14 @@ def key_event(key: str, down: bool, modifiers: int, code: str = "") -> dict[str,
     }
     if key in MODIFIER_BITS:
         event["location"] = 2 if code.endswith("Right") else 1
-    if down and (text := _text(key, modifiers, real=bool(code))):
+    if down and (text := _text(key, modifiers)):
         event |= {"type": "keyDown", "text": text}
     if down and modifiers & ~_SHIFT == MODIFIER_BITS["Meta"] and key in _META_COMMANDS:
         event["commands"] = [_META_COMMANDS[key]]
     return event
 
 
-def _text(key: str, modifiers: int, *, real: bool) -> str:
-    # AltGr and a Mac's Option key make characters, and arrive with Alt down.
-    composed = real and modifiers & MODIFIER_BITS["Alt"] and not (key.isascii() and key.isalnum())
-    if modifiers & ~_SHIFT and not composed:
+def _text(key: str, modifiers: int) -> str:
+    if modifiers & ~_SHIFT:
         return ""
     return "\r" if key == "Enter" else key if len(key) == 1 else ""

@@ -11,7 +11,8 @@ from opnb.surfaces.browser.address import origin_of, to_url
 Capture: TypeAlias = Literal["auto", "cdp", "xvfb"]
 
 
-def uses_private_screen(capture: Capture, *, headless: bool, attached: bool) -> bool:
+def usable_capture(capture: Capture, *, headless: bool, attached: bool) -> Capture:
+    """`capture`, except that "auto" becomes "cdp" where a private screen is out of the question."""
     if capture not in get_args(Capture):
         raise BadArgument(f"{capture!r} is not a way to capture. {suggest(capture, get_args(Capture))}")
     possible = sys.platform == "linux" and headless and not attached
@@ -19,7 +20,7 @@ def uses_private_screen(capture: Capture, *, headless: bool, attached: bool) -> 
         raise BadArgument(
             "capture='xvfb' needs Linux and a headless browser that opnb launches. Leave capture='auto'."
         )
-    return capture == "xvfb" or (capture == "auto" and possible and shutil.which("Xvfb") is not None)
+    return "cdp" if capture == "auto" and not (possible and shutil.which("Xvfb")) else capture
 
 
 def check_connection(cdp_url: str | None, profile: object, debug_port: int | None) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,11 +13,11 @@ from playwright.async_api import Error as PlaywrightError
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
+from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.chromium import Chromium, Launch
 from opnb.surfaces.browser.downloads import Downloads
 from opnb.surfaces.browser.errors import PageError, PromptOpen
-from opnb.surfaces.browser.input import is_release
 from opnb.surfaces.browser.prompts import Question, SelectQuestion
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab
 from opnb.surfaces.browser.tabs import Tabs
@@ -31,22 +32,29 @@ _ANIMATION_FRAME_PATIENCE = 1.0
 _ANIMATION_FRAME = {"expression": "new Promise(requestAnimationFrame)", "awaitPromise": True}
 
 
+@dataclass(frozen=True)
+class Settings:
+    viewport: Viewport
+    downloads: Path
+    in_new_tab: bool
+    """Whether to leave the tabs that are already open alone."""
+
+
 class Session:
-    def __init__(
-        self, source: Launch | str, viewport: Viewport, downloads: Path, events: EventStream
-    ) -> None:
+    def __init__(self, source: Launch | str, settings: Settings) -> None:
+        self.events: EventStream = Signal()
         self.chromium = Chromium(source)
-        self.downloads = Downloads(downloads, events)
-        self.tabs = Tabs(self.chromium, viewport, self.downloads, events)
+        self.downloads = Downloads(settings.downloads, self.events)
+        self.tabs = Tabs(self.chromium, settings.viewport, self.downloads, self.events)
         self.actions = 0
         """Counts what has been done to the page, so that a picture can tell whether it is older."""
-        self._events = events
+        self._settings = settings
         self.chromium.ended.subscribe(self._on_ended)
 
-    def start(self, *, in_new_tab: bool) -> None:
+    def start(self) -> None:
         async def start() -> None:
             await self.chromium.start(self.tabs.viewport)
-            await self._translated(self.tabs.start(in_new_tab=in_new_tab))
+            await self._translated(self.tabs.start(in_new_tab=self._settings.in_new_tab))
 
         self._starting = loop.submit(start())
         loop.wait(self._starting)
@@ -92,7 +100,7 @@ class Session:
             except PromptOpen:
                 pass
             except Error as error:
-                self._events.emit(Notice(kind="error", text=str(error)))
+                self.events.emit(Notice(kind="error", text=str(error)))
             finally:
                 self.actions += 1
 
@@ -130,15 +138,16 @@ class Session:
         await self.tabs.input(self.tabs.active).flush()
         return await self.tabs.ready()
 
-    def send(self, event: Input, check: loop.Check, *, by_person: bool) -> None:
-        try:
-            if is_release(event):
-                # Nothing may cancel a release.
-                loop.wait(loop.submit(self._translated(self._release(event))), self.chromium.check)
-            else:
-                self.run(self._press(event, by_person), check)
-        finally:
-            self.actions += 1
+    def press(self, event: Input, check: loop.Check, *, by_person: bool) -> None:
+        """Send any input but a release."""
+        self.act(self._press(event, by_person), check)
+
+    def release(self, event: Input, *, wait: bool) -> None:
+        """Nothing cancels a release. Whatever is done next comes after it, even without `wait`."""
+        self.actions += 1
+        releasing = loop.submit(self._translated(self._release(event)))
+        if wait:
+            loop.wait(releasing, self.chromium.check)
 
     def animation_frame(self) -> Future[None]:
         """Completes once the page has run an animation frame, or plainly cannot."""
@@ -170,10 +179,10 @@ class Session:
         if tab.picker:
             await tab.guard(tab.picker.close())
         tab.forget_picker()
-        self._events.emit(Notice(kind="select", text="The click only closed a picker. Keys work in one."))
+        self.events.emit(Notice(kind="select", text="The click only closed a picker. Keys work in one."))
 
     async def _release(self, event: Input) -> None:
-        await self.tabs.input(self.tabs.active).send(event)
+        await self.tabs.input(self.tabs.active).release(event)
 
     async def _translated(self, work: Coroutine[Any, Any, T]) -> T:
         try:
@@ -188,5 +197,5 @@ class Session:
             raise PageError(redact(error.message.partition("\nCall log:")[0].strip())) from None
 
     def _on_ended(self, _: None) -> None:
-        self._events.emit(Notice(kind="crash", text="The browser has ended."))
-        self._events.emit(SurfaceChanged())
+        self.events.emit(Notice(kind="crash", text="The browser has ended."))
+        self.events.emit(SurfaceChanged())

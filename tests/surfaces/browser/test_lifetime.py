@@ -192,6 +192,16 @@ def test_a_headed_browser_works_and_needs_a_display(site, monkeypatch):
             assert browser.frame().size == browser.next_preview(None, 30).size == (600, 400)
 
 
+def test_auto_does_without_a_private_screen_that_will_not_start(site, monkeypatch, tmp_path, caplog):
+    program = tmp_path / "chromium"
+    program.write_text(f'#!/bin/sh\nDISPLAY= exec "{find_chromium()}" "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("OPNB_CHROMIUM", str(program))
+    with Browser(site.page(CLICKABLE)) as browser:
+        assert (browser.capture, works(browser)) == ("cdp", True)
+    assert "through CDP" in caplog.text
+
+
 def test_a_missing_or_broken_browser_is_named(monkeypatch, tmp_path):
     program = tmp_path / "chromium"
     monkeypatch.setenv("OPNB_CHROMIUM", str(program))

@@ -121,9 +121,7 @@ def test_a_dropdown_in_another_sites_frame_works(browser, show, site):
 
 
 def test_a_click_on_a_calendar_does_not_fall_through_it(browser, show):
-    show(
-        f"<input type=date {box(0, 0)} onclick='this.showPicker()'><p {box(0, 40, 200, 200)} onclick='hits++'>"
-    )
+    show(f"<input type=date {box(0, 0)} onclick='showPicker()'><p {box(0, 40, 200, 200)} onclick='hits++'>")
     browser.evaluate("hits = 0")
     browser.click(50, 15)
     eventually(lambda: browser.evaluate("!!document.querySelector(':open')"))
