@@ -11,7 +11,7 @@ from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches
 from opnb.vision.font import Font
-from opnb.vision.ocr.numbers import first_number, with_digits_restored
+from opnb.vision.ocr.numbers import first_number
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
@@ -111,7 +111,7 @@ class Text(Finder):
             words = [word for line in row for word in line]
             for hit in self._matcher.hits(words) if self._matcher else [Hit(0, 0, 1)]:
                 text = text_of(words)[hit.start : hit.end if self.regex else None]
-                if (number := first_number(text if self.font else with_digits_restored(text))) is not None:
+                if (number := first_number(text, exact=self.font is not None)) is not None:
                     return number
         return None
 

@@ -23,6 +23,7 @@ from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.words import UNKNOWN, Line, Word, box_of
 
 LARGEST_SCALE = 16
+_SHARP = 60
 _ACCENT_ROWS = 3
 _LINE_BREAK = 1.5
 """In heights of the font: a wider gap parts two lines that stand side by side."""
@@ -59,11 +60,15 @@ def decode(mask: Pixels, atlas: Atlas) -> list[Line]:
 def inks_in(pixels: Pixels, learned: Palette, atlas: Atlas) -> Pixels:
     """The mask of every colour that the font is drawn in here, for a font that was not told its colours."""
     mask = np.zeros(pixels.shape[:2], np.uint8)
-    for color in dict.fromkeys([*learned, *stem_colors(pixels, 6 if len(pixels) < 4 * atlas.height else 16)]):
+    for own in (color_mask(pixels, [color]) for color in learned):
+        # What was ink in the samples may be the background here.
+        if cv2.countNonZero(own) < own.size / 2:
+            mask |= own
+    shadows = cv2.dilate(mask, np.ones((5, 5), np.uint8)) > 0
+    for color in stem_colors(pixels, 4 if len(pixels) < 4 * atlas.height else 12, _SHARP, ignore=shadows):
         own = color_mask(pixels, [color])
-        if not 0 < (area := cv2.countNonZero(own)) < own.size / 2:
-            continue
-        if color in learned or _known_ink(own, atlas) >= min(0.3 * area, 5 * atlas.height):
+        area = cv2.countNonZero(own)
+        if area < own.size / 2 and _known_ink(own, atlas) >= min(0.3 * area, 2 * atlas.height):
             mask |= own
     return mask
 

@@ -22,6 +22,17 @@ def strips_by_color(pixels: Pixels, colors: Palette) -> list[Strip]:
     return [Strip(*row) for row in find_rows(color_mask(pixels, colors), tallest=len(pixels))]
 
 
+def is_hard_edged(strip: Strip, pixels: Pixels) -> bool:
+    """Whether a line found by its exact colours is whole, and not just the cores of smoothed letters."""
+    grey = cv2.cvtColor(pixels[strip.box.slices], cv2.COLOR_RGB2GRAY)
+    edges = cv2.dilate(strip.ink, np.ones((1, 3), np.uint8)) > strip.ink
+    if not strip.orderly or not edges.any():
+        return False
+    background = float(np.median(grey[strip.ink == 0]))
+    shades = (grey[edges] - background) / (cv2.mean(grey, strip.ink)[0] - background or 1)
+    return bool(np.mean(shades > 0.25) < 0.15)
+
+
 def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
     """The words of a strip that shade from these colours into its background, as anti-aliased text does.
 

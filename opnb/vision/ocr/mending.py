@@ -48,7 +48,7 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
         if _NUMBER.fullmatch(text):
             text = _with_signs(text, _pieces(own > _FIRM, baseline))
         elif text.isascii() and any(map(str.isalnum, text)):
-            text = _with_ending(text, "".join(kind for kind, _ in _pieces(own > VISIBLE, baseline)))
+            text = _with_ending(text, own > VISIBLE, baseline)
         line.append(word._replace(text=text))
     return tuple(line)
 
@@ -87,11 +87,15 @@ def _kind(piece: NDArray[np.bool_], baseline: int) -> str:
     return _LETTER
 
 
-def _with_ending(text: str, kinds: str) -> str:
-    ending = kinds[len(kinds.rstrip(_STOPS)) :]
-    if not ending or ending == kinds:
+def _with_ending(text: str, ink: NDArray[np.bool_], baseline: int) -> str:
+    pieces, ending = runs(ink.any(axis=0)), ""
+    for left, right in reversed(pieces[1:]):
+        if (kind := _kind(ink[:, left:right], baseline)) not in _STOPS:
+            break
+        ending = kind + ending
+    if not ending:
         return text
-    return (text[:-1] if len(text) == len(kinds) and text[-1] == "?" else text.rstrip(_STOPS)) + ending
+    return (text[:-1] if len(text) == len(pieces) and text[-1] == "?" else text.rstrip(_STOPS)) + ending
 
 
 def _with_signs(number: str, pieces: list[tuple[str, int]]) -> str:

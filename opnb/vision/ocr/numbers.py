@@ -17,13 +17,13 @@ _UNITS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9}
 _LONGEST = 100
 
 
-def with_digits_restored(text: str) -> str:
-    """Undo OCR's habit of writing "1O" for 10, or "Ore: O" for none."""
-    return _MISREAD.sub(lambda found: found[0].translate(_LOOK_ALIKES), text)
+def first_number(text: str, exact: bool = False) -> int | float | None:
+    """The first number, or None if there is none or it cannot be read for certain.
 
-
-def first_number(text: str) -> int | float | None:
-    """The first number, or None if there is none or it cannot be read for certain."""
+    Unless the text is `exact`, OCR's habit of writing "1O" for 10 or "Ore: O" for none is undone first.
+    """
+    if not exact:
+        text = _MISREAD.sub(lambda found: found[0].translate(_LOOK_ALIKES), text)
     found = _NUMBER.search(text)
     if not found or len(found[0]) > _LONGEST:
         return None

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.ocr.by_color import smoothed_in, strips_by_color, strips_in_flat_colors
+from opnb.vision.ocr.by_color import is_hard_edged, smoothed_in, strips_by_color, strips_in_flat_colors
 from opnb.vision.ocr.by_contrast import strips_by_contrast
 from opnb.vision.ocr.ink import block_grid
 from opnb.vision.ocr.memo import Memo
@@ -61,10 +61,13 @@ def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
 
 def _candidates(pixels: Pixels, colors: Palette | None) -> list[Strip]:
     """Everything that may be a line. Of several pictures of one line, the truest comes first."""
-    found = strips_by_contrast(pixels)
     if colors:
-        smoothed = (smoothed_in(colors, strip, pixels) for strip in found)
-        return [*filter(None, smoothed), *strips_by_color(pixels, colors)]
+        exact = strips_by_color(pixels, colors)
+        if any(len(pixels) < 2 * strip.box.h and is_hard_edged(strip, pixels) for strip in exact):
+            return exact
+        smoothed = (smoothed_in(colors, strip, pixels) for strip in strips_by_contrast(pixels))
+        return [*filter(None, smoothed), *exact]
+    found = strips_by_contrast(pixels)
     spotless = [strip for strip in found if strip.clutter == 0 and strip.orderly]
     rest = [strip for strip in found if strip.clutter > 0 or not strip.orderly]
     return spotless + strips_in_flat_colors(pixels, spotless) + rest
@@ -86,7 +89,9 @@ def _is_text(line: Line, strip: Strip, trusted: bool) -> bool:
         return confidence >= 0.4 or letters > 0
     if strip.clutter > PLAIN:
         return letters >= 2 and confidence >= (0.5 if letters >= 8 else 0.75 if letters > 2 else 0.9)
-    return letters >= 3 or confidence >= (0.6 if letters and strip.clutter == 0 else 0.8)
+    if strip.clutter > 0:
+        return confidence >= (0.4 if letters >= 3 and strip.contrast >= 70 else SURE)
+    return letters >= 3 or confidence >= (0.6 if letters else SURE)
 
 
 def _placed(line: Line, strip: Strip) -> Line:
