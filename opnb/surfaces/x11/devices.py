@@ -27,7 +27,7 @@ _BLIND_LOAD_TIME = 0.15
 
 
 class XDevices:
-    """Each call returns once the server has delivered the input."""
+    """Input keeps its order, and a press or release has been delivered when its call returns."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -39,15 +39,10 @@ class XDevices:
         self._pressed_at = -math.inf
 
     def move(self, x: float, y: float) -> None:
-        x, y = math.floor(x), math.floor(y)
-
-        def move(display: Any) -> None:
-            now = display.screen().root.query_pointer()
-            if (now.root_x, now.root_y) != (x, y):
-                display.xtest_fake_input(X.MotionNotify, root=display.screen().root, x=x, y=y)
-                self._connection.sync()
-
-        self._connection.call(move)
+        to = {"x": math.floor(x), "y": math.floor(y)}
+        self._connection.call(
+            lambda display: display.xtest_fake_input(X.MotionNotify, root=display.screen().root, **to)
+        )
 
     def button(self, event: Button) -> None:
         self._buttons([(_BUTTONS[event.button], event.down)])
