@@ -35,6 +35,13 @@ export function widget(sources) {
       el.addEventListener("keydown", (event) => {
         if (!((event.ctrlKey || event.metaKey) && event.key === "s")) event.stopPropagation();
       });
+      // A click on the cell's margin leaves the focus in here, where the next shortcut would be lost.
+      const leave = (/** @type {PointerEvent} */ event) => {
+        const focused = document.activeElement;
+        if (focused instanceof HTMLElement && el.contains(focused) && !event.composedPath().includes(el))
+          focused.blur();
+      };
+      addEventListener("pointerdown", leave, { capture: true, signal: link.signal });
       el.dataset.jpSuppressContextMenu = "true";
       entry.render({ el, link, model, host });
       link.open();
