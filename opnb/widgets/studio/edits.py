@@ -20,6 +20,7 @@ from opnb.widgets.studio.gesture import Gesture
 from opnb.widgets.studio.history import History
 
 _DRAWN_CELLS = 3
+_TEXT_OPTIONS = ("pattern", "regex", "fuzzy", "language", "min_confidence")
 
 # Any entry
 
@@ -139,8 +140,10 @@ def use_font(gesture: Gesture, of: str | None) -> None:
 def _retext(gesture: Gesture, **changes: object) -> None:
     old = gesture.thing(Text)
     text: Text = old.value
+    plain = Text()
+    chosen = {name: value for name in _TEXT_OPTIONS if (value := getattr(text, name)) != getattr(plain, name)}
     kept = {"colors": text.colors and list(text.colors), "font": text.font and old.dot("font")}
-    settings = {"region": text.region, **text.to_data(), **kept, **changes}
+    settings = {"region": text.region, **chosen, **kept, **changes}
     gesture.assign(OPNB.dot("Text")(**{name: value for name, value in settings.items() if value is not None}))
 
 

@@ -9,7 +9,7 @@ import { maskPanel, scorePanel } from "./sprite.js";
 /** @param {Session} session */
 export function inspector(session) {
   let naming = false;
-  const name = input("Name", { maxlength: 100 }, (to) => session.edit("rename", { to: to.trim() }));
+  const name = input("Name", { maxlength: 100 }, (to) => session.rename(to.trim()));
   name.onkeydown = ({ key }) => {
     if (key === "Escape") name.value = session.label;
     if (key === "Enter" || key === "Escape") session.link.announce("focus");
@@ -118,7 +118,7 @@ function linesPanel(session) {
           String,
         );
         const teach = () => session.edit("teach", { box, says: says.value });
-        says.onkeydown = ({ key }) => key === "Enter" && teach();
+        says.addEventListener("keydown", ({ key }) => key === "Enter" && teach());
         return row(says, button(`Teach line ${index + 1}`, teach, { text: "Teach" }));
       }),
     ],

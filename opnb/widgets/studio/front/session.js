@@ -22,7 +22,10 @@ export class Session {
   look = 0;
   showing = false;
   #epoch = 0;
-  #asking = false;
+  /** @type {Promise<void> | null} */
+  #looking = null;
+  /** @type {Promise<unknown> | undefined} */
+  #renaming;
   #stale = false;
 
   /** @param {import("../../front/link.js").Link} link */
@@ -62,15 +65,17 @@ export class Session {
     if (another || "draft" in changes) this.refresh();
   }
 
-  async refresh() {
+  /** Resolves once the scene is up to date. */
+  refresh() {
     this.#stale = true;
-    if (this.#asking) return;
-    this.#asking = true;
-    while (this.#stale && this.showing) {
-      this.#stale = false;
-      await this.#look().catch(({ message }) => this.link.announce("problem", message));
-    }
-    this.#asking = false;
+    this.#looking ??= Promise.resolve().then(async () => {
+      while (this.#stale && this.showing) {
+        this.#stale = false;
+        await this.#look().catch(({ message }) => this.link.announce("problem", message));
+      }
+      this.#looking = null;
+    });
+    return this.#looking;
   }
 
   async #look() {
@@ -111,15 +116,25 @@ export class Session {
 
   /** @param {string} edit @param {{ box?: Box } & Record<string, unknown>} [given] */
   async edit(edit, given = {}) {
+    const frame = this.scene?.frame?.id;
+    if (this.#renaming) await this.#renaming;
     const { label } = this;
-    const done = await this.ask("edit", { edit, label, given, frame: this.scene?.frame?.id });
+    const done = await this.ask("edit", { edit, label, given, frame });
     if (!done) this.link.announce("revert");
     if (this.label !== label) return done;
     // A scene from before the gesture would put its box back for a moment.
     this.#epoch++;
-    if (done && edit === "rename") this.label = done.label;
-    else if (done) this.set({ label: done.label });
+    if (done && edit === "rename") {
+      for (const named of [this.entry, this.detail, this]) if (named) named.label = done.label;
+    } else if (done) this.set({ label: done.label });
     this.set({ draft: null, picked: done && given.box ? middle(given.box) : this.picked });
     return done;
+  }
+
+  /** The next gesture waits, since it must use the new name. @param {string} to */
+  rename(to) {
+    this.#renaming = this.edit("rename", { to }).finally(() => {
+      this.#renaming = undefined;
+    });
   }
 }

@@ -90,8 +90,10 @@ export function stage(session) {
       }
     } else if (box && was && String(box) !== String(was)) {
       await (candidate?.found ? session.edit("recut", { box, was }) : session.edit("move", { box }));
+      await session.refresh();
     }
-    if (!drag) drawn = null;
+    if (drawn === box) drawn = null;
+    draw();
   }
 
   /** @param {{ created: boolean } | undefined} done */
@@ -188,7 +190,7 @@ export function stage(session) {
       camera.reveal(at);
     } else if (arrow && box) {
       session.freeze();
-      drag = { from: at, box };
+      drag ??= { from: at, box: drawn ?? box };
       drawn = pulled(drawn ?? box, shiftKey ? [1, 1] : [0, 0], arrow, camera.frame);
     } else if (arrow) camera.pan([arrow[0] * -40, arrow[1] * -40]);
     else return;
