@@ -180,6 +180,15 @@ class Grid(Finder):
     def __contains__(self, name: object) -> bool:
         return name in self._by_name
 
+    def _state(self) -> tuple[object, ...]:
+        return self.box, self.gutter, self.headings, self.names
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and self._state() == other._state()
+
+    def __hash__(self) -> int:
+        return hash(self._state())
+
     def __repr__(self) -> str:
         gutter = f" gutter={self.gutter[0]:g}x{self.gutter[1]:g}" if any(self.gutter) else ""
         return f"<Grid {self.rows}x{self.cols} at {self.box}{gutter}{' flipped' if self.flipped else ''}>"

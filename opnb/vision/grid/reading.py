@@ -70,7 +70,7 @@ def _labels(grid: Grid, frame: Frame, cells: list[Box], by: Any, empty: object) 
 
 
 def _coverage(color: Color, frame: Frame, cell: Box) -> float:
-    """The share of the cell in the colour, its middle counting most. A neighbour's fringe counts for nothing."""
+    """The share of the cell in the colour. Its middle counts most, and its fringe not at all."""
     mask = color.mask(frame, cell)
     inset = min(cell.w, cell.h) // 8
     inner = mask[inset : cell.h - inset, inset : cell.w - inset]

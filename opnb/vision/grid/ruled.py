@@ -103,7 +103,7 @@ def _around(ruling: Ruling, length: int, at: int) -> tuple[NDArray[Any], int | N
 def _sides(
     strokes: Strokes, ruling: Ruling, borders: NDArray[Any], other: Ruling, crossings: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """How surely each cell's near and far sides are drawn, from 0 to 1. Corners may be round, so are left out."""
+    """How surely each cell's near and far sides are drawn, from 0 to 1, less their corners."""
     trim = other.gutter / 2 + 0.15 * (other.pitch - other.gutter)
     coverage = strokes.coverage(crossings[:-1] + trim, crossings[1:] - trim)
     close, near_enough = (

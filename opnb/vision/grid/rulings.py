@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,7 @@ def _chains(profile: NDArray[Any], x: int, height: int, least_pitch: float) -> I
             if pair[1] - pair[0] < least_pitch or pair in tried:
                 continue
             chain = _extended(lines, *pair)
-            tried.update(zip(chain, chain[1:], strict=False))
+            tried.update(pairwise(chain))
             pitch = (chain[-1] - chain[0]) / (len(chain) - 1)
             if chain[0] - pitch <= x <= chain[-1] + pitch:
                 # Lines as long as a few cells say most, and so do lines that stand out from what is between.

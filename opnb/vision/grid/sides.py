@@ -44,7 +44,7 @@ class Sides:
         return min(float(rim.mean()) for rim in self._rims)
 
     def convincing(self, across: float, down: float) -> bool:
-        """The fewer, smaller or more oblong the cells, the likelier an accident, so the better they must be drawn."""
+        """Few, small or oblong cells arise by accident more often, so they must be better drawn."""
         rows, cols = self.left.shape
         square = 0.85 < across / down < 1.18
         dividers = min(float(axis.mean()) for axis in self._dividers if axis.size)
@@ -54,8 +54,7 @@ class Sides:
         framed = (
             self.rim >= 0.6
             or min(rows, cols) >= (3 if square else 4)
-            or dividers >= 0.92
-            and rows * cols >= 9
+            or (dividers >= 0.92 and rows * cols >= 9)
         )
         return self._even and framed and dividers >= 0.6 + 0.065 * doubts
 

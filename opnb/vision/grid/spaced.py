@@ -30,7 +30,7 @@ def shapes(pixels: Pixels, contrast: int) -> NDArray[Any]:
     )
     x, y, w, h = np.vstack(list(parts)).T
     compact = (np.minimum(w, h) >= _LEAST_SIDE) & (np.maximum(w, h) <= 2 * np.minimum(w, h))
-    return np.column_stack([x + w / 2 - 0.5, y + h / 2 - 0.5, np.maximum(w, h)])[compact]
+    return np.column_stack([x + w / 2 - 0.5, y + h / 2 - 0.5, np.maximum(w, h)]).compress(compact, axis=0)
 
 
 def spaced_grid(found: NDArray[Any], point: Point) -> Grid | None:

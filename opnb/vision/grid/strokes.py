@@ -15,7 +15,7 @@ _NOISE_STEP = 3
 
 
 class Strokes:
-    """The vertical edges of a picture; for horizontal ones, transpose it. Edge x is the left side of pixel x."""
+    """A picture's vertical edges; for the others, transpose it. Edge x is the left side of pixel x."""
 
     def __init__(self, pixels: Pixels) -> None:
         self.height, self.width = pixels.shape[:2]
@@ -53,5 +53,6 @@ def _straight_edges(pixels: Pixels) -> Pixels:
         strongest = cv2.dilate(step, np.ones((1, 5), np.uint8))
         crest = (sharp >= floor) & (step >= cv2.convertScaleAbs(strongest, alpha=_CREST))
         # A slanting edge leaves its column before the run is over.
-        edges |= cv2.morphologyEx(crest.view(np.uint8), cv2.MORPH_OPEN, np.ones((_LEAST_RUN, 1), np.uint8))
+        runs = cv2.morphologyEx(crest.view(np.uint8), cv2.MORPH_OPEN, np.ones((_LEAST_RUN, 1), np.uint8))
+        edges |= np.asarray(runs, np.uint8)
     return edges

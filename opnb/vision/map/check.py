@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Point
+from opnb.core.match import Match
 from opnb.vision.finder import Matches
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Expected, Kept
@@ -92,7 +93,9 @@ def _stated(content: Content, label: str, value: Any) -> Expected:
         return value if isinstance(value, str) else int(value)
     if not isinstance(value, list | tuple):
         raise BadArgument(f"Expect of {label!r} a count, a text or a list of points, not {value!r}.")
-    return [(x, y) for x, y in (Point.of(getattr(point, "center", point)) for point in value)]
+    return [
+        (x, y) for x, y in (Point.of(point.center if isinstance(point, Match) else point) for point in value)
+    ]
 
 
 def _problem(view: View, label: str, expected: Expected) -> str:
@@ -108,7 +111,10 @@ def _problem(view: View, label: str, expected: Expected) -> str:
             extra.remove(min(covering, key=lambda m: abs(m.center.x - point[0]) + abs(m.center.y - point[1])))
         else:
             missing.append(point)
-    places = {"is missing at": missing, "wrongly matches at": [match.center for match in extra]}
+    places: dict[str, list[Any]] = {
+        "is missing at": missing,
+        "wrongly matches at": [match.center for match in extra],
+    }
     return " and ".join(f"{what} {_some(points)}" for what, points in places.items() if points)
 
 

@@ -80,9 +80,10 @@ class Kept:
     def frame(self) -> Frame:
         return Frame(Image.open(io.BytesIO(self.encoded)), self.screen.scale)
 
-    def expecting(self, expect: dict[str, Expected]) -> "Kept":
+    def changed(self, **fields: Any) -> "Kept":
+        """Unlike `replace`, this keeps the decoded frame."""
         kept = copy.copy(self)
-        vars(kept).update(vars(self), expect=expect)
+        vars(kept).update(vars(self), **fields)
         return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -154,7 +155,9 @@ class Content:
                 area = entry.area
                 area = Region(area.box, anchor=new, at=area.at) if isinstance(area, Region) else new
                 entries[label] = entry.placed(area, entry.screen)
-        frames = {name: kept.expecting(_rekeyed(kept.expect, old, new)) for name, kept in self.frames.items()}
+        frames = {
+            name: kept.changed(expect=_rekeyed(kept.expect, old, new)) for name, kept in self.frames.items()
+        }
         return replace(self.unmoved(old, new), entries=entries, frames=frames)
 
     def unmoved(self, label: str, heir: str | None = None) -> "Content":

@@ -59,7 +59,7 @@ def _check_references(document: Document, content: Content) -> None:
     ]
     for label, entry in content.entries.items():
         if entry.leans_on:
-            place = ("entries", label, "region" if isinstance(entry.area, str) else "anchor")
+            place: Place = ("entries", label, "region" if isinstance(entry.area, str) else "anchor")
             mentions.append((place, entry.leans_on))
             if trouble := content.anchor_trouble(label):
                 raise document.error(place, trouble)

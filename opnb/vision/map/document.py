@@ -4,6 +4,7 @@ Every scalar stays a string, or None when it is left empty. The schema decides w
 such as `no` or a pattern such as `007` is never turned into something else.
 """
 
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -35,12 +36,14 @@ class Document:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise BadFile(path, "is not UTF-8 text. Save it again as UTF-8.", line) from None
+        # Text pasted from a web page has no-break spaces in its indents and after its keys.
+        self.text = re.sub("(?m)^[ \xa0]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), self.text)
         self._lines: dict[Place, int] = {}
         self._values = 0
         self.root = self._compose()
-        self.plain = self._plain(self.root, ()) if self.root else None
-        if not isinstance(self.plain, dict):
+        if not isinstance(self.root, MappingNode):
             raise self.error((), "is not a map: it should start with the line `format: 1`.")
+        self.plain: dict[str, Any] = self._plain(self.root, ())
 
     def error(self, place: Place, problem: str) -> BadFile:
         """An error at the line of `place`, or of the nearest thing that holds it."""

@@ -5,112 +5,80 @@ The zoom at which most entries are recognised wins, with the offset that most of
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content
+from opnb.vision.map.fit_report import FitReport, Status, report
 from opnb.vision.map.registration import Features
-from opnb.vision.map.screen import Fit, Shift
-from opnb.vision.map.tables import report_html
+from opnb.vision.map.screen import Fit, Screen, Shift, Size
 from opnb.vision.map.view import View
 from opnb.vision.map.witnesses import RECOGNISED, Offset, Reference, Scene, Witness
-from opnb.vision.overlay import draw_matches
-from opnb.vision.region import NotPlaced, Region
 from opnb.vision.sprite import Sprite, find_scale
-from opnb.vision.text import Text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _REFERENCES = 4
 _SCALED_SPRITES = 4
 _CLEARLY = 0.6
 _BEYOND_DOUBT = 0.8
 
-Status = Literal["found", "moved", "assumed", "missing"]
-
-
-class Placed(NamedTuple):
-    """ "moved" went another way than the rest; "assumed" followed them, with nothing to confirm it."""
-
-    label: str
-    status: Status
-    box: Box | None
-    note: str = ""
-
-
-@dataclass(frozen=True, repr=False)
-class FitReport:
-    """`zoom` is None if nothing was recognised, and then the map is unchanged.
-
-    It is true if every entry with a box was placed. A sprite may be `missing` just by being off screen.
-    """
-
-    ok: bool
-    zoom: float | None
-    offset: Shift
-    entries: tuple[Placed, ...]
-    frame: Frame
-
-    @property
-    def missing(self) -> list[str]:
-        return [entry.label for entry in self.entries if entry.status == "missing"]
-
-    @property
-    def picture(self) -> Frame:
-        return draw_matches(self.frame, (), regions={e.label: e.box for e in self.entries if e.box})
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.entries, columns=list(Placed._fields))
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def _summary(self) -> str:
-        where = "nothing recognised" if self.zoom is None else f"zoom={self.zoom:g} offset={self.offset}"
-        assumed = [entry.label for entry in self.entries if entry.status == "assumed"]
-        doubts = {"could not place": self.missing, "unconfirmed": assumed}
-        return where + "".join(f"; {what}: {', '.join(labels)}" for what, labels in doubts.items() if labels)
-
-    def _repr_html_(self) -> str:
-        return report_html(self._summary(), self.to_pandas(), self.picture)
-
-    def __repr__(self) -> str:
-        return f"<Fit {self._summary()}>"
-
 
 def fit(content: Content, frame: Frame, earlier: Reference | None) -> tuple[Content, FitReport]:
     """`earlier` stands in for kept frames in a map that has none."""
-    references = [(kept.frame, kept.screen) for kept in list(content.frames.values())[:_REFERENCES]]
-    if not references and earlier and not earlier[0].same_pixels(frame):
+    size = content.screen_of(frame).size or frame.size
+    older = _without_unfitted(content, size)
+    references = [(kept.frame, kept.screen) for kept in list(older.frames.values())[:_REFERENCES]]
+    own_size = (content.screen or Screen()).size
+    if not references and earlier and earlier[1].size == own_size and not earlier[0].same_pixels(frame):
         references = [earlier]
-    scene = Scene(content, frame, references)
+    scene = Scene(older, frame, references)
     trials: list[_Trial] = []
     for zoom in _zooms(scene, trials):
         if 1 / 16 <= zoom <= 16 and all(abs(zoom / trial.zoom - 1) > 0.002 for trial in trials):
             trials.append(_Trial(scene, zoom))
     best = max(trials, key=lambda trial: round(trial.evidence, 1))
     if not best.evidence:
-        return content, _report(View(content, frame), None, {})
+        return content, report(View(content, frame), None, {})
     found, statuses = best.conclusion()
-    fits = {size: old for size, old in {**content.fits, scene.size: found}.items() if old != Fit()}
-    content = replace(content, fits=fits)
-    return content, _report(View(content, frame), found, statuses)
+    fits = {**content.fits, size: found}
+    if found == Fit() and size == own_size:
+        del fits[size]
+    content = replace(_with_unfitted(content, older, found), fits=fits)
+    statuses |= dict.fromkeys(content.entries.keys() - older.entries.keys(), "found")
+    return content, report(View(content, frame), found, statuses)
+
+
+def _without_unfitted(content: Content, size: Size) -> Content:
+    """What was made in a window of this size before its first fit says nothing about that fit."""
+    if size in content.fits or size == (content.screen or Screen()).size:
+        return content
+    entries = {label: e for label, e in content.entries.items() if content.measured_on(e).size != size}
+    frames = {name: kept for name, kept in content.frames.items() if kept.screen.size != size}
+    return replace(content, entries=entries, frames=frames) if entries else content
+
+
+def _with_unfitted(content: Content, older: Content, found: Fit) -> Content:
+    """What `older` left out learns the zoom and offset that it was really made at, and so stays in place."""
+    for label in content.entries.keys() - older.entries.keys():
+        entry = content.entries[label]
+        screen = replace(content.measured_on(entry), zoom=found.zoom, offset=found.offset)
+        landmark = entry.landmark and _shift((np.array(entry.landmark) - found.offset) / found.zoom)
+        content = content.with_entry(label, replace(entry, screen=screen, landmark=landmark))
+    for name in content.frames.keys() - older.frames.keys():
+        kept = content.frames[name]
+        screen = replace(kept.screen, zoom=found.zoom, offset=found.offset)
+        content = content.with_frame(name, kept.changed(screen=screen))
+    return content
 
 
 def _zooms(scene: Scene, trials: "list[_Trial]") -> Iterator[float]:
-    """The likeliest first. The costlier sources are skipped once a trial has recognised nearly everything."""
+    """The likeliest first. The rest are skipped once a trial has recognised enough."""
 
     def settled() -> bool:
-        return any(trial.evidence > 0.7 * (len(scene.fixed) + len(scene.sprites)) for trial in trials)
+        return any(trial.convincing for trial in trials)
 
     scale = scene.frame.scale
     features = Features(scene.frame) if scene.references else None
@@ -118,7 +86,8 @@ def _zooms(scene: Scene, trials: "list[_Trial]") -> Iterator[float]:
         if features and not settled():
             for factor in Features(earlier).enlargements(features):
                 yield _simplest(factor * screen.magnification / scale, 0.004)
-    yield scene.content.screen_of(scene.frame).zoom
+    if not settled():
+        yield scene.content.screen_of(scene.frame).zoom
     for entry in list(scene.sprites.values())[:_SCALED_SPRITES]:
         sprite = entry.searcher
         if not settled() and isinstance(sprite, Sprite) and (scaled := find_scale(sprite, scene.frame)):
@@ -143,6 +112,12 @@ class _Trial:
         self.sprites = [w for entry in scene.sprites.values() if (w := scene.sprite_witness(entry, zoom))]
         self.recognised = [w for w in self.boxes.values() if w and w.best >= RECOGNISED]
         self.evidence = sum(witness.best for witness in self.recognised) + len(self.sprites)
+
+    @property
+    def convincing(self) -> bool:
+        """Many sprites are off screen at any moment, so a third of them will do."""
+        boxes, sprites = len(self.recognised), len(self.sprites)
+        return self.evidence > 0 and 2 * boxes >= len(self.boxes) and 3 * sprites >= len(self.scene.sprites)
 
     def conclusion(self) -> tuple[Fit, dict[str, Status]]:
         offset = self._offset()
@@ -202,38 +177,3 @@ class _Trial:
 
 def _shift(offset: Offset) -> Shift:
     return round(float(offset[0]), 2) + 0.0, round(float(offset[1]), 2) + 0.0
-
-
-def _report(view: View, found: Fit | None, statuses: dict[str, Status]) -> FitReport:
-    rows = tuple(
-        _placed(view, label, statuses.get(label), fitted=found is not None) for label in view.content.entries
-    )
-    lost = [row for row in rows if row.status == "missing" and row.note != _NOT_VISIBLE]
-    return FitReport(
-        bool(found) and not lost, found and found.zoom, (found or Fit()).offset, rows, view.frame
-    )
-
-
-_NOT_VISIBLE = "not visible in this frame"
-
-
-def _placed(view: View, label: str, status: Status | None, *, fitted: bool) -> Placed:
-    entry = view.content.entries[label]
-    try:
-        area = view.area(label)
-    except NotPlaced:
-        return Placed(label, "missing", None, f"its anchor {entry.leans_on!r} is not visible")
-    if area and not area.clip(view.frame.box):
-        return Placed(label, "missing", None, "lies outside the frame")
-    place_only = isinstance(entry.thing, Region | Grid) or (
-        isinstance(entry.thing, Text) and not entry.thing.pattern
-    )
-    if not place_only and (matches := view.find(label)):
-        return Placed(label, "moved" if status == "moved" else "found", area or matches[0].box)
-    if area is None and not place_only:
-        return Placed(label, "missing", None, _NOT_VISIBLE)
-    if status == "missing" or (status is None and not fitted and not getattr(entry.area, "edge", None)):
-        return Placed(label, "missing", area, "was not recognised here. Check its box, or draw it again")
-    return Placed(
-        label, status or ("found" if entry.leans_on or getattr(entry.area, "edge", None) else "assumed"), area
-    )

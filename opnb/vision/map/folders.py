@@ -78,7 +78,8 @@ def _locate_name(name: str) -> tuple[Path | None, Path]:
         candidates = [spelled_on_disk(root, name) / MAP_FILE, *(root / f"{name}{end}" for end in SUFFIXES)]
         if found := next(filter(_existing, candidates), None):
             return found, home
-    return None, home
+    beside = Path.cwd() / name
+    return (beside / MAP_FILE, beside) if (beside / MAP_FILE).is_file() else (None, home)
 
 
 def _is_file_name(name: str) -> bool:

@@ -15,7 +15,7 @@ from opnb.core.geometry import Box
 from opnb.core.signal import Signal
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
-from opnb.vision.map.content import Content, Entry, Thing
+from opnb.vision.map.content import Content, Entry, Thing, own_box
 from opnb.vision.map.encode import STORABLE, encode
 from opnb.vision.map.screen import Screen, Size, on_plane
 from opnb.vision.map.store import NOTHING, Store
@@ -69,22 +69,19 @@ class Keeper:
         """`thing` with the screen that it was measured on."""
         self._building = True
         fresh = Entry(thing).placed(area, None)
-        earlier = [self.content.entries.get(label), *reversed(self._past), *self.content.entries.values()]
-        if frame is None and (
-            known := next((e for e in earlier if e and _same_measure(e, fresh, label)), None)
-        ):
-            plain = isinstance(area, Region) and not (area.edge or area.anchor or isinstance(thing, Region))
-            return replace(known, thing=thing).placed(
-                known.area if plain or area is None else area, known.screen
-            )
+        if frame is None and (known := self._known(fresh, label)):
+            # A finder carries only a plain box, so its edge, anchor or label comes from the earlier entry.
+            kept = area is None or (area == own_box(thing) and not isinstance(thing, Region))
+            return replace(known, thing=thing).placed(known.area if kept else area, known.screen)
         screen = self.notice(frame) if frame is not None else self._likely_screen(thing)
-        if screen:
-            self._adopt(screen)
-        if screen and isinstance(thing, Sprite) and getattr(thing, "origin", None):
+        if screen is None:
+            return fresh
+        self._adopt(screen)
+        if isinstance(thing, Sprite) and thing.origin:
             fresh = replace(fresh, landmark=on_plane(thing.origin[1], screen))
         own = self.content.screen
-        if screen and own and not isinstance(area, Region):
-            screen = replace(own, zoom=screen.zoom)
+        if own and not isinstance(area, Region):
+            screen = replace(own, size=screen.size, zoom=screen.zoom)
         return replace(fresh, screen=None if screen == own else screen)
 
     def commit(self, content: Content, label: str | None = None) -> None:
@@ -116,6 +113,12 @@ class Keeper:
             self.commit(self.content)
             return self.store.folder
 
+    def _known(self, fresh: Entry, label: str) -> Entry | None:
+        entries = self.content.entries
+        earlier = (entries.get(label), *reversed(self._past), *entries.values())
+        usable = (entry for entry in earlier if entry and (not entry.leans_on or entry.leans_on in entries))
+        return next((entry for entry in usable if _same_measure(entry, fresh, label)), None)
+
     def _adopt(self, screen: Screen) -> None:
         """A map learns its own screen from the first frame that it is shown."""
         if self.content.screen and (self.content.screen.size or not screen.size):
@@ -129,7 +132,7 @@ class Keeper:
                     self.content = self.store.save(self.content)
 
     def _likely_screen(self, thing: Thing) -> Screen | None:
-        if isinstance(thing, Sprite) and getattr(thing, "origin", None):
+        if isinstance(thing, Sprite) and thing.origin:
             self._current = self._cut_on(thing, *thing.origin)
         screen = self._current or self.content.screen
         # A sprite from a file may be of any scale, so it counts only where nothing better is known.
@@ -165,4 +168,4 @@ def _same_measure(old: Entry, new: Entry, label: str) -> bool:
     if isinstance(old.thing, Sprite) and isinstance(new.thing, Sprite):
         same_art = np.array_equal(old.thing.images[0][..., :3], new.thing.images[0][..., :3])
         return same_art and not isinstance(old.area, Region)
-    return isinstance(old.area, str)
+    return getattr(new.thing, "label", "") == label and not isinstance(old.area, Region)

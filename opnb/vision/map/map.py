@@ -16,7 +16,8 @@ from opnb.vision.map import folders
 from opnb.vision.map.check import CheckReport, check, expectations
 from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled, own_box
 from opnb.vision.map.document import composed
-from opnb.vision.map.fit import FitReport, fit
+from opnb.vision.map.fit import fit
+from opnb.vision.map.fit_report import FitReport
 from opnb.vision.map.frames import Frames
 from opnb.vision.map.keeper import Keeper
 from opnb.vision.map.reader import Reader
@@ -43,9 +44,12 @@ class Map(MutableMapping[str, Any]):
     """
 
     def __init__(self, name: PathLike | None = None) -> None:
-        self._source, folder = (None, None) if name is None else folders.locate(name)
-        self._keeper = Keeper(Content(), folder and Store(folder, shared=True))
-        if self._source:
+        self._source: Path | None = None
+        self._named = name is not None and folders.is_name(name)
+        self._keeper = Keeper(Content(), None)
+        if name is not None:
+            self._source, folder = folders.locate(name)
+            self._keeper.store = Store(folder, shared=True)
             self.reload()
 
     @classmethod
@@ -66,21 +70,20 @@ class Map(MutableMapping[str, Any]):
         with keeper.lock:
             if store := keeper.store:
                 own = store.folder / folders.MAP_FILE
-                if source := own if store.written else self._source:
+                saved_since = own.exists() and (store.written or self._named or not self._source)
+                if source := own if saved_since else self._source:
                     keeper.content, store.base = read(source)
                     store.shared = source == own
-                elif own.exists():
-                    keeper.content, store.base = read(own)
         self.changed.emit(None)
 
     @property
     def folder(self) -> Path | None:
         """Where saves go."""
-        return self._keeper.store and self._keeper.store.folder
+        return self._keeper.store.folder if self._keeper.store else None
 
     @property
     def name(self) -> str | None:
-        return self.folder and self.folder.name
+        return self.folder.name if self.folder else None
 
     @property
     def frames(self) -> Frames:
@@ -114,7 +117,7 @@ class Map(MutableMapping[str, Any]):
             self._put(label, replace(entry, thing=labelled(entry.thing, label)))
 
     def anchor(self, label: str, to: str | None, frame: Frame) -> None:
-        """Make an entry's box, as it lies in `frame`, follow another entry or an edge such as "bottom-left"."""
+        """Make an entry's box in `frame` follow another entry, or an edge such as "bottom-left"."""
         with self._keeper.lock:
             view, entry = self._keeper.view(frame), self._entry(label)
             if (box := view.area(composed(label))) is None:
@@ -198,7 +201,7 @@ class Map(MutableMapping[str, Any]):
             earlier = keeper.first_seen
             keeper.notice(frame)
             content, report = fit(keeper.content, frame, earlier)
-            if content.fits != keeper.content.fits:
+            if content != keeper.content:
                 keeper.commit(content)
             keeper.notice(frame)
         return report
@@ -219,7 +222,7 @@ class Map(MutableMapping[str, Any]):
             else:
                 self.frames[name] = frame
             kept = self.frames.kept(name)
-            pinned = kept.expecting(expectations(keeper.content, kept, expect))
+            pinned = kept.changed(expect=expectations(keeper.content, kept, expect))
             keeper.commit(keeper.content.with_frame(composed(name), pinned))
         return name
 
@@ -227,7 +230,7 @@ class Map(MutableMapping[str, Any]):
         """Stop checking a frame. It stays in `frames`."""
         with self._keeper.lock:
             self._keeper.commit(
-                self.snapshot().with_frame(composed(name), self.frames.kept(name).expecting({}))
+                self.snapshot().with_frame(composed(name), self.frames.kept(name).changed(expect={}))
             )
 
     @property
@@ -256,7 +259,7 @@ class Map(MutableMapping[str, Any]):
 
     def clear(self) -> None:
         with self._keeper.lock:
-            frames = {name: kept.expecting({}) for name, kept in self.snapshot().frames.items()}
+            frames = {name: kept.changed(expect={}) for name, kept in self.snapshot().frames.items()}
             self._keeper.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}))
 
     def __contains__(self, label: object) -> bool:

@@ -60,7 +60,7 @@ def decode_operator(document: Document, files: Files) -> Content:
     entries: dict[str, Entry] = {}
 
     def add(label: str, suffix: str, thing: Thing, area: Region | str | None = None) -> str:
-        """Operator has a namespace for each section, and a map has one, so a repeated label gains a suffix."""
+        """Operator's sections may share a label and a map's entries may not, so a repeat gains a suffix."""
         spellings = (f"{label}_{suffix}{number if number > 1 else ''}" for number in count(1))
         free = label if label not in entries else next(name for name in spellings if name not in entries)
         entries[free] = Entry(labelled(thing, checked_label(free))).placed(area, None)
@@ -85,13 +85,14 @@ def decode_operator(document: Document, files: Files) -> Content:
         with blamed(document, place):
             text = Text(min_confidence=max(ocr.min_conf, 0) / 100)
             readers.append(
-                (add(ocr.label, "text", text, ocr.region and stretched(ocr.region) or None), ocr.region)
+                (add(ocr.label, "text", text, stretched(ocr.region) if ocr.region else None), ocr.region)
             )
     for label, value in keys.grids.items():
         grid = document.parse(_Grid, value, place := ("grids", label))
         with blamed(document, place):
             area = stretched(grid.region)
-            names: dict[str, Any] = {"row_names": grid.rows, "col_names": grid.cols, "names": grid.label}
+            pattern = grid.label + "".join(part for part in ("{col}", "{row}") if part not in grid.label)
+            names: dict[str, Any] = {"row_names": grid.rows, "col_names": grid.cols, "names": pattern}
             board = Grid(area, len(grid.rows), len(grid.cols), flipped=grid.flipped, **names)
             readers.append((add(label, "grid", board, area), grid.region))
     for name in keys.regions:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from opnb.core.errors import BadFile
 from opnb.vision.map.document import Document, Place, composed
@@ -32,11 +32,15 @@ def render(values: Mapping[str, Any], indent: int = 0) -> str:
 
 def spliced(document: Document, values: dict[str, Any], renames: Mapping[Place, str]) -> bytes:
     """The file, changed as little as possible so that it holds `values`."""
-    assert document.root is not None
+    assert isinstance(document.root, MappingNode)
     text = document.text if document.text.endswith("\n") else document.text + "\n"
     edits = list(_Editor(text, renames).mapping(document.root, document.plain, values, ()))
-    for start, end, replacement in reversed(sorted(edits, key=lambda edit: edit[:2])):
-        text = text[:start] + replacement + text[end:]
+    pieces: list[str] = []
+    done = 0
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += text[done:start], replacement
+        done = end
+    text = "".join(pieces) + text[done:]
     if not _holds(document, text, values):
         # An alias ties several places to one piece of text. They are written out, below the comments.
         text = "".join(f"{comment}\n" for comment in _comments(document.text)) + render(values)
@@ -59,7 +63,9 @@ class _Editor:
         self.text = text
         self.renames = renames
 
-    def mapping(self, node: Node, old: dict[str, Any], new: dict[str, Any], place: Place) -> Iterator[_Edit]:
+    def mapping(
+        self, node: MappingNode, old: dict[str, Any], new: dict[str, Any], place: Place
+    ) -> Iterator[_Edit]:
         keys = [composed(key.value) for key, _ in node.value]
         kept = [self.renames.get((*place, key), key) for key in keys]
         if node.flow_style and set(kept) != set(new):
@@ -109,7 +115,7 @@ class _Editor:
 
     def _end(self, node: Node) -> int:
         """Where a value's own text stops. A block's end mark runs on over the comments after it."""
-        if isinstance(node, ScalarNode) or node.flow_style:
+        if not isinstance(node, CollectionNode) or node.flow_style:
             end: int = node.end_mark.index
             while end > node.start_mark.index and self.text[end - 1].isspace():
                 end -= 1

@@ -197,7 +197,7 @@ def _merged(path: Path, base: Content, mine: Content, theirs: Content) -> Conten
     # Each side's entries must keep the screen that they were measured on, whichever becomes the map's own.
     sides = [side.rebased(screen) for side in (base, mine, theirs)]
     encoded = [encode(side) for side in sides]
-    merged = {}
+    merged: dict[str, Any] = {}
     for section in SECTIONS:
         was, ours, disk = (
             dict(zip(getattr(side, section), values[section].values(), strict=True))

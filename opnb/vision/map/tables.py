@@ -19,4 +19,5 @@ def report_html(summary: str, table: "pd.DataFrame", picture: Frame | None = Non
         image = f'<img alt="{escape(summary)}" style="max-width:100%" src="data:image/jpeg;base64,{data}">'
     rows = table.fillna("").to_html(index=False, max_rows=_MAX_ROWS, float_format="{:.2f}".format)
     # Without these classes, JupyterLab would typeset text between two dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{image}<p>{escape(summary)}</p>{rows if len(table) else ""}</div>'
+    body = f"{image}<p>{escape(summary)}</p>{rows if len(table) else ''}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -9,6 +9,7 @@ import opnb
 from opnb import Frame, Grid
 from opnb.vision.grid import GridNotFound
 from tests.support.boards import BLANKS, STYLES, Board, blank, board
+from tests.support.maps import BAG, game, shown
 
 
 @pytest.mark.parametrize("name", ["chessground", "sgt-mines", "gnome-2048", "gweled", "rsc-inventory"])
@@ -60,6 +61,11 @@ def test_noughts_and_crosses_has_no_outer_lines():
         draw.line((50, at, 350, at), "black", 5)
     draw.ellipse((70, 70, 130, 130), outline="red", width=6)
     assert Board(None, (50, 50, 300, 300), 3, 3).holds(Grid.detect(Frame(image), near=(90, 300)))
+
+
+def test_blocky_art_under_the_point_is_not_taken_for_the_board():
+    frame = shown(game(coins=[(326, 66)]), scale=2)
+    assert Grid.detect(frame, near=(676, 156)).box == BAG.scale(2)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (9, 9), (8, 300), (200, 200)])

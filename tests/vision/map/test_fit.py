@@ -39,7 +39,8 @@ def test_a_fit_follows_the_window_and_is_saved(window, keep_frame):
 def test_pinned_frames_still_pass_after_the_window_moves_on_the_same_screen():
     made = calibrated("game")
     made.pin("start")
-    assert made.fit(moved := shown(game(), offset=(10, 8))).offset == (10, 8)
+    moved = shown(game(), offset=(10, 8))
+    assert made.fit(moved).offset == (10, 8)
     made.pin(moved, "moved")
     assert Map.load("game").check().ok
     assert made.fit(shown(game(**LATER))).offset == (0, 0)
@@ -64,6 +65,25 @@ def test_what_is_made_after_a_fit_works_in_the_first_window_too():
     assert loaded.box("late", shown(game())) == STATUS
     for each in (frame, shown(game())):
         assert len(loaded.find("late coin", each)) == len(loaded.find("early coin", each)) == 2
+
+
+def test_what_was_made_in_the_new_window_before_its_fit_stays_right():
+    made, frame = calibrated("game"), shown(game(), **WINDOWS["doubled"])
+    made.frames["resized"] = frame
+    made["late"] = Region(placed(STATUS, **WINDOWS["doubled"]))
+    made["late coin"] = Sprite.cut(frame, placed(COIN, **WINDOWS["doubled"]), background="keep")
+    assert made.fit(frame).zoom == 2
+    for each in (made, Map.load("game")):
+        assert each.box("late", frame) == each.box("status", frame) == placed(STATUS, **WINDOWS["doubled"])
+        assert each.box("late", shown(game())) == STATUS
+        assert len(each.find("late coin", frame)) == len(each.find("late coin", shown(game()))) == 2
+
+
+def test_a_map_of_sprites_and_bare_boxes_is_fitted_by_where_the_sprites_were_cut():
+    del calibrated("game", keep_frame=False)["bag"]
+    loaded, frame = Map.load("game"), shown(game(**LATER), **WINDOWS["doubled"])
+    assert "unconfirmed: status" in repr(loaded.fit(frame))
+    assert near(loaded.box("status", frame), placed(STATUS, **WINDOWS["doubled"]))
 
 
 def test_a_fit_reports_what_it_could_not_place():

@@ -39,6 +39,7 @@ def load(maps):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "  \n\n").rstrip(),
         "---\n" + CLEAN.replace("  ", "    ") + "...\n",
+        CLEAN.replace(": ", ":\xa0").replace("  ", "\xa0 "),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("art/pièce.png", r"Art\Pièce.PNG").replace("bottom-left", "Bottom-Left"),
         CLEAN.replace(":\n    sprite:", ":").replace("276", '"276"') + "frames:\n",

@@ -229,6 +229,7 @@ def test_a_copy_keeps_comments_and_can_be_saved_again(by_hand, tmp_path):
     made["coin"] = Sprite.cut(shown(game()), COIN)
     made.save(tmp_path / "copy")
     assert files_in(tmp_path / "copy") == files_in(by_hand.parent)
+    assert "coin" in Map.load("copy")
 
 
 def test_a_deleted_folder_is_written_again_whole(maps):
@@ -241,10 +242,13 @@ def test_a_deleted_folder_is_written_again_whole(maps):
 def test_names_resolve_upward_and_a_packaged_map_is_copied_on_change(maps, monkeypatch):
     (below := maps.parent / "notebooks/deep").mkdir(parents=True)
     monkeypatch.chdir(below)
-    grove = Map.load("grove")
+    grove, stale = Map.load("grove"), Map("grove")
     assert not (maps / "grove").exists()
     grove["corner"] = Region((0, 0, 5, 5))
     assert {"tree", "corner"} <= set(Map.load(maps / "grove"))
+    stale.reload()
+    stale["door"] = Region((0, 0, 6, 6))
+    assert {"corner", "door"} <= set(Map("grove"))
     with pytest.raises(opnb.BadFile, match="Did you mean 'grove'"):
         Map.load("grov")
 

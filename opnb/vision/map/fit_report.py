@@ -1,0 +1,104 @@
+"""What `Map.fit` placed, and what it could not."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.grid import Grid
+from opnb.vision.map.screen import Fit, Shift
+from opnb.vision.map.tables import report_html
+from opnb.vision.map.view import View
+from opnb.vision.overlay import draw_matches
+from opnb.vision.region import NotPlaced, Region
+from opnb.vision.text import Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NOT_VISIBLE = "not visible in this frame"
+
+Status = Literal["found", "moved", "assumed", "missing"]
+
+
+class Placed(NamedTuple):
+    """ "moved" went another way than the rest; "assumed" followed them, with nothing to confirm it."""
+
+    label: str
+    status: Status
+    box: Box | None
+    note: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class FitReport:
+    """`zoom` is None if nothing was recognised, and then the map is unchanged.
+
+    It is true if every entry with a box was placed. A sprite may be `missing` just by being off screen.
+    """
+
+    ok: bool
+    zoom: float | None
+    offset: Shift
+    entries: tuple[Placed, ...]
+    frame: Frame
+
+    @property
+    def missing(self) -> list[str]:
+        return [entry.label for entry in self.entries if entry.status == "missing"]
+
+    @property
+    def picture(self) -> Frame:
+        return draw_matches(self.frame, (), regions={e.label: e.box for e in self.entries if e.box})
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.entries, columns=list(Placed._fields))
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _summary(self) -> str:
+        where = "nothing recognised" if self.zoom is None else f"zoom={self.zoom:g} offset={self.offset}"
+        assumed = [entry.label for entry in self.entries if entry.status == "assumed"]
+        doubts = {"could not place": self.missing, "unconfirmed": assumed}
+        return where + "".join(f"; {what}: {', '.join(labels)}" for what, labels in doubts.items() if labels)
+
+    def _repr_html_(self) -> str:
+        return report_html(self._summary(), self.to_pandas(), self.picture)
+
+    def __repr__(self) -> str:
+        return f"<Fit {self._summary()}>"
+
+
+def report(view: View, found: Fit | None, statuses: dict[str, Status]) -> FitReport:
+    rows = tuple(
+        _placed(view, label, statuses.get(label), fitted=found is not None) for label in view.content.entries
+    )
+    lost = [row for row in rows if row.status == "missing" and row.note != _NOT_VISIBLE]
+    return FitReport(
+        bool(found) and not lost, found.zoom if found else None, (found or Fit()).offset, rows, view.frame
+    )
+
+
+def _placed(view: View, label: str, status: Status | None, *, fitted: bool) -> Placed:
+    entry = view.content.entries[label]
+    try:
+        area = view.area(label)
+    except NotPlaced:
+        return Placed(label, "missing", None, f"its anchor {entry.leans_on!r} is not visible")
+    if area and not area.clip(view.frame.box):
+        return Placed(label, "missing", None, "lies outside the frame")
+    place_only = isinstance(entry.thing, Region | Grid) or (
+        isinstance(entry.thing, Text) and not entry.thing.pattern
+    )
+    if not place_only and (matches := view.find(label)):
+        return Placed(label, "moved" if status == "moved" else "found", area or matches[0].box)
+    if area is None and not place_only:
+        return Placed(label, "missing", None, _NOT_VISIBLE)
+    if status == "missing" or (status is None and not fitted and not getattr(entry.area, "edge", None)):
+        return Placed(label, "missing", area, "was not recognised here. Check its box, or draw it again")
+    return Placed(
+        label, status or ("found" if entry.leans_on or getattr(entry.area, "edge", None) else "assumed"), area
+    )
