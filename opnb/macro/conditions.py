@@ -8,14 +8,14 @@ from pydantic import Field, PlainValidator, field_validator
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import BoxLike
-from opnb.macro.nodes import Name, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.macro.nodes import AnyCase, Name, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.vision.ocr.phrases import LONGEST_PATTERN
 
 RegionLike: TypeAlias = str | BoxLike | None
 Measure: TypeAlias = Literal["count", "gained", "number"]
 Comparison: TypeAlias = Literal[">=", ">", "==", "!=", "<=", "<"]
 
 STABLE_SECONDS = 0.3
-_LONGEST_PHRASE = 400
 
 _BRACKETS = "Put each comparison in brackets: (count('log') >= 12) & visible('bank')."
 
@@ -93,7 +93,7 @@ class Gone(Condition):
 
 class Compare(Condition):
     kind = "compare"
-    measure: Measure
+    measure: Annotated[Measure, AnyCase]
     label: Name | None = None
     region: Place | None = None
     op: Comparison
@@ -108,7 +108,8 @@ class Compare(Condition):
 
 class Says(Condition):
     kind = "text"
-    phrase: Annotated[str, Field(pattern=r"\S", max_length=_LONGEST_PHRASE), OrParam]
+    # Under half, to leave room for the flags and escapes of a partial phrase.
+    phrase: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_PATTERN // 2 - 4), OrParam]
     region: Place | None = None
     new: bool = False
     partial: bool = False

@@ -99,7 +99,7 @@ class Engine:
         passes = [
             f"pass {each.passes}{f' of {each.loop.times}' * (each.loop.times is not None)}"
             for each in stack
-            if isinstance(each, LoopCursor)
+            if isinstance(each, LoopCursor) and each.passes
         ]
         return ", ".join([" ".join(self._where(stack[-1])).strip(), *passes]) if stack else ""
 

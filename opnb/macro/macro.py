@@ -98,7 +98,7 @@ class Macro:
         if "ops" in data:
             return cls._parse(from_operator(data, None if folder is None else Path(folder)))
         fields = dict(data)
-        if (version := fields.pop("format", FORMAT)) != FORMAT:
+        if (version := fields.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
             raise InvalidMacro(f"This opnb reads macros of format {FORMAT}, not {version!r}. Upgrade opnb.")
         return cls._parse(fields)
 

@@ -1,11 +1,13 @@
 """What steps, conditions and targets share: checked fields, stated limits, and their form as JSON data."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainValidator,
@@ -135,13 +137,21 @@ def within(place: str, name: str) -> str:
     return f"{place}.{name}" if place else name
 
 
+def folded(word: Any) -> Any:
+    """One of the format's own words, however its letters were typed."""
+    return unicodedata.normalize("NFKC", word).strip().casefold() if isinstance(word, str) else word
+
+
+AnyCase = BeforeValidator(folded)
+
+
 def parse_tagged(data: Mapping[str, Any], base: type[N], kinds: Mapping[str, type[N]]) -> N:
     """The node that a JSON object such as `{"do": "click", ...}` describes."""
     fields = dict(data)
     noun = base.__name__.lower()
     if base.tag not in fields:
         raise BadArgument(f"A {noun} needs the key {base.tag!r}. {suggest('', kinds)}")
-    kind = fields.pop(base.tag)
+    kind = folded(fields.pop(base.tag))
     if not isinstance(kind, str) or kind not in kinds:
         raise BadArgument(f"{kind!r} is not a {noun}. {suggest(kind, kinds)}")
     return kinds[kind].model_validate(fields)

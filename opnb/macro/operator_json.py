@@ -11,7 +11,7 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.core.geometry import Box
 from opnb.macro import conditions, verbs
 from opnb.macro.conditions import Compare, Condition
-from opnb.macro.nodes import Strict, invalid
+from opnb.macro.nodes import AnyCase, Strict, folded, invalid
 from opnb.macro.specs import AnySpec, Spec, TemplateSpec
 from opnb.macro.steps import Step
 from opnb.surfaces.inputs import NOTCH, ButtonName
@@ -93,7 +93,7 @@ class _Op(Strict):
 
 
 class _Clicking(_Op):
-    button: ButtonName = "left"
+    button: Annotated[ButtonName, AnyCase] = "left"
     clicks: Annotated[int, Field(ge=1)] = 1
 
 
@@ -143,7 +143,7 @@ class _Key(_Op):
 class _Scroll(_Op):
     x: float
     y: float
-    direction: Literal["up", "down", "left", "right"] = "down"
+    direction: Annotated[Literal["up", "down", "left", "right"], AnyCase] = "down"
     amount: Time = 3
 
     def translated(self) -> list[Step]:
@@ -163,14 +163,14 @@ class _WaitUntil(_Op):
     cond: Cond
     timeout_s: Time = 10
     poll_ms: Time = 300
-    on_timeout: Literal["stop", "continue"] = "stop"
+    on_timeout: Annotated[Literal["stop", "continue"], AnyCase] = "stop"
 
     def translated(self) -> list[Step]:
         return [verbs.wait(self.cond, self.timeout_s, required=self.on_timeout == "stop")]
 
 
 def _parse_op(value: Any) -> list[Step]:
-    name = value.get("op") if isinstance(value, dict) else None
+    name = folded(value.get("op")) if isinstance(value, dict) else None
     if not isinstance(name, str) or name not in _OPS:
         problem = "This needs to be an object with the key 'op'" if name is None else f"{name!r} is not an op"
         raise BadArgument(f"{problem}. {suggest(name, _OPS)}")

@@ -118,7 +118,10 @@ def headline(step: Step) -> str:
     """The step as Python, with any steps inside it left out."""
     if not isinstance(step, Group | Repeat | When):
         return shorten(one_line(step))
-    return f"{step.kind}({shorten(subject(step))})"
+    test = shorten(subject(step))
+    if isinstance(step, When):
+        return f"when({test}, …)"
+    return f"{step.kind}(…{f', until={test}' if test else ''})"
 
 
 def subject(step: Step) -> str:

@@ -59,7 +59,8 @@ def _parse_spec(value: Any) -> Spec:
         return value
     if not isinstance(value, dict):
         raise BadArgument(f"A spec is an object with a kind and a label, not {type(value).__name__}.")
-    return parse_tagged(value, Spec, {kind.kind: kind for kind in Spec.__subclasses__()})
+    kinds = {kind.kind: kind for kind in Spec.__subclasses__()}
+    return parse_tagged(value, Spec, kinds)  # type: ignore[type-abstract]
 
 
 AnySpec: TypeAlias = Annotated[Spec, PlainValidator(_parse_spec)]

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
 from opnb.macro.conditions import Condition, Test
-from opnb.macro.nodes import Name, Node, Number, OrParam, Seconds, Whole, parse_tagged, parse_text
+from opnb.macro.nodes import AnyCase, Name, Node, Number, OrParam, Seconds, Whole, parse_tagged, parse_text
 from opnb.macro.specs import AnySpec
 from opnb.macro.targets import Aim
 from opnb.surfaces.inputs import ButtonName
@@ -24,7 +24,7 @@ def _check_chord(keys: str) -> str:
 
 
 Chord: TypeAlias = Annotated[str, AfterValidator(_check_chord), OrParam]
-MouseButton: TypeAlias = Annotated[ButtonName, OrParam]
+MouseButton: TypeAlias = Annotated[ButtonName, AnyCase, OrParam]
 
 
 class Step(Node):
@@ -151,7 +151,7 @@ class Watch(Node):
     kind = "watch"
     condition: Test
     steps: Steps = ()
-    then: Literal["continue", "stop", "yield"] = "continue"
+    then: Annotated[Literal["continue", "stop", "yield"], AnyCase] = "continue"
     name: str | None = None
 
 

@@ -204,3 +204,10 @@ def test_a_bad_file_is_refused_with_its_place_and_never_overwritten(tmp_path, co
     with pytest.raises(opnb.BadFile, match="left alone"):
         Macro().save(path)
     assert path.read_text() == content
+
+
+def test_the_formats_own_words_are_read_in_any_case():
+    step = {"do": " Click", "target": "Tree", "button": "RIGHT", "verify": {"is": "CHANGED"}}
+    assert Macro.from_data({"format": "1", "steps": [step]}) == Macro(
+        m.click("Tree", m.changed(), button="right")
+    )
