@@ -32,6 +32,14 @@ NETWORK_PATHS = ("/etc/resolv.conf", "/etc/hosts")
 
 # xterm cannot set up its terminal as user 0 of a namespace.
 _USER_ID = "1000"
+_STAND_INS = ("passwd", "group", "hosts", "machine-id", "asound.conf")
+# Games refuse to start without a sound device, and GTK is slow on OpenGL without a GPU.
+_TOOLKIT_SETTINGS = {
+    "SDL_AUDIODRIVER": "dummy",
+    "ALSOFT_DRIVERS": "null",
+    "GSK_RENDERER": "cairo",
+    "NO_AT_BRIDGE": "1",
+}
 _NEVER_SHARED = ("/proc", "/sys", "/dev", "/run/user", RUN, HOME, str(SOCKETS))
 
 
@@ -58,6 +66,7 @@ def furnish(folder: Path, xvfb: Xvfb) -> None:
         "passwd": f"sandbox:x:{_USER_ID}:{_USER_ID}:Sandbox:{HOME}:{_shell()}\n".encode(),
         "group": f"sandbox:x:{_USER_ID}:\n".encode(),
         "hosts": b"127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "asound.conf": b"pcm.!default { type null }\n",
         "machine-id": f"{uuid.uuid4().hex}\n".encode(),
         "authority": xvfb.authority_for("sandbox"),
         "openbox.xml": resources.files(__package__).joinpath("openbox.xml").read_bytes(),
@@ -79,7 +88,7 @@ def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> lis
         "PATH": SEARCH_PATH,
         "LANG": "C.UTF-8",
         "XDG_RUNTIME_DIR": f"/run/user/{_USER_ID}",
-        "NO_AT_BRIDGE": "1",
+        **_TOOLKIT_SETTINGS,
     }
     here = Path.cwd()
     options = [
@@ -87,10 +96,7 @@ def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> lis
         ("--share-net",) if network else (),
         ("--uid", _USER_ID, "--gid", _USER_ID, "--hostname", "sandbox"),
         *_system_mounts(),
-        *(
-            ("--ro-bind", folder / name, f"/etc/{name}")
-            for name in ("passwd", "group", "hosts", "machine-id")
-        ),
+        *(("--ro-bind", folder / name, f"/etc/{name}") for name in _STAND_INS),
         *(("--ro-bind-try", path, path) for path in NETWORK_PATHS if network),
         ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", "/var/tmp"),
         (

@@ -83,6 +83,16 @@ def test_a_gtk_program_takes_more_symbols_than_there_are_spare_keys(sandbox):
     program.wait(30)
 
 
+def test_a_default_press_outlasts_the_frame_of_a_game_that_polls(sandbox, shared):
+    witness = NativeWitness(shared / "polling")
+    program = sandbox.launch(witness.command)
+    sandbox.click(300, 300)
+    down, up = witness.awaits(2, "down", "up")
+    assert int(up[-1]) - int(down[-1]) >= 1000 / 30
+    program.terminate()
+    program.wait(30)
+
+
 def test_small_scrolls_add_up(sandbox, shared, monkeypatch):
     monkeypatch.setattr("opnb.surfaces.native._WHEEL_PAUSE", 3600)
     witness = NativeWitness(shared / "wheel")
