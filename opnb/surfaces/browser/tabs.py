@@ -45,6 +45,7 @@ class Tabs:
         self._recent: list[LiveTab] = []
         self._showing: dict[LiveTab, asyncio.Task[None]] = {}
         self._arrivals: set[asyncio.Task[Any]] = set()
+        self._fronted: LiveTab | None = None
         self._popup_due: asyncio.Task[None] | None = None
 
     async def start(self, *, in_new_tab: bool) -> None:
@@ -96,7 +97,7 @@ class Tabs:
         if self._recent and self.active in self.open:
             self.input(self.active).release_all()
         self._recent = [*(other for other in self._recent if other is not tab), tab]
-        self.active = tab
+        self.active, self.shown = tab, None
         self._show_soon(tab)
         self._events.emit(SurfaceChanged())
 
@@ -132,7 +133,7 @@ class Tabs:
         await asyncio.shield(tab.connected)
         launch, viewport = self._chromium.launch, self.viewport
         if tab is self.active:
-            self.shown = None
+            self.shown, self._fronted = None, tab
             await tab.page.bring_to_front()
         if tab not in self._watched:
             self._watched.add(tab)
@@ -141,9 +142,11 @@ class Tabs:
         if launch and (tab.viewport is None or tab.viewport.size != viewport.size):
             await self._fit_window(tab, viewport)
         await tab.emulate(viewport)
-        if tab is self.active:
+        if tab is not self.active:
+            return
+        if (tab, viewport) == (self._fronted, self.viewport):
             self.shown = tab, viewport
-        if viewport != self.viewport:
+        else:
             await self._show(tab)
 
     async def _fit_window(self, tab: LiveTab, viewport: Viewport) -> None:
@@ -159,9 +162,8 @@ class Tabs:
             await self._chromium.cdp.send("Browser.setContentsSize", {"windowId": tab.window_id, **size})
 
     async def _frontmost(self, tabs: list[LiveTab]) -> LiveTab:
-        targets = (await self._chromium.cdp.send("Target.getTargets", {"filter": [{"type": "tab"}]}))[
-            "targetInfos"
-        ]
+        reply = await self._chromium.cdp.send("Target.getTargets", {"filter": [{"type": "tab"}]})
+        targets = reply["targetInfos"]
         front = [target["url"] for target in targets if target.get("embedderData", {}).get("tabActive")]
         return next((tab for tab in tabs if tab.url in front), tabs[0])
 
@@ -198,12 +200,13 @@ class Tabs:
         tab = self._tab(page)
         opener = await page.opener()
         self._events.emit(Notice(kind="tab", text=f"A new tab opened: {redact(page.url)}"))
+        self._events.emit(SurfaceChanged())
         # In an attached browser, the tabs that its user opens are not ours to follow.
         ours = self._chromium.launch or (self._recent and opener is self.active.page)
-        if ours and not (self._recent and self.active.dialog):
+        if ours and self._recent and self.active is not tab:
+            await self.active.no_dialog.wait()
+        if ours and tab in self.open:
             self.activate(tab)
-        else:
-            self._events.emit(SurfaceChanged())
 
     def _on_dialog(self, dialog: Dialog) -> None:
         if dialog.page is None:

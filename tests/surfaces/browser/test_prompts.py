@@ -75,6 +75,14 @@ def test_a_dialog_in_a_tab_that_is_still_opening_can_be_answered(browser, show, 
     assert browser.evaluate("[!!opener, innerWidth]") == [True, browser.size[0]]
 
 
+def test_a_tab_that_opens_behind_a_dialog_is_followed_after_it(browser, show, site):
+    url = site.page("")
+    show(button(f"window.open('{url}', '', 'noopener'); alert('First')"))
+    assert open_prompt(browser).message == "First"
+    browser.dismiss()
+    eventually(lambda: browser.url == url)
+
+
 def test_a_warning_before_leaving_is_the_callers_to_settle(browser, show, site):
     show("<script>onbeforeunload = e => e.preventDefault()</script>")
     here, there = browser.url, site.page("<title>There</title>")
