@@ -2,14 +2,14 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from opnb.core.errors import BadArgument, suggest
+from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels, encode_png
 from opnb.core.geometry import Box, BoxLike, Point
 from opnb.core.match import Match
@@ -137,23 +137,6 @@ class Color(Finder):
         new_lo, new_hi = range_of(values, self.space)
         widened.lo, widened.hi = rounded(np.minimum(lo, new_lo), np.maximum(hi, new_hi), self.space)
         return widened
-
-    def to_data(self) -> dict[str, Any]:
-        """Plain data for a map file, without defaults or the region."""
-        space = {"space": self.space} if self.space != "rgb" else {}
-        return {**space, "lo": list(self.lo), "hi": list(self.hi), **self._options()}
-
-    @classmethod
-    def from_data(cls, data: Mapping[str, Any]) -> Self:
-        keys = ["space", "lo", "hi", *_DEFAULTS]
-        for key in data:
-            if key not in keys:
-                raise BadArgument(f"A colour has no {key!r}. {suggest(key, keys)}")
-        space = str(data.get("space", "rgb")).lower()
-        if space not in _TOPS:
-            raise BadArgument(f"A colour's space is 'rgb' or 'hsv', not {data['space']!r}.")
-        options = {name: data[name] for name in _DEFAULTS if name in data}
-        return (cls.hsv if space == "hsv" else cls)(data.get("lo", ()), data.get("hi", ()), **options)
 
     def to_python(self) -> str:
         """The expression that makes this finder."""

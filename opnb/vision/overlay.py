@@ -21,7 +21,8 @@ _LEAST_GRID_STEP = 10
 
 def label_color(label: str) -> tuple[int, int, int]:
     """A bright colour that a label keeps in every picture and process."""
-    hue = zlib.crc32(label.encode()) % 360 / 360
+    # Greens are left out, since so many games have grass.
+    hue = (160 + zlib.crc32(label.encode()) % 270) % 360 / 360
     red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
     return red, green, blue
 

@@ -70,11 +70,14 @@ def _near(pixels: Pixels, color: Floats) -> Mask:
 
 
 def _object(ground: Ground, inside: Mask, box: Box) -> Mask:
-    least = _main_parts(inside & ~ground.outside(ground.likely | ground.clutter), box)
-    most = _main_parts(inside & ~ground.outside(ground.certain), box)
+    found = _main_parts(inside & ~ground.outside(ground.likely | ground.clutter), box)
     # Neighbours of the same kind, crossing the ring, make the object's own colours look like ground.
-    stands_free = (grow(most) & ~inside & ~ground.certain).sum() < 0.05 * (box.w + box.h)
-    return most if stands_free and least.sum() < 0.5 * most.sum() else least
+    for surer in (ground.certain, ground.commonest):
+        fuller = _main_parts(inside & ~ground.outside(surer), box)
+        stands_free = (grow(fuller) & ~inside & ~surer).sum() < 0.05 * (box.w + box.h)
+        if stands_free and found.sum() < 0.5 * fuller.sum():
+            return fuller
+    return found
 
 
 def _main_parts(mask: Mask, box: Box) -> Mask:

@@ -17,7 +17,7 @@ class Bleed:
         mask = np.pad(template.mask, margin)
         own = slice(margin, -margin), slice(margin, -margin)
         places = np.indices(mask.shape)[::-1].transpose(1, 2, 0) - margin
-        self._ground_at = spread(places, ~grow(mask, gap))[own].astype(np.float32)
+        self._ground_xs, self._ground_ys = cv2.split(spread(places, ~grow(mask, gap))[own].astype(np.float32))
 
         def exposure(reach: float) -> Floats:
             return 1 - cv2.GaussianBlur(mask.astype(np.float32), (0, 0), reach * template.grain)[own]
@@ -29,9 +29,13 @@ class Bleed:
             luma, chroma = np.minimum(1.4 * exposure(0.8), 0.3), np.minimum(1.8 * exposure(1.5), 0.65)
         self._share = np.dstack([luma, chroma, chroma])
 
-    def part_of(self, difference: Floats, pixels: Pixels, x: int, y: int) -> Floats:
-        """As much of `difference` as leans towards the ground nearest each pixel."""
-        places = cv2.add(self._ground_at, np.array([x, y, 0, 0], float))
-        ground = cv2.remap(pixels, places, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-        pull = (to_ycc(ground) - self._ycc) * self._share
+    def ground_beside(self, pixels: Pixels, x: int, y: int) -> Floats:
+        """The colour of the ground nearest each pixel, less the template's own colour there."""
+        xs, ys = self._ground_xs + x, self._ground_ys + y
+        ground = cv2.remap(pixels, xs, ys, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(to_ycc(ground) - self._ycc)
+
+    def part_of(self, difference: Floats, ground: Floats) -> Floats:
+        """As much of `difference` as leans towards that ground."""
+        pull = ground * self._share
         return np.asarray(np.minimum(np.maximum(difference, np.minimum(pull, 0)), np.maximum(pull, 0)))

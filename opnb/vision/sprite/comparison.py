@@ -6,7 +6,7 @@ each as a multiple of what is allowed, and the worst one sets the score:
 - tint: the whole patch is lighter, darker or another colour;
 - contrast: the same pattern is fainter, stronger or greyer;
 - detail: some spot differs by more than the noise and blur seen in the rest of the patch explain;
-- outline: a shape of one colour runs on beyond its edge.
+- outline: a thin shape, or one of a single colour, runs on beyond its edge.
 """
 
 import math
@@ -32,11 +32,13 @@ _MOST_SHIFT = 0.8
 _MOST_NOISE = 4.0
 _LOSSY_LUMA = 1.5
 _FAINT_HUE = 5
+_LEAST_STEP = 16
+_MOST_BLENDED = 0.6
 _MOST_BLANDNESS = 0.8
 _DRIFT_REACH = 2.3
 # The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
 _EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
-_RESCALED_EDGE_LOSS = np.array([[0.1, 0.08, 0.08], [0.25, 0.4, 0.4]], np.float32)[..., None]
+_RESCALED_EDGE_LOSS = np.array([[0.1, 0.08, 0.08], [0.15, 0.4, 0.4]], np.float32)[..., None]
 
 
 def score_of(fault: float) -> float:
@@ -82,8 +84,10 @@ class Comparison:
         self.flat = self.contrast < _FLAT_CONTRAST or self._is_only_noise()
         self.tint_limit = min(14, 7 + 0.15 * self.contrast) + template.veil
         self.gain_limit = 0.3 if template.rescaled or template.veil > 8 else 0.2
-        self._floor = 10 if self.flat else min(8, 1 + 0.1 * self.contrast)
-        self._floor += 0.6 * template.veil
+        floor = 10 if self.flat else min(8, 1 + 0.1 * self.contrast)
+        # Smoothing dilutes an error on a thin stroke.
+        self._floor = (floor + 0.6 * template.veil) * cover.max(axis=(1, 2))[:, None]
+        self._lossy_floor = np.array([[0 if template.rescaled else 0.25], [0.9], [0.9]], np.float32)
 
         hues = self._smooth(self.ycc)[1:]
         self._hues = hues / ((hues**2).sum() + _FAINT_HUE**2 * cover[0].sum())
@@ -111,7 +115,8 @@ class Comparison:
         lossy = min(
             1, cv2.meanStdDev(difference, mask=self.template.mask_bytes)[1][0, 0].item() / _LOSSY_LUMA
         )
-        smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, pixels, x, y))
+        ground = self._bleed.ground_beside(pixels, x, y)
+        smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, ground))
         blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
         fading = -float(np.vdot(smooth[1:], self._hues))
         fit = self._solver @ smooth.ravel()
@@ -123,7 +128,7 @@ class Comparison:
         noise = np.minimum(_median(residue), _MOST_NOISE + self.template.veil / 4)
         loss = _median(residue.take(self._busy, axis=1) / self._edges.take(self._busy, axis=1))
         loss = self._least_loss + np.minimum(4 * loss, lossy * self._most_loss)
-        excess = residue / (self._floor + 4 * noise + loss * self._edges)
+        excess = residue / (self._floor * (1 + lossy * self._lossy_floor) + 4 * noise + loss * self._edges)
         worst = int(excess.argmax())
         row, column = divmod(int(self._spots[worst % len(self._spots)]), smooth.shape[2])
         faults = Faults(
@@ -134,10 +139,19 @@ class Comparison:
                 (blandness / _MOST_BLANDNESS) ** 3,
             ),
             detail=float(excess.flat[worst]),
-            outline=self._outline.fault(pixels, x, y) if self._outline else 0,
+            outline=max(
+                self._outline.fault(pixels, x, y) if self._outline else 0, lossy * self._blending(ground)
+            ),
         )
         spot = Point.of((column * self.template.grain, row * self.template.grain))
         return Measurement(faults, float(fit[0]), 1 + float(fit[3]), spot)
+
+    def _blending(self, ground: Floats) -> float:
+        """A thin object that does not stand out from the ground beside it is a chance streak in a texture."""
+        if not self.template.thin:
+            return 0
+        lost = np.abs(ground[self.template.mask]).max(axis=1) < _LEAST_STEP
+        return float(lost.mean() / _MOST_BLENDED) ** 2
 
     def _prepare_fit(self, cover: Floats, pattern: Floats) -> None:
         """Least squares for what may differ everywhere at once: tint, contrast, a sub-pixel shift, and blur."""

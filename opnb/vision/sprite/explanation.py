@@ -6,6 +6,10 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats, to_ycc
+from opnb.vision.sprite.template import Template
+
+
+_TWIN = 0.8
 
 
 def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
@@ -14,14 +18,11 @@ def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
     faults = measured.faults
     if faults.outline > 1 and max(faults.tint, faults.contrast, faults.detail) <= 1:
         return "is part of a larger shape of the same colour"
-    inner = template.core if 3 * template.core.sum() > template.area else template.mask
-    ours, theirs = (
-        cv2.blur(to_ycc(image), (2, 2))[inner] for image in (template.pixels, template.patch(pixels, x, y))
-    )
+    ours, theirs = _colors(comparison.template, pixels, x, y)
     if not comparison.flat and _variation(theirs) < 0.08 * _variation(ours):
         return "is plain where the sprite has detail"
     likeness = _likeness(ours, theirs)
-    if likeness > 0.8 or (comparison.flat and faults.tint > faults.detail):
+    if likeness > _TWIN or (comparison.flat and faults.tint > faults.detail):
         if _colorfulness(theirs) < 0.5 * _colorfulness(ours) - 2:
             return "is greyer than the sprite"
         if _colorfulness(ours) < 0.5 * _colorfulness(theirs) - 2:
@@ -39,6 +40,20 @@ def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
     box = template.box_at(0, 0)
     spot = measured.worst_spot.x - box.x, measured.worst_spot.y - box.y
     return f"differs in detail near {spot} of its box: other text, another state, or something over it"
+
+
+def is_twin(comparison: Comparison, pixels: Pixels, x: int, y: int) -> bool:
+    """Whether the patch has the template's pattern, in whatever colours."""
+    ours, theirs = _colors(comparison.template, pixels, x, y)
+    return _variation(theirs) > max(1, 0.15 * _variation(ours)) and _likeness(ours, theirs) > _TWIN
+
+
+def _colors(template: Template, pixels: Pixels, x: int, y: int) -> tuple[Floats, Floats]:
+    inner = template.core if template.core.any() and not template.thin else template.mask
+    ours, theirs = (
+        cv2.blur(to_ycc(image), (2, 2)) for image in (template.pixels, template.patch(pixels, x, y))
+    )
+    return ours[inner], theirs[inner]
 
 
 def _variation(colors: Floats) -> float:

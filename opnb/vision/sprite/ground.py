@@ -28,6 +28,7 @@ class Ground:
         in_ring, in_box = self._density(ring), self._density(inside)
         self.certain: Mask = in_ring > 0.6 * self._density(_toward_middle(inside))
         """Colours that are about as common round the box as in its middle."""
+        self.commonest: Mask = in_ring > 0.5 * in_ring.max()
         self.likely: Mask = self.certain | (in_ring > 0.2 * in_box)
         """Rarer colours too, which may instead be those of a neighbour like the object."""
 

@@ -29,8 +29,8 @@ def expected_factors(image: Pixels, ratio: float) -> list[float]:
     return list(dict.fromkeys(round(factor, 6) for factor in [ratio, 1, *(snapped if pitch > 1 else [])]))
 
 
-def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[float]:
-    """Sizes at which something in `pixels` has the image's pattern, likeliest first."""
+def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
+    """Sizes at which `pixels` shows the image's pattern, likeliest first, each with its close rivals."""
     image = image[bounds(image[..., 3] > 0).slices]
     grey = pixels.astype(np.float32).mean(axis=2) - 128
     side = min(image.shape[:2])
@@ -52,7 +52,8 @@ def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[float]:
         best = max(finer, key=lambda each: _best_place(near, image, each)[0])
         # Zooms and display scales are simple fractions.
         simple = [round(best * parts) / parts for parts in (1, 2, 3, 4, 5, 10)]
-        yield from dict.fromkeys([*(each for each in simple if abs(each / best - 1) < 0.03), round(best, 3)])
+        rivals = [each for each in simple if abs(each / best - 1) < 0.03]
+        yield list(dict.fromkeys([*rivals, round(best, 3)]))
 
 
 def _best_place(grey: Floats, image: Pixels, factor: float) -> tuple[float, int, int]:

@@ -141,7 +141,7 @@ def _shared(hit: Hit, other: Hit) -> float:
     if not overlap:
         return 0
     both = (
-        ours.mask[overlap.shift(-hit.x, -hit.y).slices]
-        & theirs.mask[overlap.shift(-other.x, -other.y).slices]
+        ours.body[overlap.shift(-hit.x, -hit.y).slices]
+        & theirs.body[overlap.shift(-other.x, -other.y).slices]
     )
-    return np.count_nonzero(both) / min(ours.area, theirs.area)
+    return np.count_nonzero(both) / min(np.count_nonzero(ours.body), np.count_nonzero(theirs.body))

@@ -12,7 +12,7 @@ from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
 from opnb.vision.sprite.closest import closest
-from opnb.vision.sprite.explanation import explain
+from opnb.vision.sprite.explanation import explain, is_twin
 from opnb.vision.sprite.images import to_rgba
 from opnb.vision.sprite.scales import expected_factors, likely_factors
 from opnb.vision.sprite.scene import Scene
@@ -23,6 +23,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _SIZES_KEPT = 8
+_HOPELESS = 0.55
 
 
 class Seeker:
@@ -46,26 +47,30 @@ class Seeker:
         searches = [search for each in factors for search in self._searches(each, scene.pixels)]
         tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
         failed = [hit for hit in tried if hit.score < self.threshold]
+        failed = one_per_object(hits + failed)[len(hits) :]
+        # Among hopeless scores, a twin in other colours says more than a patch of ground that scores better.
+        failed.sort(
+            key=lambda hit: hit.score < _HOPELESS and not is_twin(hit.comparison, scene.pixels, *hit[1:3])
+        )
         misses = Matches(
             _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
-            for hit in one_per_object(hits + failed)[len(hits) :][:count]
+            for hit in failed[:count]
         )
         if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):
             # Its own score there would pass, so it is given the best that fails.
             size, (best, *_) = elsewhere[0] / ratio, elsewhere[1]
             why = f"is {size:.3g} times the sprite's size: use sprite.resized({size:.3g}), or Map.fit"
             misses.insert(0, best._replace(score=self.threshold - 0.01, text=why))
-            misses.sort(key=lambda miss: -miss.score)
         return Matches(misses[:count])
 
     def at_any_size(self, label: str, frame: Frame, box: Box, ratio: float) -> tuple[float, Matches] | None:
         scene = Scene.of(frame, box)
         factor, hits = self._first_hits(scene, ratio)
-        for image in self.images:
-            if hits:
-                break
-            found = ((each, self._hits(scene, each)) for each in likely_factors(image, scene.pixels))
-            factor, hits = next((pair for pair in found if pair[1]), (factor, []))
+        leads = (lead for image in self.images for lead in likely_factors(image, scene.pixels))
+        while not hits and (lead := next(leads, None)):
+            tried = [(each, found) for each in lead if (found := self._hits(scene, each))]
+            # `max` keeps the first of equals, which is the simplest fraction.
+            factor, hits = max(tried, key=lambda pair: round(pair[1][0].score * 50), default=(factor, []))
         return (factor, Matches(_match(label, hit, box) for hit in hits)) if hits else None
 
     def score_at(self, frame: Frame, place: PointLike | BoxLike, ratio: float) -> float:

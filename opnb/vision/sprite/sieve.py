@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from opnb.vision.blobs import Mask
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats
 from opnb.vision.sprite.scene import CODE_STEPS, Scene
-from opnb.vision.sprite.template import Template
 
 # (stride, side of the square that a sample averages), from the cheapest to that for the thinnest sprites.
 _GRIDS = ((8, 4), (4, 4), (4, 2), (2, 2), (2, 1), (1, 1))
@@ -31,7 +31,7 @@ class Sieve:
     def __init__(self, comparison: Comparison, leeway: float) -> None:
         self._template = template = comparison.template
         for self._stride, self._cell in _GRIDS:
-            usable = self._by_phase(usable_cells(template, self._cell), False)
+            usable = self._by_phase(usable_cells(template.mask, self._cell), False)
             per_phase = usable.sum(axis=0)
             if per_phase.min() >= _LEAST_PROBES and per_phase.mean() >= 1.5 * _LEAST_PROBES:
                 break
@@ -96,10 +96,10 @@ class Sieve:
         return blocks.swapaxes(1, 2).reshape(-1, stride * stride, *channels)
 
 
-def usable_cells(template: Template, cell: int) -> NDArray[np.bool_]:
-    """Where a square with its top left corner there lies wholly on the object."""
+def usable_cells(mask: Mask, cell: int) -> Mask:
+    """Where a square with its top left corner there lies wholly in the mask."""
     square = np.ones((cell, cell), np.uint8)
-    return cv2.erode(template.mask_bytes, square, anchor=(0, 0), borderValue=(0,)) > 0
+    return cv2.erode(mask.astype(np.uint8), square, anchor=(0, 0), borderValue=(0,)) > 0
 
 
 def color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Floats, Floats]:
@@ -114,7 +114,9 @@ def color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Float
     near = np.ones((side, side), np.uint8)
     # Luma moves with a sub-pixel shift; chroma is also smeared by compression.
     drift = np.array([1, 1.2, 1.2]) * (1 if template.rescaled else 0.6) * (1.5 if cell == 1 else 1)
-    rim = mean_of((template.mask & ~template.core).astype(np.float32))[..., None] * np.array([90, 70, 70])
+    rim = mean_of((template.mask & ~template.core).astype(np.float32))[..., None] * (
+        80 if template.rescaled else 45
+    )
     either_way = (_NOISE / cell) ** 2 + (comparison.gain_limit * (means - comparison.mean)) ** 2 + rim**2
 
     def reach(extreme: Floats) -> Floats:

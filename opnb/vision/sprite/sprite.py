@@ -33,6 +33,8 @@ class Sprite(Finder):
     """
 
     DEFAULT_THRESHOLD = DEFAULT_THRESHOLD
+    origin: tuple[tuple[int, int], Box] | None = None
+    """The size of the frame that it was cut from, and the box. A Map finds that frame again by them."""
 
     def __init__(
         self,
@@ -77,6 +79,7 @@ class Sprite(Finder):
             )
         first, box = frames[0], frames[0].clip(box)
         whole = cls(first.crop(box), **options)
+        whole.origin = first.size, box
         if background == "keep":
             return whole
         sprite = whole._with_image(np.dstack([first.pixels[box.slices], object_alpha(first, box)]), 0)
@@ -211,7 +214,7 @@ class Sprite(Finder):
     def _with(self, *images: "ImageLike | Sprite", **changes: Any) -> Self:
         options = {"threshold": self.threshold, "scale": self.scale, "region": self.region} | changes
         sprite = type(self)(*images, **options)
-        sprite.label = self.label
+        sprite.label, sprite.origin = self.label, self.origin
         return sprite
 
     def _state(self) -> tuple[object, ...]:

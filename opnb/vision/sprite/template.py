@@ -5,7 +5,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box, Point
-from opnb.vision.blobs import Mask, bounds, click_point, depth
+from opnb.vision.blobs import Mask, bounds, click_point, depth, grow
 from opnb.vision.sprite.images import art_grid, resample, spread
 
 
@@ -26,6 +26,8 @@ class Template:
         tight = bounds(firm)
         self.mask: Mask = firm[tight.slices]
         self.mask_bytes = self.mask.astype(np.uint8)
+        # What two hits on one object share, even where its strokes are too thin to overlap.
+        self.body = grow(self.mask, round(self.grain))
         self.area = int(self.mask.sum())
         self.height, self.width = self.mask.shape
 
@@ -40,6 +42,7 @@ class Template:
         self.veil = float(128 * (1 - opacity[self.mask].mean()))
         # The rim blends with the ground when the object is resampled, compressed or between pixels.
         self.core: Mask = depth(self.mask) > 1.4 * self.grain
+        self.thin = 3 * self.core.sum() < self.area and not self.mask.all()
         self._mask_if_any = None if self.mask.all() else self.mask_bytes
 
         self._center = click_point(self.mask)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
+from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats
 from opnb.vision.sprite.scene import Scene
@@ -17,6 +18,7 @@ Indices: TypeAlias = NDArray[np.intp]
 _SAMPLES = 24
 _NOISE = 20
 _CELL = 3
+_STRAY_CELLS = 4
 _AT_ONCE = 4096
 
 
@@ -24,10 +26,10 @@ class Thinning:
     def __init__(self, comparison: Comparison, leeway: float) -> None:
         self._template = template = comparison.template
         leeway = max(1, leeway)
-        self._lo, self._hi = (
-            end.clip(0, 255).round().astype(np.uint8) for end in color_range(comparison, _CELL, leeway)
-        )
-        unused = ~usable_cells(template, _CELL)
+        # The likeliest position may be a pixel off, so these ranges are wider and keep away from the rim.
+        ends = color_range(comparison, _CELL, leeway * (1.8 if template.rescaled else 1.1))
+        self._lo, self._hi = (end.clip(0, 255).round().astype(np.uint8) for end in ends)
+        unused = ~usable_cells(depth(template.mask) > 2.5 * template.grain, _CELL)
         self._lo[unused], self._hi[unused] = 0, 255
 
         # Half of the samples are spread evenly, and half favour what stands out, such as a caption.
@@ -46,12 +48,12 @@ class Thinning:
         pattern = colors - colors.mean(axis=0)
         self._gauge = pattern / max(1e-6, float(np.square(pattern).sum()))
         # The gain of a flat or thin template says more about the noise and the ground than about the object.
-        patterned = not comparison.flat and 2 * template.core.sum() > template.area
+        patterned = not comparison.flat and not template.thin
         self._least_gain = 0.25 / leeway**2 if patterned else -np.inf
 
         side = 2 * round(template.grain) + 1
         ranges = cv2.morphologyEx(template.pixels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
-        ranges = ranges[self._ys, self._xs] + 150.0 * ~template.core[self._ys, self._xs, None]
+        ranges = ranges[self._ys, self._xs] + 110.0 * ~template.core[self._ys, self._xs, None]
         drift = (0.5 if template.rescaled else 0.35) * ranges
         variance = (
             (comparison.tint_limit + _NOISE) ** 2 + drift**2 + (comparison.gain_limit * pattern[:, :3]) ** 2
@@ -71,10 +73,10 @@ class Thinning:
         return list(positions[close[np.lexsort((positions[close], errors[close]))]].tolist())
 
     def admits(self, pixels: Pixels, x: int, y: int) -> bool:
-        """Whether every small square of the patch has a colour that a match could have there."""
+        """Whether nearly every small square of the patch has a colour that a match could have there."""
         patch = cv2.cvtColor(self._template.patch(pixels, x, y), cv2.COLOR_RGB2YCrCb)
         means = cv2.blur(patch, (_CELL, _CELL), anchor=(0, 0))
-        return cv2.countNonZero(cv2.inRange(means, self._lo, self._hi)) == means.shape[0] * means.shape[1]
+        return cv2.countNonZero(cv2.inRange(means, self._lo, self._hi)) >= means[..., 0].size - _STRAY_CELLS
 
     def _errors(self, scene: Scene, positions: Indices) -> Floats:
         places = np.add.outer(positions, self._ys * scene.pixels.shape[1] + self._xs)

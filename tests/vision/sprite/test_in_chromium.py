@@ -1,0 +1,55 @@
+"""Sprites cut at one device scale and sought at another, as Chromium really draws them."""
+
+import pytest
+
+from opnb import Box, Browser, Sprite, demo_url
+from tests.support.scenes import finds_exactly
+
+BUTTONS = """<body style="background: white">
+<style>button { margin: 12px } .blue { background: #2563eb; color: white; border: 0; padding: 8px 20px }
+.blue:disabled { opacity: 0.5 }</style>""" + "".join(
+    f'<div><button class="{style}">Save</button><button class="{style}" disabled>Save</button>'
+    f'<button class="{style}">Sane</button><button class="{style}">Delete</button></div>'
+    for style in ("plain", "blue")
+)
+BOXES = """[...document.querySelectorAll("button")].map(button => button.getBoundingClientRect())
+    .map(box => [box.x, box.y, box.width, box.height].map(length => length * devicePixelRatio))"""
+SCALES = 1, 1.25, 2
+
+
+@pytest.fixture(scope="module")
+def shots():
+    """Per scale: Grove on its own seed, then the buttons, each as a frame and the true boxes."""
+    taken = {}
+    for seed, scale in enumerate(SCALES, 1):
+        with Browser(demo_url(seed=seed, speed=0), scale=scale) as screen:
+            things = screen.evaluate("grove.state().things")
+            grove = screen.frame(), things
+            screen.goto("about:blank")
+            screen.evaluate("html => { document.write(html); document.close() }", BUTTONS)
+            boxes = [Box.of(box) for box in screen.evaluate(BOXES)]
+            taken[scale] = grove, (screen.frame(), boxes)
+    return taken
+
+
+@pytest.mark.parametrize("kind", ["tree", "maple", "rock"])
+@pytest.mark.parametrize("cut_at", SCALES)
+def test_grove_scenery(shots, kind, cut_at):
+    """At 1.25 the game keeps its pixel size, and at 2 it doubles."""
+
+    def boxes(things):
+        return [Box.of(thing["box"]) for thing in things if thing["kind"] == kind]
+
+    frame, things = shots[cut_at][0]
+    sprite = Sprite.cut(frame, boxes(things)[0].pad(9))
+    for (frame, things), _ in shots.values():
+        assert finds_exactly(sprite.find(frame), boxes(things)), frame
+
+
+@pytest.mark.parametrize("button", [0, 4])
+@pytest.mark.parametrize("cut_at", SCALES)
+def test_buttons(shots, button, cut_at):
+    frame, boxes = shots[cut_at][1]
+    sprite = Sprite.cut(frame, boxes[button].pad(3))
+    for _, (frame, boxes) in shots.values():
+        assert finds_exactly(sprite.find(frame), [boxes[button]]), frame

@@ -1,0 +1,144 @@
+"""Sprites planted in generated scenes: every copy is found, and nothing else."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from opnb import Frame, Sprite
+from opnb.vision.sprite.search import Hit, Search, one_per_object
+from tests.support import scenes
+from tests.support.scenes import finds_exactly
+
+rngs = st.integers(0, 2**32).map(np.random.default_rng)
+arts, grounds, sides = st.sampled_from(scenes.ARTS), st.sampled_from(scenes.GROUNDS), st.integers(20, 44)
+
+
+def planted(image, ground, rng, copies=4):
+    """A scene with some copies among recoloured, greyed and dimmed ones, and the boxes of the copies."""
+    pixels = scenes.ground(ground, rng)
+    twins = [scenes.recolored(image), scenes.greyed(image), scenes.dimmed(image)]
+    return pixels, scenes.scatter(pixels, [image] * copies + twins, rng)[:copies]
+
+
+@settings(max_examples=60)
+@given(arts, grounds, sides, st.integers(0, 5), rngs)
+def test_every_copy_is_found_to_the_pixel_and_no_look_alike(art, ground, side, copies, rng):
+    image = scenes.art(art, rng, side)
+    pixels, boxes = planted(image, ground, rng, copies)
+    matches = Sprite(image).find(Frame(pixels))
+    assert sorted(match.box for match in matches) == sorted(boxes)
+    for match in matches:
+        assert image[match.center.y - match.box.y, match.center.x - match.box.x, 3] == 255
+
+
+@settings(max_examples=50)
+@given(arts, grounds, sides, st.booleans(), rngs)
+def test_noise_and_jpeg_lose_nothing(art, ground, side, jpeg, rng):
+    image = scenes.art(art, rng, side)
+    pixels, boxes = planted(image, ground, rng)
+    matches = Sprite(image).find(Frame(scenes.compressed(pixels, 80) if jpeg else scenes.noisy(pixels, rng)))
+    assert finds_exactly(matches, boxes)
+    assert [match.score for match in matches] == sorted((match.score for match in matches), reverse=True)
+
+
+@settings(max_examples=50)
+@given(arts, grounds, st.integers(28, 44), st.sampled_from([0.75, 1.25, 1.5, 2, 3]), st.booleans(), rngs)
+def test_a_frame_of_another_scale(art, ground, side, factor, smooth, rng):
+    image = scenes.art(art, rng, side)
+    pixels, boxes = planted(image, ground, rng)
+    matches = Sprite(image).find(scenes.enlarged(pixels, factor, smooth or factor % 1 != 0))
+    assert finds_exactly(matches, [box.scale(factor) for box in boxes])
+    assert {match.box.w for match in matches} == {round(side * factor)}
+
+
+@settings(max_examples=30)
+@given(st.integers(5, 30), st.integers(5, 30), grounds, st.booleans(), rngs)
+def test_a_flat_patch_is_compared_by_colour(width, height, ground, noise, rng):
+    def patch(color):
+        return np.full((height, width, 4), (*color, 255), np.uint8)
+
+    pixels = scenes.ground(ground, rng)
+    red, others = patch((250, 10, 10)), [patch((10, 10, 250)), patch((215, 10, 10))]
+    boxes = scenes.scatter(pixels, [red] * 3 + others, rng)[:3]
+    assert finds_exactly(Sprite(red).find(Frame(scenes.noisy(pixels, rng, 3 * noise))), boxes)
+
+
+@settings(max_examples=8)
+@given(arts, grounds, st.sampled_from(["exact", "noise", "jpeg"]), rngs)
+def test_the_fast_search_agrees_with_scoring_every_position(art, ground, loss, rng):
+    image = scenes.art(art, rng, 20)
+    pixels = scenes.ground(ground, rng, (80, 52))
+    tinted = (image * (0.95, 0.95, 0.95, 1)).astype(np.uint8)
+    scenes.scatter(pixels, [image, image, tinted, scenes.recolored(image), scenes.dimmed(image)], rng, gap=3)
+    pixels = {"exact": pixels, "noise": scenes.noisy(pixels, rng), "jpeg": scenes.compressed(pixels, 85)}[
+        loss
+    ]
+
+    search = Search(image, 1, Sprite.DEFAULT_THRESHOLD)
+    template, comparison = search.template, search.comparison
+    everywhere = np.ndindex(pixels.shape[0] - template.height + 1, pixels.shape[1] - template.width + 1)
+    scored = (Hit(comparison.score(pixels, x, y), x, y, comparison) for y, x in everywhere)
+    exhaustive = one_per_object(hit for hit in scored if hit.score >= Sprite.DEFAULT_THRESHOLD)
+
+    assert len(exhaustive) >= 2
+    spots = [(*np.subtract(template.center_at(hit.x, hit.y), 1), 3, 3) for hit in exhaustive]
+    assert finds_exactly(Sprite(image).find(Frame(pixels)), spots)
+
+
+@pytest.mark.parametrize("art", ["tree", "token", "static", "flat"])
+def test_hundreds_of_copies_that_touch_each_other_and_the_edges(art):
+    rng = np.random.default_rng(1)
+    image = np.full((20, 20, 4), (9, 9, 240, 255), np.uint8) if art == "flat" else scenes.art(art, rng, 20)
+    pixels = scenes.ground("meadow", rng, (400, 300))
+    boxes = [scenes.paste(pixels, image, x, y) for y in range(0, 300, 20) for x in range(0, 400, 20)]
+    assert [match.box for match in Sprite(image).find(Frame(pixels))] == boxes
+
+
+def test_a_transparent_margin_may_hang_over_the_edge():
+    rng = np.random.default_rng(2)
+    image, pixels = scenes.art("gem", rng), scenes.ground("noise", rng)
+    scenes.paste(pixels, image, 0, 0)
+    (match,) = Sprite(np.pad(image, ((6, 6), (6, 6), (0, 0)))).find(Frame(pixels))
+    assert match.box == (-6, -6, 44, 44)
+
+
+def test_a_patch_of_a_larger_flat_area_is_one_match():
+    pixels = np.full((100, 200, 3), 255, np.uint8)
+    pixels[20:57, 30:123] = 0, 160, 0
+    assert finds_exactly(Sprite.cut(Frame(pixels), (40, 30, 10, 10)).find(Frame(pixels)), [(70, 35, 12, 8)])
+
+
+@pytest.mark.parametrize("contrast", [6, 15])
+def test_a_nearly_flat_sprite_is_not_a_blank_page(contrast):
+    faint = scenes.button("Save", face=(250,) * 3, ink=(250 - contrast,) * 3)[3:-3, 3:-3]
+    pixels = np.full((200, 320, 3), 250, np.uint8)
+    assert Sprite(faint).find(Frame(pixels)) == []
+    box = scenes.paste(pixels, faint, 101, 53)
+    assert [match.box for match in Sprite(faint).find(Frame(pixels))] == [box]
+
+
+def test_a_shape_of_one_colour_is_not_found_inside_a_larger_one():
+    rng = np.random.default_rng(3)
+    token, pixels = scenes.art("token", rng, 24), scenes.ground("plain", rng)
+    pixels[100:180, 100:300] = token[12, 12, :3]
+    box = scenes.paste(pixels, token, 20, 20)
+    assert [match.box for match in Sprite(token).find(Frame(pixels))] == [box]
+
+
+def test_a_translucent_sprite():
+    rng = np.random.default_rng(4)
+    image = scenes.art("static", rng)
+    image[..., 3] = 190
+    pixels = scenes.ground("clouds", rng)
+    boxes = scenes.scatter(pixels, [image] * 3 + [scenes.recolored(image)], rng)[:3]
+    assert finds_exactly(Sprite(image).find(Frame(pixels)), boxes)
+
+
+def test_variants_share_a_label_and_never_count_an_object_twice():
+    rng = np.random.default_rng(5)
+    first, second = scenes.art("tree", rng), scenes.art("gem", rng, 24)
+    pixels = scenes.ground("meadow", rng)
+    boxes = scenes.scatter(pixels, [first, second, first], rng)
+    matches = Sprite(first, second).with_variant(first[2:-2]).find(Frame(pixels))
+    assert finds_exactly(matches, boxes)
