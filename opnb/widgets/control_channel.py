@@ -5,17 +5,23 @@ its own, so opnb sends its messages there, under a type of its own. All that opn
 insides is in this file.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ipykernel.kernelbase import Kernel
+
+from opnb.core.signal import Signal
 
 MESSAGE_TYPE = "opnb_message"
 
 Receiver = Callable[[dict[str, Any], Sequence[memoryview]], None]
 
 _receivers: dict[str, Receiver] = {}
-_running_cells: list[None] = []
+_cell_running = threading.Event()
+
+cell_toggled: Signal[None] = Signal()
+"""A cell began or ended."""
 
 
 def listen(address: str, receiver: Receiver) -> Callable[[], object]:
@@ -28,7 +34,7 @@ def listen(address: str, receiver: Receiver) -> Callable[[], object]:
 
 def cell_is_running() -> bool:
     """Whether ordinary widget messages are being held up."""
-    return bool(_running_cells)
+    return _cell_running.is_set()
 
 
 def _install(kernel: Any) -> None:
@@ -41,8 +47,13 @@ def _install(kernel: Any) -> None:
             publish_status(status, channel, parent)
 
     kernel._publish_status = publish_unless_ours
-    kernel.shell.events.register("pre_run_cell", lambda _: _running_cells.append(None))
-    kernel.shell.events.register("post_run_cell", lambda _: _running_cells.clear())
+    kernel.shell.events.register("pre_run_cell", lambda _: _toggle(_cell_running.set))
+    kernel.shell.events.register("post_run_cell", lambda _: _toggle(_cell_running.clear))
+
+
+def _toggle(change: Callable[[], None]) -> None:
+    change()
+    cell_toggled.emit(None)
 
 
 def _dispatch(_stream: object, _identities: object, message: dict[str, Any]) -> None:

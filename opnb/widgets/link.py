@@ -74,6 +74,7 @@ class Link:
         self._due: dict[Callable[[], object], None] = {}
         self._pulsing = False
         self._closed = False
+        self._unsubscribe = control_channel.cell_toggled.subscribe(lambda _: self.soon(self._beat))
 
     def on(self, kind: str, handler: Handler, *, lane: str | None = "work") -> None:
         """Answer `kind` with what `handler` returns or raises.
@@ -148,6 +149,7 @@ class Link:
 
     def close(self) -> None:
         self._closed = True
+        self._unsubscribe()
         for view in list(self._views):
             self._forget(view)
         for lane in self._lanes.values():

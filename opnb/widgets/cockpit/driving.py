@@ -5,6 +5,7 @@ import time
 from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
 from opnb.core.signal import Signal
 from opnb.macro.controller import Controller
+from opnb.surfaces.surface import Surface
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 
@@ -15,7 +16,7 @@ class Driving(Panel):
         self.acted_at = -float("inf")
         """When a program last made a gesture, on the monotonic clock."""
         self._acted: Acted | None = None
-        self._watching = False
+        self._choice: tuple[Surface, bool] | None = None
         self.changed: Signal[None] = Signal()
         """The person gave or took the controls."""
         link.share("drive", self._state, poll=True)
@@ -28,13 +29,17 @@ class Driving(Panel):
 
     @property
     def manual(self) -> bool:
-        """Whether the person steers: while no run is moving, unless they chose AUTO."""
-        run = self.bot.active_run
-        return not self._watching and (run is None or run.paused)
+        """Whether the person steers: while no run is moving, unless they chose AUTO.
+
+        The real desktop waits to be asked, since the notebook is often on it and would be steering itself.
+        """
+        run, surface, choice = self.bot.active_run, self.bot.surface, self._choice
+        wanted = choice[1] if choice and choice[0] is surface else not surface.private
+        return wanted and (run is None or run.paused)
 
     def set_manual(self, manual: bool) -> None:
         # With a run to hand back to, the controls return by themselves when it ends.
-        self._watching = not manual and self.bot.active_run is None
+        self._choice = (self.bot.surface, manual) if manual or not self.bot.active_run else None
         if manual:
             self.bot.take_over()
         else:
@@ -51,13 +56,12 @@ class Driving(Panel):
 
     def _stop(self) -> None:
         self.bot.stop()
-        self._watching = False
+        self._choice = None
         self.link.refresh("drive")
 
     def _set_paused(self, paused: bool) -> None:
         # By the reins, which never block: Run.pause waits, and Run.resume would revive a run that just ended.
         if run := self.bot.active_run:
-            self._watching = False
             if paused:
                 run.reins.pause()
             else:
@@ -67,7 +71,6 @@ class Driving(Panel):
 
     def _step(self, _: Request) -> None:
         if run := self.bot.active_run:
-            self._watching = False
             run.step()
 
     def _send_gesture(self) -> None:

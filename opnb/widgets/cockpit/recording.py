@@ -1,5 +1,6 @@
 """The Record button."""
 
+from opnb.core.errors import BadArgument
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.recorder import Recorder
@@ -38,6 +39,9 @@ class Recording(Panel):
         if recorder := self._recorder:
             self._recorder = None
             self.link.refresh("recording")
-            self.macro = recorder.stop()
+            gestures, macro = recorder.count, recorder.stop()
+            if not gestures:
+                raise BadArgument("Nothing was recorded. Press Record, then click or type in the picture.")
+            self.macro = macro
             self.link.refresh("map")
             self._transcript.add(self.macro.to_python())

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,10 +41,15 @@ class Steering(Panel):
             self.link.run_in("steering", self._let_go)
 
     def _steer(self, request: Request) -> None:
-        for fields in request["events"]:
-            surface = self.bot.surface
-            if event := _parse(fields, surface):
-                self._deliver(event, surface, request.view)
+        # Callbacks run last first, and all of them run: a move that fails must not cost a release.
+        with ExitStack() as batch:
+            for fields in reversed(request["events"]):
+                batch.callback(self._steer_one, fields, request.view)
+
+    def _steer_one(self, fields: dict[str, Any], view: str) -> None:
+        surface = self.bot.surface
+        if event := _parse(fields, surface):
+            self._deliver(event, surface, view)
 
     def _deliver(self, event: Input, surface: Surface, view: str) -> None:
         name, releases = _holds(event)
@@ -57,9 +63,13 @@ class Steering(Panel):
             press.surface.steer(event)
             return
         hovers = isinstance(event, Move) and not self._held
-        if hovers and time.monotonic() - self._driving.acted_at < HOVER_PAUSE:
+        # On the real desktop, hovering would snatch the person's own pointer away.
+        ignores_hover = surface.private or time.monotonic() - self._driving.acted_at < HOVER_PAUSE
+        if hovers and ignores_hover:
             return
         if self._driving.manual and (press or not isinstance(event, Touch) or event.phase == "start"):
+            if ignores_hover and isinstance(event, Button | Wheel):
+                surface.steer(Move(event.point))
             surface.steer(event)
             if name is not None and press is None:
                 self._held[name] = _Press(view, surface, time.monotonic())

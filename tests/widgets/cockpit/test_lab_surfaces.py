@@ -15,7 +15,7 @@ wm title . 0; wm attributes . -fullscreen 1
 pack [canvas .c -background white -highlightthickness 0] -fill both -expand 1
 .c create oval 100 100 160 160 -fill orange -outline navy -width 4 -tags target
 .c create rectangle 118 118 134 142 -fill darkgreen -tags target
-.c bind target <Button-1> {wm title . [incr n]; .c move target [expr {$n % 2 ? 300 : -300}] 0}
+.c bind target <Button-1> {wm title . [incr n]; .c move target [expr {$n & 1 ? 300 : -300}] 0}
 """
 
 CLICK_ON = 'bot.run(repeat(click("target", verify=changed()), times=10**6))'
@@ -74,6 +74,8 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
         view.button("Allow").click()
         view.wait_for("Live")
         expect(view.root.locator(".opnb-stage")).to_have_attribute("data-size", "800×600")
+        view.button("MAN").click()
+        expect(view.button("MAN")).to_have_attribute("aria-pressed", "true")
         view.click(200, 250)
         eventually(lambda: math.dist(pointer(), (200, 250)) < 2)
         view.button("End sharing").click()

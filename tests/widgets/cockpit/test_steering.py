@@ -2,10 +2,11 @@ import time
 
 import pytest
 
+import opnb
 from opnb.macro import hold, wait
 from opnb.surfaces.inputs import Button, Key, Move, Touch, Typed
 from opnb.surfaces.surface import POLLED_PRESS
-from tests.support.fake_view import FakeView
+from tests.support.fake_view import FakeView, Refused
 from tests.support.painted import PaintedSurface
 
 
@@ -72,6 +73,38 @@ def test_what_a_person_holds_is_released(cockpit, view, bot, surface, cause):
         }[cause]()
         view.until(lambda: not surface.held)
     assert Touch((1, 2), "end", 7) in surface.received
+
+
+def test_a_private_surface_is_steered_only_when_asked_and_never_by_hovering(view, surface):
+    surface.private = True
+    steer(view, button(True), button(False))
+    assert not surface.received
+    view.request("drive.mode", manual=True)
+    steer(view, {"type": "move", "point": (1, 1)}, button(True))
+    assert surface.received == [Move((5, 6)), Button((5, 6), "left", True)]
+
+
+def test_a_move_that_fails_does_not_cost_the_release_behind_it(view, surface):
+    def refuse_moves(event):
+        if isinstance(event, Move):
+            raise opnb.SurfaceError("The page is busy.")
+
+    steer(view, button(True))
+    surface.on_input = refuse_moves
+    with pytest.raises(Refused, match="busy"):
+        steer(view, {"type": "move", "point": (1, 1)}, button(False))
+    assert not surface.held
+
+
+def test_an_empty_recording_is_harmless(cockpit, view):
+    view.request("record.start")
+    view.shared("recording", lambda count: count == 0)
+    with pytest.raises(Refused, match="Nothing was recorded"):
+        view.request("record.finish")
+    view.shared("recording", lambda count: count is None)
+    assert (cockpit.recorded, cockpit.python) == (None, "")
+    view.request("record.start")
+    cockpit.close()
 
 
 def test_another_views_leaving_releases_nothing(cockpit, view, surface):
