@@ -4,7 +4,6 @@ A line is handled as a band of rows round its baseline. Each column of the band 
 that a stretch of columns is a dictionary key, or one large integer to lay other glyphs over.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from opnb.vision.ocr.marks import Marks, runs
 
 _SMALLEST_LANDMARK = 5
 _LONGEST_JOIN = 40
+_DEEPEST_OVERLAP = 2
 _SPELL_ANOTHER = ("rn", "vv", "VV", "cl")
 
 
@@ -53,9 +53,6 @@ class Atlas:
         self.landmarks: dict[tuple[int, int, int], set[Landmark]] = {}
         for glyph in glyphs:
             self._add(glyph)
-        self._by_first_column: defaultdict[int, list[Stamp]] = defaultdict(list)
-        for key, stamp in self.stamps.items():
-            self._by_first_column[int.from_bytes(key[: self.stride], "little")].append(stamp)
 
     @staticmethod
     def packed(band: Bits) -> bytes:
@@ -64,7 +61,7 @@ class Atlas:
     def touching(self, piece: bytes) -> list[tuple[int, Stamp | None, int]]:
         """Spell a piece that is no single glyph as (left, stamp, right). None stands for unknown ink."""
         ink, width = int.from_bytes(piece, "little"), len(piece) // self.stride
-        if self.spacing.touches and width <= _LONGEST_JOIN * self.widest:
+        if self.spacing.touches and width <= min(_LONGEST_JOIN * self.widest, 500):
             if whole := self._spelled(ink, 0, None, 0, set()):
                 return [(left, stamp, left + stamp.width) for left, stamp in whole]
             return self._peeled(piece)
@@ -93,8 +90,7 @@ class Atlas:
         if covered in dead_ends or len(dead_ends) > 10 * _LONGEST_JOIN:
             return None
         dead_ends.add(covered)
-        left = ((rest & -rest).bit_length() - 1) // (8 * self.stride)
-        for stamp in self._starting(ink, rest, left):
+        for left, stamp in self._next(ink, rest):
             if last is None or self._may_touch(last, stamp, left - last_end):
                 placed = stamp.columns << left * 8 * self.stride
                 after = self._spelled(ink, covered | placed, stamp, left + stamp.width, dead_ends)
@@ -102,18 +98,22 @@ class Atlas:
                     return [(left, stamp), *after]
         return None
 
-    def _starting(self, ink: int, rest: int, left: int) -> Iterator[Stamp]:
-        shift, column = left * 8 * self.stride, (1 << 8 * self.stride) - 1
-        ink, needed = ink >> shift, rest >> shift & column
-        for first, stamps in self._by_first_column.items():
-            if first & needed and not first & ~ink:
-                yield from (stamp for stamp in stamps if not stamp.columns & ~ink)
+    def _next(self, ink: int, rest: int) -> Iterator[tuple[int, Stamp]]:
+        """Glyphs that lie on the ink and reach its first bare column. One may start inside the last glyph."""
+        bits = 8 * self.stride
+        column = ((rest & -rest).bit_length() - 1) // bits
+        bare = rest >> column * bits & (1 << bits) - 1
+        for left in range(column, max(-1, column - _DEEPEST_OVERLAP - 1), -1):
+            blank, needed = ~(ink >> left * bits), bare << (column - left) * bits
+            for stamp in self.stamps.values():
+                if not stamp.columns & blank and stamp.columns & needed:
+                    yield left, stamp
 
     def _may_touch(self, one: Stamp, other: Stamp, gap: int) -> bool:
         """Two glyphs may add up to an unlearned one, as "r" and "n" do to "m". Spacing tells which it is."""
         pair = one.texts[0][-1] + other.texts[0][0]
         suspect = one.shape.solid or other.shape.solid or pair in _SPELL_ANOTHER
-        return self.spacing.gap(*pair) - gap < (0.5 if suspect else 2.5)
+        return not suspect or self.spacing.gap(*pair) - gap < 0.5
 
     def _peeled(self, piece: bytes) -> list[tuple[int, Stamp | None, int]]:
         """A learned glyph at either end, if it is not joined on, or the whole is too wide to be one glyph."""

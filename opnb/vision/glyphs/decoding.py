@@ -20,11 +20,12 @@ from opnb.vision.ocr.ink import color_mask, stem_colors
 from opnb.vision.ocr.layout import find_rows
 from opnb.vision.ocr.marks import Marks, runs
 from opnb.vision.ocr.palette import Palette
-from opnb.vision.ocr.words import UNKNOWN, Line, Word, box_of
+from opnb.vision.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of
 
 LARGEST_SCALE = 16
 _SHARP = 60
-_ACCENT_ROWS = 3
+_MARGIN = 4
+"""Rows above and below the band that are watched for accents and for other lines."""
 _LINE_BREAK = 1.5
 """In heights of the font: a wider gap parts two lines that stand side by side."""
 
@@ -43,18 +44,23 @@ class _Placed(NamedTuple):
 
 
 def decode(mask: Pixels, atlas: Atlas) -> list[Line]:
-    """The lines in a mask, which is used up."""
+    lines, unread = _by_landmarks(mask, atlas)
+    return lines + list(_leftovers(unread, atlas, alone=not lines))
+
+
+def _by_landmarks(mask: Pixels, atlas: Atlas) -> tuple[list[Line], Pixels]:
+    """The lines that have a landmark, and the ink that is left."""
     lines: list[Line] = []
-    votes = _votes(Marks(mask), atlas) if mask.any() else {}
+    unread, votes = mask.copy(), _votes(Marks(mask), atlas)
     for baseline in sorted(votes, key=lambda baseline: -sum(box.area for box in votes[baseline])):
-        # Ink that has been read is erased, and with it any second opinion about its baseline.
-        if landmarks := [box for box in votes[baseline] if mask[box.slices].any()]:
+        # Ink that has been read has no second say in where its baseline is.
+        if landmarks := [box.x for box in votes[baseline] if unread[box.center.y, box.x : box.right].any()]:
             for line in _read_along(mask, baseline, atlas):
                 box = box_of(line)
-                if any(box.x <= landmark.x < box.right for landmark in landmarks):
+                if any(box.x <= x < box.right for x in landmarks):
                     lines.append(line)
-                    mask[box.slices] = 0
-    return lines + list(_leftovers(mask, atlas, alone=not lines))
+                    unread[box.slices] = 0
+    return lines, unread
 
 
 def inks_in(pixels: Pixels, learned: Palette, atlas: Atlas) -> Pixels:
@@ -67,18 +73,12 @@ def inks_in(pixels: Pixels, learned: Palette, atlas: Atlas) -> Pixels:
     shadows = cv2.dilate(mask, np.ones((5, 5), np.uint8)) > 0
     for color in stem_colors(pixels, 4 if len(pixels) < 4 * atlas.height else 12, _SHARP, ignore=shadows):
         own = color_mask(pixels, [color])
-        area = cv2.countNonZero(own)
-        if area < own.size / 2 and _known_ink(own, atlas) >= min(0.3 * area, 2 * atlas.height):
-            mask |= own
+        left, top, width, height = cv2.boundingRect(own)
+        if cv2.countNonZero(own) < own.size / 2:
+            lines, _ = _by_landmarks(own[top : top + height, left : left + width], atlas)
+            if any(confidence_of(line) >= 0.5 for line in lines):
+                mask |= own
     return mask
-
-
-def _known_ink(mask: Pixels, atlas: Atlas) -> int:
-    """How much ink lies in learned shapes on the best baseline."""
-    left, top, width, height = cv2.boundingRect(mask)
-    mask = mask[top : top + height, left : left + width]
-    votes = _votes(Marks(mask), atlas).values()
-    return max((sum(cv2.countNonZero(mask[box.slices]) for box in boxes) for boxes in votes), default=0)
 
 
 def _votes(marks: Marks, atlas: Atlas) -> dict[_Baseline, list[Box]]:
@@ -125,11 +125,11 @@ def _known_characters(lines: list[Line]) -> int:
 
 
 def _read_along(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> list[Line]:
-    rows, uneven = _band(mask, baseline, atlas)
-    band, above = rows[_ACCENT_ROWS + 1 :], rows[: _ACCENT_ROWS + 1]
-    doubtful = uneven
-    # Ink that floats just above the band is an unlearned accent, unless it hangs from another line.
-    if above.any() and not above[0].any() and baseline.y >= (atlas.rise + _ACCENT_ROWS) * baseline.scale:
+    rows, doubtful = _band(mask, baseline, atlas)
+    band, above = rows[_MARGIN:], rows[:_MARGIN]
+    # Ink that floats just above the band is an unlearned accent, unless there is another line up there.
+    top = baseline.y - (atlas.rise + _MARGIN) * baseline.scale
+    if top >= 0 and above.any() and not mask[top].any():
         doubtful = doubtful | above.any(axis=0)
     any_doubt = doubtful.any()
     data, stride = atlas.packed(band), atlas.stride
@@ -151,15 +151,20 @@ def _read_along(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> list[Line]:
 def _band(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> tuple[Bits, Bits]:
     """The rows round a baseline at the font's own size, and the columns that are not whole blocks."""
     y, scale, phase = baseline
-    top, height = y - (atlas.rise + _ACCENT_ROWS + 1) * scale, atlas.height + _ACCENT_ROWS + 1
+    top, height = y - (atlas.rise + _MARGIN) * scale, atlas.height + 2 * _MARGIN
     width = (mask.shape[1] - phase) // scale
     rows = np.zeros((height * scale, width * scale), bool)
     inside = mask[max(0, top) : max(0, top + len(rows)), phase : phase + width * scale]
     rows[max(0, -top) : max(0, -top) + len(inside)] = inside
+    if rows[0].any() or rows[-1].any():
+        # In crowded text, letters of the lines above and below reach into the band.
+        marks, middle = Marks(rows.view(np.uint8)), (_MARGIN + atlas.rise - atlas.rise // 3) * scale
+        foreign = (marks.y == 0) & (marks.h < middle) | (marks.y > middle) & (marks.y + marks.h == len(rows))
+        rows &= ~foreign[marks.labels]
     if scale == 1:
-        return rows, np.zeros(width, bool)
+        return rows[:-_MARGIN], np.zeros(width, bool)
     filled = rows.reshape(height, scale, -1).sum(axis=1).reshape(height, width, scale).sum(axis=2)
-    return filled > 0, (filled[_ACCENT_ROWS + 1 :] % scale**2).any(axis=0)
+    return filled[:-_MARGIN] > 0, (filled[_MARGIN:-_MARGIN] % scale**2).any(axis=0)
 
 
 def _rejoined(placed: list[_Placed], data: bytes, atlas: Atlas) -> list[_Placed]:
@@ -218,12 +223,11 @@ def _spelled(choices: list[tuple[str, ...]]) -> str:
     spelled = ""
     for at, texts in enumerate(choices):
         following = choices[at + 1] if at + 1 < len(choices) else ("",)
+        # A word that starts with "l" goes on with a vowel; "It", "In" and "I'm" do not.
+        initial_i = "I" in texts and not any(map(str.isalpha, spelled)) and not set(following) & set("aeiouy")
         if digits >= len(letters) and (digits or "I" not in texts):
             kinds = (str.isdigit, str.isupper)
-        elif len(letters) > 1 and letters.isupper():
-            kinds = (str.isupper, str.isalpha)
-        # A word that starts with "l" goes on with a vowel; "It", "In" and "I'm" do not.
-        elif "I" in texts and not any(map(str.isalpha, spelled)) and not set(following) & set("aeiouy"):
+        elif initial_i or (len(letters) > 1 and letters.isupper()):
             kinds = (str.isupper, str.isalpha)
         else:
             kinds = (str.islower, str.isalpha)

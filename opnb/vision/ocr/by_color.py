@@ -19,7 +19,8 @@ _SHARP = 100
 
 
 def strips_by_color(pixels: Pixels, colors: Palette) -> list[Strip]:
-    return [Strip(*row) for row in find_rows(color_mask(pixels, colors), tallest=len(pixels))]
+    mask = color_mask(pixels, colors)
+    return [] if mask.all() else [Strip(*row) for row in find_rows(mask, tallest=len(pixels))]
 
 
 def is_hard_edged(strip: Strip, pixels: Pixels) -> bool:
@@ -67,15 +68,13 @@ def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
     return strip._replace(box=box.scale(step).shift(*strip.box[:2]), ink=ink[box.slices], letters=letters)
 
 
-def strips_in_flat_colors(pixels: Pixels, known: list[Strip]) -> list[Strip]:
+def strips_in_flat_colors(pixels: Pixels, settled: NDArray[np.bool_]) -> list[Strip]:
     """Scenery, shadows and outlines confuse contrast. The exact colours of bitmap text lift it off cleanly.
 
-    The `known` strips need no second look.
+    What is `settled` needs no second look.
     """
-    done = np.zeros(pixels.shape[:2], bool)
+    done = cv2.dilate(settled.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
     whole = Box(0, 0, pixels.shape[1], len(pixels))
-    for strip in known:
-        done[(strip.box.pad(1).clip(whole) or strip.box).slices] = True
     strips = []
     # Light before dark, which is more often the shadow.
     words = sorted(_flat_words(pixels, done), key=lambda word: (not _is_light(word[1]), -word[0].w))

@@ -60,18 +60,25 @@ class _Chain:
         return [band for band in self._bands if band not in before]
 
 
-def bridges(chain: list[Mark]) -> Iterator[tuple[Mark, range]]:
-    """Letters that have run into the line above or below, each with the rows where the two may meet."""
-    if len(chain) < 4:
-        return
-    body = _body(chain)
-    reach = body.h // 2
-    for mark in chain:
-        over, under = body.y - mark.y, mark.bottom - body.bottom
-        if under >= 0.7 * body.h and over < reach:
-            yield mark, range(body.bottom, body.bottom + reach + 1)
-        elif over >= 0.8 * body.h and under < reach:
-            yield mark, range(body.y - reach - 1, body.y)
+def bridges(chains: list[list[Mark]]) -> Iterator[tuple[Mark, range]]:
+    """Marks in which a letter has run into one of the next line, each with the rows where they may meet."""
+    in_band = defaultdict(list)
+    for chain in chains:
+        if len(chain) >= 3:
+            typical = median_low(mark.h for mark in chain)
+            letters = [mark for mark in chain if mark.h <= 1.5 * typical]
+            top, bottom = median_low(mark.y for mark in letters), median_low(mark.bottom for mark in letters)
+            reach = 3 * (bottom - top)
+            in_band[top // _BAND].append((top, bottom, chain[0].x - reach, chain[-1].right + reach))
+    for mark in (mark for chain in chains for mark in chain if mark.h >= 10):
+        nearby = (line for band in range(mark.y // _BAND, mark.bottom // _BAND + 1) for line in in_band[band])
+        spanned = sorted(
+            (top, bottom)
+            for top, bottom, left, right in nearby
+            if left <= mark.x <= right and mark.y <= top and bottom <= mark.bottom < top + 5 * (bottom - top)
+        )
+        if spanned and spanned[0][1] < spanned[-1][0]:
+            yield mark, range(spanned[0][1], spanned[-1][0])
 
 
 def without_pictures(chain: list[Mark]) -> Iterator[list[Mark]]:
@@ -116,7 +123,7 @@ def _body(chain: list[Mark]) -> Box:
 
 def _is_bullet(first: Mark, rest: list[Mark]) -> bool:
     """A radio button or an icon: as wide as high, larger than its label, apart from it, off its baseline."""
-    if first.h < 10 or first.w < 0.85 * first.h or rest[0].x - first.right < 0.25 * first.h:
+    if first.h < 10 or first.w < 0.85 * first.h or rest[0].x - first.right < 0.2 * first.h:
         return False
     baseline = median_low(mark.bottom for mark in rest)
     label = baseline - min(mark.y for mark in rest)

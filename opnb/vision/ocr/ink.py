@@ -33,13 +33,24 @@ def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
     """The strokes that are lighter than their surroundings, then those that are darker."""
     luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     red, green, blue = cv2.split(pixels)
-    # Luma alone would lose blue on black and yellow on white.
-    light = cv2.addWeighted(luma, 0.5, cv2.max(cv2.max(red, green), blue), 0.5, 0)
-    dark = cv2.addWeighted(luma, -0.5, cv2.min(cv2.min(red, green), blue), -0.5, 255)
-    for brightness in light, dark:
-        strength = cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH)
-        floor = cv2.max(cv2.convertScaleAbs(cv2.dilate(strength, _NEARBY), alpha=0.35), FAINTEST)
-        yield Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE))
+    most, least = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    # Luma alone would lose blue on black, and yellow on white.
+    light, dark = cv2.addWeighted(luma, 0.5, most, 0.5, 0), cv2.addWeighted(luma, -0.5, least, -0.5, 255)
+    for main, second in (light, least), (dark, ~most):
+        layer, peaks = _layer(main, FAINTEST)
+        yield layer
+        # That in turn loses white on yellow, and black on blue.
+        extra, _ = _layer(second, 2 * FAINTEST)
+        if cv2.countNonZero(missed := extra.mask & cv2.compare(peaks, 1.5 * FAINTEST, cv2.CMP_LT)):
+            yield extra._replace(mask=missed)
+
+
+def _layer(brightness: Pixels, faintest: int) -> tuple[Layer, Pixels]:
+    """A layer, and the greatest strength near each pixel."""
+    strength = cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH)
+    peaks = cv2.dilate(strength, _NEARBY)
+    floor = cv2.max(cv2.convertScaleAbs(peaks, alpha=0.35), faintest)
+    return Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE)), peaks
 
 
 def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:

@@ -65,7 +65,7 @@ def _blocks(mask: Pixels) -> list[tuple[int, int]]:
 
 def _rows_in(mask: Pixels, tallest: int, fewest: int, cut_off: bool) -> list[Row]:
     marks, usable, chains = _sorted_out(mask, tallest)
-    if joints := [joint for chain in chains if is_orderly(chain) for joint in bridges(chain)]:
+    if joints := list(bridges(chains)):
         marks, usable, chains = _sorted_out(_severed(marks, joints), tallest)
     parts = (part for chain in chains if len(chain) >= fewest for part in without_pictures(chain))
     lines = [_Draft(box, part, []) for part in parts if (box := box_around(part)).h >= _SHORTEST_LINE]
@@ -143,7 +143,7 @@ def _is_over(mark: Mark, line: _Draft, cut_off: bool) -> bool:
 
 
 def _joined(drafts: list[_Draft]) -> list[_Draft]:
-    """Mend the lines that broke at punctuation: with its space, a colon makes a wide gap between letters."""
+    """Mend lines that broke beside an icon, or at the wide gap that a colon and its space leave."""
     joined: list[_Draft] = []
     last_in_band: dict[int, int] = {}
     for draft in sorted(drafts):
@@ -161,6 +161,6 @@ def _joined(drafts: list[_Draft]) -> list[_Draft]:
 
 def _continues(one: _Draft, other: _Draft) -> bool:
     lower, taller = sorted((one.box.h, other.box.h))
-    if not (one.punctuation or other.punctuation) or other.box.x - one.box.right > 1.3 * taller:
+    if other.box.x - one.box.right > (1.3 if one.punctuation or other.punctuation else 0.6) * taller:
         return False
     return one.box.union(other.box).h <= 1.3 * taller and lower >= 0.45 * taller

@@ -22,7 +22,7 @@ class Mark(NamedTuple):
 
 
 class Marks:
-    """Mark `n` has the value `n` in `labels`, and row `n` of each array. The background is 0, with no area."""
+    """Mark `n` has the value `n` in `labels`, and place `n` in each array. The background has no area."""
 
     def __init__(self, mask: Pixels) -> None:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)

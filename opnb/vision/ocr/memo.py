@@ -19,7 +19,7 @@ _ENTRY_BYTES = 500
 class Memo(Generic[Value]):
     """Keeps the results of a pure function of pixels, by their digest, and drops the least recently used.
 
-    `size_of` estimates a result's bytes, of which it holds at most `capacity`. Callers must not alter results.
+    `size_of` estimates a result's bytes, of which it holds at most `capacity`. Results are read-only.
     """
 
     def __init__(self, capacity: int, size_of: Callable[[Value], int]) -> None:

@@ -22,6 +22,8 @@ _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _STOPS = ".,:;"
 _LETTER = "x"
 _FIRM = 127
+_FRACTION = re.compile(r"[.,:]\d")
+_INITIAL = re.compile("[B-HJ-Z]")
 _NUMBER = re.compile(r"[-=~]?[.,:;0-9]*[0-9][.,:;]*")
 
 
@@ -54,10 +56,12 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
 
 
 def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
-    """Whether the space between two words is only the room that a narrow mark has on both its sides."""
+    """Whether the space between two words is only the room round a narrow mark, or after a capital."""
     gap = word.box.x - before.box.right
-    if not word.text.strip(_STOPS):
+    if not word.text.strip(_STOPS) or (before.text[-1].isdigit() and _FRACTION.match(word.text)):
         return gap < 0.6 * len(ink)
+    if _INITIAL.fullmatch(before.text) and word.text[0].islower():
+        return gap < 0.27 * len(ink)
     if not (word.text[0].isdigit() and before.text[-1] in _STOPS and before.text[-2:-1].isdigit()):
         return False
     pieces = runs(ink[:, before.box.x : before.box.right].max(axis=0) > VISIBLE)

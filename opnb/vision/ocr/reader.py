@@ -1,5 +1,6 @@
 """Reading every line of a picture with Tesseract, and keeping what proves to be text."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ def _read_at_own_size(pixels: Pixels, colors: Palette | None, language: str) -> 
 
 def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
     settled = np.zeros(pixels.shape[:2], bool)
-    readings = []
-    for strip in _candidates(pixels, colors):
+    readings: list[_Reading] = []
+    for strip in _in_colors(pixels, colors) if colors else _in_any_color(pixels, settled):
         # What has the picture to itself is what the user pointed at, so it gets the benefit of the doubt.
         alone = not readings and strip.clutter <= PLAIN and 5 * strip.box.h >= len(pixels)
         trusted = bool(colors) or alone
@@ -53,24 +54,27 @@ def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
             continue
         line = _placed(recognize(strip.ink, language), strip)
         if line and _is_text(line, strip, trusted):
-            merit = sum(word.confidence**2 * (0.1 + sum(map(str.isalnum, word.text))) for word in line)
-            readings.append(_Reading(merit * strip.box.h**0.5, strip.box, line))
-            settled[strip.box.slices] |= confidence_of(line) >= SURE
+            merit = sum(word.confidence**3 * (0.1 + sum(map(str.isalnum, word.text))) for word in line)
+            readings.append(_Reading(merit * strip.box.h**0.25, strip.box, line))
+            if confidence_of(line) >= SURE:
+                settled[strip.box.slices] = True
     return _without_overlaps(readings, np.zeros_like(settled))
 
 
-def _candidates(pixels: Pixels, colors: Palette | None) -> list[Strip]:
-    """Everything that may be a line. Of several pictures of one line, the truest comes first."""
-    if colors:
-        exact = strips_by_color(pixels, colors)
-        if any(len(pixels) < 2 * strip.box.h and is_hard_edged(strip, pixels) for strip in exact):
-            return exact
-        smoothed = (smoothed_in(colors, strip, pixels) for strip in strips_by_contrast(pixels))
-        return [*filter(None, smoothed), *exact]
+def _in_colors(pixels: Pixels, colors: Palette) -> Iterator[Strip]:
+    """What may be a line in the given colours. Of several pictures of one line, the truest comes first."""
+    exact = strips_by_color(pixels, colors)
+    if not any(len(pixels) < 2 * strip.box.h and is_hard_edged(strip, pixels) for strip in exact):
+        yield from filter(None, (smoothed_in(colors, strip, pixels) for strip in strips_by_contrast(pixels)))
+    yield from exact
+
+
+def _in_any_color(pixels: Pixels, settled: NDArray[np.bool_]) -> Iterator[Strip]:
+    """Likewise. The caller marks what it has read for sure in `settled` as it goes, to spare later work."""
     found = strips_by_contrast(pixels)
-    spotless = [strip for strip in found if strip.clutter == 0 and strip.orderly]
-    rest = [strip for strip in found if strip.clutter > 0 or not strip.orderly]
-    return spotless + strips_in_flat_colors(pixels, spotless) + rest
+    yield from (strip for strip in found if strip.clutter == 0 and strip.orderly)
+    yield from strips_in_flat_colors(pixels, settled)
+    yield from (strip for strip in found if strip.clutter > 0 or not strip.orderly)
 
 
 def _worth_reading(strip: Strip) -> bool:
@@ -103,7 +107,7 @@ def _without_overlaps(readings: list[_Reading], taken: NDArray[np.bool_]) -> lis
     """Where a line and its shadow, say, were both read, the better reading stays."""
     lines = []
     for _, box, line in sorted(readings, reverse=True):
-        if taken[box.slices].mean() < 0.4:
+        if taken[box.slices].mean() < (0.4 if confidence_of(line) >= SURE else 0.2):
             taken[box.slices] = True
             lines.append(line)
     return lines

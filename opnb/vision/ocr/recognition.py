@@ -88,7 +88,7 @@ def _voted(readings: list[Line]) -> Line:
 
 def _read(ink: Pixels, pieces: list[tuple[int, int]], style: _Style, language: str) -> Line:
     baseline = baseline_of(ink)
-    page, source = _drawn(ink, pieces, baseline, style)
+    page, source = _drawn(ink, baseline, style)
     readings = tesseract.read_line(page, language)
     starts = _word_starts([int(source[min(each.left, len(source) - 1)]) for each in readings], pieces)
     words = []
@@ -100,14 +100,11 @@ def _read(ink: Pixels, pieces: list[tuple[int, int]], style: _Style, language: s
     return mended(words, ink, baseline)
 
 
-def _drawn(
-    ink: Pixels, pieces: list[tuple[int, int]], baseline: int, style: _Style
-) -> tuple[Pixels, NDArray[np.intp]]:
+def _drawn(ink: Pixels, baseline: int, style: _Style) -> tuple[Pixels, NDArray[np.intp]]:
     """The strip as print on paper, and the column of the strip that each of its columns comes from."""
-    columns = _with_clear_spaces(pieces, *ink.shape)
     # Room for descenders is left even where there are none, so that every line sits alike.
     height = max(len(ink), round(1.25 * baseline))
-    border = 2
+    columns, border = _with_clear_spaces(ink, height), 2
     small = np.pad(ink[:, columns], ((border, border + height - len(ink)), (border, border)))
     zoom = _HEIGHT / height
     size = max(1, round(small.shape[1] * zoom * style.stretch)), round(len(small) * zoom)
@@ -127,16 +124,16 @@ def _drawn(
     return page, columns[source.round().astype(np.intp).clip(0, len(columns) - 1)]
 
 
-def _with_clear_spaces(pieces: list[tuple[int, int]], height: int, width: int) -> NDArray[np.intp]:
+def _with_clear_spaces(ink: Pixels, height: int) -> NDArray[np.intp]:
     """The strip's columns, with some repeated: small fonts have spaces too narrow for Tesseract."""
-    repeats = np.ones(width, np.intp)
-    gaps = [(a[1], b[0] - a[1]) for a, b in pairwise(pieces)]
+    repeats = np.ones(ink.shape[1], np.intp)
+    gaps = [(a[1], b[0] - a[1]) for a, b in pairwise(runs(ink.max(axis=0) > VISIBLE // 2))]
     if len(gaps) > 2:
-        narrowest = max(median(gap for _, gap in gaps) + 2, 0.27 * height)
+        narrowest = max(median(gap for _, gap in gaps) + 2, 0.265 * height)
         for start, gap in gaps:
             if gap >= narrowest:
                 repeats[start + gap // 2] += max(0, round(height / 2 - gap))
-    return np.arange(width).repeat(repeats)
+    return np.arange(len(repeats)).repeat(repeats)
 
 
 def _word_starts(hints: list[int], pieces: list[tuple[int, int]]) -> list[int]:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
+from opnb.vision.ocr.marks import runs
 
 _ACROSS = np.ones((1, 41), np.uint8)
 _HAIRLINE = np.ones((1, 27), np.uint8)
@@ -30,7 +31,24 @@ def without_rules(mask: Pixels) -> Pixels:
             x, y, w, h = cv2.boundingRect(outline)
             if w <= 4 and reached[y : y + _CORNER, x : x + w].any():
                 rules[y : y + h, x : x + w] |= sides[y : y + h, x : x + w]
-    return mask & ~rules
+    return mask & ~(rules | _cell_border(mask))
+
+
+def _cell_border(mask: Pixels) -> Pixels:
+    """The lines or bevel round a picture of one small cell, which would pass for an L, a T or a 4."""
+    height, width = mask.shape
+    border = np.zeros_like(mask)
+    if 12 <= height <= len(_DOWN) and 0.9 * height <= width <= 3 * height:
+        rim = height // 6
+        rows = [y for y in (*range(rim), *range(height - rim, height)) if _spans(mask[y])]
+        columns = [x for x in (*range(rim), *range(width - rim, width)) if _spans(mask[:, x])]
+        if rows and columns:
+            border[rows] = border[:, columns] = 255
+    return border
+
+
+def _spans(line: Pixels) -> bool:
+    return any(end - start >= 0.75 * len(line) for start, end in runs(line > 0))
 
 
 def _strokes(mask: Pixels, shape: Pixels) -> Pixels:

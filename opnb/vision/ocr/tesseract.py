@@ -95,11 +95,11 @@ def _read_with_program(image: Pixels, language: str) -> list[Reading]:
 
     if not shutil.which("tesseract"):
         raise _no_tesseract()
+    _require(language)
     settings = " ".join(f"-c {name}={value}" for name, value in _SETTINGS.items())
     try:
         table = pytesseract.image_to_data(image, language, f"--psm {_RAW_LINE} --oem {_LSTM_ONLY} {settings}")
     except pytesseract.TesseractError as error:
-        _folder_of(language)
         raise NotInstalled(f"Tesseract failed: {error.message} Install it again.") from error
     rows = (row.split("\t") for row in table.splitlines()[1:])
     # The program does not say which words it knows, so none may be taken for a misreading.
@@ -107,6 +107,12 @@ def _read_with_program(image: Pixels, language: str) -> list[Reading]:
         Reading(text.strip(), int(left), int(left) + int(width), float(confidence) / 100, True)
         for *_, left, _, width, _, confidence, text in rows
     ]
+
+
+@functools.cache
+def _require(language: str) -> None:
+    """Asked for two languages of which it lacks one, the program would go on without it."""
+    _folder_of(language)
 
 
 def _folder_of(language: str) -> Path:

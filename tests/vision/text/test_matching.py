@@ -1,0 +1,139 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opnb import BadArgument, Box, Text
+from opnb.vision.ocr import phrases
+from opnb.vision.ocr.numbers import first_number
+from opnb.vision.ocr.words import Word
+
+# Letters that OCR confuses, so that near misses are common. Only "rn", "vv" and "I" are forgiven among them.
+words = st.text("aceoilhmt", min_size=1, max_size=6)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "read"),
+    [
+        ("You get some logs", "00:05 you get some LOGS."),
+        ("You get some logs", "Y0u get sorne 1ogs"),
+        ("You get some logs", "Youget so me Iogs"),
+        ("Tree: Chop", "Tree; Chop / 2 more"),
+        ("level 10", "(level-1O)"),
+        ("I should cook", "| should cook"),
+        ("It's done", "It’s done"),
+        ("1000 coins", "1,000 coins"),
+        ("café", "cafe\u0301"),
+        ("+", "2 + 2"),
+        ("...", "wait..."),
+        ("保存", "文件保存完毕"),
+        ("second", "first\nsecond"),
+    ],
+)
+def test_slips_are_forgiven(phrase, read):
+    assert Text(phrase).matches(read)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "read"),
+    [
+        ("You get some logs", "You get some legs"),
+        ("You get some logs", "You get some log"),
+        ("You get some logs", "You get no logs"),
+        ("You get some logs", "You get some l\ufffdgs"),
+        ("You fail to climb", "You fall to climb"),
+        ("You burn the corn", "You bum the com"),
+        ("Save", "Saved"),
+        ("lock", "unlock"),
+        ("can", "can't"),
+        ("so", "50"),
+        ("10", "lo"),
+        ("level 10", "level 18"),
+        ("level 1", "level 12"),
+        ("level 12", "level 1 2"),
+        ("5 coins", "1.5 coins"),
+        ("5 coins", "-5 coins"),
+        ("-5 coins", "5 coins"),
+        ("15 coins", "1.5 coins"),
+        ("500", "1,500"),
+        ("slot B8", "slot 88"),
+        ("105", "10s"),
+        ("C++", "C"),
+    ],
+)
+def test_one_word_or_number_is_never_taken_for_another(phrase, read):
+    assert not Text(phrase).matches(read)
+
+
+@given(words, words)
+def test_words_match_only_themselves(one, other):
+    assert Text(f"the {one} here").matches(f"the {other} here") == (one == other)
+
+
+@given(st.integers(-2000, 2000), st.integers(-2000, 2000))
+def test_numbers_match_only_themselves(one, other):
+    assert Text(f"got {one} logs").matches(f"got {other:,} logs") == (one == other)
+    assert Text(f"got {one} logs").matches(f"got {one:,} logs")
+
+
+@given(st.text(min_size=1, max_size=20).map(lambda text: " ".join(text.split())).filter(bool))
+def test_any_phrase_matches_itself(phrase):
+    assert Text(phrase).matches(phrase)
+
+
+def test_a_similar_letter_is_forgiven_only_in_a_doubtful_word():
+    def found(doubtful):
+        read = [Word(text, Box(0, 0, 1, 1), 0.5, doubtful) for text in ("copper", "orc")]
+        return any(phrases.Phrase("copper ore", fuzzy=True).hits(read))
+
+    assert (found(True), found(False)) == (True, False)
+
+
+def test_without_fuzzy_only_the_case_may_differ():
+    text = Text("Tree: Chop", fuzzy=False)
+    assert [text.matches(read) for read in ("tree: chop", "Tree Chop", "Tree: Ch0p")] == [True, False, False]
+
+
+def test_regular_expressions_keep_their_flags():
+    assert Text(re.compile(r"level \d+", re.IGNORECASE)).matches("LEVEL 12")
+    assert not Text(r"level \d+", regex=True).matches("LEVEL 12")
+    assert not Text(r"level \d+").matches("level 12")
+
+
+def test_a_runaway_expression_is_stopped(monkeypatch):
+    monkeypatch.setattr(phrases, "_REGEX_SECONDS", 0.05)
+    with pytest.raises(BadArgument, match="nested repeats"):
+        Text(r"(a|aa)+$", regex=True).matches("a" * 80 + "!")
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("Gold: 1,250.", 1250),
+        ("$1,250.75", 1250.75),
+        ("1.250.000", 1250000),
+        ("1.250,5", 1250.5),
+        ("3,5", 3.5),
+        (".5", 0.5),
+        ("-$40", -40),
+        ("(level-9)", 9),
+        ("12K", 12000),
+        ("1.1M", 1100000),
+        ("12km", 12),
+        ("1O5", 105),
+        ("Ore: O", 0),
+        ("Lvl7", 7),
+        ("I am old", None),
+        ("1.2.3", None),
+        ("1\ufffd", None),
+        ("\ufffd.5", None),
+    ],
+)
+def test_numbers(text, number):
+    assert first_number(text) == number
+
+
+@given(st.integers(-(10**15), 10**15))
+def test_integers_read_back(number):
+    assert first_number(f"x {number:,} y") == first_number(f"{number}") == number
