@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from opnb.core.errors import BadArgument, BadFile
@@ -96,6 +96,9 @@ class History:
                 rest = made.lines[0].removeprefix(map_code)
                 line = map_code + rest.replace(Written.of(old).code, Written.of(new).code, 1)
                 self._done[-2:] = [_Step(made.title, [line], made.before, renamed.after)]
+                # A rename leaves the entry's files as they are. Saved afresh, they take its real name.
+                self.map.restore(replace(renamed.after.content, entries=before))
+                self._restore(renamed.after)
 
     def undo(self) -> None:
         with self._lock:

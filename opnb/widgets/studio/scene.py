@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from opnb.core.errors import Error
-from opnb.core.frame import Pixels, encode_png
+from opnb.core.frame import Frame, Pixels, encode_png
 from opnb.core.geometry import Box
 from opnb.core.secrets import redact
 from opnb.vision.blobs import Mask
@@ -77,7 +77,7 @@ def detail(view: View, label: str, marks: list[Mark]) -> Json:
     elif isinstance(thing, Color):
         shown["color"] = {"space": thing.space, "lo": thing.lo, "hi": thing.hi, "min_area": thing.min_area}
     elif isinstance(thing, Text):
-        shown |= {"lines": _lines(view, label), "text": _text(view, label, thing)}
+        shown |= {"lines": _lines(view, label, thing), "text": _text(view, label, thing)}
     elif isinstance(thing, Grid):
         names = [match.text for match in view.find(label)[:MOST_BOXES]]
         shape = {"rows": thing.rows, "cols": thing.cols, "gutter": thing.gutter, "flipped": thing.flipped}
@@ -167,22 +167,36 @@ def _scores(view: View, label: str, sprite: Sprite, marks: list[Mark]) -> Json:
     }
 
 
-def _lines(view: View, label: str) -> list[Json]:
-    """Each row of text. Its box spans the area, so it also holds any words that could not be read."""
+def _lines(view: View, label: str, text: Text) -> list[Json]:
+    """Each row of text, and what the entry reads there."""
     try:
         area = view.searched(label, None)
     except NotPlaced:
         return []
+    # A half-taught font cannot tell where its unknown glyphs end, so the rows are found without it.
+    unaided = Text(colors=text.colors, language=text.language)
+    rows = _rows(unaided, view.frame, area) or (
+        _rows(Text(colors=text.colors, font=text.font), view.frame, area) if text.font else []
+    )
+    lines = []
+    for box, said in rows[:_MOST_CANDIDATES] or [(area, "")]:
+        said = _reader(view, label).read(view.frame, box) if text.font else said
+        lines.append({"box": box, "text": redact(" ".join(said.split()))})
+    return lines
+
+
+def _rows(text: Text, frame: Frame, area: Box) -> list[tuple[Box, str]]:
+    """Each row spans the area, so that it also holds any words that could not be read."""
     rows: list[tuple[Box, str]] = []
     # With no Tesseract there is nothing to list, yet a font can still be taught.
     with suppress(Error):
-        for line in _reader(view, label).lines(view.frame):
-            box, text = Box(area.x, line.box.y - 1, area.w, line.box.h + 2), line.text or ""
+        for line in text.lines(frame, area):
+            box, said = Box(area.x, line.box.y - 1, area.w, line.box.h + 2), line.text or ""
             if rows and rows[-1][0].contains(box.center):
-                before, said = rows.pop()
-                box, text = box.union(before), f"{said} {text}"
-            rows.append((box.clip(area) or area, text))
-    return [{"box": box, "text": redact(text)} for box, text in rows[:_MOST_CANDIDATES] or [(area, "")]]
+                before, begun = rows.pop()
+                box, said = box.union(before), f"{begun} {said}"
+            rows.append((box.clip(area) or area, said))
+    return rows
 
 
 def _text(view: View, label: str, text: Text) -> Json:

@@ -1,0 +1,92 @@
+"""A whole map made by pointing in real JupyterLab, judged by the game's own state."""
+
+from playwright.sync_api import expect
+
+import opnb
+from opnb import Box
+from tests.support.cockpit import CockpitView, grove_cell
+from tests.support.studio import Hands, contents, replayed
+
+STATE = "screen.evaluate('grove.state()')"
+CHAT = (4, 566, 960, 126)
+
+PLAY = """\
+def play(screen):
+    before = screen.evaluate("grove.state()")
+    opnb.Controller(screen, opnb.Map.load("my-grove")).run(opnb.Macro(
+        repeat(
+            click("tree"),
+            wait(text("You get some logs", region="chat", new=True), timeout=60),
+            until=count("log", region="inventory") >= 3,
+        ),
+        click("bank"),
+        wait(gone("log"), timeout=60),
+    ))
+    after = screen.evaluate("grove.state()")
+    return after["bank"]["log"] - before["bank"]["log"], set(after["clicks"][len(before["clicks"]):])"""
+
+AT_SCALE_2 = """\
+screen.close()
+screen = opnb.Browser(opnb.demo_url(seed=5, speed=8, surprises=False), scale=2)"""
+
+
+def test_a_grove_map_built_by_gestures_plays_after_a_resize_and_at_scale_2(lab):
+    notebook = lab.open(grove_cell(seed=3, speed=8, surprises=False), PLAY, AT_SCALE_2, size=(1300, 1100))
+    notebook.run(1, 0)
+    cockpit = CockpitView(notebook)
+    cockpit.wait_for("Live")
+
+    def thing(kind):
+        things = notebook.value(STATE)["things"]
+        return next(Box.of(each["box"]) for each in things if each["kind"] == kind and each["ready"])
+
+    def play():
+        assert notebook.value("play(screen)") == (3, {"tree", "bank"})
+
+    # One tree is chopped by hand, so that there is a log and a chat line to point at.
+    cockpit.click(*thing("tree").center)
+    state = notebook.until(f"(s := {STATE})['logs'] == 1 and not s['busy'] and s")
+    cockpit.button("Studio").click()
+    hands = Hands(notebook)
+    assert notebook.value("len(bot.map), len(bot.map.frames)") == (0, 0)
+
+    hands.make("Sprite", Box.of(state["slots"][0]).pad(-4), "log")
+    hands.make("Grid", Box.of(state["slots"][9]).center, "inventory")
+    hands.make("Sprite", thing("bank").pad(4), "bank")
+    hands.make("Text", CHAT, "chat")
+    last = len(state["chat"])
+    says = hands.field(f"Line {last} says")
+    expect(says).not_to_have_value("")
+    for number, line in enumerate(state["chat"], 1):
+        with hands.writing(line):
+            hands.field(f"Line {number} says").clear()
+            hands.page.keyboard.type(f"{line}\n")
+    expect(hands.field("Font")).to_contain_text("Learned")
+
+    hands.button("Go live").click()
+    expect(hands.button("Freeze")).to_be_visible()
+    trees = notebook.until(f"all(t['ready'] for t in {STATE}['things']) and {STATE}['things']")
+    hands.make("Sprite", thing("tree").pad(4), "tree")
+    standing = sum(each["kind"] == "tree" for each in trees)
+    expect(hands.card("tree").locator(".st-count")).to_have_text(str(standing))
+    with hands.writing('.pin("frame'):
+        hands.button("Right").click()
+
+    saved = opnb.Map.load(notebook.folder / "maps" / "my-grove")
+    assert (saved["inventory"].rows, saved["inventory"].cols) == (7, 4)
+    assert saved.check().results
+    assert contents(replayed(hands.script(), saved, "bot.map")) == contents(saved)
+    hands.button("Go live").click()
+    play()
+
+    # The game is now drawn half as large, and off center.
+    notebook.value("screen.resize((900, 560))")
+    expect(hands.canvas).to_have_css("aspect-ratio", "900 / 560")
+    with hands.writing("bot.map.fit("):
+        hands.button("Fit").click()
+    play()
+
+    notebook.page.evaluate("document.activeElement.blur()")
+    notebook.run(2)
+    assert notebook.value("screen.frame().size") == (2560, 1440)
+    play()
