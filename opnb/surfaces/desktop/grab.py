@@ -4,13 +4,13 @@ import math
 import threading
 import time
 
-import cv2
 import mss
 import numpy as np
 
 from opnb.core.errors import SurfaceError
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
+from opnb.surfaces.bgrx import to_rgb
 from opnb.surfaces.surface import DISPLAY_FRAME
 
 
@@ -22,8 +22,7 @@ def grab(screen: mss.MSS, area: Box) -> Pixels:
             f"The screen cannot be read at {area} ({error}). If it is locked, unlock it. "
             "If the monitors changed, open a new Desktop."
         ) from error
-    bgra = np.frombuffer(shot.raw, np.uint8).reshape(shot.height, shot.width, 4)
-    return np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB))
+    return to_rgb(np.frombuffer(shot.raw, np.uint8).reshape(shot.height, shot.width, 4))
 
 
 class PolledFrames:

@@ -12,12 +12,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.surfaces.bgrx import to_rgb
 from opnb.surfaces.x11.connection import COOKIE_SCHEME, Connection
 from opnb.surfaces.x11.tether import Tethered, require
 
@@ -74,7 +74,7 @@ class Xvfb:
         connection.call(lambda display: display.grab_server())
         try:
             connection.sync()
-            return np.asarray(cv2.cvtColor(self._screen[box.slices], cv2.COLOR_BGRA2RGB))
+            return to_rgb(self._screen[box.slices])
         finally:
             connection.call(lambda display: display.ungrab_server())
 
