@@ -53,6 +53,8 @@ class Atlas:
         self.landmarks: dict[tuple[int, int, int], set[Landmark]] = {}
         for glyph in glyphs:
             self._add(glyph)
+        # A "c" lies inside an "e", so the glyph with more ink gets the first try.
+        self._fullest_first = sorted(self.stamps.values(), key=lambda stamp: -stamp.columns.bit_count())
 
     @staticmethod
     def packed(band: Bits) -> bytes:
@@ -105,12 +107,14 @@ class Atlas:
         bare = rest >> column * bits & (1 << bits) - 1
         for left in range(column, max(-1, column - _DEEPEST_OVERLAP - 1), -1):
             blank, needed = ~(ink >> left * bits), bare << (column - left) * bits
-            for stamp in self.stamps.values():
+            for stamp in self._fullest_first:
                 if not stamp.columns & blank and stamp.columns & needed:
                     yield left, stamp
 
     def _may_touch(self, one: Stamp, other: Stamp, gap: int) -> bool:
         """Two glyphs may add up to an unlearned one, as "r" and "n" do to "m". Spacing tells which it is."""
+        if -gap > max(_DEEPEST_OVERLAP, min(one.width, other.width) // 2):
+            return False
         pair = one.texts[0][-1] + other.texts[0][0]
         suspect = one.shape.solid or other.shape.solid or pair in _SPELL_ANOTHER
         return not suspect or self.spacing.gap(*pair) - gap < 0.5
