@@ -65,7 +65,7 @@ class Aligner:
         self._chars = "".join(text.split())
         self._spaced = [at == 0 for word in text.split() for at in range(len(word))]
         self._cut: dict[tuple[int, int], tuple[int, Shape]] = {}
-        self._em = sum(end - start for start, end in self._pieces) / sum(map(_usual_width, self._chars))
+        self._em = sum(end - start for start, end in self._pieces) / sum(map(usual_width, self._chars))
         self._gaps = [0] + [b[0] - a[1] for a, b in zip(self._pieces, self._pieces[1:], strict=False)]
         # A line with n spaces has them at its n widest gaps, or very nearly.
         widest = [math.inf, *sorted(self._gaps[1:], reverse=True), 0]
@@ -116,7 +116,7 @@ class Aligner:
 
     def _cost(self, first: int, end: int, text: str, evidence: Evidence) -> float:
         shape = self._shape(first, end)[1]
-        width = sum(evidence.widths.get(char) or self._em * _usual_width(char) for char in text)
+        width = sum(evidence.widths.get(char) or self._em * usual_width(char) for char in text)
         return 1.5 * abs(shape.width - width) / self._em + evidence.cost(text, shape)
 
     def _shape(self, first: int, end: int) -> tuple[int, Shape]:
@@ -126,6 +126,6 @@ class Aligner:
         return self._cut[first, end]
 
 
-def _usual_width(char: str) -> float:
+def usual_width(char: str) -> float:
     """Against a small letter such as "n"."""
     return _WIDTHS.get(char, 1.15 if char.isupper() else 1)

@@ -8,7 +8,7 @@ from statistics import median_low, mode
 import numpy as np
 
 from opnb.core.errors import BadArgument
-from opnb.vision.glyphs.alignment import Aligner, Evidence, Unit
+from opnb.vision.glyphs.alignment import Aligner, Evidence, Unit, usual_width
 from opnb.vision.glyphs.glyph import Bits, Gaps, Glyph, Shape, may_share_a_shape, trimmed
 from opnb.vision.glyphs.samples import Sample
 from opnb.vision.ocr.marks import Marks
@@ -62,9 +62,35 @@ def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> list[list[Uni
         for each in (*known, *(unit for line in lines for unit in line)):
             shapes[each.text].add(each.shape)
         cut = [[part for unit in line for part in _parted(unit, shapes)] for line in lines]
-        if cut == lines:
+        if cut == lines and (cut := _with_weakest_joint_cut(lines)) == lines:
             return lines
         lines = cut
+
+
+def _with_weakest_joint_cut(lines: list[list[Unit]]) -> list[list[Unit]]:
+    """Where no known shape helps, part the one pair that is held together least, near where it should part."""
+    joints = [
+        (weakness, unit, column)
+        for unit in {unit for line in lines for unit in line if len(unit.text) > 1}
+        for weakness, column in _joints(unit)
+    ]
+    if not joints:
+        return lines
+    _, whole, column = min(joints)
+    bits = whole.shape.bits
+    head = bits & (np.arange(bits.shape[1]) < column)
+    parts = [_part(whole, whole.text[0], head, whole.after_space), _part(whole, whole.text[1:], bits & ~head)]
+    return [[part for unit in line for part in (parts if unit == whole else [unit])] for line in lines]
+
+
+def _joints(unit: Unit) -> Iterator[tuple[float, int]]:
+    """Columns at which the second character may start, each with the doubt about it."""
+    bits, width = unit.shape.bits, unit.shape.width
+    proportional = width * usual_width(unit.text[0]) / sum(map(usual_width, unit.text))
+    for column, links in enumerate((bits[:, :-1] & bits[:, 1:]).sum(axis=0).tolist(), 1):
+        off = min(abs(column - proportional), abs(column - width / len(unit.text)))
+        if links <= 2 and off <= 1.5:
+            yield links + off / 2 + len(unit.text) / 2, column
 
 
 def _parted(unit: Unit, shapes: defaultdict[str, set[Shape]]) -> list[Unit]:

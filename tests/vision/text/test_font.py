@@ -4,6 +4,7 @@ import pickle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import ImageFont
 
 from opnb import BadArgument, Font, Text
 from opnb.vision.ocr import tesseract
@@ -58,6 +59,16 @@ def test_it_reads_at_another_whole_scale(taught_at, read_at):
 )
 def test_an_unlearned_glyph_is_marked_and_not_guessed(lesson, line, expected):
     assert read(learned(lesson, face=MONO), line, face=MONO) == expected.replace("?", Font.UNKNOWN)
+
+
+def test_letters_that_were_only_seen_touching_are_cut_apart():
+    def line(text):
+        canvas = Canvas(background=BLACK)
+        canvas.pen.text((8, 8), text, WHITE, ImageFont.load_default_imagefont())
+        return canvas.frame(), canvas.frame().box, text
+
+    font = Font.learn([line("The quick brown fox jumps over"), line("the lazy dog")])
+    assert Text(font=font).read(line("jumpy")[0]) == "jumpy"
 
 
 def test_a_number_with_an_unlearned_digit_is_no_number():
