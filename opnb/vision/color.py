@@ -80,10 +80,10 @@ class Color(Finder):
         options.setdefault("scale", frame.scale)
         hsv = to_hsv(shades[None])[0]
         if np.ptp(shades, axis=0).max() <= 2 * SAMPLE_SLACK or not has_hue(hsv[0]):
-            return cls(*rounded(*range_of(shades, "rgb"), "rgb"), **options)
+            return cls(*rounded(range_of(shades, "rgb"), "rgb"), **options)
         # An RGB range round a shaded colour would take in the greys between its ends.
         hsv[:, 0] = hsv[0, 0] + hue_gap(hsv[:, 0], hsv[0, 0])
-        return cls.hsv(*rounded(*range_of(hsv, "hsv"), "hsv"), **options)
+        return cls.hsv(*rounded(range_of(hsv, "hsv"), "hsv"), **options)
 
     def mask(self, frame: Frame, region: BoxLike | None = None) -> Mask:
         """Which pixels of the frame, or of `region`, are in the range."""
@@ -135,7 +135,9 @@ class Color(Finder):
             values[:, 0] = middle + hue_gap(values[:, 0], middle)
         widened = copy.copy(self)
         new_lo, new_hi = range_of(values, self.space)
-        widened.lo, widened.hi = rounded(np.minimum(lo, new_lo), np.maximum(hi, new_hi), self.space)
+        widened.lo, widened.hi = rounded(
+            np.array([np.minimum(lo, new_lo), np.maximum(hi, new_hi)]), self.space
+        )
         return widened
 
     def to_python(self) -> str:
@@ -182,7 +184,7 @@ class Color(Finder):
         if self.space == "rgb":
             ramp = np.linspace(lo, hi, 96)[None]
         else:
-            hsv = np.linspace(lo, hi + (360 * (lo[0] > hi[0]), 0, 0), 96, dtype=np.float32)[None]
+            hsv = np.linspace(lo, np.add(hi, (360 * (lo[0] > hi[0]), 0, 0)), 96, dtype=np.float32)[None]
             hsv[..., 0] %= 360
             ramp = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255
         return encode_png(np.repeat(ramp.round().astype(np.uint8), 24, axis=0))

@@ -123,7 +123,7 @@ class _Canvas:
         self._draw.text((x + 2 * self._stroke, y), text, fill=_BLACK, font=self._font)
 
     def rule(self, shown: Box, step: int, times: int) -> None:
-        """Rule a picture of the box `shown`, enlarged `times` times. Numbers thin out so as not to collide."""
+        """Rule a picture of the box `shown`, enlarged `times` times. Numbers thin out to fit."""
         width, height = self._image.size
         xs = range((shown.x // step + 1) * step, shown.right, step)
         ys = range((shown.y // step + 1) * step, shown.bottom, step)

@@ -58,8 +58,9 @@ def range_of(values: NDArray[Any], space: str) -> NDArray[Any]:
     return np.asarray(np.percentile(values, [0.5, 99.5], axis=0) + np.outer([-1, 1], slack))
 
 
-def rounded(lo: NDArray[Any], hi: NDArray[Any], space: str) -> tuple[Triple, Triple]:
+def rounded(ends: NDArray[Any], space: str) -> tuple[Triple, Triple]:
     """The ends as short, valid numbers. Hues may come in unwrapped."""
+    lo, hi = ends
 
     def end(color: NDArray[Any], whole_turn: int) -> Triple:
         if space == "rgb":

@@ -1,6 +1,7 @@
 """Generated art and grounds, for planting sprites whose true places are known."""
 
 import io
+import itertools
 
 import cv2
 import numpy as np
@@ -66,7 +67,7 @@ def art(kind, rng, side=32):
     elif kind == "gem":
         turns = np.linspace(0, 2 * np.pi, rng.integers(5, 9)) + rng.random()
         corners = [tuple(box(0.5 + 0.5 * np.cos(turn), 0.5 + 0.5 * np.sin(turn))) for turn in turns]
-        for first, second in zip(corners, corners[1:], strict=False):
+        for first, second in itertools.pairwise(corners):
             pen.polygon([first, second, tuple(box(0.45, 0.4))], fill=shade(bright, rng.uniform(0.5, 1.1)))
     elif kind == "ring":
         pen.ellipse(box(0, 0, 1, 1), outline=shade(bright, 1), width=full // 4)

@@ -20,6 +20,7 @@ DOUBTFUL = 96
 
 _RING = 3
 _SAME_COLOR = 10
+_MOST_HOLLOW = 0.8
 
 
 def object_alpha(frame: Frame, box: Box) -> Pixels:
@@ -41,20 +42,21 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
             pixels, inside, square | (ring & _near(pixels, np.median(pixels[square], axis=0))), dot
         )
         found = _main_parts(solid & ~ground.outside(ground.likely), inner)
-    if found.sum() < max(12, 0.01 * box.area):
+    # On rough ground, stray pixels join up into lace.
+    lace = ground.rough and shrink(found).sum() < 0.1 * found.sum()
+    if lace or found.sum() < max(12, 0.01 * box.area):
         return opaque
 
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]
     color = np.median(beside if len(beside) else pixels[ring], axis=0)
     plain = _near(beside, color).sum() > 0.75 * len(beside)
     ink = found & ~_near(pixels, color)
-    if plain and (_is_writing(pixels, ink, color, frame.scale) or _is_face(pixels, color, inner)):
+    if plain and (_is_writing(pixels, ink, color, frame.scale) or _is_face(pixels, color, found)):
         return np.uint8(255) * _with_face(~_near(pixels, color), found, inside)[inner.slices]
     # On a white, grey or black page, an enclosed patch of the page's colour is a caption or an empty field.
-    if not (plain and np.ptp(color) < 24):
-        found &= ~_holes(found, ground, dot)
-    if not found.any():
-        return opaque
+    holes = _holes(found, ground, dot)
+    if holes.sum() < _MOST_HOLLOW * found.sum() and not (plain and np.ptp(color) < 24):
+        found &= ~holes
     sure = _sure_part(pixels, found, ground, dot, plain)
     return np.where(sure, 255, DOUBTFUL * found)[inner.slices].astype(np.uint8)
 
@@ -91,7 +93,7 @@ def _main_parts(mask: Mask, box: Box) -> Mask:
     cut = (left == box.x) | (top == box.y) | (left + width == box.right) | (top + height == box.bottom)
     kept = ~cut & (area >= 0.2 * area[main])
     kept[main] = True
-    return np.asarray(np.concatenate([[False], kept])[numbers])
+    return np.asarray(np.concatenate([[False], kept])[np.asarray(numbers, int)])
 
 
 def _board_square(pixels: Pixels, box: Box) -> Mask:
@@ -123,15 +125,15 @@ def _is_writing(pixels: Pixels, ink: Mask, ground: Floats, scale: float) -> bool
     strokes = np.zeros(ink.shape, np.uint8)
     strokes[ink] = strength > 0.4 * strength.max()
     extent = bounds(ink)
-    several_letters = not strokes[extent.slices].any(axis=0)[2:-2].all()
+    several_letters = not strokes[extent.slices].max(axis=0)[2:-2].all()
     widest = max(2.2 * scale, 0.17 * extent.h * several_letters)
     return bool(one_ink and depth(strokes > 0).max() <= widest)
 
 
-def _is_face(pixels: Pixels, color: Floats, box: Box) -> bool:
+def _is_face(pixels: Pixels, color: Floats, found: Mask) -> bool:
     """Whether the colour round the object is a button's face: a small area by itself on a plain page."""
     same = _near(pixels, color)
-    face = bounds(joined(same, same & _filled(pixels, box)))
+    face = bounds(joined(same, same & grow(found, 2)))
     if face.y == 0 or face.bottom == len(pixels) or not face.area:
         return False
     page = pixels[_filled(pixels, face.pad(4 + min(face.w, face.h) // 3)) & ~_filled(pixels, face.pad(3))]
@@ -169,6 +171,12 @@ def _sure_part(pixels: Pixels, found: Mask, ground: Ground, dot: int, plain: boo
     sure = keep(found & ~joined(shaded, shaded & ~shrink(found)), 0.6)
     if not plain:
         sure = keep(sure & grow(shrink(sure, dot), dot), 0.7)
+        _, shade, counts = np.unique(
+            pixels[sure] // 16 @ [256, 16, 1], return_inverse=True, return_counts=True
+        )
+        odd = np.zeros_like(sure)
+        odd[sure] = counts[shade] < 0.01 * len(shade)
+        sure = keep(sure & ~(odd & ~shrink(sure, 2 * dot)), 0.8)
         sure = keep(_main_parts(sure, extent.pad(1)), 0.7)
     rim = pixels[sure & ~shrink(found)]
     if dot == 1 and len(np.unique(rim, axis=0)) > max(8, len(rim) // 10):

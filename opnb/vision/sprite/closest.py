@@ -1,4 +1,4 @@
-"""The places that look most like a template, however poor they are. This reads every position, so it is slow."""
+"""The places that look most like a template, however poorly. This reads every position, so it is slow."""
 
 from collections.abc import Iterator
 
@@ -43,11 +43,11 @@ def closest(search: Search, pixels: Pixels, taken: list[Hit], count: int) -> Ite
 def color_distance(scene: Floats, image: Floats, weight: Floats) -> Floats:
     """The weighted sum of squared differences at each position, less a constant."""
     energy = _correlate(np.einsum("ijk,ijk->ij", scene, scene), weight)
-    return energy - 2 * _correlate(scene, image * weight[..., None])
+    return np.asarray(energy - 2 * _correlate(scene, image * weight[..., None]))
 
 
 def pattern_likeness(scene: Floats, image: Floats, weight: Floats) -> Floats:
-    """The weighted correlation of grey images at each position; near 0, not undefined, where either is flat."""
+    """The weighted correlation of grey images at each position. It is near 0 where either is flat."""
     weight = weight / weight.sum()
     pattern = image - (image * weight).sum()
     variance = np.maximum(_correlate(scene * scene, weight) - _correlate(scene, weight) ** 2, 0)

@@ -27,14 +27,17 @@ DEFAULT_THRESHOLD = 0.8
 """The score of a patch whose worst fault is just at its limit."""
 
 _RIM_WEIGHT = 0.4
+# Layout rounding can move an edge by a whole pixel.
+_RESCALED_RIM_WEIGHT = 0.1
 _FLAT_CONTRAST = 3.0
 _MOST_SHIFT = 0.8
 _MOST_NOISE = 4.0
 _LOSSY_LUMA = 1.5
 _FAINT_HUE = 5
+# With fewer pixels than this, loss would excuse patches that agree only by chance.
+_LEAST_EVIDENCE = 64
 _LEAST_STEP = 16
 _MOST_BLENDED = 0.6
-_MOST_BLANDNESS = 0.8
 _DRIFT_REACH = 2.3
 # The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
 _EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
@@ -69,10 +72,13 @@ class Comparison:
 
     def __init__(self, template: Template) -> None:
         self.template = template
-        self._outline = Outline.of(template)
+        self.outline = Outline.of(template)
         self._bleed = Bleed(template)
         thick = grow(template.core, 2 * round(template.grain))
-        weight = np.where(template.core | ~thick, 1, _RIM_WEIGHT) * template.mask
+        weight = (
+            np.where(template.core | ~thick, 1, _RESCALED_RIM_WEIGHT if template.rescaled else _RIM_WEIGHT)
+            * template.mask
+        )
         self._weight = np.repeat(weight[..., None], 3, axis=2).astype(np.float32)
         cover = self._smooth(np.ones_like(self._weight))
         self._spots = np.flatnonzero(cover[0] >= 0.3 * cover[0].max())
@@ -106,7 +112,7 @@ class Comparison:
     def score(self, pixels: Pixels, x: int, y: int, exact: bool = False) -> float:
         """From 0 to 1. `exact` says that the patch is known to equal the template."""
         if exact:
-            return score_of(self._outline.fault(pixels, x, y)) if self._outline else 1.0
+            return score_of(self.outline.fault(pixels, x, y)) if self.outline else 1.0
         return score_of(max(self.measure(pixels, x, y).faults))
 
     def measure(self, pixels: Pixels, x: int, y: int) -> Measurement:
@@ -115,6 +121,7 @@ class Comparison:
         lossy = min(
             1, cv2.meanStdDev(difference, mask=self.template.mask_bytes)[1][0, 0].item() / _LOSSY_LUMA
         )
+        lossy *= min(1, self.template.area / _LEAST_EVIDENCE)
         ground = self._bleed.ground_beside(pixels, x, y)
         smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, ground))
         blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
@@ -136,11 +143,11 @@ class Comparison:
             contrast=max(
                 abs(float(fit[3])) / self.gain_limit,
                 fading / (0.2 + 0.22 * lossy),
-                (blandness / _MOST_BLANDNESS) ** 3,
+                (blandness / (0.55 if self.template.thin else 0.8)) ** 3,
             ),
             detail=float(excess.flat[worst]),
             outline=max(
-                self._outline.fault(pixels, x, y) if self._outline else 0, lossy * self._blending(ground)
+                self.outline.fault(pixels, x, y) if self.outline else 0, lossy * self._blending(ground)
             ),
         )
         spot = Point.of((column * self.template.grain, row * self.template.grain))
@@ -154,7 +161,7 @@ class Comparison:
         return float(lost.mean() / _MOST_BLENDED) ** 2
 
     def _prepare_fit(self, cover: Floats, pattern: Floats) -> None:
-        """Least squares for what may differ everywhere at once: tint, contrast, a sub-pixel shift, and blur."""
+        """Least squares for what may differ all over: tint, contrast, a sub-pixel shift, and blur."""
         grain, edge = self.template.grain, cv2.BORDER_REPLICATE
         across = self._smooth(cv2.Sobel(self.ycc, -1, 1, 0, ksize=1, scale=0.5 * grain, borderType=edge))
         down = self._smooth(cv2.Sobel(self.ycc, -1, 0, 1, ksize=1, scale=0.5 * grain, borderType=edge))

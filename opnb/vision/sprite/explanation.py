@@ -8,7 +8,6 @@ from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats, to_ycc
 from opnb.vision.sprite.template import Template
 
-
 _TWIN = 0.8
 
 

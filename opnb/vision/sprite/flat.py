@@ -51,8 +51,8 @@ def _spots(fits: Mask, width: int, height: int, *, tile: bool) -> Iterator[Point
 def _tiles(fits: Mask, width: int, height: int) -> list[Point]:
     """The copies that make up an area, or none if whole copies would leave a strip of it bare."""
     free, tiles = fits.copy(), []
-    bare = np.pad(fits, ((0, height - 1), (0, width - 1))).astype(np.uint8)
-    bare = cv2.dilate(bare, np.ones((height, width), np.uint8), anchor=(width - 1, height - 1))
+    corners = np.pad(fits, ((0, height - 1), (0, width - 1))).astype(np.uint8)
+    bare = cv2.dilate(corners, np.ones((height, width), np.uint8), anchor=(width - 1, height - 1))
     for y in range(len(free)):
         while free[y, x := int(free[y].argmax())]:
             tiles.append(Point(x, y))

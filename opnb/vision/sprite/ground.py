@@ -15,7 +15,7 @@ _PAIRS = np.ones((2, 2), np.uint8)
 
 
 class Ground:
-    """The ground's colours are those of `ring`, a band just outside the box, that are not much commoner inside."""
+    """Ground has those colours of `ring`, a band round the box, that are not much commoner inside."""
 
     def __init__(self, pixels: Pixels, inside: Mask, ring: Mask, dot: int) -> None:
         self._pixels, self._ring = pixels, ring

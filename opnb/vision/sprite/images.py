@@ -32,12 +32,12 @@ def to_rgba(image: ImageLike) -> Pixels:
         image = np.asarray(image.convert("RGBA")) if image.has_transparency_data else Frame(image).pixels
     if not isinstance(image, np.ndarray):
         raise BadArgument(
-            f"A Sprite is made from a Frame, a PIL image or an RGB or RGBA array, not {type(image).__name__}. "
+            f"A Sprite is made from a Frame, a PIL image or an RGB(A) array, not {type(image).__name__}. "
             "To read a file, use Sprite.open(path)."
         )
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
         raise BadArgument(
-            f"A sprite's array has dtype uint8 and shape (height, width, 3 or 4), not {image.dtype} {image.shape}."
+            f"An RGB(A) array is uint8, of shape (height, width, 3 or 4), not {image.dtype} {image.shape}."
         )
     check_size(image.shape[1], image.shape[0])
     rgba = np.full((*image.shape[:2], 4), 255, np.uint8)
@@ -98,7 +98,7 @@ def spread(image: Floats, known: NDArray[np.bool_]) -> Floats:
     _, nearest = cv2.distanceTransformWithLabels(
         (~known).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.asarray(image[known][nearest - 1])
+    return np.asarray(image[known][np.asarray(nearest, int) - 1])
 
 
 def stroke(shape: tuple[int, ...], points: Iterable[PointLike], radius: float) -> NDArray[np.bool_]:

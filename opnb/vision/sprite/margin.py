@@ -52,7 +52,8 @@ class Margin:
     def __repr__(self) -> str:
         count = len(self.matches)
         found = f"{count} match{'es' * (count > 1)} from {self.worst_match:.2f}" if count else "no match"
-        return f"<Margin {self.value:.2f}: {found}, threshold {self.threshold:g}, best miss {self.best_miss:.2f}>"
+        against = f"threshold {self.threshold:g}, best miss {self.best_miss:.2f}"
+        return f"<Margin {self.value:.2f}: {found}, {against}>"
 
 
 def separating_threshold(right: Sequence[float], wrong: Sequence[float], current: float) -> float:
@@ -66,7 +67,7 @@ def separating_threshold(right: Sequence[float], wrong: Sequence[float], current
     if floor >= ceiling:
         raise BadArgument(
             f"No threshold separates these examples: a wrong one scores {floor:.2f}, and a right one "
-            f"{ceiling:.2f}. Add the right one with with_variant(), or mask the sprite to what tells them apart."
+            f"{ceiling:.2f}. Add the right one with with_variant(), or mask all but what tells them apart."
         )
     middle = (floor + ceiling) / 2
     if not wrong:

@@ -5,6 +5,7 @@ Its pixels alone would also match inside any larger shape of that colour: a pawn
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
@@ -16,6 +17,7 @@ _ONE_COLOR_SHARE = 0.85
 # Touching neighbours fill some of the halo, but hardly any of the gaps within the shape's own bounds.
 _MOST_OF_GAPS = 0.12
 _MOST_OF_HALO = 0.7
+_HALO_SAMPLES = 16
 
 
 class Outline:
@@ -45,11 +47,21 @@ class Outline:
         alike = (np.abs(colors - color) <= _SAME_COLOR).all(axis=1)
         return cls(template, color) if alike.mean() >= _ONE_COLOR_SHARE else None
 
+    def unburied(self, pixels: Pixels, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Drop the positions, each `y * width + x`, that have the shape's own colour all round them."""
+        same = (cv2.inRange(pixels, self._lo, self._hi) > 0).ravel()
+        ys, xs = np.nonzero(self._halo)
+        offsets = (ys + self._box.y) * pixels.shape[1] + xs + self._box.x
+        shown = np.zeros(len(positions), np.uint8)
+        for offset in offsets[np.linspace(0, len(offsets) - 1, _HALO_SAMPLES).astype(int)]:
+            shown += ~same.take(positions + offset, mode="clip")
+        return positions[shown > 0]
+
     def fault(self, pixels: Pixels, x: int, y: int) -> float:
         around = self._box.shift(x, y)
         seen = around.clip(Box(0, 0, pixels.shape[1], pixels.shape[0])) or around
         same = cv2.inRange(pixels[seen.slices], self._lo, self._hi) > 0
         part = seen.shift(-around.x, -around.y).slices
-        halo = np.count_nonzero(same & self._halo[part]) / max(1, np.count_nonzero(self._halo[part]))
+        halo = (same & self._halo[part]).sum() / max(1, int(self._halo[part].sum()))
         gaps = np.count_nonzero(same & self._gaps[part]) / self._most_in_gaps
         return float(max(gaps, halo / _MOST_OF_HALO) ** 2)

@@ -63,7 +63,7 @@ class Scene:
         return self._packed
 
     def samples(self, stride: int, cell: int) -> tuple[NDArray[np.intp], int]:
-        """The colour codes of `cell`-sided squares, `stride` apart, in reading order, and how many make a row."""
+        """The colour codes of `cell`-sided squares `stride` apart, row by row, and how many make a row."""
         if (stride, cell) not in self._samples:
             means = self._cell_means(cell)[:: stride // cell, :: stride // cell]
             parts = cv2.LUT(cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb), _CODE_PARTS)

@@ -18,7 +18,7 @@ from opnb.vision.sprite.template import Template
 from opnb.vision.sprite.thinning import Thinning
 
 _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
-_SLIDE = 4
+_SLIDE = 16
 _MOST_SHARED = 0.3
 
 

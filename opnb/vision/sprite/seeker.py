@@ -23,7 +23,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _SIZES_KEPT = 8
-_HOPELESS = 0.55
+_HOPELESS = 0.7
 
 
 class Seeker:

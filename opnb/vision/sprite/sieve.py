@@ -23,6 +23,7 @@ _LEAST_PROBES = 3
 _MOST_PROBES = 16
 _NOISE = 20
 _FEW_POINTS = 600
+_TALLY_STEP = 13
 
 
 class Sieve:
@@ -63,23 +64,21 @@ class Sieve:
         xs = (grid_x * self._stride)[point] - self._across[phase]
         ys = (grid_y * self._stride)[point] - self._down[phase]
         inside = (xs | ys | (width - self._template.width - xs) | (height - self._template.height - ys)) >= 0
-        return (ys * width + xs)[inside]
+        return np.asarray((ys * width + xs)[inside])
 
     def _sift(self, codes: NDArray[np.intp], offsets: list[int]) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """The grid points that some phase survives at, and those phases.
 
-        A probe that falls off the grid reads anything: the position is out of the frame, or has no use for it.
+        A probe off the grid may read anything: the position is out of the frame, or has no use for it.
         """
-        phases = self._tables[0].take(codes[offsets[0] :], mode="clip")
-        phases = np.concatenate(
-            [phases, np.full(len(codes) - len(phases), 2**self._stride**2 - 1, phases.dtype)]
-        )
-        done = 1
+        phases = np.full(len(codes), 2**self._stride**2 - 1, self._tables.dtype)
+        few = max(_FEW_POINTS, len(codes) // 24)
         # Whole rows of the grid are quickest while many points are left, and then only those points.
-        while done < len(offsets) and np.count_nonzero(phases) > max(_FEW_POINTS, len(codes) // 24):
-            allowed = self._tables[done].take(codes[offsets[done] :], mode="clip")
+        for done, (table, offset) in enumerate(zip(self._tables, offsets, strict=True), 1):
+            allowed = table.take(codes[offset:], mode="clip")
             phases[: len(allowed)] &= allowed
-            done += 1
+            if done > 1 and _TALLY_STEP * np.count_nonzero(phases[::_TALLY_STEP]) <= few:
+                break
         points = (phases != 0).nonzero()[0]
         rest = codes.take(np.add.outer(np.array(offsets[done:], np.intp), points), mode="clip")
         rest += self._starts[done:]
@@ -115,7 +114,7 @@ def color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Float
     # Luma moves with a sub-pixel shift; chroma is also smeared by compression.
     drift = np.array([1, 1.2, 1.2]) * (1 if template.rescaled else 0.6) * (1.5 if cell == 1 else 1)
     rim = mean_of((template.mask & ~template.core).astype(np.float32))[..., None] * (
-        80 if template.rescaled else 45
+        130 if template.rescaled else 45
     )
     either_way = (_NOISE / cell) ** 2 + (comparison.gain_limit * (means - comparison.mean)) ** 2 + rim**2
 

@@ -48,14 +48,14 @@ class Sprite(Finder):
         if not isinstance(threshold, Real) or not LEAST_THRESHOLD <= float(threshold) <= 1:
             raise BadArgument(f"threshold must be from {LEAST_THRESHOLD} to 1, not {threshold!r}.")
         first_scale = _scale_of(image, 1)
-        self._scale = positive("scale", first_scale if scale is None else scale)
+        self._scale: float = positive("scale", first_scale if scale is None else scale)
         images = [
             to_rgba(resample(to_rgba(each), first_scale / _scale_of(source, first_scale)))
             for source in (image, *more)
             for each in (source.images if isinstance(source, Sprite) else [source])
         ]
-        self._seeker = Seeker(tuple(images), float(threshold))
-        self.region = None if region is None else Box.of(region)
+        self._seeker: Seeker = Seeker(tuple(images), float(threshold))
+        self.region: Box | None = None if region is None else Box.of(region)
 
     @classmethod
     def cut(
@@ -72,7 +72,7 @@ class Sprite(Finder):
         """
         if background not in ("auto", "keep"):
             raise BadArgument(f"background is 'auto' or 'keep', not {background!r}.")
-        frames = frame if isinstance(frame, list | tuple) else [frame]
+        frames = list(frame) if isinstance(frame, Sequence) else [frame]
         if not frames or not all(isinstance(each, Frame) for each in frames):
             raise BadArgument(
                 "Sprite.cut takes a Frame, or a list of them. Use screen.frame() or Frame(image)."
@@ -242,7 +242,7 @@ def find_all(sprites: Iterable[Sprite], frame: Frame, region: BoxLike | None = N
 
 
 def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> tuple[float, Matches] | None:
-    """Find a sprite at any size from a quarter to four times that of its images: that factor, and the matches."""
+    """Find a sprite at a quarter to four times the size of its images: that factor, and the matches."""
     box = searched_box(frame, sprite.region, region)
     return sprite._seeker.at_any_size(sprite.label, frame, box, frame.scale / sprite.scale) if box else None
 

@@ -79,4 +79,4 @@ def visible_size(image: Pixels) -> tuple[int, int]:
 def _firm(alpha: Pixels) -> Mask:
     """The pixels whose colour can be compared: the opaque ones, or in a wispy image the most opaque."""
     opaque, visible = alpha >= 0.95 * alpha.max(), alpha >= 0.5 * alpha.max()
-    return opaque if 3 * opaque.sum() >= visible.sum() else visible
+    return np.asarray(opaque if 3 * opaque.sum() >= visible.sum() else visible)

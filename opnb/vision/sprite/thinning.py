@@ -25,6 +25,7 @@ _AT_ONCE = 4096
 class Thinning:
     def __init__(self, comparison: Comparison, leeway: float) -> None:
         self._template = template = comparison.template
+        self._outline = comparison.outline
         leeway = max(1, leeway)
         # The likeliest position may be a pixel off, so these ranges are wider and keep away from the rim.
         ends = color_range(comparison, _CELL, leeway * (1.8 if template.rescaled else 1.1))
@@ -47,8 +48,10 @@ class Thinning:
 
         pattern = colors - colors.mean(axis=0)
         self._gauge = pattern / max(1e-6, float(np.square(pattern).sum()))
-        # The gain of a flat or thin template says more about the noise and the ground than about the object.
-        patterned = not comparison.flat and not template.thin
+        # The gain of a flat template, or a thin and plain one, says more about the ground than the object.
+        patterned = not comparison.flat and (
+            not template.thin or (pattern.std() > 20 and not template.rescaled)
+        )
         self._least_gain = 0.25 / leeway**2 if patterned else -np.inf
 
         side = 2 * round(template.grain) + 1
@@ -59,11 +62,13 @@ class Thinning:
             (comparison.tint_limit + _NOISE) ** 2 + drift**2 + (comparison.gain_limit * pattern[:, :3]) ** 2
         )
         self._most_error = float(variance.sum()) * leeway**2
-        self._fits_a_plain_patch = patterned and np.square(pattern).sum() < self._most_error
+        self._fits_a_plain_patch = patterned and np.square(pattern).sum() < 2 * self._most_error
 
     def ranked(self, scene: Scene, positions: Indices) -> list[int]:
-        """The positions where a sample of pixels has roughly the template's pattern and colours, nearest first."""
-        if len(positions) > scene.packed.size // 16:
+        """The positions where a few pixels have about the template's pattern and colours, nearest first."""
+        if self._outline and len(positions) > _AT_ONCE:
+            positions = self._outline.unburied(scene.pixels, positions)
+        if self._fits_a_plain_patch and len(positions) > scene.packed.size // 16:
             positions = positions[self._gain_everywhere(scene.pixels).take(positions) >= self._least_gain]
         if not len(positions):
             return []

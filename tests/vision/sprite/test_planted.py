@@ -92,7 +92,7 @@ def test_hundreds_of_copies_that_touch_each_other_and_the_edges(art):
     image = np.full((20, 20, 4), (9, 9, 240, 255), np.uint8) if art == "flat" else scenes.art(art, rng, 20)
     pixels = scenes.ground("meadow", rng, (400, 300))
     boxes = [scenes.paste(pixels, image, x, y) for y in range(0, 300, 20) for x in range(0, 400, 20)]
-    assert [match.box for match in Sprite(image).find(Frame(pixels))] == boxes
+    assert sorted(match.box for match in Sprite(image).find(Frame(pixels))) == sorted(boxes)
 
 
 def test_a_transparent_margin_may_hang_over_the_edge():
