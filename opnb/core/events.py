@@ -95,6 +95,23 @@ class WatcherFired(Event):
     run_id: str | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ApprovalAsked(Event):
+    """An agent's `action` waits for the user, because the control's `label` holds the risky `word`."""
+
+    id: str
+    action: str
+    label: str
+    word: str
+    point: Point | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ApprovalSettled(Event):
+    id: str
+    approved: bool
+
+
 Outcome: TypeAlias = Literal["done", "failed", "stopped", "interrupted", "yielded"]
 
 

@@ -4,13 +4,25 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
+from opnb.core.events import Acted
 from opnb.core.geometry import Point
 from opnb.core.stop import Cancel, Latch, panic
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
 _RELEASE_PATIENCE = 1.0
+
+
+class Inspector(Protocol):
+    """Sees a program's gestures and input before they leave. It may wait, and refuses by raising."""
+
+    @property
+    def guarding(self) -> bool:
+        """Whether the calling thread acts for an agent or a plan, rather than for the user."""
+
+    def inspect(self, event: Acted | Input, cancel: Cancel) -> None: ...
 
 
 @dataclass
@@ -32,6 +44,7 @@ class Gate:
         self.latch = Latch()
         self.pointer: Point | None = None
         self.presses = 0
+        self.inspectors: list[Inspector] = []
         self._send = send
         self._sending = threading.RLock()
         self._held: dict[str, _Held] = {}
@@ -74,10 +87,17 @@ class Gate:
 
     def send(self, event: Input) -> None:
         """Deliver a program's input, unless it has been stopped. The caller holds a turn."""
+        self.inspect(event)
         with self._sending:
             self._check(self.own_cancel)
             self.presses += not isinstance(event, Move)
             self._deliver(event, by_person=False)
+
+    def inspect(self, event: Acted | Input) -> None:
+        """No lock is held meanwhile, so a person can steer while an inspector waits for their approval."""
+        for inspector in self.inspectors.copy():
+            self._check(self.own_cancel)
+            inspector.inspect(event, self.own_cancel or Cancel())
 
     def steer(self, event: Input) -> None:
         """Deliver a person's input, which neither STOP nor a running macro holds back."""

@@ -16,7 +16,7 @@ from opnb.core.secrets import Secret, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, panic
 from opnb.surfaces import lifetime
-from opnb.surfaces.gate import Gate, stopped_error
+from opnb.surfaces.gate import Gate, Inspector, stopped_error
 from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
 
@@ -51,6 +51,7 @@ class Surface(ABC):
         """A person's input, just before it is sent. It can hold passwords, so it stays out of `events`."""
         self.closed = False
         self._gate = Gate(self._send)
+        self.inspectors: list[Inspector] = self._gate.inspectors
         self._gate.latch.changed.subscribe(self._on_latch)
         self._leave_panic = panic.changed.subscribe(self._on_latch)
         lifetime.remember(self)
@@ -343,7 +344,10 @@ class Surface(ABC):
         self._check_open()
         with self._gate.turn() as cancel:
             cancel.check()
-            self.events.emit(Acted(action=action, point=point, end=end, detail=detail))
+            gesture = Acted(action=action, point=point, end=end, detail=detail)
+            self._gate.inspect(gesture)
+            cancel.check()
+            self.events.emit(gesture)
             yield cancel
 
     @contextmanager

@@ -69,21 +69,21 @@ class Browser(Surface):
         options.check_connection(cdp_url, profile, debug_port)
         capture = options.usable_capture(capture, headless=headless, attached=bool(cdp_url))
         self.origins = options.allowed_origins(allow)
-        """The origins that the user listed in `allow` or opened."""
+        """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
         self._person = threading.local()
         self._pressed_at = 0.0
         folder = None if profile is None else profiles.claim(profile)
         source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port)
         settings = Settings(viewport, Path(downloads).expanduser().resolve(), bool(cdp_url and address))
         self._session, self._camera, self._end = startup.start(source, settings, capture)
-        self._tabs = self._session.tabs
+        self._tabs, self.traffic = self._session.tabs, self._session.traffic
         super().__init__()
         self._session.events.subscribe(self.events.emit)
         if address:
             with ExitStack() as undo:
                 undo.callback(self.close)
                 # Opening a page is no input, so a panic STOP does not refuse it.
-                self._session.act(self._visit(address, PATIENCE), self._check)
+                self._session.act(self._visit(address, PATIENCE, by_user=True), self._check)
                 undo.pop_all()
 
     # State, which is cheap to read and never blocks
@@ -141,8 +141,8 @@ class Browser(Surface):
 
     def goto(self, url: PathLike, *, timeout: float = PATIENCE) -> None:
         """Open a URL, a bare host or a file, and wait for it to load."""
-        address = to_url(url)
-        self._act("goto", lambda: self._visit(address, timeout), address)
+        address, by_user = to_url(url), self._by_user
+        self._act("goto", lambda: self._visit(address, timeout, by_user), address)
 
     def back(self, *, timeout: float = PATIENCE) -> None:
         """Go to the previous page, if there is one."""
@@ -187,12 +187,12 @@ class Browser(Surface):
 
     def new_tab(self, url: PathLike | None = None, *, timeout: float = PATIENCE) -> None:
         """Open a tab and make it the active one."""
-        address = None if url is None else to_url(url)
+        address, by_user = None if url is None else to_url(url), self._by_user
 
         async def open_tab() -> None:
             await navigation.dismiss_dialog(self._tabs.active)
             await self._tabs.new()
-            await (self._visit(address, timeout) if address else self._tabs.ready())
+            await (self._visit(address, timeout, by_user) if address else self._tabs.ready())
 
         self._act("new_tab", open_tab, address or "", brief=True)
 
@@ -301,6 +301,10 @@ class Browser(Surface):
     def _steering(self) -> bool:
         return getattr(self._person, "steering", False)
 
+    @property
+    def _by_user(self) -> bool:
+        return self._steering or not any(inspector.guarding for inspector in self.inspectors)
+
     def _check(self) -> None:
         self._check_open()
         if cancel := self._gate.own_cancel:
@@ -328,13 +332,15 @@ class Browser(Surface):
         if not self._steering:
             with self._gesture(action, detail=redact(detail)):
                 self._session.act(work(), self._check)
-        elif brief:
+            return
+        self.traffic.steered.emit(None)
+        if brief:
             self._session.act(work(), self._check)
         else:
             self._session.act_in_background(work())
 
-    async def _visit(self, address: str, timeout: float) -> None:
-        if origin := origin_of(address):
+    async def _visit(self, address: str, timeout: float, by_user: bool) -> None:
+        if by_user and (origin := address if address.startswith("file:") else origin_of(address)):
             self.origins = self.origins | {origin}
         await navigation.goto(self._tabs, address, timeout)
 

@@ -68,12 +68,12 @@ class Chromium:
         self._processes: list[psutil.Process] = []
         self._cleanup = AsyncExitStack()
 
-    async def start(self, viewport: Viewport) -> None:
+    async def start(self, viewport: Viewport, switches: list[str]) -> None:
         playwright = await async_playwright().start()
         # The driver ends when its pipe closes, which a forked child of this process can hold open.
         self._cleanup.push_async_callback(lambda: asyncio.wait_for(playwright.stop(), _DRIVER_PATIENCE))
         if isinstance(self.source, Launch):
-            self.context = await _launch(playwright, self.source, viewport)
+            self.context = await _launch(playwright, self.source, viewport, switches)
             self._cleanup.push_async_callback(self.context.close)
         else:
             self.context = await _attach(playwright, self.source)
@@ -123,9 +123,12 @@ class Chromium:
             self.ended.emit(None)
 
 
-async def _launch(playwright: Playwright, launch: Launch, viewport: Viewport) -> BrowserContext:
+async def _launch(
+    playwright: Playwright, launch: Launch, viewport: Viewport, more_switches: list[str]
+) -> BrowserContext:
     switches = [
         *_SWITCHES,
+        *more_switches,
         f"--force-device-scale-factor={viewport.scale}",
         "--window-size={},{}".format(*viewport.size),
         *(_HIDDEN_SWITCHES if launch.headless else ()),

@@ -21,6 +21,7 @@ from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.prompts import Question, SelectQuestion
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab
 from opnb.surfaces.browser.tabs import Tabs
+from opnb.surfaces.browser.traffic import Traffic
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.inputs import Button, Input, Move, Touch
 
@@ -46,6 +47,7 @@ class Session:
         self.chromium = Chromium(source)
         self.downloads = Downloads(settings.downloads, self.events)
         self.tabs = Tabs(self.chromium, settings.viewport, self.downloads, self.events)
+        self.traffic = Traffic(self.chromium, self.tabs)
         self.actions = 0
         """Counts what has been done to the page, so that a picture can tell whether it is older."""
         self._settings = settings
@@ -53,7 +55,8 @@ class Session:
 
     def start(self) -> None:
         async def start() -> None:
-            await self.chromium.start(self.tabs.viewport)
+            await self.chromium.start(self.tabs.viewport, await self.traffic.switches())
+            await self._translated(self.traffic.start())
             await self._translated(self.tabs.start(in_new_tab=self._settings.in_new_tab))
 
         self._starting = loop.submit(start())
@@ -66,6 +69,7 @@ class Session:
                 await asyncio.wait_for(asyncio.wrap_future(self._starting), PATIENCE)
             await self.downloads.finish(_DOWNLOAD_PATIENCE)
             await self.chromium.close()
+            self.traffic.close()
 
         closing = loop.submit(close())
         if not loop.on_loop():

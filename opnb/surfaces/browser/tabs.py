@@ -59,6 +59,11 @@ class Tabs:
             self.activate(existing[0] if self._chromium.launch else await self._frontmost(existing))
         self.first_window = (await self.ready()).window_id
 
+    @property
+    def untouched(self) -> list[LiveTab]:
+        """The tabs that have never been the active one: in an attached browser, its user's own."""
+        return [tab for tab in self.open if tab not in self._recent]
+
     def input(self, tab: LiveTab) -> TabInput:
         return self._inputs.get(tab) or TabInput(tab)
 

@@ -1,0 +1,210 @@
+"""The Guard that an agent or a plan holds while it drives."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Self
+
+from opnb.core.errors import Blocked
+from opnb.core.events import Acted, ApprovalAsked, Event, Notice, SurfaceChanged
+from opnb.core.geometry import Point
+from opnb.core.secrets import redact
+from opnb.core.stop import Cancel
+from opnb.guards.approvals import approvals_of
+from opnb.guards.intent import Intent, Intents, is_press
+from opnb.guards.reach import Reach
+from opnb.guards.words import RISKY_WORDS, first_of, listed, plain
+from opnb.macro.controller import Controller
+from opnb.surfaces.browser import Browser, loop
+from opnb.surfaces.inputs import Input
+from opnb.surfaces.surface import Surface
+
+_SHOWN_CHARACTERS = 300
+_NAVIGATION = ("goto", "new_tab", "back", "forward", "reload", "switch_tab", "close_tab", "dismiss")
+_MADE_BY_A_PAGE = ("about:", "blob:", "data:", "chrome-error:")
+
+# A run's thread inherits this from the thread that starts it.
+_trusted = ContextVar("trusted", default=False)
+
+
+class Guard:
+    """Inside `with guard:`, programs' input and navigation on the controller's surface are judged.
+
+    A page may act a while after a click, so its requests stay guarded after the block too: until the user
+    or their code next gives input, or until `close()`.
+
+    >>> with closing(Guard(bot, sites=["example.com"])) as guard, guard:
+    ...     bot.run(untrusted_macro)
+    """
+
+    def __init__(
+        self,
+        controller: Controller,
+        sites: str | Iterable[str] | None = None,
+        allow_words: str | Iterable[str] = (),
+    ) -> None:
+        self.controller = controller
+        self.reach = Reach(sites, self._opened)
+        allowed = [plain(word) for word in listed(allow_words)]
+        self.words = [word for word in RISKY_WORDS if word not in allowed]
+        self.approvals = approvals_of(controller)
+        self._holds = 0
+        self._armed = False
+        self._surface: Surface | None = None
+        self._attached = ExitStack()
+        self._filtering: Future[None] | None = None
+        self._approved: set[str] = set()
+        self._lock = threading.RLock()
+
+    # Holding it
+
+    def __enter__(self) -> Self:
+        self._attach()
+        if self._filtering and not self._filtering.done():
+            loop.wait(self._filtering)
+        with self._lock:
+            self._holds += 1
+            self._armed = not _trusted.get()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holds -= 1
+
+    def close(self) -> None:
+        """Leave the surface to its user. It can be held again."""
+        with self._lock:
+            self._armed = False
+            if not self._holds:
+                self._attached.close()
+                self._surface = None
+
+    @contextmanager
+    def trusted(self) -> Iterator[None]:
+        """For the user's own macros and functions: nothing that this thread does or starts is judged."""
+        token, self._armed = _trusted.set(True), False
+        try:
+            yield
+        finally:
+            _trusted.reset(token)
+            self._armed = self.guarding
+
+    def check_page(self) -> None:
+        """Raise Blocked if the active tab shows what may not be reached. Call it before showing it."""
+        browser = self.controller.surface
+        if not isinstance(browser, Browser) or browser.url.startswith(_MADE_BY_A_PAGE):
+            return
+        try:
+            self.reach.check(browser.url)
+        except Blocked as error:
+            raise Blocked(f"The open page is out of reach. {error} Go back, or to another page.") from None
+
+    # Approvals
+
+    @property
+    def pending(self) -> ApprovalAsked | None:
+        return self.approvals.pending
+
+    def approve(self, id: str) -> None:
+        self.approvals.approve(id)
+
+    def deny(self, id: str) -> None:
+        self.approvals.deny(id)
+
+    def attend(self) -> Callable[[], object]:
+        """Say that somebody is there to ask. Returns the function that takes it back."""
+        return self.approvals.attend()
+
+    def ask(self, action: str, label: str, word: str = "") -> None:
+        """Wait for the user's approval of something that is no click, or raise Blocked."""
+        with self.controller.surface.turn("An agent that waits for approval") as cancel:
+            self._ask(_approval(action, label, word), cancel)
+
+    # For the surface
+
+    @property
+    def guarding(self) -> bool:
+        return self._holds > 0 and not _trusted.get()
+
+    def inspect(self, event: Acted | Input, cancel: Cancel) -> None:
+        self._armed = self.guarding
+        if not self._armed:
+            return
+        if isinstance(event, Acted):
+            self._approved.clear()
+            self._check_gesture(event)
+        if intent := self._intents.of(event):
+            self.judge(intent, cancel)
+
+    def judge(self, intent: Intent, cancel: Cancel) -> None:
+        """The screen can change while the user thinks, so after each approval the control is read again."""
+        while risky := self._first_risky(intent.labels()):
+            label, word = risky
+            self._ask(_approval(intent.action, label, word, intent.point), cancel)
+            self._approved.add(label)
+            self._armed = True
+
+    def admit(self, url: str, *, document: bool) -> list[str]:
+        return self.reach.check(url, document=document) if self._armed else []
+
+    def refused(self, error: Blocked) -> None:
+        self.controller.events.emit(Notice(kind="blocked", text=str(error)))
+
+    # Inside
+
+    def _ask(self, approval: ApprovalAsked, cancel: Cancel) -> None:
+        self.approvals.ask(approval, cancel)
+
+    def _first_risky(self, labels: list[str]) -> tuple[str, str] | None:
+        fresh = (label for label in labels if label not in self._approved)
+        return next(((label, word) for label in fresh if (word := first_of(self.words, label))), None)
+
+    def _check_gesture(self, gesture: Acted) -> None:
+        browser = self._surface
+        if not isinstance(browser, Browser):
+            return
+        if gesture.action not in _NAVIGATION:
+            self.check_page()
+        elif gesture.action in ("goto", "new_tab") and gesture.detail:
+            self.reach.check(gesture.detail)
+        if gesture.action == "answer" and browser.prompt and browser.prompt.kind == "file":
+            raise Blocked("Only the user can choose files for a page. Hand over to them, or dismiss it.")
+
+    def _opened(self) -> Iterable[str]:
+        surface = self.controller.surface
+        return surface.origins if isinstance(surface, Browser) else ()
+
+    def _attach(self) -> None:
+        with self._lock:
+            surface, undo = self.controller.surface, self._attached
+            if surface is self._surface:
+                return
+            undo.close()
+            self._surface, self._intents, self._filtering = surface, Intents(surface), None
+            surface.inspectors.append(self)
+            undo.callback(surface.inspectors.remove, self)
+            undo.callback(self.controller.events.subscribe(self._follow))
+            undo.callback(surface.steered.subscribe(lambda event: is_press(event) and self._stand_down()))
+            if isinstance(surface, Browser):
+                self._filtering = surface.traffic.add(self)
+                undo.callback(surface.traffic.remove, self)
+                undo.callback(surface.traffic.steered.subscribe(lambda _: self._stand_down()))
+
+    def _follow(self, event: Event) -> None:
+        if isinstance(event, SurfaceChanged) and self._surface not in (None, self.controller.surface):
+            self._attach()
+
+    def _stand_down(self) -> None:
+        self._armed = False
+
+    def __repr__(self) -> str:
+        sites = f" sites={self.reach.sites}" if self.reach.sites else ""
+        return f"<Guard{sites} {'held' if self._holds else 'idle'}>"
+
+
+def _approval(action: str, label: str, word: str, point: Point | None = None) -> ApprovalAsked:
+    shown = redact(label)[:_SHOWN_CHARACTERS]
+    return ApprovalAsked(id=uuid.uuid4().hex[:12], action=action, label=shown, word=word, point=point)

@@ -1,0 +1,120 @@
+"""Putting each request of every page, frame and worker to a filter, before it is sent."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Protocol
+
+from playwright.async_api import Error as PlaywrightError
+
+from opnb.core.errors import Blocked
+from opnb.core.signal import Signal
+from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.chromium import Chromium
+from opnb.surfaces.browser.relay import Relay
+from opnb.surfaces.browser.tab import LiveTab
+from opnb.surfaces.browser.tabs import Tabs
+
+_NOTHING = {"patterns": [{"urlPattern": "nothing:"}]}
+_EVERYTHING = {"patterns": [{"urlPattern": "*"}]}
+_TAB_PATIENCE = 2.0
+
+
+class Filter(Protocol):
+    def admit(self, url: str, *, document: bool) -> list[str]:
+        """Raise Blocked, or give the addresses that were judged. It is called on a worker thread."""
+
+    def refused(self, error: Blocked) -> None: ...
+
+
+class Traffic:
+    def __init__(self, chromium: Chromium, tabs: Tabs) -> None:
+        self.steered: Signal[None] = Signal()
+        """A person is about to navigate."""
+        self._chromium, self._tabs = chromium, tabs
+        self._filters: list[Filter] = []
+        self._relay = Relay(lambda url: self._admit(url, document=False))
+
+    def add(self, filter: Filter) -> Future[None]:
+        """From any thread. The future completes once the filter is in force."""
+        self._filters = [*self._filters, filter]
+        return loop.submit(self._intercept())
+
+    def remove(self, filter: Filter) -> None:
+        self._filters = [other for other in self._filters if other is not filter]
+        loop.submit(self._intercept())
+
+    async def switches(self) -> list[str]:
+        return await self._relay.start() if self._chromium.launch else []
+
+    async def start(self) -> None:
+        # Only pages and workers that start after the first Fetch.enable ever come under it.
+        self._chromium.cdp.on("Fetch.requestPaused", lambda paused: loop.spawn(self._decide(paused)))
+        await self._chromium.cdp.send("Fetch.enable", _NOTHING)
+
+    def close(self) -> None:
+        self._relay.close()
+
+    async def _intercept(self) -> None:
+        if not self._chromium.alive:
+            return
+        await self._chromium.cdp.send("Fetch.enable", _EVERYTHING if self._filters else _NOTHING)
+        if self._filters and not self._chromium.launch:
+            await asyncio.gather(*map(_renew_loaders, self._tabs.open))
+
+    async def _decide(self, paused: dict[str, Any]) -> None:
+        url, document = paused["request"]["url"], paused["resourceType"] == "Document"
+        # An aborted navigation leaves the page that was there, and no error page.
+        command, fields = "Fetch.failRequest", {"errorReason": "Aborted"}
+        with suppress(Blocked):
+            await self._admit(url, document=document, frame=paused["frameId"])
+            command, fields = "Fetch.continueRequest", {}
+        # Its page may have gone meanwhile.
+        with suppress(PlaywrightError):
+            await self._chromium.cdp.send(command, {"requestId": paused["requestId"], **fields})
+
+    async def _admit(self, url: str, *, document: bool, frame: str = "") -> list[str]:
+        addresses: list[str] = []
+        for filter in self._filters:
+            try:
+                addresses = await asyncio.to_thread(filter.admit, url, document=document) or addresses
+            except Blocked as error:
+                if not await self._is_users_own(frame):
+                    filter.refused(error)
+                    raise
+        return addresses
+
+    async def _is_users_own(self, frame: str) -> bool:
+        """The other tabs of an attached browser, with JupyterLab perhaps among them, are left alone."""
+        for tab in [] if self._chromium.launch else self._tabs.untouched:
+            with suppress(PlaywrightError, TimeoutError):
+                async with asyncio.timeout(_TAB_PATIENCE):
+                    await asyncio.shield(tab.connected)
+                    target = (await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]
+                    if "openerId" in target:
+                        continue
+                    # A page that is navigating answers nothing, but its target has its main frame's id.
+                    if frame == target["targetId"]:
+                        return True
+                    if frame in _frame_ids((await tab.cdp.send("Page.getFrameTree"))["frameTree"]):
+                        return True
+        return False
+
+
+def _frame_ids(tree: dict[str, Any]) -> Iterator[str]:
+    yield tree["frame"]["id"]
+    for child in tree.get("childFrames", ()):
+        yield from _frame_ids(child)
+
+
+async def _renew_loaders(tab: LiveTab) -> None:
+    """Bring a page that was open before we attached under interception, by making it renew its loaders."""
+    for frame in tab.page.frames:
+        # Only a frame with a process of its own has a session.
+        with suppress(PlaywrightError, TimeoutError):
+            async with asyncio.timeout(_TAB_PATIENCE):
+                cdp = await tab.page.context.new_cdp_session(frame)
+                await cdp.send("Fetch.enable", _NOTHING)
+                await cdp.send("Fetch.disable")
+                await cdp.detach()
