@@ -22,7 +22,6 @@ class LinkedWidget(anywidget.AnyWidget):
 
     def __init__(self, entry: Path) -> None:
         self._esm = modules.script(entry)
-        self._css = modules.stylesheet(entry.parent)
         self.link = Link(self.send)
         self._undo: list[Callable[[], object]] = [self.link.close]
         address = uuid.uuid4().hex

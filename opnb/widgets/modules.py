@@ -6,32 +6,37 @@ from functools import cache
 from pathlib import Path
 
 WIDGETS = Path(__file__).parent.resolve()
+SHARED = WIDGETS / "front"
 
 _IMPORT = re.compile(r'^((?:import|export|\}) (?:[^"\n]* )?)"(\.\.?/[^"]+)";$', re.MULTILINE)
-# Comments on lines of their own, and indentation: a third of the size, and no use to a browser.
-_UNREAD = re.compile(r"^ */\*(?:(?!\*/).)*\*/$|^ *//[^\n]*|^ +", re.MULTILINE | re.DOTALL)
+# Type casts, comments on lines of their own, and indentation: much of the size, and no use to a browser.
+_UNREAD = re.compile(
+    r"^ */\*(?:(?!\*/).)*\*/$|/\*\* @type [^*\n]*\*/ |^ *//[^\n]*|^ +", re.MULTILINE | re.DOTALL
+)
 
 
 @cache
 def script(entry: Path) -> str:
-    """`front/loader.js`, given the source of `entry` and of all that it imports by relative path."""
+    """`front/loader.js`, given `entry`, all that it imports by relative path, and the CSS files beside it."""
+    entry = entry.resolve()
     sources: dict[str, str] = {}
-    _collect(WIDGETS / "front" / "link.js", sources)
-    _collect(entry.resolve(), sources)
-    loader = _read(WIDGETS / "front" / "loader.js")
-    return f"{loader}\nexport default widget({json.dumps(list(sources.items()), ensure_ascii=False)});"
+    _collect(SHARED / "link.js", sources)
+    _collect(entry, sources)
+    sheets = {
+        _name(path): re.sub(r"(?<=[{};,])\n+", "", _read(path))
+        for path in [SHARED / "theme.css", *sorted(entry.parent.glob("*.css"))]
+    }
+    parts = json.dumps({"sources": sources, "sheets": sheets}, ensure_ascii=False)
+    return f"{_read(SHARED / 'loader.js')}\nexport default widget({parts});"
 
 
-@cache
-def stylesheet(folder: Path) -> str:
-    """The shared theme, then every CSS file in `folder`."""
-    sheets = [WIDGETS / "front" / "theme.css", *sorted(folder.glob("*.css"))]
-    return "\n".join(map(_read, sheets))
+def _name(path: Path) -> str:
+    return path.relative_to(WIDGETS).as_posix()
 
 
 def _collect(path: Path, sources: dict[str, str]) -> str:
     """Add a module after those that it imports, and return its name. Imports must not form a cycle."""
-    name = path.relative_to(WIDGETS).as_posix()
+    name = _name(path)
     if name not in sources:
 
         def link(found: re.Match[str]) -> str:

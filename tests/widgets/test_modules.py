@@ -6,7 +6,7 @@ from opnb.widgets.cockpit.cockpit import ENTRY
 
 
 def sources(entry):
-    return dict(json.loads(re.search(r"export default widget\((.*)\);$", modules.script(entry))[1]))
+    return json.loads(re.search(r"export default widget\((.*)\);$", modules.script(entry))[1])["sources"]
 
 
 def test_every_module_is_shipped_after_those_it_imports():
@@ -22,10 +22,10 @@ def test_line_numbers_are_those_of_the_files():
     for name, source in sources(ENTRY).items():
         original = (modules.WIDGETS / name).read_text(encoding="utf-8").split("\n")
         for line, kept in zip(original, source.split("\n"), strict=True):
-            assert kept in line or "opnb:" in kept
+            assert kept in re.sub(r"/\*\* @type .*?\*/ ", "", line) or "opnb:" in kept
 
 
 def test_the_front_end_is_small_and_fetches_nothing():
-    shipped = modules.script(ENTRY) + modules.stylesheet(ENTRY.parent)
+    shipped = modules.script(ENTRY)
     assert len(shipped.encode()) < 150_000
     assert set(re.findall(r"https?://[\w.]+", shipped)) == {"http://www.w3.org"}

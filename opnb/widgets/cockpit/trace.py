@@ -70,7 +70,7 @@ class TraceLog(Panel):
                     if event.kind in _ANNOUNCED:
                         self._notice = {"text": _shortened(event.text), "kind": _ANNOUNCED[event.kind]}
                 case WatcherFired():
-                    self._note("notice", "watcher", event.name)
+                    self._note("notice", "watcher", f"Watcher: {event.name}")
                 case _:
                     return
         self.link.soon(self._send_changes)

@@ -1,11 +1,11 @@
 // The one module that anywidget loads. `modules.py` appends a call to `widget` with the sources of the rest.
 
-/** @param {[name: string, source: string][]} sources Each module after those it imports; the entry last. */
+/** @param {Record<string, string>} sources Each module after those it imports; the entry last. */
 async function load(sources) {
   /** @type {Map<string, string>} */
   const urls = new Map();
   let entry = "";
-  for (const [name, source] of sources) {
+  for (const [name, source] of Object.entries(sources)) {
     const linked = source.replace(/"opnb:([^"]+)";$/gm, (_, other) => `"${urls.get(other)}";`);
     entry = URL.createObjectURL(
       new Blob([linked, `\n//# sourceURL=opnb/${name}`], { type: "text/javascript" }),
@@ -19,8 +19,20 @@ async function load(sources) {
   }
 }
 
-/** @param {[name: string, source: string][]} sources */
-export function widget(sources) {
+/**
+ * Each sheet is in the page once. A second widget's copy of the theme would override the first one's own rules.
+ * @param {Record<string, string>} sheets
+ */
+function addStyles(sheets) {
+  for (const [name, css] of Object.entries(sheets)) {
+    const id = `opnb/${name}`;
+    const style = document.getElementById(id) ?? document.head.appendChild(document.createElement("style"));
+    if (style.textContent !== css) Object.assign(style, { id, textContent: css });
+  }
+}
+
+/** @param {Record<"sources" | "sheets", Record<string, string>>} parts */
+export function widget({ sources, sheets }) {
   /** @type {ReturnType<typeof load> | undefined} */
   let loading;
   return {
@@ -29,6 +41,7 @@ export function widget(sources) {
       // anywidget gives up on a module that takes two seconds to load, so the work waits for a view.
       loading ??= load(sources);
       const [entry, { Link }] = await loading;
+      addStyles(sheets);
       const link = new Link(model);
       el.classList.add("opnb");
       // Keys and right clicks in here are not the notebook's, apart from Save.

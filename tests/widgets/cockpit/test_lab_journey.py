@@ -57,6 +57,7 @@ def test_steer_capture_fill_the_inventory_and_stop_a_busy_cell(lab):
     expect(view.root.get_by_text(re.compile(r"^1 / \d+$"))).to_be_visible()
     view.button("Open in Studio").click()
     expect(notebook.cell(0).locator(".opnb-studio-holder canvas").first).to_be_visible()
+    expect(view.button("STOP")).to_have_css("background-color", "rgb(207, 34, 46)")
     page.get_by_role("button", name="Close Studio").click()
     view.button("Back to live").click()
 

@@ -65,5 +65,5 @@ def test_the_map_is_called_what_the_notebook_calls_it(folder, monkeypatch):
 
 def test_the_cockpit_and_the_studio_together_ship_under_150_kb():
     entries = [modules.WIDGETS / name / "front" / f"{name}.js" for name in ("cockpit", "studio")]
-    shipped = "".join(modules.script(entry) + modules.stylesheet(entry.parent) for entry in entries)
+    shipped = "".join(modules.script(entry) for entry in entries)
     assert len(shipped.encode()) < 150_000

@@ -38,7 +38,7 @@ export function studio(shell) {
       );
     }
     holder.hidden = false;
-    holder.scrollIntoView({ block: "center", behavior: "smooth" });
+    holder.scrollIntoView({ block: "start", behavior: "smooth" });
   }
 
   link.on("studio.open", open);

@@ -60,7 +60,8 @@ export function trace(shell) {
     setChildren(
       content,
       kind === "run" && icon("play"),
-      h("span", { class: "opnb-what" }, h("b", {}, title), " ", text),
+      kind === "notice" && icon("info"),
+      h("span", { class: "opnb-what" }, kind !== "notice" && h("b", {}, title), " ", text),
       count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
       seconds !== null &&
         h("span", { class: "opnb-time", title: count > 1 && "The mean" }, duration(seconds)),
