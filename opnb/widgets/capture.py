@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -62,6 +63,7 @@ class Written:
 
 
 OPNB = Written(opnb, "opnb")
+_HOLDERS = {"Controller": "map", "Studio": "map", "Cockpit": "controller.map"}
 
 
 def written_map(map: Map, otherwise: str = "bot.map") -> Written:
@@ -70,9 +72,9 @@ def written_map(map: Map, otherwise: str = "bot.map") -> Written:
     variables = shell.user_ns.copy() if shell else {}
     public = {name: value for name, value in variables.items() if not name.startswith("_")}
     names = [name for name, value in public.items() if value is map]
-    for holder in (opnb.Controller, opnb.Studio) if public else ():
-        holders = (name for name, value in public.items() if issubclass(type(value), holder))
-        names += [f"{name}.map" for name in holders if public[name].map is map]
+    for holder, path in _HOLDERS.items() if public else ():
+        holders = (name for name, value in public.items() if issubclass(type(value), getattr(opnb, holder)))
+        names += [f"{name}.{path}" for name in holders if attrgetter(path)(public[name]) is map]
     if map.folder and map.name:
         by_name = folders.locate(map.name)[1] == map.folder
         names.append(f"opnb.Map({Written.of(map.name if by_name else str(map.folder)).code})")

@@ -13,15 +13,11 @@ CHAT = (4, 566, 960, 126)
 PLAY = """\
 def play(screen):
     before = screen.evaluate("grove.state()")
-    opnb.Controller(screen, opnb.Map.load("my-grove")).run(opnb.Macro(
-        repeat(
-            click("tree"),
-            wait(text("You get some logs", region="chat", new=True), timeout=60),
-            until=count("log", region="inventory") >= 3,
-        ),
-        click("bank"),
-        wait(gone("log"), timeout=60),
-    ))
+    player = opnb.Controller(screen, opnb.Map.load("my-grove"))
+    for logs in range(before["logs"] + 1, 4):
+        chopped = (count("log", region="inventory") >= logs) & text("You get some logs", region="chat")
+        player.run(opnb.Macro(click("tree"), wait(chopped, timeout=60)))
+    player.run(opnb.Macro(click("bank"), wait(gone("log"), timeout=60)))
     after = screen.evaluate("grove.state()")
     return after["bank"]["log"] - before["bank"]["log"], set(after["clicks"][len(before["clicks"]):])"""
 
@@ -82,6 +78,8 @@ def test_a_grove_map_built_by_gestures_plays_after_a_resize_and_at_scale_2(lab):
     # The game is now drawn half as large, and off center.
     notebook.value("screen.resize((900, 560))")
     expect(hands.canvas).to_have_css("aspect-ratio", "900 / 560")
+    notebook.until(f"{STATE}['slots'][0][2] < {state['slots'][0][2]}")
+    expect(hands.card("tree").locator(".st-count")).to_have_text("0")
     with hands.writing("bot.map.fit("):
         hands.button("Fit").click()
     play()

@@ -57,6 +57,9 @@ def test_the_map_is_called_what_the_notebook_calls_it(folder, monkeypatch):
     monkeypatch.setattr(capture, "get_ipython", lambda: SimpleNamespace(user_ns=variables))
     assert capture.written_map(map).code == 'opnb.Map("game")'
     with PaintedSurface() as surface:
+        variables["cockpit"] = cockpit = opnb.Cockpit(opnb.Controller(surface, map))
+        assert capture.written_map(map).code == "cockpit.controller.map"
+        cockpit.close()
         variables |= {"_": map, "other": opnb.Map(), "player": opnb.Controller(surface, map)}
         assert capture.written_map(map).code == "player.map"
         variables["game"] = map
