@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ settings.register_profile(
     "opnb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("opnb")
+
+# No test, nor any kernel that one starts, may find the agent CLIs, logins or model keys of this machine.
+_MODEL_SETTING = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|OLLAMA|OPENAI|OPNB_LOCAL).*|.*_API_KEY")
+for _name in list(filter(_MODEL_SETTING.fullmatch, os.environ)):
+    del os.environ[_name]
+os.environ["OPNB_AGENT_PATH"] = os.devnull
 
 
 def pytest_addoption(parser):
