@@ -1,4 +1,6 @@
 from . import macro as macro
+from .agents.server import serve as serve
+from .agents.tools import Toolbox as Toolbox
 from .checkup.doctor import doctor as doctor
 from .core.errors import BadArgument as BadArgument
 from .core.errors import BadFile as BadFile

@@ -2,14 +2,11 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from opnb.cli.surface import add_surface_arguments, open_surface
 from opnb.core.events import Event, Notice, StepEnded
-from opnb.demo.server import demo_url
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.run import Run
-from opnb.surfaces.browser import Browser
-from opnb.surfaces.sandbox import Sandbox
-from opnb.surfaces.surface import Surface
 from opnb.vision.map import Map
 
 _YIELDED = 3
@@ -18,13 +15,7 @@ _YIELDED = 3
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("macro", type=Path, help="a saved macro, or Operator's game_macro JSON")
     parser.add_argument("--map", help="the name or path of the map that has its labels")
-    where = parser.add_mutually_exclusive_group(required=True)
-    where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
-    where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
-    parser.add_argument("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
-    parser.add_argument("--scale", type=float, default=1, help="the browser's device scale")
-    parser.add_argument("--profile", type=Path, help="a browser profile folder, which keeps logins")
-    parser.add_argument("--headed", action="store_true", help="show the browser's window")
+    add_surface_arguments(parser)
     parser.add_argument("--param", type=_pair, action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--max-seconds", type=float, metavar="S")
@@ -37,7 +28,7 @@ def main(arguments: Namespace) -> int:
     # Files are read before anything is started, so that a mistake in one costs no time.
     macro = Macro.load(arguments.macro).filled(dict(arguments.param))
     map = Map.load(arguments.map) if arguments.map else None
-    with _open_surface(arguments) as screen:
+    with open_surface(arguments) as screen:
         bot = Controller(screen, map)
         if not arguments.quiet:
             bot.events.subscribe(_print_progress)
@@ -52,18 +43,6 @@ def main(arguments: Namespace) -> int:
     if not run.ok:
         print(run.reason, file=sys.stderr)
     return 0 if run.ok else _YIELDED if run.status == "yielded" else 1
-
-
-def _open_surface(arguments: Namespace) -> Surface:
-    if arguments.sandbox:
-        return Sandbox(arguments.sandbox, size=arguments.size)
-    return Browser(
-        demo_url() if arguments.url == "grove" else arguments.url,
-        size=arguments.size,
-        scale=arguments.scale,
-        headless=not arguments.headed,
-        profile=arguments.profile,
-    )
 
 
 def _print_progress(event: Event) -> None:
@@ -81,13 +60,6 @@ def _print_progress(event: Event) -> None:
 def _write_evidence(run: Run, folder: Path) -> None:
     run.trace.save(folder / f"{run.id}.zip")
     print(f"Report: {run.trace.to_html(folder / f'{run.id}.html')}")
-
-
-def _size(text: str) -> tuple[int, int]:
-    width, _, height = text.lower().partition("x")
-    if not (width.isdecimal() and height.isdecimal()):
-        raise ArgumentTypeError(f"write a size as 1280x720, not {text!r}")
-    return int(width), int(height)
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from dataclasses import dataclass
+from urllib.parse import quote, quote_plus
 
 from opnb.core.errors import BadArgument, Error
 
@@ -42,7 +43,9 @@ class Secret:
             or self._from_keyring()
             or self._from_prompt()
         )
-        _revealed[value] = self.name
+        # A form can put it in an address, and an error message can quote it.
+        forms = value, quote(value, safe=""), _as_a_form_sends(value), repr(value)[1:-1]
+        _revealed.update(dict.fromkeys(forms, self.name))
         return value
 
     def _from_keyring(self) -> str | None:
@@ -72,6 +75,10 @@ class Secret:
 
     def __repr__(self) -> str:
         return f"<Secret {self.name!r} hidden>"
+
+
+def _as_a_form_sends(value: str) -> str:
+    return quote_plus(value, safe="*").replace("~", "%7E")
 
 
 def redact(text: str) -> str:

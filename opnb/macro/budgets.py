@@ -25,7 +25,7 @@ class Budgets:
         self, steps: float = MAX_STEPS, seconds: float = MAX_SECONDS, idle: int | None = MAX_IDLE
     ) -> None:
         self.max_steps, self.max_seconds, self.max_idle = steps, seconds, idle
-        self._steps = 0
+        self.steps = 0
         self._renewed = 0.0
         self._banked = 0.0
         self._since: float | None = None
@@ -51,7 +51,7 @@ class Budgets:
         return self._renewed + self.max_seconds - self.seconds
 
     def renew(self) -> None:
-        self._steps, self._renewed = 0, self.seconds
+        self.steps, self._renewed = 0, self.seconds
 
     def start_clock(self) -> None:
         self._since = time.monotonic()
@@ -60,10 +60,10 @@ class Budgets:
         self._banked, self._since = self.seconds, None
 
     def charge_step(self) -> None:
-        if self._steps >= self.max_steps:
+        if self.steps >= self.max_steps:
             expected = f"to finish within {self.max_steps:,.0f} steps"
             raise StepFailed(Failure("steps", expected, "the step budget ran out", _advice("max_steps")))
-        self._steps += 1
+        self.steps += 1
 
     def check_clock(self) -> None:
         if self.seconds_left <= 0:
@@ -92,7 +92,7 @@ class Idleness:
     def before_action(self, frame: Frame, limit: int | None) -> None:
         if limit is None:
             return
-        if self._first is None or _differs(self._first, frame):
+        if self._first is None or differs(self._first, frame):
             self._first, self._since, self._actions = frame, time.monotonic(), 0
         elif self._actions >= limit and time.monotonic() - self._since >= IDLE_SECONDS:
             before, self._first = self._first, None
@@ -104,7 +104,7 @@ class Idleness:
         self._actions += 1
 
 
-def _differs(before: Frame, after: Frame) -> bool:
+def differs(before: Frame, after: Frame) -> bool:
     """By more than a blinking caret."""
     if before is after:
         return False

@@ -9,9 +9,10 @@ from pydantic import AfterValidator, Field, PlainValidator, ValidationError
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.geometry import Box
+from opnb.core.secrets import Secret
 from opnb.macro import conditions, verbs
 from opnb.macro.conditions import Compare, Condition
-from opnb.macro.nodes import AnyCase, Strict, folded, invalid
+from opnb.macro.nodes import AnyCase, Strict, folded, invalid, parse_text
 from opnb.macro.specs import AnySpec, Spec, TemplateSpec
 from opnb.macro.steps import Step
 from opnb.surfaces.inputs import NOTCH, ButtonName
@@ -127,7 +128,7 @@ class _DragXY(_Op):
 
 
 class _Type(_Op):
-    text: str
+    text: Annotated[str | Secret, PlainValidator(parse_text)]
 
     def translated(self) -> list[Step]:
         return self._action(verbs.type_text, self.text)

@@ -221,6 +221,11 @@ class Browser(Surface):
         """Cancel `prompt`."""
         self._reply("dismiss", lambda question: question.dismiss())
 
+    def save_pdf(self) -> Path:
+        """Print the page to a new file in the downloads folder, named after its title."""
+        content = self.run_on_page(lambda page: page.pdf(print_background=True))
+        return self._session.downloads.add(f"{self.title.strip() or 'page'}.pdf", content)
+
     def wait_for_download(self, timeout: float = PATIENCE) -> Path:
         """The path of the oldest download that this has not yet returned, once it is complete."""
 

@@ -9,7 +9,9 @@ from pathlib import Path, PurePosixPath
 from playwright.async_api import Download
 from playwright.async_api import Error as PlaywrightError
 
+from opnb.core.errors import BadFile
 from opnb.core.events import EventStream, Notice, SurfaceChanged
+from opnb.core.files import write_atomically
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError
@@ -31,6 +33,18 @@ class Downloads:
         task = loop.spawn(self._save(download))
         self._running.add(task)
         task.add_done_callback(self._running.discard)
+
+    def add(self, name: str, content: bytes) -> Path:
+        """Keep a file that no page sent, beside the downloads."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            path = _reserve(self.folder / safe_name(name))
+        except OSError as error:
+            raise BadFile(self.folder, f"cannot be written ({error.strerror}).") from error
+        write_atomically(path, content)
+        self.saved = [*self.saved, path]
+        self._events.emit(SurfaceChanged())
+        return path
 
     async def next(self, timeout: float) -> Path:
         """The oldest download that this has not returned yet."""

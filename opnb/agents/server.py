@@ -1,0 +1,168 @@
+"""The tools over MCP: on loopback with a token, or on standard input and output."""
+
+import asyncio
+import contextvars
+import hmac
+import json
+import secrets
+import socket
+import threading
+from base64 import b64encode
+from importlib.metadata import version
+from typing import Any, Self
+
+import mcp_types as types
+import uvicorn
+from mcp.server.lowlevel.server import Server as Protocol
+from mcp.server.stdio import stdio_server
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from opnb.agents.tools import Toolbox
+from opnb.core.errors import BadArgument, Error
+from opnb.macro.controller import Controller
+from opnb.surfaces import lifetime
+
+_HOST = "127.0.0.1"
+_SHORTEST_TOKEN = 16
+_PATIENCE = 10
+
+
+def protocol(box: Toolbox) -> Protocol[Any]:
+    """Results are text and images alone: given structured content too, some clients drop one or both."""
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        tools = [types.Tool(name=s.name, description=s.description, input_schema=s.schema) for s in box.specs]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
+        result = await box.acall(request.name, request.arguments)
+        images = [
+            types.ImageContent(data=b64encode(i).decode(), mime_type="image/png") for i in result.images
+        ]
+        return types.CallToolResult(
+            content=[types.TextContent(text=result.text), *images], is_error=result.is_error
+        )
+
+    return Protocol(
+        "opnb",
+        version=version("opnb"),
+        instructions=box.instructions,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def serve_stdio(box: Toolbox) -> None:
+    """Serve until the client closes standard input."""
+
+    async def talk() -> None:
+        server = protocol(box)
+        async with stdio_server() as (reader, writer):
+            with box.begin(lasting=True):
+                await server.run(reader, writer, server.create_initialization_options())
+
+    asyncio.run(talk())
+
+
+def serve(
+    controller: Controller | Toolbox,
+    *handed_over: Any,
+    port: int = 0,
+    token: str | None = None,
+    max_steps: int | None = None,
+    max_seconds: float | None = None,
+    **options: Any,
+) -> "Server":
+    """Offer a Controller's tools over MCP, until `close()` or until this cell runs again.
+
+    The other arguments are a Toolbox's: `macros`, `functions`, `sites`, `secrets` and so on. Given a
+    Toolbox instead, it leaves `begin` and `end` to the caller.
+
+    >>> server = serve(bot, macros=[chop])
+    >>> print(server.config())
+    """
+    if isinstance(controller, Toolbox):
+        if handed_over or options or max_steps is not None or max_seconds is not None:
+            raise BadArgument("A Toolbox has its own options. Give them to it, and budgets to its begin().")
+        return Server(controller, port, token)
+    box = Toolbox(controller, *handed_over, **options).begin(max_steps, max_seconds, lasting=True)
+    try:
+        return Server(box, port, token, own=True)
+    except BaseException:
+        box.end()
+        raise
+
+
+class Server:
+    """Clients send `Authorization: Bearer TOKEN` to `url`. It answers while a cell is busy."""
+
+    def __init__(self, toolbox: Toolbox, port: int, token: str | None, *, own: bool = False) -> None:
+        if token is not None and not (
+            len(token) >= _SHORTEST_TOKEN and token.isascii() and token.isprintable()
+        ):
+            raise BadArgument(f"A token needs {_SHORTEST_TOKEN} ASCII characters or more. Or leave it out.")
+        self.toolbox = toolbox
+        self.token = token or secrets.token_urlsafe(32)
+        self._own = own
+        try:
+            listener = socket.create_server((_HOST, port))
+        except (OSError, OverflowError, TypeError) as error:
+            raise Error(f"Cannot listen on port {port} ({error}). Choose another, or leave it out.") from None
+        self.url = f"http://{_HOST}:{listener.getsockname()[1]}/mcp"
+        app = _behind_token(protocol(toolbox).streamable_http_app(session_idle_timeout=None), self.token)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", lifespan="on", timeout_graceful_shutdown=1
+        )
+        self._server = uvicorn.Server(config)
+        # The socket already queues connections, so nobody need wait for the thread.
+        self._thread = threading.Thread(
+            target=contextvars.Context().run, args=[self._work, listener], name="opnb-mcp", daemon=True
+        )
+        self._thread.start()
+        self._keep_on_rerun = lifetime.on_rerun(self.close) if own else lambda: None
+
+    @property
+    def closed(self) -> bool:
+        return self._server.should_exit
+
+    def config(self) -> str:
+        """The JSON that most clients take, with the token in it."""
+        entry = {"type": "http", "url": self.url, "headers": {"Authorization": f"Bearer {self.token}"}}
+        return json.dumps({"mcpServers": {"opnb": entry}}, indent=2)
+
+    def close(self) -> None:
+        if self.closed:
+            return
+        self._server.should_exit = True
+        self._keep_on_rerun()
+        self.toolbox.end() if self._own else self.toolbox.interrupt("The server was closed.")
+        self._thread.join(_PATIENCE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _work(self, listener: socket.socket) -> None:
+        # Not `asyncio.run`, which nest-asyncio replaces with one that never closes its loop.
+        with listener, asyncio.Runner() as runner:
+            runner.run(self._server.serve([listener]))
+
+    def __repr__(self) -> str:
+        return f"<Server {self.url} tools={len(self.toolbox.specs)} {'closed' if self.closed else 'open'}>"
+
+
+def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
+    expected = f"Bearer {token}".encode()
+    refusal = JSONResponse(
+        {"error": "Send the header 'Authorization: Bearer TOKEN', with server.token."}, 401
+    )
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        given = dict(scope.get("headers", ())).get(b"authorization", b"")
+        admitted = scope["type"] == "lifespan" or hmac.compare_digest(given, expected)
+        await (app if admitted else refusal)(scope, receive, send)
+
+    return guarded

@@ -1,0 +1,79 @@
+"""Which tools there are."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from opnb.agents.tools.browsing import BROWSER_TOOLS
+from opnb.agents.tools.call import Tool
+from opnb.agents.tools.computer import computer
+from opnb.agents.tools.confining import secrets_in
+from opnb.agents.tools.ending import finish, take_control
+from opnb.agents.tools.handed_over import function_tool, macro_tool, tool_name
+from opnb.agents.tools.perceiving import perceive
+from opnb.agents.tools.playing import game_macro, resume_macro
+from opnb.agents.tools.teaching import run_macro, save_macro, teach
+from opnb.core.errors import BadArgument
+from opnb.core.secrets import Secret
+from opnb.macro.macro import Macro
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.surface import Surface
+
+_EVERYWHERE = (
+    perceive,
+    computer,
+    game_macro,
+    resume_macro,
+    teach,
+    save_macro,
+    run_macro,
+    take_control,
+    finish,
+)
+
+
+def built_in(surface: Surface) -> dict[str, Tool]:
+    tools = (*_EVERYWHERE, *BROWSER_TOOLS) if isinstance(surface, Browser) else _EVERYWHERE
+    return {tool.spec.name: tool for tool in tools}
+
+
+def named_macros(macros: Iterable[Macro] | Mapping[str, Macro]) -> dict[str, Macro]:
+    listed = [macros] if isinstance(macros, Macro) else macros
+    pairs = listed.items() if isinstance(listed, Mapping) else ((getattr(m, "name", None), m) for m in listed)
+    named: dict[str, Macro] = {}
+    for number, (name, macro) in enumerate(pairs, 1):
+        if not isinstance(macro, Macro):
+            raise BadArgument(f"macros takes Macro objects, not {macro!r}. Wrap steps in opnb.Macro(...).")
+        named[_free(name or f"macro_{number}", named)] = macro
+    return named
+
+
+def users_tools(macros: Mapping[str, Macro], functions: Iterable[Callable[..., Any]]) -> dict[str, Tool]:
+    tools = {name: macro_tool(name, macro) for name, macro in macros.items()}
+    for function in [functions] if callable(functions) else functions:
+        if not callable(function):
+            raise BadArgument(f"functions takes Python functions, not {function!r}.")
+        name = _free(getattr(function, "__name__", "function"), tools)
+        tools[name] = function_tool(name, function)
+    return tools
+
+
+def fetched_secrets(secrets: Iterable[Secret | str], macros: Iterable[Macro]) -> dict[str, Secret]:
+    """Values are fetched now, while there is someone to ask, and so are masked from the first result on.
+
+    The secrets inside the user's macros are fetched too, but the agent cannot type them elsewhere.
+    """
+    listed = [secrets] if isinstance(secrets, Secret | str) else secrets
+    given = [each if isinstance(each, Secret) else Secret(each) for each in listed]
+    for secret in {*given, *(each for macro in macros for each in secrets_in(macro.root))}:
+        secret.reveal()
+    return {secret.name: secret for secret in given}
+
+
+def _free(wanted: str, taken: Iterable[str]) -> str:
+    used = {*taken, *(tool.spec.name for tool in (*_EVERYWHERE, *BROWSER_TOOLS))}
+    base = name = tool_name(wanted)
+    number = 1
+    while name in used:
+        number += 1
+        name = f"{base}_{number}"
+    return name

@@ -1,0 +1,101 @@
+"""A page's accessibility tree as lines of text, and the way from an element in it to a point."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Locator, Page
+
+from opnb.core.errors import BadArgument
+from opnb.core.secrets import redact
+
+_LONGEST_TEXT = 2000
+_DEEPEST_INDENT = 20
+_PATIENCE_MS = 5000
+_UNSAID = ("role", "name", "text", "children", "cursor", "baseURI")
+_HIDDEN_FIELDS = ", ".join(
+    [
+        "input[type=password i]",
+        *(f"input[autocomplete*={kind} i]" for kind in ("password", "cc-", "one-time")),
+    ]
+)
+
+# Where in the element's box a click lands on it, as shares of its width and height.
+_REACH = """element => {
+  const root = element.getRootNode();
+  const hits = (x, y) => {
+    const top = root.elementFromPoint(x, y);
+    return top && (element.contains(top) || [...(element.labels ?? [])].some(label => label.contains(top)));
+  };
+  for (const scroll of [false, true]) {
+    if (scroll) element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    const whole = element.getBoundingClientRect();
+    for (const part of element.getClientRects()) {
+      const left = Math.max(part.left, 0), width = Math.min(part.right, innerWidth) - left;
+      const top = Math.max(part.top, 0), height = Math.min(part.bottom, innerHeight) - top;
+      for (const share of width > 0 && height > 0 ? [0.5, 0.2, 0.8] : []) {
+        const x = left + width * share, y = top + height * share;
+        if (hits(x, y)) return [(x - whole.left) / whole.width, (y - whole.top) / whole.height];
+      }
+    }
+  }
+  return null;
+}"""
+
+
+async def outline(page: Page) -> list[str]:
+    """One line per node. What a person typed as a password, a code or a card's number is left out."""
+    hidden: set[str] = set()
+    for frame in page.frames:
+        with suppress(PlaywrightError):
+            if frame.url:
+                values = await frame.locator(_HIDDEN_FIELDS).evaluate_all(
+                    "all => all.map(each => each.value)"
+                )
+                hidden.update(" ".join(value.split()) for value in values)
+    return list(_lines(await page.aria_snapshot_json(mode="ai"), 0, hidden))
+
+
+def _lines(nodes: list[Any], depth: int, hidden: set[str], *, in_field: bool = False) -> Iterator[str]:
+    for node in nodes:
+        node = {"role": "text", "text": node} if isinstance(node, str) else node
+        is_field = in_field or node["role"] in ("textbox", "spinbutton", "combobox", "searchbox")
+        words = [node["role"], *([_quoted(node["name"])] if node.get("name") else [])]
+        for key, value in node.items():
+            if key not in _UNSAID:
+                words.append(f"[{key}]" if value is True else f"[{key}={redact(str(value))[:200]}]")
+        if text := node.get("text"):
+            words.append("(hidden)" if is_field and " ".join(text.split()) in hidden else _quoted(text))
+        yield " " * min(depth, _DEEPEST_INDENT) + " ".join(words)
+        yield from _lines(node.get("children", []), depth + 1, hidden, in_field=is_field)
+
+
+def _quoted(text: str) -> str:
+    text = redact(text)
+    return json.dumps(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…", ensure_ascii=False)
+
+
+async def reach(page: Page, ref: str, *, editable: bool) -> tuple[float, float]:
+    """Bring an element into view, and give a point on it in the page's CSS pixels."""
+    found = await _find(page, ref)
+    if editable and not await found.evaluate("element => element.matches(':read-write')"):
+        raise BadArgument(f"{ref} is not a field that takes text. Click it, or choose another element.")
+    await found.scroll_into_view_if_needed(timeout=_PATIENCE_MS)
+    shares, box = await found.evaluate(_REACH), await found.bounding_box()
+    if not (shares and box):
+        raise BadArgument(f"{ref} is hidden, or something covers it. Take a screenshot to see what.")
+    return box["x"] + box["width"] * shares[0], box["y"] + box["height"] * shares[1]
+
+
+async def select_content(page: Page, ref: str) -> None:
+    await (await _find(page, ref)).select_text(timeout=_PATIENCE_MS)
+
+
+async def _find(page: Page, ref: str) -> Locator:
+    found = page.locator(f"aria-ref={ref}")
+    with suppress(PlaywrightError):
+        if await found.count():
+            return found
+    raise BadArgument(f"The page has no element {ref}. Take a new snapshot, and use a ref from that.")

@@ -1,0 +1,170 @@
+"""The user's own macros and Python functions, as tools."""
+
+import asyncio
+import inspect
+import re
+import threading
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from typing import Any
+
+from pydantic import PydanticUserError, create_model
+from pydantic_core import to_jsonable_python
+
+from opnb.agents.tools.call import Call, Data, Tool, checked, schema_of
+from opnb.agents.tools.confining import secret_named, values_in
+from opnb.agents.tools.playing import Play, play
+from opnb.agents.tools.results import ToolSpec
+from opnb.core.errors import BadArgument, suggest
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, Point
+from opnb.core.secrets import Secret, redact
+from opnb.macro.macro import Macro
+from opnb.macro.nodes import Param, Strict
+from opnb.macro.source import one_line
+
+_LONGEST_NAME = 48
+_LONGEST_OUTLINE = 600
+_LONGEST_RESULT = 20_000
+_CHECK_INTERVAL = 0.02
+_TEXT = {"type": "string"}
+_NUMBERS = {"type": "array", "items": {"type": "number"}}
+_FIELD_TYPES: dict[str, Data] = {
+    **dict.fromkeys(("target", "start", "end", "near", "region", "cell"), {"anyOf": [_TEXT, _NUMBERS]}),
+    **dict.fromkeys(("label", "keys", "phrase", "reason", "button", "text"), _TEXT),
+    **dict.fromkeys(("times", "clicks", "retries", "nth"), {"type": "integer"}),
+    "offset": _NUMBERS,
+}
+
+
+def tool_name(name: str) -> str:
+    """A name that every provider accepts."""
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    plain = re.sub(r"[^\w-]+", "_", plain).strip("_-")
+    return (plain if plain[:1].isalpha() else f"run_{plain}".strip("_"))[:_LONGEST_NAME]
+
+
+def macro_tool(name: str, macro: Macro) -> Tool:
+    outline = redact(", ".join(map(one_line, macro.steps)))[:_LONGEST_OUTLINE]
+    description = (
+        f"Run the user's macro {macro.name or name!r}. The result is as game_macro's. Steps: {outline}"
+    )
+    fields = _fields(macro)
+    properties = {each: _property(fields[each], default) for each, default in macro.params.items()}
+    required = [each for each, default in macro.params.items() if default is None]
+    spec = ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
+    return Tool(spec, lambda call, given: _run_macro(call, macro, given))
+
+
+def _fields(macro: Macro) -> dict[str, str]:
+    """The field that each parameter stands in."""
+    nodes = (node for _, node in macro.root.walk())
+    return {each.param: name for node in nodes for name, each in node.children if isinstance(each, Param)}
+
+
+def _property(field: str, default: Any) -> Data:
+    schema = _FIELD_TYPES.get(field, {"type": "number"})
+    if field == "text":
+        return schema | {"description": 'Text, or "<NAME>" for the secret of that name.'}
+    return schema | ({"default": default} if isinstance(default, str | int | float) else {})
+
+
+def _run_macro(call: Call, macro: Macro, given: Data) -> Data:
+    fields = _fields(macro)
+    for name in given.keys() - fields:
+        raise BadArgument(f"{name!r} is not a parameter of this macro. {suggest(name, fields)}")
+    values = {name: _value(call, name, fields[name], value) for name, value in given.items()}
+    filled = macro.filled(values)
+    # The user vouched for the macro, not for a place or a key of the agent's choosing.
+    steered = any(
+        isinstance(value, Point)
+        or fields[name] == "keys"
+        or (isinstance(value, str) and not value.isprintable())
+        for name, value in values.items()
+    )
+    retaught = any(isinstance(value, str) and value in call.box.taught for value in values_in(filled.root))
+    return play(call, Play(filled, trusted=not (steered or retaught)))
+
+
+def _value(call: Call, name: str, field: str, value: Any) -> str | float | Point | Box | Secret | list[Any]:
+    if isinstance(value, dict) and value.keys() == {"secret"}:
+        return secret_named(call, str(value["secret"]))
+    if field == "text" and isinstance(value, str) and value in (f"<{each}>" for each in call.box.secrets):
+        return call.box.secrets[value[1:-1]]
+    if isinstance(value, list) and field == "offset":
+        scaled = zip(Point.of(value), call.lens.frame_size, call.lens.size, strict=True)
+        return Point.of([distance * new / old for distance, new, old in scaled])
+    if isinstance(value, list):
+        return (
+            value
+            if field == "cell"
+            else call.lens.box(value)
+            if field == "region"
+            else call.lens.point(value)
+        )
+    if not isinstance(value, str | int | float):
+        raise BadArgument(f"{name} takes a string, a number or a list of numbers.")
+    return value
+
+
+def function_tool(name: str, function: Callable[..., Any]) -> Tool:
+    """Its annotations are the schema, and its docstring is the description."""
+    try:
+        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+        fields: Data = {
+            each.name: (
+                Any if each.annotation is each.empty else each.annotation,
+                ... if each.default is each.empty else each.default,
+            )
+            for each in named
+        }
+        model = create_model(name, __base__=Strict, **fields)
+        schema = schema_of(model)
+    except (PydanticUserError, NameError, TypeError, ValueError) as error:
+        problem = str(error).partition("\n")[0]
+        raise BadArgument(
+            f"The parameters of {name} must be of types that JSON can hold. {problem}"
+        ) from None
+
+    def run(call: Call, given: Data) -> Data:
+        values = dict(checked(model, given))
+        leading = [values.pop(each.name) for each in named if each.kind is each.POSITIONAL_ONLY]
+        with call.box.guard.trusted():
+            return _result(call, _apart(call, lambda: function(*leading, **values)))
+
+    return Tool(ToolSpec(name, inspect.getdoc(function) or f"The user's function {name}.", schema), run)
+
+
+def _apart(call: Call, work: Callable[[], Any]) -> Any:
+    """Python cannot be stopped, but on a thread of its own it can be left behind."""
+    future: Future[Any] = Future()
+
+    def attempt() -> None:
+        try:
+            value = work()
+            future.set_result(asyncio.run(value) if inspect.iscoroutine(value) else value)
+        except BaseException as error:
+            future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+
+    earlier = call.bot.active_run
+    threading.Thread(target=copy_context().run, args=[attempt], name="opnb-function", daemon=True).start()
+    while not wait([future], _CHECK_INTERVAL).done:
+        if (run := call.bot.active_run) is not earlier:
+            call.run = run
+        if error := call.cancel.error:
+            call.end(error)
+            raise error
+    return future.result()
+
+
+def _result(call: Call, value: Any) -> Data:
+    if isinstance(value, Frame):
+        call.show(value)
+        return {"result": "See the image."}
+    plain = to_jsonable_python(value, fallback=str, inf_nan_mode="null", bytes_mode="base64")
+    if len(text := redact(str(plain))) > _LONGEST_RESULT:
+        return {"result": text[:_LONGEST_RESULT], "note": "The result was too long, and has been cut."}
+    return {"result": plain}

@@ -1,0 +1,95 @@
+"""What a Toolbox shows to the world: its tools' specs, their results, and its events."""
+
+import json
+from base64 import b64encode
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, Literal
+
+from opnb.core.events import Event
+from opnb.core.secrets import redact
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """`schema` is the JSON Schema of the arguments."""
+
+    name: str
+    description: str = field(repr=False)
+    schema: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class ToolResult:
+    """A JSON object as `text`, and PNGs. An error has no image. `private` images show a real desktop."""
+
+    text: str
+    images: tuple[bytes, ...] = ()
+    is_error: bool = False
+    private: bool = False
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return dict(json.loads(self.text))
+
+    def __repr__(self) -> str:
+        text = self.text if len(self.text) <= 100 else f"{self.text[:100]}…"
+        return f"<ToolResult {text} images={len(self.images)}>"
+
+    def _repr_html_(self) -> str:
+        shown = () if self.private else self.images
+        images = (
+            f"<img alt='' width='640' src='data:image/png;base64,{b64encode(i).decode()}'>" for i in shown
+        )
+        return f"<pre style='white-space:pre-wrap'>{escape(self.text)}</pre>{''.join(images)}"
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why the tools take no more calls. The first three statuses are the agent's own word."""
+
+    status: Literal["done", "failed", "blocked", "budget", "stuck", "stopped", "cancelled"]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ToolStarted(Event):
+    call_id: str
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ToolEnded(Event):
+    call_id: str
+    name: str
+    result: ToolResult
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ControlChanged(Event):
+    """A person has taken control, perhaps at the agent's request, or has handed it back with a note."""
+
+    person: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Learned(Event):
+    """The agent made a sprite, a region, a text area or a macro. `python` makes the same thing."""
+
+    kind: str
+    name: str
+    python: str
+
+
+def masked(value: Any) -> Any:
+    """Plain JSON data with no secret in it. Masking comes before escaping, which would hide a secret."""
+    if isinstance(value, dict):
+        return {masked(str(key)): masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [masked(item) for item in value]
+    if isinstance(value, int | float | None):
+        return value
+    return redact(str(value)).encode(errors="replace").decode()

@@ -1,0 +1,357 @@
+"""The Toolbox: every call that an agent makes comes through here, and so does every limit on it."""
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from opnb.agents.tools import catalog, effects
+from opnb.agents.tools.browsing import page_state
+from opnb.agents.tools.call import DATA_NOTICE, Call, Data, Tool
+from opnb.agents.tools.instructions import instructions
+from opnb.agents.tools.lens import MAX_EDGE, Coordinates, Lens
+from opnb.agents.tools.perceiving import Album
+from opnb.agents.tools.playing import Play
+from opnb.agents.tools.results import (
+    ControlChanged,
+    Ending,
+    ToolEnded,
+    ToolResult,
+    ToolSpec,
+    ToolStarted,
+    masked,
+)
+from opnb.agents.tools.shift import Shift
+from opnb.core.errors import BadArgument, Blocked, Error, suggest
+from opnb.core.events import Event, Notice, RunPaused, StopChanged
+from opnb.core.files import PathLike
+from opnb.core.secrets import Secret
+from opnb.guards import Guard
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.macro.reins import Interrupted
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.gate import stopped_error
+from opnb.vision.map import folders
+
+_LARGEST_ARGUMENTS = 2**20
+_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
+_WORK_ANYWHERE = ("navigate", "tabs", "take_control", "finish")
+_NOT_OF_THE_PAGE = ("ok", "done", "steps_executed", "elapsed_s", "run", "result", "tabs")
+
+
+class Toolbox:
+    """The tools that an agent drives a Controller with.
+
+    `macros` and `functions` become tools of their own. `secrets` are the only ones that it may type.
+    `sites` confines it, and `allow_words` are risky words that need no approval here. Screenshots are at
+    most `max_edge` long, and `coordinates` are their "pixels", or "1000" for a 0-1000 grid.
+
+    >>> with Toolbox(bot, macros=[chop]) as box:
+    ...     box.call("perceive").data["counts"]
+    """
+
+    def __init__(
+        self,
+        controller: Controller,
+        macros: Iterable[Macro] | Mapping[str, Macro] = (),
+        functions: Iterable[Callable[..., Any]] = (),
+        sites: str | Iterable[str] | None = None,
+        *,
+        secrets: Iterable[Secret | str] = (),
+        allow_words: str | Iterable[str] = (),
+        max_edge: int = MAX_EDGE,
+        coordinates: Coordinates = "pixels",
+        macro_folder: PathLike | None = None,
+    ) -> None:
+        if not isinstance(controller, Controller):
+            raise BadArgument(
+                f"The tools drive a Controller, not {controller!r}. Use opnb.Controller(screen)."
+            )
+        if not isinstance(max_edge, int) or max_edge < 100:
+            raise BadArgument(f"max_edge is a number of pixels from 100 up, not {max_edge!r}.")
+        if coordinates not in get_args(Coordinates):
+            raise BadArgument(f'coordinates is "pixels" or "1000", not {coordinates!r}.')
+        self.controller = controller
+        self.guard = Guard(controller, sites, allow_words)
+        self.max_edge, self.coordinates = max_edge, coordinates
+        self.macro_folder = Path(macro_folder or folders.working_maps().with_name("macros")).absolute()
+        self.macros = catalog.named_macros(macros)
+        """The user's macros, and those that the agent has saved."""
+        self.secrets = catalog.fetched_secrets(secrets, self.macros.values())
+        self.taught: set[str] = set()
+        self.saved: set[str] = set()
+        self.unfinished: dict[str, Play] = {}
+        self.album = Album()
+        self.handoff: str | None = None
+        """Why a person has control, while they have."""
+        self.attended = True
+        """Whether there is a person who could take control."""
+        self._own_tools = catalog.users_tools(self.macros, functions)
+        self._shift = Shift()
+        self._state = "new"
+        self._listening = ExitStack()
+        self._calls: list[Call] = []
+        self._turn = threading.Lock()
+        self._note = ""
+
+    # What a driver tells the model
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [tool.spec for tool in self._tools().values()]
+
+    @property
+    def instructions(self) -> str:
+        return instructions(self.lens, self.secrets)
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.controller.surface.size, self.max_edge, self.coordinates)
+
+    # One run of an agent
+
+    def begin(
+        self, max_steps: int | None = None, max_seconds: float | None = None, *, lasting: bool = False
+    ) -> Self:
+        """Start afresh. A step is one call, and time in a person's hands does not count.
+
+        A `lasting` run serves one task after another: only a budget or `cancel` closes it.
+        """
+        shift = Shift(max_steps, max_seconds, lasting, self._close)
+        self.end()
+        self._shift, self._state = shift, "open"
+        self._listening.callback(self.controller.events.subscribe(self._on_event))
+        self._sync_clock()
+        return self
+
+    def end(self) -> None:
+        """End any call, refuse more until `begin`, and leave the surface to its user."""
+        self._state = "closed"
+        self._listening.close()
+        self._shift.run_clock(False)
+        self.interrupt("The run has ended.")
+        if self._turn.acquire(timeout=5):
+            self._turn.release()
+        self.guard.close()
+
+    def __enter__(self) -> Self:
+        return self if self._state == "open" else self.begin()
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+
+    @property
+    def steps(self) -> int:
+        return self._shift.steps
+
+    @property
+    def ending(self) -> Ending | None:
+        return self._shift.ending
+
+    def finish(self, ending: Ending) -> None:
+        """Note how the run ended. The first word counts."""
+        self._shift.end(ending)
+
+    def interrupt(self, reason: str = "The call was interrupted.") -> None:
+        """End the calls in progress. A macro that is cut short can be resumed."""
+        for call in self._calls[:]:
+            call.end(Interrupted(reason))
+
+    def cancel(self, reason: str = "The run was cancelled.") -> None:
+        """End the calls in progress, and refuse more until `begin`."""
+        self._close(Ending("cancelled", reason))
+
+    # A person's turn
+
+    def take_over(self, reason: str = "The user took control.") -> None:
+        """Pause a macro, end any other call, and show the agent nothing until `hand_back`."""
+        fresh, self.handoff = self.handoff is None, reason
+        self.controller.take_over()
+        for call in self._calls[:]:
+            if not call.run:
+                call.end(Interrupted(_PERSON))
+        self.guard.close()
+        self._sync_clock()
+        if fresh:
+            self.controller.events.emit(ControlChanged(person=True, reason=reason))
+
+    def hand_back(self, note: str = "") -> None:
+        """Carry on. The note comes with the agent's next result."""
+        held, self.handoff, self._note = self.handoff is not None, None, note
+        self.controller.hand_back()
+        self._sync_clock()
+        if held:
+            self.controller.events.emit(ControlChanged(person=False, reason=note))
+
+    def ask(self, question: str) -> bool:
+        """Whether the user approves. With nobody there to ask, they do not."""
+        call = self._enrol()
+        try:
+            with call.turn():
+                self.guard.ask("OK", question)
+        except Error:
+            return False
+        finally:
+            self._calls.remove(call)
+        return True
+
+    # Calling
+
+    def call(self, name: str, arguments: Any = None) -> ToolResult:
+        """Run one tool to its end. Whatever goes wrong is in the result, for the model to act on."""
+        return self._serve(self._enrol(), name, arguments)
+
+    async def acall(self, name: str, arguments: Any = None) -> ToolResult:
+        """`call`, on a worker thread. Cancelling the task ends the tool."""
+        call = self._enrol()
+        try:
+            return await asyncio.shield(asyncio.to_thread(self._serve, call, name, arguments))
+        except asyncio.CancelledError:
+            call.end(Interrupted("The call was cancelled."))
+            raise
+
+    def _enrol(self) -> Call:
+        if self._state == "new":
+            self.begin(lasting=True)
+        self._calls.append(call := Call(self))
+        return call
+
+    def _serve(self, call: Call, name: str, arguments: Any) -> ToolResult:
+        began, shown = time.monotonic(), _readable(arguments)
+        try:
+            with self._turn:
+                name, events = masked(name)[:100], self.controller.events
+                events.emit(ToolStarted(call_id=call.id, name=name, arguments=shown or {}))
+                call.surface = self.controller.surface
+                result = self._answer(call, name, None if shown is None else arguments or {})
+                seconds = time.monotonic() - began
+                events.emit(ToolEnded(call_id=call.id, name=name, result=result, seconds=seconds))
+                return result
+        except KeyboardInterrupt:
+            call.end(Interrupted("The cell was interrupted."))
+            raise
+        finally:
+            self._calls.remove(call)
+
+    def _answer(self, call: Call, name: str, arguments: Data | None) -> ToolResult:
+        if refusal := self._refusal():
+            return _error({"error": refusal})
+        page = page_state(call.surface) if isinstance(call.surface, Browser) else None
+        try:
+            data = self._run(call, name, arguments)
+        except Exception as error:
+            data = {"error": str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"}
+            call.effect = None if call.cancel.error else "none"
+        if self._with_person and name != "take_control":
+            return _error({"error": _PERSON})
+        data = self._with_news(call, data, page)
+        data |= self._judge_progress(name, arguments or {}, call)
+        if "error" in data:
+            return _error(data)
+        return ToolResult(_encoded(data), tuple(call.images), private=call.surface.private)
+
+    def _run(self, call: Call, name: str, arguments: Data | None) -> Data:
+        call.cancel.check()
+        tools = self._tools()
+        if name not in tools:
+            raise BadArgument(f"There is no tool {name!r}. {suggest(name, tools)}")
+        if arguments is None:
+            raise BadArgument("The arguments must be one JSON object, under 1 MB and not deeply nested.")
+        given = {key: value for key, value in arguments.items() if value is not None}
+        if name in ("take_control", "finish"):
+            return tools[name].run(call, given)
+        with self.guard:
+            if name not in _WORK_ANYWHERE:
+                self.guard.check_page()
+            return tools[name].run(call, given)
+
+    def _refusal(self) -> str | None:
+        if self._state != "open":
+            return "The run has ended. Call no more tools."
+        if self.controller.stopped:
+            self.finish(Ending("stopped", "STOP was pressed"))
+            return "The user has pressed STOP. Call no more tools until they tell you to go on."
+        refusal = self._shift.charge_step()
+        return refusal or (_PERSON if self._with_person else None)
+
+    def _with_news(self, call: Call, data: Data, page: Data | None) -> Data:
+        """Add what happened off the screen, and take out what is seen of a page that is out of reach."""
+        browser = self.controller.surface
+        if isinstance(browser, Browser) and not self._with_person:
+            try:
+                self.guard.check_page()
+            except Blocked as error:
+                call.images.clear()
+                data = {key: data[key] for key in (*_NOT_OF_THE_PAGE, "error") if key in data}
+                data["blocked"] = str(error)
+            else:
+                if (now := page_state(browser)) != page or "dialog" in now:
+                    data |= {"page": now, "note": DATA_NOTICE}
+                    call.effect = call.effect if now == page else "seen"
+        if news := self._shift.take_news():
+            data |= {"events": news, "note": DATA_NOTICE}
+        note, self._note = self._note, ""
+        return data | ({"note_from_user": note} if note else {})
+
+    def _judge_progress(self, name: str, arguments: Data, call: Call) -> Data:
+        futility = self._shift.breaker.count(name, arguments, call.effect)
+        if futility >= effects.STOP_AFTER:
+            reason = f"The same {name} call was repeated again and again with no effect."
+            self.finish(Ending("stuck", reason))
+            return {"error": f"{reason} The task has been broken off."}
+        if futility >= effects.WARN_AFTER:
+            return {"warning": "This very call keeps having no effect. Do something else, or the task ends."}
+        return {}
+
+    # Inside
+
+    @property
+    def _with_person(self) -> bool:
+        return self.handoff is not None or self.controller.taken_over
+
+    def _tools(self) -> dict[str, Tool]:
+        return catalog.built_in(self.controller.surface) | self._own_tools
+
+    def _close(self, ending: Ending) -> None:
+        self.finish(ending)
+        self.interrupt(ending.reason)
+
+    def _sync_clock(self) -> None:
+        self._shift.run_clock(self._state == "open" and not self._with_person)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, StopChanged) and event.stopped:
+            self.finish(Ending("stopped", event.reason))
+            for call in self._calls[:]:
+                call.cancel.cancel(stopped_error(event.reason))
+        elif isinstance(event, RunPaused):
+            self._sync_clock()
+        elif isinstance(event, Notice) and not self._with_person:
+            self._shift.news.append(event.text)
+
+    def __repr__(self) -> str:
+        state = "with a person" if self._with_person else self.ending.status if self.ending else self._state
+        return f"<Toolbox tools={len(self.specs)} steps={self.steps} {state}>"
+
+
+def _readable(arguments: Any) -> Data | None:
+    """The arguments with secrets masked, or None if they are no JSON object of a sensible size."""
+    try:
+        if isinstance(arguments, dict | None) and len(json.dumps(arguments)) <= _LARGEST_ARGUMENTS:
+            return dict(masked(arguments or {}))
+    except (TypeError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _encoded(data: Data) -> str:
+    return json.dumps(masked(data), ensure_ascii=False, separators=(",", ":"))
+
+
+def _error(data: Data) -> ToolResult:
+    return ToolResult(_encoded(data | {"error": masked(data["error"])[:4000]}), is_error=True)

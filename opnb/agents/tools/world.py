@@ -1,0 +1,109 @@
+"""The world state: what the maps find in a frame, in the agent's coordinates."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+
+from opnb.agents.tools.call import DATA_NOTICE, Data
+from opnb.agents.tools.lens import Lens
+from opnb.core.errors import NotInstalled
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.core.secrets import redact
+from opnb.vision.grid import Grid
+from opnb.vision.map import Map
+from opnb.vision.region import Region
+from opnb.vision.text import Text
+
+_PER_FINDER, _TARGETS, _WORDS = 25, 40, 60
+
+
+@dataclass
+class World:
+    frame: Frame
+    targets: dict[str, list[Match]] = field(default_factory=dict)
+    cells: list[Match] = field(default_factory=list)
+    words: list[list[Match]] = field(default_factory=list)
+    """One list for each area that was read."""
+    note: str = ""
+
+    @classmethod
+    def seen(cls, frame: Frame, entries: Iterable[tuple[Map, str]]) -> "World":
+        world = cls(frame)
+        for map, label in entries:
+            try:
+                world._add(map, label)
+            except NotInstalled as error:
+                world.note = f"Text cannot be read. {error}"
+        return world
+
+    def read_everything(self) -> None:
+        try:
+            self.words.append(Text().words(self.frame))
+        except NotInstalled as error:
+            self.note = f"Text cannot be read. {error}"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {label: len(found) for label, found in self.targets.items() if found}
+
+    def to_data(self, lens: Lens, *, cells: bool = False, focus: Box | None = None) -> Data:
+        """Past the limits, every label keeps its best targets, and words inside `focus` come first."""
+        best = _in_turn([sorted(each, key=_by_score)[:_PER_FINDER] for each in self.targets.values()])
+        targets = [_target(match, lens) for match in sorted(best[:_TARGETS], key=_by_score)]
+        targets += [_target(cell, lens) | {"kind": "static"} for cell in self.cells if cells]
+        areas = [_without_secrets(words) for words in self.words]
+        ranked = sorted(_in_turn(areas), key=lambda word: not (focus and focus.contains(word.center)))
+        kept = set(ranked[:_WORDS])
+        state: Data = {"targets": targets, "text": [_word(w, lens) for w in chain(*areas) if w in kept]}
+        state["w"], state["h"] = lens.size
+        more = f"{len(ranked) - _WORDS} more words were left out. To read them, perceive with a region."
+        notes = [self.note, more * (len(ranked) > _WORDS), DATA_NOTICE * bool(kept)]
+        return state | ({"note": note} if (note := " ".join(filter(None, notes))) else {})
+
+    def _add(self, map: Map, label: str) -> None:
+        thing = map[label]
+        if isinstance(thing, Grid):
+            self.cells += [cell._replace(label=cell.text or label) for cell in map.find(label, self.frame)]
+        elif isinstance(thing, Text) and thing.pattern is None:
+            self.words.append([word._replace(label=label) for word in map.text(label).words(self.frame)])
+        elif not isinstance(thing, Region):
+            self.targets.setdefault(label, []).extend(map.find(label, self.frame))
+
+
+def words_in(frame: Frame, area: Box) -> list[Match]:
+    """No words, if there is no OCR engine."""
+    with suppress(NotInstalled):
+        return _without_secrets(Text().words(frame, area))
+    return []
+
+
+def _without_secrets(words: Sequence[Match]) -> list[Match]:
+    """A secret with spaces in it is read as several words, none of which would be masked alone."""
+    whole = " ".join(word.text or "" for word in words)
+    left = set(redact(whole).split())
+    return [w if (w.text or "") in left else w._replace(text=_masked_word(w.text or "")) for w in words]
+
+
+def _masked_word(text: str) -> str:
+    return masked if (masked := redact(text)) != text else "<secret>"
+
+
+def _by_score(match: Match) -> float:
+    return -match.score
+
+
+def _in_turn(lists: Sequence[Sequence[Match]]) -> list[Match]:
+    return [match for row in zip_longest(*lists) for match in row if match]
+
+
+def _target(match: Match, lens: Lens) -> Data:
+    x, y = lens.shown_point(match.center)
+    return {"label": match.label, "x": x, "y": y, "score": round(match.score, 3)}
+
+
+def _word(word: Match, lens: Lens) -> Data:
+    box = lens.shown_box(word.box)._asdict()
+    return {"label": word.label, **box, "text": word.text, "conf": round(100 * word.score)}
