@@ -68,7 +68,7 @@ def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> list[list[Uni
 
 
 def _with_weakest_joint_cut(lines: list[list[Unit]]) -> list[list[Unit]]:
-    """Where no known shape helps, part the one pair that is held together least, near where it should part."""
+    """Where no known shape helps, cut the one pair that is held together least, near its middle."""
     joints = [
         (weakness, unit, column)
         for unit in {unit for line in lines for unit in line if len(unit.text) > 1}

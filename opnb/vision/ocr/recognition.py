@@ -40,7 +40,7 @@ class _Style(NamedTuple):
 
 
 _STYLES = (
-    _Style(0.4, 0.27, 0.17, 0.95, 0.75),
+    _Style(0.4, 0.27, 0.17, 0.87, 0.75),
     _Style(0.35, 0.3, 0.2, 0.9, 0.7, blocky=True),
     _Style(0.25, 0.2, 0.12, 1.15, 1),
 )
