@@ -21,6 +21,7 @@ DOUBTFUL = 96
 _RING = 3
 _SAME_COLOR = 10
 _MOST_HOLLOW = 0.8
+_LEAST_AREA = 24
 
 
 def object_alpha(frame: Frame, box: Box) -> Pixels:
@@ -44,7 +45,7 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
         found = _main_parts(solid & ~ground.outside(ground.likely), inner)
     # On rough ground, stray pixels join up into lace.
     lace = ground.rough and shrink(found).sum() < 0.1 * found.sum()
-    if lace or found.sum() < max(12, 0.01 * box.area):
+    if lace or found.sum() < max(_LEAST_AREA, 0.01 * box.area):
         return opaque
 
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]
@@ -72,12 +73,14 @@ def _near(pixels: Pixels, color: Floats) -> Mask:
 
 
 def _object(ground: Ground, inside: Mask, box: Box) -> Mask:
+    """What is left when the ground is gone. If that is too little, `ground` is narrowed to surer colours."""
     found = _main_parts(inside & ~ground.outside(ground.likely | ground.clutter), box)
     # Neighbours of the same kind, crossing the ring, make the object's own colours look like ground.
     for surer in (ground.certain, ground.commonest):
         fuller = _main_parts(inside & ~ground.outside(surer), box)
         stands_free = (grow(fuller) & ~inside & ~surer).sum() < 0.05 * (box.w + box.h)
         if stands_free and found.sum() < 0.5 * fuller.sum():
+            ground.likely = ground.certain = surer
             return fuller
     return found
 
@@ -162,7 +165,7 @@ def _sure_part(pixels: Pixels, found: Mask, ground: Ground, dot: int, plain: boo
     sure = found
 
     def keep(part: Mask, least_share: float) -> Mask:
-        return part if part.sum() >= least_share * sure.sum() else sure
+        return part if part.sum() >= max(_LEAST_AREA, least_share * sure.sum()) else sure
 
     extent = bounds(found)
     shaded = ground.shaded(found)

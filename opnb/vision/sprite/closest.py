@@ -9,6 +9,7 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Point
 from opnb.vision.sprite.images import Floats, resize
 from opnb.vision.sprite.search import Hit, Search
+from opnb.vision.sprite.template import Template
 
 _COARSE_SIDE = 16
 
@@ -21,23 +22,34 @@ def closest(search: Search, pixels: Pixels, taken: list[Hit], count: int) -> Ite
     step = max(1, min(template.width, template.height) // _COARSE_SIDE)
     scene, image = (resize(each, 1 / step).astype(np.float32) - 128 for each in (pixels, template.pixels))
     weight = resize(template.mask.astype(np.float32), 1 / step)
-    maps = [color_distance(scene, image, weight)]
-    if not search.comparison.flat:
-        maps.append(-pattern_likeness(scene.mean(axis=2), image.mean(axis=2), weight))
     reach = Point(max(1, template.width // (2 * step)), max(1, template.height // (2 * step)))
-    for costs in maps:
+
+    def lowest(costs: Floats) -> Iterator[Point]:
         for hit in taken:
             _strike(costs, Point(hit.x // step, hit.y // step), reach)
         for _ in range(count):
             y, x = divmod(int(costs.argmin()), costs.shape[1])
             if costs[y, x] == np.inf:
-                break
+                return
             _strike(costs, Point(x, y), reach)
-            x, y = (
-                min(x * step, pixels.shape[1] - template.width),
-                min(y * step, pixels.shape[0] - template.height),
-            )
-            yield search.settle(pixels, x, y, reach=step + 1)
+            height, width = pixels.shape[:2]
+            yield Point(min(x * step, width - template.width), min(y * step, height - template.height))
+
+    for x, y in lowest(color_distance(scene, image, weight)):
+        yield search.settle(pixels, x, y, reach=step + 1)
+    if not search.comparison.flat:
+        for spot in lowest(-pattern_likeness(scene.mean(axis=2), image.mean(axis=2), weight)):
+            yield search.settle(pixels, *_sharpened(template, pixels, spot, step), reach=0)
+
+
+def _sharpened(template: Template, pixels: Pixels, spot: Point, reach: int) -> Point:
+    """The position near `spot` whose pattern is most like the template's at full size."""
+    left, top = max(0, spot.x - reach), max(0, spot.y - reach)
+    near = pixels[top : spot.y + template.height + reach, left : spot.x + template.width + reach]
+    scene, image = (each.astype(np.float32).mean(axis=2) - 128 for each in (near, template.pixels))
+    likeness = pattern_likeness(scene, image, template.mask.astype(np.float32))
+    y, x = divmod(int(likeness.argmax()), likeness.shape[1])
+    return Point(left + x, top + y)
 
 
 def color_distance(scene: Floats, image: Floats, weight: Floats) -> Floats:

@@ -119,7 +119,11 @@ class _Distances(dict[tuple[int, int], float]):
 
 def one_per_object(hits: Iterable[Hit]) -> list[Hit]:
     """The hits, best first and in reading order among equals, less those that lie on a better one."""
-    ranked = sorted(hits, key=lambda hit: (-hit.score, hit.y, hit.x))
+    return apart(sorted(hits, key=lambda hit: (-hit.score, hit.y, hit.x)))
+
+
+def apart(ranked: list[Hit]) -> list[Hit]:
+    """The hits that do not lie on an earlier one."""
     side = max((max(hit.comparison.template.mask.shape) for hit in ranked), default=1)
     kept: list[Hit] = []
     by_square: dict[tuple[int, int], list[Hit]] = {}

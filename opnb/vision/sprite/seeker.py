@@ -16,7 +16,7 @@ from opnb.vision.sprite.explanation import explain, is_twin
 from opnb.vision.sprite.images import to_rgba
 from opnb.vision.sprite.scales import expected_factors, likely_factors
 from opnb.vision.sprite.scene import Scene
-from opnb.vision.sprite.search import Hit, Search, one_per_object
+from opnb.vision.sprite.search import Hit, Search, apart, one_per_object
 from opnb.vision.sprite.template import visible_size
 
 Key = TypeVar("Key")
@@ -47,11 +47,14 @@ class Seeker:
         searches = [search for each in factors for search in self._searches(each, scene.pixels)]
         tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
         failed = [hit for hit in tried if hit.score < self.threshold]
-        failed = one_per_object(hits + failed)[len(hits) :]
         # Among hopeless scores, a twin in other colours says more than a patch of ground that scores better.
         failed.sort(
-            key=lambda hit: hit.score < _HOPELESS and not is_twin(hit.comparison, scene.pixels, *hit[1:3])
+            key=lambda hit: (
+                hit.score < _HOPELESS and not is_twin(hit.comparison, scene.pixels, hit.x, hit.y),
+                -hit.score,
+            )
         )
+        failed = apart(hits + failed)[len(hits) :]
         misses = Matches(
             _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
             for hit in failed[:count]

@@ -22,6 +22,7 @@ from opnb.vision.sprite.seeker import Seeker
 from opnb.vision.sprite.sightings import agreement, refined_alpha
 
 _NEAR_MISSES = 3
+_OUTLINE_REACH = 8
 
 
 class Sprite(Finder):
@@ -86,7 +87,8 @@ class Sprite(Finder):
         for other in frames[1:]:
             sprite = sprite.refined(other, box)
         # A shape that runs on beyond the box fails its own outline.
-        return sprite if sprite.score_at(first, box) >= sprite.threshold else whole
+        nearby = sprite.with_region(None).find(first, box.pad(_OUTLINE_REACH))
+        return sprite if any(match.box == box for match in nearby) else whole
 
     @classmethod
     def open(cls, path: PathLike, *more: PathLike, **options: Any) -> Self:
@@ -212,8 +214,8 @@ class Sprite(Finder):
         return self._with(*images)
 
     def _with(self, *images: "ImageLike | Sprite", **changes: Any) -> Self:
-        options = {"threshold": self.threshold, "scale": self.scale, "region": self.region} | changes
-        sprite = type(self)(*images, **options)
+        options: dict[str, Any] = {"threshold": self.threshold, "scale": self.scale, "region": self.region}
+        sprite = type(self)(*images, **options | changes)
         sprite.label, sprite.origin = self.label, self.origin
         return sprite
 

@@ -124,7 +124,7 @@ BOARDS = {
 }
 
 
-@pytest.mark.parametrize("pad", [0, -1, 2])
+@pytest.mark.parametrize("pad", [0, -2, 2])
 @pytest.mark.parametrize("name", BOARDS)
 def test_each_piece_of_a_real_board_finds_its_kind_on_any_square(samples, full, name, pad):
     frame = Frame.open(samples / "boards" / name)
