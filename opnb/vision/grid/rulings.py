@@ -16,7 +16,8 @@ LEAST_PITCH = 8
 _LINE_COVERAGE = 0.4
 _NEAREST = 5
 _PARTNERS = 14
-_PITCHES = 7
+_PITCHES = 8
+_LEAST_INSIDE = 0.54
 
 
 @dataclass(frozen=True)
@@ -138,16 +139,20 @@ def _folded(profile: NDArray[Any], start: float, pitch: float, count: int) -> li
     loose = np.max([_sampled(profile, starts[:, None] + phases + by) for by in (-1, 0, 1)], axis=0).mean(
         axis=0
     )
-    strong = loose >= 0.3 * np.median(loose) + 0.7 * loose.max()
-    edges = phases[strong & (exact >= 0.4 * exact[strong].max())] - len(phases) // 2
-    gaps = np.diff(edges, append=edges[0] + pitch)
-    rulings = []
-    for inside in np.argsort(-gaps)[:2]:
-        if gaps[inside] >= 0.4 * pitch:
-            border = np.concatenate([edges[inside + 1 :] - pitch, edges[: inside + 1]])
-            middle = (border[0] + border[-1]) / 2
-            rulings.append(Ruling(start + middle, pitch, tuple((border - middle).tolist())))
-    return rulings
+    # Pieces with straight sides add edges of their own, which the stricter share leaves out.
+    for share in (0.7, 0.9):
+        strong = loose >= min((1 - share) * np.median(loose) + share * loose.max(), loose.max())
+        edges = phases[strong & (exact >= 0.4 * exact[strong].max())] - len(phases) // 2
+        gaps = np.diff(edges, append=edges[0] + pitch)
+        inside = int(gaps.argmax())
+        if gaps[inside] >= _LEAST_INSIDE * pitch:
+            break
+    else:
+        # No gutter is that wide. These are probably every second line of a finer ruling.
+        return _folded(profile, start, pitch / 2, 2 * count) if pitch >= 2 * LEAST_PITCH else []
+    border = np.concatenate([edges[inside + 1 :] - pitch, edges[: inside + 1]])
+    middle = (border[0] + border[-1]) / 2
+    return [Ruling(start + middle, pitch, tuple((border - middle).tolist()))]
 
 
 def _sampled(profile: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:

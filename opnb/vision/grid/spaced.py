@@ -60,7 +60,7 @@ def _grown(found: NDArray[Any], seed: NDArray[Any], point: Point) -> Grid | None
     filled, astray = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     filled[tuple((cells[fits] - first).T[::-1])] = 1
     astray[tuple((cells[~fits] - first).T[::-1])] = 1
-    block = best_block(filled - 0.36, *(here - first)[::-1])
+    block = best_block(filled - 0.41, *(here - first)[::-1])
     filled, astray = filled[block], astray[block] * (1 - filled[block])
     rows, cols = filled.shape
     sparsest = min(filled.mean(axis=0).min(), filled.mean(axis=1).min())

@@ -93,7 +93,7 @@ def _zooms(scene: Scene, trials: "list[_Trial]") -> Iterator[float]:
         if not settled() and isinstance(sprite, Sprite) and (scaled := find_scale(sprite, scene.frame)):
             yield _simplest(scaled[0] * sprite.scale * scene.content.measured_on(entry).zoom / scale, 0.015)
     for label in scene.fixed:
-        if not any(trial.evidence for trial in trials) and (zoom := scene.grid_zoom(label)):
+        if not any(trial.recognised for trial in trials) and (zoom := scene.grid_zoom(label)):
             yield _simplest(zoom, 0.01)
 
 
@@ -121,7 +121,7 @@ class _Trial:
 
     def conclusion(self) -> tuple[Fit, dict[str, Status]]:
         offset = self._offset()
-        confirmed = any(w.agreement(offset) >= RECOGNISED for w in (*self.recognised, *self.sprites))
+        confirmed = self._confirms(offset)
         statuses: dict[str, Status] = {}
         moved = {}
         for label, witness in self.boxes.items():
@@ -159,13 +159,21 @@ class _Trial:
             )
             return round(total, 3)
 
-        best = max([*seen, *self.scene.layouts(self.zoom)], key=votes)
-        if not votes(best):
+        best = max([*self.scene.layouts(self.zoom), *seen], key=votes)
+        if not self._confirms(best):
             return self.scene.layouts(self.zoom)[0]
         usual = [current, *self.scene.layouts(self.zoom)]
         if self.recognised:
             usual = [offset for offset in usual if np.abs(offset - best).max() <= 0.75]
         return next((offset for offset in usual if votes(offset) >= votes(best)), best)
+
+    def _confirms(self, offset: Offset) -> bool:
+        """One sprite among many copies agrees with many offsets, so it needs a second opinion."""
+        if any(witness.agreement(offset) >= RECOGNISED for witness in self.recognised):
+            return True
+        agreeing = [witness for witness in self.sprites if witness.agreement(offset)]
+        usual = any(np.abs(offset - layout).max() <= 2 for layout in self.scene.layouts(self.zoom))
+        return len(agreeing) + usual >= 2 or any(len(witness.proposals) == 1 for witness in agreeing)
 
     def _went_alone(self, witness: Witness) -> bool:
         """A fair likeness is enough where the window's edges would have taken the box."""

@@ -99,7 +99,12 @@ class Scene:
     def sprite_witness(self, entry: Entry, zoom: float) -> Witness | None:
         """Any match may be the one that the sprite was cut from. None if it is not visible at this zoom."""
         view = View(self.content, self.frame, self.screen(zoom))
-        if not (found := entry.searcher.find(view.frame_for(entry))):
+        sprite, frame = entry.searcher, view.frame_for(entry)
+        assert isinstance(sprite, Sprite)
+        # A sprite also tries other usual sizes, and a match at one of those says nothing for this zoom.
+        widths = [image.shape[1] * frame.scale / sprite.scale for image in sprite.images]
+        found = [m for m in sprite.find(frame) if any(abs(m.box.w - w) <= 1 + 0.03 * w for w in widths)]
+        if not found:
             return None
         if entry.landmark is None:
             return Witness([], lambda _: 0)

@@ -7,6 +7,7 @@ import opnb
 from opnb import Box, Frame, Map, Region, Sprite
 from opnb.vision.map.screen import Screen, carry
 from tests.support.maps import BAG, COIN, SIZE, STATUS, calibrated, files_in, game, near, shown
+from tests.support.waiting import eventually
 
 LATER = {"coins": [(40, 60), (200, 90), (326, 66)], "status": "Gold 7"}
 WINDOWS = {
@@ -119,7 +120,7 @@ def test_a_box_carried_there_and_back_is_where_it_was(box, here, there, edge):
     assert near(carry(carry(box, here, there, edge), there, here, edge), box, 3)
 
 
-def test_the_shipped_map_sees_grove_at_scale_2_and_after_resizes():
+def test_the_shipped_map_sees_grove_at_scale_2_and_after_resizes(full):
     grove = Map.load("grove")
 
     def assert_sees_the_truth(frame):
@@ -132,11 +133,16 @@ def test_the_shipped_map_sees_grove_at_scale_2_and_after_resizes():
         assert all(near(cell, slot) for cell, slot in zip(cells, state["slots"], strict=True))
         assert grove.text("chat").read(frame).endswith(state["chat"][-1])
 
+    def slot_colors(frame):
+        slots = [Box(*slot).center for slot in screen.evaluate("grove.state().slots")]
+        return [frame.pixels[y, x].tolist() for x, y in slots if frame.box.contains((x, y))]
+
     with opnb.Browser(opnb.demo_url(seed=5, speed=0), scale=2) as screen:
-        assert_sees_the_truth(screen.frame())
-        for size in [(900, 500), (1400, 780)]:
+        assert_sees_the_truth(first := screen.frame())
+        empty_slots = slot_colors(first)
+        for size in [(900, 500), (1400, 780)][: 2 if full else 1]:
             screen.resize(size)
-            screen.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            eventually(lambda: slot_colors(screen.frame()) == empty_slots)
             frame = screen.frame()
             assert grove.fit(frame).ok
             assert_sees_the_truth(frame)
