@@ -26,6 +26,8 @@ from .macro.recorder import Recorder as Recorder
 from .macro.run import MacroFailed as MacroFailed
 from .macro.run import Run as Run
 from .macro.trace import Trace as Trace
+from .plans import Plan as Plan
+from .plans import PlanFailed as PlanFailed
 from .surfaces.browser import Browser as Browser
 from .surfaces.browser import PageError as PageError
 from .surfaces.browser import PromptOpen as PromptOpen

@@ -12,7 +12,7 @@ _COMMANDS = {
     "setup": "install the browser, the OCR engine and the sandbox's programs",
     "lab": "lay out the tutorials and open the quickstart in JupyterLab",
     "doctor": "try each part, and say how to repair what is broken",
-    "run": "run a macro without a notebook",
+    "run": "run a macro or a plan without a notebook",
     "mcp": "serve the agent tools to an MCP client over standard input and output",
 }
 _INTERRUPTED = 130
@@ -30,7 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"opnb.cli.{name}")
             module.add_arguments(subparser)
             subparser.set_defaults(main=module.main, parser=subparser)
-    arguments = parser.parse_args(words)
+    try:
+        arguments = parser.parse_args(words)
+    except SystemExit as exit:
+        # AI Computer Operator keeps 2 for a missing plan, and answers any other mistake with 1.
+        if exit.code and "--plan" in words[:-1]:
+            return 1
+        raise
     try:
         return int(arguments.main(arguments))
     except Error as error:

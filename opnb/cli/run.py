@@ -2,6 +2,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from opnb.cli import plan
 from opnb.cli.surface import add_surface_arguments, open_surface
 from opnb.core.events import Event, Notice, StepEnded
 from opnb.macro.controller import Controller
@@ -9,22 +10,34 @@ from opnb.macro.macro import Macro
 from opnb.macro.run import Run
 from opnb.vision.map import Map
 
-_YIELDED = 3
+_USAGE, _YIELDED = 2, 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("macro", type=Path, help="a saved macro, or Operator's game_macro JSON")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("macro", type=Path, nargs="?", help="a saved macro, or Operator's game_macro JSON")
+    what.add_argument("--plan", type=Path, metavar="FILE", help="a JSON plan, as AI Computer Operator's")
     parser.add_argument("--map", help="the name or path of the map that has its labels")
-    add_surface_arguments(parser)
+    add_surface_arguments(parser, required=False)
     parser.add_argument("--param", type=_pair, action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--max-seconds", type=float, metavar="S")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the trace and a report there")
     parser.add_argument("--quiet", action="store_true", help="print no line for each step")
-    parser.epilog = "It exits with 0 when the macro is done, 1 when it fails, and 3 when it yields."
+    plan.add_arguments(parser)
+    parser.epilog = "It exits with 0 when it is done, 1 when it fails, and 3 when a macro yields."
 
 
 def main(arguments: Namespace) -> int:
+    if arguments.plan:
+        return plan.main(arguments, _print_progress)
+    if not arguments.macro:
+        arguments.parser.print_help()
+        return _USAGE
+    if not (arguments.url or arguments.sandbox):
+        arguments.parser.error("a macro needs --url or --sandbox")
+    if plan.has_flags(arguments):
+        arguments.parser.error("the options under 'for plans' need --plan")
     # Files are read before anything is started, so that a mistake in one costs no time.
     macro = Macro.load(arguments.macro).filled(dict(arguments.param))
     map = Map.load(arguments.map) if arguments.map else None

@@ -9,8 +9,8 @@ from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
 
 
-def add_surface_arguments(parser: ArgumentParser) -> None:
-    where = parser.add_mutually_exclusive_group(required=True)
+def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> None:
+    where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
     where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
     parser.add_argument("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")

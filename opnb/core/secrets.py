@@ -43,9 +43,7 @@ class Secret:
             or self._from_keyring()
             or self._from_prompt()
         )
-        # A form can put it in an address, and an error message can quote it.
-        forms = value, quote(value, safe=""), _as_a_form_sends(value), repr(value)[1:-1]
-        _revealed.update(dict.fromkeys(forms, self.name))
+        conceal(value, self.name)
         return value
 
     def _from_keyring(self) -> str | None:
@@ -75,6 +73,13 @@ class Secret:
 
     def __repr__(self) -> str:
         return f"<Secret {self.name!r} hidden>"
+
+
+def conceal(value: str, name: str = "secret") -> None:
+    """Have `redact` mask a value from now on."""
+    # A form can put it in an address, and an error message can quote it.
+    forms = value, quote(value, safe=""), _as_a_form_sends(value), repr(value)[1:-1]
+    _revealed.update({form: name for form in forms if form not in _revealed or name != "secret"})
 
 
 def _as_a_form_sends(value: str) -> str:

@@ -30,7 +30,7 @@ class Approvals:
         self._lock = threading.Lock()
 
     def attend(self, present: Callable[[], bool] = lambda: True) -> Callable[[], object]:
-        """Say that somebody is there to ask, whenever `present()`. Returns the function that takes it back."""
+        """Say that somebody is there to ask, whenever `present()`. The result takes it back."""
         key = object()
         self._attendants[key] = present
         return lambda: self._attendants.pop(key, None)

@@ -150,7 +150,7 @@ class Guard:
     def admit(self, url: str, *, document: bool) -> list[str]:
         return self.reach.check(url, document=document) if self._armed else []
 
-    def refused(self, error: Blocked) -> None:
+    def refused(self, error: Blocked, *, tab: bool) -> None:
         self.controller.events.emit(Notice(kind="blocked", text=str(error)))
 
     # Inside

@@ -21,10 +21,10 @@ class UnknownLabels(InvalidMacro, UnknownLabel):
     """Among a macro's problems is a label that the map lacks."""
 
 
-def atlas_for(root: Group, own: Callable[[], Map], surface: Surface) -> Atlas:
+def atlas_for(root: Group, own: Callable[[], Map], surface: Surface | None) -> Atlas:
     """The macro's own map is opened only if the Controller's cannot stand in for it."""
     inline = []
-    scale = surface.frame().scale if root.specs else 1
+    scale = surface.frame().scale if root.specs and surface else 1
     for n, spec in enumerate(root.specs):
         try:
             inline.append(Map())
@@ -44,14 +44,18 @@ def atlas_for(root: Group, own: Callable[[], Map], surface: Surface) -> Atlas:
 
 def check(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
     """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
+    check_places(root, atlas, size, place)
+    for _, node in root.walk():
+        if isinstance(node, TypeText) and isinstance(node.text, Secret):
+            node.text.reveal()
+
+
+def check_places(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
     if problems := list(_problems(root, atlas, size, place)):
         kind = (
             UnknownLabels if any(isinstance(error, UnknownLabel) for _, error in problems) else InvalidMacro
         )
         raise kind(*(f"{where}: {error}" for where, error in problems))
-    for _, node in root.walk():
-        if isinstance(node, TypeText) and isinstance(node.text, Secret):
-            node.text.reveal()
 
 
 def _problems(

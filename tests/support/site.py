@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Site:
     def __init__(self):
         self._responses = {}
+        self.asked = []
+        """The path of every request so far."""
         self._numbers = itertools.count()
         self._closing = threading.Event()
         site = self
@@ -41,6 +43,7 @@ class Site:
         self._server.server_close()
 
     def _respond(self, request):
+        self.asked.append(request.path)
         status, headers, body = self._responses.get(request.path.partition("?")[0], (404, {}, b"Not found"))
         if body is None:
             self._closing.wait()

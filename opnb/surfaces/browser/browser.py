@@ -170,6 +170,11 @@ class Browser(Surface):
         self._check_open()
         return self._session.act(self._session.on_tab(lambda tab: work(tab.page), timeout), self._check)
 
+    def act_on_page(self, action: str, work: Callable[[Page], Awaitable[T]], detail: str = "") -> T:
+        """`run_on_page` for work that counts as input: STOP and guards refuse it, and it is an event."""
+        with self._gesture(action, detail=redact(detail)):
+            return self.run_on_page(work, timeout=None)
+
     @property
     def zoom(self) -> float:
         """How much every tab is enlarged. Frames keep their size, and their `scale` includes it."""

@@ -25,7 +25,8 @@ class Filter(Protocol):
     def admit(self, url: str, *, document: bool) -> list[str]:
         """Raise Blocked, or give the addresses that were judged. It is called on a worker thread."""
 
-    def refused(self, error: Blocked) -> None: ...
+    def refused(self, error: Blocked, *, tab: bool) -> None:
+        """`tab` is whether a whole tab was going there, rather than something inside a page."""
 
 
 class Traffic:
@@ -81,9 +82,15 @@ class Traffic:
                 addresses = await asyncio.to_thread(filter.admit, url, document=document) or addresses
             except Blocked as error:
                 if not await self._is_users_own(frame):
-                    filter.refused(error)
+                    filter.refused(error, tab=document and await self._is_tab(frame))
                     raise
         return addresses
+
+    async def _is_tab(self, frame: str) -> bool:
+        with suppress(PlaywrightError):
+            target = await self._chromium.cdp.send("Target.getTargetInfo", {"targetId": frame})
+            return bool(target["targetInfo"]["type"] == "page")
+        return False
 
     async def _is_users_own(self, frame: str) -> bool:
         """The other tabs of an attached browser, with JupyterLab perhaps among them, are left alone."""

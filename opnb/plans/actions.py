@@ -1,0 +1,214 @@
+"""Carrying out each action. Input is sent once, after every wait, and through the surface's gate."""
+
+import hashlib
+import threading
+import time
+import unicodedata
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from playwright.async_api import Locator, Page
+
+from opnb.core.secrets import Secret, conceal, redact
+from opnb.core.stop import Cancel
+from opnb.guards.intent import Intent
+from opnb.plans import pictures, schema
+from opnb.plans.evidence import Evidence, safe_name
+from opnb.plans.guard import PlanGuard
+from opnb.plans.page import PlanPage, StepFailed
+from opnb.plans.secrecy import why_secret
+from opnb.surfaces.browser import PageError, PromptOpen
+
+Entry: TypeAlias = dict[str, Any]
+"""A step's part of the report, which an action adds to as it goes."""
+
+_SHOWN_CHARACTERS = 200
+_SCREENSHOT_PATIENCE = 10_000
+
+
+class Actions:
+    def __init__(self, page: PlanPage, guard: PlanGuard, evidence: Evidence, cancel: Cancel) -> None:
+        self._page, self._browser = page, page.browser
+        self._guard, self._evidence, self._cancel = guard, evidence, cancel
+        self.secrets: list[tuple[str, str]] = []
+
+    def perform(self, step: schema.Step, entry: Entry) -> None:
+        page = self._page
+        page.stay()
+        # Keys work in an open dropdown.
+        if not (
+            isinstance(step, schema.Press) and self._browser.prompt and self._browser.prompt.kind == "select"
+        ):
+            page.close_prompt()
+        if not isinstance(step, schema.Goto):
+            self._guard.check_page()
+        if isinstance(step, schema.OnElement):
+            entry["selector"] = step.selector
+        self._dispatch(step, entry)
+        if step.action in ("click", "check", "uncheck", "press", "fill", "selectOption"):
+            page.settle()
+            page.stay()
+        if not isinstance(step, schema.Goto):
+            page.check_loaded()
+            self._guard.check_page()
+
+    def shoot(self, *, full_page: bool = False) -> bytes:
+        ms = max(self._page.ms_left, _SCREENSHOT_PATIENCE)
+        return self._page.look(lambda page: pictures.screenshot(page, full_page, self.secrets, ms), ms / 1000)
+
+    def last_look(self) -> bytes:
+        """The surface's own frame needs nothing of a page that hangs, but cannot mask a secret."""
+        return self.shoot() if self.secrets else self._browser.frame().to_png()
+
+    def _dispatch(self, step: schema.Step, entry: Entry) -> None:
+        page, browser = self._page, self._browser
+        match step:
+            case schema.Goto():
+                self._goto(step, entry)
+            case schema.Fill():
+                self._fill(step)
+                entry["filled"] = True
+            case schema.Press():
+                entry["key"] = step.key
+                browser.press(step.key)
+            case schema.SelectOption():
+                entry["value"] = step.value
+                self._select(step)
+            case schema.WaitFor():
+                entry["state"] = step.state
+                page.wait_for(step.selector, step.state)
+            case schema.Wait():
+                entry["ms"] = _number(step.ms)
+                self._sleep(step.ms)
+                page.begin_step(page.seconds)
+            case schema.Screenshot():
+                entry["artifact"] = self._save_picture(
+                    step, "screenshot", entry, self.shoot(full_page=step.full_page)
+                )
+            case schema.AssertText():
+                entry["contains"] = step.contains
+                self._assert_text(step)
+            case schema.SetViewport():
+                size = step.viewport or step
+                entry["viewport"] = {"width": size.width, "height": size.height}
+                browser.resize((size.width, size.height))
+            case schema.ObserveStable():
+                self._observe(step, entry)
+            case schema.OnElement(action="extractText"):
+                text = redact(page.text(step.selector))
+                name = safe_name(redact(step.name), f"text-{entry['index']}.txt")
+                entry["artifact"] = self._evidence.save(name, f"{text}\n".encode(errors="replace"))
+                entry["chars"] = len(text)
+            case schema.OnElement(action="hover"):
+                browser.move(*page.point(step.selector, enabled=False))
+            case schema.OnElement(action="click"):
+                browser.click(*page.point(step.selector, enabled=True))
+            case schema.OnElement():
+                self._set_checked(step.selector, step.action == "check")
+
+    def _goto(self, step: schema.Goto, entry: Entry) -> None:
+        async def go(page: Page) -> int | None:
+            response = await page.goto(
+                step.url.strip(), wait_until=step.wait_until, timeout=self._page.ms_left
+            )
+            entry["url"] = page.url
+            return response.status if response else None
+
+        entry |= {"url": step.url, "httpStatus": None}
+        try:
+            entry["httpStatus"] = self._browser.act_on_page("goto", go, step.url.strip())
+        except PromptOpen:
+            self._page.settle()
+            self._page.check_loaded()
+        except PageError:
+            # Chromium takes an error status with no body for a failure to load.
+            if not self._guard.turned_back:
+                with suppress(PageError):
+                    self._page.settle()
+                self._page.check_loaded()
+            raise
+        self._page.check_status(entry["httpStatus"])
+
+    def _fill(self, step: schema.Fill) -> None:
+        field = f"{self._page.field(step.selector)} | {step.selector} {step.label} {step.name}"
+        value = step.value.reveal() if isinstance(step.value, Secret) else step.value
+        if reason := why_secret(field, step.value):
+            conceal(value)
+            self._guard.admit_secret(reason)
+            self.secrets.append((step.selector, value))
+        self._change(step, lambda element: element.fill(value, force=True, timeout=self._page.ms_left))
+
+    def _select(self, step: schema.SelectOption) -> None:
+        options = self._page.options(
+            step.selector, step.value if isinstance(step.value, list) else [step.value]
+        )
+        self._guard.judge(Intent("choice", None, lambda: list(options.values())), self._cancel)
+        indexes = list(options)
+        self._change(
+            step, lambda element: element.select_option(index=indexes, force=True, timeout=self._page.ms_left)
+        )
+
+    def _change(self, step: schema.OnElement, change: Callable[[Locator], Awaitable[object]]) -> None:
+        # A dialog that the change opens shows that it was made.
+        self._page.close_prompt()
+        with suppress(PromptOpen):
+            self._browser.act_on_page(
+                step.action, lambda page: change(page.locator(step.selector).first), step.selector
+            )
+
+    def _set_checked(self, selector: str, wanted: bool) -> None:
+        page = self._page
+        if page.is_checked(selector) == wanted:
+            return
+        self._browser.click(*page.point(selector, enabled=True))
+        page.settle()
+        if page.look(lambda tab: tab.locator(selector).count()) and page.is_checked(selector) != wanted:
+            raise StepFailed(f"{selector!r} was clicked once, and is still {'un' * wanted}checked.")
+
+    def _assert_text(self, step: schema.AssertText) -> None:
+        text = self._page.text(step.selector)
+        if unicodedata.normalize("NFC", step.contains) not in unicodedata.normalize("NFC", text):
+            raise StepFailed(
+                f"{step.selector!r} does not contain {redact(step.contains)!r}. It says "
+                f"{redact(text)[:_SHOWN_CHARACTERS]!r}. If the text comes later, put observeStable before this."
+            )
+
+    def _observe(self, step: schema.ObserveStable, entry: Entry) -> None:
+        entry |= {"selector": step.selector or None, "samples": 0}
+        entry |= {"stableMs": _number(step.stable_ms), "intervalMs": _number(step.interval_ms)}
+        if step.selector:
+            self._page.wait_for(step.selector, step.state)
+        # Each shot is held against the first of its spell, so that a slow drift adds up.
+        first, since = None, 0.0
+        while True:
+            taken, png = time.monotonic(), self.shoot(full_page=step.full_page)
+            frame = pictures.decoded(png)
+            entry["samples"] += 1
+            if pictures.is_blank(frame):
+                first = None
+            elif first is None or not pictures.is_same(first, frame, self._browser.scale):
+                first, since = frame, time.monotonic()
+            elif taken - since >= step.stable_ms / 1000:
+                entry["artifact"] = self._save_picture(step, "stable", entry, png)
+                entry["hash"] = hashlib.sha256(png).hexdigest()[:16]
+                return
+            if self._page.expired:
+                entry["artifact"] = self._save_picture(step, "unstable", entry, png)
+                state = (
+                    "was still blank" if first is None else f"had not kept still for {step.stable_ms:g} ms"
+                )
+                raise StepFailed(f"The page {state} after {self._page.seconds:g} s. Look at the screenshot.")
+            self._sleep(min(step.interval_ms, self._page.ms_left))
+
+    def _save_picture(self, step: schema.Step, kind: str, entry: Entry, png: bytes) -> str:
+        name = safe_name(redact(step.name), f"{kind}-{entry['index']}.png")
+        is_jpeg = name.lower().endswith((".jpg", ".jpeg"))
+        return self._evidence.save(name, pictures.decoded(png).to_jpeg() if is_jpeg else png)
+
+    def _sleep(self, ms: float) -> None:
+        self._cancel.sleep(min(ms / 1000, threading.TIMEOUT_MAX))
+
+
+def _number(value: float) -> float:
+    return int(value) if value == int(value) else value

@@ -1,0 +1,154 @@
+"""The Plan: a list of steps as data, which can be reviewed and run."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from opnb.core.errors import BadArgument, BadFile, Error, Stopped
+from opnb.core.files import PathLike, read_bytes
+from opnb.guards.words import listed
+from opnb.macro.controller import Controller
+from opnb.plans.evidence import Evidence
+from opnb.plans.permits import Permits
+from opnb.plans.report import PlanFailed, PlanReport
+from opnb.plans.review import PlanRefused, Review, check_macros, review
+from opnb.plans.runner import Runner
+from opnb.plans.schema import InvalidPlan, parse
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.surface import Surface
+from opnb.vision.map import Map
+
+MAX_FILE_BYTES = 10_000_000
+
+
+class Plan:
+    """Steps in AI Computer Operator's format. The files that they name are looked for in `folder`.
+
+    >>> Plan.load("check.json").run(screen, "artifacts")
+    """
+
+    def __init__(self, data: Any, folder: PathLike | None = None) -> None:
+        self._heading, self.steps = parse(data, None if folder is None else Path(folder).resolve())
+        self.name, self.start_url = self._heading.name, self._heading.start_url.strip()
+        size = self._heading.viewport
+        self.viewport = (size.width, size.height) if size else None
+
+    @classmethod
+    def from_data(cls, data: Any, folder: PathLike | None = None) -> "Plan":
+        return cls(data, folder)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Plan":
+        content = read_bytes(path, limit=MAX_FILE_BYTES)
+        try:
+            return cls(json.loads(content, object_pairs_hook=_without_repeats), Path(path).resolve().parent)
+        except InvalidPlan as error:
+            raise BadFile(path, str(error)) from error
+        except json.JSONDecodeError as error:
+            raise BadFile(
+                path, f"is not valid JSON: {error.msg}, at column {error.colno}.", error.lineno
+            ) from None
+        except RecursionError:
+            raise BadFile(path, "is nested too deeply to be a plan.") from None
+        except ValueError:
+            raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain JSON data, with its macros inside it."""
+        heading, *steps = (
+            each.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            for each in (self._heading, *self.steps)
+        )
+        return {**heading, "steps": steps}
+
+    def dry_run(
+        self,
+        *,
+        allow_local: bool = False,
+        allow_secret_fill: bool = False,
+        sites: str | Iterable[str] | None = None,
+        allow: Iterable[str] = (),
+        surfaces: Collection[str] = (),
+        map: Map | None = None,
+        max_steps: int | None = None,
+    ) -> Review:
+        """Its scope, its risky steps and whatever would refuse it, with no browser and no network."""
+        permits = Permits(local=allow_local, secret_fill=allow_secret_fill, sites=sites)
+        result = review(self, permits, origins=list(allow), surfaces=surfaces, max_steps=max_steps)
+        result.errors += check_macros(self, Map() if map is None else map)
+        return result
+
+    def run(
+        self,
+        screen: Surface | Controller,
+        out: PathLike = "artifacts",
+        *,
+        allow_local: bool = False,
+        allow_risky_actions: bool = False,
+        allow_secret_fill: bool = False,
+        sites: str | Iterable[str] | None = None,
+        surfaces: Mapping[str, Surface] | None = None,
+        timeout: float = 30,
+        slow_mo: float = 0,
+        trace: bool = False,
+        check: bool = True,
+    ) -> PlanReport:
+        """Run it on a Browser, or its Controller, and leave the evidence in `out` however it ends.
+
+        `surfaces` names other screens, for its macros. `timeout` and `slow_mo` are seconds for each step.
+        A failure raises PlanFailed, unless `check` is false. STOP raises Stopped either way.
+        """
+        if not (timeout > 0 and slow_mo >= 0):
+            raise BadArgument("timeout is a number of seconds above 0, and slow_mo one from 0 up.")
+        bot = screen if isinstance(screen, Controller) else Controller(screen)
+        sites = None if sites is None else listed(sites)
+        evidence = Evidence(out)
+        with reporting(self.name, evidence) as report:
+            origins = bot.surface.origins if isinstance(bot.surface, Browser) else ()
+            errors = self.dry_run(
+                allow_local=allow_local,
+                allow_secret_fill=allow_secret_fill,
+                sites=sites,
+                allow=origins,
+                surfaces=surfaces or (),
+                map=bot.map,
+            ).errors
+            if errors:
+                raise PlanRefused(*errors)
+            permits = Permits(allow_local, allow_risky_actions, allow_secret_fill, sites)
+            runner = Runner(self, bot, permits, report, evidence, surfaces or {})
+            runner.run(timeout=timeout, slow_mo=slow_mo, trace=trace)
+        if check and not report.ok:
+            raise PlanFailed(report) from report.error
+        return report
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and self.to_data() == other.to_data()
+
+    def __repr__(self) -> str:
+        return f"<Plan {self.name!r} {len(self.steps)} step{'s' * (len(self.steps) != 1)}>"
+
+
+@contextmanager
+def reporting(name: str, evidence: Evidence) -> Iterator[PlanReport]:
+    """Write a report however the block ends. A failure goes into it, and only STOP and interrupts go on."""
+    report = PlanReport(name, evidence)
+    try:
+        yield report
+    except BaseException as error:
+        report.error = error
+        if isinstance(error, Stopped) or not isinstance(error, Error):
+            raise
+    finally:
+        report.write()
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise InvalidPlan(f"The key {name!r} appears twice in one object. Remove one.")
+    return fields

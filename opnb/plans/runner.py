@@ -1,0 +1,203 @@
+"""One run of a plan, on a controller: its steps in order, its events, and its evidence however it ends."""
+
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, closing
+from typing import TYPE_CHECKING
+
+from opnb.core.errors import BadArgument, Error, Stopped
+from opnb.core.events import Event, Outcome, RunEnded, RunStarted, StepEnded, StepStarted, StopChanged
+from opnb.core.secrets import Secret, redact
+from opnb.core.stop import Cancel
+from opnb.macro.controller import Controller
+from opnb.plans import schema
+from opnb.plans.actions import Actions, Entry
+from opnb.plans.evidence import FINAL, TRACE, Evidence
+from opnb.plans.guard import PlanGuard
+from opnb.plans.page import PlanPage, StepFailed
+from opnb.plans.permits import Permits
+from opnb.plans.report import PlanReport, now
+from opnb.plans.review import wording
+from opnb.plans.secrecy import secrets_in
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.gate import stopped_error
+from opnb.surfaces.surface import Surface
+from opnb.vision.map import Map
+
+if TYPE_CHECKING:
+    from opnb.plans.plan import Plan
+
+_MOST_WARNINGS = 200
+_CLOSING_SECONDS = 5
+
+
+class Runner:
+    def __init__(
+        self,
+        plan: "Plan",
+        controller: Controller,
+        permits: Permits,
+        report: PlanReport,
+        evidence: Evidence,
+        surfaces: Mapping[str, Surface],
+    ) -> None:
+        browser = controller.surface
+        if not isinstance(browser, Browser):
+            raise BadArgument(
+                "A plan runs on a Browser. Give it any other screen as surfaces={'name': screen}."
+            )
+        self._plan, self._bot, self._browser, self._surfaces = plan, controller, browser, surfaces
+        self._report, self._evidence = report, evidence
+        self._id, self._cancel = uuid.uuid4().hex[:12], Cancel()
+        self._place = "startUrl"
+        self._tracing = False
+        self._guard = PlanGuard(controller, permits, self._warn, self._end_trace_early)
+        self._page = PlanPage(browser, self._warn)
+        self._actions = Actions(self._page, self._guard, evidence, self._cancel)
+
+    def run(self, *, timeout: float, slow_mo: float, trace: bool) -> None:
+        events, began = self._bot.events, time.monotonic()
+        outcome: Outcome = "done"
+        # Refused before it begins, it leaves no picture of what another driver is doing.
+        with self._turn():
+            events.emit(RunStarted(run_id=self._id, name=redact(self._plan.name)))
+        with ExitStack() as undo:
+            undo.callback(events.subscribe(self._on_event))
+            undo.enter_context(closing(self._guard))
+            try:
+                self._begin(timeout, trace)
+                for index, step in enumerate(self._plan.steps):
+                    self._cancel.sleep(slow_mo)
+                    self._take(index, step, timeout)
+            except BaseException as error:
+                self._report.error = error
+                failed = isinstance(error, Exception)
+                outcome = "stopped" if isinstance(error, Stopped) else "failed" if failed else "interrupted"
+                raise
+            finally:
+                self._finish()
+                steps, reason, seconds = (
+                    len(self._report.steps),
+                    self._report.reason,
+                    time.monotonic() - began,
+                )
+                events.emit(
+                    RunEnded(run_id=self._id, outcome=outcome, reason=reason, steps=steps, seconds=seconds)
+                )
+
+    def _begin(self, timeout: float, trace: bool) -> None:
+        plan = self._plan
+        # A missing secret should end the run before its first effect, not half-way.
+        for value, _ in (found for step in plan.steps for found in secrets_in(step)):
+            if isinstance(value, Secret):
+                value.reveal()
+        if plan.viewport:
+            self._browser.resize(plan.viewport)
+        if trace:
+            self._page.look(lambda page: page.context.tracing.start(screenshots=True, snapshots=True))
+            self._tracing = True
+        if plan.start_url:
+            self._perform(schema.Goto(action="goto", url=plan.start_url), {}, timeout)
+
+    def _take(self, index: int, step: schema.Step, timeout: float) -> None:
+        self._place, began = f"steps[{index}]", time.monotonic()
+        entry: Entry = {"index": index, "action": step.action, "startedAt": now(), "status": "failed"}
+        self._report.steps.append(entry)
+        about: Entry = {"run_id": self._id, "number": index + 1, "place": self._place, "action": step.action}
+        about["target"] = redact(step.target)
+        self._bot.events.emit(StepStarted(**about))
+        try:
+            self._perform(step, entry, step.timeout / 1000 if step.timeout else timeout)
+            entry["status"] = "passed"
+        except BaseException as error:
+            entry["error"] = redact(str(error)) or "The run was interrupted."
+            raise
+        finally:
+            entry["finishedAt"] = now()
+            self._bot.events.emit(
+                StepEnded(**about, seconds=time.monotonic() - began, error=entry.get("error"))
+            )
+
+    def _perform(self, step: schema.Step, entry: Entry, timeout: float) -> None:
+        guard = self._guard
+        guard.wording = "" if isinstance(step, schema.CallMacro) else wording(step)
+        self._page.begin_step(timeout)
+        try:
+            with guard:
+                if isinstance(step, schema.CallMacro):
+                    self._call(step, entry)
+                else:
+                    with self._turn():
+                        self._actions.perform(step, entry)
+        except Error as error:
+            if isinstance(error, Stopped) or not guard.turned_back:
+                raise
+        if guard.turned_back:
+            raise guard.turned_back
+
+    def _call(self, step: schema.CallMacro, entry: Entry) -> None:
+        bot = self._bot
+        for value, reason in secrets_in(step):
+            self._guard.admit_secret(reason)
+            self._actions.secrets.append(("", value.reveal() if isinstance(value, Secret) else value))
+        with ExitStack() as undo:
+            undo.callback(setattr, bot, "map", bot.map)
+            undo.callback(setattr, bot, "surface", self._browser)
+            bot.map = Map.load(step.map) if step.map else bot.map
+            bot.surface = self._surfaces[step.surface] if step.surface else self._browser
+            seconds = step.timeout and step.timeout / 1000
+            run = bot.run(step.macro, check=False, params=step.params, max_seconds=seconds)
+            entry |= {"macro": run.name, "macroSteps": run.steps}
+            if step.surface and run.frame:
+                name = self._evidence.unused(f"macro-{entry['index']}.png")
+                entry["artifact"] = self._evidence.save(name, bot.surface.frame().to_png())
+        if not run.ok:
+            raise StepFailed(run.reason)
+        with self._turn():
+            self._page.begin_step(self._page.seconds)
+            self._page.settle()
+            self._page.check_loaded()
+
+    def _finish(self) -> None:
+        """Gather what is still to be had. None of it may hide the error that ended the run."""
+        report = self._report
+        self._place, report.final_url = "at the end", self._browser.url
+        self._page.begin_step(_CLOSING_SECONDS)
+        failed = report.steps[-1] if report.steps and report.steps[-1]["status"] == "failed" else None
+        try:
+            self._guard.check_page()
+            name = self._evidence.unused(f"failed-{failed['index']}.png" if failed else FINAL)
+            report.screenshot = self._evidence.save(name, self._actions.last_look())
+            if failed:
+                failed["screenshot"] = report.screenshot
+        except Error as error:
+            self._warn(f"There is no screenshot. {error}")
+        try:
+            self._end_trace()
+        except Error as error:
+            self._warn(f"There is no trace. {error}")
+
+    def _end_trace_early(self) -> None:
+        if self._tracing:
+            self._end_trace()
+            self._warn("The trace ends here, since it would record the secret.")
+
+    def _end_trace(self) -> None:
+        if self._tracing:
+            self._tracing, path = False, self._evidence.path(TRACE)
+            self._page.begin_step(max(self._page.seconds, 60))
+            self._page.look(lambda page: page.context.tracing.stop(path=path))
+            self._evidence.artifacts[path] = None
+
+    def _turn(self) -> AbstractContextManager[Cancel]:
+        return self._browser.turn(f"The plan {self._plan.name!r}", self._cancel)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, StopChanged) and event.stopped:
+            self._cancel.cancel(stopped_error(event.reason))
+
+    def _warn(self, text: str) -> None:
+        warnings, warning = self._report.warnings, f"{self._place}: {text}"
+        if len(warnings) < _MOST_WARNINGS and warning not in warnings:
+            warnings.append(warning)

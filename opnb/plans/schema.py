@@ -1,0 +1,266 @@
+"""A plan's fields, and the checking of all of them at once."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.core.secrets import Secret
+from opnb.macro.macro import Macro
+from opnb.surfaces.browser.viewport import MAX_SIDE
+from opnb.surfaces.keys import parse_chord
+
+MAX_STEPS = 10_000
+_PROBLEMS_SHOWN = 20
+
+
+class InvalidPlan(BadArgument):
+    """A plan was refused before any step. Each of `problems` starts with its place."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        hidden = len(self.problems) - _PROBLEMS_SHOWN
+        return "\n".join([*self.problems[:_PROBLEMS_SHOWN], *[f"…and {hidden} more."] * (hidden > 0)])
+
+
+def _no_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise BadArgument("Give a number, not true or false.")
+    return value
+
+
+def _chord(key: str) -> str:
+    key = key.replace("ControlOrMeta", "Meta" if sys.platform == "darwin" else "Control")
+    parse_chord(key)
+    return key
+
+
+def _fill_value(value: Any) -> str | Secret:
+    if isinstance(value, dict) and list(value) == ["secret"]:
+        return Secret(value["secret"])
+    if not isinstance(value, str | Secret):
+        raise BadArgument('Give a string in quotes, or {"secret": "NAME"}.')
+    return value
+
+
+def _choices(value: Any) -> Any:
+    for choice in value if isinstance(value, list) else [value]:
+        kinds = {"value": str, "label": str, "index": int}
+        named = isinstance(choice, dict) and choice and all(type(choice[k]) is kinds.get(k) for k in choice)
+        if not (named or type(choice) in (str, int)):
+            raise BadArgument('Give a value or label, {"value"|"label"|"index": ...}, or a list of them.')
+    return value
+
+
+def _macro(value: Any, info: ValidationInfo) -> Macro:
+    folder = info.context
+    if isinstance(value, Macro):
+        return value
+    return Macro.load(Path(folder or "", value)) if isinstance(value, str) else Macro.from_data(value, folder)
+
+
+def _map(name: str, info: ValidationInfo) -> str:
+    """A path beside the plan, or else a saved map's name."""
+    beside = Path(info.context or "", name)
+    return str(beside) if info.context and beside.exists() else name
+
+
+Milliseconds: TypeAlias = Annotated[float, BeforeValidator(_no_switch), Field(gt=0)]
+Side: TypeAlias = Annotated[int, BeforeValidator(_no_switch), Field(ge=16, le=MAX_SIDE)]
+Selector: TypeAlias = Annotated[str, Field(pattern=r"\S")]
+Folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+State: TypeAlias = Annotated[Literal["visible", "hidden", "attached", "detached"], Folded]
+
+_NUMBERS = ("timeout", "ms", "width", "height", "intervalMs", "stableMs")
+
+
+class Record(BaseModel):
+    """Keys are read in any letter case. Null, and a number that is 0, mean the default."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, alias_generator=to_camel, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise BadArgument("Give an object, in { }.")
+        known = {to_camel(name).lower(): to_camel(name) for name in cls.model_fields}
+        fields = {}
+        for written, value in data.items():
+            if (key := known.get(str(written).lower())) is None:
+                raise BadArgument(f"{written!r} is not a field. {suggest(written, known.values())}")
+            if key in fields:
+                raise BadArgument(f"{key!r} is given twice. Remove one.")
+            fields[key] = None if key in _NUMBERS and value in (0, "0", "") else value
+        return {key: value for key, value in fields.items() if value is not None}
+
+
+class Viewport(Record):
+    width: Side = 1280
+    height: Side = 720
+
+
+class Step(Record):
+    action: str
+    timeout: Milliseconds | None = None
+    label: str = ""
+    text: str = ""
+    name: str = ""
+
+    @property
+    def target(self) -> str:
+        """What it acts on, for a trace. Never a fill's value."""
+        return next(filter(None, (getattr(self, key, "") for key in ("key", "url", "selector", "name"))), "")
+
+
+class Goto(Step):
+    url: str
+    wait_until: Annotated[Literal["domcontentloaded", "load", "networkidle", "commit"], Folded] = (
+        "domcontentloaded"
+    )
+
+
+class OnElement(Step):
+    selector: Selector
+
+
+class Fill(OnElement):
+    value: Annotated[
+        str | Secret,
+        PlainValidator(_fill_value),
+        PlainSerializer(lambda value: {"secret": value.name} if isinstance(value, Secret) else value),
+    ] = Field(repr=False)
+
+
+class Press(Step):
+    key: Annotated[str, AfterValidator(_chord)]
+    selector: str = ""
+
+
+class SelectOption(OnElement):
+    value: Annotated[Any, AfterValidator(_choices)]
+
+
+class WaitFor(OnElement):
+    state: State = "visible"
+
+
+class Wait(Step):
+    ms: Milliseconds = 1000
+
+
+class Screenshot(Step):
+    full_page: bool = False
+
+
+class AssertText(OnElement):
+    contains: str
+
+
+class SetViewport(Step, Viewport):
+    viewport: Viewport | None = None
+
+
+class ObserveStable(Step):
+    selector: str = ""
+    state: State = "visible"
+    interval_ms: Milliseconds = 250
+    stable_ms: Milliseconds = 1000
+    full_page: bool = True
+
+
+class CallMacro(Step):
+    macro: Annotated[Macro, PlainValidator(_macro), PlainSerializer(Macro.to_data)]
+    map: Annotated[str, AfterValidator(_map)] | None = None
+    params: dict[str, str | int | float] = Field(default={}, repr=False)
+    surface: str = ""
+
+    @model_validator(mode="after")
+    def _has_its_params(self) -> "CallMacro":
+        self.macro.filled(self.params)
+        return self
+
+    @property
+    def target(self) -> str:
+        return self.macro.name or ""
+
+
+ACTIONS: dict[str, type[Step]] = {
+    "goto": Goto,
+    **dict.fromkeys(("click", "hover", "check", "uncheck", "extractText"), OnElement),
+    "fill": Fill,
+    "press": Press,
+    "selectOption": SelectOption,
+    "waitFor": WaitFor,
+    "wait": Wait,
+    "screenshot": Screenshot,
+    "assertText": AssertText,
+    "setViewport": SetViewport,
+    "observeStable": ObserveStable,
+    "macro": CallMacro,
+}
+_BY_FOLDED_NAME = {action.lower(): action for action in ACTIONS}
+
+
+class Heading(Record):
+    format: Annotated[int, Field(ge=1)] = 1
+    name: str = "AI Computer Operator run"
+    start_url: str = ""
+    viewport: Viewport | None = None
+    steps: list[Any] = Field(max_length=MAX_STEPS, exclude=True, repr=False)
+
+
+def parse(data: Any, folder: Path | None) -> tuple[Heading, tuple[Step, ...]]:
+    if isinstance(data, dict) and data.get("format", 1) not in (1, "1"):
+        raise InvalidPlan("format: This opnb reads plans of format 1 only. Upgrade opnb.")
+    try:
+        heading = Heading.model_validate(data)
+    except ValidationError as error:
+        raise InvalidPlan(*_problems(error, "")) from None
+    steps, problems = [], []
+    for index, step in enumerate(heading.steps):
+        try:
+            steps.append(_step(step, folder))
+        except ValidationError as error:
+            problems += _problems(error, f"steps[{index}]")
+        except BadArgument as error:
+            problems.append(f"steps[{index}]: {error}")
+    if problems:
+        raise InvalidPlan(*problems)
+    return heading, tuple(steps)
+
+
+def _step(data: Any, folder: Path | None) -> Step:
+    key = (
+        next((key for key in data if str(key).lower() == "action"), None) if isinstance(data, dict) else None
+    )
+    if key is None or not isinstance(data[key], str):
+        raise BadArgument('A step is an object with an "action", such as {"action": "wait"}.')
+    if (action := _BY_FOLDED_NAME.get(data[key].strip().lower())) is None:
+        raise BadArgument(f"{data[key]!r} is not an action. {suggest(data[key], ACTIONS)}")
+    return ACTIONS[action].model_validate(data | {key: action}, context=folder)
+
+
+def _problems(error: ValidationError, place: str) -> list[str]:
+    return [
+        f"{'.'.join(filter(None, [place, *map(str, each['loc'])])) or 'plan'}: "
+        + each["msg"].removeprefix("Value error, ")
+        for each in error.errors()
+    ]
