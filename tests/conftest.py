@@ -1,5 +1,8 @@
+import atexit
 import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +20,10 @@ _MODEL_SETTING = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|OLLAMA|OPENA
 for _name in list(filter(_MODEL_SETTING.fullmatch, os.environ)):
     del os.environ[_name]
 os.environ["OPNB_AGENT_PATH"] = os.devnull
+
+# Nor may they touch the user's own history and tasks.
+os.environ["OPNB_DATA"] = tempfile.mkdtemp(prefix="opnb-data-")
+atexit.register(shutil.rmtree, os.environ["OPNB_DATA"], ignore_errors=True)
 
 
 def pytest_addoption(parser):

@@ -1,0 +1,5 @@
+"""The SQLite database in the user's data folder: runs, conversations and tasks."""
+
+from opnb.store.database import data_folder, database_path
+
+__all__ = ["data_folder", "database_path"]

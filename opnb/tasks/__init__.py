@@ -1,0 +1,1 @@
+"""Saved tasks, their schedule, and the history of runs."""
