@@ -17,7 +17,12 @@ export class Shell {
   /** Across the full width, under the picture and the panels. */
   tray = h("div");
   #tabs = h("div", { class: "opnb-panel-tabs", role: "tablist", "aria-label": "Panels" });
-  side = h("div", { class: "opnb-side" }, this.#tabs);
+  #pages = h("div", { class: "opnb-panel" });
+  /** Under the panels: what the agent asks, the launchpad and the composer. */
+  desk = h("div", { class: "opnb-desk" });
+  /** In the composer, left of Send. */
+  voice = h("div", { class: "opnb-row" });
+  side = h("div", { class: "opnb-side" }, this.#tabs, this.#pages, this.desk);
   #toast = h("div", { class: "opnb-toast", role: "alert", hidden: true });
   #toastTimer = 0;
   /** @type {Map<string, [tab: HTMLElement, panel: HTMLElement]>} */
@@ -57,9 +62,10 @@ export class Shell {
     const tab = h("button", { type: "button", role: "tab", onclick: () => this.showPanel(name) }, name);
     const panel = h("div", { class: "opnb-panel", role: "tabpanel", "aria-label": name }, content);
     this.#tabs.append(tab);
-    this.side.append(panel);
+    this.#pages.append(panel);
     this.#panels.set(name, [tab, panel]);
     this.showPanel([...this.#panels.keys()][0]);
+    return tab;
   }
 
   /** @param {string} shown */
@@ -68,6 +74,8 @@ export class Shell {
       tab.ariaSelected = String(name === shown);
       panel.hidden = name !== shown;
     }
+    this.side.dataset.panel = shown;
+    this.link.announce("panel.shown", shown);
   }
 
   /** @param {string} text @param {"info" | "warning"} [kind] */
