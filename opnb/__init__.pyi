@@ -1,4 +1,8 @@
 from . import macro as macro
+from .agents.agent import Agent as Agent
+from .agents.drivers import available_drivers as available_drivers
+from .agents.run import AgentFailed as AgentFailed
+from .agents.run import AgentRun as AgentRun
 from .agents.server import serve as serve
 from .agents.tools import Toolbox as Toolbox
 from .checkup.doctor import doctor as doctor

@@ -104,13 +104,15 @@ class Server:
             raise BadArgument(f"A token needs {_SHORTEST_TOKEN} ASCII characters or more. Or leave it out.")
         self.toolbox = toolbox
         self.token = token or secrets.token_urlsafe(32)
+        self.visited = False
+        """Whether a client has come with the token."""
         self._own = own
         try:
             listener = socket.create_server((_HOST, port))
         except (OSError, OverflowError, TypeError) as error:
             raise Error(f"Cannot listen on port {port} ({error}). Choose another, or leave it out.") from None
         self.url = f"http://{_HOST}:{listener.getsockname()[1]}/mcp"
-        app = _behind_token(protocol(toolbox).streamable_http_app(session_idle_timeout=None), self.token)
+        app = _behind_token(protocol(toolbox).streamable_http_app(session_idle_timeout=None), self)
         config = uvicorn.Config(
             app, log_config=None, access_log=False, ws="none", lifespan="on", timeout_graceful_shutdown=1
         )
@@ -154,8 +156,8 @@ class Server:
         return f"<Server {self.url} tools={len(self.toolbox.specs)} {'closed' if self.closed else 'open'}>"
 
 
-def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
-    expected = f"Bearer {token}".encode()
+def _behind_token(app: ASGIApp, server: Server) -> ASGIApp:
+    expected = f"Bearer {server.token}".encode()
     refusal = JSONResponse(
         {"error": "Send the header 'Authorization: Bearer TOKEN', with server.token."}, 401
     )
@@ -163,6 +165,7 @@ def _behind_token(app: ASGIApp, token: str) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         given = dict(scope.get("headers", ())).get(b"authorization", b"")
         admitted = scope["type"] == "lifespan" or hmac.compare_digest(given, expected)
+        server.visited |= admitted and scope["type"] == "http"
         await (app if admitted else refusal)(scope, receive, send)
 
     return guarded

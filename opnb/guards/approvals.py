@@ -35,6 +35,10 @@ class Approvals:
         self._attendants[key] = present
         return lambda: self._attendants.pop(key, None)
 
+    @property
+    def attended(self) -> bool:
+        return any(present() for present in list(self._attendants.values()))
+
     def approve(self, id: str) -> None:
         self._settle(id, True)
 
@@ -44,7 +48,7 @@ class Approvals:
     def ask(self, approval: ApprovalAsked, cancel: Cancel) -> None:
         """Return once it is approved, or raise. The caller holds the surface's input meanwhile."""
         what = f"The {approval.action} on {approval.label!r}"
-        if not any(present() for present in list(self._attendants.values())):
+        if not self.attended:
             waiver = f", or pass allow_words=[{approval.word!r}]" if approval.word else ""
             raise Blocked(
                 f"{what} needs approval, and nobody is there to ask. The user can show a Cockpit{waiver}."

@@ -157,6 +157,11 @@ class Toolbox:
         """Note how the run ended. The first word counts."""
         self._shift.end(ending)
 
+    def reopen(self) -> None:
+        """Take back the agent's own `finish`, because the user has said more. The budgets run on."""
+        if self.ending and self.ending.status in ("done", "failed", "blocked"):
+            self._shift.ending = None
+
     def interrupt(self, reason: str = "The call was interrupted.") -> None:
         """End the calls in progress. A macro that is cut short can be resumed."""
         for call in self._calls[:]:

@@ -1,0 +1,107 @@
+"""Models behind an API key, and local servers. The SDKs are imported only when a turn begins."""
+
+import os
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo
+from opnb.agents.drivers.turn import Turn
+from opnb.core.errors import BadArgument
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+LOCAL_URL, LOCAL_KEY = "OPNB_LOCAL_URL", "OPNB_LOCAL_KEY"
+_INSTALL = "Run `pip install 'opnb[api]'`."
+
+
+@dataclass(frozen=True)
+class Vendor:
+    label: str
+    module: str
+    variables: tuple[str, ...]
+    models: tuple[str, ...] = ()
+
+
+VENDORS = {
+    "anthropic": Vendor(
+        "Anthropic API",
+        "anthropic",
+        ("ANTHROPIC_API_KEY",),
+        ("claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5"),
+    ),
+    "openai": Vendor(
+        "OpenAI API", "openai", ("OPENAI_API_KEY",), ("gpt-6.2-sol", "gpt-6.3-astra", "gpt-6-luna")
+    ),
+    "google": Vendor(
+        "Gemini API",
+        "google.genai",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        ("gemini-3.8-flash", "gemini-3.1-pro-preview"),
+    ),
+    "local": Vendor("Local model", "openai", (LOCAL_URL,)),
+}
+
+
+class Api(Driver):
+    efforts = ("minimal", "low", "medium", "high", "xhigh", "max")
+
+    def __init__(self, name: str, model: "str | Model" = "", effort: str = "", base_url: str = "") -> None:
+        self.name, self._base_url = name, base_url
+        self._given = None if isinstance(model, str) else model
+        if base_url and urlsplit(base_url).scheme not in ("http", "https"):
+            raise BadArgument(f"base_url is an address such as http://127.0.0.1:8080/v1, not {base_url!r}.")
+        if not isinstance(model, str):
+            model = model.model_name
+        super().__init__(model or next(iter(VENDORS[name].models), ""), effort)
+
+    @property
+    def session_key(self) -> str:
+        return f"{self.name}:{self.model}"
+
+    def info(self) -> DriverInfo:
+        vendor, steps = VENDORS[self.name], []
+        if not (_importable("pydantic_ai") and _importable(vendor.module)):
+            steps.append(_INSTALL)
+        if not (any(map(os.environ.get, vendor.variables)) or (self.name == "local" and self._base_url)):
+            what = "an OpenAI-compatible server, such as http://127.0.0.1:11434/v1 for Ollama"
+            steps.append(f"Set {vendor.variables[0]} to {what if self.name == 'local' else 'your key'}.")
+        advice = f"{vendor.label} is not set up. {' '.join(steps)}" if steps else ""
+        return DriverInfo(self.name, vendor.label, not steps, advice, vendor.models, self.efforts)
+
+    def take(self, turn: Turn) -> None:
+        if not self._given and (advice := self.info().advice):
+            raise DriverError(advice)
+        from opnb.agents.drivers import api_turn
+
+        api_turn.take(turn, self._given or self._connect(), self.effort, cache=self.name == "anthropic")
+
+    def _connect(self) -> "Model":
+        url = self._base_url or None
+        if self.name == "anthropic":
+            from pydantic_ai.models.anthropic import AnthropicModel
+            from pydantic_ai.providers.anthropic import AnthropicProvider
+
+            return AnthropicModel(self.model, provider=AnthropicProvider(base_url=url))
+        if self.name == "google":
+            from pydantic_ai.models.google import GoogleModel
+            from pydantic_ai.providers.google import GoogleProvider
+
+            return GoogleModel(self.model, provider=GoogleProvider(base_url=url))
+        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        if self.name == "openai":
+            return OpenAIResponsesModel(self.model, provider=OpenAIProvider(base_url=url))
+        # Left without a key, the SDK would send OPENAI_API_KEY to this other server.
+        provider = OpenAIProvider(url or os.environ[LOCAL_URL], api_key=os.environ.get(LOCAL_KEY) or "none")
+        return OpenAIChatModel(self.model or "default", provider=provider)
+
+
+def _importable(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False
