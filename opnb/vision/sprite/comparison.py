@@ -90,7 +90,9 @@ class Comparison:
         self.flat = self.contrast < _FLAT_CONTRAST or self._is_only_noise()
         self.tint_limit = min(14, 7 + 0.15 * self.contrast) + template.veil
         self.gain_limit = 0.3 if template.rescaled or template.veil > 8 else 0.2
-        floor = 10 if self.flat else min(8, 1 + 0.1 * self.contrast)
+        # Vivid colours clip, which turns noise and ringing into errors of their own.
+        vividness = max(self.contrast, float(np.hypot(*self.mean[1:])))
+        floor = 10 if self.flat else min(8, 1 + 0.1 * vividness)
         # Smoothing dilutes an error on a thin stroke.
         self._floor = (floor + 0.6 * template.veil) * cover.max(axis=(1, 2))[:, None]
         self._lossy_floor = np.array([[0 if template.rescaled else 0.25], [0.9], [0.9]], np.float32)
@@ -145,7 +147,8 @@ class Comparison:
                 fading / (0.2 + 0.22 * lossy),
                 (blandness / (0.55 if self.template.thin else 0.8)) ** 3,
             ),
-            detail=float(excess.flat[worst]),
+            # A fainter twin's differences are fainter too.
+            detail=float(excess.flat[worst]) * (1 + 2 * min(abs(float(fit[3])), self.gain_limit)),
             outline=max(
                 self.outline.fault(pixels, x, y) if self.outline else 0, lossy * self._blending(ground)
             ),

@@ -74,15 +74,14 @@ class Search:
         """Score the likeliest of each cluster of positions."""
         width = pixels.shape[1]
         distances = _Distances(self.template, pixels)
+        cluster = _square(self._reach, width)
         passed: set[int] = set()
         scored = set()
         for position in positions:
             if position in passed:
                 continue
             y, x = divmod(position, width)
-            left, right = max(0, x - self._reach), min(width, x + self._reach + 1)
-            for row in range((y - self._reach) * width, (y + self._reach + 1) * width, width):
-                passed.update(range(row + left, row + right))
+            passed.update([position + offset for offset in cluster])
             if distances[x, y] and not self._thinning.admits(pixels, x, y):
                 continue
             if (spot := distances.lowest_near(x, y, _SLIDE)) not in scored:
@@ -91,6 +90,12 @@ class Search:
 
     def _hit(self, pixels: Pixels, x: int, y: int, distance: float) -> Hit:
         return Hit(self.comparison.score(pixels, x, y, exact=distance == 0), x, y, self.comparison)
+
+
+@functools.lru_cache(maxsize=64)
+def _square(reach: int, width: int) -> list[int]:
+    """The offsets of the positions within `reach` of one, in rows `width` long."""
+    return [dy * width + dx for dy in range(-reach, reach + 1) for dx in range(-reach, reach + 1)]
 
 
 class _Distances(dict[tuple[int, int], float]):

@@ -74,7 +74,9 @@ class Sieve:
         phases = np.full(len(codes), 2**self._stride**2 - 1, self._tables.dtype)
         few = max(_FEW_POINTS, len(codes) // 24)
         # Whole rows of the grid are quickest while many points are left, and then only those points.
-        for done, (table, offset) in enumerate(zip(self._tables, offsets, strict=True), 1):
+        done = 0
+        for table, offset in zip(self._tables, offsets, strict=True):
+            done += 1
             allowed = table.take(codes[offset:], mode="clip")
             phases[: len(allowed)] &= allowed
             if done > 1 and _TALLY_STEP * np.count_nonzero(phases[::_TALLY_STEP]) <= few:
