@@ -252,10 +252,10 @@ class Notebook:
 
 
 @contextmanager
-def drive(server):
+def drive(server, *flags):
     """A Lab with a Chromium of its own. Playwright's sync API holds this thread's event loop meanwhile."""
     with sync_playwright() as playwright:
-        lab = Lab(server, playwright.chromium.launch(executable_path=find_chromium()))
+        lab = Lab(server, playwright.chromium.launch(executable_path=find_chromium(), args=flags))
         try:
             yield lab
         finally:

@@ -10,6 +10,7 @@ from opnb.install.programs import missing
 # Each program, with the Debian package that has it.
 PROGRAMS = {
     "npm": "npm",
+    "espeak-ng": "espeak-ng",
     "xterm": "xterm",
     "wish": "tk",
     "/usr/games/sgt-mines": "sgt-puzzles",

@@ -336,7 +336,7 @@ class Toolbox:
                 call.cancel.cancel(stopped_error(event.reason))
         elif isinstance(event, RunPaused):
             self._sync_clock()
-        elif isinstance(event, Notice) and not self._with_person:
+        elif isinstance(event, Notice) and event.kind != "voice" and not self._with_person:
             self._shift.news.append(event.text)
 
     def __repr__(self) -> str:

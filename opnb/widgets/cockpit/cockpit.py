@@ -19,6 +19,7 @@ from opnb.widgets.cockpit.steering import Steering
 from opnb.widgets.cockpit.studio import StudioDoor
 from opnb.widgets.cockpit.trace import TraceLog
 from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.cockpit.voice import Talk
 from opnb.widgets.feed import Feed, check_fps
 from opnb.widgets.linked import LinkedWidget
 
@@ -64,6 +65,7 @@ class Cockpit(LinkedWidget):
             Prompts(link, bot),
             Picker(link, bot, transcript),
             TraceLog(link, bot),
+            Talk(link, bot),
             StudioDoor(link, bot, review, capturing),
         ]:
             self.on_close(panel.close)

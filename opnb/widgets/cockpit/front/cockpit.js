@@ -14,6 +14,7 @@ import { steering } from "./steering.js";
 import { studio } from "./studio.js";
 import { trace } from "./trace.js";
 import { transcript } from "./transcript.js";
+import { voice } from "./voice.js";
 
 const PARTS = [
   picker,
@@ -28,6 +29,7 @@ const PARTS = [
   review,
   outlines,
   transcript,
+  voice,
   layout,
 ];
 
