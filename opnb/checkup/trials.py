@@ -77,7 +77,8 @@ def try_provider(command: str) -> str:
         try:
             output, _ = shell.communicate(timeout=PROVIDER_SECONDS)
         except subprocess.TimeoutExpired:
-            for process in [*psutil.Process(shell.pid).children(recursive=True), shell]:
+            root = psutil.Process(shell.pid)
+            for process in [*root.children(recursive=True), root]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             raise Error(f"Its check did not end within {PROVIDER_SECONDS} s.") from None

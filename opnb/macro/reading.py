@@ -180,7 +180,23 @@ def _matcher(phrase: str, partial: bool) -> Text:
 
 def _holding(says: Says, lines: list[Match]) -> list[Match]:
     matchers = [_matcher(says.phrase, partial) for partial in {False, says.partial}]
-    return [line for line in lines if any(matcher.matches(line.text or "") for matcher in matchers)]
+
+    def holds(*parts: Match) -> bool:
+        return any(matcher.matches(" ".join(part.text or "" for part in parts)) for matcher in matchers)
+
+    whole = [line for line in lines if holds(line)]
+    if " " not in says.phrase:
+        return whole
+    others = [line for line in lines if line not in whole]
+    wrapped = [line for line in others if (rest := _line_below(line, others)) and holds(line, rest)]
+    return whole + wrapped
+
+
+def _line_below(line: Match, lines: list[Match]) -> Match | None:
+    """Where a phrase would go on, if it did not fit on `line`."""
+    box = line.box
+    aligned = (o for o in lines if min(abs(o.box.x - box.x), abs(o.center.x - line.center.x)) <= box.h)
+    return next((other for other in aligned if box.h / 2 < other.center.y - line.center.y <= 2 * box.h), None)
 
 
 def _column(line: Box) -> Box:

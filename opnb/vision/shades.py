@@ -26,7 +26,7 @@ def has_hue(hsv: NDArray[Any]) -> Any:
 
 
 def hue_gap(hues: NDArray[Any], hue: float) -> NDArray[Any]:
-    return (hues - hue + 180) % 360 - 180
+    return np.asarray((hues - hue + 180) % 360 - 180)
 
 
 def main_shades(frame: Frame, box: Box) -> Pixels:

@@ -83,6 +83,13 @@ def test_when_in_a_loop_meets_each_new_line_once(bot, table):
     assert table.keys == ["y", "n", "y", "n"]
 
 
+def test_a_phrase_may_run_on_to_the_next_line(bot, table):
+    table.say("You find a rusty old")
+    table.say("sword in the grass")
+    assert bot.sees(text("rusty old sword", LOG_BOX))
+    assert not bot.sees(text("grass You find", LOG_BOX))
+
+
 def test_numbers_are_compared(bot, table):
     assert not bot.sees((number("log") < 10) | (number("log") >= 10))
     table.say("Coins: 1,250")

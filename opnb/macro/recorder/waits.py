@@ -30,10 +30,9 @@ def proof_of(take: Take, takes: Sequence[Take]) -> Condition | None:
     if signs and len(peers) > 1:
         return signs[0][1]
     if phrase := take.effect.phrase:
-        spellings = Counter(
-            p.effect.phrase for p in peers if fuzz.ratio(phrase, p.effect.phrase) >= _SAME_PHRASE
-        )
-        return text(spellings.most_common(1)[0][0] or phrase, new=True)
+        phrases = filter(None, (peer.effect.phrase for peer in peers))
+        spellings = Counter(other for other in phrases if fuzz.ratio(phrase, other) >= _SAME_PHRASE)
+        return text(spellings.most_common(1)[0][0], new=True)
     others = [other for other in takes if other is not take]
     return next((sign for label, sign in signs if all(_sign(other, label) != sign for other in others)), None)
 

@@ -109,9 +109,8 @@ class Replay(Surface):
         if event.action == "move" and not (row and row.action == "move"):
             return
         same = _is_same(event, row) if self._traced else None
-        self.actions.append(
-            Played(self._position, event.action, event.point, row and row.action, row and row.point, same)
-        )
+        action, point = (row.action, row.point) if row else (None, None)
+        self.actions.append(Played(self._position, event.action, event.point, action, point, same))
         if same is False:
             recorded = f"{row.action} {row.target}" if row else "no more actions"
             self.events.emit(

@@ -23,7 +23,7 @@ class Shape(NamedTuple):
 
     @property
     def bits(self) -> Bits:
-        return np.array([list(row) for row in self.rows]) == "#"
+        return np.array([[dot == "#" for dot in row] for row in self.rows])
 
     @property
     def width(self) -> int:

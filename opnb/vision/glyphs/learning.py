@@ -59,7 +59,8 @@ def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> list[list[Uni
     """Cut touching characters apart. Each one that comes free may free others."""
     while True:
         shapes: defaultdict[str, set[Shape]] = defaultdict(set)
-        for each in (*known, *(unit for line in lines for unit in line)):
+        pieces: list[Glyph | Unit] = [*known, *(unit for line in lines for unit in line)]
+        for each in pieces:
             shapes[each.text].add(each.shape)
         cut = [[part for unit in line for part in _parted(unit, shapes)] for line in lines]
         if cut == lines and (cut := _with_weakest_joint_cut(lines)) == lines:

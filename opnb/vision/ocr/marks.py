@@ -83,9 +83,9 @@ def box_around(marks: list[Mark]) -> Box:
     return Box(left, top, max(rights) - left, max(bottoms) - top)
 
 
-def runs(occupied: NDArray[np.bool_]) -> list[tuple[int, int]]:
+def runs(occupied: NDArray[np.bool_] | np.bool_) -> list[tuple[int, int]]:
     """The start and end of each stretch of True."""
-    padded = np.zeros(len(occupied) + 2, bool)
+    padded = np.zeros(occupied.size + 2, bool)
     padded[1:-1] = occupied
     edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))

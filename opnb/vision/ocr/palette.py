@@ -29,7 +29,8 @@ def palette_of(colors: ColorsLike) -> Palette:
 
 def _rgb(color: Any) -> RGB:
     try:
-        red, green, blue = channels = ImageColor.getrgb(color) if isinstance(color, str) else color
+        channels: Any = ImageColor.getrgb(color) if isinstance(color, str) else color
+        red, green, blue = channels
         if all(isinstance(channel, Integral) and 0 <= int(channel) <= 255 for channel in channels):
             return int(red), int(green), int(blue)
     except (TypeError, ValueError):

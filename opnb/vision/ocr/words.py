@@ -40,7 +40,7 @@ def bytes_in(*lines: Line) -> int:
 
 
 def shifted(line: Line, dx: int, dy: int) -> Line:
-    return tuple(Word(text, box.shift(dx, dy), *rest) for text, box, *rest in line)
+    return tuple(word._replace(box=word.box.shift(dx, dy)) for word in line)
 
 
 def in_rows(lines: Iterable[Line]) -> list[list[Line]]:
