@@ -17,6 +17,7 @@ from opnb.vision.grid.spaced import shapes, spaced_grid
 from opnb.vision.grid.strokes import Strokes
 
 _CONTRASTS = (10, 36)
+_FAINT = 4
 _BLOCKY = 20
 
 
@@ -61,7 +62,7 @@ class Detector:
             filter(None, (spaced_grid(found, point) for found in self._shapes)), key=_cells, default=None
         )
         if ruled is None or spaced is None:
-            return ruled.grid if ruled else spaced
+            return ruled.grid if ruled else spaced or spaced_grid(self._faint_shapes, point)
         # Square gems among round ones pass for a small ruled grid, inside the larger one that they all make.
         return spaced if _cells(spaced) > _cells(ruled.grid) * (3 if ruled.closed else 1) else ruled.grid
 
@@ -72,6 +73,11 @@ class Detector:
     @cached_property
     def _shapes(self) -> list[NDArray[Any]]:
         return [shapes(self._frame.pixels, contrast) for contrast in _CONTRASTS]
+
+    @cached_property
+    def _faint_shapes(self) -> NDArray[Any]:
+        """Faint outlines only hold together once noise has been smoothed away."""
+        return shapes(np.asarray(cv2.medianBlur(self._frame.pixels, 5), np.uint8), _FAINT)
 
 
 def _cells(grid: Grid) -> int:

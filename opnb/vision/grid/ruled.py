@@ -23,7 +23,7 @@ _REACH = 128
 class Ruled(NamedTuple):
     grid: Grid
     closed: bool
-    """Whether its outer sides are drawn all the way round."""
+    """Whether its outer sides are drawn all the way round, and its cells too close to be mere pieces."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ def ruled_grid(upright: Strokes, level: Strokes, point: Point, least_pitch: floa
     x, y = round(best.left), round(best.top)
     box = x, y, round(best.right - best.left), round(best.bottom - best.top)
     gutter = round(best.across.gutter), round(best.down.gutter)
-    return Ruled(Grid(box, best.rows, best.cols, gutter=gutter), best.rim >= 0.8)
+    closed = best.rim >= 0.8 and best.across.gutter < 0.2 * best.across.pitch
+    return Ruled(Grid(box, best.rows, best.cols, gutter=gutter), closed)
 
 
 def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point) -> _Candidate | None:
