@@ -28,6 +28,7 @@ MOST_IMAGES, KEPT_IMAGES = 6, 2
 """Old screenshots go several at a time, since each change to the history spoils a provider's cache."""
 _MALFORMED_IN_A_ROW = 5
 _DROPPED = "(A screenshot was here. Use perceive.)"
+_NOT_MADE = "Your turn was cut short before this call was made."
 _CANNOT_SEE = re.compile(r"image|vision|multimodal", re.IGNORECASE)
 
 # Its first-run banner would land in the user's notebook, and it starts a check for updates.
@@ -102,7 +103,7 @@ async def _stream(
     try:
         async with agent.run_stream_events(
             prompt,
-            message_history=turn.session.history,
+            message_history=_closed(turn.session.history),
             usage_limits=UsageLimits(request_limit=None),
             cancellation_token=token,
         ) as events:
@@ -133,7 +134,7 @@ async def _read(event: object, turn: Turn) -> None:
 def _tool(spec: ToolSpec, turn: Turn) -> Tool[None]:
     async def call(**arguments: Any) -> Any:
         if turn.halted:
-            raise ToolFailed("The user interrupted you before this call was made.")
+            raise ToolFailed(_NOT_MADE)
         result = await turn.box.acall(spec.name, arguments)
         if result.is_error:
             raise ToolFailed(result.text)
@@ -141,6 +142,14 @@ def _tool(spec: ToolSpec, turn: Turn) -> Tool[None]:
         return [result.text, *images] if images else result.text
 
     return Tool.from_schema(call, spec.name, spec.description, spec.schema, sequential=True)
+
+
+def _closed(history: list[messages.ModelMessage]) -> list[messages.ModelMessage]:
+    """A turn that was halted between a response and its calls leaves those calls without results."""
+    last = history[-1] if history else None
+    calls = last.tool_calls if isinstance(last, messages.ModelResponse) else []
+    results = [messages.ToolReturnPart(call.tool_name, _NOT_MADE, call.tool_call_id) for call in calls]
+    return [*history, messages.ModelRequest(results)] if results else history
 
 
 def _images(history: list[messages.ModelMessage]) -> list[tuple[list[Any], int]]:
