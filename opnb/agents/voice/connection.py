@@ -70,7 +70,7 @@ class Connection:
 
         self._faults = OSError, WebSocketException
         key = os.environ.get(KEY, "").strip()
-        # A server may quote the key. A placeholder such as "x" is no secret, and masking it would garble text.
+        # A server may quote the key. Masking a placeholder such as "x" would only garble text.
         if len(key) >= 8:
             conceal(key, KEY)
         model = os.environ.get(MODEL) or "gpt-realtime-2.1"
