@@ -5,6 +5,8 @@ import importlib
 import sys
 from pathlib import Path
 
+from tests.support.isolation import isolate
+
 
 def main() -> int:
     known = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
@@ -14,6 +16,7 @@ def main() -> int:
     if unknown := set(names) - set(known):
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
 
+    isolate()
     print("| Work | opnb | Peer | Result | Target |\n|---|---|---|---|---|")
     missed = False
     for name in names:

@@ -1,29 +1,17 @@
-import atexit
 import os
-import re
-import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from opnb.core.stop import panic
+from tests.support.isolation import isolate
 
 settings.register_profile(
     "opnb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("opnb")
-
-# No test, nor any kernel that one starts, may find the agent CLIs, logins or model keys of this machine.
-_MODEL_SETTING = re.compile(r"(ANTHROPIC|CLAUDE|CODEX|GEMINI|GOOGLE|OLLAMA|OPENAI|OPNB_LOCAL).*|.*_API_KEY")
-for _name in list(filter(_MODEL_SETTING.fullmatch, os.environ)):
-    del os.environ[_name]
-os.environ["OPNB_AGENT_PATH"] = os.devnull
-
-# Nor may they touch the user's own history and tasks.
-os.environ["OPNB_DATA"] = tempfile.mkdtemp(prefix="opnb-data-")
-atexit.register(shutil.rmtree, os.environ["OPNB_DATA"], ignore_errors=True)
+isolate()
 
 
 def pytest_addoption(parser):
