@@ -1,4 +1,5 @@
 from . import macro as macro
+from . import tasks as tasks
 from .agents.agent import Agent as Agent
 from .agents.drivers import available_drivers as available_drivers
 from .agents.run import AgentFailed as AgentFailed
@@ -39,6 +40,9 @@ from .surfaces.desktop import Desktop as Desktop
 from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
+from .tasks.past import history as history
+from .tasks.running import TaskFailed as TaskFailed
+from .tasks.task import Task as Task
 from .vision.color import Color as Color
 from .vision.finder import Matches as Matches
 from .vision.font import Font as Font

@@ -13,6 +13,7 @@ _COMMANDS = {
     "lab": "lay out the tutorials and open the quickstart in JupyterLab",
     "doctor": "try each part, and say how to repair what is broken",
     "run": "run a macro or a plan without a notebook",
+    "tasks": "list, run and schedule saved tasks, and read the history",
     "mcp": "serve the agent tools to an MCP client over standard input and output",
 }
 _INTERRUPTED = 130

@@ -18,6 +18,7 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of, to_url
 from opnb.surfaces.browser.options import allowed_origins
 from opnb.surfaces.sandbox import Sandbox
+from opnb.tasks.recording import record
 from opnb.vision.map import Map
 
 _MAX_STEPS = 30
@@ -69,6 +70,7 @@ def main(arguments: Namespace, show_progress: Callable[[Event], None]) -> int:
             # From here on, no earlier run's report may stand in for this one's.
             Evidence(arguments.out)
             bot = Controller(cleanup.enter_context(_open_browser(plan, arguments)), map)
+            record(bot)
             surfaces = {}
             if arguments.sandbox:
                 surfaces["sandbox"] = cleanup.enter_context(Sandbox(arguments.sandbox, size=arguments.size))

@@ -8,6 +8,7 @@ from opnb.core.events import Event, Notice, StepEnded
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.run import Run
+from opnb.tasks.recording import record
 from opnb.vision.map import Map
 
 _USAGE, _YIELDED = 2, 3
@@ -19,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument("--plan", type=Path, metavar="FILE", help="a JSON plan, as AI Computer Operator's")
     parser.add_argument("--map", help="the name or path of the map that has its labels")
     add_surface_arguments(parser, required=False)
-    parser.add_argument("--param", type=_pair, action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--param", type=parse_pair, action="append", default=[], metavar="NAME=VALUE")
     parser.add_argument("--max-steps", type=int, metavar="N")
     parser.add_argument("--max-seconds", type=float, metavar="S")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the trace and a report there")
@@ -43,6 +44,7 @@ def main(arguments: Namespace) -> int:
     map = Map.load(arguments.map) if arguments.map else None
     with open_surface(arguments) as screen:
         bot = Controller(screen, map)
+        record(bot)
         if not arguments.quiet:
             bot.events.subscribe(_print_progress)
         try:
@@ -75,7 +77,7 @@ def _write_evidence(run: Run, folder: Path) -> None:
     print(f"Report: {run.trace.to_html(folder / f'{run.id}.html')}")
 
 
-def _pair(text: str) -> tuple[str, str]:
+def parse_pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise ArgumentTypeError(f"write a parameter as NAME=VALUE, not {text!r}")

@@ -13,7 +13,9 @@ def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> N
     where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
     where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
-    parser.add_argument("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
+    parser.add_argument(
+        "--size", type=parse_size, default=(1280, 720), metavar="WxH", help="default: 1280x720"
+    )
     parser.add_argument("--scale", type=float, default=1, help="the browser's device scale")
     parser.add_argument("--profile", type=Path, help="a browser profile folder, which keeps logins")
     parser.add_argument("--headed", action="store_true", help="show the browser's window")
@@ -31,7 +33,7 @@ def open_surface(arguments: Namespace) -> Surface:
     )
 
 
-def _size(text: str) -> tuple[int, int]:
+def parse_size(text: str) -> tuple[int, int]:
     width, _, height = text.lower().partition("x")
     if not (width.isdecimal() and height.isdecimal()):
         raise ArgumentTypeError(f"write a size as 1280x720, not {text!r}")

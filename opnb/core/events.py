@@ -117,8 +117,12 @@ Outcome: TypeAlias = Literal["done", "failed", "stopped", "interrupted", "yielde
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunEnded(Event):
+    """A plan gives the paths of its `report` and its last `screenshot`."""
+
     run_id: str
     outcome: Outcome
     reason: str
     steps: int
     seconds: float
+    report: str = ""
+    screenshot: str = ""

@@ -22,7 +22,7 @@ FORMAT = 1
 _MAX_TEXT_BYTES = 4 * 2**20
 _INDEX, _STEPS = "trace.json", "steps.jsonl"
 # What zipfile, Pillow and pydantic raise for a damaged file.
-_DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
 class _Version(BaseModel):
@@ -47,7 +47,7 @@ def save(trace: "Trace", path: PathLike) -> Path:
         try:
             with zipfile.ZipFile(path) as archive:
                 _read_index(archive)
-        except _DAMAGE:
+        except DAMAGE:
             raise BadFile(
                 path, "was left alone, as it is not a trace that opnb can read. Choose another path."
             ) from None
@@ -77,7 +77,7 @@ def load_into(trace: "Trace", path: PathLike) -> None:
     try:
         with Path(path).open("rb") as file:
             unpack_into(trace, file)
-    except (*_DAMAGE, Image.DecompressionBombError) as error:
+    except (*DAMAGE, Image.DecompressionBombError) as error:
         raise BadFile(path, f"cannot be read as a trace, which Trace.save writes: {error}") from error
 
 

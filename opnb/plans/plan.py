@@ -9,6 +9,7 @@ from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
 from opnb.core.files import PathLike, read_bytes
+from opnb.core.stop import Cancel
 from opnb.guards.words import listed
 from opnb.macro.controller import Controller
 from opnb.plans.evidence import Evidence
@@ -95,11 +96,13 @@ class Plan:
         slow_mo: float = 0,
         trace: bool = False,
         check: bool = True,
+        cancel: Cancel | None = None,
     ) -> PlanReport:
         """Run it on a Browser, or its Controller, and leave the evidence in `out` however it ends.
 
         `surfaces` names other screens, for its macros. `timeout` and `slow_mo` are seconds for each step.
         A failure raises PlanFailed, unless `check` is false. STOP raises Stopped either way.
+        `cancel` lets another thread end it.
         """
         if not (timeout > 0 and slow_mo >= 0):
             raise BadArgument("timeout is a number of seconds above 0, and slow_mo one from 0 up.")
@@ -119,7 +122,7 @@ class Plan:
             if errors:
                 raise PlanRefused(*errors)
             permits = Permits(allow_local, allow_risky_actions, allow_secret_fill, sites)
-            runner = Runner(self, bot, permits, report, evidence, surfaces or {})
+            runner = Runner(self, bot, permits, report, evidence, surfaces or {}, cancel or Cancel())
             runner.run(timeout=timeout, slow_mo=slow_mo, trace=trace)
         if check and not report.ok:
             raise PlanFailed(report) from report.error

@@ -41,6 +41,7 @@ class Runner:
         report: PlanReport,
         evidence: Evidence,
         surfaces: Mapping[str, Surface],
+        cancel: Cancel,
     ) -> None:
         browser = controller.surface
         if not isinstance(browser, Browser):
@@ -49,7 +50,7 @@ class Runner:
             )
         self._plan, self._bot, self._browser, self._surfaces = plan, controller, browser, surfaces
         self._report, self._evidence = report, evidence
-        self._id, self._cancel = uuid.uuid4().hex[:12], Cancel()
+        self._id, self._cancel = uuid.uuid4().hex[:12], cancel
         self._place = "startUrl"
         self._tracing = False
         self._guard = PlanGuard(controller, permits, self._warn, self._end_trace_early)
@@ -77,14 +78,16 @@ class Runner:
                 raise
             finally:
                 self._finish()
-                steps, reason, seconds = (
-                    len(self._report.steps),
-                    self._report.reason,
-                    time.monotonic() - began,
+                ended = RunEnded(
+                    run_id=self._id,
+                    outcome=outcome,
+                    reason=self._report.reason,
+                    steps=len(self._report.steps),
+                    seconds=time.monotonic() - began,
+                    report=str(self._report.html),
+                    screenshot=self._report.screenshot or "",
                 )
-                events.emit(
-                    RunEnded(run_id=self._id, outcome=outcome, reason=reason, steps=steps, seconds=seconds)
-                )
+                events.emit(ended)
 
     def _begin(self, timeout: float, trace: bool) -> None:
         plan = self._plan

@@ -25,6 +25,11 @@ def forget(surface: "Surface") -> None:
     _cell_of.pop(surface, None)
 
 
+def disown(surface: "Surface") -> None:
+    """No cell closes `surface`. For one that a background job opened while some cell happened to run."""
+    _cell_of[surface] = None
+
+
 def share_cell(surface: "Surface", other: "Surface") -> None:
     """Close `surface` with the cell that opened `other`. For one that a widget opened, and no cell."""
     _cell_of[surface] = _cell_of.get(other)

@@ -1,1 +1,5 @@
-"""Saved tasks, their schedule, and the history of runs."""
+"""Saved tasks, their schedule, and the history of runs. The public names are listed in `__init__.pyi`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -72,7 +72,7 @@ class Browser(Surface):
         """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
         self._person = threading.local()
         self._pressed_at = 0.0
-        folder = None if profile is None else profiles.claim(profile)
+        self.profile = folder = None if profile is None else profiles.claim(profile)
         source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port)
         settings = Settings(viewport, Path(downloads).expanduser().resolve(), bool(cdp_url and address))
         self._session, self._camera, self._end = startup.start(source, settings, capture)

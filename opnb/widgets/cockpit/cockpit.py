@@ -7,6 +7,7 @@ from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
+from opnb.tasks.recording import record
 from opnb.widgets.cockpit.browsing import Browsing
 from opnb.widgets.cockpit.capturing import Capturing
 from opnb.widgets.cockpit.driving import Driving
@@ -44,6 +45,7 @@ class Cockpit(LinkedWidget):
             )
         check_fps(fps)
         self.controller = bot = given if isinstance(given, Controller) else Controller(given)
+        record(bot)
         super().__init__(ENTRY)
         link = self.link
         self.feed = Feed(link, lambda: bot.surface, fps)

@@ -1,0 +1,79 @@
+"""The rows of saved tasks, and the ledger of the times at which each has fired."""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from opnb.store.database import storable
+
+
+class TaskRow(NamedTuple):
+    """`checked` is the time up to which the schedule has been dealt with. `data` is JSON."""
+
+    id: str
+    name: str
+    schedule: str
+    timezone: str
+    paused: bool
+    checked: float
+    created: float
+    last_run: float | None
+    data: str
+
+
+class Timetable(NamedTuple):
+    id: str
+    schedule: str
+    timezone: str
+    checked: float
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def slugs(name: str) -> Iterator[str]:
+    """The ids for a task of this name, in order of preference."""
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "task"
+    return (slug if n == 1 else f"{slug}-{n}" for n in count(1))
+
+
+def every(db: sqlite3.Connection) -> list[TaskRow]:
+    return sorted(
+        (TaskRow(*row) for row in db.execute("SELECT * FROM tasks")), key=lambda r: (folded(r.name), r.id)
+    )
+
+
+def names(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT id, name FROM tasks").fetchall())
+
+
+def get(db: sqlite3.Connection, id: str) -> TaskRow | None:
+    row = db.execute("SELECT * FROM tasks WHERE id = ?", [storable(id)]).fetchone()
+    return TaskRow(*row) if row else None
+
+
+def put(db: sqlite3.Connection, row: TaskRow) -> None:
+    db.execute(f"INSERT OR REPLACE INTO tasks VALUES ({', '.join('?' * len(row))})", row)
+
+
+def delete(db: sqlite3.Connection, id: str) -> None:
+    db.execute("DELETE FROM tasks WHERE id = ?", [id])
+    db.execute("DELETE FROM fired WHERE task = ?", [id])
+
+
+def timetables(db: sqlite3.Connection) -> list[Timetable]:
+    query = "SELECT id, schedule, timezone, checked FROM tasks WHERE schedule != '' AND NOT paused"
+    return [Timetable(*row) for row in db.execute(f"{query} ORDER BY checked")]
+
+
+def check_off(db: sqlite3.Connection, id: str, now: float) -> None:
+    db.execute("UPDATE tasks SET checked = ? WHERE id = ?", [now, id])
+
+
+def claim(db: sqlite3.Connection, id: str, due: float) -> bool:
+    """True for the first claim of a task's time, and for no other, ever."""
+    return db.execute("INSERT OR IGNORE INTO fired VALUES (?, ?)", [id, due]).rowcount == 1

@@ -1,0 +1,17 @@
+from .cron import describe as describe
+from .cron import next_runs as next_runs
+from .files import export_tasks as export_tasks
+from .files import import_tasks as import_tasks
+from .files import read_tasks as read_tasks
+from .past import clear_history as clear_history
+from .past import history as history
+from .past import load_trace as load_trace
+from .recording import record as record
+from .running import TaskFailed as TaskFailed
+from .running import TaskRun as TaskRun
+from .scheduling import Scheduler as Scheduler
+from .scheduling import scheduler as scheduler
+from .task import NameTaken as NameTaken
+from .task import Task as Task
+from .task import saved as saved
+from .variables import MissingVariables as MissingVariables

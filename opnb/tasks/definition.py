@@ -1,0 +1,212 @@
+"""What a task is made of: its fields, their checks, and their form as JSON data."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    model_validator,
+)
+
+from opnb.core.errors import BadArgument
+from opnb.guards import Reach
+from opnb.macro.macro import Macro
+from opnb.macro.nodes import Strict
+from opnb.macro.steps import Step
+from opnb.plans import Plan
+from opnb.store.database import storable
+from opnb.surfaces.browser.address import to_url
+from opnb.surfaces.browser.options import allowed_origins
+from opnb.surfaces.sandbox.programs import parse_command
+from opnb.tasks import cron, variables
+from opnb.vision.map import Map, folders
+
+MAX_PROMPT_LENGTH = 100_000
+Job: TypeAlias = str | Macro | Plan
+
+
+def _job(job: Any) -> Job:
+    if isinstance(job, Macro | Plan):
+        return job
+    if isinstance(job, Step):
+        return Macro(job)
+    if not (isinstance(job, str) and job.strip()):
+        raise BadArgument(f"A task does a prompt that is not blank, a Macro or a Plan, not {job!r}.")
+    if len(job) > MAX_PROMPT_LENGTH:
+        raise BadArgument(f"A prompt may have {MAX_PROMPT_LENGTH:,} characters at most. Shorten it.")
+    return job.strip()
+
+
+def _macro(macro: Any) -> Macro:
+    return macro if isinstance(macro, Macro) else Macro.from_data(macro)
+
+
+def _words(words: Any) -> Any:
+    words = words.split(",") if isinstance(words, str) else words
+    if not isinstance(words, list | tuple | set):
+        return words
+    return [word.strip() if isinstance(word, str) else word for word in words if str(word).strip()]
+
+
+def _sites(sites: tuple[str, ...]) -> tuple[str, ...]:
+    Reach(sites)
+    return sites
+
+
+def _path(path: Any) -> Any:
+    """A schedule may run in any working folder, so every path is made absolute."""
+    return str(Path(path).expanduser().absolute()) if path and isinstance(path, str | os.PathLike) else path
+
+
+def _paths(paths: Any) -> Any:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
+def _url(url: Any) -> str:
+    text = url.strip() if isinstance(url, str) else url
+    return text if text == "" or str(text).partition("?")[0] == "grove" else to_url(text)
+
+
+def _map(map: Any) -> str:
+    if isinstance(map, Map):
+        if map.folder is None:
+            raise BadArgument("This map is only in memory. Save it with map.save(folder), and give that.")
+        map = map.folder if (map.folder / folders.MAP_FILE).exists() else map.folder.name
+    if map == "":
+        return ""
+    found, _ = folders.locate(map)
+    if found is None or (folders.is_name(map) and found.is_relative_to(folders.packaged_maps())):
+        return str(map)
+    return str(found.parent if found.name == folders.MAP_FILE else found)
+
+
+def _zone(name: str) -> str:
+    if name:
+        cron.zone(name)
+    return name
+
+
+Line: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+Words: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Folder: TypeAlias = Annotated[str, BeforeValidator(_path)]
+
+
+class Definition(Strict):
+    name: Annotated[
+        Line, Field(min_length=1), BeforeValidator(lambda n: storable(n) if type(n) is str else n)
+    ]
+    job: Annotated[Job, PlainValidator(_job)]
+    max_steps: Annotated[int, Field(gt=0)] | None = None
+    max_seconds: Annotated[float, Field(gt=0)] | None = None
+
+    # Who does a prompt, and with what
+    driver: Line = ""
+    model: Line = ""
+    effort: Line = ""
+    macros: tuple[Annotated[Macro, PlainValidator(_macro)], ...] = ()
+
+    # Where
+    url: Annotated[str, PlainValidator(_url)] = ""
+    sandbox: Annotated[tuple[str, ...], BeforeValidator(lambda c: parse_command(c) if c else ())] = ()
+    desktop: bool = False
+    size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]] | None = None
+    scale: Annotated[float, Field(gt=0)] | None = None
+    map: Annotated[str, PlainValidator(_map)] = ""
+    sites: Annotated[Words, AfterValidator(_sites)] = ()
+
+    # What the user grants it
+    profile: Folder = ""
+    share: Annotated[tuple[Folder, ...], BeforeValidator(_paths)] = ()
+    network: bool = False
+    allow: Annotated[Words, AfterValidator(lambda origins: tuple(sorted(allowed_origins(origins))))] = ()
+    allow_words: Words = ()
+    allow_local: bool = False
+    allow_risky_actions: bool = False
+    allow_secret_fill: bool = False
+    secrets: Words = ()
+    imported: bool = False
+    """Its `url` came from a file, and so is judged as an agent's would be."""
+
+    # When
+    schedule: Annotated[str, AfterValidator(lambda text: text.strip() and cron.checked(text))] = ""
+    timezone: Annotated[Line, AfterValidator(_zone)] = ""
+    paused: bool = False
+
+    @model_validator(mode="after")
+    def _check_together(self) -> "Definition":
+        unfilled = [name for name, default in self.variables.items() if default is None]
+        if self.schedule and unfilled:
+            raise BadArgument(f"A schedule has nobody to ask for {', '.join(unfilled)}. Fill it in first.")
+        if self.schedule and self.desktop:
+            raise BadArgument("A schedule never drives the real desktop. Use a Browser or a Sandbox.")
+        if (
+            self.desktop + bool(self.url or self.kind == "plan") + bool(self.sandbox and self.kind != "plan")
+            > 1
+        ):
+            raise BadArgument("A task has one surface: url, sandbox or desktop. A plan's is a browser.")
+        for name, kinds in _ONLY_FOR.items():
+            if getattr(self, name) and self.kind not in kinds:
+                raise BadArgument(
+                    f"{name} is for the task of a {' or a '.join(kinds)}, and this is a {self.kind}."
+                )
+        return self
+
+    @property
+    def kind(self) -> Literal["prompt", "macro", "plan"]:
+        return "prompt" if isinstance(self.job, str) else "macro" if isinstance(self.job, Macro) else "plan"
+
+    @cached_property
+    def variables(self) -> dict[str, Any]:
+        """Its `{{variables}}` and its macro's parameters, each with its default or None."""
+        params = self.job.params if isinstance(self.job, Macro) else {}
+        return dict.fromkeys(variables.names_in(self._fillable())) | params
+
+    @property
+    def summary(self) -> str:
+        text = " ".join(self.job.split()) if isinstance(self.job, str) else repr(self.job)[1:-1]
+        return text if len(text) <= 120 else f"{text[:119]}…"
+
+    def filled(self, given: dict[str, Any]) -> tuple[Job, str]:
+        """The job and the URL, with every variable filled in."""
+        values = variables.chosen(self.variables, given)
+        data = variables.filled(self._fillable(), values)
+        job = job_from(data)
+        if isinstance(job, Macro):
+            params = {name: values[name] for name in job.params}
+            for name in params.keys() & given.keys():
+                variables.as_text("text", name, str(params[name]))
+            job = job.filled(params)
+        return job, data["url"]
+
+    def to_data(self) -> dict[str, Any]:
+        """Plain JSON data, without the fields that have their defaults."""
+        data = {"name": self.name, self.kind: self._fillable()[self.kind]}
+        for name, field in Definition.model_fields.items():
+            if not field.is_required() and (value := getattr(self, name)) != field.default:
+                data[name] = list(value) if isinstance(value, tuple) else value
+        return data | ({"macros": [macro.to_data() for macro in self.macros]} if self.macros else {})
+
+    def _fillable(self) -> dict[str, Any]:
+        return {"url": self.url, self.kind: self.job if isinstance(self.job, str) else self.job.to_data()}
+
+
+_ONLY_FOR = {
+    **dict.fromkeys(("driver", "model", "effort", "macros", "allow_words", "secrets"), ("prompt",)),
+    **dict.fromkeys(("allow_local", "allow_risky_actions", "allow_secret_fill"), ("plan",)),
+    **dict.fromkeys(("max_steps", "max_seconds"), ("prompt", "macro")),
+}
+
+
+def job_from(data: dict[str, Any]) -> Any:
+    """Take the job out of what `to_data` gives."""
+    kinds = [kind for kind in ("prompt", "macro", "plan") if kind in data]
+    if len(kinds) != 1:
+        raise BadArgument('A task has exactly one of "prompt", "macro" and "plan".')
+    job = data.pop(kinds[0])
+    return job if kinds == ["prompt"] else Macro.from_data(job) if kinds == ["macro"] else Plan.from_data(job)

@@ -1,0 +1,238 @@
+"""The Task: work that is saved under a name, to run again by hand or on a schedule."""
+
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import ValidationError
+
+from opnb.core.errors import BadArgument, BadFile, Error, suggest
+from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
+from opnb.macro.nodes import invalid
+from opnb.macro.steps import Step
+from opnb.store import tasks as rows
+from opnb.store.database import database_path, reading, writing
+from opnb.tasks import cron, screens
+from opnb.tasks.definition import Definition, Job, job_from
+from opnb.tasks.running import TaskRun
+from opnb.vision.map import Map
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_log = logging.getLogger("opnb")
+
+
+class NameTaken(BadArgument):
+    """Another saved task has that name."""
+
+
+class Task(Definition):
+    """A prompt, macro or plan, with its surface, map, sites and `{{variables}}`. It never changes in place.
+
+    >>> Task("Morning logs", chop, url="grove", map="grove", schedule="30 9 * * 1-5").save()
+    >>> Task("Seeds", "List packets of {{plant}}", driver="claude").run(bot, {"plant": "kale"})
+    """
+
+    id: str = ""
+    """Given when it is first saved, and kept when it is renamed."""
+    created: datetime | None = None
+    last_run: datetime | None = None
+
+    def __init__(self, name: str, job: Job | Step, **fields: Any) -> None:
+        # Two schedulers must agree on when 9:30 is, whatever their own environments say.
+        if fields.get("schedule") and not fields.get("timezone"):
+            fields["timezone"] = cron.local_zone_name()
+        if isinstance(job, Macro) and job.root.map and not fields.get("map"):
+            fields["map"] = job.root.map
+        try:
+            super().__init__(name=name, job=job, **fields)
+        except ValidationError as error:
+            raise BadArgument(str(invalid(error))) from None
+
+    @classmethod
+    def on(cls, controller: Controller, /, name: str, job: Job | Step, **fields: Any) -> Self:
+        """A task for the page or program that a controller shows now, with its size, map and watchers."""
+        if isinstance(job, Macro | Step):
+            job = screens.with_watchers(Macro.of(job), controller)
+        return cls(name, job, **screens.settings_of(controller, fields))
+
+    def edit(self, **changes: Any) -> Self:
+        """A changed copy. Saving it replaces this task."""
+        if changes.get("url", self.url) != self.url:
+            changes.setdefault("imported", False)
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+    @property
+    def next_run(self) -> datetime | None:
+        return next(iter(self.next_runs(1)), None) if not self.paused else None
+
+    def next_runs(self, count: int = 5) -> list[datetime]:
+        return cron.next_runs(self.schedule, count, timezone=self.timezone) if self.schedule else []
+
+    # Running
+
+    def start(
+        self,
+        controller: Controller | None = None,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        driver: str | None = None,
+        model: str | None = None,
+        effort: str | None = None,
+    ) -> TaskRun:
+        """Run it in the background: on `controller`, or else on a surface of its own, which closes after."""
+        if not isinstance(controller, Controller | None):
+            raise BadArgument(f"A task runs on a Controller, not {controller!r}. Name variables=.")
+        # A model's name means nothing to another driver.
+        changes = {"driver": driver, "model": "", "effort": ""} if driver and driver != self.driver else {}
+        changes |= {
+            name: value for name, value in [("model", model), ("effort", effort)] if value is not None
+        }
+        task = self.edit(**changes) if changes and self.kind == "prompt" else self
+        return TaskRun(task, controller, dict(variables or {})).launch()
+
+    def run(
+        self,
+        controller: Controller | None = None,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        check: bool = True,
+        **agent: str | None,
+    ) -> TaskRun:
+        """Like `start`, to its end. A failure raises TaskFailed, unless `check` is false."""
+        return self.start(controller, variables, **agent).wait(check=check)
+
+    # Keeping
+
+    def save(self, *, replace: bool = False) -> Self:
+        """Store it, and return it with its id. A different task of its name is kept, unless `replace`."""
+        if self.map:
+            Map.load(self.map)
+        with writing() as db:
+            row = self.to_row(*self._place(db, replace))
+            rows.put(db, row)
+        return self.from_row(row)
+
+    @classmethod
+    def load(cls, id_or_name: str) -> Self:
+        with reading() as db:
+            return cls.from_row(find(db, id_or_name))
+
+    def pause(self) -> Self:
+        """Hold its schedule. It can still be run by hand."""
+        return self._set_paused(True)
+
+    def unpause(self) -> Self:
+        """Follow its schedule from now on. Nothing is made up for."""
+        return self._set_paused(False)
+
+    def delete(self) -> None:
+        """Its runs stay in the history."""
+        with writing() as db:
+            if row := self._own_row(db):
+                rows.delete(db, row.id)
+
+    def to_row(self, id: str, old: rows.TaskRow | None = None) -> rows.TaskRow:
+        now, timing = time.time(), (self.schedule, self.timezone, self.paused)
+        data = {
+            k: v for k, v in self.to_data().items() if k not in ("name", "schedule", "timezone", "paused")
+        }
+        created = self.created.timestamp() if self.created else round(now, 3)
+        last_run = self.last_run.timestamp() if self.last_run else None
+        row = rows.TaskRow(id, self.name, *timing, now, created, last_run, json.dumps(data))
+        if old is None:
+            return row
+        checked = old.checked if (old.schedule, old.timezone, old.paused) == timing else now
+        return row._replace(checked=checked, created=old.created, last_run=old.last_run)
+
+    @classmethod
+    def from_row(cls, row: rows.TaskRow) -> Self:
+        try:
+            data = dict(json.loads(row.data))
+            data |= {key: getattr(row, key) for key in ("id", "schedule", "timezone", "paused")}
+            for key in "created", "last_run":
+                data[key] = (at := getattr(row, key)) and datetime.fromtimestamp(at).astimezone()
+            return cls(row.name, job_from(data), **data)
+        except (Error, ValueError, TypeError) as error:
+            problem = f"has a task, {row.id!r}, that this opnb cannot read. It was left as it is. {error}"
+            raise BadFile(database_path(), problem) from error
+
+    def _own_row(self, db: sqlite3.Connection) -> rows.TaskRow | None:
+        """Since this copy was loaded, the task may have been deleted and its id given to another."""
+        row = rows.get(db, self.id)
+        return row if row and self.created and abs(row.created - self.created.timestamp()) < 1e-4 else None
+
+    def _place(self, db: sqlite3.Connection, replace: bool) -> tuple[str, rows.TaskRow | None]:
+        own, names, name = self._own_row(db), rows.names(db), rows.folded(self.name)
+        if own and rows.folded(own.name) == name:
+            return own.id, own
+        if namesake := next((rows.get(db, id) for id in names if rows.folded(names[id]) == name), None):
+            if not (replace or (not own and self._same_as(namesake))):
+                raise NameTaken(
+                    f"There is already a task named {namesake.name!r}. Choose another name, or replace it."
+                )
+            if not own:
+                return namesake.id, namesake
+            rows.delete(db, namesake.id)
+        return (own.id if own else next(id for id in rows.slugs(self.name) if id not in names)), own
+
+    def _same_as(self, row: rows.TaskRow) -> bool:
+        mine = self.to_row(row.id)
+        return (mine.data, mine.schedule, mine.paused) == (row.data, row.schedule, row.paused)
+
+    def _set_paused(self, paused: bool) -> Self:
+        with writing() as db:
+            if not (row := self._own_row(db)):
+                raise BadArgument(f"The task {self.name!r} is not saved. Use the one that save() returns.")
+            if row.paused != paused:
+                rows.put(db, row := row._replace(paused=paused, checked=time.time()))
+        return self.from_row(row)
+
+    def __repr__(self) -> str:
+        blanks = f" variables={','.join(self.variables)}" if self.variables else ""
+        when = f" schedule={self.schedule!r}{' paused' * self.paused}" if self.schedule else ""
+        return f"<Task {self.name!r} {self.kind}{blanks}{when}{'' if self.id else ' unsaved'}>"
+
+    __str__ = __repr__
+
+
+class TaskList(list[Task]):
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = ["id", "name", "kind", "summary", "schedule", "paused", "next_run", "last_run"]
+        return pd.DataFrame([[getattr(task, name) for name in columns] for task in self], columns=columns)
+
+    def _repr_html_(self) -> str:
+        return self.to_pandas().to_html(index=False)
+
+
+def saved() -> TaskList:
+    """Every saved task, by name. One that cannot be read is logged, and hides none of the others."""
+    tasks = TaskList()
+    with reading() as db:
+        every = rows.every(db)
+    for row in every:
+        try:
+            tasks.append(Task.from_row(row))
+        except BadFile as error:
+            _log.warning("%s", error)
+    return tasks
+
+
+def find(db: sqlite3.Connection, id_or_name: str) -> rows.TaskRow:
+    if row := rows.get(db, str(id_or_name)):
+        return row
+    names, wanted = rows.names(db), rows.folded(str(id_or_name))
+    ids = [id for id, name in names.items() if rows.folded(name) == wanted]
+    if len(ids) > 1:
+        raise BadArgument(f"Several tasks are named {id_or_name!r}. Give an id: {', '.join(ids)}.")
+    if ids or wanted in names:
+        return find(db, ids[0] if ids else wanted)
+    raise BadArgument(f"There is no task {id_or_name!r}. {suggest(id_or_name, names)}")

@@ -1,0 +1,136 @@
+"""The thread that writes the history, so that no run waits for the disk.
+
+Rows go within a moment, many to a transaction. Traces cost more, as their frames are encoded, so they wait
+for a lull between runs. A history that cannot be written is reported once, and stops no run.
+"""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opnb.core.errors import Error
+from opnb.core.files import write_atomically
+from opnb.macro.trace_file import packed
+from opnb.store import runs, traces
+from opnb.store.database import writing
+from opnb.tasks.entry import MOST_FRAMES, Entry
+
+TRACE_FILE = "history.zip"
+LASTING_STEPS = 500
+_BATCH_SECONDS = 0.25
+_LULL_SECONDS = 0.5
+_PATIENCE = 60
+_MOST_WAITING = 10
+
+_log = logging.getLogger("opnb")
+
+
+class Writer:
+    def __init__(self) -> None:
+        self._lock, self._disk = threading.Lock(), threading.RLock()
+        self._thread: threading.Thread | None = None
+        self._rows: dict[str, runs.RunRecord] = {}
+        self._going: dict[str, Entry] = {}
+        self._ended: dict[str, tuple[Entry, float]] = {}
+        self._stirred = 0.0
+        self._complaint = ""
+
+    def put(self, entry: Entry) -> None:
+        """Note how a run stands now. It only takes a lock."""
+        record = entry.record
+        with self._lock:
+            self._rows[record.id], self._stirred = record, time.monotonic()
+            if record.status == "running":
+                self._going[record.id] = entry
+                self._ended.pop(record.id, None)
+            else:
+                self._going.pop(record.id, None)
+                self._ended[record.id] = entry, self._stirred
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._work, name="opnb-history", daemon=True)
+                self._thread.start()
+
+    def unwritten(self, id: str) -> Entry | None:
+        with self._lock:
+            return self._going.get(id) or self._ended.get(id, [None])[0]
+
+    def write_rows(self) -> None:
+        with self._reporting():
+            with self._lock:
+                rows, self._rows = self._rows, {}
+            if rows:
+                with writing() as db:
+                    runs.save(db, rows.values())
+
+    def flush(self, id: str | None = None) -> None:
+        """Write all that has ended, or the one run."""
+        self.write_rows()
+        with self._lock:
+            ended = [each for each in self._ended.values() if id in (None, each[0].record.id)]
+        self._write_traces(ended[:-_MOST_WAITING], hurried=True)
+        for each in ended[-_MOST_WAITING:]:
+            self._write_traces([each])
+
+    def _work(self) -> None:
+        while True:
+            time.sleep(_BATCH_SECONDS)
+            self.write_rows()
+            with self._lock:
+                if not (self._rows or self._ended):
+                    self._thread = None
+                    return
+                ended, now = list(self._ended.values()), time.monotonic()
+                busy = any(entry.record.kind != "agent" for entry in self._going.values())
+                lull = not busy and now - self._stirred > _LULL_SECONDS
+            if len(ended) > _MOST_WAITING:
+                self._write_traces(ended[:-_MOST_WAITING], hurried=True)
+            elif ended and (lull or now - ended[0][1] > _PATIENCE):
+                self._write_traces(ended[:1])
+
+    def _write_traces(self, ended: list[tuple[Entry, float]], *, hurried: bool = False) -> None:
+        """When runs come faster than they can be written, only those that failed keep frames."""
+        with self._disk:
+            entries = [each[0] for each in ended if self._ended.get(each[0].record.id) is each]
+            if not entries:
+                return
+            self.write_rows()
+            with self._reporting():
+                lasting = {entry.record.id: packed(entry.kept(LASTING_STEPS, 0)) for entry in entries}
+                with writing() as db:
+                    for id, steps in lasting.items():
+                        traces.save_steps(db, id, steps)
+                for entry in entries:
+                    _write_folder(entry, (entry.record.status == "failed") * 2 if hurried else MOST_FRAMES)
+            with self._lock:
+                for each in ended:
+                    if self._ended.get(id := each[0].record.id) is each:
+                        del self._ended[id]
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        with self._disk:
+            try:
+                yield
+            except Exception as error:
+                if str(error) != self._complaint:
+                    self._complaint = str(error)
+                    _log.warning(
+                        "The history was not saved. %s", error, exc_info=not isinstance(error, Error)
+                    )
+
+
+def _write_folder(entry: Entry, frames: int) -> None:
+    id = entry.record.id
+    if frames or len(entry.trace) > LASTING_STEPS:
+        trace = entry.kept(frames=frames)
+        if traces.budget() and (len(trace.store) or len(trace) > LASTING_STEPS):
+            write_atomically(traces.make_folder(id) / TRACE_FILE, packed(trace))
+    if traces.folder_of(id).exists():
+        traces.weigh_folder(id)
+
+
+writer = Writer()
+atexit.register(writer.flush)
