@@ -100,6 +100,7 @@ class Agent:
     ) -> None:
         """Switch driver, model or effort, from the next turn on. The conversation carries over."""
         self._driver = choose(driver, model, effort, base_url)
+        self.base_url = base_url
 
     # Running
 
