@@ -14,10 +14,10 @@ from opnb.core.frame import Frame
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.desktop import check_desktop
-from opnb.surfaces.replay import Replay
 from opnb.surfaces.sandbox import Sandbox
 from opnb.vision.text import Text
-from opnb.widgets.cockpit import Cockpit
+from opnb.widgets.cockpit.cockpit import ENTRY
+from opnb.widgets.linked import LinkedWidget
 
 PROVIDER_SECONDS = 15
 
@@ -59,9 +59,9 @@ def try_widgets() -> str:
     for extension in _WIDGET_EXTENSIONS:
         if not any((folder / extension / "package.json").is_file() for folder in folders):
             raise Error(f"JupyterLab cannot find its extension {extension}.")
-    with Replay([Frame(Image.new("RGB", (64, 64)))]) as screen:
-        Cockpit(screen).close()
-    return f"a cockpit was built for JupyterLab {version('jupyterlab')}, ipykernel {version('ipykernel')}"
+    # A whole Cockpit would start the scheduler, and a check-up must not run anybody's tasks.
+    LinkedWidget(ENTRY).close()
+    return f"built for JupyterLab {version('jupyterlab')} and ipykernel {version('ipykernel')}"
 
 
 def try_provider(command: str) -> str:
