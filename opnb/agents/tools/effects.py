@@ -4,6 +4,7 @@ import json
 import time
 
 from opnb.agents.tools.call import Call, Data, Effect
+from opnb.agents.tools.results import masked
 from opnb.agents.tools.world import words_in
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
@@ -15,6 +16,7 @@ SETTLE_SECONDS = 0.4
 WARN_AFTER, STOP_AFTER = 3, 5
 _STILL_SECONDS = 0.05
 _NEAR, _NEAR_SHARE, _FRAME_SHARE = 90, 0.02, 0.0005
+_NEW_SCREEN_SHARE = 0.05
 _LOOK, _LOOK_WORDS = 180, 12
 # A counter far from its button, and a game that moves by itself, look alike, so these get longer.
 _WEIGHTS = {"none": 1, "doubtful": 0.25}
@@ -38,6 +40,7 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
     }
     moved = changed or differs(before, after)
     call.effect = "seen" if changed or (moved and not point) else "doubtful" if moved else "none"
+    allow_for_delay(call, before, after, area if point else None)
     if not changed:
         report["hint"] = (
             "The screen changed only a little, or elsewhere. Look before you do this again."
@@ -47,6 +50,16 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
     if not changed and point:
         report["look"] = _look(call, after, _around(point, _LOOK, after))
     return report
+
+
+def allow_for_delay(call: Call, before: Frame, after: Frame, area: Box | None) -> None:
+    """A slow program answers between one call and the next, which must not look like no answer."""
+    earlier, call.box.last_frame = call.box.last_frame, after
+    if call.effect in _WEIGHTS and earlier and differs(earlier, before):
+        whole = changed_pixels(before.box, earlier, before) >= _NEW_SCREEN_SHARE * before.box.area
+        area = area and area.clip(before.box)
+        near = area and changed_pixels(area, earlier, before) >= _NEAR_SHARE * area.area
+        call.effect = "seen" if whole or near else "doubtful"
 
 
 def _around(point: Point, reach: int, frame: Frame) -> Box:
@@ -69,12 +82,19 @@ class Breaker:
     def __init__(self) -> None:
         self._futility: dict[int, float] = {}
 
-    def count(self, name: str, arguments: Data, effect: Effect | None) -> float:
+    def reset(self) -> None:
+        self._futility.clear()
+
+    def futility(self, name: str, arguments: Data) -> float:
         """How often this very call has been in vain."""
+        return self._futility.get(_key(name, arguments), 0)
+
+    def count(self, name: str, arguments: Data, effect: Effect | None) -> None:
         if effect == "seen":
-            self._futility.clear()
-        if effect is None or effect == "seen":
-            return 0
-        key = hash(json.dumps([name, arguments], sort_keys=True))
-        self._futility[key] = self._futility.get(key, 0) + _WEIGHTS[effect]
-        return self._futility[key]
+            self.reset()
+        elif effect:
+            self._futility[_key(name, arguments)] = self.futility(name, arguments) + _WEIGHTS[effect]
+
+
+def _key(name: str, arguments: Data) -> int:
+    return hash(json.dumps([name, masked(arguments)], sort_keys=True))

@@ -32,5 +32,6 @@ class _Finish(Strict):
 @tool(_Finish)
 def finish(call: Call, given: _Finish) -> Data:
     """End the task. Say done only when the screen has shown that it is done."""
+    call.effect = "seen"
     call.box.finish(Ending(given.status, redact(given.summary)))
     return {"ok": True, "note": "The task has ended. Call no more tools."}

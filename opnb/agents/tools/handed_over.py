@@ -31,10 +31,12 @@ _LONGEST_RESULT = 20_000
 _CHECK_INTERVAL = 0.02
 _TEXT = {"type": "string"}
 _NUMBERS = {"type": "array", "items": {"type": "number"}}
+_WHOLE = {"type": "integer"}
+_PLACE = {"anyOf": [_TEXT, _NUMBERS]}
 _FIELD_TYPES: dict[str, Data] = {
-    **dict.fromkeys(("target", "start", "end", "near", "region", "cell"), {"anyOf": [_TEXT, _NUMBERS]}),
+    **dict.fromkeys(("target", "start", "end", "near", "region", "cell"), _PLACE),
     **dict.fromkeys(("label", "keys", "phrase", "reason", "button", "text"), _TEXT),
-    **dict.fromkeys(("times", "clicks", "retries", "nth"), {"type": "integer"}),
+    **dict.fromkeys(("times", "clicks", "retries", "nth"), _WHOLE),
     "offset": _NUMBERS,
 }
 

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from opnb.agents.tools import reasons
-from opnb.agents.tools.call import Call, Data, Tool, schema_of, tool
+from opnb.agents.tools.call import Call, Data, Effect, Tool, schema_of, tool
 from opnb.agents.tools.confining import confined, entries_of, with_root
+from opnb.agents.tools.effects import allow_for_delay
+from opnb.agents.tools.lens import Lens
 from opnb.agents.tools.perceiving import Finders
 from opnb.agents.tools.results import ToolSpec
 from opnb.agents.tools.world import World
 from opnb.core.errors import BadArgument, BadFile, Blocked, Error, Stopped, UnknownLabel, suggest
-from opnb.core.events import Acted, Event, StepEnded, WatcherFired
+from opnb.core.events import Acted, Event, RunStarted, StepEnded, WatcherFired
 from opnb.core.frame import Frame
 from opnb.macro.budgets import differs
 from opnb.macro.macro import Macro
@@ -29,7 +31,7 @@ _CHECK_INTERVAL = 0.05
 _OPS = """Each op is {"op": NAME, ...}:
 click_target {label, index=0, button, clicks}; click_xy {x, y, button, clicks}; \
 drag_xy {x1, y1, x2, y2, duration_ms}; type {text: STRING or {"secret": NAME}}; key {key}; \
-scroll {x, y, direction, amount}; wait_ms {ms}. These may add verify: COND and settle_ms=400, the time it gets.
+scroll {x, y, direction, amount}; wait_ms {ms}. These may add verify: COND and settle_ms=400, its timeout.
 wait_until {cond, timeout_s=10, on_timeout="stop"|"continue"}; repeat {ops, until: COND, max=25}; \
 assert {cond}; yield_to_planner {reason}.
 COND is {"target": LABEL, "min_count": 1}, {"no_target": LABEL}, {"text": PHRASE}, \
@@ -65,11 +67,25 @@ class _Witness:
     moved: bool = False
 
     def __call__(self, event: Event) -> None:
-        if isinstance(event, WatcherFired):
+        if isinstance(event, RunStarted):
+            # Known before its first step, so that a person who takes over then pauses it.
+            self.call.run = self.call.run or self.call.bot.active_run
+        elif isinstance(event, WatcherFired):
             self.watcher = event.name
         self.acted |= isinstance(event, Acted)
-        if isinstance(event, StepEnded) and not self.moved and (run := self.call.bot.active_run):
+        if isinstance(event, StepEnded) and not self.moved and (run := self.call.run):
             self.moved = bool(run.frame and differs(self.before, run.frame))
+
+    def effect(self, run: Run, after: Frame) -> Effect | None:
+        """A macro that only waits for something is not in vain while the screen is alive."""
+        moved, failure = self.moved or differs(self.before, after), run.failure and run.failure.kind
+        if run.status in ("stopped", "interrupted") or (run.ok and not self.acted):
+            return None
+        if not (moved and run.stage.budgets.steps):
+            return "none"
+        if failure in ("verify", "target", "error"):
+            return "doubtful"
+        return "seen" if self.acted else None
 
 
 def written(call: Call, arguments: Data) -> Macro:
@@ -141,16 +157,14 @@ def play(call: Call, playing: Play) -> Data:
     world = _world(call, playing.macro)
     reason_given = reasons.stopped_reason(run, playing.ops, world.counts, witness.watcher)
     data = _report(call, world, reason_given, run.stage.budgets.steps, elapsed)
-    if witness.acted:
-        call.effect = "seen" if witness.moved or differs(witness.before, world.frame) else "none"
-    elif not run.ok:
-        call.effect = "none"
+    call.effect = witness.effect(run, world.frame)
+    allow_for_delay(call, witness.before, world.frame, None)
     plays.pop(run.id, None)
     if not run.ok:
         plays[run.id] = playing
         for old in list(plays)[:-_RESUMABLE]:
             del plays[old]
-        data |= {"run": run.id, "detail": _detail(run, reason_given or "")}
+        data |= {"run": run.id, "detail": _detail(run, reason_given or "", call.lens)}
         if reason_given != "stopped":
             call.show(world.frame)
     return data
@@ -174,13 +188,12 @@ def _run_to_end(call: Call, playing: Play) -> Run:
     return run
 
 
-def _detail(run: Run, reason: str) -> str:
+def _detail(run: Run, reason: str, lens: Lens) -> str:
     if reason.startswith("watch:"):
         return "Deal with what the watcher saw, then call resume_macro."
     if failure := run.failure:
-        return (
-            f"{failure.step}: expected {failure.expected}; saw {failure.saw}. Points here are frame pixels."
-        )
+        caution = " Do not aim by these points: they are not scaled." * (lens.size != lens.frame_size)
+        return f"{failure.step}: expected {failure.expected}; saw {failure.saw.rstrip('.')}.{caution}"
     return run.reason
 
 

@@ -1,7 +1,6 @@
 """The Toolbox: every call that an agent makes comes through here, and so does every limit on it."""
 
 import asyncio
-import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -9,9 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from opnb.agents.tools import catalog, effects
-from opnb.agents.tools.browsing import page_state
-from opnb.agents.tools.call import DATA_NOTICE, Call, Data, Tool
+from opnb.agents.tools import catalog
+from opnb.agents.tools.answering import WITH_PERSON, answer, failed, readable
+from opnb.agents.tools.call import Call, Tool
 from opnb.agents.tools.instructions import instructions
 from opnb.agents.tools.lens import MAX_EDGE, Coordinates, Lens
 from opnb.agents.tools.perceiving import Album
@@ -26,22 +25,17 @@ from opnb.agents.tools.results import (
     masked,
 )
 from opnb.agents.tools.shift import Shift
-from opnb.core.errors import BadArgument, Blocked, Error, suggest
+from opnb.core.errors import BadArgument, Error
 from opnb.core.events import Event, Notice, RunPaused, StopChanged
 from opnb.core.files import PathLike
+from opnb.core.frame import Frame
 from opnb.core.secrets import Secret
 from opnb.guards import Guard
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
-from opnb.surfaces.browser import Browser
 from opnb.surfaces.gate import stopped_error
 from opnb.vision.map import folders
-
-_LARGEST_ARGUMENTS = 2**20
-_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
-_WORK_ANYWHERE = ("navigate", "tabs", "take_control", "finish")
-_NOT_OF_THE_PAGE = ("ok", "done", "steps_executed", "elapsed_s", "run", "result", "tabs")
 
 
 class Toolbox:
@@ -87,6 +81,7 @@ class Toolbox:
         self.saved: set[str] = set()
         self.unfinished: dict[str, Play] = {}
         self.album = Album()
+        self.last_frame: Frame | None = None
         self.handoff: str | None = None
         """Why a person has control, while they have."""
         self.attended = True
@@ -97,13 +92,14 @@ class Toolbox:
         self._listening = ExitStack()
         self._calls: list[Call] = []
         self._turn = threading.Lock()
-        self._note = ""
+        self.note = ""
+        """What the person said on handing back, until the agent has been told."""
 
     # What a driver tells the model
 
     @property
     def specs(self) -> list[ToolSpec]:
-        return [tool.spec for tool in self._tools().values()]
+        return [tool.spec for tool in self.tools.values()]
 
     @property
     def instructions(self) -> str:
@@ -179,7 +175,7 @@ class Toolbox:
         self.controller.take_over()
         for call in self._calls[:]:
             if not call.run:
-                call.end(Interrupted(_PERSON))
+                call.end(Interrupted(WITH_PERSON))
         self.guard.close()
         self._sync_clock()
         if fresh:
@@ -187,7 +183,8 @@ class Toolbox:
 
     def hand_back(self, note: str = "") -> None:
         """Carry on. The note comes with the agent's next result."""
-        held, self.handoff, self._note = self.handoff is not None, None, note
+        held, self.handoff, self.note = self.handoff is not None, None, note
+        self._shift.breaker.reset()
         self.controller.hand_back()
         self._sync_clock()
         if held:
@@ -227,13 +224,16 @@ class Toolbox:
         return call
 
     def _serve(self, call: Call, name: str, arguments: Any) -> ToolResult:
-        began, shown = time.monotonic(), _readable(arguments)
+        began, shown = time.monotonic(), readable(arguments)
         try:
             with self._turn:
                 name, events = masked(name)[:100], self.controller.events
                 events.emit(ToolStarted(call_id=call.id, name=name, arguments=shown or {}))
                 call.surface = self.controller.surface
-                result = self._answer(call, name, None if shown is None else arguments or {})
+                if refusal := self._refusal():
+                    result = failed({"error": refusal})
+                else:
+                    result = answer(call, self._shift, name, None if shown is None else arguments or {})
                 seconds = time.monotonic() - began
                 events.emit(ToolEnded(call_id=call.id, name=name, result=result, seconds=seconds))
                 return result
@@ -243,38 +243,6 @@ class Toolbox:
         finally:
             self._calls.remove(call)
 
-    def _answer(self, call: Call, name: str, arguments: Data | None) -> ToolResult:
-        if refusal := self._refusal():
-            return _error({"error": refusal})
-        page = page_state(call.surface) if isinstance(call.surface, Browser) else None
-        try:
-            data = self._run(call, name, arguments)
-        except Exception as error:
-            data = {"error": str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"}
-            call.effect = None if call.cancel.error else "none"
-        if self._with_person and name != "take_control":
-            return _error({"error": _PERSON})
-        data = self._with_news(call, data, page)
-        data |= self._judge_progress(name, arguments or {}, call)
-        if "error" in data:
-            return _error(data)
-        return ToolResult(_encoded(data), tuple(call.images), private=call.surface.private)
-
-    def _run(self, call: Call, name: str, arguments: Data | None) -> Data:
-        call.cancel.check()
-        tools = self._tools()
-        if name not in tools:
-            raise BadArgument(f"There is no tool {name!r}. {suggest(name, tools)}")
-        if arguments is None:
-            raise BadArgument("The arguments must be one JSON object, under 1 MB and not deeply nested.")
-        given = {key: value for key, value in arguments.items() if value is not None}
-        if name in ("take_control", "finish"):
-            return tools[name].run(call, given)
-        with self.guard:
-            if name not in _WORK_ANYWHERE:
-                self.guard.check_page()
-            return tools[name].run(call, given)
-
     def _refusal(self) -> str | None:
         if self._state != "open":
             return "The run has ended. Call no more tools."
@@ -282,52 +250,26 @@ class Toolbox:
             self.finish(Ending("stopped", "STOP was pressed"))
             return "The user has pressed STOP. Call no more tools until they tell you to go on."
         refusal = self._shift.charge_step()
-        return refusal or (_PERSON if self._with_person else None)
+        return refusal or (WITH_PERSON if self.with_person else None)
 
-    def _with_news(self, call: Call, data: Data, page: Data | None) -> Data:
-        """Add what happened off the screen, and take out what is seen of a page that is out of reach."""
-        browser = self.controller.surface
-        if isinstance(browser, Browser) and not self._with_person:
-            try:
-                self.guard.check_page()
-            except Blocked as error:
-                call.images.clear()
-                data = {key: data[key] for key in (*_NOT_OF_THE_PAGE, "error") if key in data}
-                data["blocked"] = str(error)
-            else:
-                if (now := page_state(browser)) != page or "dialog" in now:
-                    data |= {"page": now, "note": DATA_NOTICE}
-                    call.effect = call.effect if now == page else "seen"
-        if news := self._shift.take_news():
-            data |= {"events": news, "note": DATA_NOTICE}
-        note, self._note = self._note, ""
-        return data | ({"note_from_user": note} if note else {})
-
-    def _judge_progress(self, name: str, arguments: Data, call: Call) -> Data:
-        futility = self._shift.breaker.count(name, arguments, call.effect)
-        if futility >= effects.STOP_AFTER:
-            reason = f"The same {name} call was repeated again and again with no effect."
-            self.finish(Ending("stuck", reason))
-            return {"error": f"{reason} The task has been broken off."}
-        if futility >= effects.WARN_AFTER:
-            return {"warning": "This very call keeps having no effect. Do something else, or the task ends."}
-        return {}
-
-    # Inside
+    # For the tools
 
     @property
-    def _with_person(self) -> bool:
+    def with_person(self) -> bool:
         return self.handoff is not None or self.controller.taken_over
 
-    def _tools(self) -> dict[str, Tool]:
+    @property
+    def tools(self) -> dict[str, Tool]:
         return catalog.built_in(self.controller.surface) | self._own_tools
+
+    # Inside
 
     def _close(self, ending: Ending) -> None:
         self.finish(ending)
         self.interrupt(ending.reason)
 
     def _sync_clock(self) -> None:
-        self._shift.run_clock(self._state == "open" and not self._with_person)
+        self._shift.run_clock(self._state == "open" and not self.with_person)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, StopChanged) and event.stopped:
@@ -336,27 +278,9 @@ class Toolbox:
                 call.cancel.cancel(stopped_error(event.reason))
         elif isinstance(event, RunPaused):
             self._sync_clock()
-        elif isinstance(event, Notice) and event.kind != "voice" and not self._with_person:
+        elif isinstance(event, Notice) and event.kind != "voice" and not self.with_person:
             self._shift.news.append(event.text)
 
     def __repr__(self) -> str:
-        state = "with a person" if self._with_person else self.ending.status if self.ending else self._state
+        state = "with a person" if self.with_person else self.ending.status if self.ending else self._state
         return f"<Toolbox tools={len(self.specs)} steps={self.steps} {state}>"
-
-
-def _readable(arguments: Any) -> Data | None:
-    """The arguments with secrets masked, or None if they are no JSON object of a sensible size."""
-    try:
-        if isinstance(arguments, dict | None) and len(json.dumps(arguments)) <= _LARGEST_ARGUMENTS:
-            return dict(masked(arguments or {}))
-    except (TypeError, ValueError, RecursionError):
-        pass
-    return None
-
-
-def _encoded(data: Data) -> str:
-    return json.dumps(masked(data), ensure_ascii=False, separators=(",", ":"))
-
-
-def _error(data: Data) -> ToolResult:
-    return ToolResult(_encoded(data | {"error": masked(data["error"])[:4000]}), is_error=True)
