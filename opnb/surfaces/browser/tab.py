@@ -1,7 +1,7 @@
 """One page of the browser: its address, its open question, and whether it can be reached."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -25,6 +25,13 @@ PATIENCE = 30.0
 
 BLANK = "about:blank"
 
+_LAID_OUT = """async (width) => {
+  const frame = () => new Promise(requestAnimationFrame);
+  for (let tries = 0; tries < 30 && Math.abs(innerWidth - width) > 1; tries++) await frame();
+  await frame();
+  await frame();
+}"""
+
 
 @dataclass(frozen=True)
 class Tab:
@@ -42,8 +49,8 @@ class LiveTab:
 
     cdp: CDPSession
 
-    def __init__(self, id: str, page: Page, events: EventStream) -> None:
-        self.id, self.page, self.events = id, page, events
+    def __init__(self, id: str, page: Page, events: EventStream, guarded: Callable[[], bool]) -> None:
+        self.id, self.page, self.events, self._guarded = id, page, events, guarded
         self.url, self.title, self.favicon = page.url, "", ""
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
@@ -125,8 +132,14 @@ class LiveTab:
     async def emulate(self, viewport: Viewport) -> None:
         await self.measure()
         await self.cdp.send("Emulation.setDeviceMetricsOverride", viewport.emulation(self.screen_scale))
-        self.viewport = viewport
+        before, self.viewport = self.viewport, viewport
         await self.restore_view()
+        if before not in (None, viewport):
+            # A screenshot does not wait for the page's own resize handlers.
+            with suppress(PlaywrightError, PageError, PromptOpen):
+                await self.guard(
+                    self.page.evaluate(_LAID_OUT, viewport.css_size[0] / self.own_zoom), patience=3
+                )
 
     async def restore_view(self) -> None:
         """Resizing a window also resizes the area in which its page is drawn."""
@@ -187,7 +200,9 @@ class LiveTab:
     async def _load_icon(self, source: tuple[str, str]) -> None:
         icon = ""
         with suppress(PlaywrightError):
-            icon = await load_favicon(self.cdp, *source)
+            # This request and its redirects would pass by a guard.
+            if source[1].startswith("data:") or not self._guarded():
+                icon = await load_favicon(self.cdp, *source)
         if source == self._icon_source and icon != self.favicon:
             self.favicon = icon
             self.events.emit(SurfaceChanged())

@@ -67,6 +67,15 @@ def test_resizing_changes_the_page_and_the_frame(browser, show, size):
     assert browser.next_preview(None, 30).size == size
 
 
+def test_the_first_frame_after_a_resize_shows_what_the_resize_handler_drew(browser, show):
+    show(
+        "<script>onresize = () => { document.body.style.background = `rgb(${innerWidth - 300} 0 0)` }</script>"
+    )
+    for width in (500, 320, 480, 340, 460):
+        browser.resize((width, 240))
+        assert browser.frame().pixels[100, 100].tolist() == [width - 300, 0, 0]
+
+
 def test_the_browser_draws_nothing_of_its_own_over_the_page(browser, show, site):
     french = "<html lang=fr><body bgcolor=red text=red>" + "Voici une page écrite en français. " * 9
     fields = f"<input name=user value=ada><input type=password name=word title=Tip {box(0, 100)}>"
