@@ -12,6 +12,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ModelAPIError,
     ModelHTTPError,
+    ModelRetry,
     RunCancelled,
     ToolFailed,
     UnexpectedModelBehavior,
@@ -49,6 +50,11 @@ class _Bookkeeper(AbstractCapability[None]):
                 content[index] = _DROPPED
         self.turn.session.history = list(history)
         return history
+
+    async def after_tool_validate(self, ctx: RunContext[None], *, args: Any, **_: Any) -> Any:
+        if not isinstance(args, dict):
+            raise ModelRetry("The arguments must be one JSON object.")
+        return args
 
     async def after_model_request(
         self, ctx: RunContext[None], *, request_context: ModelRequestContext, response: messages.ModelResponse
@@ -123,10 +129,10 @@ async def _read(event: object, turn: Turn) -> None:
             turn.write(delta.content_delta or "", thinking=isinstance(delta, messages.ThinkingPartDelta))
         case messages.PartEndEvent():
             turn.end_block()
-        case messages.FunctionToolResultEvent(part=messages.RetryPromptPart(tool_name=str(name))):
+        case messages.FunctionToolResultEvent(part=messages.ToolReturnPart(outcome="retried") as part):
             # pydantic-ai has refused an unknown tool or broken JSON. Text is no object, so the Toolbox
             # refuses it too, and that puts it in the trace and on the step budget.
-            await turn.box.acall(name, "malformed")
+            await turn.box.acall(part.tool_name, "malformed")
         case pydantic_ai.AgentRunResultEvent():
             turn.session.history = event.result.all_messages()
 

@@ -82,7 +82,7 @@ class Codex(Cli):
 
 @cache
 def _abilities(program: str, _installed_at: float) -> tuple[set[str], str]:
-    """The features that this version knows, and its models without their tool for patching files."""
+    """The features that this version knows, and its models without their own tools, such as apply_patch."""
     features, models = ask(program, "features", "list"), ask(program, "debug", "models")
     if not features or not models:
         raise DriverError(
@@ -92,4 +92,5 @@ def _abilities(program: str, _installed_at: float) -> tuple[set[str], str]:
     catalog = json.loads(models)
     for model in catalog["models"]:
         model.update(apply_patch_tool_type=None, tool_mode=None)
+        model.update(experimental_supported_tools=[], supports_search_tool=False)
     return {line.partition(" ")[0] for line in features.splitlines()}, json.dumps(catalog)

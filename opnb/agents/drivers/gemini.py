@@ -48,7 +48,8 @@ class Gemini(Cli):
         settings: Json = {"mcpServers": {"opnb": server}}
         if self.effort:
             config = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": self.effort.upper()}}}
-            match = {"model": self.model} if self.model else {"isChatModel": True}
+            # The alias that every model with thinking levels extends, whichever "flash" or the router picks.
+            match = {"model": "chat-base-3"}
             settings["modelConfigs"] = {"customOverrides": [{"match": match, "modelConfig": config}]}
         launch.file(".gemini/settings.json", json.dumps(settings))
         launch.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
