@@ -43,7 +43,6 @@ class Voice:
     """
 
     def __init__(self, controller: Controller, hand_over: Callable[[str], AgentRun]) -> None:
-        check_setup()
         self.audio: Signal[bytes] = Signal()
         """Speech to play after what came before."""
         self.hushed: Signal[None] = Signal()
@@ -69,7 +68,8 @@ class Voice:
         _spawn(self._work)
 
     def press(self) -> None:
-        """Begin a turn, cutting short any reply."""
+        """Begin a turn, cutting short any reply. Raises if the extra or the key is missing."""
+        check_setup()
         self._jobs.put(self._begin_turn)
 
     def hear(self, audio: bytes) -> None:

@@ -211,7 +211,7 @@ def test_an_unreachable_server_is_named(caller, monkeypatch):
 def test_a_missing_key_or_extra_comes_with_advice(caller, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(VoiceError, match="Set OPENAI_API_KEY"):
-        Voice(caller.bot, caller.agent.send)
+        caller.voice.press()
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(NotInstalled, match=r"pip install 'opnb\[voice\]'"):
-        Voice(caller.bot, caller.agent.send)
+        caller.voice.press()
