@@ -62,7 +62,7 @@ class CoverWatch:
 
 async def _wrong_blocks(tab: LiveTab, screen: Callable[[], Frame]) -> NDArray[np.bool_]:
     before = _block_means(screen())
-    shot = await tab.guard(tab.cdp.send("Page.captureScreenshot", _JPEG), patience=2 * _INTERVAL)
+    shot = await tab.guard(tab.screenshot(_JPEG), patience=2 * _INTERVAL)
     after = _block_means(screen())
     jpeg = np.frombuffer(base64.b64decode(shot["data"]), np.uint8)
     page = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_8))[: len(after), : after.shape[1]]

@@ -91,7 +91,7 @@ class Screenshots:
         requests: list[asyncio.Task[dict[str, str]]] = []
         try:
             while tab is self._session.tabs.active:
-                requests.append(loop.spawn(tab.cdp.send("Page.captureScreenshot", settings)))
+                requests.append(loop.spawn(tab.screenshot(settings)))
                 patience = _FIRST_ATTEMPT * len(requests)
                 done, _ = await asyncio.wait(requests, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
                 if done:

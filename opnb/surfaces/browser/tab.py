@@ -69,6 +69,8 @@ class LiveTab:
         self._blocked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._icon_source: tuple[str, str] | None = None
         self._history_stale = False
+        self._emulation: dict[str, Any] = {}
+        self._screenshots: set[asyncio.Task[dict[str, str]]] = set()
         self.connected = loop.spawn(self._connect())
         page.on("framenavigated", self._on_navigated)
         page.on("crash", lambda _: self._on_crash())
@@ -131,7 +133,12 @@ class LiveTab:
 
     async def emulate(self, viewport: Viewport) -> None:
         await self.measure()
-        await self.cdp.send("Emulation.setDeviceMetricsOverride", viewport.emulation(self.screen_scale))
+        if self._screenshots:
+            await asyncio.wait(self._screenshots, timeout=2)
+            # One that a navigation overtook is never answered.
+            self._screenshots.clear()
+        self._emulation = viewport.emulation(self.screen_scale)
+        await self.cdp.send("Emulation.setDeviceMetricsOverride", self._emulation)
         before, self.viewport = self.viewport, viewport
         await self.restore_view()
         if before not in (None, viewport):
@@ -140,6 +147,20 @@ class LiveTab:
                 await self.guard(
                     self.page.evaluate(_LAID_OUT, viewport.css_size[0] / self.own_zoom), patience=3
                 )
+
+    async def screenshot(self, settings: dict[str, Any]) -> dict[str, str]:
+        async def take() -> dict[str, str]:
+            emulation = self._emulation
+            shot = await self.cdp.send("Page.captureScreenshot", settings)
+            # Chromium ends a screenshot by putting back the emulation that it began with.
+            if self._emulation is not emulation:
+                await self.cdp.send("Emulation.setDeviceMetricsOverride", self._emulation)
+                await self.restore_view()
+            return shot
+
+        self._screenshots.add(task := loop.spawn(take()))
+        task.add_done_callback(self._screenshots.discard)
+        return await asyncio.shield(task)
 
     async def restore_view(self) -> None:
         """Resizing a window also resizes the area in which its page is drawn."""

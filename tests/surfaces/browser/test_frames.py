@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -74,6 +75,16 @@ def test_the_first_frame_after_a_resize_shows_what_the_resize_handler_drew(brows
     for width in (500, 320, 480, 340, 460):
         browser.resize((width, 240))
         assert browser.frame().pixels[100, 100].tolist() == [width - 300, 0, 0]
+
+
+def test_a_screenshot_in_flight_does_not_undo_a_resize(browser, show):
+    show("<marquee>Moving</marquee>")
+    with ThreadPoolExecutor() as pool:
+        for width in (500, 320, 480, 340):
+            looking = [pool.submit(browser.frame) for _ in range(3)]
+            browser.resize((width, 240))
+            assert all(each.result() for each in looking)
+            assert browser.evaluate("innerWidth") == width
 
 
 def test_the_browser_draws_nothing_of_its_own_over_the_page(browser, show, site):
