@@ -24,9 +24,18 @@ class CockpitView:
         self.picture = self.root.locator(".opnb-picture")
         self.python = self.root.get_by_role("region", name="Python").locator("pre")
         self.rows = self.root.get_by_role("log").locator(".opnb-item")
+        self.message = self.root.get_by_label("Message", exact=True)
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
+
+    def tab(self, name):
+        return self.root.get_by_role("tablist", name="Panels").get_by_role("tab", name=name)
+
+    def say(self, text):
+        self.message.fill(text)
+        self.message.press("Enter")
+        expect(self.message).to_have_value("")
 
     def wait_for(self, status):
         expect(self.status).to_have_text(status)

@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
+from opnb.agents.agent import Agent
 from opnb.core.errors import BadArgument
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.tasks.recording import record
+from opnb.widgets.cockpit.asks import Asks
 from opnb.widgets.cockpit.browsing import Browsing
 from opnb.widgets.cockpit.capturing import Capturing
+from opnb.widgets.cockpit.chat import Chat
 from opnb.widgets.cockpit.driving import Driving
+from opnb.widgets.cockpit.history import History
 from opnb.widgets.cockpit.outlines import Outlines
 from opnb.widgets.cockpit.picker import Picker
 from opnb.widgets.cockpit.prompts import Prompts
@@ -18,6 +22,7 @@ from opnb.widgets.cockpit.recording import Recording
 from opnb.widgets.cockpit.review import Review
 from opnb.widgets.cockpit.steering import Steering
 from opnb.widgets.cockpit.studio import StudioDoor
+from opnb.widgets.cockpit.tasks import Tasks
 from opnb.widgets.cockpit.trace import TraceLog
 from opnb.widgets.cockpit.transcript import Transcript
 from opnb.widgets.cockpit.voice import Talk
@@ -55,6 +60,9 @@ class Cockpit(LinkedWidget):
         outlines = Outlines(link, bot, self.feed)
         capturing = Capturing(link, bot, review, outlines, transcript)
         self._recording = Recording(link, bot, driving, transcript)
+        trace = TraceLog(link, bot)
+        self._chat = chat = Chat(link, bot, trace)
+        history = History(link, bot, review)
         for panel in [
             transcript,
             driving,
@@ -66,7 +74,11 @@ class Cockpit(LinkedWidget):
             Browsing(link, bot, driving),
             Prompts(link, bot),
             Picker(link, bot, transcript),
-            TraceLog(link, bot),
+            trace,
+            chat,
+            Asks(link, bot),
+            history,
+            Tasks(link, bot, chat, self._recording, history),
             Talk(link, bot),
             StudioDoor(link, bot, review, capturing),
         ]:
@@ -83,6 +95,11 @@ class Cockpit(LinkedWidget):
     def recorded(self) -> Macro | None:
         """The last macro made with the Record button."""
         return self._recording.macro
+
+    @property
+    def agent(self) -> Agent | None:
+        """The Agent that the composer talks to, once there is one."""
+        return self._chat.agent
 
     def __repr__(self) -> str:
         return f"<Cockpit on {self.controller.surface!r}>"

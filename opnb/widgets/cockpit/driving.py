@@ -2,10 +2,14 @@
 
 import time
 
+from opnb.agents.agent import Agent, agent_of
+from opnb.agents.events import AgentEnded, AgentStarted
+from opnb.agents.tools import ControlChanged
 from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
 from opnb.core.signal import Signal
 from opnb.macro.controller import Controller
 from opnb.surfaces.surface import Surface
+from opnb.widgets.cockpit.asks import finish_up
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 
@@ -29,20 +33,25 @@ class Driving(Panel):
 
     @property
     def manual(self) -> bool:
-        """Whether the person steers: while no run is moving, unless they chose AUTO.
+        """Whether the person steers: while no run is moving and no agent is at work, unless they chose AUTO.
 
         The real desktop waits to be asked, since the notebook is often on it and would be steering itself.
         """
         run, surface, choice = self.bot.active_run, self.bot.surface, self._choice
         wanted = choice[1] if choice and choice[0] is surface else not surface.private
-        return wanted and (run is None or run.paused)
+        agent = self._agent_at_work()
+        return wanted and (run is None or run.paused) and (agent is None or agent.handoff is not None)
 
     def set_manual(self, manual: bool) -> None:
         # With a run to hand back to, the controls return by themselves when it ends.
-        self._choice = (self.bot.surface, manual) if manual or not self.bot.active_run else None
+        agent = self._agent_at_work()
+        self._choice = (self.bot.surface, manual) if manual or not (agent or self.bot.active_run) else None
         if manual:
+            if agent and agent.handoff is None:
+                agent.take_over("")
             self.bot.take_over()
         else:
+            finish_up(self.bot)
             self._set_paused(False)
         self.changed.emit(None)
         self.link.refresh("drive")
@@ -53,6 +62,16 @@ class Driving(Panel):
             self.link.soon(self._send_gesture)
         elif isinstance(event, StopChanged | RunStarted | RunPaused | RunEnded | SurfaceChanged):
             self.link.refresh("drive")
+        elif isinstance(event, AgentStarted | AgentEnded | ControlChanged):
+            # An earlier press of AUTO must not keep out the person whom the agent asks for.
+            if self._choice and not self._choice[1]:
+                self._choice = None
+            self.changed.emit(None)
+            self.link.refresh("drive")
+
+    def _agent_at_work(self) -> Agent | None:
+        agent = agent_of(self.bot)
+        return agent if agent and agent.active_run else None
 
     def _stop(self) -> None:
         self.bot.stop()
@@ -82,5 +101,6 @@ class Driving(Panel):
         return {
             "stopped": self.bot.stopped,
             "manual": self.manual,
+            "agent": self._agent_at_work() is not None,
             "run": run and {"id": run.id, "name": run.name, "paused": run.paused},
         }

@@ -1,5 +1,6 @@
 """Looking back at one step of a run."""
 
+from opnb import tasks
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.macro.controller import Controller
@@ -12,18 +13,19 @@ from opnb.widgets.link import Link, Reply, Request
 class Review(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
+        self._reopened: dict[str, Trace] = {}
         link.on("review.step", self._step, lane="review")
 
     def frame_on_show(self, request: Request) -> Frame | None:
         """The lossless frame of the step that a view is looking back at, if it is."""
         if not (place := request.get("review")):
             return None
-        if frame := self._trace(place["run"]).frame(place["number"]):
+        if frame := self.trace(place["run"]).frame(place["number"]):
             return frame
         raise BadArgument("No frame was kept for this step. Choose another, or go back to live.")
 
     def _step(self, request: Request) -> Reply:
-        trace = self._trace(request["run"])
+        trace = self.trace(request["run"])
         row = trace.row(request["number"])
         frame = trace.frame(row.number)
         step = {
@@ -38,10 +40,16 @@ class Review(Panel):
         }
         return Reply(step, [frame.to_jpeg(90)] if frame else [])
 
-    def _trace(self, run_id: str) -> Trace:
+    def reopen(self, run_id: str) -> Trace:
+        """A run's trace as it is now. Only one from the history is held at a time."""
+        self._reopened = {}
+        return self.trace(run_id)
+
+    def trace(self, run_id: str) -> Trace:
         for run in self.bot.recent_runs:
             if run.id == run_id:
                 return run.trace
-        raise BadArgument(
-            "That run is too old: a controller keeps only its last few. Use run.trace.save(path)."
-        )
+        if (trace := self._reopened.get(run_id)) is None:
+            trace = tasks.load_trace(run_id)
+            self._reopened = {run_id: trace}
+        return trace

@@ -1,164 +1,81 @@
-"""The Trace panel: the event stream as a short list of rows.
+"""The Trace panel: rows for what macros and agents do, and the screenshots that agents were given."""
 
-The steps of a loop fold into one row each, however they interleave. A run's end or a failure closes the
-rows above it, so that what follows starts afresh.
-"""
-
-import itertools
+import io
 import threading
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
 
-from opnb.core.events import Acted, Event, Notice, RunEnded, RunStarted, StepEnded, StepStarted, WatcherFired
-from opnb.core.secrets import redact
+from PIL import Image
+
+from opnb.agents.conversation import Message
+from opnb.agents.tools import ToolEnded
+from opnb.core.errors import BadArgument
+from opnb.core.events import Event, Notice
 from opnb.macro.controller import Controller
+from opnb.widgets.cockpit.agent_rows import AgentRows, shown
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.link import Link
+from opnb.widgets.cockpit.rows import MOST_ROWS, shortened
+from opnb.widgets.link import Link, Reply, Request
 
-MOST_ROWS = 200
-_LONGEST_TEXT = 2000
-_ANNOUNCED = {"download": "info", "recorder": "warning", "error": "warning"}
+MOST_SCREENSHOTS = 30
+_THUMBNAIL = 480, 270
+_ANNOUNCED = {"download": "info", "recorder": "warning", "error": "warning", "task": "warning"}
 """The notices that also show over the picture, since nothing else there would tell of them."""
-
-
-@dataclass
-class Row:
-    id: int
-    kind: str
-    title: str
-    text: str
-    run: str | None = None
-    number: int | None = None
-    count: int = 0
-    seconds: float | None = None
-    error: str | None = None
-    active: bool = False
 
 
 class TraceLog(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         self._lock = threading.Lock()
-        self._ids = itertools.count(1)
-        self._rows: dict[int, Row] = {}
-        self._unsent: set[int] = set()
-        self._folds: dict[object, Row] = {}
-        self._active: dict[tuple[str, int], Row] = {}
-        self._run: str | None = None
-        self._running = bot.active_run is not None
-        self._last_step: int | None = None
-        self._last_error: str | None = None
+        self._rows = AgentRows(running=bot.active_run is not None)
+        self._screenshots: dict[str, bytes] = {}
         self._notice: dict[str, str] | None = None
         link.joined.subscribe(lambda _: link.soon(self._send_all))
+        link.on("trace.image", self._screenshot, lane="review")
 
     def on_event(self, event: Event) -> None:
         with self._lock:
-            match event:
-                case StepStarted():
-                    self._active[event.run_id, event.number] = row = self._step_row(event)
-                    row.active = True
-                case StepEnded():
-                    self._step_ended(event)
-                case RunStarted():
-                    self._run_started(event)
-                case RunEnded():
-                    self._run_ended(event)
-                case Acted() if not self._running:
-                    point = " ".join(str(part) for part in (event.point, event.end) if part)
-                    self._note("input", event.action, point or event.detail)
-                case Notice():
-                    self._note("notice", event.kind, event.text)
-                    if event.kind in _ANNOUNCED:
-                        self._notice = {"text": _shortened(event.text), "kind": _ANNOUNCED[event.kind]}
-                case WatcherFired():
-                    self._note("notice", "watcher", f"Watcher: {event.name}")
-                case _:
-                    return
+            if isinstance(event, ToolEnded) and event.result.images:
+                self._screenshots[event.call_id] = event.result.images[-1]
+                if len(self._screenshots) > MOST_SCREENSHOTS:
+                    del self._screenshots[next(iter(self._screenshots))]
+            elif isinstance(event, Notice) and event.kind in _ANNOUNCED:
+                self._notice = {"text": shortened(event.text), "kind": _ANNOUNCED[event.kind]}
+            self._rows.hear(event)
+            if not self._rows.changed:
+                return
         self.link.soon(self._send_changes)
 
-    def _run_started(self, event: RunStarted) -> None:
-        self._running = True
-        last = self._last_row()
-        if event.run_id == self._run and last and last.kind == "end" and last.title == "Done":
-            # Direct calls such as bot.click() carry on one run, and fold as a macro's loop does.
-            del self._rows[last.id]
-            return
-        if event.run_id != self._run:
-            self._last_step = None
-        self._folds.clear()
-        self._add("run", event.name, "resumed" if event.run_id == self._run else "")
-        self._run = event.run_id
+    def show_conversation(self, messages: Sequence[Message]) -> None:
+        """Begin with what was said before this cockpit was made."""
+        with self._lock:
+            for message in [each for each in messages if each.role != "tool" and each.text][-MOST_ROWS:]:
+                kind = "said" if message.role == "assistant" else "prompt" if message.is_prompt else "steer"
+                self._rows.add_prose(kind, message.text)
 
-    def _step_row(self, event: StepStarted | StepEnded) -> Row:
-        key = event.run_id, event.place, event.action, event.target
-        row = self._folds.get(key)
-        if row is None:
-            last = self._last_row()
-            repeats = last and not last.error and (last.run, last.title, last.text) == (key[0], *key[2:])
-            row = last if last and repeats else self._add("step", event.action, event.target, event.run_id)
-            self._folds[key] = row
-        self._unsent.add(row.id)
-        return row
+    def clear(self) -> None:
+        with self._lock:
+            self._rows.clear()
+            self._screenshots.clear()
+        self.link.soon(self._send_changes)
 
-    def _step_ended(self, event: StepEnded) -> None:
-        row = self._active.pop((event.run_id, event.number), None) or self._step_row(event)
-        row.active = False
-        self._unsent.add(row.id)
-        self._last_step, self._last_error = event.number, event.error
-        if event.error:
-            self._folds.clear()
-            if row.count:
-                row = self._add("step", event.action, event.target, event.run_id)
-            row.error = _shortened(event.error)
-        row.count += 1
-        row.number = event.number
-        row.seconds = (row.seconds or 0) + (event.seconds - (row.seconds or 0)) / row.count
-
-    def _run_ended(self, event: RunEnded) -> None:
-        self._running = False
-        for row in self._active.values():
-            row.active = False
-            self._unsent.add(row.id)
-        self._active.clear()
-        steps = f"{event.steps:,} step{'' if event.steps == 1 else 's'}"
-        row = self._add("end", event.outcome.capitalize(), steps, event.run_id)
-        row.number, row.seconds = self._last_step, event.seconds
-        if event.outcome != "done" and not (self._last_error and self._last_error in event.reason):
-            row.error = _shortened(event.reason)
-
-    def _note(self, kind: str, title: str, text: str) -> None:
-        key = kind, title, text
-        row = self._folds.get(key)
-        if row is None or not (self._running or row is self._last_row()):
-            row = self._folds[key] = self._add(kind, title, text)
-        row.count += 1
-        self._unsent.add(row.id)
-
-    def _add(self, kind: str, title: str, text: str, run: str | None = None) -> Row:
-        row = Row(next(self._ids), kind, _shortened(title), _shortened(text), run)
-        self._rows[row.id] = row
-        self._unsent.add(row.id)
-        if len(self._rows) > 2 * MOST_ROWS or len(self._folds) > 2 * MOST_ROWS:
-            self._rows = dict(list(self._rows.items())[-MOST_ROWS:])
-            self._folds = {key: kept for key, kept in self._folds.items() if kept.id in self._rows}
-        return row
-
-    def _last_row(self) -> Row | None:
-        return next(reversed(self._rows.values()), None)
+    def _screenshot(self, request: Request) -> Reply:
+        if (png := self._screenshots.get(request["image"])) is None:
+            raise BadArgument(f"Only the last {MOST_SCREENSHOTS} screenshots are kept here. See the History.")
+        return Reply(None, [thumbnail(Image.open(io.BytesIO(png))) if request["small"] else png])
 
     def _send_all(self) -> None:
         with self._lock:
-            self._unsent.update(self._rows)
             self._notice = None
-        self._send_changes()
+        self._send_changes(everything=True)
 
-    def _send_changes(self) -> None:
+    def _send_changes(self, *, everything: bool = False) -> None:
         with self._lock:
-            rows = [asdict(row) for row in self._rows.values() if row.id in self._unsent]
-            self._unsent.clear()
-            ids, notice, self._notice = list(self._rows), self._notice, None
-        self.link.emit("trace.rows", {"rows": rows, "ids": ids, "notice": notice})
+            rows, ids = self._rows.take_changes(everything=everything), self._rows.ids
+            notice, self._notice = self._notice, None
+        self.link.emit("trace.rows", {"rows": list(map(shown, rows)), "ids": ids, "notice": notice})
 
 
-def _shortened(text: str) -> str:
-    text = redact(text)
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+def thumbnail(image: Image.Image) -> bytes:
+    image.thumbnail(_THUMBNAIL)
+    image.convert("RGB").save(jpeg := io.BytesIO(), "JPEG", quality=85)
+    return jpeg.getvalue()

@@ -7,7 +7,7 @@ from PIL import Image
 import opnb
 from opnb.core.events import Notice
 from opnb.macro import click, move, repeat, type_text, visible, wait
-from opnb.widgets.cockpit.trace import MOST_ROWS
+from opnb.widgets.cockpit.rows import MOST_ROWS
 from tests.support.fake_view import FakeView, Refused
 
 
@@ -100,5 +100,5 @@ def test_a_step_gives_the_frame_and_matches_that_it_saw(view, bot, surface):
     assert Image.open(io.BytesIO(jpeg)).getpixel((115, 50))[0] > 200
     _, [png] = view.request_bytes("capture.freeze", review={"run": run.id, "number": 1})
     assert np.array_equal(Image.open(io.BytesIO(png)), pixels)
-    with pytest.raises(Refused, match="too old"):
+    with pytest.raises(Refused, match="no run"):
         view.request("review.step", run="forgotten", number=1)

@@ -1,8 +1,11 @@
 // The cockpit's entry. Each part takes the shell, adds itself to it, and talks to the Python module of its name.
 
+import { asks } from "./asks.js";
 import { browsing } from "./browsing.js";
 import { capturing } from "./capturing.js";
+import { chat } from "./chat.js";
 import { driving } from "./driving.js";
+import { history } from "./history.js";
 import { layout } from "./layout.js";
 import { outlines } from "./outlines.js";
 import { picker } from "./picker.js";
@@ -12,6 +15,7 @@ import { review } from "./review.js";
 import { Shell } from "./shell.js";
 import { steering } from "./steering.js";
 import { studio } from "./studio.js";
+import { tasks } from "./tasks.js";
 import { trace } from "./trace.js";
 import { transcript } from "./transcript.js";
 import { voice } from "./voice.js";
@@ -28,6 +32,10 @@ const PARTS = [
   trace,
   review,
   outlines,
+  asks,
+  tasks,
+  history,
+  chat,
   transcript,
   voice,
   layout,

@@ -41,7 +41,7 @@ export function driving(shell) {
   };
 
   function show() {
-    const { connection, drive, feed, picker } = link.state;
+    const { connection, drive, feed, picker, approval, handoff } = link.state;
     const silent = connection === "lost" || connection === "gone";
     let word = "Live";
     if (silent) word = "Signal lost";
@@ -49,7 +49,10 @@ export function driving(shell) {
     else if (unconfirmed) word = "Stopping…";
     else if (picker?.consent === "needed") word = "Not shared";
     else if (feed?.problem) word = "Signal lost";
+    else if (approval) word = "Needs approval";
+    else if (handoff != null) word = "Your turn";
     else if (drive?.run) word = drive.run.paused ? "Paused" : "Running";
+    else if (drive?.agent) word = "Running";
     else if (!drive || !stage.feed.drawn) word = "Connecting";
     status.textContent = word;
     shell.root.dataset.status = word;
@@ -66,7 +69,7 @@ export function driving(shell) {
     note.replaceChildren(icon("warning"), text ?? "");
   }
 
-  for (const key of ["connection", "drive", "feed", "picker"]) link.watch(key, show);
+  for (const key of ["connection", "drive", "feed", "picker", "approval", "handoff"]) link.watch(key, show);
   link.on("stage.changed", show);
   shell.source.append(status);
   shell.tools.append(h("div", { class: "opnb-switch", role: "group", "aria-label": "Who steers" }, ...modes));
@@ -86,8 +89,13 @@ function keepInSight({ link, safety }, dock) {
   let lingering = 0;
   const update = () => {
     const { drive, connection } = link.state;
-    const floats = !inSight && connection !== "gone" && Boolean(drive?.run || lingering);
-    name.textContent = drive?.stopped ? "Stopped" : (drive?.run?.name ?? "opnb");
+    const floats = !inSight && connection !== "gone" && Boolean(drive?.run || drive?.agent || lingering);
+    const waits = link.state.approval || link.state.handoff != null;
+    name.textContent = drive?.stopped
+      ? "Stopped"
+      : waits
+        ? "The agent needs you"
+        : (drive?.run?.name ?? "opnb");
     if (floats === Boolean(dock.popover) || !dock.isConnected) return;
     dock.style.setProperty("--stacked", String(document.querySelectorAll(".opnb-dock[popover]").length));
     dock.popover = floats ? "manual" : null;
@@ -111,7 +119,7 @@ function keepInSight({ link, safety }, dock) {
   sight.observe(safety);
   link.signal.addEventListener("abort", () => sight.disconnect());
   link.watch("drive", () => (dock.popover ? linger() : update()));
-  link.watch("connection", update);
+  for (const key of ["connection", "approval", "handoff"]) link.watch(key, update);
   link.on("drive.acted", linger);
   dock.prepend(name);
   safety.append(dock);

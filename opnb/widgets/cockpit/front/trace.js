@@ -1,38 +1,12 @@
 // The Trace panel: what the bot did, with pause and single step for the run in progress.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
-
-/**
- * @typedef {object} Row
- * @property {number} id
- * @property {"run" | "step" | "input" | "notice" | "end"} kind
- * @property {string} title
- * @property {string} text
- * @property {number} count
- * @property {number | null} seconds
- * @property {string | null} error
- * @property {string | null} run
- * @property {number | null} number The latest step that the row stands for.
- * @property {boolean} active
- */
-
-/** @param {number} seconds */
-export function duration(seconds) {
-  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
-  if (seconds < 59.95) return `${seconds.toFixed(1)} s`;
-  return `${Math.floor(Math.round(seconds) / 60)} min ${Math.round(seconds) % 60} s`;
-}
+import { button, h } from "../../front/dom.js";
+import { drawRow, emptyNote } from "./rows.js";
 
 /** @param {import("./shell.js").Shell} shell */
 export function trace(shell) {
   const { link } = shell;
-  const empty = h(
-    "p",
-    { class: "opnb-empty" },
-    icon("play"),
-    h("b", {}, "No steps yet"),
-    "Run a macro, and each step appears here.",
-  );
+  const empty = emptyNote("play", "No steps yet", "Run a macro or ask an agent, and each step appears here.");
   const list = h(
     "div",
     { class: "opnb-list", role: "log", "aria-live": "off", "aria-label": "Steps" },
@@ -43,39 +17,21 @@ export function trace(shell) {
   let following = true;
   const follow = () => following && list.scrollTo(0, list.scrollHeight);
 
-  /** @param {Row} row */
-  function draw({ id, kind, title, text, count, seconds, error, run, number, active }) {
-    // The two children stay while the row changes, so that neither a click nor the focus is lost.
-    const element =
-      drawn.get(id) ?? list.appendChild(h("div", {}, h("button", { type: "button" }), h("div")));
-    const [opener, content] = /** @type {HTMLElement[]} */ ([...element.children]);
-    drawn.set(id, element);
-    element.className = `opnb-item opnb-${kind}-row`;
-    element.ariaCurrent = active ? "step" : null;
-    element.dataset.outcome = kind === "end" ? title : "";
-    element.title = `${title} ${text}`;
-    opener.hidden = number === null;
-    opener.ariaLabel = `Look back at step ${number}`;
-    opener.onclick = () => link.announce("review.open", { run, number });
-    setChildren(
-      content,
-      kind === "run" && icon("play"),
-      kind === "notice" && icon("info"),
-      h("span", { class: "opnb-what" }, kind !== "notice" && h("b", {}, title), " ", text),
-      count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
-      seconds !== null &&
-        h("span", { class: "opnb-time", title: count > 1 && "The mean" }, duration(seconds)),
-      error && h("span", { class: "opnb-error" }, error),
-    );
-  }
-
   link.on("trace.rows", ({ rows, ids, notice }) => {
     if (notice) shell.toast(notice.text, notice.kind);
     // When all rows come, as on joining, they are drawn afresh and so in order.
     const kept = new Set(rows.length > 1 && rows.length === ids.length ? [] : ids);
     for (const [id, element] of drawn) if (!kept.has(id) && drawn.delete(id)) element.remove();
-    rows.forEach(draw);
+    for (const row of rows) {
+      const element = drawRow(shell, row, drawn.get(row.id));
+      if (!drawn.has(row.id)) drawn.set(row.id, list.appendChild(element));
+    }
     empty.hidden = drawn.size > 0;
+    follow();
+  });
+  link.on("trace.follow", () => {
+    following = true;
+    shell.showPanel("Trace");
     follow();
   });
   const resizes = new ResizeObserver(follow);
@@ -101,11 +57,11 @@ export function trace(shell) {
   });
   const controls = h("div", { class: "opnb-row opnb-toolbar", hidden: true }, name, pause, carryOn, step);
   let running = "";
-  link.watch("drive", ({ run }) => {
+  link.watch("drive", ({ run, agent }) => {
     const focused = document.activeElement === pause || document.activeElement === carryOn;
-    if (run && run.id !== running && link.state.map) shell.showPanel("Trace");
+    if (run && !agent && run.id !== running && link.state.map) shell.showPanel("Trace");
     running = run?.id ?? running;
-    controls.hidden = !run;
+    controls.hidden = !run || agent;
     name.textContent = run?.name ?? "";
     pause.hidden = Boolean(run?.paused);
     carryOn.hidden = !run?.paused;

@@ -1,0 +1,200 @@
+"""The composer: prompts for the controller's agent, the choice of driver, and the token meter."""
+
+import itertools
+import os
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from IPython.core.getipython import get_ipython
+
+from opnb.agents.agent import Agent, agent_of
+from opnb.agents.conversation import Conversation
+from opnb.agents.drivers import DriverError, DriverInfo, advice, available_drivers, choose
+from opnb.agents.events import AgentEnded, AgentStarted, Metered
+from opnb.agents.run import AgentRun
+from opnb.core.errors import BadArgument, BadFile
+from opnb.core.events import Event
+from opnb.macro.controller import Controller
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.prose import to_html
+from opnb.widgets.cockpit.rows import counted
+from opnb.widgets.cockpit.trace import TraceLog
+from opnb.widgets.link import Link, Request
+
+_names_in_use: set[str] = set()
+
+
+class Choice(NamedTuple):
+    driver: str = ""
+    model: str = ""
+    effort: str = ""
+
+
+class Chat(Panel):
+    def __init__(self, link: Link, bot: Controller, trace: TraceLog) -> None:
+        super().__init__(link, bot)
+        self._trace = trace
+        self._agent: Agent | None = None
+        self._drivers: list[DriverInfo] = []
+        self._wanted: Choice | None = None
+        """What the pickers say, while no agent has taken it up."""
+        self._used: Metered | None = None
+        self._name = _conversation_name(bot)
+        _names_in_use.add(self._name)
+        self._earlier = Conversation()
+        # A damaged database is reported by the History panel, and again by the first prompt.
+        with suppress(BadFile):
+            self._earlier = Conversation(self._name)
+        trace.show_conversation(self._conversation().messages)
+        link.share("chat", self._state, poll=True)
+        link.share("drivers", self._drivers_state, poll=True)
+        link.on("chat.detect", lambda request: self.detect(afresh="afresh" in request), lane="chat")
+        link.on("chat.choose", self._choose, lane="chat")
+        link.on("chat.send", lambda request: self.send(request["text"]).id, lane="chat")
+        link.on("chat.retry", lambda request: self.ready_agent().retry(request["text"]).id, lane="chat")
+        link.on("chat.cancel", lambda _: self.agent and self.agent.cancel(), lane="chat")
+        link.on("chat.reset", self._reset, lane="chat")
+
+    @property
+    def agent(self) -> Agent | None:
+        """The one last made or started on the controller, whether here, by a cell or by a task."""
+        if (latest := agent_of(self.bot)) and latest is not self._agent:
+            self._agent, self._wanted = latest, None
+        return self._agent
+
+    @property
+    def choice(self) -> Choice:
+        agent = self.agent
+        if self._wanted:
+            return self._wanted
+        if agent:
+            return Choice(agent.driver, agent.model, agent.effort)
+        return Choice(next((each.name for each in self._drivers if each.ready), ""))
+
+    @property
+    def last_prompt(self) -> str:
+        if agent := self.agent:
+            return agent.last_prompt or ""
+        return prompt.text if (prompt := self._earlier.last_prompt) else ""
+
+    def detect(self, *, afresh: bool = False) -> None:
+        if afresh or not self._drivers:
+            self._drivers = available_drivers()
+            self.link.refresh("drivers")
+
+    def ready_choice(self) -> Choice:
+        """What the pickers say, or else an error with the way to make it work."""
+        if not self.agent or self._wanted:
+            self.detect(afresh=bool(self._advice()))
+        if self._advice():
+            self.link.emit("chat.advise")
+            raise DriverError("The agent's driver is not set up yet. The note by the composer says how.")
+        return self.choice
+
+    def ready_agent(self) -> Agent:
+        if self.bot.stopped:
+            raise BadArgument("STOP is on. Press Resume, and try again.")
+        if (agent := self.agent) and agent.active_run:
+            return agent
+        driver, model, effort = self.ready_choice()
+        if agent is None:
+            agent = Agent(driver, self.bot, model=model, effort=effort, conversation=self._name)
+        elif self._wanted:
+            agent.use(driver, model, effort)
+        self._agent, self._wanted = agent, None
+        return agent
+
+    def send(self, text: str) -> AgentRun:
+        """Steer the agent's run, or start one."""
+        return self.ready_agent().send(text)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, AgentStarted | Metered | AgentEnded) and self.agent:
+            if isinstance(event, AgentStarted):
+                self._used = Metered(run_id=event.run_id, steps=0, tokens=0)
+            elif isinstance(event, Metered):
+                self._used = event
+            self.link.refresh("chat", "drivers")
+
+    def close(self) -> None:
+        _names_in_use.discard(self._name)
+        # Only this cockpit could steer or stop a run that it began.
+        if (agent := self._agent) and agent.conversation.id == self._name:
+            agent.cancel()
+
+    def _conversation(self) -> Conversation:
+        return agent.conversation if (agent := self.agent) else self._earlier
+
+    def _choose(self, request: Request) -> None:
+        wanted = Choice(*(request[name].strip() for name in Choice._fields))
+        choose(*wanted, None)
+        agent, self._wanted = self.agent, wanted
+        if agent and not self._advice():
+            agent.use(*wanted, base_url=agent.base_url if wanted.driver == agent.driver else None)
+            self._wanted = None
+        self.link.refresh("drivers")
+
+    def _reset(self, _: Request) -> None:
+        if agent := self.agent:
+            agent.reset()
+        else:
+            self._earlier.forget()
+            self._earlier = Conversation(self._name)
+        self._used = None
+        self._trace.clear()
+        self.link.refresh("chat")
+
+    def _known_drivers(self) -> list[DriverInfo]:
+        """An agent that a cell made may have been given what its driver would otherwise lack."""
+        own = self._agent and self._agent.driver
+        return [replace(each, ready=True) if each.name == own else each for each in self._drivers]
+
+    def _advice(self) -> str:
+        chosen, drivers = self.choice.driver, self._known_drivers()
+        if chosen:
+            return next((each.advice for each in drivers if each.name == chosen and not each.ready), "")
+        return advice(drivers) if drivers else ""
+
+    def _drivers_state(self) -> object:
+        return {
+            "choice": self.choice._asdict(),
+            "drivers": list(map(asdict, self._known_drivers())),
+            "advice": to_html(self._advice()),
+        }
+
+    def _state(self) -> object:
+        agent, used = self.agent, self._used
+        return {
+            "running": bool(agent and agent.active_run),
+            "last_prompt": self.last_prompt,
+            "meter": agent and used and _meter(agent, used),
+        }
+
+
+def _meter(agent: Agent, used: Metered) -> object:
+    budgets = [(used.steps, agent.max_steps, "step"), (used.tokens, agent.max_tokens, "token")]
+    about = "~" if used.estimated else ""
+    return {
+        "text": f"{counted(used.steps, 'step')} · {about}{_rounded(used.tokens)} tokens",
+        "detail": ", ".join(
+            f"{spent:,} of {counted(limit, noun)}" if limit else counted(spent, noun)
+            for spent, limit, noun in budgets
+        ),
+        "share": max((spent / limit for spent, limit, _ in budgets if limit), default=0),
+    }
+
+
+def _rounded(number: int) -> str:
+    if number < 1000:
+        return str(number)
+    return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.2f}M"
+
+
+def _conversation_name(bot: Controller) -> str:
+    """The same after a restart, and different for each cockpit that is open in one notebook."""
+    notebook = os.environ.get("JPY_SESSION_NAME") or (Path.cwd() if get_ipython() else Conversation().id)
+    folder = bot.map.folder
+    names = (f"cockpit:{notebook}:{folder.name if folder else ''}:{n}" for n in itertools.count(1))
+    return next(name for name in names if name not in _names_in_use)

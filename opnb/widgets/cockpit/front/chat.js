@@ -1,0 +1,177 @@
+// The composer: what to ask, which driver to ask, and what the run has used.
+
+import { randomId } from "../../front/control-channel.js";
+import { button, h, setChildren } from "../../front/dom.js";
+import { palette } from "./palette.js";
+
+/**
+ * @typedef {import("./shell.js").Shell} Shell
+ * @typedef {{ name: string, label: string, ready: boolean, models: string[], efforts: string[] }} Driver
+ */
+
+/** @param {Shell} shell */
+export function chat(shell) {
+  const { link } = shell;
+  const text = h("textarea", { rows: 1, "aria-label": "Message" });
+  const send = button("Send", submit, { icon: "send", kind: "opnb-primary" });
+  const banner = h(
+    "div",
+    { class: "opnb-row opnb-meter", hidden: true },
+    h("span", { class: "opnb-what" }, "Editing the last prompt"),
+    button("Cancel editing", () => edit(false), { icon: "close" }),
+  );
+  const composer = h(
+    "div",
+    { class: "opnb-composer" },
+    text,
+    h("div", { class: "opnb-row" }, ...pickers(shell), shell.voice, send),
+  );
+  const tasks = palette(shell, text, write);
+  let draft = "";
+  let sending = false;
+
+  /** @param {string} value */
+  function write(value) {
+    text.value = value;
+    show();
+  }
+
+  /** @param {boolean} editing */
+  function edit(editing) {
+    if (editing === banner.hidden) {
+      const kept = draft;
+      draft = editing ? text.value : "";
+      banner.hidden = !editing;
+      write(editing ? link.state.chat.last_prompt : kept);
+    }
+    text.focus();
+  }
+
+  async function submit() {
+    if (send.disabled) return;
+    const sent = text.value;
+    sending = true;
+    show();
+    // What was written stays until Python has taken it.
+    if (await shell.ask(banner.hidden ? "chat.send" : "chat.retry", { text: sent })) {
+      text.value = text.value.startsWith(sent) ? text.value.slice(sent.length) : text.value;
+      if (!banner.hidden) edit(false);
+      link.announce("trace.follow");
+    }
+    sending = false;
+    show();
+  }
+
+  function show() {
+    const running = link.state.chat?.running;
+    link.state.draft = text.value;
+    tasks.update();
+    text.placeholder = running ? "Steer the agent…" : "Ask an agent, or type / for tasks";
+    send.title = send.ariaLabel = !banner.hidden ? "Retry" : running ? "Steer" : "Send";
+    send.disabled = sending || !text.value.trim() || tasks.isOpen();
+    text.style.height = "auto";
+    if (text.value) text.style.height = `${text.scrollHeight}px`;
+  }
+
+  text.oninput = show;
+  text.onkeydown = (event) => {
+    if (event.isComposing || tasks.takes(event)) return;
+    if (event.key === "Enter" && !event.shiftKey) submit();
+    else if (event.key === "ArrowUp" && !text.value && link.state.chat?.last_prompt) edit(true);
+    else if (event.key === "Escape" && !banner.hidden) edit(false);
+    else return;
+    event.preventDefault();
+  };
+  link.on("chat.edit", () => edit(true));
+  link.watch("chat", show);
+  shell.desk.append(advice(shell, composer), meter(shell), banner, tasks.element, composer);
+  show();
+}
+
+/** @param {Shell} shell */
+function pickers(shell) {
+  const id = `opnb-${randomId()}`;
+  const driver = h("select", { "aria-label": "Driver", title: "Driver" });
+  const model = h("input", { "aria-label": "Model", title: "Model", list: id, placeholder: "Model" });
+  const models = h("datalist", { id });
+  const effort = h("select", { "aria-label": "Effort", title: "Effort" });
+  model.spellcheck = false;
+  driver.onchange = () => shell.ask("chat.choose", { driver: driver.value, model: "", effort: "" });
+  model.onchange = effort.onchange = () =>
+    shell.ask("chat.choose", { driver: driver.value, model: model.value, effort: effort.value });
+  shell.link.watch("drivers", ({ drivers, choice }) => {
+    /** @type {Driver | undefined} */
+    const chosen = drivers.find((/** @type {Driver} */ { name }) => name === choice.driver);
+    /** @param {string} label @param {boolean} ready */
+    const group = (label, ready) => {
+      const members = /** @type {Driver[]} */ (drivers).filter((each) => each.ready === ready);
+      const options = members.map(({ name, label }) => new Option(label, name));
+      return options.length > 0 && h("optgroup", { label }, ...options);
+    };
+    const unlisted = !chosen && new Option(choice.driver || "Agent", choice.driver);
+    setChildren(driver, unlisted, group("Ready", true), group("Not set up", false));
+    setChildren(models, ...(chosen?.models ?? []).map((name) => new Option(name)));
+    setChildren(effort, new Option("Effort", ""), ...(chosen?.efforts ?? []).map((name) => new Option(name)));
+    driver.value = choice.driver;
+    effort.value = choice.effort;
+    if (document.activeElement !== model) model.value = choice.model;
+    model.hidden = !chosen?.ready;
+    effort.hidden = !chosen?.ready || !chosen.efforts.length;
+  });
+  return [h("div", { class: "opnb-row opnb-pickers" }, driver, model, models, effort)];
+}
+
+/**
+ * Finding the drivers runs programs, so it waits until somebody turns to the composer.
+ * @param {Shell} shell
+ * @param {HTMLElement} composer
+ */
+function advice({ link }, composer) {
+  const words = h("div", { class: "opnb-prose" });
+  const again = button("Check again", async () => {
+    again.disabled = true;
+    await link.request("chat.detect", { afresh: true }).catch(() => {});
+    again.disabled = false;
+  });
+  const card = h(
+    "div",
+    { class: "opnb-ask opnb-advice", role: "note", "aria-label": "Set up a driver", hidden: true },
+    words,
+    h(
+      "div",
+      { class: "opnb-row opnb-end" },
+      button("Not now", () => card.toggleAttribute("hidden", true), { kind: "opnb-quiet" }),
+      again,
+    ),
+  );
+  const show = () => {
+    words.innerHTML = link.state.drivers?.advice ?? "";
+    card.hidden = !words.innerHTML;
+  };
+  composer.addEventListener("focusin", () => link.state.drivers?.drivers.length || link.send("chat.detect"));
+  link.watch("drivers", show);
+  link.on("chat.advise", show);
+  return card;
+}
+
+/** @param {Shell} shell */
+function meter({ link }) {
+  const used = h("span", { class: "opnb-what" });
+  const bar = h("progress", { "aria-label": "Token budget" });
+  const buttons = [
+    button("Take control", () => link.send("drive.mode", { manual: true }), { icon: "pointer" }),
+    button("Cancel the run", () => link.send("chat.cancel"), { icon: "close" }),
+    button("New chat", () => link.send("chat.reset"), { icon: "plus", text: "New chat", kind: "opnb-quiet" }),
+  ];
+  const line = h("div", { class: "opnb-row opnb-meter", hidden: true }, bar, used, ...buttons);
+  link.watch("chat", ({ running, last_prompt, meter }) => {
+    line.hidden = !running && !last_prompt;
+    line.ariaBusy = String(running);
+    used.textContent = meter?.text ?? "";
+    line.title = meter?.detail ?? "";
+    bar.value = meter?.share ?? 0;
+    bar.hidden = !meter;
+    for (const [index, each] of buttons.entries()) each.hidden = running === (index === 2);
+  });
+  return line;
+}

@@ -1,0 +1,49 @@
+// A form over the picture and the panels, which stays open until Python has accepted it.
+
+import { button, h } from "../../front/dom.js";
+
+/** @param {string} label @param {HTMLElement} control */
+export const field = (label, control) => h("label", { class: "opnb-field" }, h("span", {}, label), control);
+
+/** @param {Record<string, unknown>} attributes */
+export const input = (attributes) => h("input", { class: "opnb-input", ...attributes });
+
+/**
+ * @param {import("./shell.js").Shell} shell
+ * @param {string} title
+ * @param {import("../../front/dom.js").Child[]} content
+ * @param {string} verb
+ * @param {() => Promise<unknown>} accept
+ */
+export function dialog(shell, title, content, verb, accept) {
+  const opener = /** @type {HTMLElement | null} */ (document.activeElement);
+  const problem = h("p", { class: "opnb-problem", role: "alert", hidden: true });
+  const kind = verb === "Delete" ? "opnb-danger" : "";
+  const ok = h("button", { class: `opnb-button opnb-primary ${kind}` }, verb);
+  const close = () => {
+    cover.remove();
+    opener?.focus({ preventScroll: true });
+  };
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    ok.disabled = true;
+    await accept().then(close, (error) =>
+      Object.assign(problem, { hidden: false, textContent: error.message }),
+    );
+    ok.disabled = false;
+  };
+  const onkeydown = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && close();
+  const form = h(
+    "form",
+    { class: "opnb-card", role: "dialog", "aria-label": title, onsubmit, onkeydown },
+    h("strong", {}, title),
+    ...content,
+    problem,
+    h("div", { class: "opnb-row opnb-end" }, button("Cancel", close), ok),
+  );
+  const cover = h("div", { class: "opnb-cover opnb-dialog" }, form);
+  shell.body.querySelector(".opnb-dialog")?.remove();
+  shell.body.append(cover);
+  /** @type {HTMLElement} */ (form.querySelector("input, button")).focus();
+}

@@ -1,0 +1,76 @@
+// The History panel: recent runs, a badge for those not yet seen, and any run's trace.
+
+import { button, h, setChildren } from "../../front/dom.js";
+import { drawRow, duration, emptyNote } from "./rows.js";
+
+/** @param {import("./shell.js").Shell} shell */
+export function history(shell) {
+  const { link } = shell;
+  const list = h("div", { class: "opnb-list" });
+  const more = button("Show older runs", () => link.send("history.more"), { kind: "opnb-quiet opnb-more" });
+  const seen = button("Mark all as seen", () => link.send("history.seen"), {
+    icon: "check",
+    text: "Mark all as seen",
+  });
+  const bar = h("div", { class: "opnb-row opnb-toolbar" }, seen);
+  const index = h("div", { class: "opnb-stack" }, list, bar);
+  const opened = h("div", { class: "opnb-stack", role: "region", "aria-label": "Past run", hidden: true });
+  const badge = h("span", { class: "opnb-badge", hidden: true });
+
+  /** @param {any} run */
+  async function open({ id, name, when }) {
+    /** @type {import("./rows.js").Row[] | undefined} */
+    const rows = await shell.ask("history.open", { id });
+    if (!rows) return;
+    const back = button("All runs", () => show(false), { icon: "back" });
+    setChildren(
+      opened,
+      h(
+        "div",
+        { class: "opnb-row opnb-toolbar" },
+        back,
+        h("b", { class: "opnb-what" }, name),
+        h("span", { class: "opnb-time" }, when),
+      ),
+      h("div", { class: "opnb-list" }, ...rows.map((row) => drawRow(shell, row))),
+    );
+    show(true);
+    back.focus({ preventScroll: true });
+  }
+
+  /** @param {boolean} one */
+  function show(one) {
+    opened.hidden = !one;
+    index.hidden = one;
+  }
+
+  /** @param {any} run */
+  const row = (run) =>
+    h(
+      "div",
+      { class: `opnb-item opnb-task ${run.seen ? "" : "opnb-unseen"}`, "data-outcome": run.status },
+      h("button", { type: "button", "aria-label": `Open ${run.name}`, onclick: () => open(run) }),
+      h(
+        "span",
+        { class: "opnb-what" },
+        h("b", {}, run.name),
+        h("small", {}, h("span", { class: "opnb-outcome" }, run.status), ` · ${run.when} · ${run.how}`),
+      ),
+      run.cancellable
+        ? button("Cancel", () => link.send("history.cancel", { id: run.id }))
+        : run.seconds > 0 && h("span", { class: "opnb-time" }, duration(run.seconds)),
+    );
+
+  link.watch("history", (state) => {
+    const { runs = [], unseen = 0, older, problem } = state ?? {};
+    const empty = problem
+      ? emptyNote("warning", "The history cannot be read", problem)
+      : emptyNote("clock", "No runs yet", "Every run is kept here, with its trace.");
+    setChildren(list, ...runs.map(row), older && more, !runs.length && empty);
+    badge.textContent = unseen > 99 ? "99+" : unseen;
+    badge.title = `${unseen} unseen`;
+    badge.hidden = bar.hidden = !unseen;
+  });
+  link.on("panel.shown", () => show(false));
+  shell.addPanel("History", h("div", { class: "opnb-panel" }, index, opened)).append(badge);
+}

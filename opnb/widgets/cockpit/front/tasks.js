@@ -1,0 +1,151 @@
+// Saved tasks: the launchpad, the Tasks panel, and the forms that save, run and delete one.
+
+import { button, h, icon, setChildren } from "../../front/dom.js";
+import { dialog, field, input } from "./dialog.js";
+import { emptyNote } from "./rows.js";
+import { schedulePicker } from "./schedule.js";
+
+/**
+ * @typedef {import("./shell.js").Shell} Shell
+ * @typedef {object} Task
+ * @property {string} id
+ * @property {string} name
+ * @property {string} summary
+ * @property {string} when
+ * @property {boolean} paused
+ * @property {Record<string, string | null>} variables
+ */
+
+/** @param {Shell} shell */
+export function tasks(shell) {
+  const { link } = shell;
+  const launchpad = h("div", { class: "opnb-launchpad", role: "group", "aria-label": "Launchpad" });
+  const list = h("div", { class: "opnb-list" });
+  /** @param {string} deed @param {Task} task */
+  const act = (deed, task) => () => link.announce(`task.${deed}`, task);
+
+  /** @param {Task} task */
+  const row = (task) =>
+    h(
+      "div",
+      { class: "opnb-item opnb-task", title: task.summary },
+      h(
+        "span",
+        { class: "opnb-what" },
+        h("b", {}, task.name),
+        h("small", {}, task.summary),
+        task.when && h("small", { class: "opnb-when" }, icon(task.paused ? "pause" : "clock"), task.when),
+      ),
+      h(
+        "span",
+        {},
+        button(`Delete ${task.name}`, act("delete", task), { icon: "trash" }),
+        button(`Edit ${task.name}`, act("edit", task), { icon: "edit" }),
+        button(`Run ${task.name}`, act("run", task), { icon: "play" }),
+      ),
+    );
+
+  link.watch("tasks", (state) => {
+    /** @type {Task[]} */
+    const saved = state?.tasks ?? [];
+    const empty = state?.problem
+      ? emptyNote("warning", "Tasks cannot be read", state.problem)
+      : emptyNote(
+          "save",
+          "No saved tasks",
+          "Save a prompt or a macro, to run it with one tap or on a schedule.",
+        );
+    setChildren(list, ...saved.map(row), !saved.length && empty);
+    const tile = (/** @type {Task} */ task) =>
+      button(task.name, act("run", task), { icon: "play", text: task.name, title: task.summary });
+    setChildren(launchpad, ...saved.map(tile));
+  });
+  link.watch("drive", ({ run, agent }) => launchpad.toggleAttribute("hidden", Boolean(run || agent)));
+
+  link.on("task.run", (task) => run(shell, task));
+  link.on("task.new", (prompt) => edit(shell, { prompt }));
+  link.on("task.edit", ({ id }) => edit(shell, { id }));
+  link.on("task.delete", ({ id, name }) =>
+    dialog(
+      shell,
+      "Delete this task?",
+      [h("p", {}, `“${name}” and its schedule go. Its past runs stay.`)],
+      "Delete",
+      () => link.request("tasks.delete", { id }),
+    ),
+  );
+  const add = button("New task", () => edit(shell, { prompt: link.state.draft }), {
+    icon: "plus",
+    text: "New task",
+  });
+  shell.desk.append(launchpad);
+  shell.addPanel(
+    "Tasks",
+    h("div", { class: "opnb-stack" }, list, h("div", { class: "opnb-row opnb-toolbar" }, add)),
+  );
+}
+
+/** @param {Shell} shell @param {Task} task */
+function run(shell, { id, name, variables }) {
+  const inputs = Object.entries(variables).map(([name, value]) => input({ name, value, required: true }));
+  const start = async () => {
+    const values = Object.fromEntries(inputs.map(({ name, value }) => [name, value]));
+    await shell.link.request("tasks.run", { id, variables: values });
+    shell.link.announce("trace.follow");
+  };
+  if (inputs.length)
+    dialog(
+      shell,
+      name,
+      inputs.map((each) => field(each.name, each)),
+      "Run",
+      start,
+    );
+  else start().catch((error) => shell.toast(error.message, "warning"));
+}
+
+/** @param {Shell} shell @param {{ id?: string, prompt?: string }} which */
+async function edit(shell, which) {
+  const form = await shell.ask("tasks.form", which);
+  if (!form) return;
+  const name = input({ value: form.name, required: true });
+  const jobs = Object.entries(form.jobs).map(([value, words]) => new Option(String(words), value));
+  const job = h("select", { class: "opnb-input", "aria-label": "Runs", disabled: jobs.length < 2 }, ...jobs);
+  const placeholder = "Bank {{count}} logs";
+  const prompt = h(
+    "textarea",
+    { class: "opnb-input", "aria-label": "Prompt", rows: 3, placeholder },
+    form.prompt,
+  );
+  const sites = input({ value: form.sites, placeholder: "Any public site", spellcheck: "false" });
+  const paused = h("input", { type: "checkbox", checked: form.paused });
+  const schedule = schedulePicker(
+    shell.link,
+    form.schedule,
+    h("label", { class: "opnb-row" }, paused, "Pause the schedule"),
+  );
+  const forPrompts = [field("Prompt", prompt), field("Only on these sites", sites)];
+  job.value = form.job;
+  const chooseJob = () => {
+    for (const part of forPrompts) part.hidden = job.value !== "prompt";
+  };
+  job.onchange = chooseJob;
+  chooseJob();
+  const content = [
+    field("Name", name),
+    (jobs.length > 1 || form.job !== "prompt") && field("Runs", job),
+    ...forPrompts,
+    schedule.element,
+  ];
+  dialog(shell, which.id ? "Edit task" : "New task", content, "Save", () =>
+    shell.link.request("tasks.save", {
+      id: which.id,
+      name: name.value,
+      job: job.value,
+      prompt: prompt.value,
+      sites: sites.value,
+      schedule: schedule.picked(),
+      paused: paused.checked,
+    }),
+  );
+}

@@ -1,0 +1,133 @@
+"""The History panel: recent runs, how many are unseen, and any run's trace as rows."""
+
+import json
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from PIL import Image
+
+from opnb import tasks
+from opnb.core.errors import BadArgument
+from opnb.core.events import Notice, StepEnded
+from opnb.macro.controller import Controller
+from opnb.macro.trace import Trace
+from opnb.store import runs
+from opnb.widgets.cockpit.agent_rows import TOLD_ANOTHER_WAY, AgentRows, ending_in_words, shown
+from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.review import Review
+from opnb.widgets.cockpit.rows import shortened
+from opnb.widgets.cockpit.schedule import in_words
+from opnb.widgets.cockpit.stored import LANE, Stored
+from opnb.widgets.cockpit.trace import thumbnail
+from opnb.widgets.link import Link, Reply, Request
+
+PAGE = 50
+_PROSE = {"prompt": "prompt", "think": "thinking", "say": "said"}
+_HAND_OFFS = {"hand over": "You had control. ", "hand back": "The agent had control again. "}
+
+
+class History(Panel):
+    def __init__(self, link: Link, bot: Controller, review: Review) -> None:
+        super().__init__(link, bot)
+        self._review = review
+        self._limit = PAGE
+        self._witnessed: set[tasks.TaskRun] = set()
+        self._recent = Stored(link, "history", self._read)
+        link.on("history.open", self._open, lane="review")
+        link.on("history.image", self._image, lane="review")
+        link.on("history.more", self._more, lane=LANE)
+        link.on("history.seen", self._see_all, lane=LANE)
+        link.on("history.cancel", self._cancel, lane=LANE)
+        link.left.subscribe(lambda _: link.has_views or self._witnessed.clear())
+        tasks.record(bot)
+
+    def witness(self, run: tasks.TaskRun) -> None:
+        """A run that ends in front of the person who started it is no news to them."""
+        self._witnessed.add(run)
+
+    def _read(self) -> dict[str, Any]:
+        if ended := {run for run in self._witnessed.copy() if run.done}:
+            runs.mark_seen(*(run.id for run in ended))
+            self._witnessed -= ended
+        records = runs.recent(self._limit + 1)
+        scheduled = {run.id for run in tasks.scheduler.running}
+        return {
+            "runs": [_listed(each, each.id in scheduled) for each in records[: self._limit]],
+            "older": len(records) > self._limit,
+            "unseen": runs.unseen(),
+        }
+
+    def _open(self, request: Request) -> object:
+        record = runs.get(request["id"])
+        trace, rows = self._review.reopen(record.id), AgentRows()
+        for step in trace:
+            if record.kind == "agent":
+                _add_agents_step(rows, trace, record.id, step)
+            else:
+                rows.hear(replace(step, run_id=record.id))
+        if record.report:
+            rows.hear(Notice(kind="report", text=f"The report is at {record.report}"))
+        if record.status != "running":
+            if record.kind == "agent":
+                rows.add_summary(record.status, record.reason, record.answer)
+            rows.add_ending(record.status, record.steps, record.tokens, record.seconds, record.reason)
+            if not record.seen:
+                runs.mark_seen(record.id)
+                self._recent.reload_soon()
+        return [shown(row) for row in rows.take_changes(everything=True)]
+
+    def _image(self, request: Request) -> Reply:
+        if (frame := self._review.trace(request["run"]).frame(request["number"])) is None:
+            raise BadArgument("No frame was kept for this step.")
+        return Reply(None, [thumbnail(Image.fromarray(frame.pixels))])
+
+    def _more(self, _: Request) -> None:
+        self._limit += PAGE
+        self._recent.reload_soon()
+
+    def _see_all(self, _: Request) -> None:
+        runs.mark_all_seen()
+        self._recent.reload_soon()
+
+    def _cancel(self, request: Request) -> None:
+        for run in tasks.scheduler.running:
+            if run.id == request["id"]:
+                run.cancel()
+
+
+def _listed(record: runs.RunRecord, cancellable: bool) -> object:
+    how = "scheduled" if record.due else record.driver or record.kind
+    return {
+        "id": record.id,
+        "name": shortened(record.name, 200),
+        "status": ending_in_words(record.status),
+        "when": in_words(datetime.fromtimestamp(record.started).astimezone()),
+        "how": how,
+        "seconds": record.seconds,
+        "seen": record.seen or record.status == "running",
+        "cancellable": cancellable,
+    }
+
+
+def _add_agents_step(rows: AgentRows, trace: Trace, run_id: str, step: StepEnded) -> None:
+    if step.action in _PROSE:
+        if step.target:
+            kind = "steer" if step.action == "prompt" and rows.ids else _PROSE[step.action]
+            rows.add_prose(kind, step.target)
+    elif not step.seconds:
+        rows.hear(Notice(kind=step.action, text=_HAND_OFFS.get(step.action, "") + step.target))
+    elif step.error or step.action not in TOLD_ANOTHER_WAY:
+        row = rows.add_call(step.action, _parsed(step.target, "arguments"))
+        row.seconds = step.seconds
+        row.error = step.error and shortened(str(_parsed(step.error, "error").get("error")))
+        if trace.has_frame(step.number):
+            row.run, row.number, row.image = run_id, step.number, str(step.number)
+
+
+def _parsed(text: str, otherwise: str) -> dict[str, Any]:
+    """The history cuts a long text short, and then it is no longer JSON."""
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(text))
+    return {otherwise: text}
