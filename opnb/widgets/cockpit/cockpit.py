@@ -79,7 +79,7 @@ class Cockpit(LinkedWidget):
             Asks(link, bot),
             history,
             Tasks(link, bot, chat, self._recording, history),
-            Talk(link, bot),
+            Talk(link, bot, chat.send),
             StudioDoor(link, bot, review, capturing),
         ]:
             self.on_close(panel.close)

@@ -1,6 +1,7 @@
 """The Talk button. Audio goes to and from the view that last pressed it, and the key stays in the kernel."""
 
-from opnb.agents.agent import agent_of
+from collections.abc import Callable
+
 from opnb.agents.run import AgentRun
 from opnb.agents.voice import Voice, VoiceError
 from opnb.macro.controller import Controller
@@ -9,14 +10,16 @@ from opnb.widgets.link import Link, Request
 
 
 class Talk(Panel):
-    def __init__(self, link: Link, bot: Controller) -> None:
+    def __init__(self, link: Link, bot: Controller, hand_over: Callable[[str], AgentRun]) -> None:
         super().__init__(link, bot)
+        self._hand_over = hand_over
         self._voice: Voice | None = None
         self._view: str | None = None
         # No lane: none of these blocks, and a spoken "stop" must not queue behind other work.
         link.on("voice.press", self._press, lane=None)
         link.on("voice.audio", self._hear, lane=None)
         link.on("voice.release", self._release, lane=None)
+        link.beating.subscribe(self._keep_view)
         link.left.subscribe(lambda view: view == self._view and self.close())
 
     def close(self) -> None:
@@ -39,10 +42,10 @@ class Talk(Panel):
         voice.failed.subscribe(lambda text: emit("problem", text, view=view))
         return voice
 
-    def _hand_over(self, task: str) -> AgentRun:
-        if agent := agent_of(self.bot):
-            return agent.send(task)
-        raise VoiceError("There is no agent to do it. Make one with opnb.Agent(driver, bot).")
+    def _keep_view(self, _: None) -> None:
+        """A hidden tab's timers slow down, and it would be forgotten before its result was spoken."""
+        if (voice := self._voice) and voice.state != "idle":
+            self.link.emit("voice.ping", view=self._view)
 
     def _hear(self, request: Request) -> None:
         voice = self._voice

@@ -90,6 +90,7 @@ export function voice(shell) {
   link.on("voice.play", (_, [audio]) => finish || player.play(audio));
   link.on("voice.hush", () => player.hush());
   link.on("voice.state", (state) => (talk.dataset.state = state));
+  link.on("voice.ping", () => link.send("ping"));
   link.watch("connection", (now) => now === "open" || finish?.());
   shell.voice.append(talk);
 }
