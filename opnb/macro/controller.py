@@ -1,7 +1,7 @@
 """The Controller: a surface, a map and the watchers, which outlive the runs that use them."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, Literal
 from weakref import WeakMethod, finalize
@@ -123,13 +123,18 @@ class Controller(DirectCalls):
         macro: Macro | Step,
         *,
         paused: bool = False,
+        despite: Iterable[Watcher] = (),
         params: Mapping[str, Any] | None = None,
         max_steps: int | None = None,
         max_seconds: float | None = None,
         max_idle: int | None = MAX_IDLE,
     ) -> Run:
-        """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited."""
+        """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited.
+
+        A macro that deals with what a watcher saw can run `despite` it, until its condition has cleared.
+        """
         run = self._prepare(macro, params, max_steps, max_seconds, max_idle)
+        run.stage.lookout.excused = set(despite)
         run.launch(background=True, check=True, paused=paused)
         return run
 

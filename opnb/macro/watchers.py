@@ -65,6 +65,8 @@ class Lookout:
     def __init__(self, judge_from_now: Callable[[Condition], Judge]) -> None:
         self._judge_from_now = judge_from_now
         self._vigils: dict[Watcher, _Vigil] = {}
+        self.excused: set[Watcher] = set()
+        """These do not fire until their condition has once been false."""
 
     def forget(self) -> None:
         self._vigils.clear()
@@ -77,6 +79,9 @@ class Lookout:
             vigil = self._vigils[watcher]
             if not _holds(watcher, vigil.judge):
                 vigil.in_a_row = 0
+                self.excused.discard(watcher)
+                continue
+            if watcher in self.excused:
                 continue
             judge, condition = vigil.judge, watcher.watch.condition
             if any(map(is_relative, condition.leaves)):

@@ -54,6 +54,8 @@ class Play:
     trusted: bool = False
     ops: list[Data] = field(default_factory=list)
     run: Run | None = None
+    woken_by: str = ""
+    """The watcher that made the run yield."""
 
 
 @dataclass
@@ -162,6 +164,7 @@ def play(call: Call, playing: Play) -> Data:
     plays.pop(run.id, None)
     if not run.ok:
         plays[run.id] = playing
+        playing.woken_by = witness.watcher if run.status == "yielded" else ""
         for old in list(plays)[:-_RESUMABLE]:
             del plays[old]
         data |= {"run": run.id, "detail": _detail(run, reason_given or "", call.lens)}
@@ -176,7 +179,11 @@ def _run_to_end(call: Call, playing: Play) -> Run:
         run = playing.run.resume()
     else:
         limit = playing.macro.root.max_seconds
-        run = playing.run = call.bot.start(playing.macro, max_seconds=WALL_CLOCK if limit is None else None)
+        # The watcher that woke the agent would otherwise cut short the very macro that deals with it.
+        woken_by = {each.woken_by for each in call.box.unfinished.values()}
+        told = [each for each in call.bot.watchers if each.name in woken_by and each.watch.then == "yield"]
+        seconds = WALL_CLOCK if limit is None else None
+        run = playing.run = call.bot.start(playing.macro, despite=told, max_seconds=seconds)
     call.run = run
     with suppress(Stopped):
         while not run.done:
