@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from opnb.agents.conductor import Conductor
 from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import choose
+from opnb.agents.drivers.scripted import Script
 from opnb.agents.events import PromptKind
 from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
@@ -38,7 +39,8 @@ class Agent:
 
     `driver` is a vendor's CLI on your own login ("claude", "codex" or "gemini"), an API
     ("anthropic:MODEL", "openai:MODEL" or "google:MODEL"), "local:MODEL" with the `base_url` of an
-    OpenAI-compatible server, or any pydantic-ai Model. `sites` confines the agent to those sites.
+    OpenAI-compatible server, any pydantic-ai Model, or a generator function that stands in for a model.
+    `sites` confines the agent to those sites.
 
     Each run ends at `max_steps` tool calls, `max_tokens` read and written, or `max_seconds`; None lifts
     a budget. A driver that is silent for `stall_seconds` has failed. A `conversation` name reopens that
@@ -50,7 +52,7 @@ class Agent:
 
     def __init__(
         self,
-        driver: "str | Model",
+        driver: "str | Model | Script",
         controller: Controller,
         macros: Iterable[Macro] | Mapping[str, Macro] = (),
         sites: str | Iterable[str] | None = None,
@@ -92,7 +94,7 @@ class Agent:
 
     def use(
         self,
-        driver: "str | Model",
+        driver: "str | Model | Script",
         model: str | None = None,
         effort: str | None = None,
         *,

@@ -149,7 +149,8 @@ class Conductor:
             if self._inbox or self._box.ending:
                 return
             self._turn = turn
-        self._meter.begin(turn)
+        if driver.uses_tokens:
+            self._meter.begin(turn)
         reusable = False
         try:
             self._watch(turn, driver)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opnb.install.packages import install_programs
 from opnb.install.programs import missing
+from tests.support import agent_clis
 
 # Each program, with the Debian package that has it.
 PROGRAMS = {
@@ -32,6 +33,7 @@ def main():
     installed = Path("node_modules/.package-lock.json")
     if not installed.exists() or installed.stat().st_mtime < Path("package-lock.json").stat().st_mtime:
         subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], check=True)
+    agent_clis.install()
 
 
 if __name__ == "__main__":

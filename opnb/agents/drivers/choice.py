@@ -1,5 +1,6 @@
 """Turning a name into a driver, and finding out which drivers this machine has."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from opnb.agents.drivers.cli import Cli
 from opnb.agents.drivers.codex import Codex
 from opnb.agents.drivers.driver import Driver, DriverInfo
 from opnb.agents.drivers.gemini import Gemini
+from opnb.agents.drivers.scripted import Script, Scripted
 from opnb.core.errors import BadArgument, suggest
 
 if TYPE_CHECKING:
@@ -19,16 +21,22 @@ if TYPE_CHECKING:
 _CLIS: dict[str, Callable[[str, str], Cli]] = {"claude": Claude, "codex": Codex, "gemini": Gemini}
 
 
-def choose(driver: "str | Model", model: str | None, effort: str | None, base_url: str | None) -> Driver:
+def choose(
+    driver: "str | Model | Script", model: str | None, effort: str | None, base_url: str | None
+) -> Driver:
     """Nothing is run or imported yet."""
     for option, value in {"model": model, "effort": effort, "base_url": base_url}.items():
         if not isinstance(value, str | None):
             raise BadArgument(f"{option} is text, not {value!r}.")
     effort = (effort or "").strip().lower()
+    if inspect.isgeneratorfunction(driver):
+        return Scripted(driver)
     if not isinstance(driver, str):
         models = sys.modules.get("pydantic_ai.models")
         if not (models and isinstance(driver, models.Model)):
-            raise BadArgument(f'A driver is a name such as "claude", or a pydantic-ai Model, not {driver!r}.')
+            raise BadArgument(
+                f'A driver is a name such as "claude", a pydantic-ai Model or a script, not {driver!r}.'
+            )
         return Api(driver.system, driver, effort)
     name, _, suffix = driver.partition(":")
     name, model = name.strip().lower(), (model or suffix).strip()

@@ -31,6 +31,7 @@ class DriverInfo:
 class Driver(ABC):
     name: str
     efforts: ClassVar[tuple[str, ...]]
+    uses_tokens: ClassVar[bool] = True
 
     def __init__(self, model: str, effort: str) -> None:
         if effort and effort not in self.efforts:

@@ -1,0 +1,46 @@
+import pytest
+
+import opnb
+from tests.support.mock_model import MockModel
+from tests.support.tabletop import Tabletop, tabletop_map
+
+
+@pytest.fixture
+def table():
+    with Tabletop(apple=[(40, 40), (100, 40), (160, 40)], basket=[(260, 120)]) as table:
+        yield table
+
+
+@pytest.fixture
+def bot(table, tmp_path, monkeypatch):
+    (tmp_path / "maps").mkdir()
+    monkeypatch.chdir(tmp_path)
+    return opnb.Controller(table, tabletop_map())
+
+
+@pytest.fixture
+def events(bot):
+    seen = []
+    bot.events.subscribe(seen.append)
+    return seen
+
+
+@pytest.fixture
+def model():
+    with MockModel() as model:
+        yield model
+
+
+@pytest.fixture
+def hire(bot, model):
+    """Makes Agents on the mock model, and ends their runs afterwards."""
+    agents = []
+
+    def hire(driver="local:mock", **options):
+        agents.append(opnb.Agent(driver, bot, base_url=model.url, **options))
+        return agents[-1]
+
+    yield hire
+    for agent in agents:
+        agent.cancel()
+        assert not agent.last_run or agent.last_run.over.wait(30)

@@ -1,0 +1,126 @@
+"""Finding drivers, and what becomes of a CLI that misbehaves. The CLIs here are scripts of the test's own."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+import opnb
+from opnb.agents.drivers import advice
+from tests.support.processes import alive
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).parents[3]
+INIT = '{"type":"system","subtype":"init","session_id":"s1","mcp_servers":[{"status":"connected"}]}'
+STUBBORN = """trap '' TERM
+(setsid sleep 300 & echo $! >{pids}.new)
+echo $$ >>{pids}.new && mv {pids}.new {pids}
+sleep 300"""
+
+
+@pytest.fixture
+def fake(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPNB_AGENT_PATH", str(tmp_path))
+
+    def fake(script, name="claude"):
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    return fake
+
+
+@pytest.fixture
+def stubborn(fake, tmp_path):
+    """A CLI that ignores SIGTERM and starts a daemon. Returns the function that waits for both."""
+    pids = tmp_path / "pids"
+    fake(STUBBORN.format(pids=pids))
+    return lambda: eventually(pids.exists, 120) and [psutil.Process(int(n)) for n in pids.read_text().split()]
+
+
+def test_with_no_driver_it_says_how_to_get_each(bot):
+    said = advice(opnb.available_drivers())
+    ways = ["npm install -g @anthropic-ai/claude-code", "codex login", "ANTHROPIC_API_KEY", "OPNB_LOCAL_URL"]
+    assert [way for way in ways if way not in said] == []
+    for driver, way in zip(["claude", "codex", "anthropic:any", "local"], ways, strict=True):
+        assert way in opnb.Agent(driver, bot).run("Hello", check=False).reason
+
+
+def test_an_installed_cli_is_ready_once_it_is_logged_in(fake):
+    fake("exit 1", "claude")
+    fake('[ "$*" = "login status" ]', "codex")
+    claude, codex, gemini, *_ = drivers = opnb.available_drivers()
+    assert (claude.ready, codex.ready, gemini.ready, advice(drivers)) == (False, True, False, "")
+    assert "is not logged in" in claude.advice
+
+
+@pytest.mark.parametrize(
+    ("driver", "options", "problem"),
+    [
+        ("claud", {}, "Did you mean 'claude'"),
+        (None, {}, "A driver is a name"),
+        ("claude", {"effort": "extreme"}, "no effort 'extreme'"),
+        ("codex", {"model": "--yolo"}, "no model name"),
+        ("gemini", {"base_url": "http://127.0.0.1:1"}, "its own login"),
+        ("local", {"base_url": "127.0.0.1:8080"}, "base_url is an address"),
+        ("claude", {"max_tokens": -1}, "max_tokens must be"),
+        ("claude", {"stall_seconds": None}, "stall_seconds must be"),
+    ],
+)
+def test_a_bad_argument_is_refused_at_once(driver, options, problem, bot):
+    with pytest.raises(opnb.BadArgument, match=problem):
+        opnb.Agent(driver, bot, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "problem"),
+    [
+        (
+            "claude",
+            "echo nonsense; echo '[1]'; echo out of memory >&2; kill -9 $$",
+            "status 137.*out of memory",
+        ),
+        ("claude", f"echo '{INIT}'", "status 0 before its turn was over"),
+        ("claude", f"echo '{INIT.replace('connected', 'failed')}'; sleep 300", "did not connect to opnb's"),
+        ("gemini", """echo '{"type":"message","role":"assistant","content":"Hi"}'""", "did not connect"),
+    ],
+)
+def test_a_dead_or_toolless_cli_is_a_clear_error(name, script, problem, fake, bot):
+    fake(script, name)
+    with pytest.raises(opnb.AgentFailed, match=problem):
+        opnb.Agent(name, bot).run("Hello")
+
+
+def test_a_cli_is_given_no_secret_and_its_token_is_on_no_command_line(fake, bot, tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHARD_PIN", "k7-quince-41")
+    fake(f'{{ env; cat; }} >{tmp_path}/given; {{ echo "$@"; cat mcp.json; }} >{tmp_path}/open')
+    opnb.Agent("claude", bot, secrets=["orchard_pin"]).run("Type k7-quince-41", check=False)
+    given = (tmp_path / "given").read_text()
+    assert "Type <orchard_pin>" in given
+    assert "quince" not in given
+    assert given.partition("OPNB_TOKEN=")[2].split()[0] not in (tmp_path / "open").read_text()
+
+
+def test_a_stubborn_cli_leaves_no_process(stubborn, bot):
+    agent = opnb.Agent("claude", bot)
+    run = agent.start("Hello")
+    processes = stubborn()
+    agent.stall_seconds = 0.1
+    assert "has stalled" in run.wait(check=False).reason
+    assert not list(filter(alive, processes))
+
+
+def test_no_process_outlives_a_killed_kernel(stubborn):
+    script = (
+        "import opnb; from tests.support.tabletop import Tabletop\n"
+        "opnb.Agent('claude', opnb.Controller(Tabletop())).run('Hello')"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as kernel:
+        try:
+            processes = [*stubborn(), *psutil.Process(kernel.pid).children(recursive=True)]
+            folder = Path(processes[0].cwd())
+        finally:
+            kernel.kill()
+    eventually(lambda: not list(filter(alive, processes)))
+    assert not folder.exists()
