@@ -31,12 +31,18 @@ function describeControl({ point, key, shift, element }) {
     const { display } = getComputedStyle(node);
     if (display === "none" && !hiddenToo) return "";
     const slotted = node.assignedNodes?.() ?? [];
+    /** @type {Node[]} */
     const children = slotted.length ? slotted : [...(node.shadowRoot ?? node).childNodes];
     const [before, after] = ["::before", "::after"].map(
       (part) => getComputedStyle(node, part).content.match(/^"(.*)"$/)?.[1] ?? "",
     );
-    const text = [before && `${before} `, ...children.map((child) => content(child, hiddenToo)), after && ` ${after}`].join("");
-    const own = node.matches("input") && node.matches(BUTTON) ? node.value || node.alt || node.type : node.alt;
+    const text = [
+      before && `${before} `,
+      ...children.map((child) => content(child, hiddenToo)),
+      after && ` ${after}`,
+    ].join("");
+    const own =
+      node.matches("input") && node.matches(BUTTON) ? node.value || node.alt || node.type : node.alt;
     const name = node.ariaLabel || own || (text.trim() ? "" : node.title);
     const whole = name && !text.includes(name) ? ` ${name} ${text}` : text;
     return ["inline", "contents"].includes(display) && !node.matches("br") ? whole : ` ${whole} `;
@@ -46,7 +52,10 @@ function describeControl({ point, key, shift, element }) {
   function names(node) {
     const root = node.getRootNode();
     const ids = node.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-    const sources = [...ids.map((/** @type {string} */ id) => root.getElementById(id)), ...(node.labels ?? [])];
+    const sources = [
+      ...ids.map((/** @type {string} */ id) => root.getElementById(id)),
+      ...(node.labels ?? []),
+    ];
     const given = sources.map((source) => (source ? content(source, true) : "")).join(" ");
     if (isField(node)) return [given, node.ariaLabel, node.placeholder, node.title];
     const text = content(node);
@@ -59,7 +68,8 @@ function describeControl({ point, key, shift, element }) {
     for (let node = start; node; node = parent(node)) {
       const field = node.matches("label") ? node.control : node;
       if (field && isField(field)) return { labels: [] };
-      if (node.matches(CONTROL)) return { labels: [...names(node), ...(node.control ? names(node.control) : [])], node };
+      if (node.matches(CONTROL))
+        return { labels: [...names(node), ...(node.control ? names(node.control) : [])], node };
     }
     // Any element can have a handler, so a few words are taken for a label.
     /** @type {string[]} */
@@ -68,7 +78,7 @@ function describeControl({ point, key, shift, element }) {
       if (node.querySelector(CONTROL) || node.querySelectorAll("*").length > 20) break;
       const pointed = getComputedStyle(node).cursor === "pointer" || node.onclick;
       if (pointed || (node === start && isShort(content(node)))) labels = [...labels, ...names(node)];
-      else if (node === start && node.innerText?.trim()) return { labels };
+      else if (node === start && content(node).trim()) return { labels };
       if (!pointed) break;
     }
     return { labels, node: start };
@@ -82,7 +92,9 @@ function describeControl({ point, key, shift, element }) {
     if (submits.length) return names(submits[0]);
     const own = [...names(field), field.enterKeyHint, field.form?.ariaLabel];
     for (let node = parent(field), depth = 0; node && depth < 6; node = parent(node), depth++) {
-      const near = [...(node.shadowRoot ?? node).querySelectorAll(BUTTON)].filter((each) => each.checkVisibility());
+      const near = [...(node.shadowRoot ?? node).querySelectorAll(BUTTON)].filter((each) =>
+        each.checkVisibility(),
+      );
       if (node.matches("body") && near.length > 3) break;
       if (near.length) return [...own, ...near.flatMap(names)];
     }
@@ -95,7 +107,8 @@ function describeControl({ point, key, shift, element }) {
       const newline = shift && !node.matches("input");
       return { labels: key === "Enter" && !newline ? submitted(node) : [] };
     }
-    if (key === "Enter" && node.matches("input:is([type=checkbox], [type=radio])")) return { labels: submitted(node) };
+    if (key === "Enter" && node.matches("input:is([type=checkbox], [type=radio])"))
+      return { labels: submitted(node) };
     const active = node.getRootNode().getElementById(node.getAttribute("aria-activedescendant"));
     if (node.matches("body, html")) return { labels: [], node: node.querySelector("canvas") };
     return clicked(active ?? node);
@@ -112,8 +125,14 @@ function describeControl({ point, key, shift, element }) {
     if (!point) return { frame: target };
     const box = target.getBoundingClientRect();
     const style = getComputedStyle(target);
-    const x = ((point[0] - box.x) * target.offsetWidth) / box.width - target.clientLeft - parseFloat(style.paddingLeft);
-    const y = ((point[1] - box.y) * target.offsetHeight) / box.height - target.clientTop - parseFloat(style.paddingTop);
+    const x =
+      ((point[0] - box.x) * target.offsetWidth) / box.width -
+      target.clientLeft -
+      parseFloat(style.paddingLeft);
+    const y =
+      ((point[1] - box.y) * target.offsetHeight) / box.height -
+      target.clientTop -
+      parseFloat(style.paddingTop);
     return { frame: target, point: [x, y] };
   }
 

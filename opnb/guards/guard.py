@@ -14,12 +14,12 @@ from opnb.core.geometry import Point
 from opnb.core.secrets import redact
 from opnb.core.stop import Cancel
 from opnb.guards.approvals import approvals_of
-from opnb.guards.intent import Intent, Intents, is_press
+from opnb.guards.intent import Intent, Intents
 from opnb.guards.reach import Reach
 from opnb.guards.words import RISKY_WORDS, first_of, listed, plain
 from opnb.macro.controller import Controller
 from opnb.surfaces.browser import Browser, loop
-from opnb.surfaces.inputs import Input
+from opnb.surfaces.inputs import Input, Move
 from opnb.surfaces.surface import Surface
 
 _SHOWN_CHARACTERS = 300
@@ -63,11 +63,11 @@ class Guard:
 
     def __enter__(self) -> Self:
         self._attach()
+        self._arm(not _trusted.get())
         if self._filtering and not self._filtering.done():
             loop.wait(self._filtering)
         with self._lock:
             self._holds += 1
-            self._armed = not _trusted.get()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,20 +77,21 @@ class Guard:
     def close(self) -> None:
         """Leave the surface to its user. It can be held again."""
         with self._lock:
-            self._armed = False
             if not self._holds:
+                self._armed = False
                 self._attached.close()
                 self._surface = None
 
     @contextmanager
     def trusted(self) -> Iterator[None]:
         """For the user's own macros and functions: nothing that this thread does or starts is judged."""
-        token, self._armed = _trusted.set(True), False
+        token = _trusted.set(True)
+        self._arm(False)
         try:
             yield
         finally:
             _trusted.reset(token)
-            self._armed = self.guarding
+            self._arm(self.guarding)
 
     def check_page(self) -> None:
         """Raise Blocked if the active tab shows what may not be reached. Call it before showing it."""
@@ -130,8 +131,8 @@ class Guard:
         return self._holds > 0 and not _trusted.get()
 
     def inspect(self, event: Acted | Input, cancel: Cancel) -> None:
-        self._armed = self.guarding
-        if not self._armed:
+        self._arm(self.guarding)
+        if not self.guarding:
             return
         if isinstance(event, Acted):
             self._approved.clear()
@@ -141,14 +142,20 @@ class Guard:
 
     def judge(self, intent: Intent, cancel: Cancel) -> None:
         """The screen can change while the user thinks, so after each approval the control is read again."""
-        while risky := self._first_risky(intent.labels()):
-            label, word = risky
-            self._ask(_approval(intent.action, label, word, intent.point), cancel)
-            self._approved.add(label)
-            self._armed = True
+        while risky := self._risky(intent.labels()):
+            word = next(iter(risky.values()))
+            self._ask(_approval(intent.action, " / ".join(risky), word, intent.point), cancel)
+            self._approved.update(risky)
+            self._arm(True)
 
     def admit(self, url: str, *, document: bool) -> list[str]:
         return self.reach.check(url, document=document) if self._armed else []
+
+    def answered(self, url: str, address: str) -> None:
+        self.reach.note_answer(url, address)
+
+    def private_origins(self) -> list[str] | None:
+        return list(self._opened()) if self._armed and not self.reach.local else None
 
     def refused(self, error: Blocked, *, tab: bool) -> None:
         self.controller.events.emit(Notice(kind="blocked", text=str(error)))
@@ -158,9 +165,9 @@ class Guard:
     def _ask(self, approval: ApprovalAsked, cancel: Cancel) -> None:
         self.approvals.ask(approval, cancel)
 
-    def _first_risky(self, labels: list[str]) -> tuple[str, str] | None:
+    def _risky(self, labels: list[str]) -> dict[str, str]:
         fresh = (label for label in labels if label not in self._approved)
-        return next(((label, word) for label in fresh if (word := first_of(self.words, label))), None)
+        return {label: word for label in fresh if (word := first_of(self.words, label))}
 
     def _check_gesture(self, gesture: Acted) -> None:
         browser = self._surface
@@ -187,18 +194,28 @@ class Guard:
             surface.inspectors.append(self)
             undo.callback(surface.inspectors.remove, self)
             undo.callback(self.controller.events.subscribe(self._follow))
-            undo.callback(surface.steered.subscribe(lambda event: is_press(event) and self._stand_down()))
+            undo.callback(surface.steered.subscribe(self._on_steered))
             if isinstance(surface, Browser):
                 self._filtering = surface.traffic.add(self)
                 undo.callback(surface.traffic.remove, self)
-                undo.callback(surface.traffic.steered.subscribe(lambda _: self._stand_down()))
+                undo.callback(surface.traffic.steered.subscribe(lambda _: self._arm(False)))
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, SurfaceChanged) and self._surface not in (None, self.controller.surface):
             self._attach()
+        elif isinstance(event, SurfaceChanged) and isinstance(self._surface, Browser):
+            self._surface.traffic.refresh()
 
-    def _stand_down(self) -> None:
-        self._armed = False
+    def _on_steered(self, event: Input) -> None:
+        if not isinstance(event, Move) and getattr(event, "down", True):
+            self._arm(False)
+
+    def _arm(self, armed: bool) -> None:
+        """Switch the guarding of requests on or off."""
+        changed, self._armed = armed != self._armed, armed
+        browser = self._surface
+        if changed and isinstance(browser, Browser) and (refreshing := browser.traffic.refresh()):
+            loop.wait(refreshing)
 
     def __repr__(self) -> str:
         sites = f" sites={self.reach.sites}" if self.reach.sites else ""

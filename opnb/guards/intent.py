@@ -9,7 +9,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.guards import in_page, on_screen
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.inputs import Button, Input, Key, Move, Typed
+from opnb.surfaces.inputs import Button, Input, Key, Typed
 from opnb.surfaces.keys import CONTROL_CHARACTERS, MODIFIERS
 from opnb.surfaces.surface import Surface
 
@@ -89,7 +89,3 @@ class Intents:
 def _question(browser: Browser) -> list[str]:
     prompt = browser.prompt
     return [prompt.message] if prompt and prompt.kind in ("confirm", "prompt") else []
-
-
-def is_press(event: Input) -> bool:
-    return not isinstance(event, Move) and getattr(event, "down", True)

@@ -20,8 +20,8 @@ def at_point(frame: Frame, point: Point, within: Box | None = None) -> list[str]
     """The lines on the button's face that holds the point; or with no such face, the line under it."""
     dx, dy = (round(side * frame.scale) for side in _REACH)
     area = frame.clip((point.x - dx, point.y - dy, 2 * dx, 2 * dy))
-    if within:
-        area = area.clip(within.union(Box(*point, 1, 1))) or area
+    if within and within.contains(point):
+        area = area.clip(within) or area
     face = _face(frame, point, area)
     lines = Text().lines(frame, area)
     chosen = [line for line in lines if face and face.contains(line.center)]

@@ -61,7 +61,8 @@ class Reach:
     ) -> None:
         self.sites = listed(sites or ())
         self._sites = [_site(site) for site in self.sites]
-        self._opened, self._local, self._advice = opened, local, advice
+        self._opened, self.local, self._advice = opened, local, advice
+        self._answered_privately: set[str] = set()
         self._resolve = lru_cache(1024)(lambda host, _period: addresses.resolve(host))
 
     def check(self, url: str, *, document: bool = True, look_up: bool = True) -> list[str]:
@@ -75,17 +76,23 @@ class Reach:
             )
         if document and self._sites and not any(site.holds(place) for site in self._sites):
             raise _blocked(url, f"it is not on the sites of this task. Stay on {', '.join(self.sites)}.")
-        if self._local or place in map(place_of, self._opened()):
+        if self.local or place in map(place_of, self._opened()):
             return []
         found = addresses.spelt_out(place.host)
         if not found and look_up:
             found = self._resolve(place.host, time.monotonic() // _MEMORY_SECONDS)
             # Behind a proxy, public names often resolve only there.
-            if not found and not getproxies().keys() & {"http", "https"}:
+            if not found and not _behind_proxy():
                 raise _blocked(url, "its name does not resolve. Check the address and the network.")
-        if any(map(addresses.is_private, found)):
+        if place.host in self._answered_privately or any(map(addresses.is_private, found)):
             raise _blocked(url, f"it is a private address. {self._advice}")
         return [str(address) for address in found]
+
+    def note_answer(self, url: str, address: str) -> None:
+        """A name can give the browser another address than it gave us. If that is private, so is the name."""
+        place, actual = place_of(url), addresses.literal(address.strip("[]"))
+        if place and actual and addresses.is_private(actual) and not _behind_proxy():
+            self._answered_privately.add(place.host)
 
     def _is_opened_file(self, url: str, document: bool) -> bool:
         """A file that the user opened, or a script or picture that it loads from its own folder."""
@@ -94,6 +101,10 @@ class Reach:
         path, opened = _path(url), [_path(each) for each in self._opened() if each.startswith("file:")]
         beside = any(path.startswith(posixpath.dirname(each).rstrip("/") + "/") for each in opened)
         return path in opened or (beside and not document)
+
+
+def _behind_proxy() -> bool:
+    return bool(getproxies().keys() & {"http", "https", "all"})
 
 
 def _path(url: str) -> str:

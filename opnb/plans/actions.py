@@ -171,7 +171,7 @@ class Actions:
         if unicodedata.normalize("NFC", step.contains) not in unicodedata.normalize("NFC", text):
             raise StepFailed(
                 f"{step.selector!r} does not contain {redact(step.contains)!r}. It says "
-                f"{redact(text)[:_SHOWN_CHARACTERS]!r}. If the text comes later, put observeStable before this."
+                f"{redact(text)[:_SHOWN_CHARACTERS]!r}. If it comes later, put observeStable first."
             )
 
     def _observe(self, step: schema.ObserveStable, entry: Entry) -> None:

@@ -12,7 +12,11 @@ const elements = {
       while (hit?.shadowRoot && ![null, hit].includes(hit.shadowRoot.elementFromPoint(x, y))) {
         hit = hit.shadowRoot.elementFromPoint(x, y);
       }
-      for (let /** @type {any} */ node = hit; node; node = node.assignedSlot ?? node.parentNode ?? node.host) {
+      for (
+        let /** @type {any} */ node = hit;
+        node;
+        node = node.assignedSlot ?? node.parentNode ?? node.host
+      ) {
         if (node === whole || node.control === element) return true;
       }
       return false;
@@ -24,9 +28,16 @@ const elements = {
       for (const part of element.getClientRects()) {
         const [left, top] = [Math.max(part.left, 0), Math.max(part.top, 0)];
         const [right, bottom] = [Math.min(part.right, innerWidth), Math.min(part.bottom, innerHeight)];
-        for (const [across, down] of [[2, 2], [1, 2], [3, 2], [2, 1], [2, 3]]) {
+        for (const [across, down] of [
+          [2, 2],
+          [1, 2],
+          [3, 2],
+          [2, 1],
+          [2, 3],
+        ]) {
           const [x, y] = [left + ((right - left) * across) / 4, top + ((bottom - top) * down) / 4];
-          if (right > left && bottom > top && lands(x, y)) return [(x - box.x) / box.width, (y - box.y) / box.height];
+          if (right > left && bottom > top && lands(x, y))
+            return [(x - box.x) / box.width, (y - box.y) / box.height];
         }
       }
     }
@@ -37,10 +48,16 @@ const elements = {
   field(element) {
     const field = element.closest("label")?.control ?? element;
     const ids = field.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
-    const labels = [...(field.labels ?? []), ...ids.map((/** @type {string} */ id) => field.getRootNode().getElementById(id))];
+    const labels = [
+      ...(field.labels ?? []),
+      ...ids.map((/** @type {string} */ id) => field.getRootNode().getElementById(id)),
+    ];
     const attributes = ["type", "autocomplete", "name", "id", "placeholder", "aria-label", "title"];
     const masked = getComputedStyle(field).getPropertyValue("-webkit-text-security") !== "none";
-    const texts = [...attributes.map((name) => field.getAttribute(name)), ...labels.map((label) => label?.textContent)];
+    const texts = [
+      ...attributes.map((name) => field.getAttribute(name)),
+      ...labels.map((label) => label?.textContent),
+    ];
     return [...texts, masked && "password"].filter(Boolean).join(" | ");
   },
 
@@ -61,7 +78,9 @@ const elements = {
           (wanted.index ?? option.index) === option.index,
       );
     const found = choices.map((choice) =>
-      typeof choice === "object" ? find(choice) : (find({ value: `${choice}` }) ?? find({ label: `${choice}` })),
+      typeof choice === "object"
+        ? find(choice)
+        : (find({ value: `${choice}` }) ?? find({ label: `${choice}` })),
     );
     return found.every(Boolean) ? found.map((option) => [option?.index, option?.label]) : null;
   },

@@ -103,7 +103,8 @@ class PlanReport:
         title = escape(f"{data['name']}: {self.status}")
         facts = f"From {data['startedAt']} to {data['finishedAt']}\nFinal URL: {self.final_url}"
         parts = [
-            "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>",
+            "<!doctype html><html lang=en><meta charset=utf-8>",
+            "<meta name=viewport content='width=device-width'>",
             "<meta http-equiv=Content-Security-Policy",
             " content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1><pre>{escape(facts)}</pre>",

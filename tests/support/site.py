@@ -18,7 +18,7 @@ class Site:
             def do_GET(self):
                 site._respond(self)
 
-            do_POST = do_GET
+            do_POST = do_CONNECT = do_GET
 
             def log_message(self, *_):
                 pass

@@ -142,6 +142,7 @@ async def _launch(
     folder = launch.profile
     if launch.window:
         folder = folder or launch.window.scratch / "profile"
+    if folder:
         profile.decline_offers(folder)
     try:
         return await playwright.chromium.launch_persistent_context(

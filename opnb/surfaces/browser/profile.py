@@ -11,6 +11,7 @@ from opnb.core.errors import BadFile, SurfaceBusy
 from opnb.core.files import PathLike, read_bytes, write_atomically
 
 _EXIT_PATIENCE = 2.0
+_NEVER_PRELOAD = 2
 _MAX_PREFERENCES_BYTES = 64 * 2**20
 
 _OFFERS = (
@@ -54,6 +55,8 @@ def decline_offers(folder: Path) -> None:
         for offer in _OFFERS:
             group, _, name = offer.rpartition(".")
             (preferences.setdefault(group, {}) if group else preferences)[name] = False
+        # What a page preloads is sent past every interception, and so past the guards.
+        preferences.setdefault("net", {})["network_prediction_options"] = _NEVER_PRELOAD
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise BadFile(path, "is damaged. Delete it: the profile's logins are kept elsewhere.") from error
     write_atomically(path, json.dumps(preferences).encode())

@@ -29,7 +29,7 @@ class Relay:
         self._proxies = {
             scheme: urlsplit(proxy if "://" in proxy else f"http://{proxy}")
             for scheme in ("http", "https")
-            if (proxy := proxies.get(scheme))
+            if (proxy := proxies.get(scheme) or proxies.get("all"))
         }
 
     async def start(self) -> list[str]:
@@ -73,10 +73,11 @@ class Relay:
     async def _connect(self, host: str, port: int) -> Stream:
         place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         addresses = await self._admit(f"ws://{place}")
+        proxy = self._proxies.get("https")
         # Chromium takes these names for loopback, whatever the system's resolver says.
         if host.rstrip(".").rpartition(".")[2] == "localhost":
             addresses = ["127.0.0.1", "::1"]
-        elif (proxy := self._proxies.get("https")) and not (_is_loopback(host) or proxy_bypass(host)):
+        elif proxy and proxy.scheme == "http" and not (_is_loopback(host) or proxy_bypass(host)):
             return await _tunnel(await asyncio.open_connection(proxy.hostname, proxy.port or 80), place)
         *earlier, last = addresses or [host]
         for address in earlier:

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -35,6 +35,7 @@ class Tabs:
     ) -> None:
         self.viewport = viewport
         self.open: list[LiveTab] = []
+        self.guarded: Callable[[], bool] = lambda: False
         self.first_window: int | None = None
         self.shown: tuple[LiveTab, Viewport] | None = None
         """The tab that has been brought to the front, and the viewport that it was given."""
@@ -175,7 +176,7 @@ class Tabs:
     def _tab(self, page: Page) -> LiveTab:
         if known := next((tab for tab in self.open if tab.page is page), None):
             return known
-        tab = LiveTab(next(self._ids), page, self._events)
+        tab = LiveTab(next(self._ids), page, self._events, self.guarded)
         self.open = [*self.open, tab]
         self._inputs[tab] = TabInput(tab)
         page.on("close", lambda _: self._on_close(tab))

@@ -7,12 +7,14 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Response
 
 from opnb.core.errors import Blocked
 from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.chromium import Chromium
 from opnb.surfaces.browser.relay import Relay
+from opnb.surfaces.browser.socket_rules import SocketRules
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
@@ -25,6 +27,12 @@ class Filter(Protocol):
     def admit(self, url: str, *, document: bool) -> list[str]:
         """Raise Blocked, or give the addresses that were judged. It is called on a worker thread."""
 
+    def answered(self, url: str, address: str) -> None:
+        """A page or frame came from this IP address."""
+
+    def private_origins(self) -> list[str] | None:
+        """The only private origins that it admits, or None if it admits all."""
+
     def refused(self, error: Blocked, *, tab: bool) -> None:
         """`tab` is whether a whole tab was going there, rather than something inside a page."""
 
@@ -35,6 +43,9 @@ class Traffic:
         """A person is about to navigate."""
         self._chromium, self._tabs = chromium, tabs
         self._filters: list[Filter] = []
+        self._listening = False
+        tabs.guarded = lambda: self._private_origins() is not None
+        self._socket_rules = SocketRules(tabs)
         self._relay = Relay(lambda url: self._admit(url, document=False))
 
     def add(self, filter: Filter) -> Future[None]:
@@ -45,6 +56,10 @@ class Traffic:
     def remove(self, filter: Filter) -> None:
         self._filters = [other for other in self._filters if other is not filter]
         loop.submit(self._intercept())
+
+    def refresh(self) -> Future[None] | None:
+        """A filter's `private_origins` or the active tab has changed, which matters when attached."""
+        return None if self._chromium.launch else loop.submit(self._set_socket_rules())
 
     async def switches(self) -> list[str]:
         return await self._relay.start() if self._chromium.launch else []
@@ -60,9 +75,20 @@ class Traffic:
     async def _intercept(self) -> None:
         if not self._chromium.alive:
             return
+        if self._listening != bool(self._filters):
+            self._listening, context = not self._listening, self._chromium.context
+            (context.on if self._listening else context.remove_listener)("response", self._on_response)
         await self._chromium.cdp.send("Fetch.enable", _EVERYTHING if self._filters else _NOTHING)
-        if self._filters and not self._chromium.launch:
-            await asyncio.gather(*map(_renew_loaders, self._tabs.open))
+        if not self._chromium.launch:
+            await asyncio.gather(*map(_renew_loaders, self._tabs.open if self._filters else ()))
+            await self._set_socket_rules()
+
+    async def _set_socket_rules(self) -> None:
+        await self._socket_rules.allow_only(self._private_origins())
+
+    def _private_origins(self) -> list[str] | None:
+        limits = (filter.private_origins() for filter in self._filters)
+        return next((each for each in limits if each is not None), None)
 
     async def _decide(self, paused: dict[str, Any]) -> None:
         url, document = paused["request"]["url"], paused["resourceType"] == "Document"
@@ -75,6 +101,12 @@ class Traffic:
         with suppress(PlaywrightError):
             await self._chromium.cdp.send(command, {"requestId": paused["requestId"], **fields})
 
+    async def _on_response(self, response: Response) -> None:
+        with suppress(PlaywrightError):
+            if response.request.is_navigation_request() and (server := await response.server_addr()):
+                for filter in self._filters:
+                    filter.answered(response.url, server["ipAddress"])
+
     async def _admit(self, url: str, *, document: bool, frame: str = "") -> list[str]:
         addresses: list[str] = []
         for filter in self._filters:
@@ -82,14 +114,18 @@ class Traffic:
                 addresses = await asyncio.to_thread(filter.admit, url, document=document) or addresses
             except Blocked as error:
                 if not await self._is_users_own(frame):
-                    filter.refused(error, tab=document and await self._is_tab(frame))
+                    filter.refused(error, tab=document and await self._turn_back(frame))
                     raise
         return addresses
 
-    async def _is_tab(self, frame: str) -> bool:
+    async def _turn_back(self, frame: str) -> bool:
+        """Whether the frame is a whole tab. A popup with no page yet would stay in front unannounced."""
+        cdp = self._chromium.cdp
         with suppress(PlaywrightError):
-            target = await self._chromium.cdp.send("Target.getTargetInfo", {"targetId": frame})
-            return bool(target["targetInfo"]["type"] == "page")
+            target = (await cdp.send("Target.getTargetInfo", {"targetId": frame}))["targetInfo"]
+            if target["type"] == "page" and not target["url"]:
+                await cdp.send("Target.closeTarget", {"targetId": frame})
+            return bool(target["type"] == "page")
         return False
 
     async def _is_users_own(self, frame: str) -> bool:

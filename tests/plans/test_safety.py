@@ -1,0 +1,138 @@
+"""What a plan is kept from doing, and what its evidence holds and leaves out."""
+
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from opnb import Frame, Macro, Secret
+from opnb.macro import click, type_text
+from tests.support.site import Site, box
+
+COUNT = "<script>clicks = 0; onclick = event => { clicks++; event.preventDefault() }</script>"
+ENTER = {"action": "press", "key": "Enter"}
+
+
+def test_risk_is_judged_from_the_element_and_not_from_the_plans_wording(run, browser):
+    html = f"<a href=# id=delete>Best sellers</a><button id=mistake>Look</button><p id=buy>Pay</p>{COUNT}"
+    report = run(
+        html, ("click", "#delete"), ("click", "#mistake"), ("extractText", "#buy"), ("hover", "#buy")
+    )
+    assert (report.ok, report.warnings, browser.evaluate("clicks")) == (True, [], 2)
+
+
+@pytest.mark.parametrize(
+    ("html", "steps"),
+    [
+        ("<button id=next>Pay now</button>", [("click", "#next", {"label": "Continue"})]),
+        ("<form><input><button>Delete</button></form>", [("fill", "input", {"value": "x"}), ENTER]),
+        (f"<button id=deleteRow {box(0, 0)}></button>", [("click", "#deleteRow")]),
+        (f"<button {box(0, 0)}>Buy</button>", [{"action": "macro", "macro": Macro(click((9, 9)))}]),
+    ],
+    ids=["neutral selector", "Enter in a form", "wordless icon", "macro"],
+)
+def test_a_risky_action_is_blocked_unless_it_is_allowed(run, browser, html, steps):
+    report = run(html + COUNT, *steps)
+    assert "--allow-risky-actions" in report.reason
+    assert browser.evaluate("clicks") == 0
+    report = run(html + COUNT, *steps, allow_risky_actions=True)
+    assert (report.ok, len(report.warnings), browser.evaluate("clicks")) == (True, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("field", "step"),
+    [
+        ("<input type=password>", ("fill", "input", {"value": "hunter22"})),
+        ("<input name=apiKey>", ("fill", "input", {"value": "hunter22"})),
+        ("<label>Card number <input></label>", ("fill", "label", {"value": "hunter22"})),
+        ("<input type=password>", {"action": "press", "key": "h"}),
+        ("<input type=password>", {"action": "macro", "macro": Macro(type_text("hunter22"))}),
+    ],
+)
+def test_a_secret_field_is_known_by_what_it_is(run, browser, field, step):
+    report = run(field, ("click", "input"), step)
+    assert [each["status"] for each in report.steps] == ["passed", "failed"]
+    assert "--allow-secret-fill" in report.reason
+    assert browser.evaluate("document.querySelector('input').value") == ""
+
+
+def test_an_allowed_secret_is_entered_but_written_nowhere(run, site, bot, out, monkeypatch):
+    monkeypatch.setenv("SHOP_PIN", "zq81zq")
+    heard = []
+    bot.events.subscribe(heard.append)
+    after = site.page(
+        "<p id=p></p><script>p.append(...new URLSearchParams(location.search).values())</script>"
+    )
+    report = run(
+        f"<form action={after}><input name=a type=password><input name=b {box(0, 50)}>"
+        "<button>Go</button></form>",
+        ("fill", "[name=a]", {"value": "xk7 &é<xk7"}),
+        ("fill", "[name=b]", {"value": {"secret": "shop_pin"}}),
+        {"action": "screenshot", "name": "form.png"},
+        ("click", "button"),
+        ("extractText", "p", {"name": "echo.txt"}),
+        ("assertText", "p", {"contains": "nothing"}),
+        allow_secret_fill=True,
+        trace=True,
+    )
+    assert any("a=xk7+%26%C3%A9%3Cxk7&b=zq81zq" in path for path in site.asked)
+    assert (out / "echo.txt").read_text() == "<secret><shop_pin>\n"
+    assert tuple(Frame.open(out / "form.png").pixels[65, 10]) == (255, 0, 255)
+    assert report.artifacts[-1].name == "trace.zip"
+    with zipfile.ZipFile(out / "trace.zip") as trace:
+        written = [trace.read(name) for name in trace.namelist() if not name.endswith("jpeg")]
+    written += [path.read_bytes() for path in out.iterdir()] + [repr(heard).encode()]
+    assert not any(secret in content for content in written for secret in (b"xk7 &", b"xk7+", b"zq81zq"))
+
+
+def test_a_secret_by_name_needs_allowing_in_a_macro_too(run):
+    report = run("", {"action": "macro", "macro": Macro(type_text(Secret("absent")))})
+    assert (report.steps, report.data["error"]["name"]) == ([], "PlanRefused")
+
+
+def test_private_addresses_are_blocked_wherever_they_turn_up(run, site):
+    with closing(Site()) as private:
+        url = private.page("private")
+        bounce = {"action": "goto", "url": site.serve(b"", status=302, location=url)}
+        for step in bounce, ("click", "a"), {"action": "goto", "url": url}:
+            assert "--allow-local" in run(f"<a href={url}>On</a>", step).reason
+        report = run(f"<img src={url}><iframe src={url}></iframe>", bounce | {"url": site.page("")})
+        assert report.ok
+        assert private.asked == []
+        assert run("", bounce, allow_local=True).final_url == url
+        assert "sites of this task" in run("", allow_local=True, sites=["shop.test"]).reason
+
+
+def test_the_failing_step_is_reported_with_its_screenshot(run, out):
+    report = run(
+        "<p>&lt;script&gt;alert(1)&lt;/script&gt;</p>",
+        ("extractText", "p"),
+        ("assertText", "p", {"contains": "Welcome"}),
+        {"action": "screenshot"},
+    )
+    failed = report.data["steps"][-1]
+    assert (failed["index"], failed["status"], failed["contains"]) == (1, "failed", "Welcome")
+    assert failed["screenshot"] in report.data["artifacts"]
+    assert Frame.open(failed["screenshot"]).size == (480, 320)
+    assert report.data["error"]["message"].startswith("steps[1] (assertText)")
+    page = report.html.read_text()
+    assert "<script" not in page
+    assert "&lt;script&gt;alert(1)" in page
+    assert "src='data:image/png;base64," in page
+
+
+def test_artifacts_stay_in_their_folder(run, out, tmp_path):
+    out.mkdir()
+    (out / "link.txt").symlink_to(outside := tmp_path / "outside.txt")
+    names = ["../../up é.txt", str(outside), "..", "Session-Report.json", "link.txt", "x" * 300]
+    report = run("<p>Hi</p>", *(("extractText", "p", {"name": name}) for name in names))
+    saved = [Path(step["artifact"]) for step in report.steps]
+    assert {path.resolve().parent for path in saved} == {out}
+    assert [path.name for path in saved[2:]] == [
+        "text-2.txt",
+        "step-Session-Report.json",
+        "link.txt",
+        "x" * 120,
+    ]
+    assert list(tmp_path.iterdir()) == [out]
