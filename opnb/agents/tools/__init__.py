@@ -9,7 +9,7 @@ from opnb.agents.tools.results import (
     ToolSpec,
     ToolStarted,
 )
-from opnb.agents.tools.toolbox import Toolbox
+from opnb.agents.tools.toolbox import Toolbox, handed_off
 
 __all__ = [
     "ControlChanged",
@@ -20,4 +20,5 @@ __all__ = [
     "ToolSpec",
     "ToolStarted",
     "Toolbox",
+    "handed_off",
 ]

@@ -7,10 +7,11 @@ from pydantic import Field
 from opnb.agents.tools import elements
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
-from opnb.core.errors import BadArgument
+from opnb.core.errors import BadArgument, Blocked
 from opnb.macro.budgets import differs
 from opnb.macro.nodes import AnyCase, Strict
 from opnb.surfaces.browser import Browser
+from opnb.surfaces.browser.tab import Tab
 
 _SNAPSHOT_CHARACTERS = 16_000
 _LONGEST_ADDRESS = 500
@@ -67,11 +68,16 @@ def tabs(call: Call, given: _Tabs) -> Data:
             if given.id is None:
                 raise BadArgument("switch needs the id of a tab.")
             browser.switch_tab(given.id)
-    listed = [
-        {"id": t.id, "title": t.title[:_LONGEST_ADDRESS], "url": t.url[:_LONGEST_ADDRESS], "active": t.active}
-        for t in browser.tabs
-    ]
-    return {"tabs": listed, "note": DATA_NOTICE}
+    return {"tabs": [_listed(call, tab) for tab in browser.tabs], "note": DATA_NOTICE}
+
+
+def _listed(call: Call, tab: Tab) -> Data:
+    try:
+        call.box.guard.reach.check(tab.url, look_up=False)
+    except Blocked:
+        return {"id": tab.id, "active": tab.active, "out_of_reach": True}
+    title, url = tab.title[:_LONGEST_ADDRESS], tab.url[:_LONGEST_ADDRESS]
+    return {"id": tab.id, "active": tab.active, "title": title, "url": url}
 
 
 class _Snapshot(Strict):

@@ -104,7 +104,7 @@ def _use_keyboard(call: Call, given: _Arguments) -> None:
 
 def _use_mouse(call: Call, given: _Arguments, before: Frame) -> Point:
     surface = call.surface
-    if given.action == "scroll" and given.coordinate is given.x is given.y is None:
+    if given.action == "scroll" and (given.coordinate, given.x, given.y) == (None, None, None):
         point = before.box.center
     else:
         point = _point(call, given.action, "coordinate", given.coordinate, given.x, given.y)

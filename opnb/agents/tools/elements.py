@@ -62,7 +62,7 @@ def _lines(nodes: list[Any], depth: int, hidden: set[str], *, in_field: bool = F
     for node in nodes:
         node = {"role": "text", "text": node} if isinstance(node, str) else node
         is_field = in_field or node["role"] in ("textbox", "spinbutton", "combobox", "searchbox")
-        words = [node["role"], *([_quoted(node["name"])] if node.get("name") else [])]
+        words = [node["role"], *([_quoted(_without(hidden, node["name"]))] if node.get("name") else [])]
         for key, value in node.items():
             if key not in _UNSAID:
                 words.append(f"[{key}]" if value is True else f"[{key}={redact(str(value))[:200]}]")
@@ -70,6 +70,13 @@ def _lines(nodes: list[Any], depth: int, hidden: set[str], *, in_field: bool = F
             words.append("(hidden)" if is_field and " ".join(text.split()) in hidden else _quoted(text))
         yield " " * min(depth, _DEEPEST_INDENT) + " ".join(words)
         yield from _lines(node.get("children", []), depth + 1, hidden, in_field=is_field)
+
+
+def _without(hidden: set[str], name: str) -> str:
+    """A name is computed from what lies inside the element or its label, fields included."""
+    for value in sorted(filter(None, hidden), key=len, reverse=True):
+        name = f" {name} ".replace(f" {value} " if len(value) < 3 else value, " (hidden) ").strip()
+    return name
 
 
 def _quoted(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, get_args
+from weakref import WeakSet
 
 from opnb.agents.tools import catalog
 from opnb.agents.tools.answering import WITH_PERSON, answer, failed, readable
@@ -36,6 +37,14 @@ from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
 from opnb.surfaces.gate import stopped_error
 from opnb.vision.map import folders
+
+_handed_off: "WeakSet[Toolbox]" = WeakSet()
+
+
+def handed_off(controller: Controller) -> "Toolbox | None":
+    """The Toolbox that is waiting for a person to hand this Controller back."""
+    waiting = (box for box in list(_handed_off) if box.handoff is not None)
+    return next((box for box in waiting if box.controller is controller), None)
 
 
 class Toolbox:
@@ -172,6 +181,7 @@ class Toolbox:
     def take_over(self, reason: str = "The user took control.") -> None:
         """Pause a macro, end any other call, and show the agent nothing until `hand_back`."""
         fresh, self.handoff = self.handoff is None, reason
+        _handed_off.add(self)
         self.controller.take_over()
         for call in self._calls[:]:
             if not call.run:

@@ -38,7 +38,8 @@ def test_elements_are_found_scrolled_to_and_used_with_real_input(box, browser, s
     browser.goto(
         site.page(
             "<input aria-label=Name value=old><select aria-label=Size><option>S<option>XL</select>"
-            "<input aria-label=Pin type=password value=typed-by-a-person>"
+            "<h1>Pin <input id=pin type=password value=typed-by-a-person></h1>"
+            "<a href=# aria-labelledby=pin>x</a>"
             f"<div style='height: 3000px'></div><iframe src='{inner}'></iframe>"
             f"<button {at(0, 100)}>Under</button><div {at(0, 90, 200, 60)}></div>"
         )
@@ -114,6 +115,7 @@ def test_sites_confine_the_agent(browser, site):
     with opnb.Toolbox(opnb.Controller(browser), sites=[site.origin]) as box:
         ok(box, "navigate", url=home)
         browser.goto(elsewhere := home.replace("127.0.0.1", "localhost"))
+        assert "localhost" not in str(ok(box, "tabs")["tabs"])
         for tool in ("snapshot", "perceive", "save_pdf"):
             assert "out of reach" in refused(box, tool)
         assert "out of reach" in refused(box, "computer", action="screenshot")

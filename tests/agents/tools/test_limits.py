@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import opnb
-from opnb.agents.tools import ControlChanged, Ending
+from opnb.agents.tools import ControlChanged, Ending, handed_off
 from opnb.macro import hold, param, type_text
 from opnb.surfaces.inputs import Button
 from tests.support.tool_calls import HOLD_W, WAIT_FOR_EVER, begun, ok, refused
@@ -147,7 +147,8 @@ def test_the_agent_sees_nothing_while_a_person_has_control(box, bot, table):
     for spec in box.specs:
         assert "user has control" in refused(box, spec.name, action="screenshot")
     assert (box.handoff, box.ending, table.received) == ("Please log in.", None, [])
-    box.hand_back("Logged in.")
+    handed_off(bot).hand_back("Logged in.")
+    assert handed_off(bot) is None
     assert ok(box, "perceive")["note_from_user"] == "Logged in."
     assert [(each.person, each.reason) for each in changes] == [
         (True, "Please log in."),
