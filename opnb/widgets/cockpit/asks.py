@@ -1,7 +1,7 @@
 """What an agent waits for a person to do: approve a risky action, or take control for a while."""
 
 from opnb.agents.agent import agent_of
-from opnb.agents.tools import ControlChanged, Toolbox
+from opnb.agents.tools import ControlChanged, handed_off
 from opnb.core.events import ApprovalAsked, ApprovalSettled, Event
 from opnb.guards import approvals_of
 from opnb.macro.controller import Controller
@@ -45,11 +45,6 @@ class Asks(Panel):
             "word": asked.word,
             "point": asked.point,
         }
-
-
-def handed_off(bot: Controller) -> Toolbox | None:
-    agent = agent_of(bot)
-    return agent.toolbox if agent and agent.handoff is not None else None
 
 
 def finish_up(bot: Controller, note: str = "") -> bool:
