@@ -69,9 +69,7 @@ def test_resizing_changes_the_page_and_the_frame(browser, show, size):
 
 
 def test_the_first_frame_after_a_resize_shows_what_the_resize_handler_drew(browser, show):
-    show(
-        "<script>onresize = () => { document.body.style.background = `rgb(${innerWidth - 300} 0 0)` }</script>"
-    )
+    show("<script>onresize = () => document.body.style.background = `rgb(${innerWidth - 300} 0 0)`</script>")
     for width in (500, 320, 480, 340, 460):
         browser.resize((width, 240))
         assert browser.frame().pixels[100, 100].tolist() == [width - 300, 0, 0]
