@@ -6,15 +6,22 @@ import uuid
 from pathlib import Path
 from typing import TypeAlias
 
-from opnb.core.errors import BadFile
+from opnb.core.errors import BadArgument, BadFile
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    """A path as people write one: `~` is the home folder, never a folder of that name."""
+    if not isinstance(path, str | os.PathLike):
+        raise BadArgument(f"A path is a string or a Path, not {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for a name such as "~notes")
 
 
 def read_bytes(path: PathLike, *, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes."""
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise BadFile(path, f"cannot be read ({error.strerror}). Check the path.") from error
@@ -25,7 +32,7 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
 
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data`, or leave it as it was. Missing folders are made."""
-    target = Path(path).resolve()
+    target = as_path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """A lossless picture of a screen."""
 
 import io
-import math
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, BadFile, OutOfFrame
-from opnb.core.files import PathLike, write_atomically
+from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.geometry import Box, BoxLike
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -30,11 +30,9 @@ class Frame:
     __slots__ = ("__weakref__", "_pixels", "_scale")
 
     def __init__(self, image: Image.Image | NDArray[Any], scale: float = 1) -> None:
-        if not isinstance(scale, int | float) or not 0 < scale < math.inf:
-            raise BadArgument(f"scale must be a positive number, not {scale!r}.")
+        self._scale = positive("scale", scale)
         self._pixels = _rgb_copy(image)
         self._pixels.flags.writeable = False
-        self._scale = scale
 
     @classmethod
     def adopt(cls, pixels: Pixels, scale: float = 1) -> "Frame":
@@ -101,10 +99,10 @@ class Frame:
 
     def save(self, path: PathLike) -> Path:
         """Write a PNG that keeps every pixel and the scale."""
-        if Path(path).suffix.lower() != ".png":
+        if as_path(path).suffix.lower() != ".png":
             raise BadArgument(f"Frames are saved losslessly, as PNG. End {str(path)!r} in '.png'.")
         write_atomically(path, self.to_png())
-        return Path(path)
+        return as_path(path)
 
     def _outside(self, box: BoxLike) -> OutOfFrame:
         width, height = self.size
@@ -123,10 +121,20 @@ class Frame:
         return f"<Frame {self.size[0]}x{self.size[1]} scale={self._scale:g}>"
 
 
+def checked_frame(frame: Frame) -> Frame:
+    if not isinstance(frame, Frame):
+        raise BadArgument(
+            f"Expected a Frame, not {type(frame).__name__}. "
+            "Use screen.frame(), Frame(image) or Frame.open(path)."
+        )
+    return frame
+
+
 def open_image(path: PathLike) -> Image.Image:
     """Decode an image file, refusing an oversized one before its pixels are read."""
+    source = as_path(path)
     try:
-        with Image.open(path) as image:
+        with Image.open(source) as image:
             _check_size(*image.size)
             image.load()
     except FileNotFoundError as error:

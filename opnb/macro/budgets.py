@@ -1,6 +1,7 @@
 """The limits that end a run which would otherwise go on for ever."""
 
 import time
+from numbers import Real
 
 import cv2
 
@@ -34,7 +35,7 @@ class Budgets:
     def of(cls, root: Group, steps: int | None, seconds: float | None, idle: int | None) -> "Budgets":
         """What the caller gives, or else the macro, or else the defaults."""
         for name, value in {"max_steps": steps, "max_seconds": seconds, "max_idle": idle}.items():
-            if value is not None and not (isinstance(value, int | float) and value >= 0):
+            if value is not None and not (isinstance(value, Real) and float(value) >= 0):
                 raise BadArgument(f"{name} must be a number from 0 up, not {value!r}.")
         most_steps = next(each for each in (steps, root.max_steps, MAX_STEPS) if each is not None)
         most_seconds = next(each for each in (seconds, root.max_seconds, MAX_SECONDS) if each is not None)

@@ -111,6 +111,8 @@ class Controller(DirectCalls):
         default to the macro's own, or else ten million steps and a day. `max_idle` actions in a row that
         leave the screen as it was end the run; None allows any number.
         """
+        if isinstance(check, Step | Macro):
+            raise BadArgument("run takes one macro. Join the steps: bot.run(opnb.Macro(first, second)).")
         if calling := self._calling_run():
             self._interject(calling, macro, params)
             return calling

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 import opnb.macro
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import PathLike, read_bytes, write_atomically
+from opnb.core.files import PathLike, as_path, read_bytes, write_atomically
 from opnb.macro import source
 from opnb.macro.nodes import MAX_DEPTH, MAX_NODES, InvalidMacro, Param, invalid, to_data, too_deep, too_large
 from opnb.macro.operator_json import from_operator
@@ -79,6 +79,8 @@ class Macro:
 
     def filled(self, values: Mapping[str, Any]) -> "Macro":
         """A copy with every parameter filled in, from `values` or its default."""
+        if not isinstance(values, Mapping):
+            raise BadArgument(f"params is a dict from each parameter's name to its value, not {values!r}.")
         given = {name: value for name, value in values.items() if value is not None}
         chosen = self.params | given
         if missing := [name for name, value in chosen.items() if value is None]:
@@ -121,7 +123,7 @@ class Macro:
     def load(cls, path: PathLike) -> "Macro":
         """Read a saved macro, or Operator's `game_macro` JSON."""
         try:
-            return cls.from_json(read_bytes(path, limit=MAX_FILE_BYTES), Path(path).resolve().parent)
+            return cls.from_json(read_bytes(path, limit=MAX_FILE_BYTES), as_path(path).resolve().parent)
         except InvalidMacro as error:
             raise BadFile(path, str(error)) from None
 
@@ -130,7 +132,7 @@ class Macro:
         content = self.to_json().encode(errors="backslashreplace")
         if len(content) > MAX_FILE_BYTES:
             raise BadArgument(f"A macro file may have {MAX_FILE_BYTES:,} bytes at most. Split the macro.")
-        if Path(path).exists() and Path(path).stat().st_size:
+        if as_path(path).exists() and as_path(path).stat().st_size:
             try:
                 self.load(path)
             except BadFile as error:
@@ -139,7 +141,7 @@ class Macro:
                 )
                 raise BadFile(path, problem) from None
         write_atomically(path, content)
-        return Path(path)
+        return as_path(path)
 
     def to_python(self) -> str:
         """A cell that makes this macro again, in a variable named after it, or else `macro`."""

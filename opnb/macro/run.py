@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import html
+import math
 import threading
 import time
 from base64 import b64encode
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, Self
 
+from opnb.core.arguments import as_seconds
 from opnb.core.errors import BadArgument, Error, Stopped, SurfaceBusy
 from opnb.core.events import Outcome, RunEnded, RunStarted
 from opnb.core.frame import Frame
@@ -157,6 +159,7 @@ class Run:
 
     def wait(self, timeout: float | None = None, *, check: bool = True) -> Self:
         """Block until it ends, or for `timeout`; `done` tells which. Interrupting the wait ends the run."""
+        timeout = None if timeout is None or timeout == math.inf else as_seconds("timeout", timeout)
         try:
             self._await("over", timeout)
         except KeyboardInterrupt:
@@ -309,7 +312,8 @@ class Run:
 
     def __repr__(self) -> str:
         at = f" at {self.progress}" if self.progress else ""
-        return f"<Run {self.name!r} {self.status}{at}: {self.steps} steps in {self.seconds:.1f} s>"
+        steps = f"{self.steps} step{'s' * (self.steps != 1)}"
+        return f"<Run {self.name!r} {self.status}{at}: {steps} in {self.seconds:.1f} s>"
 
     def _repr_html_(self) -> str:
         parts = [f"<code>{html.escape(repr(self))}</code>"]

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from opnb.core.errors import BadArgument
 from opnb.core.events import StepEnded
-from opnb.core.files import PathLike, write_atomically
+from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame
 from opnb.vision.overlay import draw_matches
 
@@ -95,7 +95,7 @@ def write_gif(trace: "Trace", path: PathLike, fps: float, width: int) -> Path:
     buffer = io.BytesIO()
     pages[0].save(buffer, "GIF", save_all=True, append_images=pages[1:], duration=1000 / fps, loop=0)
     write_atomically(path, buffer.getvalue())
-    return Path(path)
+    return as_path(path)
 
 
 def write_html(trace: "Trace", path: PathLike) -> Path:
@@ -104,7 +104,7 @@ def write_html(trace: "Trace", path: PathLike) -> Path:
     page = Template(files("opnb.macro").joinpath("trace_page.html").read_text("utf-8"))
     title = html.escape(f"{trace.name}: {len(trace)} steps")
     write_atomically(path, page.substitute(title=title, table=_html_table(trace, jpegs)).encode())
-    return Path(path)
+    return as_path(path)
 
 
 def _pictures(trace: "Trace") -> Iterator[tuple[StepEnded, Frame]]:
@@ -135,5 +135,5 @@ def _html_table(rows: Iterable[StepEnded], jpegs: dict[int, str]) -> str:
 
 
 def _check_suffix(path: PathLike, *suffixes: str) -> None:
-    if Path(path).suffix.lower() not in suffixes:
+    if as_path(path).suffix.lower() not in suffixes:
         raise BadArgument(f"End {str(path)!r} in {suffixes[0]!r}.")

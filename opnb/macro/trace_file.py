@@ -11,7 +11,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from opnb.core.errors import BadFile
 from opnb.core.events import StepEnded
-from opnb.core.files import PathLike, write_atomically
+from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame, saved_scale
 from opnb.macro.frame_store import MAX_FRAMES
 
@@ -43,16 +43,16 @@ class _Index(_Version):
 
 
 def save(trace: "Trace", path: PathLike) -> Path:
-    if Path(path).exists() and Path(path).stat().st_size:
+    if as_path(path).exists() and as_path(path).stat().st_size:
         try:
-            with zipfile.ZipFile(path) as archive:
+            with zipfile.ZipFile(as_path(path)) as archive:
                 _read_index(archive)
         except DAMAGE:
             raise BadFile(
                 path, "was left alone, as it is not a trace that opnb can read. Choose another path."
             ) from None
     write_atomically(path, packed(trace))
-    return Path(path)
+    return as_path(path)
 
 
 def packed(trace: "Trace") -> bytes:
@@ -74,8 +74,9 @@ def packed(trace: "Trace") -> bytes:
 
 
 def load_into(trace: "Trace", path: PathLike) -> None:
+    source = as_path(path)
     try:
-        with Path(path).open("rb") as file:
+        with source.open("rb") as file:
             unpack_into(trace, file)
     except (*DAMAGE, Image.DecompressionBombError) as error:
         raise BadFile(path, f"cannot be read as a trace, which Trace.save writes: {error}") from error

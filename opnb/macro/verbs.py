@@ -4,6 +4,7 @@ Every action takes the options of `Checks`. Its target is looked for afresh, and
 """
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, cast
 
 from opnb.core.errors import BadArgument, suggest
@@ -106,7 +107,7 @@ def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, require
 
     The run fails after `timeout` seconds, unless `required` is false.
     """
-    if isinstance(condition, int | float | Param) and not isinstance(condition, bool):
+    if isinstance(condition, Real | Param) and not isinstance(condition, bool):
         return data.Sleep.of(seconds=condition)
     return data.Wait.of(condition=condition, timeout=timeout, required=required)
 

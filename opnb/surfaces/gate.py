@@ -1,6 +1,8 @@
 """The one place where input leaves. It enforces STOP, takes drivers in turn, and knows what is held."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -48,6 +50,7 @@ class Gate:
         self._send = send
         self._sending = threading.RLock()
         self._held: dict[str, _Held] = {}
+        self._lifted_at: dict[str, float] = {}
         self._choosing = threading.Lock()
         self._turn: _Turn | None = None
 
@@ -109,6 +112,11 @@ class Gate:
         with self._sending:
             if _name(event) in self._held:
                 self._deliver(event, by_person=False)
+                self._lifted_at[_name(event)] = time.monotonic()
+
+    def seconds_up(self, event: Button | Key) -> float:
+        """How long ago a program let go of this key or button."""
+        return time.monotonic() - self._lifted_at.get(_name(event), -math.inf)
 
     def release(self, *, by_person: bool | None = None) -> None:
         """Let go of what a person holds, what programs hold, or by default both; the newest first."""

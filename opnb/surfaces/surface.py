@@ -1,13 +1,14 @@
 """What every surface does, built on the few things that each kind must supply."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Self, get_args
+from numbers import Integral
+from typing import Any, Self, get_args
 
+from opnb.core.arguments import as_seconds
 from opnb.core.errors import BadArgument, OutOfFrame, SurfaceClosed, suggest
 from opnb.core.events import Acted, EventStream, StopChanged, SurfaceChanged
 from opnb.core.frame import Frame
@@ -93,6 +94,14 @@ class Surface(ABC):
         while not seen(frame) and (left := deadline - time.monotonic()) > 0:
             frame = self.next_frame(frame, left)
 
+    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+        """Let a program that polls see the last release, or it takes two presses for one long one.
+
+        A press whose effect is `watched` for cannot be missed silently, so it does not wait.
+        """
+        if not watched and seconds_up < POLLED_PRESS:
+            self._span_press(cancel, None)
+
     def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
         """A picture newer than `after`, or None if the screen stays still for `timeout`."""
         shown = after and after.source
@@ -123,15 +132,15 @@ class Surface(ABC):
 
     # Pointer
 
-    def move(self, x: float, y: float) -> None:
-        point = self._inside((x, y))
+    def move(self, x: float | PointLike, y: float | None = None) -> None:
+        point = self._inside(_point_of(x, y))
         with self._gesture("move", point):
             self._gate.send(Move(point))
 
     def click(
         self,
-        x: float,
-        y: float,
+        x: float | PointLike,
+        y: float | None = None,
         button: ButtonName = "left",
         clicks: int = 1,
         hold: float | None = None,
@@ -140,18 +149,17 @@ class Surface(ABC):
     ) -> None:
         """Press and release. The press lasts `hold` seconds, or just long enough for a game to see.
 
-        A default press may end sooner, once `seen(frame)` is true.
+        In place of `x, y`, give a point, a Box or a Match. A default press ends once `seen(frame)` is true.
         """
-        point = self._inside((x, y))
+        point = self._inside(_point_of(x, y))
         _check_button(button)
-        if not isinstance(clicks, int) or clicks < 1:
+        if not isinstance(clicks, Integral) or clicks < 1:
             raise BadArgument(f"clicks must be a whole number from 1 up, not {clicks!r}.")
-        if hold is not None:
-            _check_seconds("hold", hold)
+        hold = None if hold is None else as_seconds("hold", hold)
         with self._gesture("click", point, detail=button) as cancel:
             self._gate.send(Move(point))
             for count in range(1, clicks + 1):
-                self._gate.send(Button(point, button, True, count))
+                self._press(Button(point, button, True, count), cancel, watched=bool(seen) and clicks == 1)
                 try:
                     if hold is None:
                         self._span_press(cancel, seen if count == clicks else None)
@@ -159,8 +167,6 @@ class Surface(ABC):
                         cancel.sleep(hold)
                 finally:
                     self._gate.lift(Button(point, button, False, count))
-                if count < clicks:
-                    self._span_press(cancel, None)
 
     def drag(
         self, start: PointLike, end: PointLike, *, duration: float = 0.3, button: ButtonName = "left"
@@ -168,11 +174,11 @@ class Surface(ABC):
         """Press at `start`, glide to `end` over `duration` and release. Many games miss an instant drag."""
         first, last = self._inside(start), self._inside(end)
         _check_button(button)
-        _check_seconds("duration", duration)
+        duration = as_seconds("duration", duration)
         moves = max(2, round(duration / DISPLAY_FRAME))
         with self._gesture("drag", first, end=last, detail=button) as cancel:
             self._gate.send(Move(first))
-            self._gate.send(Button(first, button, True))
+            self._press(Button(first, button, True), cancel)
             try:
                 self._span_press(cancel, None)
                 began = time.monotonic()
@@ -197,9 +203,9 @@ class Surface(ABC):
         """Press a button and leave it down, until `mouse_up`, STOP, an error or `close`."""
         point = self._inside((x, y))
         _check_button(button)
-        with self._gesture("mouse_down", point, detail=button):
+        with self._gesture("mouse_down", point, detail=button) as cancel:
             self._gate.send(Move(point))
-            self._gate.send(Button(point, button, True))
+            self._press(Button(point, button, True), cancel)
 
     def mouse_up(self, x: float | None = None, y: float | None = None, button: ButtonName = "left") -> None:
         """Release a button at a point, or by default where the pointer is."""
@@ -233,16 +239,16 @@ class Surface(ABC):
 
     def hold(self, keys: str, seconds: float) -> None:
         """Keep a key or a chord down for a time."""
-        _check_seconds("seconds", seconds)
+        seconds = as_seconds("seconds", seconds)
         with self._chord("hold", keys) as cancel:
             cancel.sleep(seconds)
 
     def key_down(self, keys: str) -> None:
         """Press a key and leave it down, until `key_up`, STOP, an error or `close`."""
         chord = parse_chord(keys)
-        with self._gesture("key_down", detail=keys):
+        with self._gesture("key_down", detail=keys) as cancel:
             for key in chord:
-                self._gate.send(Key(key, True))
+                self._press(Key(key, True), cancel)
 
     def key_up(self, keys: str) -> None:
         chord = parse_chord(keys)
@@ -273,6 +279,11 @@ class Surface(ABC):
     def held(self) -> list[str]:
         """The names of the keys and buttons that are down."""
         return self._gate.held
+
+    @property
+    def pointer(self) -> Point | None:
+        """Where input last put the pointer."""
+        return self._gate.pointer
 
     @property
     def presses(self) -> int:
@@ -337,6 +348,10 @@ class Surface(ABC):
             )
         return point
 
+    def _press(self, event: Button | Key, cancel: Cancel, *, watched: bool = False) -> None:
+        self._span_release(cancel, self._gate.seconds_up(event), watched)
+        self._gate.send(event)
+
     @contextmanager
     def _gesture(
         self, action: str, point: Point | None = None, *, end: Point | None = None, detail: str = ""
@@ -356,7 +371,7 @@ class Surface(ABC):
         with self._gesture(action, detail=keys) as cancel, ExitStack() as lifts:
             for key in chord:
                 lifts.callback(self._gate.lift, Key(key, False))
-                self._gate.send(Key(key, True))
+                self._press(Key(key, True), cancel)
             yield cancel
 
 
@@ -365,6 +380,5 @@ def _check_button(button: str) -> None:
         raise BadArgument(f"{button!r} is not a button. {suggest(button, get_args(ButtonName))}")
 
 
-def _check_seconds(name: str, seconds: float) -> None:
-    if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
-        raise BadArgument(f"{name} must be a number of seconds from 0 up, not {seconds!r}.")
+def _point_of(x: float | PointLike, y: float | None) -> Any:
+    return getattr(x, "center", x) if y is None else (x, y)

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
-from opnb.core.frame import Frame, Pixels, encode_png
+from opnb.core.frame import Frame, Pixels, checked_frame, encode_png
 from opnb.core.geometry import Box, BoxLike, Point
 from opnb.core.match import Match
 from opnb.vision.blobs import Mask, click_point
-from opnb.vision.finder import Finder, Matches
-from opnb.vision.options import positive, searched_box
+from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.shades import SAMPLE_SLACK, Triple, has_hue, hue_gap, main_shades, range_of, rounded, to_hsv
 
 _TOPS = {"rgb": (255, 255, 255), "hsv": (360, 1, 1)}
@@ -58,6 +58,8 @@ class Color(Finder):
                 f"lo {self.lo} is above hi {self.hi}, so no colour lies between them. "
                 "Only the hue of Color.hsv can wrap round."
             )
+        if self.space == "rgb" and max(self.hi) <= 1 and any(part % 1 for part in (*self.lo, *self.hi)):
+            raise BadArgument(f"{self.lo} to {self.hi} runs from 0 to 1. Multiply it by 255.")
         self.min_area = min_area if min_area == 0 else positive("min_area", min_area)
         self.max_area = None if max_area is None else positive("max_area", max_area)
         if max_area is not None and max_area < min_area:
@@ -76,7 +78,7 @@ class Color(Finder):
     @classmethod
     def sample(cls, frame: Frame, box: BoxLike, **options: Any) -> Self:
         """The main colour in the middle of `box`, with its shades. Ground at the box's edges is left out."""
-        shades = main_shades(frame, frame.clip(box))
+        shades = main_shades(frame, checked_frame(frame).clip(box))
         options.setdefault("scale", frame.scale)
         hsv = to_hsv(shades[None])[0]
         if np.ptp(shades, axis=0).max() <= 2 * SAMPLE_SLACK or not has_hue(hsv[0]):
@@ -87,7 +89,7 @@ class Color(Finder):
 
     def mask(self, frame: Frame, region: BoxLike | None = None) -> Mask:
         """Which pixels of the frame, or of `region`, are in the range."""
-        return self._within(frame.pixels[frame.clip(region).slices]) > 0
+        return self._within(checked_frame(frame).pixels[frame.clip(region).slices]) > 0
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """A blob's score is its area over that of the largest match."""
@@ -126,7 +128,7 @@ class Color(Finder):
 
     def including(self, frame: Frame, box: BoxLike) -> Self:
         """The range widened to take in the main colour of `box` too."""
-        shades = main_shades(frame, frame.clip(box))
+        shades = main_shades(frame, checked_frame(frame).clip(box))
         values = shades if self.space == "rgb" else to_hsv(shades[None])[0]
         lo, hi = np.array(self.lo, float), np.array(self.hi, float)
         if self.space == "hsv":

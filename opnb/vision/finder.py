@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
-from opnb.core.frame import Frame
-from opnb.core.geometry import BoxLike
+from opnb.core.frame import Frame, checked_frame
+from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 
 if TYPE_CHECKING:
@@ -35,3 +35,8 @@ class Finder(ABC):
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """The few best candidates that were not good enough. `text` on each says why, where that is known."""
         return Matches()
+
+
+def searched_box(frame: Frame, own: Box | None, asked: BoxLike | None) -> Box | None:
+    """Where a finder's own region and that of one call overlap, if they do."""
+    return checked_frame(frame).clip(own).clip(frame.clip(asked))

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 
 from PIL import Image, ImageDraw, ImageFont
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
-from opnb.core.frame import MAX_PIXELS, Frame
+from opnb.core.frame import MAX_PIXELS, Frame, checked_frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
-from opnb.vision.options import positive
 
 _BLACK, _WHITE, _MISS = (0, 0, 0), (255, 255, 255), (190, 190, 190)
 _ZOOMED_SIDE = 768
@@ -70,7 +70,7 @@ def zoom(frame: Frame, box: BoxLike, factor: int | None = None, *, grid: bool = 
 
     With `grid`, lines give the coordinates of the original frame.
     """
-    inside = frame.clip(box)
+    inside = checked_frame(frame).clip(box)
     side = max(inside.w, inside.h)
     times = max(1, _ZOOMED_SIDE // side) if factor is None else positive("factor", factor)
     if not isinstance(times, int) or inside.area * times**2 > MAX_PIXELS:
@@ -95,7 +95,7 @@ class _Canvas:
     """A copy of a frame to draw on, with strokes that stay legible when a large frame is shown shrunk."""
 
     def __init__(self, frame: Frame) -> None:
-        self._image: Image.Image = frame.to_pil()
+        self._image: Image.Image = checked_frame(frame).to_pil()
         self._scale = frame.scale
         self._draw = ImageDraw.Draw(self._image, "RGBA")
         self._stroke = max(1, round(max(frame.size) / 1280))

@@ -9,14 +9,13 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
-from opnb.vision.finder import Finder, Matches
+from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.font import Font
 from opnb.vision.ocr.numbers import first_number
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
 from opnb.vision.ocr.words import Line, Word, box_of, confidence_of, in_paragraphs, in_rows, shifted, text_of
-from opnb.vision.options import searched_box
 
 _DEFAULTS = {
     "regex": False, "fuzzy": True, "region": None, "colors": None, "font": None, "language": "eng",

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from opnb import Stopped, SurfaceBusy, SurfaceClosed
 from opnb.core.stop import panic
 from opnb.surfaces.inputs import Key, Typed
+from opnb.surfaces.surface import POLLED_PRESS
 from tests.support.painted import PaintedSurface
 from tests.support.waiting import eventually
 
@@ -63,3 +65,12 @@ def test_close_lets_go_and_refuses_more(screen):
     assert screen.received == [Key("w", True), Key("w", False)]
     with pytest.raises(SurfaceClosed):
         screen.frame()
+
+
+@pytest.mark.parametrize("tap", [lambda screen: screen.press("w"), lambda screen: screen.click(5, 5)])
+def test_a_game_that_polls_sees_the_release_between_two_presses(screen, tap):
+    times = []
+    screen.on_input = lambda event: hasattr(event, "down") and times.append(time.monotonic())
+    tap(screen)
+    tap(screen)
+    assert times[2] - times[1] >= POLLED_PRESS

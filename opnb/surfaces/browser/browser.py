@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Page
 
-from opnb.core.errors import SurfaceError
-from opnb.core.files import PathLike
+from opnb.core.arguments import as_seconds
+from opnb.core.errors import BadArgument, SurfaceError
+from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
@@ -29,10 +30,11 @@ from opnb.surfaces.browser.tab import PATIENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.inputs import Input
-from opnb.surfaces.surface import DISPLAY_FRAME, FrameTest, Preview, Surface
+from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS, FrameTest, Preview, Surface
 
 T = TypeVar("T")
 
+_SLOW_FRAME = 0.25
 _PASSWORD_FOCUSED = """() => {
   let focused = document.activeElement;
   while (focused?.shadowRoot?.activeElement) focused = focused.shadowRoot.activeElement;
@@ -71,10 +73,11 @@ class Browser(Surface):
         self.origins = options.allowed_origins(allow)
         """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
         self._person = threading.local()
-        self._pressed_at = 0.0
-        self.profile = folder = None if profile is None else profiles.claim(profile)
+        self._sent_at = 0.0
+        self._looping: concurrent.futures.Future[bool] | None = None
+        self.profile = folder = None if profile is None else profiles.claim(as_path(profile))
         source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port)
-        settings = Settings(viewport, Path(downloads).expanduser().resolve(), bool(cdp_url and address))
+        settings = Settings(viewport, as_path(downloads).resolve(), bool(cdp_url and address))
         self._session, self._camera, self._end = startup.start(source, settings, capture)
         self._tabs, self.traffic = self._session.tabs, self._session.traffic
         super().__init__()
@@ -141,7 +144,7 @@ class Browser(Surface):
 
     def goto(self, url: PathLike, *, timeout: float = PATIENCE) -> None:
         """Open a URL, a bare host or a file, and wait for it to load."""
-        address, by_user = to_url(url), self._by_user
+        address, by_user, timeout = to_url(url), self._by_user, as_seconds("timeout", timeout)
         self._act("goto", lambda: self._visit(address, timeout, by_user), address)
 
     def back(self, *, timeout: float = PATIENCE) -> None:
@@ -213,6 +216,8 @@ class Browser(Surface):
     def move_tab(self, id: str | Tab, index: int) -> None:
         """Change a tab's place in `tabs`."""
         self._check_open()
+        if not isinstance(index, int):
+            raise BadArgument(f"index is a place in `tabs`, counted from 0, not {index!r}.")
         self._session.run(self._tabs.move(self._tabs.find(id), index), self._check)
 
     # Prompts and downloads
@@ -240,7 +245,7 @@ class Browser(Surface):
                 raise stopped_error(reason)
 
         self._check_open()
-        return self._session.run(self._session.downloads.next(timeout), check)
+        return self._session.run(self._session.downloads.next(as_seconds("timeout", timeout)), check)
 
     @contextmanager
     def steering(self) -> Iterator[None]:
@@ -275,17 +280,18 @@ class Browser(Surface):
             return self._camera.await_change(after, timeout, self._check)
 
     def _send(self, event: Input) -> None:
+        self._sent_at = time.monotonic()
         if is_release(event):
             self._session.release(event, wait=not self._camera.effect_watched or self.closed)
         else:
-            self._camera.effect_watched, self._pressed_at = False, time.monotonic()
+            self._camera.effect_watched = False
             self._session.press(event, self._check, by_person=self._gate.own_cancel is None)
 
     def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         """Last through an animation frame, and a display frame's time for a game that runs on a timer."""
         self._camera.effect_watched = seen is not None
-        end, animated = self._pressed_at + DISPLAY_FRAME, self._session.animation_frame()
-        frame = None
+        end, animated = self._sent_at + DISPLAY_FRAME, self._session.animation_frame()
+        self._looping, frame = animated, None
         while (left := end - time.monotonic()) > 0 or not animated.done():
             if seen and (newer := self._camera.glance(frame, max(left, 0.002))):
                 if newer is not frame and seen(newer):
@@ -296,6 +302,13 @@ class Browser(Surface):
             else:
                 concurrent.futures.wait([animated], loop.CHECK_INTERVAL)
             cancel.check()
+
+    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+        """A page with an animation loop may poll, so even a watched press waits for one of its frames."""
+        if not watched and seconds_up < POLLED_PRESS:
+            self._span_press(cancel, None)
+        elif seconds_up < _SLOW_FRAME and self._looping and loop.wait(self._looping, cancel.check):
+            loop.wait(self._session.animation_frame(), cancel.check)
 
     def _close(self) -> None:
         self._end()

@@ -34,7 +34,7 @@ def check_connection(cdp_url: str | None, profile: object, debug_port: int | Non
 
 def allowed_origins(allow: str | Iterable[str]) -> set[str]:
     origins = set()
-    for address in [allow] if isinstance(allow, str) else allow:
+    for address in allow if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]:
         if not (origin := origin_of(to_url(address))):
             raise BadArgument(f"allow lists web origins, such as 'http://localhost:8000', not {address!r}.")
         origins.add(origin)

@@ -30,7 +30,15 @@ T = TypeVar("T")
 _DOWNLOAD_PATIENCE = 10.0
 _PROMPT_PATIENCE = 2.0
 _ANIMATION_FRAME_PATIENCE = 1.0
-_ANIMATION_FRAME = {"expression": "new Promise(requestAnimationFrame)", "awaitPromise": True}
+# Requests are numbered in order, so a gap shows that the page has asked for the frame after this one.
+_AWAIT_FRAME = """new Promise((resolve) => {
+  const first = requestAnimationFrame(() => {
+    const next = requestAnimationFrame(() => {});
+    cancelAnimationFrame(next);
+    resolve(next > first + 1);
+  });
+})"""
+_ANIMATION_FRAME = {"expression": _AWAIT_FRAME, "awaitPromise": True}
 
 
 @dataclass(frozen=True)
@@ -153,12 +161,14 @@ class Session:
         if wait:
             loop.wait(releasing, self.chromium.check)
 
-    def animation_frame(self) -> Future[None]:
-        """Completes once the page has run an animation frame, or plainly cannot."""
+    def animation_frame(self) -> Future[bool]:
+        """Whether the page runs an animation loop, known once it has run a frame or plainly cannot."""
 
-        async def await_frame(tab: LiveTab) -> None:
+        async def await_frame(tab: LiveTab) -> bool:
             with suppress(Exception):
-                await tab.guard(tab.cdp.send("Runtime.evaluate", _ANIMATION_FRAME), _ANIMATION_FRAME_PATIENCE)
+                asked = tab.cdp.send("Runtime.evaluate", _ANIMATION_FRAME)
+                return (await tab.guard(asked, _ANIMATION_FRAME_PATIENCE))["result"]["value"] is True
+            return False
 
         return loop.submit(await_frame(self.tabs.active))
 

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Point
 
@@ -21,8 +23,9 @@ class Viewport:
 
     def __post_init__(self) -> None:
         for name, value, low, high in (("scale", self.scale, 0.5, 4), ("zoom", self.zoom, 0.25, 5)):
-            if not isinstance(value, int | float) or not low <= value <= high:
+            if not isinstance(value, Real) or not low <= float(value) <= high:
                 raise BadArgument(f"{name} must be a number from {low} to {high}, not {value!r}.")
+            object.__setattr__(self, name, positive(name, value))
         try:
             size = Point.of(self.size)
         except BadArgument:

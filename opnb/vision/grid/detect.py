@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from opnb.core.errors import BadArgument, OutOfFrame
-from opnb.core.frame import Frame
+from opnb.core.errors import OutOfFrame
+from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Point, PointLike
 from opnb.vision.grid.grid import Grid, GridNotFound
 from opnb.vision.grid.ruled import ruled_grid
@@ -25,9 +25,7 @@ class Detector:
     """Holds what is worked out once for a frame, so that many points can be tried."""
 
     def __init__(self, frame: Frame) -> None:
-        if not isinstance(frame, Frame):
-            raise BadArgument(f"Grid.detect takes a Frame, not {type(frame).__name__}. Use Frame(image).")
-        self._frame = frame
+        self._frame = checked_frame(frame)
 
     def grid_at(self, near: PointLike | None) -> Grid:
         frame = self._frame

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from opnb.core.errors import BadArgument, OutOfFrame
-from opnb.core.frame import Frame
+from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.color import Color
@@ -23,6 +23,7 @@ _TEXT_INSET = 0.06
 
 
 def read_cells(grid: Grid, frame: Frame, by: Readers, empty: object) -> pd.DataFrame:
+    checked_frame(frame)
     clipped = [box.clip(frame.box) if frame.box.contains(box.center) else None for _, box in grid.cells()]
     cells = [box for box in clipped if box]
     if len(cells) < len(clipped):

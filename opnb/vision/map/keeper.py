@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opnb.core.errors import BadArgument, BadFile
-from opnb.core.frame import Frame
+from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
 from opnb.core.signal import Signal
 from opnb.vision.color import Color
@@ -45,10 +45,7 @@ class Keeper:
 
     def notice(self, frame: Frame) -> Screen:
         """The screen that `frame` shows. Boxes that come without a frame are now taken to be of that one."""
-        if not isinstance(frame, Frame):
-            raise BadArgument(
-                f"Expected a Frame, not {type(frame).__name__}. Use screen.frame() or Frame(image)."
-            )
+        checked_frame(frame)
         content = self.content
         # A kept frame shows the window as it was then, whatever has been fitted since.
         screens = (kept.screen for kept in content.frames.values() if vars(kept).get("frame") is frame)

@@ -5,6 +5,6 @@ A search has three stages: `sieve` rules out nearly every position from a few sa
 """
 
 from opnb.vision.sprite.margin import Margin
-from opnb.vision.sprite.sprite import Sprite, find_all, find_scale
+from opnb.vision.sprite.sprite import Sprite, find_scale
 
-__all__ = ["Margin", "Sprite", "find_all", "find_scale"]
+__all__ = ["Margin", "Sprite", "find_scale"]

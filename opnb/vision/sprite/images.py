@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point, PointLike
-from opnb.vision.options import positive
 
 Floats: TypeAlias = NDArray[Any]
 ImageLike: TypeAlias = Frame | Image.Image | NDArray[Any]

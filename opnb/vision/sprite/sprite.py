@@ -7,13 +7,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, BadFile
-from opnb.core.files import PathLike, write_atomically
-from opnb.core.frame import Frame, Pixels, encode_png, open_image, saved_scale
+from opnb.core.files import PathLike, as_path, write_atomically
+from opnb.core.frame import Frame, Pixels, checked_frame, encode_png, open_image, saved_scale
 from opnb.core.geometry import Box, BoxLike, PointLike
 from opnb.vision.blobs import Mask
-from opnb.vision.finder import Finder, Matches
-from opnb.vision.options import positive, searched_box
+from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.sprite.background import object_alpha
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
@@ -104,10 +104,10 @@ class Sprite(Finder):
 
     def save(self, path: PathLike, variant: int = 0) -> Path:
         """Write one image as a PNG that keeps its mask and scale."""
-        if Path(path).suffix.lower() != ".png":
+        if as_path(path).suffix.lower() != ".png":
             raise BadArgument(f"Sprites are saved losslessly, as PNG. End {str(path)!r} in '.png'.")
         write_atomically(path, encode_png(self._image(variant), self.scale))
-        return Path(path)
+        return as_path(path)
 
     @property
     def images(self) -> tuple[Pixels, ...]:
@@ -146,10 +146,13 @@ class Sprite(Finder):
 
     def score_at(self, frame: Frame, place: PointLike | BoxLike) -> float:
         """The best score of an object under a point, or under the middle of a box."""
-        return self._seeker.score_at(frame, place, frame.scale / self.scale)
+        return self._seeker.score_at(frame, place, checked_frame(frame).scale / self.scale)
 
     def tuned(self, examples: Iterable[tuple[Frame, PointLike | BoxLike, bool]]) -> Self:
         """With the threshold that best parts `(frame, point_or_box, is_right)` examples."""
+        examples = list(examples)
+        if not all(isinstance(example, tuple | list) and len(example) == 3 for example in examples):
+            raise BadArgument("tuned takes a list of (frame, point or box, whether it is a right match).")
         scores = [(self.score_at(frame, place), right) for frame, place, right in examples]
         right, wrong = ([score for score, mark in scores if bool(mark) == kind] for kind in (True, False))
         return self.with_threshold(separating_threshold(right, wrong, self.threshold)) if scores else self
@@ -190,7 +193,7 @@ class Sprite(Finder):
     def refined(self, frame: Frame, box: BoxLike, variant: int = 0) -> Self:
         """Mend the mask from another sighting: what differs in `box` of `frame` was ground."""
         image = self._image(variant)
-        if frame.scale != self.scale:
+        if checked_frame(frame).scale != self.scale:
             raise BadArgument(
                 f"This sighting is at scale {frame.scale:g}. Take one at the sprite's, {self.scale:g}."
             )
@@ -236,11 +239,6 @@ class Sprite(Finder):
         variants = f" variants={len(self.images)}" if len(self.images) > 1 else ""
         width, height = self.size
         return f"<Sprite{label} {width}x{height}{variants} scale={self.scale:g} threshold={self.threshold:g}>"
-
-
-def find_all(sprites: Iterable[Sprite], frame: Frame, region: BoxLike | None = None) -> list[Matches]:
-    """The matches of each sprite. The frame is read once for all of them."""
-    return [sprite.find(frame, region) for sprite in sprites]
 
 
 def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> tuple[float, Matches] | None:

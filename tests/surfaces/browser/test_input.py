@@ -3,6 +3,7 @@ import pytest
 from opnb import BadArgument, Point, Secret
 from opnb.surfaces.inputs import Key, Touch, Typed
 from tests.support.site import box
+from tests.support.waiting import eventually
 
 FIELD = f"<textarea id=field {box(0, 0, 300, 200)}></textarea><script>field.focus()</script>"
 LOG = """<script>log = []; for (const type of %s) addEventListener(type, e => log.push(%s))</script>"""
@@ -64,7 +65,7 @@ def test_shortcuts_reach_the_page_and_never_the_browser(browser, show):
 
 def test_a_game_that_polls_each_frame_sees_every_press(browser, show):
     show("""<script>down = was = false; seen = 0;
-    onmousedown = onkeydown = () => { down = true }; onmouseup = onkeyup = () => { down = was = false };
+    onmousedown = onkeydown = () => { down = true }; onmouseup = onkeyup = () => { down = false };
     (function poll() { if (down && !was) seen++; was = down; requestAnimationFrame(poll) })()</script>""")
     for _ in range(5):
         browser.click(9, 9)
@@ -120,3 +121,11 @@ def test_a_typed_secret_is_masked_wherever_the_page_repeats_it(browser, show, no
     with pytest.raises(Exception, match="<browser_test_word>"):
         browser.evaluate("alert(field.value)")
     assert "sw0rdf1sh" not in repr([browser.url, browser.tabs, browser.prompt, notices, failure.value])
+
+
+def test_only_a_page_with_an_animation_loop_counts_as_one_that_may_poll(browser, show):
+    show("<script>onmousedown = () => requestAnimationFrame(() => {})</script>")
+    browser.click(9, 9)
+    assert not browser._looping.result()
+    show("<script>(function loop() { requestAnimationFrame(loop) })()</script>")
+    eventually(lambda: browser.click(9, 9) or browser._looping.result())

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from opnb import BadArgument, BadFile, Frame, OutOfFrame, Sprite
-from opnb.vision.sprite import find_all
 from tests.support import scenes
 
 TREE = scenes.art("tree", np.random.default_rng(1))
@@ -55,7 +54,7 @@ def test_a_missing_or_invisible_file_is_an_error(tmp_path):
         (lambda: Sprite(np.broadcast_to(np.uint8(9), (9000, 9000, 3))), "9000x9000"),
         (lambda: Sprite(TREE, threshold=80), "threshold"),
         (lambda: Sprite(TREE, scale=0), "scale"),
-        (lambda: Sprite(TREE).find(TREE), "searches a Frame"),
+        (lambda: Sprite(TREE).find(TREE), "Expected a Frame"),
         (lambda: Sprite(TREE).with_mask(np.ones((3, 3))), "shape"),
         (lambda: Sprite(TREE).without_variant(0), "only image"),
         (lambda: Sprite(TREE).mask(1), "numbered 0 to 0"),
@@ -98,13 +97,13 @@ def test_searching_does_not_keep_old_frames_or_sprites_alive():
     assert image() is None
 
 
-def test_find_all_and_pickling():
+def test_pickling():
     frame, tree = meadow((10, 10)), Sprite(TREE, threshold=0.9)
     tree.label = "tree"
     tree.find(frame)
     copy = pickle.loads(pickle.dumps(tree))
     assert copy == tree
-    assert find_all([copy, Sprite(scenes.recolored(TREE))], frame) == [tree.find(frame), []]
+    assert copy.find(frame) == tree.find(frame) != []
     assert repr(copy) == "<Sprite 'tree' 32x32 scale=1 threshold=0.9>"
 
 
