@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro import aiming
+from opnb.macro import aiming, hover
 from opnb.macro.aiming import Spot
 from opnb.macro.conditions import Changed, Condition
 from opnb.macro.eyes import Eyes, same_outside
@@ -84,9 +84,11 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
         nonlocal verified
         assert judge
         eyes.accept(frame)
-        verified = judge.holds()
+        verified = judge.holds() and not hover.hides_from(eyes, judge.condition)
         return verified
 
+    if isinstance(step, Click) and spots[0].match:
+        hover.note(eyes, spots[0].match, spots[0].point)
     surface, before = eyes.surface, eyes.surface.presses
     try:
         send(surface, step, [spot.point for spot in spots], progress.presses, seen if quick else None)
@@ -136,10 +138,18 @@ def _aim(stage: Stage, step: Action, progress: Progress) -> list[Spot]:
     eyes.look()
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(stage, step, step.tooltip, progress)]
-    if not stage.poll(lambda _: all(aiming.spots(aim, eyes) for aim in wanted), step.timeout, progress):
+    if not stage.poll(lambda _: all(_in_view(aim, eyes) for aim in wanted), step.timeout, progress):
         missing = next(aim for aim in wanted if not aiming.spots(aim, eyes))
         raise StepFailed(aiming.not_found(missing, eyes, step.timeout))
     return [aiming.spots(aim, eyes)[0] for aim in wanted]
+
+
+def _in_view(aim: str | Point | Target, eyes: Eyes) -> bool:
+    if isinstance(aim, str):
+        hover.uncover(eyes, aim)
+    elif isinstance(aim, Target) and aim.cell is None:
+        hover.uncover(eyes, aim.label, aim.region)
+    return bool(aiming.spots(aim, eyes))
 
 
 def _by_tooltip(stage: Stage, step: Click, tooltip: Condition, progress: Progress) -> Spot:
@@ -148,7 +158,7 @@ def _by_tooltip(stage: Stage, step: Click, tooltip: Condition, progress: Progres
     refusal = None
     while True:
         left = max(0, deadline - time.monotonic())
-        if not stage.poll(lambda _: bool(aiming.spots(step.target, eyes)), left, progress):
+        if not stage.poll(lambda _: _in_view(step.target, eyes), left, progress):
             raise StepFailed(refusal or aiming.not_found(step.target, eyes, step.timeout))
         spots = aiming.spots(step.target, eyes)
         spot = next((s for s in spots if not any(box.contains(s.point) for box in progress.hovered)), None)

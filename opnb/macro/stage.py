@@ -10,6 +10,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.core.secrets import redact
+from opnb.macro import hover
 from opnb.macro.atlas import Atlas
 from opnb.macro.budgets import Budgets, Idleness
 from opnb.macro.conditions import Condition
@@ -155,8 +156,15 @@ class Stage:
         watching = judge.condition.watch_seconds
         if watching:
             judge.restart_clock()
+        sought = hover.sought_by(judge.condition)
+
+        def holds(last_chance: bool) -> bool:
+            for label, region in sought:
+                hover.uncover(self.eyes, label, region)
+            return judge.holds(thorough=last_chance)
+
         held = self.poll(
-            lambda last_chance: judge.holds(thorough=last_chance),
+            holds,
             max(timeout, watching + progress.waited) if watching else timeout,
             progress,
             tick=min(_TICK, max(watching / 10, 0.01)) if watching else _TICK,

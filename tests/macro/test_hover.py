@@ -1,0 +1,71 @@
+"""A macro's own pointer must not hide a button from it."""
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+import opnb
+from opnb.macro import click, gone, repeat, visible
+from opnb.surfaces.inputs import Button, Move
+from tests.support.painted import PaintedSurface
+
+BUTTON = opnb.Box(100, 60, 110, 36)
+PLAIN, HOVERED, DISABLED = ("white", "black"), ("#333", "white"), ("#eee", "#bbb")
+
+
+class Pager(PaintedSurface):
+    """A Next button that is inverted under the pointer. On the last page it has the look `last`, or none."""
+
+    def __init__(self, pages, last=None):
+        super().__init__(on_input=self._react)
+        self.left, self.last, self.clicks = pages, last, 0
+        self._draw(hovered=False)
+
+    def _react(self, event):
+        hovered = BUTTON.contains(event.point)
+        if hovered and isinstance(event, Button) and not event.down:
+            self.left, self.clicks = max(0, self.left - 1), self.clicks + 1
+        self._draw(hovered)
+
+    def _draw(self, hovered):
+        image = Image.new("RGB", self.size, "white")
+        if look := (HOVERED if hovered else PLAIN) if self.left else self.last:
+            pen = ImageDraw.Draw(image)
+            pen.rectangle((BUTTON.x, BUTTON.y, BUTTON.right - 1, BUTTON.bottom - 1), look[0], "#888")
+            pen.text(BUTTON.center, "Next page", look[1], ImageFont.load_default(17), "mm")
+        self.paint(image)
+
+
+def bot_on(pager):
+    bot = opnb.Controller(pager)
+    bot.map["next"] = opnb.Sprite.cut(pager.frame(), BUTTON.pad(4))
+    return bot
+
+
+@pytest.mark.parametrize("last", [None, DISABLED])
+def test_a_loop_ends_only_when_the_button_has_really_gone(last):
+    with Pager(4, last) as pager:
+        bot_on(pager).run(repeat(click("next", timeout=1), until=gone("next")))
+        assert pager.clicks == 4
+
+
+def test_the_next_run_finds_the_button_again():
+    with Pager(9) as pager:
+        bot = bot_on(pager)
+        for _ in range(3):
+            bot.run(click("next", timeout=1))
+        assert pager.clicks == 3
+
+
+def test_a_hover_effect_does_not_verify_that_it_is_gone():
+    with Pager(9) as pager:
+        assert not bot_on(pager).run(click("next", verify=gone("next"), timeout=0.2), check=False).ok
+
+
+def test_the_pointer_stays_where_the_target_has_vanished_and_when_only_looking():
+    with Pager(2) as pager:
+        bot = bot_on(pager)
+        bot.click("next")
+        bot.sees(visible("next"))
+        assert BUTTON.contains(pager.pointer)
+        bot.click("next", verify=gone("next"))
+        assert not isinstance(pager.received[-1], Move)
