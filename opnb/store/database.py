@@ -45,6 +45,10 @@ _creating = threading.Lock()
 _found_sound: set[tuple[Path, int]] = set()
 
 
+class Unavailable(BadFile):
+    """The database is sound, but locked, full or out of reach for now."""
+
+
 def data_folder() -> Path:
     """`OPNB_DATA`, or else the system's place for a user's data."""
     return Path(os.environ.get("OPNB_DATA") or user_data_path("opnb", False)).expanduser().absolute()
@@ -142,7 +146,7 @@ def _reported(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.OperationalError, OSError) as error:
         advice = "Check its folder's permissions and free space, or set OPNB_DATA to another folder."
-        raise BadFile(path, f"cannot be used ({error}). Nothing was changed. {advice}") from error
+        raise Unavailable(path, f"cannot be used ({error}). Nothing was changed. {advice}") from error
     except sqlite3.DatabaseError as error:
         if type(error) is not sqlite3.DatabaseError:
             raise

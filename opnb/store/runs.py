@@ -118,4 +118,6 @@ def _cell(value: object) -> object:
 
 
 def _record(row: sqlite3.Row) -> RunRecord:
-    return RunRecord(**dict(row) | {"seen": bool(row["seen"])})
+    values = dict(row)
+    values["seen"] = bool(row["seen"])
+    return RunRecord(**values)

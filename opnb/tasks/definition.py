@@ -18,7 +18,6 @@ from opnb.core.errors import BadArgument
 from opnb.guards import Reach
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import Strict
-from opnb.macro.steps import Step
 from opnb.plans import Plan
 from opnb.store.database import storable
 from opnb.surfaces.browser.address import to_url
@@ -34,8 +33,6 @@ Job: TypeAlias = str | Macro | Plan
 def _job(job: Any) -> Job:
     if isinstance(job, Macro | Plan):
         return job
-    if isinstance(job, Step):
-        return Macro(job)
     if not (isinstance(job, str) and job.strip()):
         raise BadArgument(f"A task does a prompt that is not blank, a Macro or a Plan, not {job!r}.")
     if len(job) > MAX_PROMPT_LENGTH:

@@ -32,8 +32,9 @@ class Entry:
         self.desktop_frames = False
 
     def update(self, **changes: Any) -> None:
-        texts = {name: redact(changes[name]) for name in ("reason", "answer") if name in changes}
-        self.record = replace(self.record, **changes | texts)
+        for name in changes.keys() & {"reason", "answer"}:
+            changes[name] = redact(changes[name])
+        self.record = replace(self.record, **changes)
 
     def add_row(self, action: str, target: object, *, seconds: float = 0, error: str | None = None) -> int:
         text = target if isinstance(target, str) else json.dumps(target, ensure_ascii=False)

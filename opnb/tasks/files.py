@@ -95,7 +95,10 @@ def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
 def _parse(path: PathLike) -> dict[str, Any]:
     content = read_bytes(path, limit=MAX_FILE_BYTES)
     try:
-        data = _fields(json.loads(content, object_pairs_hook=_without_repeats), ("format", "tasks"))
+        data = json.loads(content, object_pairs_hook=_without_repeats)
+        # A newer format may have other fields, and then its version is what to report.
+        if not isinstance(data, dict) or data.get("format", FORMAT) == FORMAT:
+            data = _fields(data, ("format", "tasks"))
     except BadArgument as error:
         raise BadFile(path, f"is not a task file. {error}") from None
     except json.JSONDecodeError as error:
@@ -106,8 +109,8 @@ def _parse(path: PathLike) -> dict[str, Any]:
         raise BadFile(path, "is nested too deeply to be a task file.") from None
     except ValueError:
         raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
-    if data.get("format", FORMAT) not in (FORMAT, str(FORMAT)):
-        raise BadFile(path, f"has format {data['format']!r}, and this opnb reads {FORMAT}. Upgrade opnb.")
+    if (version := data.get("format", FORMAT)) != FORMAT:
+        raise BadFile(path, f"has format {version!r}, and this opnb reads {FORMAT}. Upgrade opnb.")
     if not isinstance(data.get("tasks"), dict):
         raise BadFile(path, 'is not a task file, which is {"tasks": {"some-id": {...}}}.')
     if len(data["tasks"]) > MAX_TASKS:

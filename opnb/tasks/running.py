@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +15,7 @@ from opnb.core.errors import BadArgument, Error, Stopped, SurfaceBusy
 from opnb.core.events import Notice
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel
+from opnb.guards import RISKY_WORDS, Guard
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
@@ -182,12 +183,15 @@ class TaskRun:
 
     def _perform(self, bot: Controller, undo: ExitStack) -> str:
         if isinstance(self._job, Macro):
-            return self._play(self._job, bot)
+            return self._play(self._job, bot, undo)
         if isinstance(self._job, Plan):
             return self._follow(self._job, bot, undo)
         return self._ask(self._job, bot)
 
-    def _play(self, macro: Macro, bot: Controller) -> str:
+    def _play(self, macro: Macro, bot: Controller, undo: ExitStack) -> str:
+        if self.task.sites:
+            # The macro is the user's own, so only where it goes is judged.
+            undo.enter_context(undo.enter_context(closing(Guard(bot, self.task.sites, RISKY_WORDS))))
         self.result = run = bot.start(macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds)
         while not run.wait(_CHECK_SECONDS, check=False).done:
             if self._cancel.error:

@@ -101,23 +101,24 @@ class Scheduler:
             overlaps = runs.is_running(db, id)
             if due and not overlaps and not self._has_room_for(task):
                 return
-            records = []
+            records, run = [], None
             if missed and rows.claim(db, id, missed):
                 records.append(replace(new_record(task), due=missed, status="missed", reason=_MISSED))
             if due and rows.claim(db, id, due):
                 record = replace(new_record(task), due=due)
-                # A long run would otherwise raise the badge at every time that it covers.
-                records.append(
-                    replace(record, status="skipped", reason=_SKIPPED, seen=True) if overlaps else record
-                )
+                if overlaps:
+                    # Seen, or a long run would raise the badge at every time that it covers.
+                    record = replace(record, status="skipped", reason=_SKIPPED, seen=True)
+                else:
+                    run = TaskRun(task, None, {}, record)
+                records.append(record)
             runs.save(db, records)
             rows.check_off(db, id, now)
         for record in records:
             self.changed.emit(record)
-            if record.status == "running":
-                run = TaskRun(task, None, {}, record)
-                run.ended.subscribe(self.changed.emit)
-                self._runs.append(run.launch())
+        if run:
+            run.ended.subscribe(self.changed.emit)
+            self._runs.append(run.launch())
 
     def _has_room_for(self, task: Task) -> bool:
         """A browser profile serves one browser at a time."""

@@ -48,6 +48,7 @@ class Task(Definition):
         # Two schedulers must agree on when 9:30 is, whatever their own environments say.
         if fields.get("schedule") and not fields.get("timezone"):
             fields["timezone"] = cron.local_zone_name()
+        job = Macro(job) if isinstance(job, Step) else job
         if isinstance(job, Macro) and job.root.map and not fields.get("map"):
             fields["map"] = job.root.map
         try:

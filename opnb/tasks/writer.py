@@ -9,13 +9,13 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from opnb.core.errors import Error
 from opnb.core.files import write_atomically
 from opnb.macro.trace_file import packed
 from opnb.store import runs, traces
-from opnb.store.database import writing
+from opnb.store.database import Unavailable, writing
 from opnb.tasks.entry import MOST_FRAMES, Entry
 
 TRACE_FILE = "history.zip"
@@ -24,6 +24,7 @@ _BATCH_SECONDS = 0.25
 _LULL_SECONDS = 0.5
 _PATIENCE = 60
 _MOST_WAITING = 10
+_MOST_UNWRITTEN = 1000
 
 _log = logging.getLogger("opnb")
 
@@ -51,7 +52,9 @@ class Writer:
                 self._ended[record.id] = entry, self._stirred
             if not (self._thread and self._thread.is_alive()):
                 self._thread = threading.Thread(target=self._work, name="opnb-history", daemon=True)
-                self._thread.start()
+                # No thread starts while Python exits. The run will then read as interrupted.
+                with suppress(RuntimeError):
+                    self._thread.start()
 
     def unwritten(self, id: str) -> Entry | None:
         with self._lock:
@@ -61,9 +64,15 @@ class Writer:
         with self._reporting():
             with self._lock:
                 rows, self._rows = self._rows, {}
-            if rows:
-                with writing() as db:
-                    runs.save(db, rows.values())
+            try:
+                if rows:
+                    with writing() as db:
+                        runs.save(db, rows.values())
+            except Unavailable:
+                # Until its ending is written, a task counts as running, and its schedule skips it.
+                with self._lock:
+                    self._rows = dict(list((rows | self._rows).items())[-_MOST_UNWRITTEN:])
+                raise
 
     def flush(self, id: str | None = None) -> None:
         """Write all that has ended, or the one run."""

@@ -25,7 +25,9 @@ def test_a_macro_runs_from_the_command_line_and_leaves_its_trace(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "chop: done" in done.stdout
     assert done.stderr.count("click") == 2
-    trace = opnb.Trace.load(*(tmp_path / "out").glob("*.zip"))
+    [recorded] = (tmp_path / "out").glob("*.zip")
+    assert opnb.tasks.load_trace(recorded.stem).frame(2)
+    trace = opnb.Trace.load(recorded)
     assert len(opnb.Map.load("grove").find("log", list(trace.frames())[-1])) == 2
 
 

@@ -1,0 +1,14 @@
+import pytest
+
+from opnb.tasks import scheduler
+from opnb.tasks.writer import writer
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    """A data folder for this test alone, which no scheduler of an earlier test is watching."""
+    scheduler.stop()
+    writer.flush()
+    monkeypatch.setenv("OPNB_DATA", str(tmp_path / "data"))
+    yield tmp_path / "data"
+    writer.flush()

@@ -1,0 +1,154 @@
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import opnb
+from opnb import Controller, Macro, Plan, Task, history, tasks
+from opnb.core.events import Notice
+from opnb.macro import click, type_text, wait
+from opnb.store import conversations
+from opnb.tasks.recording import scribe_of
+from opnb.tasks.writer import writer
+from tests.support.mock_model import MockModel, Reply, call, silence
+from tests.support.site import Site, box
+from tests.support.waiting import eventually
+
+AWKWARD = """<b>"é' & {{x}} $(id) \\1"""
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with MockModel() as model:
+        monkeypatch.setenv("OPNB_LOCAL_URL", model.url)
+        yield model
+
+
+def test_a_macro_opens_its_page_and_types_its_variable(browser, site):
+    url = site.page("<input style='width:300px;height:40px'>")
+    task = Task("Type", Macro(click((20, 20)), type_text("{{x}}")), url=url + "?q={{x}}").save()
+    run = task.run(Controller(browser), {"x": AWKWARD})
+    seen = "[document.querySelector('input').value, new URLSearchParams(location.search).get('q')]"
+    assert browser.evaluate(seen) == [AWKWARD] * 2
+    assert history()[["id", "task", "status", "steps"]].values.tolist() == [[run.id, "type", "done", 2]]
+
+
+def test_a_macro_is_confined_to_its_sites(browser, site):
+    with closing(Site()) as other:
+        browser.goto(away := other.page("Elsewhere"))
+        other.asked.clear()
+        url = site.page(f"<a {box(0, 0)} href='{away}'>Delete</a>")
+        bot, heard = Controller(browser), []
+        bot.events.subscribe(heard.append)
+        Task("Stay", Macro(click((20, 10)), wait(0.2)), url=url, sites=[site.origin]).run(bot, check=False)
+        assert any(isinstance(event, Notice) and event.kind == "blocked" for event in heard)
+        assert "/0" not in other.asked
+
+
+def test_a_task_remembers_the_page_of_its_controller_and_reopens_it_on_a_schedule(browser):
+    browser.goto(opnb.demo_url(seed=5, surprises=False))
+    task = Task.on(Controller(browser, "grove"), "Chop", click("tree"), schedule="0 9 * * *").save()
+    assert (task.url, task.size) == ("grove?seed=5&speed=1&surprises=0", (1300, 730))
+    [run] = tasks.Scheduler().tick(task.next_run.timestamp())
+    assert run.wait().ok
+    assert run.trace.frame(1).size == (1300, 730)
+
+
+def test_a_plan_leaves_its_evidence_in_the_history(browser, site):
+    url = site.page("<h1>Kale</h1>")
+    steps = [
+        {"action": "macro", "macro": Macro(wait(0), name="inner").to_data()},
+        {"action": "assertText", "selector": "h1", "contains": "{{plant}}", "timeout": 300},
+    ]
+    task = Task("Check", Plan({"startUrl": url, "steps": steps}), allow=[site.origin]).save()
+    bot = Controller(browser)
+    assert task.run(bot, {"plant": "Kale"}).ok
+    with pytest.raises(opnb.TaskFailed, match="Leek") as failure:
+        task.run(bot, {"plant": "Leek"})
+    writer.flush()
+    inner, outer = history(2).itertuples()
+    assert (outer.id, outer.kind, outer.status, inner.parent) == (
+        failure.value.run.id,
+        "plan",
+        "failed",
+        outer.id,
+    )
+    assert "Leek" in Path(outer.report).read_text()
+    assert tasks.load_trace(outer.id).picture(2)
+
+
+def test_a_plan_can_be_cancelled(browser):
+    run = Task("Wait", Plan({"steps": [{"action": "wait", "ms": 600_000}]})).start(bot := Controller(browser))
+    eventually(lambda: scribe_of(bot).task_began)
+    run.cancel()
+    assert (run.wait().status, bot.stopped) == ("interrupted", False)
+
+
+def test_a_file_cannot_open_a_private_address_until_the_user_allows_it(browser, site, model, tmp_path):
+    browser.origins = set()
+    url = site.page("Tides", path="/tides")
+    (tmp_path / "t.json").write_text(
+        json.dumps({"tasks": {"t": {"name": "T", "prompt": "Go", "start_url": url}}})
+    )
+    [task] = tasks.import_tasks(tmp_path / "t.json")
+    bot, heard = Controller(browser), []
+    bot.events.subscribe(heard.append)
+    run = task.run(bot, driver="local:mock", check=False)
+    assert f"--allow {site.origin}" in run.reason
+    assert any(isinstance(event, Notice) and run.reason in event.text for event in heard)
+    assert "/tides" not in site.asked
+    model.play(call("finish", status="done"), "Read.")
+    assert task.edit(allow=[site.origin]).run(bot, driver="local:mock").ok
+    assert (browser.url, browser.origins) == (url, set())
+
+
+def test_a_prompt_goes_to_its_agent_and_the_whole_turn_is_kept(bot, model):
+    model.play(
+        Reply("Looking.", call("computer", action="screenshot")), call("finish", status="done"), "Found."
+    )
+    run = Task("Seeds", "Find {{x}}", driver="local:mock").save().run(bot, {"x": AWKWARD})
+    assert f"Find {AWKWARD}" in model.requests[0].text
+    writer.flush()
+    [row] = history().itertuples()
+    assert (row.kind, row.status, row.answer, row.tokens) == ("agent", "done", run.answer, run.result.tokens)
+    assert conversations.load(row.conversation)
+    assert [step.action for step in run.trace][:4] == ["prompt", "say", "computer", "finish"]
+    assert run.trace.frame(3).size == bot.surface.size
+
+
+def test_an_agents_pictures_of_the_real_desktop_are_not_stored(bot, model):
+    bot.surface.private = True
+    model.play(call("computer", action="screenshot"), call("finish", status="done"), "Seen.")
+    run = Task.on(bot, "Look", "Look", driver="local:mock").run(bot)
+    writer.flush()
+    assert (run.task.desktop, model.requests[1].images, list(run.trace.frames())) == (True, 1, [])
+    assert "real desktop" in run.task.run(check=False).reason
+
+
+def test_an_agent_can_be_cancelled(bot, model):
+    model.play(silence())
+    run = Task("Think", "Think", driver="local:mock").start(bot)
+    eventually(lambda: model.requests)
+    run.cancel()
+    assert run.wait().status == "interrupted"
+
+
+def test_stop_ends_a_task_and_one_controller_takes_one_task(bot):
+    task = Task("Wait", wait(600))
+    run = task.start(bot)
+    with pytest.raises(opnb.SurfaceBusy):
+        task.start(bot)
+    bot.stop()
+    with pytest.raises(opnb.Stopped):
+        run.wait()
+    with pytest.raises(opnb.Stopped):
+        task.start(bot)
+    assert list(history().status) == ["stopped"]
+
+
+def test_a_controller_moves_to_the_tasks_surface_and_back(bot, opened):
+    own, map = bot.surface, bot.map
+    Task("Elsewhere", click((5, 5)), url="grove", map="grove").run(bot)
+    assert (bot.surface, own.received, bool(opened[0].received), opened[0].closed) == (own, [], True, True)
+    assert bot.map is map

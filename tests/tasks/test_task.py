@@ -1,0 +1,145 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import opnb
+from opnb import BadArgument, Macro, Plan, Task, tasks
+from opnb.macro import click, param, press, repeat, type_text, visible, wait
+from opnb.store.database import writing
+
+
+def fill(selector="#a", value="x"):
+    return Plan({"steps": [{"action": "fill", "selector": selector, "value": value}]})
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        Task("Été", "Find {{it}}", driver="claude", sites="a.example, b.example", macros=[Macro(wait(1))]),
+        Task(
+            "Chop", repeat(click("tree"), times=param("n", 2)), url="grove", map="grove", schedule="0 9 * * *"
+        ),
+        Task("Fill", fill(), allow=["localhost:8000"], allow_risky_actions=True, size=(800, 600)),
+        Task("Sum", press("1"), sandbox="xcalc -rpn", share="~", network=True),
+    ],
+    ids=lambda task: task.name,
+)
+def test_a_task_comes_back_whole_from_the_database_a_file_and_a_pickle(task, tmp_path):
+    saved = task.save()
+    assert Task.load(saved.id) == Task.load(task.name.upper()) == saved
+    assert saved.to_data() == task.to_data() == pickle.loads(pickle.dumps(task)).to_data()
+    path = tasks.export_tasks(tmp_path / "tasks.json")
+    saved.delete()
+    [back] = tasks.import_tasks(path, trust=True)
+    assert (back.id, back.edit(paused=False).to_data()) == (saved.id, task.to_data())
+
+
+def test_ids_are_slugs_that_outlast_a_rename():
+    names = "Find seeds", "Find seeds!", " find--SEEDS ", "種", "茶"
+    ids = [Task(name, "Look").save().id for name in names]
+    assert ids == ["find-seeds", "find-seeds-2", "find-seeds-3", "task", "task-2"]
+    assert Task.load("find-seeds").edit(name="Buy bulbs").save().id == "find-seeds"
+    assert len(tasks.saved().to_pandas()) == 5
+
+
+def test_saving_again_neither_doubles_nor_loses_a_task():
+    first = Task("Tides", "Read them", schedule="0 9 * * *").save()
+    assert Task("Tides", "Read them", schedule="0 9 * * *").save() == first
+    with pytest.raises(tasks.NameTaken):
+        Task("tides", "Something else").save()
+    with pytest.raises(tasks.NameTaken):
+        Task("Other", "Look").save().edit(name="Tides").save()
+    assert Task("Tides", "Something else").save(replace=True).id == first.id
+    assert [task.job for task in tasks.saved()] == ["Look", "Something else"]
+
+
+def test_an_old_copy_cannot_harm_the_task_that_took_its_id():
+    old = Task("Tides", "Old").save()
+    old.delete()
+    new = Task("Tides!", "New").save()
+    old.delete()
+    assert old.save().id != new.id == old.id
+    assert Task.load(new.id) == new
+
+
+def test_one_unreadable_task_hides_no_other(caplog):
+    Task("A", "Look").save(), Task("B", "Look").save()
+    with writing() as db:
+        db.execute("""UPDATE tasks SET data = '{"macro": {"format": 9}}' WHERE id = 'a'""")
+    assert [task.id for task in tasks.saved()] == ["b"]
+    assert "Upgrade opnb" in caplog.text
+
+
+def test_a_map_is_found_from_any_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    opnb.Map("mine")["red"] = opnb.Color((200, 0, 0), (255, 9, 9))
+    Task("Red", Macro(click("red"), map="mine")).save()
+    monkeypatch.chdir("/")
+    assert "red" in opnb.Map.load(Task.load("red").map)
+    with pytest.raises(opnb.BadFile, match="no map"):
+        Task("Lost", click("red"), map="mine").save()
+
+
+def test_a_task_made_on_a_controller_keeps_its_unsaved_map_and_its_watchers(bot, opened):
+    bot.map["black"] = opnb.Color((0, 0, 0), (9, 9, 9))
+    bot.surface.paint(np.full((200, 320, 3), 255, np.uint8))
+    bot.watch(visible("black"), "yield")
+    task = Task.on(bot, "Wait", wait(0.01)).save()
+    assert task.run(bot).ok
+    assert task.run().status == "yielded"
+
+
+@pytest.mark.parametrize(
+    ("job", "fields", "words"),
+    [
+        ("  ", {}, "not blank"),
+        ("Look", {"shedule": "* * * * *"}, "Did you mean 'schedule'"),
+        ("Find {{plant}}", {"schedule": "0 9 * * *"}, "nobody to ask for plant"),
+        (click(param("where")), {"schedule": "0 9 * * *"}, "nobody to ask for where"),
+        ("Look", {"schedule": "0 9 * * *", "desktop": True}, "never drives the real desktop"),
+        ("Look", {"schedule": "0 9 * * *", "timezone": "Europe/Pariss"}, "Europe/Paris"),
+        ("Look", {"url": "example.com", "sandbox": "xterm"}, "one surface"),
+        (wait(1), {"driver": "claude"}, "this is a macro"),
+        ("Look", {"url": "https://{{host}}/"}, "after the host"),
+        ("Look", {"url": "https://example.com{{rest}}"}, "after the host"),
+        (fill(selector="#{{id}}"), {}, "in quotes"),
+    ],
+)
+def test_a_mistake_is_named(job, fields, words):
+    with pytest.raises(BadArgument, match=words):
+        Task("Name", job, **fields)
+
+
+def test_variables_are_read_as_operator_reads_them():
+    task = Task("A", "{{plant}} {{top price }} {{Plant}} {{ plain }} {{plant}}")
+    assert list(task.variables) == ["plant", "top price", "Plant"]
+    job, _ = task.filled({"plant": " {{Plant}} ", "top price": 3, "Plant": r"\1"})
+    assert job == r"{{Plant}} 3 \1 {{ plain }} {{Plant}}"
+    with pytest.raises(tasks.MissingVariables) as missing:
+        task.start(None, {"plant": "  ", "Plant": "x"})
+    assert missing.value.names == ["plant", "top price"]
+    with pytest.raises(BadArgument, match="Did you mean 'top price'"):
+        task.start(None, {"top prize": 1})
+
+
+@given(st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1).map(lambda text: f"<{text}>"))
+def test_a_value_stays_text_in_a_macro_and_a_plan(value):
+    macro, _ = Task("A", Macro(type_text("a {{x}}"), type_text(param("y")))).filled({"x": value, "y": value})
+    assert macro == Macro(type_text(f"a {value}"), type_text(value))
+    assert Task("B", fill(value="{{x}}")).filled({"x": value})[0] == fill(value=value)
+
+
+def test_a_value_cannot_leave_its_place():
+    task = Task("A", "Look", url="https://example.com/{{x}}?q={{x}}")
+    assert task.filled({"x": "../a&b=#"})[1] == "https://example.com/..%2Fa%26b%3D%23?q=..%2Fa%26b%3D%23"
+    for refused, value in [
+        (task, ".."),
+        (Task("B", fill(selector='text="{{x}}"')), 'a" >> #delete'),
+        (Task("C", type_text("{{x}}")), "one\ntwo"),
+        (Task("D", type_text(param("x"))), {"secret": "HOME"}),
+    ]:
+        with pytest.raises(BadArgument, match="variable 'x'"):
+            refused.filled({"x": value})
