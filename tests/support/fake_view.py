@@ -59,6 +59,17 @@ class FakeView:
         self.until(lambda: key in self.state and check(self.state[key]))
         return self.state[key]
 
+    def rows(self, last):
+        """The rows that the Trace panel would show, once the last one has the title `last`."""
+
+        def shown():
+            updates = [data for data, _ in self.heard("trace.rows")]
+            known = {row["id"]: row for update in updates for row in update["rows"]}
+            now = [known.get(number) for number in updates[-1]["ids"]] if updates else []
+            return now and all(now) and now[-1]["title"] == last and now
+
+        return self.until(shown)
+
     def _hear(self, message, buffers):
         if message["view"] in (None, self.name):
             if message["kind"] == "state":

@@ -4,6 +4,7 @@ import itertools
 import os
 from contextlib import suppress
 from dataclasses import asdict, replace
+from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from IPython.core.getipython import get_ipython
 
 from opnb.agents.agent import Agent, agent_of
 from opnb.agents.conversation import Conversation
-from opnb.agents.drivers import DriverError, DriverInfo, advice, available_drivers, choose
+from opnb.agents.drivers import DriverError, DriverInfo, available_drivers, choose
 from opnb.agents.events import AgentEnded, AgentStarted, Metered
 from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, BadFile
@@ -87,8 +88,8 @@ class Chat(Panel):
     def ready_choice(self) -> Choice:
         """What the pickers say, or else an error with the way to make it work."""
         if not self.agent or self._wanted:
-            self.detect(afresh=bool(self._advice()))
-        if self._advice():
+            self.detect(afresh=bool(self._to_set_up()))
+        if self._to_set_up():
             self.link.emit("chat.advise")
             raise DriverError("The agent's driver is not set up yet. The note by the composer says how.")
         return self.choice
@@ -131,7 +132,7 @@ class Chat(Panel):
         wanted = Choice(*(request[name].strip() for name in Choice._fields))
         choose(*wanted, None)
         agent, self._wanted = self.agent, wanted
-        if agent and not self._advice():
+        if agent and not self._to_set_up():
             agent.use(*wanted, base_url=agent.base_url if wanted.driver == agent.driver else None)
             self._wanted = None
         self.link.refresh("drivers")
@@ -151,17 +152,16 @@ class Chat(Panel):
         own = self._agent and self._agent.driver
         return [replace(each, ready=True) if each.name == own else each for each in self._drivers]
 
-    def _advice(self) -> str:
-        chosen, drivers = self.choice.driver, self._known_drivers()
-        if chosen:
-            return next((each.advice for each in drivers if each.name == chosen and not each.ready), "")
-        return advice(drivers) if drivers else ""
+    def _to_set_up(self) -> list[DriverInfo]:
+        """The chosen driver if it is not ready, or all of them if none is."""
+        chosen = self.choice.driver
+        return [each for each in self._known_drivers() if not each.ready and chosen in ("", each.name)]
 
     def _drivers_state(self) -> object:
         return {
             "choice": self.choice._asdict(),
             "drivers": list(map(asdict, self._known_drivers())),
-            "advice": to_html(self._advice()),
+            "advice": _advice(self._to_set_up()),
         }
 
     def _state(self) -> object:
@@ -171,6 +171,17 @@ class Chat(Panel):
             "last_prompt": self.last_prompt,
             "meter": agent and used and _meter(agent, used),
         }
+
+
+def _advice(drivers: list[DriverInfo]) -> str:
+    if len(drivers) < 2:
+        return "".join(to_html(each.advice) for each in drivers)
+    ways = (
+        f'<details name="opnb-driver"{" open" * (each is drivers[0])}>'
+        f"<summary>{escape(each.label)}</summary>{to_html(each.advice)}</details>"
+        for each in drivers
+    )
+    return to_html("**No driver is set up.** Any one will do:") + "".join(ways)
 
 
 def _meter(agent: Agent, used: Metered) -> object:

@@ -98,7 +98,7 @@ class History(Panel):
 
 
 def _listed(record: runs.RunRecord, cancellable: bool) -> object:
-    how = "scheduled" if record.due else record.driver or record.kind
+    how = "scheduled" if record.due else "part of a run" if record.parent else record.driver or record.kind
     return {
         "id": record.id,
         "name": shortened(record.name, 200),

@@ -39,7 +39,8 @@ class Tasks(Panel):
             return {
                 "name": task.name,
                 "job": task.kind,
-                "jobs": {task.kind: task.summary},
+                "jobs": {task.kind: _job_in_words(task)},
+                "where": _setting_in_words(task),
                 "prompt": task.job if task.kind == "prompt" else "",
                 "sites": ", ".join(task.sites),
                 "schedule": from_cron(task.schedule) | {"timezone": task.timezone},
@@ -49,6 +50,7 @@ class Tasks(Panel):
         prompt, agent = request["prompt"] or self._chat.last_prompt, self._chat.agent
         return {
             "name": "",
+            "where": "It runs on what the cockpit shows now, with this map.",
             "job": "prompt" if prompt else next(iter(macros), "prompt"),
             "jobs": {"prompt": "A prompt for an agent"} | {label: label for label in macros},
             "prompt": prompt,
@@ -126,6 +128,11 @@ def _listed(task: Task) -> object:
 def _job_in_words(task: Task) -> str:
     name = getattr(task.job, "name", None)
     return f"The {task.kind} “{name}”" if name else f"A {task.kind}"
+
+
+def _setting_in_words(task: Task) -> str:
+    place = task.url or " ".join(task.sandbox) or ("the real desktop" if task.desktop else "a blank page")
+    return f"It runs on {place}{f', with {task.driver}' if task.driver else ''}."
 
 
 def _as_text(default: object) -> str:

@@ -1,5 +1,7 @@
-"""The Python that a person's gestures stand for."""
+"""The Python that a person's gestures stand for, and that of what an agent has learned."""
 
+from opnb.agents.tools import Learned
+from opnb.core.events import Event
 from opnb.macro.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
@@ -16,6 +18,10 @@ class Transcript(Panel):
     def add(self, source: str) -> None:
         self.entries.append(source.rstrip())
         self.link.refresh("transcript")
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Learned):
+            self.add(event.python)
 
     def _clear(self, _: Request) -> None:
         self._cleared = len(self.entries)

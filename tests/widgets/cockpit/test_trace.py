@@ -11,25 +11,13 @@ from opnb.widgets.cockpit.rows import MOST_ROWS
 from tests.support.fake_view import FakeView, Refused
 
 
-def rows(view, last):
-    """The rows that a view would show, once the last one has the title `last`."""
-
-    def shown():
-        updates = [data for data, _ in view.heard("trace.rows")]
-        known = {row["id"]: row for update in updates for row in update["rows"]}
-        now = [known.get(number) for number in updates[-1]["ids"]] if updates else []
-        return now and all(now) and now[-1]["title"] == last and now
-
-    return view.until(shown)
-
-
 def summary(rows):
     return [(row["title"], row["text"], row["count"]) for row in rows]
 
 
 def test_a_loops_steps_fold_however_they_interleave(view, bot):
     bot.run(opnb.Macro(repeat(move((1, 1)), move((2, 2)), times=50), move((3, 3)), move((3, 3)), name="walk"))
-    shown = rows(view, "Done")
+    shown = view.rows("Done")
     assert summary(shown) == [
         ("walk", "", 0),
         ("move", "(1, 1)", 50),
@@ -49,7 +37,7 @@ def test_a_plain_python_loop_folds_too(view, bot, surface):
     for _ in range(3):
         surface.press("a")
     surface.scroll(1, 1)
-    assert [(title, count) for title, _, count in summary(rows(view, "scroll"))[1:-1]] == [
+    assert [(title, count) for title, _, count in summary(view.rows("scroll"))[1:-1]] == [
         ("move", 20),
         ("move", 20),
         ("Done", 0),
@@ -62,7 +50,7 @@ def test_a_failure_is_one_readable_block_apart_from_the_steps_that_worked(view, 
     surface.paint(np.full((200, 320, 3), (250, 0, 0), np.uint8))
     surface.on_input = lambda _: surface.paint(np.zeros((200, 320, 3), np.uint8))
     run = bot.run(repeat(wait(visible("lamp"), timeout=0.3), click((5, 5)), times=2), check=False)
-    shown = rows(view, "Failed")
+    shown = view.rows("Failed")
     assert [row["title"] for row in shown[1:]] == ["wait", "click", "wait", "Failed"]
     [error] = [row["error"] for row in shown if row["error"]]
     assert "lamp" in error
@@ -73,7 +61,7 @@ def test_a_secret_never_reaches_a_view(view, bot, surface, monkeypatch):
     monkeypatch.setenv("TRACE_PASSWORD", "tr0ub4dor")
     bot.run(type_text(opnb.Secret("trace_password")))
     surface.events.emit(Notice(kind="alert", text="Wrong password: tr0ub4dor"))
-    rows(view, "alert")
+    view.rows("alert")
     assert "tr0ub4dor" not in repr(view.messages)
 
 
@@ -81,7 +69,7 @@ def test_rows_and_messages_are_bounded_and_a_late_view_gets_the_newest(cockpit, 
     for number in range(3000):
         surface.move(number % 300, number // 300)
     surface.press("a")
-    shown = rows(FakeView(cockpit.link), "press")
+    shown = FakeView(cockpit.link).rows("press")
     assert MOST_ROWS <= len(shown) <= 2 * MOST_ROWS
     assert shown[-2]["text"] == "(299, 9)"
 

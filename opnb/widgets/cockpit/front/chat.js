@@ -128,6 +128,7 @@ function pickers(shell) {
  */
 function advice({ link }, composer) {
   const words = h("div", { class: "opnb-prose" });
+  const hide = () => void card.toggleAttribute("hidden", true);
   const again = button("Check again", async () => {
     again.disabled = true;
     await link.request("chat.detect", { afresh: true }).catch(() => {});
@@ -137,12 +138,7 @@ function advice({ link }, composer) {
     "div",
     { class: "opnb-ask opnb-advice", role: "note", "aria-label": "Set up a driver", hidden: true },
     words,
-    h(
-      "div",
-      { class: "opnb-row opnb-end" },
-      button("Not now", () => card.toggleAttribute("hidden", true), { kind: "opnb-quiet" }),
-      again,
-    ),
+    h("div", { class: "opnb-row opnb-end" }, button("Not now", hide, { kind: "opnb-quiet" }), again),
   );
   const show = () => {
     words.innerHTML = link.state.drivers?.advice ?? "";
@@ -151,6 +147,8 @@ function advice({ link }, composer) {
   composer.addEventListener("focusin", () => link.state.drivers?.drivers.length || link.send("chat.detect"));
   link.watch("drivers", show);
   link.on("chat.advise", show);
+  link.on("trace.follow", hide);
+  link.watch("drive", ({ run }) => run && hide());
   return card;
 }
 

@@ -20,8 +20,13 @@ export function dialog(shell, title, content, verb, accept) {
   const problem = h("p", { class: "opnb-problem", role: "alert", hidden: true });
   const kind = verb === "Delete" ? "opnb-danger" : "";
   const ok = h("button", { class: `opnb-button opnb-primary ${kind}` }, verb);
+  /** @param {boolean} aside The header is left alone, so that STOP still works. */
+  const putAside = (aside) => {
+    for (const part of shell.body.children) part.toggleAttribute("inert", aside);
+  };
   const close = () => {
     cover.remove();
+    putAside(false);
     opener?.focus({ preventScroll: true });
   };
   /** @param {SubmitEvent} event */
@@ -44,6 +49,7 @@ export function dialog(shell, title, content, verb, accept) {
   );
   const cover = h("div", { class: "opnb-cover opnb-dialog" }, form);
   shell.body.querySelector(".opnb-dialog")?.remove();
+  putAside(true);
   shell.body.append(cover);
   /** @type {HTMLElement} */ (form.querySelector("input, button")).focus();
 }

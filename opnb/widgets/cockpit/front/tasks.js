@@ -136,6 +136,7 @@ async function edit(shell, which) {
     (jobs.length > 1 || form.job !== "prompt") && field("Runs", job),
     ...forPrompts,
     schedule.element,
+    h("span", { class: "opnb-muted opnb-where" }, form.where),
   ];
   dialog(shell, which.id ? "Edit task" : "New task", content, "Save", () =>
     shell.link.request("tasks.save", {

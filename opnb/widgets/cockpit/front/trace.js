@@ -62,6 +62,7 @@ export function trace(shell) {
     if (run && !agent && run.id !== running && link.state.map) shell.showPanel("Trace");
     running = run?.id ?? running;
     controls.hidden = !run || agent;
+    list.classList.toggle("opnb-working", agent);
     name.textContent = run?.name ?? "";
     pause.hidden = Boolean(run?.paused);
     carryOn.hidden = !run?.paused;

@@ -1,0 +1,159 @@
+import io
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import opnb
+from opnb.agents.events import AgentEnded, Said
+from opnb.core.errors import Blocked
+from opnb.core.events import ApprovalAsked
+from opnb.core.stop import Cancel
+from opnb.guards import approvals_of
+from opnb.macro import move, repeat
+from opnb.widgets.cockpit.prose import to_html
+from tests.support.agent_scripts import DONE
+from tests.support.data_folder import data  # noqa: F401
+from tests.support.fake_view import FakeView, Refused
+from tests.support.mock_model import MockModel, Reply, call, silence
+from tests.support.painted import PaintedSurface
+
+PIECES = [
+    *("<script>", "<img src=x onerror=a>", "![a](http://h/p)", "[a](", "[b]: ", "[b]", "](", "![", ")", "<", ">"),
+    *("javascript:a", "JaVa&#115;cript:a", "data:text/html,a", "/api/kernels", "//h", "https://h", '"', "'"),
+    *("\n", "\n\n", " ", "`", "```", "*", "|a|\n|:-|\n", "&quot;", "onclick=a"),
+]  # fmt: skip
+TAGS = {"p", "a", "br", "hr", "em", "strong", "code", "pre", "ul", "li", "blockquote"}
+TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _libraries_loaded():
+    """A first run imports the model's libraries, which on a busy machine outlasts a view's patience."""
+    with MockModel() as model, PaintedSurface() as surface:
+        opnb.Agent("local:mock", opnb.Controller(surface), base_url=model.url).run("Hello")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with MockModel() as model:
+        monkeypatch.setenv("OPNB_LOCAL_URL", model.url)
+        yield model
+
+
+def titles(rows):
+    return [row["title"] for row in rows]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_markdown_never_runs_or_fetches_anything(text):
+    class Check(HTMLParser):
+        def handle_starttag(self, tag, attributes):
+            attributes = dict(attributes)
+            assert tag in TAGS
+            assert set(attributes) <= {"href", "title", "target", "rel", "class", "style"}
+            assert attributes.get("href", "https://").startswith(("https://", "http://"))
+            assert attributes.get("style", "text-align:left") == "text-align:left"
+
+    Check().feed(to_html(text))
+
+
+def test_words_actions_and_macro_steps_share_one_trace(view, bot, model):
+    walk = opnb.Macro(repeat(move((1, 1)), times=3), name="walk")
+    agent = opnb.Agent("local:mock", bot, macros=[walk])
+    look = Reply("A *look*.", call("computer", action="screenshot"), thinking="Hm")
+    model.play(look, call("walk"), call("computer", action="jump"), DONE, "Walked.")
+    view.request("chat.send", text="Walk")
+    rows = view.rows("Done")
+    assert titles(rows) == [
+        *("prompt", "thinking", "said", "screenshot", "walk", "move", "jump", "said", "said", "Done")
+    ]
+    assert rows[2]["html"] == "<p>A <em>look</em>.</p>\n"
+    assert (rows[5]["count"], rows[5]["nested"]) == (3, True)
+    assert "action" in rows[6]["error"]
+    _, [picture] = view.request_bytes("trace.image", image=rows[3]["image"], small=False)
+    assert Image.open(io.BytesIO(picture)).size == bot.surface.size
+    meter = view.shared("chat", lambda chat: not chat["running"] and chat["meter"])["meter"]
+    assert (meter["text"], meter["share"]) == ("4 steps · 550 tokens", 4 / agent.max_steps)
+
+
+def test_a_streamed_block_stays_one_row_and_holds_no_secret(view, bot, monkeypatch):
+    monkeypatch.setenv("CHAT_PASSWORD", "hunter2hunter2")
+    bot.surface.type(opnb.Secret("chat_password"))
+    for text in ["It", "It is", "It is hunter2hunter2 \ud83d"]:
+        bot.events.emit(Said(run_id="r", block="b", text=text, final=False))
+    ending = {"status": "budget", "reason": "No more.", "answer": "", "steps": 1, "tokens": 9, "seconds": 1}
+    bot.events.emit(AgentEnded(run_id="r", **ending))
+    rows = view.rows("Out of budget")
+    assert titles(rows) == ["type", "said", "Out of budget"]
+    assert rows[-1]["error"] == "No more."
+    assert "hunter2" not in repr(view.messages)
+
+
+def test_the_person_cannot_steer_under_an_agent_until_they_take_control(view, bot, cockpit, model):
+    model.play(silence(), DONE)
+    view.request("chat.send", text="Wait")
+    view.until(lambda: model.requests)
+    assert not view.shared("drive", lambda drive: drive["agent"])["manual"]
+    view.request("drive.mode", manual=True)
+    view.shared("drive", lambda drive: drive["manual"])
+    assert cockpit.agent.toolbox.call("perceive").is_error
+    view.request("drive.mode", manual=False)
+    view.rows("Done")
+    assert view.shared("drive", lambda drive: not drive["agent"])["manual"]
+
+
+def test_finish_up_reaches_a_client_that_is_no_agent(view, bot):
+    with opnb.Toolbox(bot) as box:
+        box.call("take_control", {"reason": "Log in."})
+        assert view.shared("handoff") == "Log in."
+        view.request("asks.finish_up", note="Logged in.")
+        assert box.call("computer", {"action": "screenshot"}).data["note_from_user"] == "Logged in."
+
+
+def test_a_prompt_does_not_lift_stop(view, bot, model):
+    bot.stop()
+    with pytest.raises(Refused, match="Resume"):
+        view.request("chat.send", text="Go")
+    assert bot.stopped
+    assert not model.requests
+
+
+def test_a_cockpit_that_no_page_shows_is_nobody_to_ask(cockpit, bot):
+    with pytest.raises(Blocked, match="nobody"):
+        approvals_of(bot).ask(ApprovalAsked(id="a", action="click", label="Pay", word="pay"), Cancel())
+
+
+def test_the_pickers_keep_a_cells_server_and_never_switch_to_a_driver_that_is_not_there(view, bot):
+    with MockModel() as model:
+        agent = opnb.Agent("local:mock", bot, base_url=model.url)
+        view.request("chat.detect")
+        view.request("chat.choose", driver="codex", model="", effort="")
+        assert "@openai/codex" in view.shared("drivers", lambda state: state["advice"])["advice"]
+        with pytest.raises(Refused, match="not set up"):
+            view.request("chat.send", text="Hello")
+        view.request("chat.choose", driver="local", model="other", effort="")
+        view.request("chat.send", text="Hello")
+        view.rows("Answered")
+    assert (agent.driver, model.requests[0].body["model"]) == ("local", "other")
+
+
+def test_each_cockpit_of_a_notebook_reopens_its_own_conversation(surface, model, monkeypatch):
+    monkeypatch.setenv("JPY_SESSION_NAME", "garden.ipynb")
+
+    def open_two():
+        cockpits = [opnb.Cockpit(opnb.Controller(surface)) for _ in range(2)]
+        yield from (FakeView(cockpit.link) for cockpit in cockpits)
+        for cockpit in cockpits:
+            cockpit.close()
+
+    for number, view in enumerate(open_two()):
+        view.request("chat.send", text=f"Prompt {number}")
+        view.rows("Answered")
+    for number, view in enumerate(open_two()):
+        assert [row["text"] for row in view.rows("said")] == [f"Prompt {number}", ""]
+        view.request("chat.reset")
+    for view in open_two():
+        assert view.shared("chat")["last_prompt"] == ""

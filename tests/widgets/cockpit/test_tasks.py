@@ -1,0 +1,88 @@
+import pytest
+
+import opnb
+from opnb import tasks
+from opnb.macro import move, repeat
+from opnb.store import database_path
+from opnb.widgets.cockpit.schedule import from_cron, to_cron
+from tests.support.data_folder import data  # noqa: F401
+from tests.support.fake_view import FakeView, Refused
+
+WALK = opnb.Macro(repeat(move((1, 1)), times=4), name="walk")
+
+
+@pytest.mark.parametrize(
+    ("cron", "repeat"),
+    [
+        ("", "never"),
+        ("*/15 * * * *", "quarter"),
+        ("0 * * * *", "hourly"),
+        ("5 0 * * *", "daily"),
+        ("35 6 * * 1-5", "weekly"),
+        ("0 23 * * 0,6", "weekly"),
+        ("0 9 31 * *", "monthly"),
+        ("0 9 1 * 1", "cron"),
+        ("5 * * * 1", "cron"),
+        ("0 9 * 12 *", "cron"),
+        ("0 9,17 * * MON", "cron"),
+    ],
+)
+def test_opening_and_saving_the_picker_never_changes_a_schedule(cron, repeat):
+    picked = from_cron(cron)
+    assert (picked["repeat"], to_cron(picked)) == (repeat, cron)
+
+
+def test_the_preview_names_the_next_runs_or_what_is_wrong(view):
+    picked = from_cron("35 6 * * 0") | {"timezone": "Asia/Tokyo"}
+    preview = view.request("tasks.preview", **picked)
+    assert preview["words"] == "At 06:35 on Sunday (JST)"
+    assert preview["next"].count("06:35") == 3
+    with pytest.raises(Refused, match="at least one day"):
+        view.request("tasks.preview", **picked | {"days": []})
+    with pytest.raises(Refused, match="61"):
+        view.request("tasks.preview", **picked | {"repeat": "cron", "cron": "61 * * * *"})
+
+
+def test_a_macro_that_has_run_can_be_saved_and_never_replaces_another_task(view, bot):
+    bot.run(WALK)
+    form = view.request("tasks.form", prompt="")
+    view.request("tasks.save", **form | {"name": "Stroll"})
+    assert opnb.Task.load("Stroll").job.to_data()["steps"] == WALK.to_data()["steps"]
+    with pytest.raises(Refused, match="already"):
+        view.request("tasks.save", **form | {"name": "stroll", "job": "prompt", "prompt": "Stroll"})
+    assert [task["summary"] for task in view.shared("tasks", lambda now: now and now["tasks"])["tasks"]] == [
+        "The macro “walk”"
+    ]
+
+
+def test_a_prompts_task_keeps_its_agents_driver_sites_and_own_macros_only(view, bot, tmp_path):
+    agent = opnb.Agent("local:mock", bot, macros=[WALK], sites=["example.com"], macro_folder=tmp_path)
+    ops = [{"op": "wait_ms", "ms": 1}]
+    assert not (saved := agent.toolbox.call("save_macro", {"name": "its_own", "ops": ops})).is_error, saved
+    view.request("tasks.save", **view.request("tasks.form", prompt="Walk") | {"name": "Walk"})
+    [task] = tasks.saved()
+    assert (task.driver, task.model, task.sites) == ("local", "mock", ("example.com",))
+    assert [macro.name for macro in task.macros] == ["walk"]
+
+
+def test_a_run_of_another_controller_reopens_with_its_steps(view, surface):
+    other = opnb.Controller(surface)
+    tasks.record(other)
+    run = other.run(WALK)
+    view.shared("history", lambda now: now and [each["status"] for each in now["runs"]] == ["Done"])
+    step, end = view.request("history.open", id=run.id)
+    assert (step["title"], step["count"], end["text"]) == ("move", 4, "4 steps")
+    assert view.request("review.step", run=step["run"], number=step["number"])["last"] == 4
+
+
+def test_a_damaged_database_is_reported_and_the_cockpit_works_on(bot):
+    database_path().parent.mkdir()
+    database_path().write_bytes(junk := b"not a database" * 100)
+    cockpit = opnb.Cockpit(bot)
+    view = FakeView(cockpit.link)
+    for panel in "tasks", "history":
+        assert "damaged" in view.shared(panel)["problem"]
+    bot.run(WALK)
+    view.rows("Done")
+    cockpit.close()
+    assert database_path().read_bytes() == junk
