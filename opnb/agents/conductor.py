@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
@@ -51,8 +52,12 @@ class Conductor:
     @property
     def accepting(self) -> bool:
         """Whether the run will still hear a message."""
-        ending = self._box.ending if self._begun else None
-        return self._accepting and (ending is None or ending.status in _OWN_WORD)
+        return self._accepting and not (self._begun and self._cut_short)
+
+    @property
+    def _cut_short(self) -> bool:
+        ending = self._box.ending
+        return ending is not None and ending.status not in _OWN_WORD
 
     def tell(self, text: str, kind: PromptKind) -> bool:
         """Cut the turn short, and begin the next with `text`. False if it is too late for that."""
@@ -192,7 +197,7 @@ class Conductor:
         ending, patience = self._box.ending, self._agent.stall_seconds
         if turn.heard:
             turn.session.seen = self._conversation.last_number
-        if ending and ending.status not in _OWN_WORD:
+        if ending and self._cut_short:
             self._halt(ending.reason)
         elif self._calls:
             turn.alive()
@@ -227,7 +232,9 @@ class Conductor:
         self._report_use()
         if self._conversation.unsaved and time.monotonic() - self._saved_at > _SAVE_INTERVAL:
             self._saved_at = time.monotonic()
-            self._conversation.save()
+            # The last save tries again, and reports a failure.
+            with suppress(Error):
+                self._conversation.save()
 
     def _end(self, status: Status, reason: str) -> None:
         run = self.run
@@ -240,7 +247,7 @@ class Conductor:
         try:
             self._conversation.save()
         except Error as error:
-            reason = reason if str(error) in reason else f"{reason} The conversation was not saved: {error}"
+            reason = f"{reason} The conversation was not saved: {error}"
         self._report_use()
         run.settle(status, redact(reason).strip())
         self._bot.events.emit(
@@ -295,6 +302,8 @@ class Conductor:
             self._conversation.add("tool", f"{made} -> {result}", event.name)
             if turn:
                 turn.called_at = turn.active_at = time.monotonic()
+                if self._bot.stopped or self._cut_short:
+                    turn.halt()
             del self._calls[event.call_id]
 
     def _enforce_tokens(self) -> None:

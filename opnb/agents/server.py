@@ -16,7 +16,7 @@ import uvicorn
 from mcp.server.lowlevel.server import Server as Protocol
 from mcp.server.stdio import stdio_server
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, Error
@@ -26,6 +26,7 @@ from opnb.surfaces import lifetime
 _HOST = "127.0.0.1"
 _SHORTEST_TOKEN = 16
 _PATIENCE = 10
+_MUTE_INTERVAL = 0.02
 
 
 def protocol(box: Toolbox) -> Protocol[Any]:
@@ -106,6 +107,8 @@ class Server:
         self.token = token or secrets.token_urlsafe(32)
         self.visited = False
         """Whether a client has come with the token."""
+        self.muted = False
+        """Set it to hold every answer back until `close`, from a client that is being ended."""
         self._own = own
         try:
             listener = socket.create_server((_HOST, port))
@@ -166,6 +169,12 @@ def _behind_token(app: ASGIApp, server: Server) -> ASGIApp:
         given = dict(scope.get("headers", ())).get(b"authorization", b"")
         admitted = scope["type"] == "lifespan" or hmac.compare_digest(given, expected)
         server.visited |= admitted and scope["type"] == "http"
-        await (app if admitted else refusal)(scope, receive, send)
+
+        async def send_unless_muted(message: Message) -> None:
+            while server.muted and not server.closed:
+                await asyncio.sleep(_MUTE_INTERVAL)
+            await send(message)
+
+        await (app if admitted else refusal)(scope, receive, send_unless_muted)
 
     return guarded

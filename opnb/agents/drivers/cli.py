@@ -133,6 +133,8 @@ class Cli(Driver):
         if prompt.lstrip().startswith("/"):
             prompt = f"The user says: {prompt}"
         with Process(command, prompt, launch.folder, launch.environment) as process:
+            # Given the result of its interrupted call, a dying CLI would ask its model once more.
+            launch.turn.on_halt(lambda: setattr(launch.server, "muted", True))
             launch.turn.on_halt(process.end)
             for event in process.events():
                 self.read(event, launch)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ class Process:
         self, command: Sequence[str], prompt: str, folder: Path, environment: Mapping[str, str]
     ) -> None:
         (folder / "prompt").write_bytes(prompt.encode())
+        self._closing = threading.Lock()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", _KEEPER, "prompt", *command],
@@ -47,7 +49,7 @@ class Process:
     def end(self) -> None:
         """Ask for the end, from any thread."""
         assert self._keeper.stdin
-        with suppress(OSError, ValueError):
+        with self._closing, suppress(OSError):
             if self._keeper.stdin.closed:
                 return
             if (self._keeper.poll() or 0) < 0:
@@ -66,5 +68,5 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         self.end()
-        with self._log, self._keeper:
+        with self._closing, self._log, self._keeper:
             pass

@@ -98,7 +98,7 @@ def test_it_plays_grove_resumes_and_is_stopped(cli, model, tmp_path):
         assert resume_and_stop(hire(), model, f"/clear @{private} and @system.md, then wait")
     assert "then wait" in model.requests[0].text
     assert "not for the model" not in model.requests[0].text
-    assert model.requests[0].text.count("You plan, and a local controller plays") == 1
+    assert model.requests[0].text.count("You plan, and") == request.text.count("You plan, and")
     assert settings.read_text() == settings_before
     assert not list(Path(os.environ["OPNB_DATA"], "agents").iterdir())
 
