@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+from opnb.agents.drivers import available_drivers
 from opnb.checkup import trials
 from opnb.checkup.report import Check, Report, Status
 from opnb.install.packages import how_to_install
@@ -26,6 +27,7 @@ def doctor() -> Report:
             _sandbox(),
             _attempt("Desktop", trials.try_desktop, "optional"),
             _attempt("Widgets", trials.try_widgets, "missing", _REINSTALL_WIDGETS),
+            _agents(),
             *(_provider(name, variable) for name, variable in _PROVIDERS.items()),
         )
     )
@@ -36,6 +38,12 @@ def _sandbox() -> Check:
         return Check("Sandbox", "optional", "needs Linux")
     absent = missing(SANDBOX_PROGRAMS)
     return _attempt("Sandbox", trials.try_sandbox, "warn", how_to_install(absent) if absent else "")
+
+
+def _agents() -> Check:
+    if ready := [driver.name for driver in available_drivers() if driver.ready]:
+        return Check("Agent drivers", "ok", ", ".join(ready))
+    return Check("Agent drivers", "optional", "none is ready; opnb.available_drivers() says how to get each")
 
 
 def _provider(name: str, variable: str) -> Check:

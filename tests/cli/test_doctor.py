@@ -15,6 +15,7 @@ def _no_desktop(monkeypatch):
 
 def test_a_set_up_machine_is_ready(monkeypatch):
     monkeypatch.setenv("ACO_DESKTOP_PROVIDER_CHECK", "echo '<b>provider 1.2</b>'; echo more")
+    monkeypatch.setenv("OPNB_LOCAL_URL", "http://127.0.0.1:1/v1")
     report = opnb.doctor()
     table = report.to_pandas()
     assert report.status == "ready", report
@@ -22,6 +23,7 @@ def test_a_set_up_machine_is_ready(monkeypatch):
         "optional"
     ]
     assert table.detail["Desktop control provider"] == "<b>provider 1.2</b>"
+    assert table.detail["Agent drivers"] == "local"
     assert "<b>" not in report._repr_html_()
 
 
