@@ -84,7 +84,7 @@ def recording() -> Figure:
         opnb.tasks.record(recorded)
         times: list[list[float]] = [[], []]
         # Whole batches, so that the writer's work falls on the recorded runs alone.
-        for _ in range(5):
+        for _ in range(3):
             for bot, own in zip((plain, recorded), times, strict=True):
                 own.append(seconds(lambda bot=bot: [bot.run(macro) for _ in range(40)]) / 40)
                 writer.flush()

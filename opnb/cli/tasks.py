@@ -189,8 +189,11 @@ def _serve(arguments: Namespace) -> int:
     scheduler.changed.subscribe(lambda record: statuses.append(record.status))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        while scheduler.tick() or scheduler.running or not arguments.once:
+        if not arguments.once:
+            scheduler.start()
+        while scheduler.active or scheduler.tick() or scheduler.running:
             time.sleep(1)
+    scheduler.stop()
     running = scheduler.running
     for run in running:
         run.cancel("The scheduler was shut down.")

@@ -3,8 +3,9 @@
 import os
 import shutil
 import uuid
+from collections import Counter
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from opnb.core.errors import BadArgument, BadFile
 
@@ -28,6 +29,15 @@ def read_bytes(path: PathLike, *, limit: int) -> bytes:
     if len(data) > limit:
         raise BadFile(path, f"is larger than the limit of {limit:,} bytes. Split it or shrink it.")
     return data
+
+
+def without_repeats(pairs: list[tuple[str, Any]], error: type[BadArgument] = BadArgument) -> dict[str, Any]:
+    """An `object_pairs_hook` for JSON, which would otherwise keep the last of two equal keys in silence."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise error(f"The key {name!r} appears twice in one object. Remove one.")
+    return fields
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:

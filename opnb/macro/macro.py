@@ -5,8 +5,8 @@ import json
 import keyword
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 import opnb.macro
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import PathLike, as_path, read_bytes, write_atomically
+from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
 from opnb.macro import source
 from opnb.macro.nodes import MAX_DEPTH, MAX_NODES, InvalidMacro, Param, invalid, to_data, too_deep, too_large
 from opnb.macro.operator_json import from_operator
@@ -110,7 +110,7 @@ class Macro:
     @classmethod
     def from_json(cls, text: str | bytes, folder: PathLike | None = None) -> "Macro":
         try:
-            data = json.loads(text, object_pairs_hook=_without_repeats)
+            data = json.loads(text, object_pairs_hook=partial(without_repeats, error=InvalidMacro))
         except RecursionError:
             raise too_deep() from None
         except InvalidMacro:
@@ -197,14 +197,6 @@ def _outline(node: Step | Watch) -> Iterator[str]:
             for child in inner:
                 yield from ("<li>", *_outline(child), "</li>")
             yield "</ol>"
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
-        raise InvalidMacro(f"The key {name!r} appears twice in one object. Remove one.")
-    return fields
 
 
 def _check_limits(data: Any) -> None:

@@ -1,14 +1,14 @@
 """The Plan: a list of steps as data, which can be reviewed and run."""
 
 import json
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
-from opnb.core.files import PathLike, read_bytes
+from opnb.core.files import PathLike, read_bytes, without_repeats
 from opnb.core.stop import Cancel
 from opnb.guards.words import listed
 from opnb.macro.controller import Controller
@@ -45,7 +45,10 @@ class Plan:
     def load(cls, path: PathLike) -> "Plan":
         content = read_bytes(path, limit=MAX_FILE_BYTES)
         try:
-            return cls(json.loads(content, object_pairs_hook=_without_repeats), Path(path).resolve().parent)
+            return cls(
+                json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan)),
+                Path(path).resolve().parent,
+            )
         except InvalidPlan as error:
             raise BadFile(path, str(error)) from error
         except json.JSONDecodeError as error:
@@ -147,11 +150,3 @@ def reporting(name: str, evidence: Evidence) -> Iterator[PlanReport]:
             raise
     finally:
         report.write()
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
-        raise InvalidPlan(f"The key {name!r} appears twice in one object. Remove one.")
-    return fields

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, suggest
-from opnb.core.files import PathLike, read_bytes, write_atomically
+from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
 from opnb.store import tasks as rows
 from opnb.store.database import writing
 from opnb.tasks import cron
@@ -63,7 +62,8 @@ def import_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
 
 def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
     """Write the saved tasks, or those given, as JSON. A file is replaced only if it is an export."""
-    if Path(path).exists() and Path(path).stat().st_size and _parse(path).get("format") != FORMAT:
+    path = as_path(path)
+    if path.exists() and path.stat().st_size and _parse(path).get("format") != FORMAT:
         raise BadFile(path, "was left alone, as it is not an export of opnb's tasks. Choose another path.")
     entries: dict[str, Any] = {}
     for task in saved() if tasks is None else tasks:
@@ -73,7 +73,7 @@ def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
         )
     text = json.dumps({"format": FORMAT, "tasks": entries}, indent=2, ensure_ascii=False)
     write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
-    return Path(path)
+    return path
 
 
 def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
@@ -95,7 +95,7 @@ def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
 def _parse(path: PathLike) -> dict[str, Any]:
     content = read_bytes(path, limit=MAX_FILE_BYTES)
     try:
-        data = json.loads(content, object_pairs_hook=_without_repeats)
+        data = json.loads(content, object_pairs_hook=without_repeats)
         # A newer format may have other fields, and then its version is what to report.
         if not isinstance(data, dict) or data.get("format", FORMAT) == FORMAT:
             data = _fields(data, ("format", "tasks"))
@@ -118,19 +118,11 @@ def _parse(path: PathLike) -> dict[str, Any]:
     return data
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
-        raise BadArgument(f"The key {name!r} appears twice in one object. Remove one.")
-    return fields
-
-
 def _fields(entry: Any, known: tuple[str, ...]) -> dict[str, Any]:
     """Keys are read in any letter case, and null means that there is none."""
     if not isinstance(entry, dict):
         raise BadArgument("Give an object, in { }.")
-    fields = _without_repeats([(rows.folded(key), value) for key, value in entry.items()])
+    fields = without_repeats([(rows.folded(key), value) for key, value in entry.items()])
     for key in fields:
         if key not in known:
             raise BadArgument(f"{key!r} is not a field. {suggest(key, known)}")
@@ -143,7 +135,9 @@ def _from_operator(entry: Any) -> dict[str, Any]:
         if key != "sites" and not isinstance(value, str):
             raise BadArgument(f"{key}: Give a string in quotes.")
     alias, bot = fields.pop("task", ""), rows.folded(fields.pop("bot", ""))
+    model = fields.get("model", "").strip()
     return fields | {
+        "model": model if " " in model else rows.folded(model),
         "url": fields.pop("start_url", ""),
         "prompt": fields.get("prompt") or alias,
         "driver": _DRIVERS.get(bot, bot),

@@ -11,7 +11,7 @@ TIDES = {
     "prompt": "Read the tides.",
     "sites": ["tides.example"],
     "bot": "claude-b",
-    "model": "",
+    "model": "haiku",
     "effort": "low",
     "start_url": "https://tides.example/",
     "schedule": "5/15 6-18/6 * * 1-5",
@@ -50,7 +50,7 @@ def test_bots_become_drivers_and_schedules_start_paused(write):
 
 def test_a_file_as_people_save_it_gives_the_same_tasks(write):
     clean = tasks.read_tasks(write({"tasks": {"tides": TIDES}}))
-    typed = TIDES | {"bot": " Claude-B", "sites": "tides.example, ", "model": None, "effort": "LOW"}
+    typed = TIDES | {"bot": " Claude-B", "sites": "tides.example, ", "model": "Haiku", "effort": "LOW"}
     typed["task"] = typed.pop("prompt") + "\r\n"
     text = json.dumps(
         {"Tasks": {"tides": {k.title(): v for k, v in typed.items()}}}, indent=1, ensure_ascii=False

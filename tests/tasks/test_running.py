@@ -55,6 +55,19 @@ def test_a_task_remembers_the_page_of_its_controller_and_reopens_it_on_a_schedul
     assert run.trace.frame(1).size == (1300, 730)
 
 
+def test_a_scheduled_task_brings_back_its_native_program(tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    command = ["xterm", "-e", "sh", "-c", f"read line; echo $line > {shared}/typed; clear; sleep 600"]
+    typing = Macro(type_text("hello\n"), wait(600))
+    task = Task("Native", typing, sandbox=command, share=shared, schedule="0 9 * * *").save()
+    [run] = tasks.Scheduler().tick(task.next_run.timestamp())
+    try:
+        eventually(lambda: run.done or [path.read_text() for path in shared.iterdir()] == ["hello\n"], 120)
+    finally:
+        run.cancel()
+    assert run.wait().status == "interrupted"
+
+
 def test_a_plan_leaves_its_evidence_in_the_history(browser, site):
     url = site.page("<h1>Kale</h1>")
     steps = [
