@@ -13,6 +13,7 @@ NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
 def test_a_tutorial_runs_from_top_to_bottom(name, tmp_path):
     shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
     shutil.copytree(ROOT / "maps", tmp_path / "maps", ignore=shutil.ignore_patterns("my-*"))
+    (tmp_path / "node_modules").symlink_to(ROOT / "node_modules")
     notebook = nbformat.read(tmp_path / "notebooks" / name, as_version=4)
     NotebookClient(notebook, timeout=200, kernel_name="python3").execute(cwd=tmp_path / "notebooks")
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
