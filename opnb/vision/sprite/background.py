@@ -184,4 +184,8 @@ def _sure_part(pixels: Pixels, found: Mask, ground: Ground, dot: int, plain: boo
     rim = pixels[sure & ~shrink(found)]
     if dot == 1 and len(np.unique(rim, axis=0)) > max(8, len(rim) // 10):
         sure = keep(sure & shrink(found), 0.3)
+        # In a notch the blend reaches deeper. On a silhouette, those few pixels would be the whole pattern.
+        color = np.median(pixels[sure], axis=0)
+        if _near(pixels[shrink(sure)], color).all():
+            sure = keep(sure & _near(pixels, color), 0.97)
     return sure

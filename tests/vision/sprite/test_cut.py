@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
 from opnb import BadArgument, Box, Frame, Grid, Sprite
 from tests.support import scenes
@@ -138,3 +139,16 @@ def test_each_piece_of_a_real_board_finds_its_kind_on_any_square(samples, full, 
     for kind, boxes in cells.items():
         for box in boxes if full else boxes[-1:]:
             assert finds_exactly(Sprite.cut(frame, box.pad(pad)).find(frame), boxes), (kind, box)
+
+
+@pytest.mark.parametrize("side", [32, 40, 56, 80])
+def test_a_smooth_silhouette_with_notches_is_found_on_squares_of_any_colour(side):
+    shape = Image.new("L", (400, 400))
+    for part in (160, 70, 240, 150), (130, 125, 270, 245), (90, 225, 310, 360):
+        ImageDraw.Draw(shape).ellipse(part, fill=255)
+    alpha = np.asarray(shape.resize((side, side), Image.Resampling.BOX))[..., None] / 255
+    colors = [(240, 217, 181), (192, 173, 144), (177, 184, 85), (90, 120, 160)]
+    squares = [np.pad(1 - alpha, ((8, 8), (8, 8), (0, 0)), constant_values=1) * color for color in colors]
+    frame = Frame(np.hstack(squares).round().astype(np.uint8))
+    boxes = [Box(8 + index * (side + 16), 8, side, side) for index in range(len(colors))]
+    assert finds_exactly(Sprite.cut(frame, boxes[0]).find(frame), boxes)
