@@ -55,7 +55,7 @@ class Chat(Panel):
         link.on("chat.choose", self._choose, lane="chat")
         link.on("chat.send", lambda request: self.send(request["text"]).id, lane="chat")
         link.on("chat.retry", lambda request: self.ready_agent().retry(request["text"]).id, lane="chat")
-        link.on("chat.cancel", lambda _: self.agent and self.agent.cancel(), lane="chat")
+        link.on("chat.cancel", lambda _: self.agent.cancel() if self.agent else None, lane="chat")
         link.on("chat.reset", self._reset, lane="chat")
 
     @property

@@ -40,7 +40,7 @@ class History(Panel):
         link.on("history.more", self._more, lane=LANE)
         link.on("history.seen", self._see_all, lane=LANE)
         link.on("history.cancel", self._cancel, lane=LANE)
-        link.left.subscribe(lambda _: link.has_views or self._witnessed.clear())
+        link.left.subscribe(lambda _: None if link.has_views else self._witnessed.clear())
         tasks.record(bot)
 
     def witness(self, run: tasks.TaskRun) -> None:

@@ -11,7 +11,7 @@ LONGEST_PROSE = 20_000
 
 
 class _Renderer(RendererHTML):
-    def image(self, tokens: Sequence[Token], index: int, *_: object) -> str:  # type: ignore[override]
+    def image(self, tokens: Sequence[Token], index: int, *_: object) -> str:
         # Fetching a picture would tell its server whatever a page had talked the model into putting there.
         return escape(f"[{tokens[index].content or 'image'}]")
 

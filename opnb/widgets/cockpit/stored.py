@@ -20,7 +20,7 @@ class Stored:
         self._due = 0.0
         link.share(key, lambda: self._value)
         link.joined.subscribe(lambda _: self.reload_soon())
-        link.beating.subscribe(lambda _: time.monotonic() >= self._due and self.reload_soon())
+        link.beating.subscribe(lambda _: self.reload_soon() if time.monotonic() >= self._due else None)
 
     def reload_soon(self) -> None:
         if self._link.has_views and self._due != float("inf"):

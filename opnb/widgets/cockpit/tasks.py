@@ -50,7 +50,7 @@ class Tasks(Panel):
         prompt, agent = request["prompt"] or self._chat.last_prompt, self._chat.agent
         return {
             "name": "",
-            "where": "It runs on what the cockpit shows now, with this map.",
+            "where": "It runs on this screen, with this map.",
             "job": "prompt" if prompt else next(iter(macros), "prompt"),
             "jobs": {"prompt": "A prompt for an agent"} | {label: label for label in macros},
             "prompt": prompt,
@@ -69,7 +69,7 @@ class Tasks(Panel):
 
     def _save(self, request: Request) -> None:
         cron = to_cron(request["schedule"])
-        fields = {"schedule": cron, "paused": bool(cron and request["paused"])}
+        fields: dict[str, Any] = {"schedule": cron, "paused": bool(cron and request["paused"])}
         if is_prompt := request["job"] == "prompt":
             if not request["prompt"].strip():
                 raise BadArgument("Write what the agent should do.")
@@ -144,4 +144,5 @@ def _preview(request: Request) -> object:
         return {"words": "", "next": ""}
     coming = tasks.next_runs(cron, 3, timezone=request["timezone"])
     words = f"{tasks.describe(cron)} ({coming[0]:%Z})"
-    return {"words": words, "next": f"Next: {' · '.join(map(in_words, coming))}"}
+    unbroken = (in_words(moment).replace(" ", "\N{NO-BREAK SPACE}") for moment in coming)
+    return {"words": words, "next": f"Next: {' · '.join(unbroken)}"}

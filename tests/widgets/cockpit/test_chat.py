@@ -21,9 +21,9 @@ from tests.support.mock_model import MockModel, Reply, call, silence
 from tests.support.painted import PaintedSurface
 
 PIECES = [
-    *("<script>", "<img src=x onerror=a>", "![a](http://h/p)", "[a](", "[b]: ", "[b]", "](", "![", ")", "<", ">"),
+    *("<script>", "<img src=x onerror=a>", "![a](http://h/p)", "[a](", "[b]: ", "[b]", "](", "![", ")"),
     *("javascript:a", "JaVa&#115;cript:a", "data:text/html,a", "/api/kernels", "//h", "https://h", '"', "'"),
-    *("\n", "\n\n", " ", "`", "```", "*", "|a|\n|:-|\n", "&quot;", "onclick=a"),
+    *("\n", "\n\n", " ", "`", "```", "*", "|a|\n|:-|\n", "&quot;", "onclick=a", "<", ">"),
 ]  # fmt: skip
 TAGS = {"p", "a", "br", "hr", "em", "strong", "code", "pre", "ul", "li", "blockquote"}
 TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}

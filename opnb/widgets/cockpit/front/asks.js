@@ -45,6 +45,7 @@ export function asks(shell) {
   const note = h("input", { class: "opnb-input", "aria-label": "Note", placeholder: "A note for the agent" });
   const finish = async () => {
     if (await shell.ask("asks.finish_up", { note: note.value })) note.value = "";
+    link.announce("trace.follow");
   };
   const take = () => {
     link.send("drive.mode", { manual: true });

@@ -15,7 +15,12 @@ export function trace(shell) {
   /** @type {Map<number, HTMLElement>} */
   const drawn = new Map();
   let following = true;
-  const follow = () => following && list.scrollTo(0, list.scrollHeight);
+  let followedAt = "";
+  const shape = () => `${list.scrollHeight} ${list.clientHeight}`;
+  const follow = () => {
+    followedAt = shape();
+    if (following) list.scrollTo(0, list.scrollHeight);
+  };
 
   link.on("trace.rows", ({ rows, ids, notice }) => {
     if (notice) shell.toast(notice.text, notice.kind);
@@ -38,7 +43,9 @@ export function trace(shell) {
   resizes.observe(list);
   link.signal.addEventListener("abort", () => resizes.disconnect());
   list.onscroll = () => {
-    following = list.scrollHeight - list.scrollTop - list.clientHeight < 24;
+    // A change of layout scrolls the list too, and that is not the reader looking back.
+    if (shape() !== followedAt) follow();
+    else following = list.scrollHeight - list.scrollTop - list.clientHeight < 24;
   };
 
   const name = h("b", { class: "opnb-what" });
