@@ -91,7 +91,7 @@ class Eyes:
 
     def meanwhile(self, work: Callable[[], T]) -> T:
         """Do slow work without a gap in the history, in which a log could scroll unseen."""
-        if not self.filming:
+        if not self.filming or not self.surface.live:
             return work()
         job = _helpers.submit(work)
         while wait([job], DISPLAY_FRAME).not_done:

@@ -45,6 +45,8 @@ class Surface(ABC):
 
     private = False
     """Whether frames show a person's own screen, and so must never be saved into a notebook."""
+    live = True
+    """Whether the screen goes on by itself. A recording moves on only when its driver acts or waits."""
 
     def __init__(self) -> None:
         self.events: EventStream = Signal()

@@ -1,8 +1,10 @@
+import time
+
 import numpy as np
 import pytest
 
 import opnb
-from opnb.macro import changed, click, count, repeat, text, wait
+from opnb.macro import changed, click, count, expect, repeat, text, wait
 
 CHOP = opnb.Macro(repeat(click("tree"), wait(text("You get some logs", new=True)), until=count("log") >= 3))
 
@@ -66,3 +68,22 @@ def test_bad_sources_say_what_to_give(tmp_path, recorded):
         opnb.Replay(recorded.trace.save(tmp_path / "run.zip"))
     with pytest.raises(opnb.BadArgument, match="not int"):
         opnb.Replay(3)
+
+
+def test_a_slow_reading_does_not_move_the_recording_on(monkeypatch):
+    moves = []
+
+    def slow_lines(self, frame, region=None):
+        time.sleep(0.1)
+        moves.append(not frame.same_pixels(replay.frame()))
+        return []
+
+    monkeypatch.setattr(opnb.Text, "lines", slow_lines)
+    area = (0, 0, 60, 40)
+    macro = opnb.Macro(
+        expect(~text("logs", area)), wait(text("logs", area, new=True), timeout=0, required=False)
+    )
+    with opnb.Replay([shade(0), shade(100), shade(200)]) as replay:
+        opnb.Controller(replay).run(macro)
+    assert moves
+    assert not any(moves)

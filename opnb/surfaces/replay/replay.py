@@ -38,6 +38,8 @@ class Replay(Surface):
     >>> Controller(Replay(run), mended_map).run(chop)
     """
 
+    live = False
+
     def __init__(self, source: Source) -> None:
         recording = getattr(source, "trace", source)
         self._stills = stills_of(recording)
