@@ -14,10 +14,9 @@ _SOURCE = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Copy each notebook and map that `folder` lacks, and return those. Nothing is ever replaced."""
-    originals = sorted(
-        [*_SOURCE.glob("notebooks/*.ipynb"), *(p.parent for p in _SOURCE.glob("maps/*/map.yaml"))]
-    )
+    """Copy each notebook, bot and map that `folder` lacks, and return those. Nothing is ever replaced."""
+    maps = [path.parent for path in _SOURCE.glob("maps/*/map.yaml")]
+    originals = sorted([*_SOURCE.glob("notebooks/*.ipynb"), *_SOURCE.glob("notebooks/bots/*.*"), *maps])
     copies = {folder / original.relative_to(_SOURCE): original for original in originals}
     added = [copy for copy in copies if not copy.exists() and not copy.is_symlink()]
     for copy in added:
