@@ -29,6 +29,7 @@ WITNESS = """() => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     kernel.anyMessage.connect((_, { msg, direction }) => {
         if (direction === "recv") seen.received.push(JSON.stringify(msg.content));
+        if (msg.content.message?.kind === "ping" && msg.content.message.data) seen.pingedBack = true;
         if (msg.content.message?.kind === "voice.audio") seen.sent.push(...new Int16Array(msg.buffers[0]));
     });
     const { start } = AudioBufferSourceNode.prototype;
@@ -138,13 +139,13 @@ def test_a_spoken_task_changes_grove_and_a_spoken_stop_frees_a_busy_cell(noteboo
     assert len(server.got("input_audio_buffer.append")) <= len(arrived) / RATE * 10 + 1
     # By the median, since a starved Chromium drops some of its own fake microphone's blocks.
     assert np.median(likenesses(spoken, arrived)) > 0.95
+    expect(view.log).to_contain_text("Voice: It is chopped.")
+    assert "One tree is chopped." in server.outputs[0]
     notebook.until(f"screen.evaluate('grove.state()')['logs'] == {before['logs'] + 1}")
     assert WORDS in model.requests[0].text
     page.wait_for_function(f"seen.finished === {len(reply) // 2}")
     assert page.evaluate("seen.played") == samples(reply).tolist()
-    assert "One tree is chopped." in server.outputs[0]
     expect(view.log).to_contain_text(f"You: {WORDS}")
-    expect(view.log).to_contain_text("Voice: It is chopped.")
 
     model.play(silence())
     server.script.append(Turn("And another", call("run_task", task="Chop another")))
@@ -163,6 +164,8 @@ def test_speaking_over_a_reply_silences_it_by_keyboard(notebook, server):
     view.speak()
     page.wait_for_function("seen.finished > 0")
     expect(view.talk).to_have_attribute("data-state", "speaking")
+    # Unlike the link's own pings, these need no timer, which a hidden tab would slow.
+    page.wait_for_function("seen.pingedBack")
 
     view.talk.focus()
     page.keyboard.down("Space")
