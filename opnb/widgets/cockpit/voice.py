@@ -20,7 +20,7 @@ class Talk(Panel):
         link.on("voice.audio", self._hear, lane=None)
         link.on("voice.release", self._release, lane=None)
         link.beating.subscribe(self._keep_view)
-        link.left.subscribe(lambda view: view == self._view and self.close())
+        link.left.subscribe(lambda view: self.close() if view == self._view else None)
 
     def close(self) -> None:
         voice, self._voice = self._voice, None
