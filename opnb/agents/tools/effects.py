@@ -16,7 +16,7 @@ SETTLE_SECONDS = 0.4
 WARN_AFTER, STOP_AFTER = 3, 5
 _STILL_SECONDS = 0.05
 _NEAR, _NEAR_SHARE, _FRAME_SHARE = 90, 0.02, 0.0005
-_NEW_SCREEN_SHARE = 0.05
+_PROGRESS_SHARE = 0.005
 _LOOK, _LOOK_WORDS = 180, 12
 # A counter far from its button, and a game that moves by itself, look alike, so these get longer.
 _WEIGHTS = {"none": 1, "doubtful": 0.25}
@@ -53,13 +53,23 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
 
 
 def allow_for_delay(call: Call, before: Frame, after: Frame, area: Box | None) -> None:
-    """A slow program answers between one call and the next, which must not look like no answer."""
-    earlier, call.box.last_frame = call.box.last_frame, after
+    """A slow program answers between calls, and small effects far from the action add up.
+
+    What merely wanders about, such as an animal or a clock's digits, does not.
+    """
+    box = call.box
+    earlier, box.last_frame = box.last_frame, after
     if call.effect in _WEIGHTS and earlier and differs(earlier, before):
-        whole = changed_pixels(before.box, earlier, before) >= _NEW_SCREEN_SHARE * before.box.area
         area = area and area.clip(before.box)
         near = area and changed_pixels(area, earlier, before) >= _NEAR_SHARE * area.area
-        call.effect = "seen" if whole or near else "doubtful"
+        call.effect = "seen" if near else "doubtful"
+    start = box.last_progress or before
+    if (
+        call.effect in _WEIGHTS
+        and changed_pixels(after.box, start, after) >= _PROGRESS_SHARE * after.box.area
+    ):
+        call.effect = "seen"
+    box.last_progress = after if call.effect == "seen" else start
 
 
 def _around(point: Point, reach: int, frame: Frame) -> Box:

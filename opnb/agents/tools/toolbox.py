@@ -91,6 +91,7 @@ class Toolbox:
         self.unfinished: dict[str, Play] = {}
         self.album = Album()
         self.last_frame: Frame | None = None
+        self.last_progress: Frame | None = None
         self.handoff: str | None = None
         """Why a person has control, while they have."""
         self.attended = True

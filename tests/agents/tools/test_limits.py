@@ -80,6 +80,24 @@ def test_an_action_with_a_small_effect_far_away_may_be_repeated(box, table):
         assert "warning" not in ok(box, "computer", **MISS)
 
 
+def test_small_effects_far_away_add_up_but_something_that_wanders_does_not(box, table):
+    def gather(*_):
+        table.put("plum", (10 + 20 * (len(table.clicked) % 15), 260 + 20 * (len(table.clicked) // 15)))
+
+    def wander(*_):
+        pixels = still.copy()
+        pixels[220:230, len(table.clicked) * 5 :][:, :10] = 255
+        table.paint(pixels)
+
+    table.on_click = gather
+    for _ in range(25):
+        assert "warning" not in ok(box, "computer", **MISS)
+    still, table.on_click = table.frame().pixels, wander
+    for _ in range(25):
+        box.call("computer", MISS)
+    assert box.ending.status == "stuck"
+
+
 def test_an_effect_that_comes_late_is_an_effect(box, table):
     for number in range(8):
         assert "warning" not in ok(box, "computer", **MISS)

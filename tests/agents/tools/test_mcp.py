@@ -147,6 +147,7 @@ def test_a_cancelled_request_ends_its_tool_and_stop_holds_until_resume(bot, tabl
         asyncio.run(session(server))
 
 
+@pytest.mark.timeout(1200)
 def test_banking_costs_twenty_times_less_than_a_screenshot_per_action(browser, full):
     if not full:
         pytest.skip("runs with --full")
