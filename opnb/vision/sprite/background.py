@@ -102,7 +102,8 @@ def _main_parts(mask: Mask, box: Box) -> Mask:
 def _board_square(pixels: Pixels, box: Box) -> Mask:
     """The rim of `box` if it is one square of a chequered board, whose colour the ring round it lacks."""
     rim = _filled(pixels, box) & ~_filled(pixels, box.pad(-3))
-    same = rim & _near(pixels, np.median(pixels[rim], axis=0))
+    own = np.median(pixels[rim], axis=0)
+    same = rim & _near(pixels, own)
 
     def color_at(x: int, y: int) -> Floats:
         patch = pixels[_filled(pixels, Box(x, y, 3, 3))]
@@ -114,6 +115,10 @@ def _board_square(pixels: Pixels, box: Box) -> Mask:
         for (x_out, x_in), (y_out, y_in) in itertools.product(across, down):
             side, other_side, corner = color_at(x_out, y_in), color_at(x_in, y_out), color_at(x_out, y_out)
             if _near(side, other_side) and np.isfinite(corner).all() and not _near(side, corner):
+                return same
+            # Beside a highlighted square the two sides differ, but the diagonal still has this colour.
+            sides = np.array([side, other_side])
+            if _near(corner, own) and np.isfinite(sides).all() and not _near(sides, own).any():
                 return same
     return np.zeros_like(rim)
 
@@ -128,7 +133,10 @@ def _is_writing(pixels: Pixels, ink: Mask, ground: Floats, scale: float) -> bool
     strokes = np.zeros(ink.shape, np.uint8)
     strokes[ink] = strength > 0.4 * strength.max()
     extent = bounds(ink)
-    several_letters = not strokes[extent.slices].max(axis=0)[2:-2].all()
+    # A small or faint mark beside a shape, such as a board's coordinate, is no second letter.
+    columns = strokes[extent.slices].T
+    parts = np.split(columns, np.flatnonzero(~columns.any(axis=1)))
+    several_letters = sum(part.any(axis=0).sum() > 0.3 * extent.h for part in parts) > 1
     widest = max(2.2 * scale, 0.17 * extent.h * several_letters)
     return bool(one_ink and depth(strokes > 0).max() <= widest)
 
