@@ -38,7 +38,8 @@ _FAINT_HUE = 5
 _LEAST_EVIDENCE = 64
 _LEAST_STEP = 16
 _MOST_BLENDED = 0.6
-_DRIFT_REACH = 2.3
+_DRIFT_REACH = 1.8
+_MOST_DRIFT = 1.5
 # The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
 _EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
 _RESCALED_EDGE_LOSS = np.array([[0.1, 0.08, 0.08], [0.15, 0.4, 0.4]], np.float32)[..., None]
@@ -182,12 +183,16 @@ class Comparison:
         normal = (trusted @ self._basis.T).astype(float)
         ridge = np.diag(1e-4 * np.diag(normal) + 1e-6)
         self._solver = (np.linalg.inv(normal + ridge) @ trusted).astype(np.float32)
-        self._drifts = [(term[0], _nearby(term[0] ** 2) + 4) for term in (down, across, blur)]
+        self._drifts = down[0], across[0], blur[0]
 
     def _absorb_drift(self, luma: Floats) -> None:
         """Layout rounds differently at each scale, so a caption, each letter and a border slip separately."""
-        for term, energy in self._drifts:
-            luma -= np.clip(_nearby(term * luma) / energy, -1, 1) * term
+        down, across, blur = self._drifts
+        # The slope midway between template and patch stays true over a whole pixel's slip.
+        down = down + cv2.Sobel(luma, -1, 0, 1, ksize=1, scale=0.25)
+        across = across + cv2.Sobel(luma, -1, 1, 0, ksize=1, scale=0.25)
+        for term in (down, across, blur):
+            luma -= np.clip(_nearby(term * luma) / (_nearby(term**2) + 4), -_MOST_DRIFT, _MOST_DRIFT) * term
 
     def _edge_strength(self, cover: Floats) -> Floats:
         """The range of each channel round each spot, which is what resampling and compression err by."""

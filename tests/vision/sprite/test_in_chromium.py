@@ -46,6 +46,19 @@ def test_grove_scenery(shots, kind, cut_at):
         assert finds_exactly(sprite.find(frame), boxes(things)), frame
 
 
+def test_captions_that_are_hinted_differently_at_another_zoom():
+    captions = ["Save", "Delete", "Next", "Cancel", "Submit", "Send", "Open", "Back", "Play", "Edit"]
+    page = "".join(
+        f"<button style='margin: 6px; width: 100px; height: 28px'>{text}</button>" for text in captions
+    )
+    with Browser(f"data:text/html,{page}", size=(800, 400)) as screen:
+        frame = screen.frame()
+        sprites = [Sprite.cut(frame, Box.of(box).pad(4)) for box in screen.evaluate(BOXES)]
+        screen.zoom = 2
+        frame, boxes = screen.frame(), [Box.of(box) for box in screen.evaluate(BOXES)]
+    assert all(finds_exactly(sprite.find(frame), [box]) for sprite, box in zip(sprites, boxes, strict=True))
+
+
 @pytest.mark.parametrize("button", [0, 4])
 @pytest.mark.parametrize("cut_at", SCALES)
 def test_buttons(shots, button, cut_at):
