@@ -64,14 +64,19 @@ def test_shortcuts_reach_the_page_and_never_the_browser(browser, show):
 
 
 def test_a_game_that_polls_each_frame_sees_every_press(browser, show):
-    show("""<script>down = was = false; seen = 0;
-    onmousedown = onkeydown = () => { down = true }; onmouseup = onkeyup = () => { down = false };
-    (function poll() { if (down && !was) seen++; was = down; requestAnimationFrame(poll) })()</script>""")
+    show("""<script>down = new Set(); was = new Set(); seen = 0;
+    onmousedown = onkeydown = e => { down.add(e.key) }; onmouseup = onkeyup = e => { down.delete(e.key) };
+    (function poll() {
+      seen += [...down].filter(name => !was.has(name)).length;
+      was = new Set(down);
+      requestAnimationFrame(poll);
+    })()</script>""")
     for _ in range(5):
         browser.click(9, 9)
         browser.click(9, 9, seen=lambda frame: False)
         browser.press("space")
-    assert browser.evaluate("seen") == 15
+        browser.press("space")
+    assert browser.evaluate("seen") == 20
 
 
 def test_drag_and_drop_and_sliders_work(browser, show):
