@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ settings.register_profile(
 )
 settings.load_profile("opnb")
 isolate()
+# A shell starts a background job with SIGINT ignored, and the tests of interrupts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,7 @@
 """The one place where input leaves. It enforces STOP, takes drivers in turn, and knows what is held."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from opnb.core.stop import Cancel, Latch, panic
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
 _RELEASE_PATIENCE = 1.0
+_QUICK_SWITCH = 0.0002
 
 
 class Inspector(Protocol):
@@ -136,8 +138,9 @@ class Gate:
             turn.cancel.cancel(error)
         # A hung program can hold up a send, and STOP must return all the same.
         releasing = threading.Thread(target=self.release, name="opnb-release", daemon=True)
-        releasing.start()
-        releasing.join(_RELEASE_PATIENCE)
+        with _quick_thread_switches():
+            releasing.start()
+            releasing.join(_RELEASE_PATIENCE)
 
     def _take(self, turn: _Turn) -> None:
         while True:
@@ -173,6 +176,20 @@ class Gate:
         self._send(event)
         if event == release:
             del self._held[_name(event)]
+
+
+@contextmanager
+def _quick_thread_switches() -> Iterator[None]:
+    """A cell that computes keeps the interpreter for 5 ms at a time, and a release needs many turns."""
+    usual = sys.getswitchinterval()
+    if usual <= 2 * _QUICK_SWITCH:
+        yield
+        return
+    sys.setswitchinterval(_QUICK_SWITCH)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def _name(event: Button | Key | Touch) -> str:

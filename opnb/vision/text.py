@@ -116,6 +116,8 @@ class Text(Finder):
 
     def matches(self, string: str) -> bool:
         """Whether some line of `string` holds the pattern, or with no pattern, any word."""
+        if not isinstance(string, str):
+            raise BadArgument(f"matches() takes a string, not {string!r}. To search a frame, use find().")
         nowhere = Box(0, 0, 1, 1)
         lines = [
             [Word(word, nowhere, 1) for word in line.split()]

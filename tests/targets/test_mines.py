@@ -11,6 +11,7 @@ import pytest
 import opnb
 from notebooks.bots import mines
 from opnb.core.events import Acted
+from tests.support.waiting import eventually
 
 MINES = "/usr/games/sgt-mines"
 BOARDS = ["9x9n10", "9x9n35", "16x16n40"]
@@ -27,6 +28,17 @@ def layout_of(game_id):
         target ^= np.frombuffer(stream, np.uint8)[: len(target)]
         data[-1] &= 0xFF << (-width * height % 8) & 0xFF
     return np.unpackbits(data)[: width * height].reshape(height, width)
+
+
+def won_board(layout):
+    padded = np.pad(layout, 1)
+    return [
+        [
+            mines.COVERED if mine else padded[row : row + 3, col : col + 3].sum()
+            for col, mine in enumerate(line)
+        ]
+        for row, line in enumerate(layout)
+    ]
 
 
 def pytest_generate_tests(metafunc):
@@ -46,20 +58,12 @@ def test_a_board_is_won_without_touching_a_mine(seed):
         events = []
         screen.events.subscribe(events.append)
         mines.play(bot)
-        board, table = bot.map["board"], mines.read(bot.map, screen.frame())
+        # A won board flashes for a moment.
+        eventually(lambda: mines.read(bot.map, screen.frame()).to_numpy().tolist() == won_board(layout))
 
-    clicks = [board.at(event.point) for event in events if isinstance(event, Acted)]
+    clicks = [bot.map["board"].at(event.point) for event in events if isinstance(event, Acted)]
     assert clicks
     assert not any(layout[cell] for cell in clicks)
-    padded = np.pad(layout, 1)
-    truth = [
-        [
-            mines.COVERED if mine else padded[row : row + 3, col : col + 3].sum()
-            for col, mine in enumerate(line)
-        ]
-        for row, line in enumerate(layout)
-    ]
-    assert table.to_numpy().tolist() == truth
 
 
 @pytest.mark.parametrize("seed_of_board", range(20))

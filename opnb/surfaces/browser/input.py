@@ -16,6 +16,11 @@ from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 
 _RELEASE_PATIENCE = 1.0
+_SCROLL_PATIENCE = 2.0
+_TWO_FRAMES = {
+    "expression": "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))",
+    "awaitPromise": True,
+}
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
 _TYPED_KEYS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
@@ -131,6 +136,11 @@ class TabInput:
         x, y = (along / tab.own_zoom / tab.pinch for along in tab.viewport.position(point, tab.screen_scale))
         return {"x": x, "y": y}
 
+    async def _await_scroll(self) -> None:
+        """The compositor scrolls first, and the page's scripts learn of it a frame later."""
+        with suppress(PlaywrightError, TimeoutError):
+            await asyncio.wait_for(self._tab.cdp.send("Runtime.evaluate", _TWO_FRAMES), _SCROLL_PATIENCE)
+
     def _dispatch(self, method: str, fields: dict[str, Any]) -> None:
         async def deliver() -> None:
             # Chromium drops input under a dialog, and a release must not be lost.
@@ -144,6 +154,8 @@ class TabInput:
             else:
                 if fields.get("type") == "touchEnd":
                     await self._tab.measure()
+                elif fields.get("type") == "mouseWheel":
+                    await self._await_scroll()
 
         task = loop.spawn(deliver())
         self._unanswered.add(task)

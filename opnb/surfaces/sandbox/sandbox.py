@@ -93,6 +93,8 @@ class Sandbox(NativeSurface):
 
     def window(self, title: str, timeout: float = 5) -> Window:
         """The window whose title is, or holds, `title`. Waits for it to open."""
+        if not isinstance(title, str):
+            raise BadArgument(f"A window is named by its title, not {title!r}. `windows` lists them.")
         deadline = time.monotonic() + timeout
         while True:
             self._check_open()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from opnb.core.errors import BadArgument, Error, suggest
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box, BoxLike, PointLike
+from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches
 
@@ -122,7 +122,7 @@ class Grid(Finder):
 
     def at(self, point: PointLike) -> tuple[int, int] | None:
         """The row and column under a point. Half of each gutter counts toward the cell beside it."""
-        if not self.box.contains(point):
+        if not self.box.contains(point := Point.of(point)):
             return None
         across, down = self.pitch
         return (

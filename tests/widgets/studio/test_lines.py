@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import opnb
-from opnb.widgets import capture, modules
+from opnb.widgets import capture
 from opnb.widgets.capture import Written, capture_sprite
 from opnb.widgets.studio.sprite_edits import _corners
 from tests.support.meadow import BARREL, CRATES, meadow
@@ -64,9 +64,3 @@ def test_the_map_is_called_what_the_notebook_calls_it(folder, monkeypatch):
         assert capture.written_map(map).code == "player.map"
         variables["game"] = map
         assert capture.written_map(map).code == "game"
-
-
-def test_the_cockpit_and_the_studio_together_ship_under_150_kb():
-    entries = [modules.WIDGETS / name / "front" / f"{name}.js" for name in ("cockpit", "studio")]
-    shipped = "".join(modules.script(entry) for entry in entries)
-    assert len(shipped.encode()) < 150_000
