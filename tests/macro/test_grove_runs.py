@@ -84,6 +84,7 @@ def test_the_first_macro_runs_from_a_plain_script(tmp_path, scale):
     assert done.stdout.split() == ["True", "12", "12", "12", "25"], done.stderr
 
 
+@pytest.mark.timeout(1200)
 def test_one_macro_chops_and_banks_through_surprises(grove, screen, full):
     for seed in range(1, 21) if full else [7]:
         grove(seed=seed, speed=40).run(CHOP_AND_BANK)

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from opnb.widgets import modules
 from opnb.widgets.cockpit.cockpit import ENTRY
 
@@ -25,7 +27,8 @@ def test_line_numbers_are_those_of_the_files():
             assert kept in re.sub(r"/\*\* @type .*?\*/ ", "", line) or "opnb:" in kept
 
 
-def test_the_front_end_is_small_and_fetches_nothing():
-    shipped = modules.script(ENTRY)
+@pytest.mark.parametrize("widget", ["cockpit", "studio"])
+def test_each_front_end_is_small_and_fetches_nothing(widget):
+    shipped = modules.script(modules.WIDGETS / widget / "front" / f"{widget}.js")
     assert len(shipped.encode()) < 150_000
     assert set(re.findall(r"https?://[\w.]+", shipped)) == {"http://www.w3.org"}
