@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -33,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(main=module.main, parser=subparser)
     try:
         arguments = parser.parse_args(words)
+    # A name with an accent must not turn a run that worked into a crash on an ASCII terminal.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     except SystemExit as exit:
         # AI Computer Operator keeps 2 for a missing plan, and answers any other mistake with 1.
         if exit.code and "--plan" in words[:-1]:
