@@ -21,6 +21,9 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A name with an accent must not turn a run that worked into a crash on an ASCII terminal.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="opnb", description="Automate anything that has a screen.")
     parser.add_argument("--version", action="version", version=f"opnb {version('opnb')}")
@@ -34,9 +37,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(main=module.main, parser=subparser)
     try:
         arguments = parser.parse_args(words)
-    # A name with an accent must not turn a run that worked into a crash on an ASCII terminal.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     except SystemExit as exit:
         # AI Computer Operator keeps 2 for a missing plan, and answers any other mistake with 1.
         if exit.code and "--plan" in words[:-1]:
