@@ -13,6 +13,20 @@ class BadArgument(Error, ValueError):
     """A call was given a value that it cannot use."""
 
 
+class Problems(BadArgument):
+    """All that is wrong with one input. Each of `problems` starts with its place."""
+
+    most_shown = 10
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        hidden = len(self.problems) - self.most_shown
+        return "\n".join([*self.problems[: self.most_shown], *[f"…and {hidden} more."] * (hidden > 0)])
+
+
 class OutOfFrame(BadArgument):
     """A point or box lies outside the frame."""
 

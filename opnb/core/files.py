@@ -1,9 +1,12 @@
 """Reading and writing the user's files without ever leaving half of one behind."""
 
+import json
 import os
 import shutil
 import uuid
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -38,6 +41,23 @@ def without_repeats(pairs: list[tuple[str, Any]], error: type[BadArgument] = Bad
         [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
         raise error(f"The key {name!r} appears twice in one object. Remove one.")
     return fields
+
+
+@contextmanager
+def reading_json(path: PathLike, what: str) -> Iterator[None]:
+    """Turn what goes wrong in parsing a file into a `BadFile`. `what` names its kind, as in "a plan"."""
+    try:
+        yield
+    except BadFile:
+        raise
+    except json.JSONDecodeError as error:
+        raise BadFile(
+            path, f"is not valid JSON: {error.msg}, at column {error.colno}.", error.lineno
+        ) from None
+    except RecursionError:
+        raise BadFile(path, f"is nested too deeply to be {what}.") from None
+    except ValueError:
+        raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:

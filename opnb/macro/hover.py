@@ -100,7 +100,7 @@ def _same_shape(rest: _Rest, frame: Frame) -> bool:
     look = frame.pixels[rest.box.slices]
     if np.array_equal(look, rest.look):
         return False
-    before, now = _edges(rest.look), _edges(look)
+    before, now = edge_strength(rest.look), edge_strength(look)
     kept = now[before >= _STRONG_EDGE] >= _FAINT_EDGE
     if not kept.size or kept.mean() < _LEAST_EDGES_KEPT:
         return False
@@ -109,6 +109,7 @@ def _same_shape(rest: _Rest, frame: Frame) -> bool:
     return bool(cv2.matchTemplate(one, other, cv2.TM_CCOEFF_NORMED).item() >= _LEAST_CORRELATION)
 
 
-def _edges(pixels: Pixels) -> Pixels:
+def edge_strength(pixels: Pixels) -> Pixels:
+    """How much the colour changes round each pixel, in the channel that changes most."""
     red, green, blue = cv2.split(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     return np.asarray(np.maximum(np.maximum(red, green), blue), np.uint8)

@@ -16,27 +16,18 @@ from pydantic import (
     model_validator,
 )
 
-from opnb.core.errors import BadArgument, suggest
+from opnb.core.errors import BadArgument, Problems, suggest
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
 
 MAX_NODES = 50_000
 MAX_DEPTH = 32
-_PROBLEMS_SHOWN = 10
 
 N = TypeVar("N", bound="Node")
 
 
-class InvalidMacro(BadArgument):
-    """A macro was refused before any input. Each of `problems` starts with its place."""
-
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
-
-    def __str__(self) -> str:
-        hidden = len(self.problems) - _PROBLEMS_SHOWN
-        return "\n".join([*self.problems[:_PROBLEMS_SHOWN], *[f"…and {hidden} more."] * (hidden > 0)])
+class InvalidMacro(Problems):
+    """A macro was refused before any input."""
 
 
 class Strict(BaseModel):

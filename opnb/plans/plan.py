@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
-from opnb.core.files import PathLike, read_bytes, without_repeats
+from opnb.core.files import PathLike, read_bytes, reading_json, without_repeats
 from opnb.core.stop import Cancel
 from opnb.guards.words import listed
 from opnb.macro.controller import Controller
@@ -44,21 +44,14 @@ class Plan:
     @classmethod
     def load(cls, path: PathLike) -> "Plan":
         content = read_bytes(path, limit=MAX_FILE_BYTES)
-        try:
-            return cls(
-                json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan)),
-                Path(path).resolve().parent,
-            )
-        except InvalidPlan as error:
-            raise BadFile(path, str(error)) from error
-        except json.JSONDecodeError as error:
-            raise BadFile(
-                path, f"is not valid JSON: {error.msg}, at column {error.colno}.", error.lineno
-            ) from None
-        except RecursionError:
-            raise BadFile(path, "is nested too deeply to be a plan.") from None
-        except ValueError:
-            raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
+        with reading_json(path, "a plan"):
+            try:
+                return cls(
+                    json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan)),
+                    Path(path).resolve().parent,
+                )
+            except InvalidPlan as error:
+                raise BadFile(path, str(error)) from error
 
     def to_data(self) -> dict[str, Any]:
         """Plain JSON data, with its macros inside it."""

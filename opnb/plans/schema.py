@@ -18,26 +18,19 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from opnb.core.errors import BadArgument, suggest
+from opnb.core.errors import BadArgument, Problems, suggest
 from opnb.core.secrets import Secret
 from opnb.macro.macro import Macro
 from opnb.surfaces.browser.viewport import MAX_SIDE
 from opnb.surfaces.keys import parse_chord
 
 MAX_STEPS = 10_000
-_PROBLEMS_SHOWN = 20
 
 
-class InvalidPlan(BadArgument):
-    """A plan was refused before any step. Each of `problems` starts with its place."""
+class InvalidPlan(Problems):
+    """A plan was refused before any step."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
-
-    def __str__(self) -> str:
-        hidden = len(self.problems) - _PROBLEMS_SHOWN
-        return "\n".join([*self.problems[:_PROBLEMS_SHOWN], *[f"…and {hidden} more."] * (hidden > 0)])
+    most_shown = 20
 
 
 def _no_switch(value: Any) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, suggest
-from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
+from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats, write_atomically
 from opnb.store import tasks as rows
 from opnb.store.database import writing
 from opnb.tasks import cron
@@ -94,21 +94,14 @@ def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
 
 def _parse(path: PathLike) -> dict[str, Any]:
     content = read_bytes(path, limit=MAX_FILE_BYTES)
-    try:
-        data = json.loads(content, object_pairs_hook=without_repeats)
-        # A newer format may have other fields, and then its version is what to report.
-        if not isinstance(data, dict) or data.get("format", FORMAT) == FORMAT:
-            data = _fields(data, ("format", "tasks"))
-    except BadArgument as error:
-        raise BadFile(path, f"is not a task file. {error}") from None
-    except json.JSONDecodeError as error:
-        raise BadFile(
-            path, f"is not valid JSON: {error.msg}, at column {error.colno}.", error.lineno
-        ) from None
-    except RecursionError:
-        raise BadFile(path, "is nested too deeply to be a task file.") from None
-    except ValueError:
-        raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
+    with reading_json(path, "a task file"):
+        try:
+            data = json.loads(content, object_pairs_hook=without_repeats)
+            # A newer format may have other fields, and then its version is what to report.
+            if not isinstance(data, dict) or data.get("format", FORMAT) == FORMAT:
+                data = _fields(data, ("format", "tasks"))
+        except BadArgument as error:
+            raise BadFile(path, f"is not a task file. {error}") from None
     if (version := data.get("format", FORMAT)) != FORMAT:
         raise BadFile(path, f"has format {version!r}, and this opnb reads {FORMAT}. Upgrade opnb.")
     if not isinstance(data.get("tasks"), dict):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from opnb.core.frame import Frame, Pixels
+from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
+from opnb.macro.hover import edge_strength
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.
@@ -27,7 +28,7 @@ def unambiguous_sprite(frame: Frame, point: Point) -> tuple[Sprite, Box] | None:
             return sprite, box
     for side in _PATCH_SIDES:
         box = frame.clip(Box(*point, 1, 1).pad(round(side * frame.scale / 2)))
-        if (_edges(frame.pixels[box.slices]) > _EDGE_STRENGTHS[1]).mean() < 0.15:
+        if (edge_strength(frame.pixels[box.slices]) > _EDGE_STRENGTHS[1]).mean() < 0.15:
             break
         sprite = Sprite.cut(frame, box, background="keep")
         if _is_clear(sprite, frame, point) and len(sprite.find(frame)) == 1:
@@ -39,7 +40,7 @@ def same_shape(one: Frame, other: Frame, box: Box) -> bool:
     """Whether a box holds the same thing in both frames, if in other colours, as a hovered button does."""
     if one.size != other.size:
         return False
-    first, second = (_edges(frame.pixels[box.slices]) > _EDGE_STRENGTHS[-1] for frame in (one, other))
+    first, second = (edge_strength(frame.pixels[box.slices]) > _EDGE_STRENGTHS[-1] for frame in (one, other))
     return bool((first & second).sum() > 0.7 * (first | second).sum())
 
 
@@ -52,15 +53,11 @@ def _is_clear(sprite: Sprite, frame: Frame, point: Point) -> bool:
     )
 
 
-def _edges(pixels: Pixels) -> Pixels:
-    return np.asarray(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2))
-
-
 def _outlined_boxes(frame: Frame, point: Point) -> Iterator[Box]:
     """Boxes round the shapes that hold the point: the boldest outlines first, and of those the smallest."""
     scale = frame.scale
     around = frame.clip(Box(*point, 1, 1).pad(round(_REACH * scale)))
-    edges, here = _edges(frame.pixels[around.slices]), (point.x - around.x, point.y - around.y)
+    edges, here = edge_strength(frame.pixels[around.slices]), (point.x - around.x, point.y - around.y)
     # Wider than it is tall, which joins the letters of a caption.
     bridge = np.ones((3, 2 * round(2 * scale) + 1), np.uint8)
     offered = set()
