@@ -21,6 +21,8 @@ PROGRAMS = {
 # PyAutoGUI's own dependencies include an old fork of python-xlib, which would overwrite the real one.
 BENCHMARK_PEERS = ["pyautogui==0.9.54", "pytweening==1.2.0"]
 CHESS_RULES = "chess==1.11.2"
+# Only its pages are used, so Selenium and Gymnasium, which it depends on, are left out.
+MINIWOB = "miniwob==1.1.0"
 OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
 
@@ -28,7 +30,7 @@ def main():
     if absent := missing(list(PROGRAMS)):
         install_programs([PROGRAMS[program] for program in absent])
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-    subprocess.run([*pip, *BENCHMARK_PEERS, CHESS_RULES], check=True)
+    subprocess.run([*pip, *BENCHMARK_PEERS, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():
         subprocess.run([*pip, "--target", OLDER_KERNEL, "ipykernel==6.31.0"], check=True)
     installed = Path("node_modules/.package-lock.json")
