@@ -88,7 +88,7 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
         return verified
 
     if isinstance(step, Click) and spots[0].match:
-        hover.note(eyes, spots[0].match, spots[0].point)
+        hover.note(eyes, spots[0].match, spots[0].point, _region(step))
     surface, before = eyes.surface, eyes.surface.presses
     try:
         send(surface, step, [spot.point for spot in spots], progress.presses, seen if quick else None)
@@ -116,8 +116,11 @@ def _only_lit_up(eyes: Eyes, step: Click, progress: Progress) -> bool:
     clicked = progress.matches[0]
     if same_outside(clicked.box.pad(_GLOW), progress.frame, eyes.now.frame):
         return True
-    region = step.target.region if isinstance(step.target, Target) else None
-    return any(clicked.box.contains(match.center) for match in eyes.find(clicked.label, region))
+    return any(clicked.box.contains(match.center) for match in eyes.find(clicked.label, _region(step)))
+
+
+def _region(step: Click) -> str | Box | None:
+    return step.target.region if isinstance(step.target, Target) else None
 
 
 def _note_before(stage: Stage, step: Action, spots: list[Spot], progress: Progress) -> None:
@@ -146,9 +149,9 @@ def _aim(stage: Stage, step: Action, progress: Progress) -> list[Spot]:
 
 def _in_view(aim: str | Point | Target, eyes: Eyes) -> bool:
     if isinstance(aim, str):
-        hover.uncover(eyes, aim)
+        hover.uncover_target(eyes, aim)
     elif isinstance(aim, Target) and aim.cell is None:
-        hover.uncover(eyes, aim.label, aim.region)
+        hover.uncover_target(eyes, aim.label, aim.region)
     return bool(aiming.spots(aim, eyes))
 
 

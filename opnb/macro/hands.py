@@ -13,6 +13,9 @@ def send(
     surface: Surface, step: Action, points: Sequence[Point], sent: int = 0, seen: FrameTest | None = None
 ) -> None:
     """Make the step's gesture at `points`. Of text, the first `sent` characters have gone already."""
+    # A gesture that is cut short ends its turn at the input, which releases the keys.
+    if keys := _held_keys(step):
+        surface.key_down(keys)
     match step:
         case Click():
             surface.click(*points[0], step.button, step.clicks, step.hold, seen=seen)
@@ -28,6 +31,8 @@ def send(
             surface.press(step.keys)
         case Hold():
             surface.hold(step.keys, step.seconds)
+    if keys:
+        surface.key_up(keys)
 
 
 def presses_needed(step: Action) -> float:
@@ -35,11 +40,16 @@ def presses_needed(step: Action) -> float:
 
     Half a drag or half a hold has not, and text is taken up where it broke off.
     """
+    held = len(parse_chord(keys)) if (keys := _held_keys(step)) else 0
     match step:
         case Click():
-            return step.clicks
+            return held + step.clicks
         case Press():
             return len(parse_chord(step.keys))
         case Scroll():
-            return 1
+            return held + 1
     return math.inf
+
+
+def _held_keys(step: Action) -> str | None:
+    return step.keys if isinstance(step, Click | Drag | Scroll) else None

@@ -35,20 +35,23 @@ class _Rest:
     look: Pixels
     point: Point
     away: Point
+    among: tuple[str | Box | None, int]
+    """The region that was searched, and how many matches it had."""
 
 
 # The pointer stays where it is from one run to the next.
 _rests: WeakKeyDictionary[Surface, _Rest] = WeakKeyDictionary()
 
 
-def note(eyes: Eyes, match: Match, point: Point) -> None:
-    """The pointer is about to go to `point`, on or beside `match`."""
+def note(eyes: Eyes, match: Match, point: Point, region: str | Box | None) -> None:
+    """The pointer is about to go to `point`, on or beside `match`, which was found in `region`."""
     surface, frame = eyes.surface, eyes.now.frame
     box, last = frame.clip(match.box.pad(_RIM)), _rests.get(surface)
     places = (surface.pointer, last and last.away, Point(1, 1))
     away = next((place for place in places if place and not box.contains(place)), None)
     if away and box.contains(point):
-        _rests[surface] = _Rest(match.label, box, frame.pixels[box.slices].copy(), point, away)
+        among = region, len(eyes.find(match.label, region))
+        _rests[surface] = _Rest(match.label, box, frame.pixels[box.slices].copy(), point, away, among)
 
 
 def hides(eyes: Eyes, label: str, region: str | Box | None = None) -> bool:
@@ -70,6 +73,13 @@ def sought_by(condition: Condition) -> list[tuple[str, str | Box | None]]:
     """The labels whose matches decide a condition, each with its region."""
     leaves = (vars(leaf) for leaf in condition.leaves)
     return [(leaf["label"], leaf["region"]) for leaf in leaves if leaf.get("label")]
+
+
+def uncover_target(eyes: Eyes, label: str, region: str | Box | None = None) -> None:
+    """As `uncover`, but with as many matches as before to choose from, it does not look for one more."""
+    rest = _rests.get(eyes.surface)
+    if rest and rest.label == label and rest.among != (region, len(eyes.find(label, region))):
+        uncover(eyes, label, region)
 
 
 def uncover(eyes: Eyes, label: str, region: str | Box | None = None) -> None:

@@ -125,6 +125,9 @@ class Stage:
         self.reins.check()
         self.budgets.check_clock()
         if watchers := self.watchers():
+            for watcher in watchers:
+                for sought in hover.sought_by(watcher.watch.condition):
+                    hover.uncover(self.eyes, *sought)
             self.lookout.check(watchers)
 
     # Waiting

@@ -71,6 +71,7 @@ class Click(Action):
     clicks: Annotated[int, Field(ge=1), OrParam] = 1
     hold: Seconds | None = None
     tooltip: Test | None = None
+    keys: Chord | None = None
 
 
 class Move(Action):
@@ -84,6 +85,7 @@ class Drag(Action):
     end: Aim
     duration: Seconds = DRAG_SECONDS
     button: MouseButton = "left"
+    keys: Chord | None = None
 
 
 class Scroll(Action):
@@ -91,6 +93,7 @@ class Scroll(Action):
     target: Aim
     dx: Number = 0
     dy: Number = 0
+    keys: Chord | None = None
 
 
 class TypeText(Action):

@@ -43,18 +43,22 @@ def click(
     clicks: int = 1,
     hold: float | None = None,
     tooltip: str | Condition | None = None,
+    keys: str | None = None,
     **options: Unpack[Options],
 ) -> Step:
     """Click a label's best match, or a point, and wait until `verify` holds.
 
     With `tooltip`, a phrase or a condition, hover over each match in turn and click the first that
     shows it. `nth`, `near`, `region`, `cell` and `offset` choose among matches, as in `target`.
+    `keys`, such as "shift", are held meanwhile.
 
     >>> click("tree", verify=gained("log") >= 1, near=(320, 180), retries=2)
     """
     shown = text(tooltip) if isinstance(tooltip, str | Param) else tooltip
     fields = _aimed_fields(target, options)
-    return data.Click.of(verify=verify, button=button, clicks=clicks, hold=hold, tooltip=shown, **fields)
+    return data.Click.of(
+        verify=verify, button=button, clicks=clicks, hold=hold, tooltip=shown, keys=keys, **fields
+    )
 
 
 def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
@@ -69,10 +73,13 @@ def drag(
     *,
     duration: float = DRAG_SECONDS,
     button: ButtonName = "left",
+    keys: str | None = None,
     **checks: Unpack[Checks],
 ) -> Step:
-    """Press at `start`, glide to `end` over `duration` seconds, and release."""
-    return data.Drag.of(start=start, end=end, verify=verify, duration=duration, button=button, **checks)
+    """Press at `start`, glide to `end` over `duration` seconds, and release. `keys` are held meanwhile."""
+    return data.Drag.of(
+        start=start, end=end, verify=verify, duration=duration, button=button, keys=keys, **checks
+    )
 
 
 def scroll(
@@ -81,10 +88,11 @@ def scroll(
     dy: float = 0,
     *,
     verify: Condition | None = None,
+    keys: str | None = None,
     **options: Unpack[Options],
 ) -> Step:
-    """Turn the wheel over a target by `dx` and `dy` pixels; positive is right and down."""
-    return data.Scroll.of(dx=dx, dy=dy, verify=verify, **_aimed_fields(target, options))
+    """Turn the wheel over a target by `dx` and `dy` pixels, with `keys` held. Positive is right and down."""
+    return data.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_aimed_fields(target, options))
 
 
 def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:

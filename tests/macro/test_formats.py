@@ -76,7 +76,7 @@ steps = st.recursive(
         calls(
             m.click, targets, button=st.just("right"), hold=seconds, tooltip=phrases | conditions, **checks
         ),
-        calls(m.click, labels, conditions, retries=st.integers(0, 3), within=seconds, **choice),
+        calls(m.click, labels, conditions, retries=st.integers(0, 3), within=seconds, keys=keys, **choice),
         calls(m.move, targets, **checks),
         calls(m.drag, targets, targets, duration=seconds, **checks),
         calls(m.scroll, targets, dx=numbers, dy=numbers, **checks),

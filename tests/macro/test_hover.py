@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import opnb
-from opnb.macro import click, gone, repeat, visible
+from opnb.macro import click, gone, repeat, visible, wait
 from opnb.surfaces.inputs import Button, Move
 from tests.support.painted import PaintedSurface
 
@@ -54,6 +54,17 @@ def test_the_next_run_finds_the_button_again():
         for _ in range(3):
             bot.run(click("next", timeout=1))
         assert pager.clicks == 3
+
+
+def test_a_watcher_sees_its_button_come_back_under_the_pointer():
+    with Pager(1) as pager:
+        bot = bot_on(pager)
+        bot.watch(visible("next"), click("next"))
+        bot.run(wait(0))
+        pager.left = 1
+        pager._draw(hovered=True)
+        bot.run(wait(0))
+        assert pager.clicks == 2
 
 
 def test_a_hover_effect_does_not_verify_that_it_is_gone():

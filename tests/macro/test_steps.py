@@ -28,7 +28,7 @@ from opnb.macro import (
     when,
     yield_to_planner,
 )
-from opnb.surfaces.inputs import Button, Move, Wheel
+from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.waiting import eventually
 
 
@@ -221,3 +221,15 @@ def test_a_macro_runs_from_any_thread(bot):
     thread.start()
     thread.join()
     assert bot.last_run.ok
+
+
+@pytest.mark.parametrize(
+    "step",
+    [click("basket", keys="shift"), drag((5, 5), (9, 9), keys="shift"), scroll((5, 5), dy=1, keys="shift")],
+)
+def test_keys_are_held_through_a_gesture(bot, table, step):
+    bot.run(step)
+    first, *gesture, last = table.received
+    assert (first, last) == (Key("Shift", True), Key("Shift", False))
+    assert gesture
+    assert not any(isinstance(event, Key) for event in gesture)

@@ -37,6 +37,7 @@ STEPS = {
     "click": click("basket"),
     "double click": click("basket", clicks=2),
     "long click": click("basket", hold=200),
+    "shift click": click("basket", keys="ctrl+shift"),
     "verify": click("basket", verify=changed(), within=0.01, retries=10**6),
     "tooltip": click("apple", tooltip=visible("plum"), timeout=200),
     "target": click("plum", timeout=200),
@@ -116,7 +117,9 @@ def test_a_run_stopped_and_resumed_at_random_sends_each_input_once(bot, table, f
     table.on_input = lambda event: time.sleep(0.001) or (seeded.random() < 0.2 and bot.active_run.cancel())
     passes = 30 if full else 6
     run = bot.run(
-        repeat(click("basket"), type_text("abc"), press("ctrl+k"), scroll((5, 5), dy=1), times=passes)
+        repeat(
+            click("basket", keys="alt"), type_text("abc"), press("ctrl+k"), scroll((5, 5), dy=1), times=passes
+        )
     )
     interruptions = 0
     while not run.ok:
