@@ -5,6 +5,7 @@ import pytest
 
 import opnb
 from tests.support.grove import ready, state, use
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,20 @@ def test_gathering_fills_the_inventory_and_the_bank_empties_it(screen):
     use(screen, "bank")
     assert state(screen)["bank"] == {"log": 27, "ore": 1}
     assert state(screen)["inventory"] == [None] * 28
+
+
+@pytest.mark.parametrize("seed", [3, 21])
+def test_the_chicken_wanders_but_never_in_front_of_the_scenery(screen, seed):
+    screen.goto(opnb.demo_url(seed=seed, speed=100))
+    places = set()
+
+    def wandered():
+        game = state(screen)
+        places.add(chicken := opnb.Box.of(game["chicken"]))
+        assert not any(chicken.clip(opnb.Box.of(thing["box"])) for thing in game["things"])
+        return len(places) > 20
+
+    eventually(wandered)
 
 
 def test_the_shipped_map_sees_what_the_game_has_on_other_seeds(screen, full):

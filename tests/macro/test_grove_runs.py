@@ -96,16 +96,15 @@ def test_one_macro_chops_and_banks_through_surprises(grove, screen, full):
 
 def test_a_broken_sprite_is_recaptured_from_the_failure_and_no_click_is_repeated_or_lost(grove, screen):
     bot = grove(seed=3, speed=20)
-    bot.map["bank"] = opnb.Sprite(255 - bot.map["bank"].images[0][..., :3])
-    chop = click("tree", verify=gained("log") == 1)
-    with pytest.raises(opnb.MacroFailed, match="bank") as caught:
-        bot.run(
-            repeat(repeat(chop, times=2), click("bank", verify=gone("log"), timeout=0, within=30), times=2)
-        )
+    bot.map["log"] = opnb.Sprite(255 - bot.map["log"].images[0][..., :3])
+    chop = click("tree", verify=text("You get some logs", "chat", new=True))
+    drop = click("log", verify=text("You drop the logs", "chat", new=True), timeout=1, within=30)
+    with pytest.raises(opnb.MacroFailed, match="Expected: 'log'") as caught:
+        bot.run(repeat(repeat(chop, times=2), drop, times=2))
     run = caught.value.run
-    bot.map["bank"] = opnb.Sprite.cut(run.frame, ready(screen, "bank")[0])
+    bot.map["log"] = opnb.Sprite.cut(run.frame, state(screen)["slots"][0])
     assert run.resume().ok
-    assert (state(screen)["clicks"], state(screen)["bank"]["log"]) == (["tree", "tree", "bank"] * 2, 4)
+    assert (state(screen)["clicks"], state(screen)["logs"]) == (["tree", "tree", "log"] * 2, 2)
 
 
 def test_the_tooltip_tells_a_tree_from_a_maple(grove, screen):

@@ -3,7 +3,7 @@
 import { ART } from "./art.js";
 import { CHAT_LINES, DISMISS, holds, SLOTS, WORLD } from "./layout.js";
 import { between, seeded } from "./random.js";
-import { boxOf, pictureOf, plant } from "./scenery.js";
+import { boxOf, covered, pictureOf, plant } from "./scenery.js";
 
 /** @typedef {import("./layout.js").Point} Point */
 /** @typedef {import("./scenery.js").Thing} Thing */
@@ -141,11 +141,19 @@ export class Game {
       const { x, y } = this.chicken;
       this.chicken.goal = inWorld({ x: x + between(this.whim, -50, 50), y: y + between(this.whim, -30, 30) });
     }
-    advance(this.chicken, 14);
+    this.strut();
     advance(this.player, 220);
     if (!this.task || this.player.goal) return;
     if (!this.task.endsAt) this.task = this.begin(this.task.thing);
     else if (this.time >= this.task.endsAt) this.finish(this.task);
+  }
+
+  /** The chicken keeps clear of the scenery, so that it never spoils a newcomer's first sprite. */
+  strut() {
+    const before = { ...this.chicken, goal: null };
+    advance(this.chicken, 14);
+    const crowding = (/** @type {Point} */ foot) => covered(this.things, boxOf(ART.chicken[0], foot));
+    if (crowding(this.chicken) > crowding(before)) this.chicken = before;
   }
 
   /**

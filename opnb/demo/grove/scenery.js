@@ -9,6 +9,7 @@ import { between, seeded } from "./random.js";
 /** @type {Kind[]} */
 const STOCK = ["bank", "maple", "maple", ...Array(4).fill("rock"), ...Array(9).fill("tree")];
 const PLOT = { w: 64, h: 62, columns: 7, rows: 4 };
+const MARGIN = 5;
 
 /**
  * One thing to a plot, so that none hides another or the player beside it.
@@ -39,4 +40,18 @@ export function pictureOf(thing) {
  */
 export function boxOf({ width, height }, { x, y }) {
   return { x: Math.round(x) - (width >> 1), y: Math.round(y) - height, w: width, h: height };
+}
+
+/**
+ * How many pixels of a box lie on the things, fully grown, or in a margin round them.
+ * @param {Thing[]} things
+ * @param {import("./layout.js").Box} box
+ */
+export function covered(things, box) {
+  /** @type {(start: number, size: number, other: number, otherSize: number) => number} */
+  const shared = (start, size, other, otherSize) =>
+    Math.max(0, Math.min(start + size + MARGIN, other + otherSize) - Math.max(start - MARGIN, other));
+  return things
+    .map((thing) => boxOf(ART[thing.kind], thing))
+    .reduce((sum, { x, y, w, h }) => sum + shared(x, w, box.x, box.w) * shared(y, h, box.y, box.h), 0);
 }
