@@ -83,7 +83,7 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
         notebook.value("tasks.scheduler.stop()")
         notebook.value("len(tasks.scheduler.tick(tasks.saved()[0].unpause().next_run.timestamp()))")
         expect(badge).to_have_text("1")
-        assert site.asked.count("/rung") == 3
+        eventually(lambda: site.asked.count("/rung") == 3)
         view.tab("History").click()
         view.button("Open Morning bell").first.click()
         past = view.root.get_by_role("region", name="Past run")
