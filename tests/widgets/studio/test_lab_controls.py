@@ -171,7 +171,8 @@ def test_a_file_is_opened_and_a_refusal_is_shown(notebook, hands, tmp_path):
     hands.click(150, 100)
     expect(hands.root.locator(".st-notice")).to_contain_text("grid")
     hands.make("Sprite", CRATE, "crate")
-    assert hands.script() == 'game["crate"] = opnb.Sprite.cut(game.frames["corner"], (26, 26, 40, 40))'
+    line = 'game["crate"] = opnb.Sprite.cut(game.frames["corner"], (26, 26, 40, 40))'
+    expect(hands.root.locator(".st-script pre")).to_have_text(line)
 
 
 def test_on_a_narrow_touch_screen_nothing_overflows_and_fingers_draw_and_pinch(notebook, hands):

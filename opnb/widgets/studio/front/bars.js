@@ -34,8 +34,7 @@ export function toolBar(session) {
     return el;
   });
   const steps = /** @type {const} */ (["undo", "redo"]).map((verb) => {
-    const el = button(verb === "undo" ? "Undo" : "Redo", () => session.ask(verb), { icon: verb });
-    el.dataset.key = verb;
+    const el = button(verb === "undo" ? "Undo" : "Redo", () => session.step(verb), { icon: verb });
     session.on(() => {
       el.disabled = !session.scene?.[verb];
       el.title = `${el.ariaLabel} ${session.scene?.[verb] ?? ""}`;

@@ -131,6 +131,12 @@ export class Session {
     return done;
   }
 
+  /** @param {"undo" | "redo"} verb */
+  async step(verb) {
+    if (this.#renaming) await this.#renaming;
+    await this.ask(verb);
+  }
+
   /** The next gesture waits, since it must use the new name. @param {string} to */
   rename(to) {
     this.#renaming = this.edit("rename", { to }).finally(() => {

@@ -57,16 +57,25 @@ export function render({ el, link, model }) {
   link.on("busy", (busy) => root.setAttribute("aria-busy", busy));
   link.on("focus", () => canvas.focus({ preventScroll: true }));
 
-  root.onkeydown = (event) => {
-    const typing = /** @type {Element} */ (event.target).matches(".opnb-input");
-    let key = event.key === "Escape" ? "v" : event.key.toLowerCase();
-    if (event.ctrlKey || event.metaKey) key = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key] ?? "";
+  /** @param {KeyboardEvent} event */
+  const shortcut = (event) => {
+    const key = event.key === "Escape" ? "v" : event.key.toLowerCase();
+    if (event.ctrlKey || event.metaKey) {
+      // Not through the buttons: they are enabled only once the last gesture's scene has come.
+      const verb = key === "y" || event.shiftKey ? "redo" : "undo";
+      return (key === "z" || key === "y") && (() => session.step(verb));
+    }
     const control = [...root.querySelectorAll("button")].find(
       (each) => each.dataset.key === key && !each.hidden,
     );
-    if (typing || event.altKey || !control) return;
+    return control && (() => control.click());
+  };
+  root.onkeydown = (event) => {
+    const typing = /** @type {Element} */ (event.target).matches(".opnb-input");
+    const act = !typing && !event.altKey && shortcut(event);
+    if (!act) return;
     event.preventDefault();
-    control.click();
+    act();
     link.announce("focus");
   };
   root.ondragover = (event) => event.preventDefault();
