@@ -38,16 +38,21 @@ SETTINGS = {
 
 
 class LabServer:
-    """A JupyterLab server that shares no settings, kernels or files with the user's own."""
+    """A JupyterLab server that shares no settings, kernels or files with the user's own.
 
-    def __init__(self, home):
+    `command` starts it in place of this Python's JupyterLab, and then its own kernel is used.
+    """
+
+    def __init__(self, home, command=None):
         self.home = Path(home)
         self.root = self.home / "notebooks"
         self.token = secrets.token_hex(16)
         # The path of a Unix socket must be short.
         self.probes = Path(tempfile.mkdtemp(prefix="opnb-"))
         self._write_settings()
-        self.add_kernel("python3")
+        if not command:
+            command = [sys.executable, "-m", "jupyterlab"]
+            self.add_kernel("python3")
         folders = {
             "JUPYTER_CONFIG_DIR": "config",
             "JUPYTER_DATA_DIR": "data",
@@ -61,9 +66,10 @@ class LabServer:
             "JUPYTER_PREFER_ENV_PATH": "0",
         }
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
+        options += ["--LabApp.extension_manager=readonly", "--JupyterNotebookApp.expose_app_in_browser=True"]
         with (self.home / "server.log").open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *options, "--LabApp.extension_manager=readonly"],
+                [*command, *options],
                 cwd=self.root,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -97,7 +103,7 @@ class LabServer:
         shutil.rmtree(self.probes)
 
     def _write_settings(self):
-        self.root.mkdir(parents=True)
+        self.root.mkdir(parents=True, exist_ok=True)
         probe = Path(__file__).with_name("kernel_probe.py").read_text()
         _write(self.home / "ipython" / "profile_default" / "startup" / "probe.py", probe)
         for plugin, settings in SETTINGS.items():
@@ -118,7 +124,7 @@ class Lab:
         self.browser = browser
         self.notebooks = []
 
-    def open(self, *cells, kernel="python3", size=(1400, 1000), **context_options):
+    def open(self, *cells, kernel="python3", **window_options):
         name = f"notebook-{secrets.token_hex(4)}"
         path = self.server.root / name / f"{name}.ipynb"
         (path.parent / "maps").mkdir(parents=True)
@@ -127,13 +133,17 @@ class Lab:
             metadata={"kernelspec": {"name": kernel, "display_name": "Python 3", "language": "python"}},
         )
         nbformat.write(document, path)
+        return self.visit(path, **window_options)
+
+    def visit(self, path, kind=None, size=(1400, 1000), **context_options):
+        """Open a notebook that exists. `kind` is a subclass of Notebook, for another way in."""
         context = self.browser.new_context(
             viewport={"width": size[0], "height": size[1]},
             permissions=["clipboard-read", "clipboard-write"],
             **context_options,
         )
         context.set_default_timeout(PATIENCE * 1000)
-        notebook = Notebook(self.server, context.new_page(), path)
+        notebook = (kind or Notebook)(self.server, context.new_page(), path)
         self.notebooks.append(notebook)
         notebook.load()
         return notebook
