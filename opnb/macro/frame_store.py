@@ -4,9 +4,9 @@ Most frames differ little from the one before, so each is kept as its difference
 """
 
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count, groupby
@@ -18,11 +18,10 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame
 
 MAX_FRAMES = 8000
-_BATCH = 4
+_MOST_WAITING = 8
+_PACKING_INTERVAL = 0.025
 _WORD = 8
 _LARGEST_DIFFERENCE = 1 / 8
-
-_packer = ThreadPoolExecutor(1, thread_name_prefix="opnb-trace")
 
 Key: TypeAlias = tuple[int, bool]
 """A step's number, and whether the frame is from after it acted."""
@@ -75,18 +74,19 @@ class FrameStore:
         self._nbytes = 0
         self._lock = threading.Lock()
         self._order = count()
+        self._packer: threading.Thread | None = None
         self._waiting: deque[tuple[Key, Frame, bool]] = deque()
         self._plain: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
         self._failures: OrderedDict[Key, tuple[int, _Whole | _Difference]] = OrderedDict()
         self._latest: tuple[Frame | None, _Whole | _Difference] | None = None
 
     def add(self, key: Key, frame: Frame, *, failure: bool = False) -> None:
-        """Frames are compared in batches on another thread, while the run waits for its surface."""
         self._waiting.append((key, frame, failure))
-        if len(self._waiting) == _BATCH:
-            _packer.submit(self._settle)
-        elif len(self._waiting) > 2 * _BATCH:
+        if len(self._waiting) > _MOST_WAITING:
             self._settle()
+        elif not (self._packer and self._packer.is_alive()):
+            self._packer = threading.Thread(target=self._pack, name="opnb-trace", daemon=True)
+            self._packer.start()
 
     def get(self, key: Key) -> Frame | None:
         with self._settled():
@@ -143,6 +143,13 @@ class FrameStore:
     def _settle(self) -> None:
         with self._settled():
             pass
+
+    def _pack(self) -> None:
+        """It keeps its own time: waking it would hold up the run just between a frame and the next input."""
+        time.sleep(_PACKING_INTERVAL)
+        while self._waiting:
+            self._settle()
+            time.sleep(_PACKING_INTERVAL)
 
     def _keep(self, key: Key, frame: Frame, failure: bool) -> None:
         kept = self._packed(frame)

@@ -74,7 +74,7 @@ class Judge:
         for leaf in self.condition.leaves:
             if isinstance(leaf, Says) and leaf in self.baseline.arrivals:
                 self.baseline.arrivals[leaf].use_one()
-            elif isinstance(leaf, Changed | Compare) and is_relative(leaf) and self._holds(leaf):
+            elif is_relative(leaf) and (leaf is self.condition or self._holds(leaf)):
                 self.baseline.moved_on[leaf] = self._eyes.now.frame
                 self.baseline.counts.pop(leaf, None)
 
