@@ -14,6 +14,7 @@ from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy
 from opnb.core.secrets import redact
+from opnb.core.text import encodable
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
@@ -224,4 +225,4 @@ def _checked(text: str) -> str:
         raise BadArgument(f"Say what the agent should do, as text, not {text!r}.")
     if len(text) > LONGEST_PROMPT:
         raise BadArgument(f"The prompt is over the limit of {LONGEST_PROMPT:,} characters. Shorten it.")
-    return redact(text).strip().encode(errors="replace").decode()
+    return encodable(redact(text).strip())

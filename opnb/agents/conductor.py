@@ -25,7 +25,6 @@ HANDOFF_SECONDS = 3600.0
 """For how long a run waits for a person to hand control back."""
 LAST_WORDS_SECONDS = 30.0
 """For how long a model may talk on after it has finished, or has asked for a person."""
-_OWN_WORD = ("done", "failed", "blocked")
 _REMINDER = "You have not called finish. Go on with the task, or call finish with done, failed or blocked."
 _TICK, _SAVE_INTERVAL, _ABANDON_SECONDS = 0.05, 1.0, 10.0
 _EXCERPT = 300
@@ -57,7 +56,7 @@ class Conductor:
     @property
     def _cut_short(self) -> bool:
         ending = self._box.ending
-        return ending is not None and ending.status not in _OWN_WORD
+        return ending is not None and not ending.own
 
     def tell(self, text: str, kind: PromptKind) -> bool:
         """Cut the turn short, and begin the next with `text`. False if it is too late for that."""

@@ -22,7 +22,6 @@ except ImportError as error:
     raise NotInstalled('This needs the OpenAI Agents SDK: pip install "opnb[openai-agents]"') from error
 
 _CLICKS = {"left": "left_click", "right": "right_click", "wheel": "middle_click"}
-_OWN_ENDINGS = ("done", "failed", "blocked")
 
 
 class OpenAIComputer(AsyncComputer):
@@ -134,7 +133,7 @@ class OpenAIComputer(AsyncComputer):
 
     async def _call(self, name: str, arguments: Any) -> ToolResult:
         result = await self.toolbox.acall(name, arguments)
-        if (ending := self.toolbox.ending) and ending.status not in _OWN_ENDINGS:
+        if (ending := self.toolbox.ending) and not ending.own:
             raise (Stopped if ending.status == "stopped" else Blocked)(ending.reason)
         return result
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from opnb.core.errors import BadFile, Error
 from opnb.core.events import Event
-from opnb.demo.server import demo_url
+from opnb.core.text import printable
+from opnb.demo.server import resolve_grove
 from opnb.macro.controller import Controller
 from opnb.plans import InvalidPlan, Plan, PlanRefused, PlanReport, Review
 from opnb.plans.evidence import Evidence
@@ -56,7 +57,7 @@ def has_flags(arguments: Namespace) -> bool:
 
 def main(arguments: Namespace, show_progress: Callable[[Event], None]) -> int:
     name, arguments.out = arguments.plan.name, arguments.out or Path("artifacts")
-    arguments.url = demo_url() if arguments.url == "grove" else arguments.url
+    arguments.url = arguments.url and resolve_grove(arguments.url)
     with ExitStack() as cleanup:
         try:
             plan = Plan.load(arguments.plan)
@@ -146,9 +147,7 @@ def _tell(report: PlanReport) -> int:
 
 
 def _complain(text: str) -> None:
-    # A page's text could hold the codes that steer a terminal.
-    shown = "".join(each if each.isprintable() or each == "\n" else " " for each in text)
-    print(f"opnb: {shown}", file=sys.stderr)
+    print(f"opnb: {printable(text)}", file=sys.stderr)
 
 
 def _milliseconds(text: str) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 from opnb.cli import plan
 from opnb.cli.surface import add_surface_arguments, open_surface
 from opnb.core.events import Event, Notice, StepEnded
+from opnb.core.text import printable
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.run import Run
@@ -68,8 +69,7 @@ def _print_progress(event: Event) -> None:
         line = f"{'':17}{event.text}"
     else:
         return
-    # A page's text could hold the codes that steer a terminal.
-    print("".join(each if each.isprintable() else " " for each in line), file=sys.stderr, flush=True)
+    print(printable(line.replace("\n", " ")), file=sys.stderr, flush=True)
 
 
 def _write_evidence(run: Run, folder: Path) -> None:

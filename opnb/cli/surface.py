@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from opnb.demo.server import demo_url
+from opnb.demo.server import resolve_grove
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
@@ -25,7 +25,7 @@ def open_surface(arguments: Namespace) -> Surface:
     if arguments.sandbox:
         return Sandbox(arguments.sandbox, size=arguments.size)
     return Browser(
-        demo_url() if arguments.url == "grove" else arguments.url,
+        arguments.url and resolve_grove(arguments.url),
         size=arguments.size,
         scale=arguments.scale,
         headless=not arguments.headed,

@@ -16,6 +16,7 @@ from opnb import tasks
 from opnb.cli.run import parse_pair
 from opnb.cli.surface import parse_size
 from opnb.core.errors import BadArgument
+from opnb.core.text import counted, printable
 from opnb.macro.macro import Macro
 from opnb.plans import Plan
 from opnb.store import database_path, runs
@@ -88,7 +89,7 @@ def _add_fields(add: Any) -> None:
     option("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
     option("--size", type=parse_size, metavar="WxH")
     option("--schedule", metavar="CRON", help="such as '30 9 * * 1-5'")
-    for name in "map", "profile", "driver", "model", "effort", "timezone":
+    for name in "map", "profile", "driver", "model", "effort", "base-url", "timezone":
         option(f"--{name}")
     option("--site", dest="sites", action="append", metavar="HOST", help="confine it to this site")
     option("--allow", action="append", metavar="ORIGIN", help="let it reach one private origin")
@@ -171,7 +172,7 @@ def _import(arguments: Namespace) -> None:
     added = tasks.import_tasks(arguments.file, trust=arguments.trust)
     for task in added:
         _tell(task)
-    print(f"Imported {len(added)} new task{'s' * (len(added) != 1)}.")
+    print(f"Imported {counted(len(added), 'new task')}.")
     if any(task.schedule for task in added):
         print("Start a schedule with `opnb tasks unpause ID`.")
 
@@ -183,7 +184,7 @@ def _export(arguments: Namespace) -> None:
 def _serve(arguments: Namespace) -> int:
     scheduler = tasks.scheduler
     scheduled = [task for task in tasks.saved() if task.next_run]
-    _say(f"Serving {len(scheduled)} scheduled task{'s' * (len(scheduled) != 1)} from {database_path()}")
+    _say(f"Serving {counted(len(scheduled), 'scheduled task')} from {database_path()}")
     statuses: list[str] = []
     scheduler.changed.subscribe(_report)
     scheduler.changed.subscribe(lambda record: statuses.append(record.status))
@@ -258,5 +259,4 @@ def _table(headings: Sequence[str], lines: Sequence[Sequence[object]]) -> None:
 
 
 def _say(text: str) -> None:
-    # A page's or a model's text could hold the codes that steer a terminal.
-    print("".join(each if each.isprintable() or each == "\n" else " " for each in text), flush=True)
+    print(printable(text), flush=True)

@@ -52,6 +52,14 @@ class BadFile(Error, ValueError):
         return f"{place}: {self.problem}"
 
 
+class Failed(Error):
+    """A run ended short of its goal. Each kind holds the run or its report."""
+
+    def __reduce__(self) -> tuple[type[Error], tuple[object, ...]]:
+        # A run belongs to its process, so only the message crosses to another.
+        return Error, self.args
+
+
 class NotInstalled(Error):
     """A program or package that this feature needs is missing."""
 

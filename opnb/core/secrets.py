@@ -12,7 +12,8 @@ from opnb.core.errors import BadArgument, Error
 KEYRING_SERVICE = "opnb"
 
 _revealed: dict[str, str] = {}
-_prompted: dict[str, str] = {}
+prompted: dict[str, str] = {}
+"""The values that were typed at a prompt, which a sweep passes on to its workers on this machine."""
 
 
 class SecretMissing(Error):
@@ -39,7 +40,7 @@ class Secret:
         value = (
             os.environ.get(self.name)
             or os.environ.get(self.name.upper())
-            or _prompted.get(self.name)
+            or prompted.get(self.name)
             or self._from_keyring()
             or self._from_prompt()
         )
@@ -68,7 +69,7 @@ class Secret:
             raise missing from error
         if not value:
             raise missing
-        _prompted[self.name] = value
+        prompted[self.name] = value
         return value
 
     def __repr__(self) -> str:
@@ -90,5 +91,8 @@ def redact(text: str) -> str:
     """Replace the value of every secret revealed so far with its name."""
     if not _revealed:
         return text
-    longest_first = sorted(_revealed, key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, longest_first)), lambda hit: f"<{_revealed[hit[0]]}>", text)
+    marks = {value: f"<{name}>" for value, name in _revealed.copy().items()}
+    # Text is masked more than once on its way, and a name can hold its own value.
+    marks = {mark: mark for mark in marks.values()} | marks
+    longest_first = sorted(marks, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), lambda hit: marks[hit[0]], text)

@@ -26,6 +26,14 @@ def demo_url(seed: int = 1, speed: float = 1, surprises: bool = True) -> str:
     return f"http://127.0.0.1:{_port()}{_ROOT}?{query}"
 
 
+def resolve_grove(url: str) -> str:
+    """The address that "grove" or "grove?seed=7" stands for, or any other as it is."""
+    name, _, query = url.partition("?")
+    if name != "grove":
+        return url
+    return f"{demo_url().partition('?')[0]}?{query}" if query else demo_url()
+
+
 @cache
 def _port() -> int:
     server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 import opnb.macro
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
+from opnb.core.text import counted
 from opnb.macro import source
 from opnb.macro.nodes import MAX_DEPTH, MAX_NODES, InvalidMacro, Param, invalid, to_data, too_deep, too_large
 from opnb.macro.operator_json import from_operator
@@ -175,7 +176,7 @@ class Macro:
         count = sum(isinstance(node, Step) for _, node in self.root.walk()) - 1
         name = f" {self.name!r}" if self.name else ""
         params = f" params={','.join(self.params)}" if self.params else ""
-        return f"<Macro{name} {count} step{'s' * (count != 1)}{params}>"
+        return f"<Macro{name} {counted(count, 'step')}{params}>"
 
     def _repr_html_(self) -> str:
         return f"<div>{''.join(_outline(self.root))}</div>"

@@ -14,11 +14,12 @@ from queue import Empty, SimpleQueue
 from typing import Any, Literal, Self
 
 from opnb.core.arguments import as_seconds
-from opnb.core.errors import BadArgument, Error, Stopped, SurfaceBusy
+from opnb.core.errors import BadArgument, Error, Failed, Stopped, SurfaceBusy
 from opnb.core.events import Outcome, RunEnded, RunStarted
 from opnb.core.frame import Frame
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
+from opnb.core.text import counted, preformatted
 from opnb.macro.driver import Driver
 from opnb.macro.engine import Engine, Yielded
 from opnb.macro.failure import Failure, StepFailed
@@ -33,16 +34,12 @@ _PAUSE_PATIENCE = 0.5
 _OUTCOMES: dict[type[Error], Outcome] = {Yielded: "yielded", Interrupted: "interrupted"}
 
 
-class MacroFailed(Error):
+class MacroFailed(Failed):
     """A run failed. `run` has the failure, its frame and the trace, and can be resumed."""
 
     def __init__(self, run: "Run") -> None:
         super().__init__(run.reason)
         self.run = run
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A run belongs to its process, so only the message crosses to another.
-        return Error, self.args
 
 
 @dataclass(frozen=True)
@@ -312,13 +309,13 @@ class Run:
 
     def __repr__(self) -> str:
         at = f" at {self.progress}" if self.progress else ""
-        steps = f"{self.steps} step{'s' * (self.steps != 1)}"
+        steps = counted(self.steps, "step")
         return f"<Run {self.name!r} {self.status}{at}: {steps} in {self.seconds:.1f} s>"
 
     def _repr_html_(self) -> str:
         parts = [f"<code>{html.escape(repr(self))}</code>"]
         if self.done and not self.ok:
-            parts.append(f"<pre style='white-space:pre-wrap'>{html.escape(self.reason)}</pre>")
+            parts.append(preformatted(self.reason))
         if self.failure and not self.trace.private and (picture := self.failure.picture()):
             jpeg = b64encode(picture.to_jpeg()).decode()
             parts.append(f"<img alt='What the step saw' width='640' src='data:image/jpeg;base64,{jpeg}'>")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from opnb.core.errors import BadFile
-from opnb.core.files import PathLike, write_atomically
+from opnb.core.files import PathLike, as_path, write_atomically
 
 REPORT, PAGE, TRACE, FINAL = "session-report.json", "report.html", "trace.zip", "final.png"
 _LONGEST_NAME = 120
@@ -18,7 +18,7 @@ def safe_name(name: str, default: str) -> str:
 
 class Evidence:
     def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder).expanduser().resolve()
+        self.folder = as_path(folder).resolve()
         self.artifacts: dict[Path, None] = {}
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
-from opnb.core.files import PathLike, read_bytes, reading_json, without_repeats
+from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats
 from opnb.core.stop import Cancel
+from opnb.core.text import counted
 from opnb.guards.words import listed
 from opnb.macro.controller import Controller
 from opnb.plans.evidence import Evidence
@@ -32,14 +32,10 @@ class Plan:
     """
 
     def __init__(self, data: Any, folder: PathLike | None = None) -> None:
-        self._heading, self.steps = parse(data, None if folder is None else Path(folder).resolve())
+        self._heading, self.steps = parse(data, None if folder is None else as_path(folder).resolve())
         self.name, self.start_url = self._heading.name, self._heading.start_url.strip()
         size = self._heading.viewport
         self.viewport = (size.width, size.height) if size else None
-
-    @classmethod
-    def from_data(cls, data: Any, folder: PathLike | None = None) -> "Plan":
-        return cls(data, folder)
 
     @classmethod
     def load(cls, path: PathLike) -> "Plan":
@@ -48,7 +44,7 @@ class Plan:
             try:
                 return cls(
                     json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan)),
-                    Path(path).resolve().parent,
+                    as_path(path).resolve().parent,
                 )
             except InvalidPlan as error:
                 raise BadFile(path, str(error)) from error
@@ -128,7 +124,7 @@ class Plan:
         return isinstance(other, Plan) and self.to_data() == other.to_data()
 
     def __repr__(self) -> str:
-        return f"<Plan {self.name!r} {len(self.steps)} step{'s' * (len(self.steps) != 1)}>"
+        return f"<Plan {self.name!r} {counted(len(self.steps), 'step')}>"
 
 
 @contextmanager

@@ -7,9 +7,10 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opnb.core.errors import Error
+from opnb.core.errors import Failed
 from opnb.core.files import write_atomically
 from opnb.core.secrets import redact
+from opnb.core.text import counted, preformatted
 from opnb.plans.evidence import PAGE, REPORT, Evidence
 
 if TYPE_CHECKING:
@@ -91,10 +92,12 @@ class PlanReport:
         return pd.DataFrame(self.steps)
 
     def __repr__(self) -> str:
-        return f"<PlanReport {self.name!r} {self.status} after {len(self.steps)} steps: {self.html}>"
+        return (
+            f"<PlanReport {self.name!r} {self.status} after {counted(len(self.steps), 'step')}: {self.html}>"
+        )
 
     def _repr_html_(self) -> str:
-        reason = "" if self.ok else f"<pre style='white-space:pre-wrap'>{escape(self.reason)}</pre>"
+        reason = "" if self.ok else preformatted(self.reason)
         table = self.to_pandas().filter(["index", "action", "selector", "status"]).to_html(index=False)
         return f"<code>{escape(repr(self))}</code>{reason}{table}"
 
@@ -117,15 +120,12 @@ class PlanReport:
         return "".join(parts)
 
 
-class PlanFailed(Error):
+class PlanFailed(Failed):
     """A plan failed or was refused. `report` has the step and its evidence."""
 
     def __init__(self, report: PlanReport) -> None:
         super().__init__(f"{report.reason}\nThe evidence is in {report.html}.")
         self.report = report
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Error, self.args
 
 
 def _redacted(value: Any) -> Any:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from opnb.core.errors import Blocked, Error, suggest
+from opnb.core.errors import Blocked, Error, Problems, suggest
 from opnb.core.secrets import conceal, redact
+from opnb.core.text import counted
 from opnb.guards.reach import place_of
 from opnb.guards.words import first_of
 from opnb.macro import checking
@@ -22,15 +23,10 @@ if TYPE_CHECKING:
     from opnb.plans.plan import Plan
 
 
-class PlanRefused(Blocked):
+class PlanRefused(Problems, Blocked):
     """A plan asks for something that was not allowed, so none of it was run."""
 
-    def __init__(self, *problems: str) -> None:
-        super().__init__(*problems)
-        self.problems = problems
-
-    def __str__(self) -> str:
-        return "\n".join(self.problems)
+    most_shown = 20
 
 
 @dataclass(repr=False)
@@ -56,8 +52,8 @@ class Review:
         return pd.DataFrame(self.steps, columns=["index", "action", "target", "risk"]).set_index("index")
 
     def __repr__(self) -> str:
-        verdict = "ok" if self.ok else f"refused for {len(self.errors)} reasons"
-        return f"<Review {self.name!r} {verdict}: {len(self.steps)} steps on {self.hosts}>"
+        verdict = "ok" if self.ok else f"refused for {counted(len(self.errors), 'reason')}"
+        return f"<Review {self.name!r} {verdict}: {counted(len(self.steps), 'step')} on {self.hosts}>"
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<li>{escape(note)}</li>" for note in self.errors + self.warnings)

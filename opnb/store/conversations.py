@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from opnb.core.errors import BadFile
-from opnb.store.database import database_path, reading, storable, writing
+from opnb.core.text import encodable
+from opnb.store.database import database_path, reading, writing
 
 
 def load(id: str) -> dict[str, Any] | None:
     with reading() as db:
-        row = db.execute("SELECT data FROM conversations WHERE id = ?", [storable(id)]).fetchone()
+        row = db.execute("SELECT data FROM conversations WHERE id = ?", [encodable(id)]).fetchone()
     try:
         return dict(json.loads(row["data"])) if row else None
     except (ValueError, TypeError) as error:
@@ -19,11 +20,11 @@ def load(id: str) -> dict[str, Any] | None:
 
 
 def save(id: str, data: Mapping[str, Any]) -> None:
-    row = storable(id), time.time(), json.dumps(data)
+    row = encodable(id), time.time(), json.dumps(data)
     with writing() as db:
         db.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?)", row)
 
 
 def delete(id: str) -> None:
     with writing() as db:
-        db.execute("DELETE FROM conversations WHERE id = ?", [storable(id)])
+        db.execute("DELETE FROM conversations WHERE id = ?", [encodable(id)])

@@ -90,11 +90,6 @@ def writing() -> Iterator[sqlite3.Connection]:
             db.commit()
 
 
-def storable(text: str) -> str:
-    """Text from a page can hold half of a surrogate pair, which SQLite refuses."""
-    return text.encode(errors="replace").decode()
-
-
 def _connect(path: Path | str) -> closing[sqlite3.Connection]:
     db = sqlite3.connect(path, timeout=_LOCK_PATIENCE, isolation_level=None)
     db.row_factory = sqlite3.Row

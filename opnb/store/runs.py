@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
 from opnb.core.errors import BadArgument
-from opnb.store.database import reading, storable, writing
+from opnb.core.text import encodable
+from opnb.store.database import reading, writing
 from opnb.store.processes import is_alive, this_process
 
 _LONGEST_TEXT = 100_000
@@ -61,7 +62,7 @@ def recent(limit: int | None = 50, task: str | None = None) -> list[RunRecord]:
     """The newest first, in the order that they began, whatever the clock said."""
     if limit is not None and not (isinstance(limit, int) and 0 <= limit < 2**63):
         raise BadArgument(f"limit is a number of runs, or None for all of them, not {limit!r}.")
-    where, values = ("", []) if task is None else ("WHERE task = ?", [storable(task)])
+    where, values = ("", []) if task is None else ("WHERE task = ?", [encodable(task)])
     _settle()
     with reading() as db:
         query = f"{_SELECT} {where} ORDER BY number DESC LIMIT ?"
@@ -71,7 +72,7 @@ def recent(limit: int | None = 50, task: str | None = None) -> list[RunRecord]:
 def get(id: str) -> RunRecord:
     _settle()
     with reading() as db:
-        if row := db.execute(f"{_SELECT} WHERE id = ?", [storable(id)]).fetchone():
+        if row := db.execute(f"{_SELECT} WHERE id = ?", [encodable(id)]).fetchone():
             return _record(row)
     raise BadArgument(f"The history has no run {id!r}. opnb.history() lists their ids.")
 
@@ -87,7 +88,7 @@ def unseen() -> int:
 
 def mark_seen(*ids: str) -> None:
     with writing() as db:
-        db.executemany("UPDATE runs SET seen = 1 WHERE id = ?", [[storable(id)] for id in ids])
+        db.executemany("UPDATE runs SET seen = 1 WHERE id = ?", [[encodable(id)] for id in ids])
 
 
 def mark_all_seen() -> None:
@@ -114,7 +115,7 @@ def _settle() -> None:
 
 
 def _cell(value: object) -> object:
-    return storable(value[:_LONGEST_TEXT]) if isinstance(value, str) else value
+    return encodable(value[:_LONGEST_TEXT]) if isinstance(value, str) else value
 
 
 def _record(row: sqlite3.Row) -> RunRecord:

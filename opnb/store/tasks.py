@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from opnb.store.database import storable
+from opnb.core.text import encodable
 
 
 class TaskRow(NamedTuple):
@@ -52,7 +52,7 @@ def names(db: sqlite3.Connection) -> dict[str, str]:
 
 
 def get(db: sqlite3.Connection, id: str) -> TaskRow | None:
-    row = db.execute("SELECT * FROM tasks WHERE id = ?", [storable(id)]).fetchone()
+    row = db.execute("SELECT * FROM tasks WHERE id = ?", [encodable(id)]).fetchone()
     return TaskRow(*row) if row else None
 
 

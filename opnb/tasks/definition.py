@@ -2,7 +2,6 @@
 
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import (
@@ -15,11 +14,12 @@ from pydantic import (
 )
 
 from opnb.core.errors import BadArgument
+from opnb.core.files import as_path
+from opnb.core.text import encodable
 from opnb.guards import Reach
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import Strict
 from opnb.plans import Plan
-from opnb.store.database import storable
 from opnb.surfaces.browser.address import to_url
 from opnb.surfaces.browser.options import allowed_origins
 from opnb.surfaces.sandbox.programs import parse_command
@@ -58,7 +58,7 @@ def _sites(sites: tuple[str, ...]) -> tuple[str, ...]:
 
 def _path(path: Any) -> Any:
     """A schedule may run in any working folder, so every path is made absolute."""
-    return str(Path(path).expanduser().absolute()) if path and isinstance(path, str | os.PathLike) else path
+    return str(as_path(path).absolute()) if path and isinstance(path, str | os.PathLike) else path
 
 
 def _paths(paths: Any) -> Any:
@@ -96,7 +96,7 @@ Folder: TypeAlias = Annotated[str, BeforeValidator(_path)]
 
 class Definition(Strict):
     name: Annotated[
-        Line, Field(min_length=1), BeforeValidator(lambda n: storable(n) if type(n) is str else n)
+        Line, Field(min_length=1), BeforeValidator(lambda n: encodable(n) if type(n) is str else n)
     ]
     job: Annotated[Job, PlainValidator(_job)]
     max_steps: Annotated[int, Field(gt=0)] | None = None
@@ -206,4 +206,4 @@ def job_from(data: dict[str, Any]) -> Any:
     if len(kinds) != 1:
         raise BadArgument('A task has exactly one of "prompt", "macro" and "plan".')
     job = data.pop(kinds[0])
-    return job if kinds == ["prompt"] else Macro.from_data(job) if kinds == ["macro"] else Plan.from_data(job)
+    return job if kinds == ["prompt"] else Macro.from_data(job) if kinds == ["macro"] else Plan(job)

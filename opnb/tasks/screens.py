@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from opnb.core.errors import Blocked
-from opnb.demo.server import demo_url
+from opnb.demo.server import demo_url, resolve_grove
 from opnb.guards import Guard, Reach
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
@@ -85,10 +85,7 @@ def visit(task: "Task", bot: Controller, url: str) -> None:
     browser = bot.surface
     if not (url and isinstance(browser, Browser)):
         return
-    name, _, query = url.partition("?")
-    if name == "grove":
-        browser.goto(f"{demo_url().partition('?')[0]}?{query}" if query else demo_url())
-    elif task.imported:
+    if task.imported and resolve_grove(url) == url:
         advice = (
             f"The address came from a file. To allow it: opnb tasks edit {task.id} --allow {origin_of(url)}"
         )
@@ -96,7 +93,7 @@ def visit(task: "Task", bot: Controller, url: str) -> None:
         with closing(Guard(bot)) as guard, guard:
             browser.goto(url)
     else:
-        browser.goto(url)
+        browser.goto(resolve_grove(url))
 
 
 def open_sandbox(task: "Task", undo: ExitStack) -> Surface:

@@ -25,3 +25,9 @@ def test_a_value_given_as_the_name_is_not_echoed():
     with pytest.raises(BadArgument) as refusal:
         Secret("p@ss word")
     assert "p@ss" not in str(refusal.value)
+
+
+def test_masking_twice_changes_nothing_even_when_a_name_holds_its_value(monkeypatch):
+    monkeypatch.setenv("QUOKKA77_LOGIN", "quokka77")
+    Secret("quokka77_login").reveal()
+    assert redact(redact("as quokka77")) == "as <quokka77_login>"

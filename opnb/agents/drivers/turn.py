@@ -11,6 +11,7 @@ from typing import Any
 from opnb.agents.events import Said
 from opnb.agents.tools import Toolbox
 from opnb.core.secrets import redact
+from opnb.core.text import encodable
 
 CHARACTERS_PER_TOKEN = 4
 _STREAM_INTERVAL = 0.1
@@ -102,7 +103,7 @@ class Turn:
                     stop()
 
     def _show(self, *, final: bool) -> None:
-        text = redact("".join(self._pieces)).encode(errors="replace").decode()
+        text = encodable(redact("".join(self._pieces)))
         # An unfinished word may be the start of a secret that the model read on the screen.
         if text := (text if final else text.rstrip(_WORD)).strip():
             self._tell(

@@ -10,6 +10,7 @@ from playwright.async_api import Locator, Page
 
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import redact
+from opnb.plans.page import script
 
 _LONGEST_TEXT = 2000
 _DEEPEST_INDENT = 20
@@ -21,28 +22,6 @@ _HIDDEN_FIELDS = ", ".join(
         *(f"input[autocomplete*={kind} i]" for kind in ("password", "cc-", "one-time")),
     ]
 )
-
-# Where in the element's box a click lands on it, as shares of its width and height.
-_REACH = """element => {
-  const root = element.getRootNode();
-  const hits = (x, y) => {
-    const top = root.elementFromPoint(x, y);
-    return top && (element.contains(top) || [...(element.labels ?? [])].some(label => label.contains(top)));
-  };
-  for (const scroll of [false, true]) {
-    if (scroll) element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-    const whole = element.getBoundingClientRect();
-    for (const part of element.getClientRects()) {
-      const left = Math.max(part.left, 0), width = Math.min(part.right, innerWidth) - left;
-      const top = Math.max(part.top, 0), height = Math.min(part.bottom, innerHeight) - top;
-      for (const share of width > 0 && height > 0 ? [0.5, 0.2, 0.8] : []) {
-        const x = left + width * share, y = top + height * share;
-        if (hits(x, y)) return [(x - whole.left) / whole.width, (y - whole.top) / whole.height];
-      }
-    }
-  }
-  return null;
-}"""
 
 
 async def outline(page: Page) -> list[str]:
@@ -90,7 +69,7 @@ async def reach(page: Page, ref: str, *, editable: bool) -> tuple[float, float]:
     if editable and not await found.evaluate("element => element.matches(':read-write')"):
         raise BadArgument(f"{ref} is not a field that takes text. Click it, or choose another element.")
     await found.scroll_into_view_if_needed(timeout=_PATIENCE_MS)
-    shares, box = await found.evaluate(_REACH), await found.bounding_box()
+    shares, box = await found.evaluate(script("openPoint")), await found.bounding_box()
     if not (shares and box):
         raise BadArgument(f"{ref} is hidden, or something covers it. Take a screenshot to see what.")
     return box["x"] + box["width"] * shares[0], box["y"] + box["height"] * shares[1]

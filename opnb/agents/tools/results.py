@@ -3,11 +3,11 @@
 import json
 from base64 import b64encode
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any, Literal
 
 from opnb.core.events import Event
 from opnb.core.secrets import redact
+from opnb.core.text import encodable, preformatted
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,19 @@ class ToolResult:
         images = (
             f"<img alt='' width='640' src='data:image/png;base64,{b64encode(i).decode()}'>" for i in shown
         )
-        return f"<pre style='white-space:pre-wrap'>{escape(self.text)}</pre>{''.join(images)}"
+        return preformatted(self.text) + "".join(images)
 
 
 @dataclass(frozen=True)
 class Ending:
-    """Why the tools take no more calls. The first three statuses are the agent's own word."""
+    """Why the tools take no more calls. The first three statuses are the agent's `own` word."""
 
     status: Literal["done", "failed", "blocked", "budget", "stuck", "stopped", "cancelled"]
     reason: str
+
+    @property
+    def own(self) -> bool:
+        return self.status in ("done", "failed", "blocked")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,4 +96,4 @@ def masked(value: Any) -> Any:
         return [masked(item) for item in value]
     if isinstance(value, int | float | None):
         return value
-    return redact(str(value)).encode(errors="replace").decode()
+    return encodable(redact(str(value)))

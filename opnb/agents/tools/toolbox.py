@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, Self, get_args
 from weakref import WeakSet
 
@@ -28,7 +27,7 @@ from opnb.agents.tools.results import (
 from opnb.agents.tools.shift import Shift
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import Event, Notice, RunPaused, StopChanged
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret
 from opnb.guards import Guard
@@ -82,7 +81,7 @@ class Toolbox:
         self.controller = controller
         self.guard = Guard(controller, sites, allow_words)
         self.max_edge, self.coordinates = max_edge, coordinates
-        self.macro_folder = Path(macro_folder or folders.working_maps().with_name("macros")).absolute()
+        self.macro_folder = as_path(macro_folder or folders.working_maps().with_name("macros")).absolute()
         self.macros = catalog.named_macros(macros)
         """The user's macros, and those that the agent has saved."""
         self.secrets = catalog.fetched_secrets(secrets, self.macros.values())
@@ -165,7 +164,7 @@ class Toolbox:
 
     def reopen(self) -> None:
         """Take back the agent's own `finish`, because the user has said more. The budgets run on."""
-        if self.ending and self.ending.status in ("done", "failed", "blocked"):
+        if self.ending and self.ending.own:
             self._shift.ending = None
 
     def interrupt(self, reason: str = "The call was interrupted.") -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from opnb.core.errors import BadArgument
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.core.secrets import redact
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://|(about|data|blob|file|view-source):", re.IGNORECASE)
@@ -17,7 +17,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 def to_url(address: PathLike) -> str:
     """A URL as it is, the path of a file, or a host with its scheme left out."""
     if isinstance(address, os.PathLike):
-        return Path(address).expanduser().resolve().as_uri()
+        return as_path(address).resolve().as_uri()
     if not isinstance(address, str):
         raise BadArgument(f"An address is a string or a Path, not {type(address).__name__}.")
     text = address.strip()

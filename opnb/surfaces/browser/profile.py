@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from opnb.core.errors import BadFile, SurfaceBusy
-from opnb.core.files import PathLike, read_bytes, write_atomically
+from opnb.core.files import PathLike, as_path, read_bytes, write_atomically
 
 _EXIT_PATIENCE = 2.0
 _NEVER_PRELOAD = 2
@@ -29,7 +29,7 @@ def claim(profile: PathLike) -> Path:
 
     Chromium itself clears a lock whose owner has gone.
     """
-    folder = Path(profile).expanduser().resolve()
+    folder = as_path(profile).resolve()
     try:
         if not folder.is_dir():
             folder.mkdir(0o700, parents=True)

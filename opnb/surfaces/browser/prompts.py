@@ -5,14 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, TypeAlias, cast
 
 from playwright.async_api import Dialog, FileChooser, Frame
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.core.secrets import Secret, redact
 
 Kind: TypeAlias = Literal["alert", "confirm", "prompt", "beforeunload", "select", "file"]
@@ -137,7 +136,7 @@ class FileQuestion(Question):
             raise BadArgument(f"A file chooser takes a path or a list of paths, not {value!r}.")
         if len(given) > 1 and not self.prompt.multiple:
             raise BadArgument(f"This file chooser takes one file, not {len(given)}.")
-        paths = [Path(path).expanduser().absolute() for path in given]
+        paths = [as_path(path).absolute() for path in given]
         for path in paths:
             if not path.exists():
                 raise BadFile(path, "does not exist. Check the path.")

@@ -13,7 +13,7 @@ from PIL import Image
 
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.events import StepEnded
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 
 _ACTIONS = {"click", "move", "drag", "scroll", "type_text", "press", "hold"}
@@ -56,7 +56,7 @@ def stills_of(source: object) -> list[Still]:
     elif isinstance(source, Frame):
         stills = [Still(lambda: source)]
     elif isinstance(source, str | os.PathLike):
-        stills = [Still(partial(Frame.open, path)) for path in _pictures_at(Path(source).expanduser())]
+        stills = [Still(partial(Frame.open, path)) for path in _pictures_at(as_path(source))]
     elif isinstance(source, list | tuple | Iterator):
         stills = [still for each in source for still in stills_of(each)]
     else:

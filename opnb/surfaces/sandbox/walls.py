@@ -9,7 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 from opnb.core.errors import BadArgument, SurfaceError
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.surfaces.x11.xvfb import DISPLAY_NUMBERS, SOCKETS, Xvfb
 
 HOME = "/home/sandbox"
@@ -46,7 +46,7 @@ _NEVER_SHARED = ("/proc", "/sys", "/dev", "/run/user", RUN, HOME, str(SOCKETS))
 def shared_folders(share: PathLike | Iterable[PathLike]) -> list[Path]:
     """Check what the user wants to share, and make each path absolute."""
     paths = [share] if isinstance(share, str | os.PathLike) else list(share)
-    folders = [Path(os.path.abspath(Path(path).expanduser())) for path in paths]  # noqa: PTH100
+    folders = [Path(os.path.abspath(as_path(path))) for path in paths]  # noqa: PTH100
     for folder in folders:
         if not folder.is_dir():
             raise BadArgument(f"share lists folders, and {folder} is not one. Make it first.")

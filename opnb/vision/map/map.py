@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from opnb.core.errors import BadArgument, suggest
-from opnb.core.files import PathLike
+from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.signal import Signal
@@ -62,7 +62,7 @@ class Map(MutableMapping[str, Any]):
 
     def save(self, folder: PathLike | None = None) -> Path:
         """Write the map to its own folder, or a copy of it to `folder`, which must not hold another map."""
-        return self._keeper.save(None if folder is None else Path(folder).expanduser().absolute())
+        return self._keeper.save(None if folder is None else as_path(folder).absolute())
 
     def reload(self) -> None:
         """Take what the file holds now, dropping any change that could not be saved."""

@@ -17,10 +17,10 @@ from opnb.agents.events import AgentEnded, AgentStarted, Metered
 from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.events import Event
+from opnb.core.text import counted
 from opnb.macro.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.prose import to_html
-from opnb.widgets.cockpit.rows import counted
 from opnb.widgets.cockpit.trace import TraceLog
 from opnb.widgets.link import Link, Request
 

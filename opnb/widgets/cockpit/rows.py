@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from opnb.core.events import Acted, Event, Notice, RunEnded, RunStarted, StepEnded, StepStarted, WatcherFired
 from opnb.core.secrets import redact
+from opnb.core.text import counted, encodable
 
 MOST_ROWS = 200
 LONGEST_TEXT = 2000
@@ -147,11 +148,6 @@ class Rows:
         return next(reversed(self._rows.values()), None)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def shortened(text: str, longest: int = LONGEST_TEXT) -> str:
-    # Half of a surrogate pair, which a page or a model can produce, cannot be sent.
-    text = redact(text).encode(errors="replace").decode()
+    text = encodable(redact(text))
     return text if len(text) <= longest else f"{text[:longest]}…"

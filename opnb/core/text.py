@@ -1,0 +1,22 @@
+"""Making text from a page, a model or a user fit to store and to show."""
+
+from html import escape
+
+
+def encodable(text: str) -> str:
+    """A page or a model can produce half of a surrogate pair, which UTF-8, and so SQLite and JSON, refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    """Without the codes that steer a terminal. Line breaks stay."""
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
+
+
+def preformatted(text: str) -> str:
+    """As HTML that keeps its line breaks and wraps."""
+    return f"<pre style='white-space:pre-wrap'>{escape(text)}</pre>"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
