@@ -20,6 +20,7 @@ from opnb.macro.nodes import InvalidMacro, param
 from opnb.macro.steps import Step
 from opnb.macro.targets import target
 from opnb.macro.verbs import (
+    answer,
     click,
     drag,
     expect,
@@ -40,6 +41,7 @@ __all__ = [
     "InvalidMacro",
     "Step",
     "all_of",
+    "answer",
     "any_of",
     "changed",
     "click",

@@ -11,13 +11,14 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro import aiming, hover
 from opnb.macro.aiming import Spot
+from opnb.macro.answering import await_prompt
 from opnb.macro.conditions import Changed, Condition
 from opnb.macro.eyes import Eyes, same_outside
 from opnb.macro.failure import StepFailed
 from opnb.macro.hands import presses_needed, send
 from opnb.macro.judge import Baseline, Judge
 from opnb.macro.stage import Progress, Stage
-from opnb.macro.steps import Action, Click, Drag, Move, Scroll
+from opnb.macro.steps import Action, Answer, Click, Drag, Move, Scroll
 from opnb.macro.targets import Target
 
 TOOLTIP_SECONDS = 1.0
@@ -139,6 +140,8 @@ def _note_before(stage: Stage, step: Action, spots: list[Spot], progress: Progre
 def _aim(stage: Stage, step: Action, progress: Progress) -> list[Spot]:
     eyes, wanted = stage.eyes, aims(step)
     eyes.look()
+    if isinstance(step, Answer):
+        await_prompt(stage, step, progress)
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(stage, step, step.tooltip, progress)]
     if not stage.poll(lambda _: all(_in_view(aim, eyes) for aim in wanted), step.timeout, progress):

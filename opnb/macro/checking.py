@@ -8,7 +8,7 @@ from opnb.core.secrets import Secret
 from opnb.macro.atlas import Atlas
 from opnb.macro.nodes import InvalidMacro, Node, Param, within
 from opnb.macro.specs import Spec
-from opnb.macro.steps import Group, TypeText
+from opnb.macro.steps import Answer, Group, TypeText
 from opnb.macro.targets import Target
 from opnb.surfaces.surface import Surface
 from opnb.vision.grid import Grid
@@ -46,7 +46,7 @@ def check(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "
     """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
     check_places(root, atlas, size, place)
     for _, node in root.walk():
-        if isinstance(node, TypeText) and isinstance(node.text, Secret):
+        if isinstance(node, TypeText | Answer) and isinstance(node.text, Secret):
             node.text.reveal()
 
 

@@ -35,6 +35,7 @@ class DirectCalls(ABC):
     drag = _method(verbs.drag)
     scroll = _method(verbs.scroll)
     type_text = _method(verbs.type_text)
+    answer = _method(verbs.answer)
     press = _method(verbs.press)
     hold = _method(verbs.hold)
     wait = _method(verbs.wait)

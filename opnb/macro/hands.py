@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from opnb.core.geometry import Point
-from opnb.macro.steps import Action, Click, Drag, Hold, Move, Press, Scroll, TypeText
+from opnb.macro.steps import Action, Answer, Click, Drag, Hold, Move, Press, Scroll, TypeText
 from opnb.surfaces.keys import parse_chord
 from opnb.surfaces.surface import FrameTest, Surface
+
+if TYPE_CHECKING:
+    from opnb.surfaces.browser import Browser
 
 
 def send(
@@ -14,7 +18,7 @@ def send(
 ) -> None:
     """Make the step's gesture at `points`. Of text, the first `sent` characters have gone already."""
     # A gesture that is cut short ends its turn at the input, which releases the keys.
-    if keys := _held_keys(step):
+    if keys := surface.live and _held_keys(step):
         surface.key_down(keys)
     match step:
         case Click():
@@ -27,6 +31,9 @@ def send(
             surface.scroll(*points[0], step.dx, step.dy)
         case TypeText():
             surface.type(step.text, start=sent)
+        case Answer() if surface.live:
+            browser = cast("Browser", surface)
+            browser.answer(step.text) if step.accept else browser.dismiss()
         case Press():
             surface.press(step.keys)
         case Hold():

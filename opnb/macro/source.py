@@ -13,14 +13,15 @@ from opnb.macro.targets import Target
 _WIDTH = 100
 _LONGEST_SUBJECT = 200
 _INDENT = "    "
-_POSITIONAL = ("param", "default", "condition", "label", "phrase", "target", "start", "end", "text", "keys")
+_POSITIONAL = ("param", "default", "condition", "label", "phrase", "target", "start", "end", "text")
 _ALSO_POSITIONAL = {
-    "hold": "seconds",
-    "sleep": "seconds",
-    "changed": "region",
-    "stable": "region",
-    "number": "region",
-    "yield_to_planner": "reason",
+    "press": ["keys"],
+    "hold": ["keys", "seconds"],
+    "sleep": ["seconds"],
+    "changed": ["region"],
+    "stable": ["region"],
+    "number": ["region"],
+    "yield_to_planner": ["reason"],
 }
 
 
@@ -65,8 +66,8 @@ class _Writer:
 
     def _call(self, kind: str, fields: dict[str, Any], function: str | None = None) -> _Brackets:
         self.names.add(function or kind)
-        leading = [name for name in (*_POSITIONAL, _ALSO_POSITIONAL.get(kind)) if name in fields]
-        values = [fields.pop(name) for name in leading if name]
+        leading = [name for name in (*_POSITIONAL, *_ALSO_POSITIONAL.get(kind, ())) if name in fields]
+        values = [fields.pop(name) for name in leading]
         values += [*fields.pop("steps", ()), *fields.pop("conditions", ())]
         items = [self.write(value) for value in values]
         for name in sorted(fields, key=lambda name: name in ("verify", "timeout", "within", "retries")):

@@ -101,6 +101,17 @@ class TypeText(Action):
     text: Annotated[str | Secret, PlainValidator(parse_text), OrParam]
 
 
+class Answer(Action):
+    kind = "answer"
+    text: Annotated[str | Secret, PlainValidator(parse_text), OrParam] | None = None
+    accept: bool = True
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        if self.text is not None and not self.accept:
+            raise BadArgument("accept=False cancels the dialog, so it takes no text.")
+
+
 class Press(Action):
     kind = "press"
     keys: Chord
@@ -179,6 +190,7 @@ _KINDS: dict[str, type[Step]] = {
         Drag,
         Scroll,
         TypeText,
+        Answer,
         Press,
         Hold,
         Sleep,

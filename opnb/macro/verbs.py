@@ -100,6 +100,20 @@ def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unp
     return data.TypeText.of(text=text, verify=verify, **checks)
 
 
+def answer(
+    text: str | Secret | None = None,
+    verify: Condition | None = None,
+    *,
+    accept: bool = True,
+    **checks: Unpack[Checks],
+) -> Step:
+    """Wait for a browser's dialog or dropdown list, and accept it: with a prompt's text or an option's label.
+
+    >>> click("size"), answer("Large")
+    """
+    return data.Answer.of(text=text, verify=verify, accept=accept, **checks)
+
+
 def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
     """Tap a key or a chord, such as "enter" or "ctrl+a"."""
     return data.Press.of(keys=keys, verify=verify, **checks)

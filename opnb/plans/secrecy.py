@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opnb.core.secrets import Secret
 from opnb.guards.words import first_of
-from opnb.macro.steps import TypeText
+from opnb.macro.steps import Answer, TypeText
 from opnb.plans.schema import CallMacro, Fill, Step
 
 _FIELDS = (
@@ -17,6 +17,7 @@ _VALUES = re.compile(
     r"(?<![a-z0-9])(sk-[\w-]{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,})|-----BEGIN [A-Z ]{0,30}PRIVATE KEY",
     re.IGNORECASE,
 )
+_URL_PASSWORD = re.compile(r"^\s*\w+://[^/?#:@]*:([^/?#]+)@")
 _SEED_WORDS = 12
 
 
@@ -38,6 +39,11 @@ def why_secret(field: str, value: str | Secret) -> str | None:
     return None
 
 
+def secrets_in_url(url: str) -> list[str]:
+    """The password and the keys in an address. They are masked, but block nothing."""
+    return [*_URL_PASSWORD.findall(url), *(key[0] for key in _VALUES.finditer(url))]
+
+
 def secrets_in(step: Step) -> Iterator[tuple[str | Secret, str]]:
     """The values that the plan's own text shows to be secret, each with the reason."""
     typed = []
@@ -45,7 +51,7 @@ def secrets_in(step: Step) -> Iterator[tuple[str | Secret, str]]:
         typed = [(f"{step.selector} {step.label} {step.name}", step.value)]
     elif isinstance(step, CallMacro):
         nodes = step.macro.filled(step.params).root.walk()
-        typed = [("", node.text) for _, node in nodes if isinstance(node, TypeText)]
+        typed = [("", node.text) for _, node in nodes if isinstance(node, TypeText | Answer) and node.text]
     for field, value in typed:
         if reason := why_secret(field, value):
             yield value, reason

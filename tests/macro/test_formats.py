@@ -71,23 +71,24 @@ targets = st.one_of(
 )
 checks = {"verify": conditions, "timeout": seconds | params}
 keys = st.sampled_from(["a", "ctrl+shift+t", "'", '"', "\\", "Enter"])
+plain_steps = st.one_of(
+    calls(m.click, targets, button=st.just("right"), hold=seconds, tooltip=phrases | conditions, **checks),
+    calls(m.click, labels, conditions, retries=st.integers(0, 3), within=seconds, keys=keys, **choice),
+    calls(m.move, targets, **checks),
+    calls(m.drag, targets, targets, duration=seconds, keys=keys, **checks),
+    calls(m.scroll, targets, dx=numbers, dy=numbers, keys=keys, **checks),
+    calls(m.type_text, st.text() | secrets | params, **checks),
+    calls(m.answer, text=st.text() | secrets | params, **checks),
+    calls(m.answer, accept=st.booleans()),
+    calls(m.press, keys | params, **checks),
+    calls(m.hold, keys, seconds, **checks),
+    calls(m.wait, seconds | params),
+    calls(m.wait, conditions, timeout=seconds, required=st.booleans()),
+    calls(m.expect, conditions, timeout=seconds),
+    calls(m.yield_to_planner, reason=st.text()),
+)
 steps = st.recursive(
-    st.one_of(
-        calls(
-            m.click, targets, button=st.just("right"), hold=seconds, tooltip=phrases | conditions, **checks
-        ),
-        calls(m.click, labels, conditions, retries=st.integers(0, 3), within=seconds, keys=keys, **choice),
-        calls(m.move, targets, **checks),
-        calls(m.drag, targets, targets, duration=seconds, **checks),
-        calls(m.scroll, targets, dx=numbers, dy=numbers, **checks),
-        calls(m.type_text, st.text() | secrets | params, **checks),
-        calls(m.press, keys | params, **checks),
-        calls(m.hold, keys, seconds, **checks),
-        calls(m.wait, seconds | params),
-        calls(m.wait, conditions, timeout=seconds, required=st.booleans()),
-        calls(m.expect, conditions, timeout=seconds),
-        calls(m.yield_to_planner, reason=st.text()),
-    ),
+    plain_steps,
     lambda inner: st.one_of(
         variadic(m.repeat, inner, times=st.integers(0, 9) | params, until=conditions, required=st.booleans()),
         variadic(m.when, inner, conditions, otherwise=st.lists(inner, max_size=2)),
@@ -108,8 +109,8 @@ macros = variadic(
 )
 
 
-@settings(max_examples=80)
-@given(macros)
+@settings(max_examples=250)
+@given(plain_steps.map(Macro) | macros)
 def test_a_macro_survives_json_python_and_pickle(macro):
     assert Macro.from_json(macro.to_json()) == macro
     assert pickle.loads(pickle.dumps(macro)) == macro
