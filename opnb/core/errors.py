@@ -1,5 +1,6 @@
 """Every error that opnb raises on purpose. A message says what happened and what to do next."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from os import PathLike
@@ -52,7 +53,19 @@ class BadFile(Error, ValueError):
         return f"{place}: {self.problem}"
 
 
-class Failed(Error):
+class _Ending(Error):
+    """How a run ended. It is no fault in opnb's code, so a notebook shows none of opnb's frames."""
+
+    def _render_traceback_(self) -> list[str]:
+        walked = traceback.walk_tb(self.__traceback__)
+        own = (each for each in walked if each[0].f_globals.get("__name__") == "__main__")
+        lines = [f"Line {each.lineno}: {each.line}" for each in traceback.StackSummary.extract(own)]
+        cause = self.__cause__
+        foreign = "".join(traceback.format_exception(cause)) if cause and not isinstance(cause, Error) else ""
+        return [*foreign.splitlines(), *lines, f"{type(self).__name__}: {self}"]
+
+
+class Failed(_Ending):
     """A run ended short of its goal. Each kind holds the run or its report."""
 
     def __reduce__(self) -> tuple[type[Error], tuple[object, ...]]:
@@ -64,7 +77,7 @@ class NotInstalled(Error):
     """A program or package that this feature needs is missing."""
 
 
-class Stopped(Error):
+class Stopped(_Ending):
     """STOP was pressed. Input is refused until `resume()`."""
 
 

@@ -1,4 +1,4 @@
-"""A real kernel's interrupt, which signals its whole process group, judged by what Grove received."""
+"""Runs in a real kernel, whose interrupt signals its whole process group."""
 
 import ast
 import random
@@ -69,3 +69,14 @@ def test_an_interrupt_leaves_nothing_held_and_the_browser_running(kernel, full):
         assert (keys, buttons) == ([], 0), step
         time.sleep(0.05)
         assert value("held_and_last_input()")[2] == last_input, step
+
+
+def test_a_failure_shows_the_users_line_and_none_of_opnbs(kernel):
+    _, client = kernel
+    code = """\
+import opnb
+bot = opnb.Controller(opnb.Replay([opnb.Frame(__import__("numpy").zeros((9, 9, 3), "uint8"))]))
+bot.expect(opnb.macro.changed())"""
+    line, message = client.execute_interactive(code)["content"]["traceback"]
+    assert line == "Line 3: bot.expect(opnb.macro.changed())"
+    assert message.startswith("MacroFailed: steps[0] expect(changed()) failed.")
