@@ -40,6 +40,7 @@ from .surfaces.desktop import Desktop as Desktop
 from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
+from .sweeping import sweep as sweep
 from .tasks.past import history as history
 from .tasks.running import TaskFailed as TaskFailed
 from .tasks.task import Task as Task

@@ -14,6 +14,9 @@ from opnb.core.errors import BadArgument, BadFile
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+SWEEP_SCRATCH = "OPNB_SWEEP_SCRATCH"
+"""The environment variable that gives a sweep's worker its scratch folder. No other process has it."""
+
 
 def as_path(path: PathLike) -> Path:
     """A path as people write one: `~` is the home folder, never a folder of that name."""

@@ -5,11 +5,16 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from opnb.core.signal import Signal
+
 if TYPE_CHECKING:
     from opnb.surfaces.surface import Surface
 
 _cell_of: dict["Surface", str | None] = {}
 _on_rerun: dict[Callable[[], object], str | None] = {}
+
+closing: Signal["Surface"] = Signal()
+"""A surface is about to close, and can still be looked at."""
 
 
 def open_surfaces() -> list["Surface"]:

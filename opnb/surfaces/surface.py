@@ -110,6 +110,11 @@ class Surface(ABC):
         frame = self.next_frame(shown, timeout) if isinstance(shown, Frame) else self.frame()
         return None if frame is shown else Preview(frame.to_jpeg(), frame.size, frame)
 
+    @property
+    def trouble(self) -> str | None:
+        """Why frames may be out of date though no call has failed, and what to do about it."""
+        return None
+
     def password_focused(self) -> bool | None:
         """Whether typing would go into a password field, or None where that cannot be known."""
         return None
@@ -314,6 +319,7 @@ class Surface(ABC):
     def close(self) -> None:
         if self.closed:
             return
+        lifetime.closing.emit(self)
         self.closed = True
         self._leave_panic()
         lifetime.forget(self)

@@ -11,6 +11,7 @@ from .running import TaskFailed as TaskFailed
 from .running import TaskRun as TaskRun
 from .scheduling import Scheduler as Scheduler
 from .scheduling import scheduler as scheduler
+from .sweep.running import last_sweep as last_sweep
 from .task import NameTaken as NameTaken
 from .task import Task as Task
 from .task import saved as saved

@@ -1,11 +1,12 @@
 """Where maps live, and how a name or path leads to one."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
 
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import PathLike
+from opnb.core.files import SWEEP_SCRATCH, PathLike
 from opnb.vision.map.document import composed
 
 MAP_FILE = "map.yaml"
@@ -17,8 +18,15 @@ _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IG
 
 def working_maps() -> Path:
     """The nearest `maps` folder at or above the working folder, or else where a new one would go."""
+    if (brought := sweep_scratch("maps")) and brought.is_dir():
+        return brought
     here = Path.cwd()
     return next((up / "maps" for up in (here, *here.parents) if (up / "maps").is_dir()), here / "maps")
+
+
+def sweep_scratch(part: str) -> Path | None:
+    """In a sweep's worker: the folder of the "maps" that came with the job, or the one for "saves"."""
+    return Path(scratch, part) if (scratch := os.environ.get(SWEEP_SCRATCH)) else None
 
 
 def packaged_maps() -> Path:
@@ -33,6 +41,14 @@ def is_name(source: PathLike) -> bool:
 
 def locate(source: PathLike) -> tuple[Path | None, Path]:
     """The file of the map that `source` names, if there is one, and the folder that its saves go to."""
+    found, folder = _locate(source)
+    if saves := sweep_scratch("saves"):
+        folder = saves / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16] / folder.name
+        return _existing(folder / MAP_FILE) or found, folder
+    return found, folder
+
+
+def _locate(source: PathLike) -> tuple[Path | None, Path]:
     if not isinstance(source, str | os.PathLike):
         raise BadArgument(f"A map is opened by its name or path, not by {source!r}.")
     if is_name(source):

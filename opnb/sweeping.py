@@ -1,0 +1,51 @@
+"""`opnb.sweep`: a sweep, with the progress bar that suits where it runs."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from opnb.tasks.sweep.running import Sweep
+
+
+def sweep(
+    job: Callable[[Any], object],
+    cases: Iterable[Any],
+    executor: object = None,
+    *,
+    workers: int | None = None,
+    timeout: float | None = 600,
+) -> pd.DataFrame:
+    """Call `job(case)` for many cases at once, and give a row for each, with each failure's reason and frame.
+
+    The job opens its own surface. A case fails if the job raises, or returns a run that is not ok, or takes
+    over `timeout` seconds. Cases run in `workers` processes here, or on the cluster of a Dask Client given
+    as `executor`. STOP or an interrupt ends them all, and `opnb.tasks.last_sweep()` has the rows so far.
+
+    >>> sweep(lambda seed: Controller(Browser(demo_url(seed)), game).run(chop), range(20)).ok.mean()
+    """
+    work = Sweep(job, cases, executor, workers, timeout)
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        from opnb.widgets.sweep import progress_in_cell as progress
+    else:
+        progress = _progress_in_terminal
+    with progress(work):
+        return work.run()
+
+
+@contextmanager
+def _progress_in_terminal(work: Sweep) -> Iterator[None]:
+    def show(_: None) -> None:
+        bar.n = len(work.outcomes)
+        bar.set_postfix_str(work.summary)
+
+    with tqdm(total=len(work.cases), desc="sweep", unit="case", disable=sys.stderr is None) as bar:
+        leave = work.changed.subscribe(show)
+        try:
+            yield
+        finally:
+            leave()

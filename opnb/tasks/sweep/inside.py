@@ -1,0 +1,126 @@
+"""The program of a worker process, which runs one case after another.
+
+Its scratch folder holds `parcel`, and for each case `case`, `began` and `outcome`. Its input carries two
+commands, a line each: `go` runs the case, and `halt` asks for the outcome of one that has run out of time.
+"""
+
+import faulthandler
+import inspect
+import linecache
+import os
+import pickle
+import shutil
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from opnb.core import secrets
+from opnb.core.files import SWEEP_SCRATCH
+from opnb.core.stop import panic
+from opnb.surfaces import lifetime
+from opnb.tasks.sweep import verdict
+from opnb.tasks.sweep.outcome import Findings, Outcome
+from opnb.tasks.sweep.parcel import Parcel
+
+if TYPE_CHECKING:
+    from opnb.core.frame import Frame
+    from opnb.surfaces.surface import Surface
+
+
+class Inside:
+    def __init__(self) -> None:
+        self._scratch = Path(os.environ[SWEEP_SCRATCH])
+        self._parcel: Parcel = pickle.loads((self._scratch / "parcel").read_bytes())
+        self._cases: SimpleQueue[bool] = SimpleQueue()
+        self._last_frame: Frame | None = None
+        self._answering = threading.Lock()
+
+    def serve(self) -> None:
+        # A job that reads its input must find the end of it, and not the commands.
+        commands = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        faulthandler.enable()
+        self._unpack()
+        lifetime.closing.subscribe(self._look)
+        threading.Thread(target=self._listen, args=[commands], name="opnb-commands", daemon=True).start()
+        while self._cases.get():
+            outcome = self._run()
+            with self._answering:
+                self._answer(outcome)
+
+    def _unpack(self) -> None:
+        for name, data in self._parcel.files.items():
+            (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._scratch / name).write_bytes(data)
+        sys.path += [entry for entry in self._parcel.path if entry not in sys.path]
+        sys.path.append(str(self._scratch / "modules"))
+        secrets.prompted.update(self._parcel.prompted)
+        for name, lines in self._parcel.sources.items():
+            linecache.cache[name] = 0, None, lines, name
+
+    def _listen(self, commands: int) -> None:
+        # Unbuffered, as a child that the job forks would otherwise inherit a held lock.
+        for command in os.fdopen(commands, "rb", buffering=0):
+            if command.strip() == b"go":
+                self._cases.put(True)
+            else:
+                self._halt()
+        self._cases.put(False)
+
+    def _run(self) -> Outcome:
+        self._last_frame = None
+        panic.clear()
+        shutil.rmtree(self._scratch / "saves", ignore_errors=True)
+        (self._scratch / "saves").mkdir(exist_ok=True)
+        try:
+            os.chdir(self._parcel.folder if Path(self._parcel.folder).is_dir() else self._scratch)
+            # Each case has a copy of the job to itself, so that none sees what another did to a map.
+            job, case = pickle.loads(self._parcel.job), pickle.loads((self._scratch / "case").read_bytes())
+            (self._scratch / "began").touch()
+            value = job(case)
+            if inspect.iscoroutine(value):
+                import asyncio
+
+                value = asyncio.run(value)
+            # A run that was started in the background is the case, so the case lasts as long.
+            if verdict.is_run(value) and not getattr(value, "done", True):
+                value.wait(check=False)
+            self._close_surfaces()
+            return verdict.returned(value, self._last_frame)
+        except BaseException as error:
+            lines = traceback.format_exception(
+                type(error), error, error.__traceback__ and error.__traceback__.tb_next
+            )
+            _log(lines)
+            self._close_surfaces()
+            return verdict.raised(error, self._last_frame)
+
+    def _halt(self) -> None:
+        # The lock is kept, so that a job which ends just now does not replace this answer.
+        self._answering.acquire()
+        stack = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
+        own = max((n for n, frame in enumerate(stack) if frame.filename == __file__), default=-1)
+        _log(["When its time ran out, the job was here:\n", *traceback.format_list(stack[own + 1 :])])
+        for surface in lifetime.open_surfaces()[-1:]:
+            self._look(surface)
+        self._answer(verdict.outcome("timeout", "", Findings(frame=self._last_frame)))
+
+    def _look(self, surface: "Surface") -> None:
+        self._last_frame = verdict.look(surface) or self._last_frame
+
+    def _close_surfaces(self) -> None:
+        for surface in lifetime.open_surfaces():
+            with suppress(Exception):
+                surface.close()
+
+    def _answer(self, outcome: Outcome) -> None:
+        (self._scratch / "draft").write_bytes(pickle.dumps(outcome))
+        (self._scratch / "draft").replace(self._scratch / "outcome")
+
+
+def _log(lines: list[str]) -> None:
+    os.write(2, secrets.redact("".join(lines)).encode(errors="replace"))

@@ -1,0 +1,107 @@
+"""In a worker: turning what a job returned or raised into an Outcome."""
+
+import io
+import threading
+import traceback
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+
+from opnb.core.errors import Error, Stopped
+from opnb.core.secrets import redact
+from opnb.tasks.sweep.outcome import EndedRun, Findings, Outcome, Status
+from opnb.tasks.sweep.parcel import is_a
+
+if TYPE_CHECKING:
+    from opnb.core.frame import Frame
+    from opnb.surfaces.surface import Surface
+
+_RUNS = (
+    "opnb.macro.run.Run",
+    "opnb.agents.run.AgentRun",
+    "opnb.tasks.running.TaskRun",
+    "opnb.plans.report.PlanReport",
+)
+_FAILED_TRACE_BYTES = 2 * 2**20
+_LOOK_PATIENCE = 5.0
+
+
+def look(surface: "Surface") -> "Frame | None":
+    """Its frame, unless it is private, broken or hung."""
+    frames: list[Frame] = []
+
+    def capture() -> None:
+        with suppress(Exception):
+            frames.append(surface.frame())
+
+    if not surface.private:
+        thread = threading.Thread(target=capture, name="opnb-last-look", daemon=True)
+        thread.start()
+        thread.join(_LOOK_PATIENCE)
+    return frames[0] if frames else None
+
+
+def is_run(value: object) -> bool:
+    return any(is_a(value, kind) for kind in _RUNS)
+
+
+def returned(value: Any, frame: "Frame | None") -> Outcome:
+    """A case fails by a run that is not ok, alone or in a dict, or by a dict whose "ok" is false."""
+    fields = value if isinstance(value, dict) else {"": value}
+    runs = [_ended(each) for each in fields.values() if is_run(each)]
+    run = next((each for each in runs if not each.ok), runs[-1] if runs else None)
+    if run and run.status == "stopped":
+        return outcome("stopped", run.reason, Findings(value, run))
+    if fields.get("ok", run is None or run.ok):
+        return outcome("done", "", Findings(value, run))
+    reason = fields.get("reason") or (run.reason if run and not run.ok else "The job returned ok=False.")
+    own = fields.get("frame") if is_a(fields.get("frame"), "opnb.core.frame.Frame") else None
+    return outcome("failed", str(reason), Findings(value, run, own or (run and run.frame) or frame))
+
+
+def raised(error: BaseException, frame: "Frame | None") -> Outcome:
+    carried = getattr(error, "run", None) or getattr(error, "report", None)
+    run = _ended(carried) if is_run(carried) else None
+    if run or isinstance(error, Stopped):
+        reason = str(error)
+    elif str(error):
+        reason = f"{type(error).__name__}: {error}"
+    else:
+        reason = f"{type(error).__name__}: {traceback.extract_tb(error.__traceback__)[-1].line}"
+    status: Status = "stopped" if isinstance(error, Stopped) else "failed"
+    return outcome(status, reason, Findings(None, run, (run and run.frame) or frame))
+
+
+def outcome(status: Status, reason: str, findings: Findings) -> Outcome:
+    buffer = io.BytesIO()
+    try:
+        _Pickler(buffer).dump(findings)
+    except Exception as error:
+        if findings.result is None:
+            return Outcome(status, redact(reason))
+        why = error if isinstance(error, Error) else f"{error}. Return plain data."
+        reason = f"{reason} The job's result cannot be sent back: {why}".strip()
+        return outcome("failed", reason, findings._replace(result=None))
+    return Outcome(status, redact(reason), findings=buffer.getvalue())
+
+
+def _ended(run: Any) -> EndedRun:
+    trace = getattr(run, "trace", None)
+    if trace is not None and trace.private:
+        return EndedRun(run.ok, run.status, run.reason)
+    # A sweep may have thousands of runs, so only those that failed keep their last frames.
+    if trace is not None:
+        trace.store.shrink(0 if run.ok else _FAILED_TRACE_BYTES)
+    frame = None if run.ok else getattr(run, "frame", None)
+    return EndedRun(run.ok, run.status, run.reason, frame, getattr(run, "failure", None), trace)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        if is_run(thing):
+            return EndedRun, tuple(vars(_ended(thing)).values())
+        # A map's folder here is scratch, so it goes home as a map in memory.
+        if is_a(thing, "opnb.vision.map.keeper.Keeper"):
+            return type(thing), (thing.content, None)
+        return super().reducer_override(thing)

@@ -1,0 +1,149 @@
+"""A worker process, seen from outside. `inside.py` is its program, and describes what passes between them."""
+
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from opnb.core.files import SWEEP_SCRATCH
+from opnb.core.secrets import redact
+from opnb.tasks.sweep import warden
+from opnb.tasks.sweep.outcome import Outcome
+
+_PROGRAM = """
+import sys
+sys.path[:], sys.argv[1:] = sys.argv[1:], []
+from opnb.tasks.sweep.inside import Inside
+Inside().serve()
+"""
+_POLL = 0.01
+_START_PATIENCE = 120.0
+_HALT_PATIENCE = 8.0
+_EXIT_PATIENCE = 3.0
+_LOG_BYTES = 8000
+
+
+class Worker:
+    """Runs cases one at a time. Its process starts when needed, and again after a crash or a timeout."""
+
+    def __init__(self, parcel: bytes, timeout: float, cancelled: Callable[[], bool]) -> None:
+        self._parcel, self._timeout, self._cancelled = parcel, timeout, cancelled
+        self._process: subprocess.Popen[bytes] | None = None
+        self._cleanup = ExitStack()
+
+    def run(self, case: bytes) -> Outcome:
+        try:
+            outcome = self._run(case)
+        except OSError as error:
+            outcome = Outcome("crashed", f"Its worker could not be run: {error}")
+        if outcome.status not in ("done", "failed"):
+            self._kill()
+        return outcome
+
+    def close(self) -> None:
+        """An idle worker may exit by itself, which flushes the files that its jobs left open."""
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_EXIT_PATIENCE)
+        self._kill()
+
+    def _run(self, case: bytes) -> Outcome:
+        if self._process is None or self._process.poll() is not None:
+            self._kill()
+            self._process = self._start()
+        process, began, answer = self._process, self._scratch / "began", self._scratch / "outcome"
+        for stale in began, answer:
+            stale.unlink(missing_ok=True)
+        (self._scratch / "case").write_bytes(case)
+        os.truncate(self._scratch / "log", 0)
+        _command(process, b"go\n")
+        # The limit is for the job, so it does not count starting Python and importing what the job uses.
+        self._wait(process, max(self._timeout, _START_PATIENCE), began, answer)
+        start = time.monotonic()
+        if began.exists():
+            self._wait(process, self._timeout, answer)
+        seconds = time.monotonic() - start
+        code = process.poll()
+        if answer.exists():
+            outcome = pickle.loads(answer.read_bytes())
+        elif self._cancelled():
+            outcome = Outcome("stopped", "The sweep was ended while this case ran.")
+        elif code is not None:
+            outcome = Outcome("crashed", f"Its worker died ({_ending(code)}).")
+        else:
+            _command(process, b"halt\n")
+            self._wait(process, _HALT_PATIENCE, answer)
+            last = pickle.loads(answer.read_bytes()) if answer.exists() else Outcome("timeout")
+            reason = f"It timed out after {self._timeout:g} s. If it is only slow, raise timeout=."
+            outcome = replace(last, status="timeout", reason=reason)
+        return replace(outcome, seconds=seconds, log=self._log())
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        self._scratch = Path(tempfile.mkdtemp(prefix="opnb-sweep-"))
+        self._cleanup.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+        (self._scratch / "parcel").write_bytes(self._parcel)
+        path = [str(Path(entry).absolute()) for entry in sys.path]
+        with (self._scratch / "log").open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-u", "-c", _PROGRAM, *path],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {SWEEP_SCRATCH: str(self._scratch), "PYTHONIOENCODING": "utf-8"},
+                # An interrupt goes to the whole process group, and it is the sweep that deals with it.
+                start_new_session=True,
+            )
+        watchers = self._cleanup.enter_context(ExitStack())
+        self._cleanup.enter_context(process)
+        self._cleanup.callback(warden.end_family, psutil.Process(process.pid))
+        watcher = subprocess.Popen(
+            [sys.executable, "-P", warden.__file__, str(os.getpid()), str(process.pid), self._scratch],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        watchers.callback(watcher.wait)
+        watchers.callback(watcher.kill)
+        return process
+
+    def _wait(self, process: subprocess.Popen[bytes], seconds: float, *files: Path) -> None:
+        deadline = time.monotonic() + seconds
+        while not any(file.exists() for file in files):
+            if process.poll() is not None or self._cancelled() or time.monotonic() > deadline:
+                return
+            time.sleep(_POLL)
+
+    def _log(self) -> str:
+        with (self._scratch / "log").open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+            return redact(log.read(_LOG_BYTES).decode(errors="replace"))
+
+    def _kill(self) -> None:
+        self._process = None
+        self._cleanup.close()
+
+
+def _command(process: subprocess.Popen[bytes], line: bytes) -> None:
+    # The wait that follows finds out that it has died.
+    with suppress(OSError):
+        assert process.stdin
+        process.stdin.write(line)
+
+
+def _ending(code: int) -> str:
+    with suppress(ValueError):
+        return signal.Signals(-code).name if code < 0 else f"exit code {code}"
+    return f"signal {-code}"
