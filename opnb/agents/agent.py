@@ -109,13 +109,7 @@ class Agent:
 
     def run(self, prompt: str, check: bool = True) -> AgentRun:
         """Work on a prompt to its end. STOP raises Stopped, and with `check` a failure raises AgentFailed."""
-        run = self._launch(_checked(prompt), "prompt", background=False)
-        try:
-            return run.wait(check=check)
-        except KeyboardInterrupt:
-            self.cancel()
-            run.over.wait()
-            raise
+        return self._launch(_checked(prompt), "prompt", background=False).wait(check=check)
 
     def start(self, prompt: str) -> AgentRun:
         """Like `run`, in the background. The AgentRun can be waited for or awaited."""

@@ -32,7 +32,7 @@ _EXCERPT = 300
 
 class Conductor:
     def __init__(self, agent: "Agent", prompt: str, kind: PromptKind, *, background: bool) -> None:
-        self.run = AgentRun(prompt)
+        self.run = AgentRun(prompt, self.cancel)
         self._agent, self._kind, self._background = agent, kind, background
         self._box, self._bot, self._conversation = agent.toolbox, agent.controller, agent.conversation
         self._meter = Meter(self._box)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import textwrap
 from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from io import BytesIO
 from typing import Any, Literal, Self
 
@@ -12,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from opnb.agents.tools import Toolbox, ToolResult, ToolSpec
 from opnb.core.errors import BadArgument, Blocked, NotInstalled, Stopped
 from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import NOTCH
 
@@ -34,10 +36,16 @@ class OpenAIComputer(AsyncComputer):
     ...     await Runner.run(Agent("player", tools=computer.tools), "Chop a tree")
     """
 
-    def __init__(self, controller: Controller | Toolbox, *handed_over: Any, **options: Any) -> None:
+    def __init__(
+        self,
+        controller: Controller | Toolbox,
+        macros: Iterable[Macro] | Mapping[str, Macro] = (),
+        sites: str | Iterable[str] | None = None,
+        **options: Any,
+    ) -> None:
         if not isinstance(controller, Toolbox):
-            controller = Toolbox(controller, *handed_over, **options)
-        elif handed_over or options:
+            controller = Toolbox(controller, macros, sites, **options)
+        elif macros or sites or options:
             raise BadArgument("A Toolbox has its own options. Give them to it.")
         self.toolbox = controller
         if self.toolbox.coordinates != "pixels":

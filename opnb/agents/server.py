@@ -8,6 +8,7 @@ import secrets
 import socket
 import threading
 from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, Error
 from opnb.macro.controller import Controller
+from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
 
 _HOST = "127.0.0.1"
@@ -68,7 +70,9 @@ def serve_stdio(box: Toolbox) -> None:
 
 def serve(
     controller: Controller | Toolbox,
-    *handed_over: Any,
+    macros: Iterable[Macro] | Mapping[str, Macro] = (),
+    sites: str | Iterable[str] | None = None,
+    *,
     port: int = 0,
     token: str | None = None,
     max_steps: int | None = None,
@@ -77,17 +81,17 @@ def serve(
 ) -> "Server":
     """Offer a Controller's tools over MCP, until `close()` or until this cell runs again.
 
-    The other arguments are a Toolbox's: `macros`, `functions`, `sites`, `secrets` and so on. Given a
+    The other arguments are a Toolbox's, such as `functions` and `secrets`. Given a
     Toolbox instead, it leaves `begin` and `end` to the caller.
 
     >>> server = serve(bot, macros=[chop])
     >>> print(server.config())
     """
     if isinstance(controller, Toolbox):
-        if handed_over or options or max_steps is not None or max_seconds is not None:
+        if macros or sites or options or max_steps is not None or max_seconds is not None:
             raise BadArgument("A Toolbox has its own options. Give them to it, and budgets to its begin().")
         return Server(controller, port, token)
-    box = Toolbox(controller, *handed_over, **options).begin(max_steps, max_seconds, lasting=True)
+    box = Toolbox(controller, macros, sites, **options).begin(max_steps, max_seconds, lasting=True)
     try:
         return Server(box, port, token, own=True)
     except BaseException:

@@ -19,6 +19,7 @@ from opnb.core.events import Outcome, RunEnded, RunStarted
 from opnb.core.frame import Frame
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
+from opnb.core.stop import Cancel
 from opnb.core.text import counted, preformatted
 from opnb.macro.driver import Driver
 from opnb.macro.engine import Engine, Yielded
@@ -320,3 +321,12 @@ class Run:
             jpeg = b64encode(picture.to_jpeg()).decode()
             parts.append(f"<img alt='What the step saw' width='640' src='data:image/jpeg;base64,{jpeg}'>")
         return "".join(parts)
+
+
+def see_through(run: Run, cancel: Cancel) -> Run:
+    """Wait for a run that is part of a larger job, and end it if that is cancelled. STOP raises Stopped."""
+    with suppress(Stopped):
+        while not run.wait(_INTERRUPT_CHECK, check=False).done:
+            if error := cancel.error:
+                run.cancel(str(error))
+    return run.wait(check=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from opnb.core.errors import BadFile
 from opnb.core.files import PathLike, as_path, write_atomically
 
-REPORT, PAGE, TRACE, FINAL = "session-report.json", "report.html", "trace.zip", "final.png"
+REPORT, PAGE, TRACE, FINAL = "session-report.json", "session-report.html", "trace.zip", "final.png"
 _LONGEST_NAME = 120
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from opnb.core.errors import Blocked
 from opnb.core.events import Acted, ApprovalAsked
+from opnb.core.secrets import conceal
 from opnb.core.stop import Cancel
 from opnb.guards import Guard
 from opnb.guards.intent import Intent
@@ -29,6 +30,8 @@ class PlanGuard(Guard):
         """Why a tab was last kept from going somewhere."""
         self._permits, self._warn, self._before_secret = permits, warn, before_secret
         self._field_known = False
+        self._literal = ""
+        """The text that a macro is typing, unless that is a Secret."""
 
     def admit_secret(self, reason: str) -> None:
         if not self._permits.secret_fill:
@@ -37,6 +40,9 @@ class PlanGuard(Guard):
 
     def inspect(self, event: Acted | Input, cancel: Cancel) -> None:
         super().inspect(event, cancel)
+        if isinstance(event, Acted):
+            is_literal = event.action == "type" and not event.detail.startswith("<Secret ")
+            self._literal = event.detail if is_literal else ""
         text = event.text if isinstance(event, Typed) else event.key if isinstance(event, Key) else ""
         is_character = len(text) == 1 and text.isprintable()
         if (
@@ -45,6 +51,8 @@ class PlanGuard(Guard):
             and self.guarding
             and self.controller.surface.password_focused()
         ):
+            if self._literal:
+                conceal(self._literal)
             self.admit_secret("it types into a password field")
         self._field_known = is_character
 

@@ -114,7 +114,10 @@ class Plan:
             if errors:
                 raise PlanRefused(*errors)
             permits = Permits(allow_local, allow_risky_actions, allow_secret_fill, sites)
-            runner = Runner(self, bot, permits, report, evidence, surfaces or {}, cancel or Cancel())
+            # A surface's events reach whichever controller, and cockpit, is on it.
+            runner = Runner(
+                self, bot, screen.events, permits, report, evidence, surfaces or {}, cancel or Cancel()
+            )
             runner.run(timeout=timeout, slow_mo=slow_mo, trace=trace)
         if check and not report.ok:
             raise PlanFailed(report) from report.error

@@ -13,7 +13,7 @@ from opnb.guards.words import first_of
 from opnb.macro import checking
 from opnb.plans.permits import PLAN_WORDS, SECRET_ADVICE, Permits
 from opnb.plans.schema import CallMacro, Goto, Press, Step
-from opnb.plans.secrecy import as_words, secrets_in
+from opnb.plans.secrecy import as_words, secrets_in, secrets_in_url
 from opnb.surfaces.keys import parse_chord
 from opnb.vision.map import Map
 
@@ -80,6 +80,8 @@ def review(
     result, reach = Review(redact(plan.name)), permits.reach(lambda: origins)
 
     def visit(place: str, url: str) -> None:
+        for value in secrets_in_url(url):
+            conceal(value)
         if (where := place_of(url)) and where.host not in result.hosts:
             result.hosts.append(where.host)
         try:

@@ -7,10 +7,20 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING
 
 from opnb.core.errors import BadArgument, Error, Stopped
-from opnb.core.events import Event, Outcome, RunEnded, RunStarted, StepEnded, StepStarted, StopChanged
+from opnb.core.events import (
+    Event,
+    EventStream,
+    Outcome,
+    RunEnded,
+    RunStarted,
+    StepEnded,
+    StepStarted,
+    StopChanged,
+)
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
 from opnb.macro.controller import Controller
+from opnb.macro.run import see_through
 from opnb.plans import schema
 from opnb.plans.actions import Actions, Entry
 from opnb.plans.evidence import FINAL, TRACE, Evidence
@@ -19,7 +29,7 @@ from opnb.plans.page import PlanPage, StepFailed
 from opnb.plans.permits import Permits
 from opnb.plans.report import PlanReport, now
 from opnb.plans.review import wording
-from opnb.plans.secrecy import secrets_in
+from opnb.plans.secrecy import secrets_in, secrets_in_url
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.surface import Surface
@@ -37,6 +47,7 @@ class Runner:
         self,
         plan: "Plan",
         controller: Controller,
+        events: EventStream,
         permits: Permits,
         report: PlanReport,
         evidence: Evidence,
@@ -49,7 +60,7 @@ class Runner:
                 "A plan runs on a Browser. Give it any other screen as surfaces={'name': screen}."
             )
         self._plan, self._bot, self._browser, self._surfaces = plan, controller, browser, surfaces
-        self._report, self._evidence = report, evidence
+        self._events, self._report, self._evidence = events, report, evidence
         self._id, self._cancel = uuid.uuid4().hex[:12], cancel
         self._place = "startUrl"
         self._tracing = False
@@ -58,7 +69,7 @@ class Runner:
         self._actions = Actions(self._page, self._guard, evidence, self._cancel)
 
     def run(self, *, timeout: float, slow_mo: float, trace: bool) -> None:
-        events, began = self._bot.events, time.monotonic()
+        events, began = self._events, time.monotonic()
         outcome: Outcome = "done"
         # Refused before it begins, it leaves no picture of what another driver is doing.
         with self._turn():
@@ -109,7 +120,7 @@ class Runner:
         self._report.steps.append(entry)
         about: Entry = {"run_id": self._id, "number": index + 1, "place": self._place, "action": step.action}
         about["target"] = redact(step.target)
-        self._bot.events.emit(StepStarted(**about))
+        self._events.emit(StepStarted(**about))
         try:
             self._perform(step, entry, step.timeout / 1000 if step.timeout else timeout)
             entry["status"] = "passed"
@@ -118,13 +129,13 @@ class Runner:
             raise
         finally:
             entry["finishedAt"] = now()
-            self._bot.events.emit(
-                StepEnded(**about, seconds=time.monotonic() - began, error=entry.get("error"))
-            )
+            self._events.emit(StepEnded(**about, seconds=time.monotonic() - began, error=entry.get("error")))
 
     def _perform(self, step: schema.Step, entry: Entry, timeout: float) -> None:
         guard = self._guard
         guard.wording = "" if isinstance(step, schema.CallMacro) else wording(step)
+        if isinstance(step, schema.Goto) and secrets_in_url(step.url):
+            self._end_trace_early()
         self._page.begin_step(timeout)
         try:
             with guard:
@@ -150,11 +161,12 @@ class Runner:
             bot.map = Map.load(step.map) if step.map else bot.map
             bot.surface = self._surfaces[step.surface] if step.surface else self._browser
             seconds = step.timeout and step.timeout / 1000
-            run = bot.run(step.macro, check=False, params=step.params, max_seconds=seconds)
+            run = see_through(bot.start(step.macro, params=step.params, max_seconds=seconds), self._cancel)
             entry |= {"macro": run.name, "macroSteps": run.steps}
             if step.surface and run.frame:
                 name = self._evidence.unused(f"macro-{entry['index']}.png")
                 entry["artifact"] = self._evidence.save(name, bot.surface.frame().to_png())
+        self._cancel.check()
         if not run.ok:
             raise StepFailed(run.reason)
         with self._turn():

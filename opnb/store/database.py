@@ -54,6 +54,13 @@ def data_folder() -> Path:
     return Path(os.environ.get("OPNB_DATA") or user_data_path("opnb", False)).expanduser().absolute()
 
 
+def private_folder(name: str = "") -> Path:
+    """The data folder or one inside it, made if need be so that only this user can open it."""
+    for folder in data_folder(), data_folder() / name:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
 def database_path() -> Path:
     return data_folder() / "opnb.sqlite3"
 
@@ -99,7 +106,7 @@ def _connect(path: Path | str) -> closing[sqlite3.Connection]:
 def _create_privately(path: Path) -> None:
     # Closing any descriptor of the file would drop this process's locks on it, so it is opened only if new.
     with _creating:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        private_folder()
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from opnb.store.database import data_folder
+from opnb.store.database import data_folder, private_folder
 
 _held: dict[tuple[Path, int], BaseFileLock] = {}
 
@@ -20,8 +20,7 @@ def this_process() -> str:
     folder = data_folder() / "processes"
     key = folder, os.getpid()
     if key not in _held:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        for path in folder.iterdir():
+        for path in private_folder("processes").iterdir():
             if not is_alive(path.name):
                 path.unlink(missing_ok=True)
         _held[key] = lock = FileLock(folder / uuid.uuid4().hex, thread_local=False)

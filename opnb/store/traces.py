@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from opnb.core.errors import BadArgument
-from opnb.store.database import data_folder, reading, writing
+from opnb.store.database import data_folder, private_folder, reading, writing
 
 DEFAULT_MEGABYTES = 500
 
@@ -31,7 +31,7 @@ def make_folder(run: str) -> Path:
     folder = folder_of(run)
     with writing() as db:
         db.execute("INSERT OR IGNORE INTO folders VALUES (?, 0)", [run])
-    folder.parent.mkdir(mode=0o700, exist_ok=True)
+    private_folder("runs")
     folder.mkdir(exist_ok=True)
     return folder
 

@@ -106,6 +106,7 @@ class Definition(Strict):
     driver: Line = ""
     model: Line = ""
     effort: Line = ""
+    base_url: Line = ""
     macros: tuple[Annotated[Macro, PlainValidator(_macro)], ...] = ()
 
     # Where
@@ -194,7 +195,9 @@ class Definition(Strict):
 
 
 _ONLY_FOR = {
-    **dict.fromkeys(("driver", "model", "effort", "macros", "allow_words", "secrets"), ("prompt",)),
+    **dict.fromkeys(
+        ("driver", "model", "effort", "base_url", "macros", "allow_words", "secrets"), ("prompt",)
+    ),
     **dict.fromkeys(("allow_local", "allow_risky_actions", "allow_secret_fill"), ("plan",)),
     **dict.fromkeys(("max_steps", "max_seconds"), ("prompt", "macro")),
 }

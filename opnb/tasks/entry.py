@@ -12,6 +12,7 @@ from PIL import Image
 from opnb.core.events import StepEnded
 from opnb.core.frame import Frame
 from opnb.core.secrets import redact
+from opnb.core.text import encodable
 from opnb.macro.frame_store import Key
 from opnb.macro.trace import Trace
 from opnb.store.runs import RunRecord
@@ -56,7 +57,7 @@ class Entry:
         kept = Trace(self.record.name, frame_budget=2**40)
         kept.private = self.trace.private
         for row in self.trace.tail(steps):
-            kept.rows.append(_encodable(row))
+            kept.rows.append(_fit_to_keep(row))
         if not frames or (kept.private and not self.desktop_frames):
             return kept
         store, last = self.trace.store, None
@@ -66,7 +67,7 @@ class Entry:
             chosen.append(((number, False), Frame(Image.open(io.BytesIO(png)))))
         for key, frame in chosen:
             if frame is not None:
-                last = last if last is not None and np.array_equal(last.pixels, frame.pixels) else frame
+                last = last if last is not None and last.same_pixels(frame) else frame
                 kept.store.add(key, last, failure=store.is_failure(key))
                 # Settling here keeps the store off its worker thread, which is gone while Python exits.
                 len(kept.store)
@@ -81,9 +82,7 @@ def _choose(keys: list[Key], failures: list[Key], most: int) -> list[Key]:
     return sorted(chosen | {keys[int(index)] for index in spread})
 
 
-def _encodable(row: StepEnded) -> StepEnded:
-    """Half of a surrogate pair, from a page or a model, cannot be written as JSON."""
-    target, error = (text and text.encode(errors="replace").decode() for text in (row.target, row.error))
-    return (
-        row if (target, error) == (row.target, row.error) else replace(row, target=target or "", error=error)
-    )
+def _fit_to_keep(row: StepEnded) -> StepEnded:
+    """Text can turn out to be a secret after its step has begun."""
+    target, error = (text and encodable(redact(text)) for text in (row.target, row.error))
+    return replace(row, target=target or "", error=error)

@@ -34,14 +34,14 @@ _OPERATOR_KEYS = (
     *_TIMES,
 )
 _OWN_KEYS = (*(Definition.model_fields.keys() - {"job"}), "prompt", "macro", "plan", *_TIMES)
-_GRANTS = ("sandbox", "desktop", "profile", "share", "network", "secrets", "macro", "macros")
+_GRANTS = ("sandbox", "desktop", "profile", "share", "network", "secrets", "base_url", "macro", "macros")
 
 
 def import_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
     """Save every task of a file, or none. Schedules start paused. Returns those that were not here already.
 
-    Unless you `trust` the file, it can grant nothing: no private address, secret, profile or program,
-    and no macro, since a macro runs unguarded.
+    Unless you `trust` the file, it can grant nothing: no private address, secret, profile, program or
+    model server, and no macro, since a macro runs unguarded.
     """
     tasks, added = read_tasks(path, trust=trust), []
     with writing() as db:

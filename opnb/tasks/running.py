@@ -1,25 +1,24 @@
 """One run of a task: getting its surface, handing its job to the macro engine, a plan or an agent."""
 
-import asyncio
 import logging
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from opnb.agents.agent import Agent, agent_of
+from opnb.agents.background import CHECK_SECONDS, BackgroundRun
 from opnb.agents.run import AgentRun
-from opnb.core.errors import BadArgument, Error, Stopped, SurfaceBusy
-from opnb.core.events import Notice
+from opnb.core.errors import BadArgument, Error, Failed, Stopped, SurfaceBusy
+from opnb.core.events import Event, Notice, StopChanged
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel
-from opnb.guards import RISKY_WORDS, Guard
+from opnb.guards import RISKY_WORDS, Guard, approvals_of
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
-from opnb.macro.run import Run
+from opnb.macro.run import Run, see_through
 from opnb.macro.trace import Trace
 from opnb.plans import Plan, PlanReport
 from opnb.store import traces
@@ -34,22 +33,18 @@ from opnb.tasks.writer import writer
 if TYPE_CHECKING:
     from opnb.tasks.task import Task
 
-_CHECK_SECONDS = 0.05
 _NOT_FAILURES = ("done", "answered", "yielded", "interrupted", "cancelled")
 
 _log = logging.getLogger("opnb")
 _claiming = threading.Lock()
 
 
-class TaskFailed(Error):
+class TaskFailed(Failed):
     """A task's run failed. `run` has the reason and the trace."""
 
     def __init__(self, run: "TaskRun") -> None:
         super().__init__(f"The task {run.task.name!r} ended ({run.status}): {run.reason}")
         self.run = run
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Error, self.args
 
 
 def new_record(task: "Task") -> RunRecord:
@@ -57,7 +52,7 @@ def new_record(task: "Task") -> RunRecord:
     return RunRecord(kind=kind, name=task.name, task=task.id, driver=task.driver, seen=not task.id)
 
 
-class TaskRun:
+class TaskRun(BackgroundRun):
     """`id` is its id in the history. `result` is the macro's Run, the PlanReport or the AgentRun."""
 
     def __init__(
@@ -67,14 +62,16 @@ class TaskRun:
         values: dict[str, Any],
         record: RunRecord | None = None,
     ) -> None:
+        super().__init__()
         self.task = task
         self.result: Run | PlanReport | AgentRun | None = None
         self.ended: Signal[RunRecord] = Signal()
         self._job, self._url = task.filled(values)
-        self._given = self._bot = controller
+        self._given = controller
         self._entry = Entry(record or new_record(task))
         self.id = self._entry.record.id
-        self._cancel, self._over = Cancel(), threading.Event()
+        self._cancel = Cancel()
+        self._stop_listening: Callable[[], object] = lambda: None
         self._agent: Agent | None = None
 
     @property
@@ -83,7 +80,7 @@ class TaskRun:
 
     @property
     def done(self) -> bool:
-        return self._over.is_set()
+        return self.over.is_set()
 
     @property
     def status(self) -> str:
@@ -107,31 +104,16 @@ class TaskRun:
         return self.result.trace if isinstance(self.result, Run) else load_trace(self.id)
 
     def cancel(self, reason: str = "The run was cancelled.") -> None:
-        """End it and release what it holds. Unlike STOP, this does not latch."""
         self._cancel.cancel(Interrupted(reason))
-        if not self.done and isinstance(self._job, Plan) and self._bot and (macro := self._bot.active_run):
-            macro.cancel(reason)
 
-    def wait(self, timeout: float | None = None, *, check: bool = True) -> Self:
-        """Block until it ends, or for `timeout`; `done` tells which. Interrupting the wait ends the run."""
-        deadline = float("inf") if timeout is None else time.monotonic() + timeout
-        try:
-            while not self.done and (left := deadline - time.monotonic()) > 0:
-                self._over.wait(min(left, _CHECK_SECONDS))
-        except KeyboardInterrupt:
-            self.cancel("It was interrupted.")
-            self._over.wait()
-            raise
+    def _raise_for_end(self, check: bool) -> None:
         if self.status == "stopped":
             raise Stopped(self.reason)
-        if check and self.done and self.status not in _NOT_FAILURES:
+        if check and self.status not in _NOT_FAILURES:
             raise TaskFailed(self)
-        return self
 
-    def __await__(self) -> Generator[Any, None, Self]:
-        while not self.done:
-            yield from asyncio.sleep(_CHECK_SECONDS).__await__()
-        return self.wait()
+    def _last_words(self) -> tuple[str, ...]:
+        return self.reason, self.answer
 
     def launch(self) -> Self:
         if bot := self._given:
@@ -144,8 +126,14 @@ class TaskRun:
                         "Something else is running on this controller. Wait for it, or stop it."
                     )
                 scribe.task, scribe.task_began = self._entry, False
+                self._stop_listening = bot.events.subscribe(self._on_event)
         threading.Thread(target=self._work, name="opnb-task", daemon=True).start()
         return self
+
+    def _on_event(self, event: Event) -> None:
+        """A STOP that is lifted again while the task's page is still opening must end it all the same."""
+        if isinstance(event, StopChanged) and event.stopped:
+            self._cancel.cancel(stopped_error(event.reason))
 
     # On its own thread
 
@@ -155,7 +143,7 @@ class TaskRun:
         writer.write_rows()
         try:
             with ExitStack() as undo:
-                self._bot = bot = screens.prepare(self.task, self._given, undo)
+                bot = screens.prepare(self.task, self._given, undo)
                 scribe_of(bot).task = entry
                 self._cancel.check()
                 screens.visit(self.task, bot, self._url)
@@ -172,31 +160,28 @@ class TaskRun:
         entry.update(status=status, seconds=time.monotonic() - began)
         writer.put(entry)
         writer.write_rows()
+        self._stop_listening()
         if self._given:
             scribe = scribe_of(self._given)
             if not scribe.task_began:
                 self._given.events.emit(Notice(kind="task", text=f"{self.task.name}: {self.reason}"))
             scribe.task = None
-        self._bot = None
         self.ended.emit(self.record)
-        self._over.set()
+        self.over.set()
 
     def _perform(self, bot: Controller, undo: ExitStack) -> str:
         if isinstance(self._job, Macro):
             return self._play(self._job, bot, undo)
         if isinstance(self._job, Plan):
             return self._follow(self._job, bot, undo)
-        return self._ask(self._job, bot)
+        return self._ask(self._job, bot, undo)
 
     def _play(self, macro: Macro, bot: Controller, undo: ExitStack) -> str:
         if self.task.sites:
             # The macro is the user's own, so only where it goes is judged.
             undo.enter_context(undo.enter_context(closing(Guard(bot, self.task.sites, RISKY_WORDS))))
         self.result = run = bot.start(macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds)
-        while not run.wait(_CHECK_SECONDS, check=False).done:
-            if self._cancel.error:
-                run.cancel(str(self._cancel.error))
-        return run.wait(check=False).status
+        return see_through(run, self._cancel).status
 
     def _follow(self, plan: Plan, bot: Controller, undo: ExitStack) -> str:
         task = self.task
@@ -214,7 +199,7 @@ class TaskRun:
         self._entry.update(reason=report.reason, report=str(report.html))
         return "done" if report.ok else "failed"
 
-    def _ask(self, prompt: str, bot: Controller) -> str:
+    def _ask(self, prompt: str, bot: Controller, undo: ExitStack) -> str:
         task = self.task
         if not task.driver:
             raise BadArgument(
@@ -228,20 +213,19 @@ class TaskRun:
             task.sites or None,
             model=task.model or None,
             effort=task.effort or None,
+            base_url=task.base_url or None,
             secrets=task.secrets,
             allow_words=task.allow_words,
             **{name: value for name, value in budgets.items() if value},
         )
-        agent.attended = self._given is not None
+        # Only a cockpit could hand control back, and its chat may go on with this agent afterwards.
+        agent.attended = approvals_of(bot).attended
+        undo.callback(setattr, agent, "attended", True)
         self.result = run = agent.start(prompt)
-        while not run.over.wait(_CHECK_SECONDS):
-            if self._cancel.error:
-                agent.cancel()
+        while not run.over.wait(CHECK_SECONDS):
+            if self._cancel.error and not bot.stopped:
+                run.cancel()
         return run.status
 
     def __repr__(self) -> str:
         return f"<TaskRun {self.id} {self.task.name!r} {self.status}>"
-
-    def _repr_html_(self) -> str:
-        lines = dict.fromkeys(filter(None, [repr(self), self.reason, self.answer]))
-        return "".join(f"<pre style='white-space:pre-wrap'>{escape(line)}</pre>" for line in lines)

@@ -11,7 +11,7 @@ from opnb.guards import Guard, Reach
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import to_data
-from opnb.store import data_folder
+from opnb.store import private_folder
 from opnb.surfaces import lifetime
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of
@@ -42,8 +42,7 @@ def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]
     elif not given.get("url"):
         fields = {"desktop": surface.private}
     if len(map) and "map" not in given:
-        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        fields["map"] = map if map.folder else map.save(data_folder() / "maps" / uuid.uuid4().hex[:12])
+        fields["map"] = map if map.folder else map.save(private_folder("maps") / uuid.uuid4().hex[:12])
     return fields | given
 
 
@@ -101,7 +100,7 @@ def open_sandbox(task: "Task", undo: ExitStack) -> Surface:
 
 
 def _open_browser(task: "Task", undo: ExitStack) -> Surface:
-    downloads = data_folder() / "downloads" / (task.id or "unsaved")
+    downloads = private_folder("downloads") / (task.id or "unsaved")
     size, scale = task.size or _SIZE, task.scale or 1
     return _own(Browser(size=size, scale=scale, profile=task.profile or None, downloads=downloads), undo)
 

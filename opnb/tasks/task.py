@@ -1,15 +1,18 @@
 """The Task: work that is saved under a name, to run again by hand or on a schedule."""
 
+import inspect
 import json
 import logging
 import sqlite3
 import time
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, ValidationError
 
+from opnb.agents.drivers import choose
 from opnb.core.errors import BadArgument, BadFile, Error, suggest
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
@@ -39,6 +42,8 @@ class Task(Definition):
     >>> Task("Seeds", "List packets of {{plant}}", driver="claude").run(bot, {"plant": "kale"})
     """
 
+    model_config = ConfigDict(defer_build=False)
+
     id: str = ""
     """Given when it is first saved, and kept when it is renamed."""
     created: datetime | None = None
@@ -67,6 +72,9 @@ class Task(Definition):
         """A changed copy. Saving it replaces this task."""
         if changes.get("url", self.url) != self.url:
             changes.setdefault("imported", False)
+        if changes.get("driver", self.driver) != self.driver:
+            # These mean nothing to another driver, and its key must not go to this one's server.
+            changes = {"model": "", "effort": "", "base_url": ""} | changes
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
     @property
@@ -90,11 +98,8 @@ class Task(Definition):
         """Run it in the background: on `controller`, or else on a surface of its own, which closes after."""
         if not isinstance(controller, Controller | None):
             raise BadArgument(f"A task runs on a Controller, not {controller!r}. Name variables=.")
-        # A model's name means nothing to another driver.
-        changes = {"driver": driver, "model": "", "effort": ""} if driver and driver != self.driver else {}
-        changes |= {
-            name: value for name, value in [("model", model), ("effort", effort)] if value is not None
-        }
+        given = {"driver": driver or None, "model": model, "effort": effort}
+        changes = {name: value for name, value in given.items() if value is not None}
         task = self.edit(**changes) if changes and self.kind == "prompt" else self
         return TaskRun(task, controller, dict(variables or {})).launch()
 
@@ -113,8 +118,11 @@ class Task(Definition):
 
     def save(self, *, replace: bool = False) -> Self:
         """Store it, and return it with its id. A different task of its name is kept, unless `replace`."""
+        # What would fail at its next run, with nobody there, fails now.
         if self.map:
             Map.load(self.map)
+        if self.driver:
+            choose(self.driver, self.model, self.effort, self.base_url)
         with writing() as db:
             row = self.to_row(*self._place(db, replace))
             rows.put(db, row)
@@ -201,6 +209,10 @@ class Task(Definition):
         return f"<Task {self.name!r} {self.kind}{blanks}{when}{'' if self.id else ' unsaved'}>"
 
     __str__ = __repr__
+
+
+# The one that pydantic writes lists every validator, and would fill a screen of help.
+Task.__signature__ = inspect.signature(partial(Task.__init__, Task))  # type: ignore[arg-type]
 
 
 class TaskList(list[Task]):

@@ -74,7 +74,7 @@ def test_a_failing_step_exits_with_1_and_an_attached_browser_lives_on(command, s
 def test_a_plan_that_cannot_start_still_leaves_a_report(command, out, plan, said):
     code, _, errors = command(plan)
     assert (code, report_in(out)["status"], said in errors) == (1, "failed", True)
-    assert (out / "report.html").is_file()
+    assert (out / "session-report.html").is_file()
 
 
 def test_a_dry_run_touches_nothing(command, site, out):

@@ -1,14 +1,18 @@
 """What a plan is kept from doing, and what its evidence holds and leaves out."""
 
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from opnb import Frame, Macro, Secret
-from opnb.macro import click, type_text
+from opnb import Frame, Macro, Plan, Secret, Stopped
+from opnb.core.events import RunEnded
+from opnb.macro import click, type_text, wait
+from tests.support.painted import PaintedSurface
 from tests.support.site import Site, box
+from tests.support.waiting import eventually
 
 COUNT = "<script>clicks = 0; onclick = event => { clicks++; event.preventDefault() }</script>"
 ENTER = {"action": "press", "key": "Enter"}
@@ -84,6 +88,36 @@ def test_an_allowed_secret_is_entered_but_written_nowhere(run, site, bot, out, m
         written = [trace.read(name) for name in trace.namelist() if not name.endswith("jpeg")]
     written += [path.read_bytes() for path in out.iterdir()] + [repr(heard).encode()]
     assert not any(secret in content for content in written for secret in (b"xk7 &", b"xk7+", b"zq81zq"))
+
+
+def test_a_password_that_a_macro_spells_out_is_not_reported(run, out):
+    report = run(
+        "<input type=password>",
+        ("click", "input"),
+        {"action": "macro", "macro": Macro(type_text("hunter22"))},
+    )
+    assert "type_text" in report.reason
+    assert not any(b"hunter22" in path.read_bytes() for path in out.iterdir())
+
+
+def test_a_password_or_key_in_an_address_is_not_written(run, site, out):
+    url = site.page("In").replace("://", "://ada:zq81zq@") + "?key=sk-" + "zq81" * 6
+    assert run("", {"action": "goto", "url": url}, trace=True).ok
+    with zipfile.ZipFile(out / "trace.zip") as trace:
+        written = [*map(trace.read, trace.namelist()), *map(Path.read_bytes, out.iterdir())]
+    assert not any(b"zq81zq" in content for content in written)
+
+
+def test_run_on_a_screen_it_is_seen_and_stopped_by_that_screens_controller(browser, bot, out):
+    plan = Plan({"steps": [{"action": "macro", "macro": Macro(wait(600)), "surface": "desk"}]})
+    heard = []
+    bot.events.subscribe(heard.append)
+    with PaintedSurface() as desk, ThreadPoolExecutor() as pool:
+        running = pool.submit(plan.run, browser, out, surfaces={"desk": desk})
+        eventually(lambda: desk.inspectors or running.done())
+        bot.stop()
+        assert isinstance(running.exception(120), Stopped)
+    assert [event.outcome for event in heard if isinstance(event, RunEnded)] == ["stopped"]
 
 
 def test_a_secret_by_name_needs_allowing_in_a_macro_too(run):

@@ -7,7 +7,7 @@ import pytest
 
 import opnb
 from opnb.macro import wait
-from opnb.store import conversations, database, database_path, runs
+from opnb.store import conversations, database, database_path, private_folder, runs
 from opnb.tasks.writer import writer
 from tests.support.painted import PaintedSurface
 
@@ -109,3 +109,9 @@ def test_a_view_costs_the_same_however_many_runs_there_are(monkeypatch):
     few = cost()
     add_runs(3000)
     assert cost() == few
+
+
+def test_whatever_makes_the_data_folder_first_makes_it_private(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPNB_DATA", str(tmp_path / "new"))
+    folder = private_folder("agents")
+    assert [each.stat().st_mode & 0o777 for each in (folder, folder.parent)] == [0o700, 0o700]

@@ -9,6 +9,7 @@ from opnb import Controller, Macro, Plan, Task, history, tasks
 from opnb.core.events import Notice
 from opnb.macro import click, type_text, wait
 from opnb.store import conversations
+from opnb.tasks import screens
 from opnb.tasks.recording import scribe_of
 from opnb.tasks.writer import writer
 from tests.support.mock_model import MockModel, Reply, call, silence
@@ -165,3 +166,20 @@ def test_a_controller_moves_to_the_tasks_surface_and_back(bot, opened):
     Task("Elsewhere", click((5, 5)), url="grove", map="grove").run(bot)
     assert (bot.surface, own.received, bool(opened[0].received), opened[0].closed) == (own, [], True, True)
     assert bot.map is map
+
+
+def test_a_stop_that_is_lifted_while_the_surface_opens_still_ends_the_task(bot, opened, monkeypatch):
+    monkeypatch.setattr(screens, "visit", lambda *_: (bot.stop(), bot.resume()))
+    with pytest.raises(opnb.Stopped):
+        Task("Late", click((5, 5)), url="grove").run(bot)
+    assert opened[0].received == []
+
+
+def test_with_no_cockpit_an_agent_is_told_that_nobody_can_take_control(bot):
+    with MockModel(call("take_control", reason="Log in"), call("finish", status="blocked")) as model:
+        run = Task("Log in", "Log in", driver="local:mock", base_url=model.url).start(bot)
+        try:
+            assert run.wait(120, check=False).status == "blocked"
+        finally:
+            run.cancel()
+    assert "Nobody can steer" in model.requests[1].text

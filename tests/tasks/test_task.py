@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -143,3 +144,19 @@ def test_a_value_cannot_leave_its_place():
     ]:
         with pytest.raises(BadArgument, match="variable 'x'"):
             refused.filled({"x": value})
+
+
+def test_a_misspelt_driver_is_refused_when_the_task_is_saved():
+    with pytest.raises(BadArgument, match="Did you mean 'claude'"):
+        Task("Look", "Look", driver="cluade").save()
+
+
+def test_a_model_server_stays_with_its_driver_and_comes_from_no_untrusted_file(tmp_path):
+    task = Task("Look", "Look", driver="local", model="mine", base_url="http://127.0.0.1:1/v1")
+    assert task.edit(driver="openai").to_data() == {"name": "Look", "prompt": "Look", "driver": "openai"}
+    with pytest.raises(opnb.BadFile, match="base_url: A file cannot grant"):
+        tasks.read_tasks(tasks.export_tasks(tmp_path / "tasks.json", [task]))
+
+
+def test_its_help_shows_how_to_make_one():
+    assert list(inspect.signature(Task).parameters) == ["name", "job", "fields"]

@@ -1,6 +1,6 @@
 """What stands between an Agent and its model: a vendor's CLI, or an API through pydantic-ai."""
 
-from opnb.agents.drivers.choice import advice, available_drivers, choose
+from opnb.agents.drivers.choice import available_drivers, choose, default_driver
 from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo
 
-__all__ = ["Driver", "DriverError", "DriverInfo", "advice", "available_drivers", "choose"]
+__all__ = ["Driver", "DriverError", "DriverInfo", "available_drivers", "choose", "default_driver"]

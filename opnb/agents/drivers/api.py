@@ -9,11 +9,13 @@ from urllib.parse import urlsplit
 from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo
 from opnb.agents.drivers.turn import Turn
 from opnb.core.errors import BadArgument
+from opnb.core.secrets import conceal
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 LOCAL_URL, LOCAL_KEY = "OPNB_LOCAL_URL", "OPNB_LOCAL_KEY"
+_SHORTEST_KEY = 8
 _INSTALL = "Run `pip install 'opnb[api]'`."
 
 
@@ -53,9 +55,10 @@ class Api(Driver):
         self._given = None if isinstance(model, str) else model
         if base_url and urlsplit(base_url).scheme not in ("http", "https"):
             raise BadArgument(f"base_url is an address such as http://127.0.0.1:8080/v1, not {base_url!r}.")
-        if not isinstance(model, str):
-            model = model.model_name
-        super().__init__(model or next(iter(VENDORS[name].models), ""), effort)
+        if isinstance(model, str):
+            super().__init__(model or next(iter(VENDORS[name].models), ""), effort)
+        else:
+            super().__init__(model.model_name, effort)
 
     @property
     def session_key(self) -> str:
@@ -76,7 +79,9 @@ class Api(Driver):
             raise DriverError(advice)
         from opnb.agents.drivers import api_turn
 
-        api_turn.take(turn, self._given or self._connect(), self.effort, cache=self.name == "anthropic")
+        conceal_keys()
+        model = self._given or self._connect()
+        api_turn.take(turn, model, self.effort, cache=model.system == "anthropic")
 
     def _connect(self) -> "Model":
         url = self._base_url or None
@@ -98,6 +103,14 @@ class Api(Driver):
         # Left without a key, the SDK would send OPENAI_API_KEY to this other server.
         provider = OpenAIProvider(url or os.environ[LOCAL_URL], api_key=os.environ.get(LOCAL_KEY) or "none")
         return OpenAIChatModel(self.model or "default", provider=provider)
+
+
+def conceal_keys() -> None:
+    """A server may quote a key in an error. Masking a placeholder such as "x" would only garble text."""
+    variables = {LOCAL_KEY, *(name for vendor in VENDORS.values() for name in vendor.variables)}
+    for name in sorted(variables - {LOCAL_URL}):
+        if len(key := os.environ.get(name, "").strip()) >= _SHORTEST_KEY:
+            conceal(key, name)
 
 
 def _importable(module: str) -> bool:

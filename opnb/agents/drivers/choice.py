@@ -37,7 +37,8 @@ def choose(
             raise BadArgument(
                 f'A driver is a name such as "claude", a pydantic-ai Model or a script, not {driver!r}.'
             )
-        return Api(driver.system, driver, effort)
+        # Under its vendor's name, a picker or a saved task would swap its own server for that vendor's.
+        return Api("pydantic-ai", driver, effort)
     name, _, suffix = driver.partition(":")
     name, model = name.strip().lower(), (model or suffix).strip()
     if name in VENDORS:
@@ -56,10 +57,10 @@ def available_drivers() -> list[DriverInfo]:
     return [*clis, *(Api(name).info() for name in VENDORS)]
 
 
-def advice(drivers: Iterable[DriverInfo]) -> str:
-    """How to get a driver, in Markdown. It is empty when one is ready."""
-    drivers = list(drivers)
-    if any(driver.ready for driver in drivers):
-        return ""
-    ways = "\n".join(f"- {driver.advice}" for driver in drivers)
-    return f"No agent driver is ready. Any one of these will do:\n\n{ways}"
+def default_driver(drivers: Iterable[DriverInfo]) -> str:
+    """The driver to send the screen to when the user has named none, if there is one.
+
+    A local server was set up for opnb alone, so it comes first. OpenAI's key may be there only for voice.
+    """
+    ready = [driver.name for driver in drivers if driver.ready and driver.name != "openai"]
+    return "local" if "local" in ready else next(iter(ready), "")

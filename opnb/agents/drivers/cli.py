@@ -14,7 +14,7 @@ from opnb.agents.drivers.process import Process
 from opnb.agents.drivers.turn import Turn
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import redact
-from opnb.store import data_folder
+from opnb.store import private_folder
 
 if TYPE_CHECKING:
     from opnb.agents.server import Server
@@ -26,6 +26,9 @@ TOKEN = "OPNB_TOKEN"
 TOOL_SECONDS = 24 * 3600
 """A call lasts as long as a macro, an approval or a person's turn does. opnb's own budgets bound it."""
 _ASK_SECONDS = 30
+_LOGINS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+"""Voice and the API drivers mask their keys, and a CLI may need the very same one."""
+_ESCAPED = "(A backslash was put before each at sign above. It is no part of the text, so never type it.)"
 
 
 @dataclass
@@ -112,8 +115,8 @@ class Cli(Driver):
         if not (program := self.find()):
             raise DriverError(self.not_installed)
         resumed = bool(turn.session.id)
-        folder = data_folder() / "agents" / turn.session.folder
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        folder = private_folder("agents") / turn.session.folder
+        folder.mkdir(exist_ok=True)
         try:
             # A server for each turn: closing it ends a call that a killed CLI would leave running.
             with serve(turn.box) as server:
@@ -128,8 +131,8 @@ class Cli(Driver):
 
     def _follow(self, launch: Launch) -> tuple[int, str]:
         command, prompt = [launch.program, *self.arguments(launch)], launch.turn.prompt
-        if self.expands_mentions:
-            prompt = prompt.replace("@", r"\@")
+        if self.expands_mentions and "@" in prompt:
+            prompt = prompt.replace("@", r"\@") + f"\n\n{_ESCAPED}"
         if prompt.lstrip().startswith("/"):
             prompt = f"The user says: {prompt}"
         with Process(command, prompt, launch.folder, launch.environment) as process:
@@ -166,7 +169,7 @@ def ask(program: str, *arguments: str) -> str | None:
 
 def _environment() -> dict[str, str]:
     """This process's, without the variables that hold Secrets, and with no proxy in front of the tools."""
-    kept = {name: value for name, value in os.environ.items() if not _is_secret(value)}
+    kept = {name: value for name, value in os.environ.items() if name in _LOGINS or not _is_secret(value)}
     direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))
     return kept | ({} if direct.startswith("*") else {"NO_PROXY": direct, "no_proxy": direct})
 

@@ -8,24 +8,30 @@ from opnb.agents.tools import elements
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
 from opnb.core.errors import BadArgument, Blocked
+from opnb.core.secrets import redact
 from opnb.macro.budgets import differs
 from opnb.macro.nodes import AnyCase, Strict
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.tab import Tab
 
 _SNAPSHOT_CHARACTERS = 16_000
-_LONGEST_ADDRESS = 500
+_LONGEST_TEXT = 500
 _OPTIONS_SHOWN = 300
 
 
 def page_state(browser: Browser) -> Data:
     """What the frame does not show."""
-    state: Data = {"url": browser.url[:_LONGEST_ADDRESS], "title": browser.title[:_LONGEST_ADDRESS]}
+    state: Data = {"url": _short(browser.url), "title": _short(browser.title)}
     if prompt := browser.prompt:
-        state["dialog"] = {"kind": prompt.kind, "message": prompt.message[:_LONGEST_ADDRESS]}
+        state["dialog"] = {"kind": prompt.kind, "message": _short(prompt.message)}
         if prompt.options:
-            state["dialog"]["options"] = [each[:_LONGEST_ADDRESS] for each in prompt.options[:_OPTIONS_SHOWN]]
+            state["dialog"]["options"] = [_short(each) for each in prompt.options[:_OPTIONS_SHOWN]]
     return state
+
+
+def _short(text: str) -> str:
+    """Masked first, since the half of a secret that a cut leaves would not be known again."""
+    return redact(text)[:_LONGEST_TEXT]
 
 
 class _Navigate(Strict):
@@ -76,7 +82,7 @@ def _listed(call: Call, tab: Tab) -> Data:
         call.box.guard.reach.check(tab.url, look_up=False)
     except Blocked:
         return {"id": tab.id, "active": tab.active, "out_of_reach": True}
-    title, url = tab.title[:_LONGEST_ADDRESS], tab.url[:_LONGEST_ADDRESS]
+    title, url = _short(tab.title), _short(tab.url)
     return {"id": tab.id, "active": tab.active, "title": title, "url": url}
 
 

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from opnb.agents.tools.call import Call, Data, tool
-from opnb.agents.tools.results import Ending
+from opnb.agents.tools.results import Ending, masked
 from opnb.core.errors import Blocked
-from opnb.core.secrets import redact
 from opnb.macro.nodes import AnyCase, Strict
 
 
@@ -20,7 +19,7 @@ def take_control(call: Call, given: _TakeControl) -> Data:
     """Ask the user to take over for a captcha, a login, a one-time code or a payment, and end your turn."""
     if not call.box.attended:
         raise Blocked("Nobody can steer this screen. If you cannot go on, finish with the status blocked.")
-    call.box.take_over(redact(given.reason))
+    call.box.take_over(masked(given.reason))
     return {"ok": True, "note": "The user has control. End your turn now; you will be told when to go on."}
 
 
@@ -33,5 +32,5 @@ class _Finish(Strict):
 def finish(call: Call, given: _Finish) -> Data:
     """End the task. Say done only when the screen has shown that it is done."""
     call.effect = "seen"
-    call.box.finish(Ending(given.status, redact(given.summary)))
+    call.box.finish(Ending(given.status, masked(given.summary)))
     return {"ok": True, "note": "The task has ended. Call no more tools."}

@@ -21,12 +21,11 @@ from opnb.core.frame import Frame
 from opnb.macro.budgets import differs
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import InvalidMacro, Strict, folded
-from opnb.macro.run import Run
+from opnb.macro.run import Run, see_through
 
 WALL_CLOCK = 240
 """For how long one call plays a macro that sets no limit. MCP clients give up on a call soon after."""
 _RESUMABLE = 5
-_CHECK_INTERVAL = 0.05
 
 _OPS = """Each op is {"op": NAME, ...}:
 click_target {label, index=0, button, clicks}; click_xy {x, y, button, clicks}; \
@@ -186,12 +185,7 @@ def _run_to_end(call: Call, playing: Play) -> Run:
         run = playing.run = call.bot.start(playing.macro, despite=told, max_seconds=seconds)
     call.run = run
     with suppress(Stopped):
-        while not run.done:
-            if error := call.cancel.error:
-                run.cancel(str(error))
-            run.wait(_CHECK_INTERVAL, check=False)
-    with suppress(Stopped):
-        run.wait(check=False)
+        see_through(run, call.cancel)
     return run
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+from opnb.agents.drivers.api import conceal_keys
 from opnb.agents.voice.speaker import RATE
 from opnb.core.errors import Error, NotInstalled
-from opnb.core.secrets import conceal
 
 KEY, MODEL = "OPENAI_API_KEY", "OPNB_VOICE_MODEL"
 BAD_KEY = f"OpenAI refused the key. Check {KEY} in the kernel's environment."
@@ -69,12 +69,9 @@ class Connection:
         from websockets.exceptions import InvalidStatus, WebSocketException
 
         self._faults = OSError, WebSocketException
-        key = os.environ.get(KEY, "").strip()
-        # A server may quote the key. Masking a placeholder such as "x" would only garble text.
-        if len(key) >= 8:
-            conceal(key, KEY)
+        conceal_keys()
         model = os.environ.get(MODEL) or "gpt-realtime-2.1"
-        with OpenAI(api_key=key) as client:
+        with OpenAI(api_key=os.environ.get(KEY, "").strip()) as client:
             try:
                 self._socket = client.realtime.connect(model=model).enter()
             except InvalidStatus as error:

@@ -12,7 +12,7 @@ from IPython.core.getipython import get_ipython
 
 from opnb.agents.agent import Agent, agent_of
 from opnb.agents.conversation import Conversation
-from opnb.agents.drivers import DriverError, DriverInfo, available_drivers, choose
+from opnb.agents.drivers import DriverError, DriverInfo, available_drivers, choose, default_driver
 from opnb.agents.events import AgentEnded, AgentStarted, Metered
 from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, BadFile
@@ -72,7 +72,7 @@ class Chat(Panel):
             return self._wanted
         if agent:
             return Choice(agent.driver, agent.model, agent.effort)
-        return Choice(next((each.name for each in self._drivers if each.ready), ""))
+        return Choice(default_driver(self._drivers))
 
     @property
     def last_prompt(self) -> str:
@@ -153,7 +153,7 @@ class Chat(Panel):
         return [replace(each, ready=True) if each.name == own else each for each in self._drivers]
 
     def _to_set_up(self) -> list[DriverInfo]:
-        """The chosen driver if it is not ready, or all of them if none is."""
+        """The chosen driver if it is not ready, or with none chosen, all that are not."""
         chosen = self.choice.driver
         return [each for each in self._known_drivers() if not each.ready and chosen in ("", each.name)]
 
@@ -161,7 +161,7 @@ class Chat(Panel):
         return {
             "choice": self.choice._asdict(),
             "drivers": list(map(asdict, self._known_drivers())),
-            "advice": _advice(self._to_set_up()),
+            "advice": _advice(self._to_set_up(), [each for each in self._drivers if each.ready]),
         }
 
     def _state(self) -> object:
@@ -173,7 +173,7 @@ class Chat(Panel):
         }
 
 
-def _advice(drivers: list[DriverInfo]) -> str:
+def _advice(drivers: list[DriverInfo], ready: list[DriverInfo]) -> str:
     if len(drivers) < 2:
         return "".join(to_html(each.advice) for each in drivers)
     ways = (
@@ -181,7 +181,11 @@ def _advice(drivers: list[DriverInfo]) -> str:
         f"<summary>{escape(each.label)}</summary>{to_html(each.advice)}</details>"
         for each in drivers
     )
-    return to_html("**No driver is set up.** Any one will do:") + "".join(ways)
+    if ready:
+        heading = f"**No driver is chosen.** Pick {ready[0].label} to send it this screen, or set up another:"
+    else:
+        heading = "**No driver is set up.** Any one will do:"
+    return to_html(heading) + "".join(ways)
 
 
 def _meter(agent: Agent, used: Metered) -> object:

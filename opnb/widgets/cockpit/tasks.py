@@ -4,6 +4,7 @@ from typing import Any
 
 from opnb import tasks
 from opnb.core.errors import BadArgument
+from opnb.guards import RISKY_WORDS
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.tasks import Task
@@ -96,6 +97,9 @@ class Tasks(Panel):
                 Macro.from_data(box.macros[name].to_data() | {"name": name}) for name in own
             ]
             settings["secrets"] = list(box.secrets)
+            settings["allow_words"] = [word for word in RISKY_WORDS if word not in box.guard.words]
+            if agent.base_url and settings["driver"] == agent.driver:
+                settings["base_url"] = agent.base_url
         return settings
 
     def _run(self, request: Request) -> None:

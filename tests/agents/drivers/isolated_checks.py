@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 import opnb
-from opnb.agents.drivers import advice
 from opnb.agents.events import Metered
 from tests.support import agent_clis
 from tests.support.agent_scripts import (
@@ -145,7 +144,7 @@ def test_it_says_how_to_log_in(agent, cli, model, monkeypatch):
     monkeypatch.delenv(KEYS[cli])
     (Path.home() / ".gemini/settings.json").unlink()
     monkeypatch.delenv("GOOGLE_GEMINI_BASE_URL")
-    assert "is not logged in" in advice([info()])
+    assert "is not logged in" in info().advice
     with pytest.raises(opnb.AgentFailed, match="is not logged in"):
         agent.run("Hello")
     assert not model.requests

@@ -67,10 +67,11 @@ def test_a_text_only_model_goes_on_without_screenshots(hire, model):
     assert [request.images for request in model.requests[:3]] == [0, 1, 0]
 
 
-def test_a_refusal_is_a_clear_error_and_the_next_run_starts_clean(hire, model):
-    model.play(Reply("Wrong key", status=401), DONE)
+def test_a_refusal_is_a_clear_error_and_the_next_run_starts_clean(hire, model, monkeypatch):
+    monkeypatch.setenv("OPNB_LOCAL_KEY", "lk-damson-7731")
+    model.play(Reply("Wrong key lk-damson-7731", status=401), DONE)
     agent = hire()
-    with pytest.raises(opnb.AgentFailed, match=r"HTTP 401.*Wrong key.*Check the key"):
+    with pytest.raises(opnb.AgentFailed, match=r"HTTP 401.*Wrong key <OPNB_LOCAL_KEY>.*Check the key"):
         agent.run("Pick")
     assert agent.run("Again").ok
 

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 import opnb
-from opnb.agents.drivers import advice
+from opnb.agents.drivers import default_driver
+from opnb.agents.drivers.api import conceal_keys
 from tests.support.processes import alive
 from tests.support.waiting import eventually
 
@@ -40,7 +43,7 @@ def stubborn(fake, tmp_path):
 
 
 def test_with_no_driver_it_says_how_to_get_each(bot):
-    said = advice(opnb.available_drivers())
+    said = " ".join(driver.advice for driver in opnb.available_drivers())
     ways = ["npm install -g @anthropic-ai/claude-code", "codex login", "ANTHROPIC_API_KEY", "OPNB_LOCAL_URL"]
     assert [way for way in ways if way not in said] == []
     for driver, way in zip(["claude", "codex", "anthropic:any", "local"], ways, strict=True):
@@ -51,7 +54,7 @@ def test_an_installed_cli_is_ready_once_it_is_logged_in(fake):
     fake("exit 1", "claude")
     fake('[ "$*" = "login status" ]', "codex")
     claude, codex, gemini, *_ = drivers = opnb.available_drivers()
-    assert (claude.ready, codex.ready, gemini.ready, advice(drivers)) == (False, True, False, "")
+    assert (claude.ready, codex.ready, gemini.ready, default_driver(drivers)) == (False, True, False, "codex")
     assert "is not logged in" in claude.advice
 
 
@@ -100,6 +103,24 @@ def test_a_cli_is_given_no_secret_and_its_token_is_on_no_command_line(fake, bot,
     assert "Type <orchard_pin>" in given
     assert "quince" not in given
     assert given.partition("OPNB_TOKEN=")[2].split()[0] not in (tmp_path / "open").read_text()
+
+
+def test_a_cli_keeps_its_key_when_voice_has_masked_the_same_one(fake, bot, tmp_path, monkeypatch):
+    for name in "OPENAI_API_KEY", "CODEX_API_KEY":
+        monkeypatch.setenv(name, "sk-shared-0451")
+    conceal_keys()
+    fake(f"{{ env; cat; }} >{tmp_path}/given")
+    opnb.Agent("claude", bot).run("Write to ada@example.com", check=False)
+    given = (tmp_path / "given").read_text()
+    assert ("CODEX_API_KEY=sk-shared-0451" in given, "OPENAI_API_KEY" in given) == (True, False)
+    assert "never type it" in given.partition("ada\\@example.com")[2]
+
+
+def test_a_given_model_does_not_pass_for_its_vendor(bot):
+    model = OpenAIChatModel("mine", provider=OpenAIProvider("http://127.0.0.1:1/v1", api_key="none"))
+    agent = opnb.Agent(model, bot)
+    with pytest.raises(opnb.BadArgument, match="no driver"):
+        opnb.Task("Look", "Look", driver=agent.driver, model=agent.model).save()
 
 
 def test_a_stubborn_cli_leaves_no_process(stubborn, bot):

@@ -1,6 +1,8 @@
 """The user's side of a conversation: steering, retrying, taking control, and coming back later."""
 
+import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -140,3 +142,16 @@ def test_a_newer_or_damaged_conversation_is_refused_and_kept(stored, hire):
     with pytest.raises(opnb.BadFile, match="newer opnb"):
         hire(conversation="odd")
     assert conversations.load("odd") == stored
+
+
+def test_giving_up_on_an_awaited_run_ends_it(hire, model):
+    model.play(silence())
+    run = hire().start("Think")
+
+    async def give_up():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(run, 0.01)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, give_up()).result()
+    assert run.wait(120).status == "cancelled"

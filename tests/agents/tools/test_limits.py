@@ -29,7 +29,7 @@ def walking(request, bot, table):
     def function():
         bot.run(walk)
 
-    with opnb.Toolbox(bot, [walk], [function]) as box:
+    with opnb.Toolbox(bot, [walk], functions=[function]) as box:
         yield (
             box,
             begun(box, request.param, HOLD_W if request.param == "computer" else {}, lambda: table.held),

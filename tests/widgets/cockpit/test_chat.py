@@ -157,3 +157,15 @@ def test_each_cockpit_of_a_notebook_reopens_its_own_conversation(surface, model,
         view.request("chat.reset")
     for view in open_two():
         assert view.shared("chat")["last_prompt"] == ""
+
+
+def test_a_key_that_may_be_only_for_voice_chooses_no_driver(view, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+    with pytest.raises(Refused, match="not set up"):
+        view.request("chat.send", text="Look")
+    drivers = view.shared("drivers", lambda now: now and now["advice"])
+    assert (drivers["choice"]["driver"], "Pick OpenAI API" in drivers["advice"]) == ("", True)
+    monkeypatch.setenv("OPNB_LOCAL_URL", "http://127.0.0.1:1/v1")
+    view.request("chat.detect", afresh=True)
+    view.shared("drivers", lambda now: now["choice"]["driver"] == "local")

@@ -56,12 +56,14 @@ def test_a_macro_that_has_run_can_be_saved_and_never_replaces_another_task(view,
 
 
 def test_a_prompts_task_keeps_its_agents_driver_sites_and_own_macros_only(view, bot, tmp_path):
-    agent = opnb.Agent("local:mock", bot, macros=[WALK], sites=["example.com"], macro_folder=tmp_path)
+    options = {"base_url": "http://127.0.0.1:1/v1", "allow_words": ["sell"], "macro_folder": tmp_path}
+    agent = opnb.Agent("local:mock", bot, macros=[WALK], sites=["example.com"], **options)
     ops = [{"op": "wait_ms", "ms": 1}]
     assert not (saved := agent.toolbox.call("save_macro", {"name": "its_own", "ops": ops})).is_error, saved
     view.request("tasks.save", **view.request("tasks.form", prompt="Walk") | {"name": "Walk"})
     [task] = tasks.saved()
     assert (task.driver, task.model, task.sites) == ("local", "mock", ("example.com",))
+    assert (task.base_url, task.allow_words) == (agent.base_url, ("sell",))
     assert [macro.name for macro in task.macros] == ["walk"]
 
 
