@@ -1,4 +1,4 @@
-"""Laying out the tutorials and the shipped maps in a user's folder."""
+"""Laying out the tutorials, the shipped maps and the manual in a user's folder."""
 
 import shutil
 import tempfile
@@ -14,9 +14,13 @@ _SOURCE = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.
 
 
 def lay_out(folder: Path) -> list[Path]:
-    """Copy each notebook, bot and map that `folder` lacks, and return those. Nothing is ever replaced."""
+    """Copy each notebook, bot and map that `folder` lacks, and return those. Nothing is ever replaced.
+
+    The manual comes too, since the notebooks link to it, unless `folder` has a `docs` of its own.
+    """
     maps = [path.parent for path in _SOURCE.glob("maps/*/map.yaml")]
-    originals = sorted([*_SOURCE.glob("notebooks/*.ipynb"), *_SOURCE.glob("notebooks/bots/*.*"), *maps])
+    notebooks = [*_SOURCE.glob("notebooks/*.ipynb"), *_SOURCE.glob("notebooks/bots/*.*")]
+    originals = sorted([*notebooks, *maps, _SOURCE / "docs"])
     copies = {folder / original.relative_to(_SOURCE): original for original in originals}
     added = [copy for copy in copies if not copy.exists() and not copy.is_symlink()]
     for copy in added:
