@@ -24,6 +24,7 @@ class Names(ast.NodeVisitor):
     def __init__(self):
         modules = (opnb, opnb.macro)
         self.known = {name: getattr(module, name) for module in modules for name in module.__all__}
+        del self.known["macro"]
         self.known |= {"opnb": opnb, "screen": opnb.Browser, "bot": opnb.Controller, "frame": opnb.Frame}
 
     def visit_ImportFrom(self, node):
