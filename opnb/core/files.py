@@ -1,5 +1,6 @@
 """Reading and writing the user's files without ever leaving half of one behind."""
 
+import errno
 import json
 import os
 import shutil
@@ -80,4 +81,10 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise BadFile(path, f"cannot be written ({error.strerror}). Nothing was changed.") from error
+        advice = "Free some disk space" if is_disk_full(error) else "Check the path and its permissions"
+        problem = f"cannot be written ({error.strerror}). Nothing was changed. {advice}, and save again."
+        raise BadFile(path, problem) from error
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
