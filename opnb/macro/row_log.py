@@ -8,6 +8,7 @@ import weakref
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, NamedTuple
 
@@ -20,6 +21,8 @@ class _Page(NamedTuple):
     offset: int
     size: int
     numbers: range
+    unwritten: bytes = b""
+    """The page itself, if the disk had no room for it."""
 
 
 class RowLog:
@@ -60,20 +63,24 @@ class RowLog:
         return next((row for row in rows if row.number == number), None)
 
     def _write(self, rows: list[StepEnded]) -> None:
-        if self._file is None:
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with this log)
-            weakref.finalize(self, self._file.close)
         data = zlib.compress(pickle.dumps(rows), 1)
         numbers = [row.number for row in rows]
-        offset = self._file.seek(0, os.SEEK_END)
-        self._file.write(data)
-        self._pages.append(_Page(offset, len(data), range(min(numbers), max(numbers) + 1)))
+        page = _Page(0, len(data), range(min(numbers), max(numbers) + 1), data)
+        with suppress(OSError):
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed with this log)
+                weakref.finalize(self, self._file.close)
+            offset = self._file.seek(0, os.SEEK_END)
+            if self._file.write(data) == len(data):
+                page = _Page(offset, page.size, page.numbers)
+        self._pages.append(page)
 
     def _read(self, page: _Page) -> list[StepEnded]:
-        assert self._file
-        with self._lock:
-            self._file.seek(page.offset)
-            data = self._file.read(page.size)
+        if not (data := page.unwritten):
+            assert self._file
+            with self._lock:
+                self._file.seek(page.offset)
+                data = self._file.read(page.size)
         # The file has no name and only this object writes to it, so unpickling it is safe.
         rows: list[StepEnded] = pickle.loads(zlib.decompress(data))
         return rows
