@@ -112,6 +112,11 @@ class Engine:
         failure = replace(
             failure, place=place, step=step, frame=frame, before=failure.before or progress.frame
         )
+        if failure.kind == "error" and progress.acted:
+            # The input may have been lost with its surface. Once resumed, it acts again if `verify` fails.
+            progress.tries = -1
+        elif failure.kind != "error" and (trouble := stage.eyes.surface.trouble):
+            failure = replace(failure, advice=f"{trouble} {failure.advice}")
         if not progress.number:
             stage.begin_row(progress)
         if not progress.acted:
