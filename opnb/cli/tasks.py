@@ -22,7 +22,7 @@ from opnb.plans import Plan
 from opnb.store import database_path, runs
 from opnb.store import tasks as rows
 from opnb.store.database import reading, writing
-from opnb.tasks.task import Task, find
+from opnb.tasks.task import Task
 from opnb.tasks.writer import writer
 
 _UNFINISHED = 3
@@ -53,8 +53,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     option("--var", type=parse_pair, action="append", default=[], metavar="NAME=VALUE")
     for name in "--driver", "--model", "--effort":
         option(name, help="for this run only")
-    add("pause", lambda given: _tell(Task.load(given.task).pause()), "hold a task's schedule", task=True)
-    add("unpause", lambda given: _tell(Task.load(given.task).unpause()), "follow its schedule", task=True)
+    add("pause", lambda given: _tell(_scheduled(given).pause()), "hold a task's schedule", task=True)
+    add("unpause", lambda given: _tell(_scheduled(given).unpause()), "follow its schedule", task=True)
     add("delete", _delete, "delete a task, after asking", task=True)("--yes", "-y", action="store_true")
     option = add("import", _import, "import Operator's task file, or an export; schedules start paused")
     option("file", type=Path)
@@ -89,8 +89,12 @@ def _add_fields(add: Any) -> None:
     option("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
     option("--size", type=parse_size, metavar="WxH")
     option("--schedule", metavar="CRON", help="such as '30 9 * * 1-5'")
-    for name in "map", "profile", "driver", "model", "effort", "base-url", "timezone":
-        option(f"--{name}")
+    option("--timezone", metavar="ZONE", help="such as Europe/Paris; default: this computer's")
+    option("--map", help="the name or path of the map that has its labels")
+    option("--profile", metavar="DIR", help="a browser profile folder, which keeps logins")
+    option("--driver", help="for a prompt: claude, codex, gemini, or PROVIDER:MODEL")
+    for name in "model", "effort", "base-url":
+        option(f"--{name}", help="for a prompt, as for opnb.Agent")
     option("--site", dest="sites", action="append", metavar="HOST", help="confine it to this site")
     option("--allow", action="append", metavar="ORIGIN", help="let it reach one private origin")
     option("--secret", dest="secrets", action="append", metavar="NAME", help="let an agent type this")
@@ -112,11 +116,21 @@ def _given_fields(arguments: Namespace) -> dict[str, Any]:
 def _add(arguments: Namespace) -> None:
     if "job" not in (fields := _given_fields(arguments)):
         raise BadArgument("Say what the task does, with --prompt, --macro or --plan.")
-    _tell(Task(**fields).save(replace=arguments.replace))
+    _tell(task := Task(**fields).save(replace=arguments.replace))
+    if task.next_run:
+        print("It runs only while `opnb tasks serve`, or a notebook with a cockpit, is going.")
 
 
 def _edit(arguments: Namespace) -> None:
-    _tell(Task.load(arguments.task).edit(**_given_fields(arguments)).save())
+    if not (fields := _given_fields(arguments)):
+        raise BadArgument("Say what to change. `opnb tasks edit --help` lists the options.")
+    _tell(Task.load(arguments.task).edit(**fields).save())
+
+
+def _scheduled(arguments: Namespace) -> Task:
+    if not (task := Task.load(arguments.task)).schedule:
+        raise BadArgument(f"{task.id!r} has no schedule. Give it one with `opnb tasks edit --schedule CRON`.")
+    return task
 
 
 def _tell(task: Task) -> None:
@@ -152,7 +166,7 @@ def _run(arguments: Namespace) -> int:
 def _delete(arguments: Namespace) -> int:
     # By its row, so that even a task which cannot be read can be deleted.
     with reading() as db:
-        row = find(db, arguments.task)
+        row = rows.find(db, arguments.task)
     if not arguments.yes:
         if not sys.stdin.isatty():
             raise BadArgument("There is nobody to ask. Pass --yes to delete it.")
@@ -205,11 +219,7 @@ def _serve(arguments: Namespace) -> int:
 
 
 def _history(arguments: Namespace) -> None:
-    task = arguments.task
-    # A deleted task's runs are still there, under its id.
-    if task is not None and not runs.recent(1, task):
-        task = Task.load(task).id
-    records = runs.recent(arguments.limit, task)
+    records = runs.recent(arguments.limit, arguments.task)
     if arguments.json:
         print(json.dumps([asdict(record) for record in records], indent=2))
         return

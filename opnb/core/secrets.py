@@ -4,13 +4,18 @@ import getpass
 import os
 import re
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote, quote_plus
 
 from opnb.core.errors import BadArgument, Error
 
 KEYRING_SERVICE = "opnb"
+_SHORTEST_LASTING_GUESS = 8
 
+_guessers: list[None] = []
+_guessing = threading.Lock()
 _revealed: dict[str, str] = {}
 prompted: dict[str, str] = {}
 """The values that were typed at a prompt, which a sweep passes on to its workers on this machine."""
@@ -76,11 +81,29 @@ class Secret:
         return f"<Secret {self.name!r} hidden>"
 
 
-def conceal(value: str, name: str = "secret") -> None:
+def conceal(value: str, name: str = "") -> None:
     """Have `redact` mask a value from now on."""
     # A form can put it in an address, and an error message can quote it.
     forms = value, quote(value, safe=""), _as_a_form_sends(value), repr(value)[1:-1]
-    _revealed.update({form: name for form in forms if form not in _revealed or name != "secret"})
+    _revealed.update({form: name for form in forms if form not in _revealed or name})
+
+
+@contextmanager
+def guessing() -> Iterator[None]:
+    """For work that conceals whatever only looks secret. Short values with no name are masked just meanwhile.
+
+    A "1" for a field named token_count would otherwise garble every text for as long as Python runs.
+    """
+    with _guessing:
+        _guessers.append(None)
+    try:
+        yield
+    finally:
+        with _guessing:
+            _guessers.pop()
+            for form, name in () if _guessers else _revealed.copy().items():
+                if not name and len(form) < _SHORTEST_LASTING_GUESS:
+                    del _revealed[form]
 
 
 def _as_a_form_sends(value: str) -> str:
@@ -89,9 +112,8 @@ def _as_a_form_sends(value: str) -> str:
 
 def redact(text: str) -> str:
     """Replace the value of every secret revealed so far with its name."""
-    if not _revealed:
+    if not (marks := {value: f"<{name or 'secret'}>" for value, name in _revealed.copy().items()}):
         return text
-    marks = {value: f"<{name}>" for value, name in _revealed.copy().items()}
     # Text is masked more than once on its way, and a name can hold its own value.
     marks = {mark: mark for mark in marks.values()} | marks
     longest_first = sorted(marks, key=len, reverse=True)

@@ -12,7 +12,6 @@ from playwright.async_api import Locator, Page
 
 from opnb.core.errors import Error
 from opnb.core.geometry import Point
-from opnb.core.secrets import redact
 from opnb.surfaces.browser import Browser, PromptOpen
 
 T = TypeVar("T")
@@ -73,9 +72,7 @@ class PlanPage:
         if prompt := self.browser.prompt:
             self.browser.answer() if prompt.kind == "beforeunload" else self.browser.dismiss()
             if prompt.kind in ("alert", "confirm", "prompt"):
-                self._warn(
-                    f"The page's {prompt.kind} dialog was dismissed: {redact(prompt.message)[:200]!r}."
-                )
+                self._warn(f"The page's {prompt.kind} dialog was dismissed: {prompt.message[:200]!r}.")
 
     def stay(self) -> None:
         """A plan's selectors are for the tab that it began in, whatever that opens."""

@@ -4,10 +4,12 @@ import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
 from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats
+from opnb.core.secrets import guessing
 from opnb.core.stop import Cancel
 from opnb.core.text import counted
 from opnb.guards.words import listed
@@ -32,6 +34,8 @@ class Plan:
     """
 
     def __init__(self, data: Any, folder: PathLike | None = None) -> None:
+        if isinstance(data, str | Path) and folder is None:
+            raise BadArgument("Plan takes a plan's JSON data. To read a file, use Plan.load(path).")
         self._heading, self.steps = parse(data, None if folder is None else as_path(folder).resolve())
         self.name, self.start_url = self._heading.name, self._heading.start_url.strip()
         size = self._heading.viewport
@@ -57,6 +61,7 @@ class Plan:
         )
         return {**heading, "steps": steps}
 
+    @guessing()
     def dry_run(
         self,
         *,
@@ -74,6 +79,7 @@ class Plan:
         result.errors += check_macros(self, Map() if map is None else map)
         return result
 
+    @guessing()
     def run(
         self,
         screen: Surface | Controller,

@@ -58,6 +58,9 @@ class PlanReport:
     def reason(self) -> str:
         if self.error is None:
             return "Finished."
+        if "error" in self.data:
+            # As it was masked while the plan's secrets were known.
+            return str(self.data["error"]["message"])
         failed = [step for step in self.steps if step["status"] == "failed"]
         place = f"steps[{failed[0]['index']}] ({failed[0]['action']}): " if failed else ""
         return redact(place + (str(self.error) or "The run was interrupted."))

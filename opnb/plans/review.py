@@ -11,6 +11,7 @@ from opnb.core.text import counted
 from opnb.guards.reach import place_of
 from opnb.guards.words import first_of
 from opnb.macro import checking
+from opnb.macro.macro import Macro
 from opnb.plans.permits import PLAN_WORDS, SECRET_ADVICE, Permits
 from opnb.plans.schema import CallMacro, Goto, Press, Step
 from opnb.plans.secrecy import as_words, secrets_in, secrets_in_url
@@ -125,14 +126,14 @@ def check_macros(plan: "Plan", default: Map) -> list[str]:
     for index, step in enumerate(plan.steps):
         if isinstance(step, CallMacro):
             try:
-                _check_macro(step, Map.load(step.map) if step.map else default)
+                check_labels(step.macro.filled(step.params), Map.load(step.map) if step.map else default)
             except Error as error:
                 problems.append(f"steps[{index}]: {error}")
     return problems
 
 
-def _check_macro(step: CallMacro, map: Map) -> None:
-    root = step.macro.filled(step.params).root
+def check_labels(macro: Macro, map: Map) -> None:
+    root = macro.root
     checking.check_places(root, checking.atlas_for(root, lambda: map, None), None)
 
 

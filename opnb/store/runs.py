@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 
 from opnb.core.errors import BadArgument
 from opnb.core.text import encodable
+from opnb.store import tasks
 from opnb.store.database import reading, writing
 from opnb.store.processes import is_alive, this_process
 
@@ -62,9 +63,9 @@ def recent(limit: int | None = 50, task: str | None = None) -> list[RunRecord]:
     """The newest first, in the order that they began, whatever the clock said."""
     if limit is not None and not (isinstance(limit, int) and 0 <= limit < 2**63):
         raise BadArgument(f"limit is a number of runs, or None for all of them, not {limit!r}.")
-    where, values = ("", []) if task is None else ("WHERE task = ?", [encodable(task)])
     _settle()
     with reading() as db:
+        where, values = ("", []) if task is None else ("WHERE task = ?", [_task_id(db, task)])
         query = f"{_SELECT} {where} ORDER BY number DESC LIMIT ?"
         return list(map(_record, db.execute(query, [*values, -1 if limit is None else limit])))
 
@@ -99,6 +100,12 @@ def mark_all_seen() -> None:
 def is_running(db: sqlite3.Connection, task: str) -> bool:
     rows = db.execute("SELECT process FROM runs WHERE status = 'running' AND task = ?", [task])
     return any(is_alive(row["process"]) for row in rows)
+
+
+def _task_id(db: sqlite3.Connection, id_or_name: str) -> str:
+    """A deleted task's runs are still there, under its id."""
+    row = db.execute("SELECT task FROM runs WHERE task = ? LIMIT 1", [encodable(str(id_or_name))]).fetchone()
+    return str(row["task"]) if row else tasks.find(db, id_or_name).id
 
 
 def _settle() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from opnb.core.errors import BadArgument, suggest
 from opnb.core.text import encodable
 
 
@@ -54,6 +55,18 @@ def names(db: sqlite3.Connection) -> dict[str, str]:
 def get(db: sqlite3.Connection, id: str) -> TaskRow | None:
     row = db.execute("SELECT * FROM tasks WHERE id = ?", [encodable(id)]).fetchone()
     return TaskRow(*row) if row else None
+
+
+def find(db: sqlite3.Connection, id_or_name: str) -> TaskRow:
+    if row := get(db, str(id_or_name)):
+        return row
+    known, wanted = names(db), folded(str(id_or_name))
+    ids = [id for id, name in known.items() if folded(name) == wanted]
+    if len(ids) > 1:
+        raise BadArgument(f"Several tasks are named {id_or_name!r}. Give an id: {', '.join(ids)}.")
+    if ids or wanted in known:
+        return find(db, ids[0] if ids else wanted)
+    raise BadArgument(f"There is no task {id_or_name!r}. {suggest(id_or_name, known)}")
 
 
 def put(db: sqlite3.Connection, row: TaskRow) -> None:

@@ -10,6 +10,7 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from opnb.core.errors import BadArgument, suggest
+from opnb.core.text import counted
 
 MAX_LENGTH = 500
 _FORM = "Write minute, hour, day, month and weekday, such as '30 9 * * 1-5' for 9:30 on weekdays."
@@ -21,7 +22,7 @@ def checked(cron: str) -> str:
         raise BadArgument(f"A schedule is text of at most {MAX_LENGTH} characters. {_FORM}")
     fields = cron.split()
     if len(fields) != 5:
-        raise BadArgument(f"The schedule {cron!r} has {len(fields)} fields, not 5. {_FORM}")
+        raise BadArgument(f"The schedule {cron!r} has {counted(len(fields), 'field')}, not 5. {_FORM}")
     try:
         next(CronSim(cron, datetime(2000, 1, 1)))
     except (CronSimError, ValueError) as error:

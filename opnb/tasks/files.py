@@ -19,6 +19,7 @@ FORMAT = 1
 MAX_FILE_BYTES = 16 * 2**20
 MAX_TASKS = 2000
 
+_FORMATS = (FORMAT, str(FORMAT))
 _DRIVERS = {"claude-a": "claude", "claude-b": "claude", "gpt": "codex", "gemma": "gemini"}
 _TIMES = ("created", "last_run")
 _OPERATOR_KEYS = (
@@ -63,7 +64,7 @@ def import_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
 def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
     """Write the saved tasks, or those given, as JSON. A file is replaced only if it is an export."""
     path = as_path(path)
-    if path.exists() and path.stat().st_size and _parse(path).get("format") != FORMAT:
+    if path.exists() and path.stat().st_size and "format" not in _parse(path):
         raise BadFile(path, "was left alone, as it is not an export of opnb's tasks. Choose another path.")
     entries: dict[str, Any] = {}
     for task in saved() if tasks is None else tasks:
@@ -77,10 +78,10 @@ def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
 
 
 def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
-    """The tasks of a file, as they would be imported."""
+    """The tasks of a file, in the order of their ids, as they would be imported."""
     data = _parse(path)
     tasks, problems = TaskList(), []
-    for slug, entry in data["tasks"].items():
+    for slug, entry in sorted(data["tasks"].items()):
         try:
             fields = _fields(entry, _OWN_KEYS) if "format" in data else _from_operator(entry)
             tasks.append(_task(slug, fields, trust))
@@ -98,11 +99,11 @@ def _parse(path: PathLike) -> dict[str, Any]:
         try:
             data = json.loads(content, object_pairs_hook=without_repeats)
             # A newer format may have other fields, and then its version is what to report.
-            if not isinstance(data, dict) or data.get("format", FORMAT) == FORMAT:
+            if not isinstance(data, dict) or data.get("format", FORMAT) in _FORMATS:
                 data = _fields(data, ("format", "tasks"))
         except BadArgument as error:
             raise BadFile(path, f"is not a task file. {error}") from None
-    if (version := data.get("format", FORMAT)) != FORMAT:
+    if (version := data.get("format", FORMAT)) not in _FORMATS:
         raise BadFile(path, f"has format {version!r}, and this opnb reads {FORMAT}. Upgrade opnb.")
     if not isinstance(data.get("tasks"), dict):
         raise BadFile(path, 'is not a task file, which is {"tasks": {"some-id": {...}}}.')

@@ -20,7 +20,7 @@ _DAY = 86_400
 
 
 def history(limit: int | None = 1000, *, task: str | None = None) -> "pd.DataFrame":
-    """The last `limit` runs, or all of them, newest first. `task` is a task's id.
+    """The last `limit` runs, or all of them, newest first. `task` is a task's id or name.
 
     >>> opnb.history().query("status == 'failed'")
     """

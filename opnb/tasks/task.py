@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import ConfigDict, ValidationError
 
 from opnb.agents.drivers import choose
-from opnb.core.errors import BadArgument, BadFile, Error, suggest
+from opnb.core.errors import BadArgument, BadFile, Error
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import invalid
 from opnb.macro.steps import Step
+from opnb.plans.review import check_labels
 from opnb.store import tasks as rows
 from opnb.store.database import database_path, reading, writing
 from opnb.tasks import cron, screens
@@ -64,6 +65,8 @@ class Task(Definition):
     @classmethod
     def on(cls, controller: Controller, /, name: str, job: Job | Step, **fields: Any) -> Self:
         """A task for the page or program that a controller shows now, with its size, map and watchers."""
+        if not isinstance(controller, Controller):
+            raise BadArgument(f"Task.on takes a Controller, not {controller!r}. Use opnb.Controller(screen).")
         if isinstance(job, Macro | Step):
             job = screens.with_watchers(Macro.of(job), controller)
         return cls(name, job, **screens.settings_of(controller, fields))
@@ -97,7 +100,8 @@ class Task(Definition):
     ) -> TaskRun:
         """Run it in the background: on `controller`, or else on a surface of its own, which closes after."""
         if not isinstance(controller, Controller | None):
-            raise BadArgument(f"A task runs on a Controller, not {controller!r}. Name variables=.")
+            hint = "Name variables=." if isinstance(controller, Mapping) else "Use opnb.Controller(screen)."
+            raise BadArgument(f"A task runs on a Controller, not {controller!r}. {hint}")
         given = {"driver": driver or None, "model": model, "effort": effort}
         changes = {name: value for name, value in given.items() if value is not None}
         task = self.edit(**changes) if changes and self.kind == "prompt" else self
@@ -118,11 +122,7 @@ class Task(Definition):
 
     def save(self, *, replace: bool = False) -> Self:
         """Store it, and return it with its id. A different task of its name is kept, unless `replace`."""
-        # What would fail at its next run, with nobody there, fails now.
-        if self.map:
-            Map.load(self.map)
-        if self.driver:
-            choose(self.driver, self.model, self.effort, self.base_url)
+        self._check_it_can_run()
         with writing() as db:
             row = self.to_row(*self._place(db, replace))
             rows.put(db, row)
@@ -131,7 +131,7 @@ class Task(Definition):
     @classmethod
     def load(cls, id_or_name: str) -> Self:
         with reading() as db:
-            return cls.from_row(find(db, id_or_name))
+            return cls.from_row(rows.find(db, id_or_name))
 
     def pause(self) -> Self:
         """Hold its schedule. It can still be run by hand."""
@@ -171,6 +171,18 @@ class Task(Definition):
         except (Error, ValueError, TypeError) as error:
             problem = f"has a task, {row.id!r}, that this opnb cannot read. It was left as it is. {error}"
             raise BadFile(database_path(), problem) from error
+
+    def _check_it_can_run(self) -> None:
+        """By hand, a task can borrow a controller's map and be given a driver. On a schedule it cannot."""
+        map = Map.load(self.map) if self.map else Map()
+        if self.driver:
+            choose(self.driver, self.model, self.effort, self.base_url)
+        elif self.schedule and self.kind == "prompt":
+            raise BadArgument(
+                "A scheduled prompt needs a driver, such as driver='claude' or --driver claude."
+            )
+        if self.schedule and isinstance(job := self.filled({})[0], Macro):
+            check_labels(job, map)
 
     def _own_row(self, db: sqlite3.Connection) -> rows.TaskRow | None:
         """Since this copy was loaded, the task may have been deleted and its id given to another."""
@@ -237,15 +249,3 @@ def saved() -> TaskList:
         except BadFile as error:
             _log.warning("%s", error)
     return tasks
-
-
-def find(db: sqlite3.Connection, id_or_name: str) -> rows.TaskRow:
-    if row := rows.get(db, str(id_or_name)):
-        return row
-    names, wanted = rows.names(db), rows.folded(str(id_or_name))
-    ids = [id for id, name in names.items() if rows.folded(name) == wanted]
-    if len(ids) > 1:
-        raise BadArgument(f"Several tasks are named {id_or_name!r}. Give an id: {', '.join(ids)}.")
-    if ids or wanted in names:
-        return find(db, ids[0] if ids else wanted)
-    raise BadArgument(f"There is no task {id_or_name!r}. {suggest(id_or_name, names)}")

@@ -9,6 +9,7 @@ import pytest
 
 from opnb import Frame, Macro, Plan, Secret, Stopped
 from opnb.core.events import RunEnded
+from opnb.core.secrets import redact
 from opnb.macro import click, type_text, wait
 from tests.support.painted import PaintedSurface
 from tests.support.site import Site, box
@@ -118,6 +119,16 @@ def test_run_on_a_screen_it_is_seen_and_stopped_by_that_screens_controller(brows
         bot.stop()
         assert isinstance(running.exception(120), Stopped)
     assert [event.outcome for event in heard if isinstance(event, RunEnded)] == ["stopped"]
+
+
+def test_a_short_value_that_looks_secret_is_masked_only_while_its_plan_runs(run):
+    fill = {"action": "fill", "selector": "#cvv", "value": "q7z"}
+    assert not Plan({"steps": [fill]}).dry_run().ok
+    assert redact("q7z") == "q7z"
+    report = run(
+        "<input id=cvv><p>q7z</p>", fill, ("assertText", "p", {"contains": "x"}), allow_secret_fill=True
+    )
+    assert ("It says '<secret>'" in report.reason, redact("q7z")) == (True, "q7z")
 
 
 def test_a_secret_by_name_needs_allowing_in_a_macro_too(run):

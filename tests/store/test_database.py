@@ -91,6 +91,7 @@ def test_a_damaged_database_never_reads_as_empty():
 
 def test_a_view_costs_the_same_however_many_runs_there_are(monkeypatch):
     instructions, connect = [], sqlite3.connect
+    opnb.Task("b", "Never run").save()
 
     def counting(*arguments, **options):
         db = connect(*arguments, **options)

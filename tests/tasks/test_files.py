@@ -31,7 +31,7 @@ def write(tmp_path):
 
 
 def test_operators_own_file_imports(samples):
-    tides, seeds, second = tasks.import_tasks(samples / "formats" / "operator-tasks.json")
+    seeds, second, tides = tasks.import_tasks(samples / "formats" / "operator-tasks.json")
     assert [task.driver for task in (tides, seeds, second)] == ["claude", "codex", "claude"]
     assert (second.id, list(seeds.variables)) == ("find-seeds-2", ["plant", "top price"])
     assert (tides.paused, tides.next_run, tides.last_run.timestamp()) == (True, None, 1773383702)
@@ -57,6 +57,12 @@ def test_a_file_as_people_save_it_gives_the_same_tasks(write):
     )
     for encoding in "utf-8-sig", "utf-16":
         assert tasks.read_tasks(write(text.replace("\n", "\r\n").encode(encoding))) == clean
+
+
+def test_the_order_of_keys_and_a_quoted_format_change_nothing(write):
+    a, b = {"a": {"name": "A", "prompt": "Go"}}, {"b": {"name": "B", "prompt": "Go"}}
+    clean = tasks.read_tasks(write({"format": 1, "tasks": a | b}))
+    assert tasks.read_tasks(write({"tasks": b | a, "format": "1"})) == clean
 
 
 def test_importing_twice_adds_nothing_and_replaces_nothing(write):

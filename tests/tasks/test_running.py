@@ -183,3 +183,13 @@ def test_with_no_cockpit_an_agent_is_told_that_nobody_can_take_control(bot):
         finally:
             run.cancel()
     assert "Nobody can steer" in model.requests[1].text
+
+
+def test_the_history_of_a_task_is_found_by_its_name_and_outlasts_it(bot):
+    task = Task("A rest", wait(0)).save()
+    run = task.run(bot)
+    assert list(history(task="A rest").id) == [run.id]
+    task.delete()
+    assert list(history(task=task.id).id) == [run.id]
+    with pytest.raises(opnb.BadArgument, match="no task"):
+        history(task="a-nap")

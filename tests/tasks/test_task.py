@@ -47,8 +47,8 @@ def test_ids_are_slugs_that_outlast_a_rename():
 
 
 def test_saving_again_neither_doubles_nor_loses_a_task():
-    first = Task("Tides", "Read them", schedule="0 9 * * *").save()
-    assert Task("Tides", "Read them", schedule="0 9 * * *").save() == first
+    first = Task("Tides", "Read them", driver="claude", schedule="0 9 * * *").save()
+    assert Task("Tides", "Read them", driver="claude", schedule="0 9 * * *").save() == first
     with pytest.raises(tasks.NameTaken):
         Task("tides", "Something else").save()
     with pytest.raises(tasks.NameTaken):
@@ -149,6 +149,13 @@ def test_a_value_cannot_leave_its_place():
 def test_a_misspelt_driver_is_refused_when_the_task_is_saved():
     with pytest.raises(BadArgument, match="Did you mean 'claude'"):
         Task("Look", "Look", driver="cluade").save()
+
+
+def test_a_schedule_that_could_only_fail_is_refused():
+    with pytest.raises(BadArgument, match="needs a driver"):
+        Task("Look", "Look", schedule="0 9 * * *").save()
+    with pytest.raises(opnb.Error, match="tree"):
+        Task("Chop", click("tree"), url="grove", schedule="0 9 * * *").save()
 
 
 def test_a_model_server_stays_with_its_driver_and_comes_from_no_untrusted_file(tmp_path):

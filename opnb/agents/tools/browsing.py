@@ -8,7 +8,6 @@ from opnb.agents.tools import elements
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
 from opnb.core.errors import BadArgument, Blocked
-from opnb.core.secrets import redact
 from opnb.macro.budgets import differs
 from opnb.macro.nodes import AnyCase, Strict
 from opnb.surfaces.browser import Browser
@@ -21,17 +20,12 @@ _OPTIONS_SHOWN = 300
 
 def page_state(browser: Browser) -> Data:
     """What the frame does not show."""
-    state: Data = {"url": _short(browser.url), "title": _short(browser.title)}
+    state: Data = {"url": browser.url[:_LONGEST_TEXT], "title": browser.title[:_LONGEST_TEXT]}
     if prompt := browser.prompt:
-        state["dialog"] = {"kind": prompt.kind, "message": _short(prompt.message)}
+        state["dialog"] = {"kind": prompt.kind, "message": prompt.message[:_LONGEST_TEXT]}
         if prompt.options:
-            state["dialog"]["options"] = [_short(each) for each in prompt.options[:_OPTIONS_SHOWN]]
+            state["dialog"]["options"] = [each[:_LONGEST_TEXT] for each in prompt.options[:_OPTIONS_SHOWN]]
     return state
-
-
-def _short(text: str) -> str:
-    """Masked first, since the half of a secret that a cut leaves would not be known again."""
-    return redact(text)[:_LONGEST_TEXT]
 
 
 class _Navigate(Strict):
@@ -82,7 +76,7 @@ def _listed(call: Call, tab: Tab) -> Data:
         call.box.guard.reach.check(tab.url, look_up=False)
     except Blocked:
         return {"id": tab.id, "active": tab.active, "out_of_reach": True}
-    title, url = _short(tab.title), _short(tab.url)
+    title, url = tab.title[:_LONGEST_TEXT], tab.url[:_LONGEST_TEXT]
     return {"id": tab.id, "active": tab.active, "title": title, "url": url}
 
 
