@@ -43,7 +43,7 @@ def teach(call: Call, given: _Teach) -> Data:
     a fixed place to click. A text area is read at each look. You can change only labels that you made.
     """
     map, label, frame = call.bot.map, checked_label(given.label), call.surface.frame()
-    if label in map and label not in call.box.taught:
+    if label in map and map[label] is not call.box.taught.get(label):
         raise Blocked(f"{label!r} is the user's own entry, which you cannot change. Choose another label.")
     box = call.lens.box(given.region)
     thing: Sprite | Region | Text
@@ -59,7 +59,7 @@ def teach(call: Call, given: _Teach) -> Data:
     else:
         thing, code = Text(region=box), f"opnb.Text(region={box})"
     map.set(label, thing, frame=frame)
-    call.box.taught.add(label)
+    call.box.taught[label] = map[label]
     call.bot.events.emit(Learned(kind=given.kind, name=label, python=f"bot.map[{label!r}] = {code}"))
     world = World.seen(frame, [(map, label)])
     if given.kind == "sprite":
@@ -82,12 +82,13 @@ def save_macro(call: Call, given: _Save) -> Data:
     atlas = checking.atlas_for(macro.root, lambda: call.bot.map, call.surface)
     checking.check(macro.root, atlas, call.surface.size)
     path = _path(call, given.name)
-    if given.name not in box.saved and (os.path.lexists(path) or given.name in box.macros):
+    its_own = given.name in box.saved and not (path.is_file() and path.read_bytes() != box.saved[given.name])
+    if not its_own and (os.path.lexists(path) or given.name in box.macros):
         raise Blocked(
             f"There is a macro {given.name!r} already, which you cannot replace. Choose another name."
         )
     macro.save(path)
-    box.saved.add(given.name)
+    box.saved[given.name] = path.read_bytes()
     box.macros[given.name] = macro
     call.bot.events.emit(Learned(kind="macro", name=given.name, python=macro.to_python()))
     return {"ok": True, "saved": path}

@@ -85,8 +85,9 @@ class Toolbox:
         self.macros = catalog.named_macros(macros)
         """The user's macros, and those that the agent has saved."""
         self.secrets = catalog.fetched_secrets(secrets, self.macros.values())
-        self.taught: set[str] = set()
-        self.saved: set[str] = set()
+        self.taught: dict[str, object] = {}
+        self.saved: dict[str, bytes] = {}
+        """The map's entries and the macro files as the agent left them. Once changed, they are the user's."""
         self.unfinished: dict[str, Play] = {}
         self.album = Album()
         self.last_frame: Frame | None = None

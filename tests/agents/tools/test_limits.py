@@ -198,7 +198,7 @@ def test_secrets_are_typed_by_name_and_shown_nowhere(bot, table, monkeypatch):
     events, secret = [], opnb.Secret("farm_password")
     bot.events.subscribe(events.append)
     log_in = opnb.Macro(type_text(param("word")), name="log_in")
-    with opnb.Toolbox(bot, [log_in], [lambda: {"echo": table.typed}], secrets=[secret]) as box:
+    with opnb.Toolbox(bot, [log_in], functions=[lambda: {"echo": table.typed}], secrets=[secret]) as box:
         ok(box, "computer", action="type", secret="farm_password")
         ok(box, "game_macro", ops=[{"op": "type", "text": {"secret": "farm_password"}}])
         ok(box, "log_in", word="<farm_password>")

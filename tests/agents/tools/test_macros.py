@@ -135,6 +135,18 @@ def test_the_users_functions_are_tools(bot):
         assert picture(box.call("look").images[0]).size == (320, 300)
 
 
+def test_an_agent_replaces_its_own_work_only_until_the_user_has_mended_it():
+    with PaintedSurface() as screen, opnb.Toolbox(bot := opnb.Controller(screen, opnb.Map("yard"))) as box:
+        for width in 10, 20:
+            for label in "corner", "edge":
+                ok(box, "teach", kind="region", label=label, region=[0, 0, width, 10])
+            ok(box, "save_macro", name="nap", ops=[{"op": "wait_ms", "ms": width}])
+        bot.map["corner"] = (0, 0, 30, 10)
+        opnb.Macro(click("corner")).save("macros/nap.json")
+        assert "user's own" in refused(box, "teach", kind="region", label="corner", region=[0, 0, 5, 5])
+        assert "cannot replace" in refused(box, "save_macro", name="nap", ops=[])
+
+
 def test_what_an_agent_teaches_runs_later_with_no_model():
     with PaintedSurface() as screen:
         screen.paint(meadow().pixels)
