@@ -17,7 +17,7 @@ _COMMANDS = {
     "tasks": "list, run and schedule saved tasks, and read the history",
     "mcp": "serve the agent tools to an MCP client over standard input and output",
 }
-_INTERRUPTED = 130
+_USAGE, _INTERRUPTED = 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -35,6 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"opnb.cli.{name}")
             module.add_arguments(subparser)
             subparser.set_defaults(main=module.main, parser=subparser)
+    if not words:
+        parser.print_help(sys.stderr)
+        return _USAGE
     try:
         arguments = parser.parse_args(words)
     except SystemExit as exit:

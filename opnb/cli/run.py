@@ -4,11 +4,13 @@ from pathlib import Path
 
 from opnb.cli import plan
 from opnb.cli.surface import add_surface_arguments, open_surface
+from opnb.core.errors import BadArgument, BadFile, Error, UnknownLabel
 from opnb.core.events import Event, Notice, StepEnded
-from opnb.core.text import printable
+from opnb.core.text import counted, printable
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.run import Run
+from opnb.plans import Plan
 from opnb.tasks.recording import record
 from opnb.vision.map import Map
 
@@ -21,9 +23,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     what.add_argument("--plan", type=Path, metavar="FILE", help="a JSON plan, as AI Computer Operator's")
     parser.add_argument("--map", help="the name or path of the map that has its labels")
     add_surface_arguments(parser, required=False)
-    parser.add_argument("--param", type=parse_pair, action="append", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--max-steps", type=int, metavar="N")
-    parser.add_argument("--max-seconds", type=float, metavar="S")
+    parser.add_argument(
+        "--param",
+        type=parse_pair,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="fill in a macro's parameter",
+    )
+    parser.add_argument("--max-steps", type=int, metavar="N", help="end the run after this many steps")
+    parser.add_argument("--max-seconds", type=float, metavar="S", help="end a macro after this long")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write the trace and a report there")
     parser.add_argument("--quiet", action="store_true", help="print no line for each step")
     plan.add_arguments(parser)
@@ -37,12 +46,14 @@ def main(arguments: Namespace) -> int:
         arguments.parser.print_help()
         return _USAGE
     if not (arguments.url or arguments.sandbox):
-        arguments.parser.error("a macro needs --url or --sandbox")
+        arguments.parser.error("a macro needs --url or --sandbox; a plan is run with --plan FILE")
     if plan.has_flags(arguments):
         arguments.parser.error("the options under 'for plans' need --plan")
     # Files are read before anything is started, so that a mistake in one costs no time.
-    macro = Macro.load(arguments.macro).filled(dict(arguments.param))
+    macro = _load_macro(arguments.macro).filled(dict(arguments.param))
     map = Map.load(arguments.map) if arguments.map else None
+    if arguments.out:
+        _make_folder(arguments.out)
     with open_surface(arguments) as screen:
         bot = Controller(screen, map)
         record(bot)
@@ -52,13 +63,37 @@ def main(arguments: Namespace) -> int:
             run = bot.run(
                 macro, check=False, max_steps=arguments.max_steps, max_seconds=arguments.max_seconds
             )
+        except UnknownLabel as error:
+            if map is None:
+                raise BadArgument(f"{error}\nName the macro's map with --map.") from None
+            raise
         finally:
             if arguments.out and bot.last_run:
                 _write_evidence(bot.last_run, arguments.out)
-    print(f"{run.name}: {run.status} after {run.steps} steps in {run.seconds:.1f} s")
+    print(f"{run.name}: {run.status} after {counted(run.steps, 'step')} in {run.seconds:.1f} s")
     if not run.ok:
         print(run.reason, file=sys.stderr)
     return 0 if run.ok else _YIELDED if run.status == "yielded" else 1
+
+
+def _load_macro(path: Path) -> Macro:
+    if path.suffix.lower() in (".py", ".ipynb"):
+        raise BadFile(path, 'is not a saved macro. Save one from Python, with macro.save("NAME.json").')
+    try:
+        return Macro.load(path)
+    except Error as error:
+        try:
+            Plan.load(path)
+        except Error:
+            raise error from None
+        raise BadFile(path, "is a plan, not a macro. Run it with --plan.") from None
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadFile(folder, f"cannot be made a folder ({error.strerror}). Choose another --out.") from None
 
 
 def _print_progress(event: Event) -> None:

@@ -16,8 +16,10 @@ def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> N
     parser.add_argument(
         "--size", type=parse_size, default=(1280, 720), metavar="WxH", help="default: 1280x720"
     )
-    parser.add_argument("--scale", type=float, default=1, help="the browser's device scale")
-    parser.add_argument("--profile", type=Path, help="a browser profile folder, which keeps logins")
+    parser.add_argument("--scale", type=float, default=1, metavar="N", help="the browser's device scale")
+    parser.add_argument(
+        "--profile", type=Path, metavar="DIR", help="a browser profile folder, which keeps logins"
+    )
     parser.add_argument("--headed", action="store_true", help="show the browser's window")
 
 

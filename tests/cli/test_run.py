@@ -1,5 +1,8 @@
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 import opnb
 from opnb.cli import main
@@ -44,3 +47,26 @@ def test_the_exit_code_tells_a_failure_from_a_yield(tmp_path, capsys):
 def test_a_missing_file_is_one_line_and_no_traceback(tmp_path, capsys):
     assert main(["run", str(tmp_path / "absent.json"), "--url=grove"]) == 1
     assert capsys.readouterr().err.startswith(f"opnb: {tmp_path / 'absent.json'}: cannot be read")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("run plan.json --url=grove", "Run it with --plan"),
+        ("run chop.py --url=grove", "macro.save("),
+        ("run chop.json --url=grove --map=grove --out=plan.json", "another --out"),
+        ("run chop.json --url=about:blank", "with --map"),
+        ("tasks pause chop", "has no schedule"),
+        ("tasks edit chop", "Say what to change"),
+    ],
+)
+def test_an_ordinary_mistake_gets_advice_and_runs_nothing(line, advice, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPNB_DATA", str(tmp_path / "data"))
+    chop = opnb.Macro(click("tree"))
+    chop.save("chop.json")
+    opnb.Task("chop", chop, url="grove", map="grove").save()
+    Path("plan.json").write_text('{"steps": [{"action": "click", "selector": "button"}]}')
+    assert main(line.split()) == 1
+    assert advice in capsys.readouterr().err
+    assert opnb.history().empty
