@@ -106,6 +106,10 @@ class TaskRun(BackgroundRun):
     def cancel(self, reason: str = "The run was cancelled.") -> None:
         self._cancel.cancel(Interrupted(reason))
 
+    def stop(self, reason: str) -> None:
+        """End it as STOP does."""
+        self._cancel.cancel(stopped_error(reason))
+
     def _raise_for_end(self, check: bool) -> None:
         if self.status == "stopped":
             raise Stopped(self.reason)
@@ -133,7 +137,7 @@ class TaskRun(BackgroundRun):
     def _on_event(self, event: Event) -> None:
         """A STOP that is lifted again while the task's page is still opening must end it all the same."""
         if isinstance(event, StopChanged) and event.stopped:
-            self._cancel.cancel(stopped_error(event.reason))
+            self.stop(event.reason)
 
     # On its own thread
 

@@ -7,12 +7,15 @@ So whatever happens to processes and clocks, it fires at most once.
 import logging
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import takewhile
 
 from opnb.core.errors import Error
+from opnb.core.events import Event, StopChanged
 from opnb.core.signal import Signal
 from opnb.core.stop import panic
+from opnb.macro.controller import Controller
 from opnb.store import runs
 from opnb.store import tasks as rows
 from opnb.store.database import reading, writing
@@ -23,7 +26,7 @@ from opnb.tasks.task import Task
 GRACE_SECONDS = 15 * 60
 MOST_AT_ONCE = 4
 _POLL_SECONDS = 2
-_MISSED = "It could not start in time: nothing was serving the schedule, or too much was running."
+_MISSED = "It could not start in time: nothing was serving the schedule, STOP was on, or too much ran."
 _SKIPPED = "Its previous run was still going."
 
 _log = logging.getLogger("opnb")
@@ -40,6 +43,7 @@ class Scheduler:
         self.changed: Signal[runs.RunRecord] = Signal()
         """Tells of each run that starts, ends, is missed or is skipped."""
         self._runs: list[TaskRun] = []
+        self._obeyed: list[Controller] = []
         self._lock = threading.RLock()
         self._stopping: threading.Event | None = None
         self._complaints: set[str] = set()
@@ -68,6 +72,23 @@ class Scheduler:
                 self._stopping.set()
             self._stopping = None
 
+    def obey(self, controller: Controller) -> Callable[[], None]:
+        """Let this controller's STOP end the runs, and hold new ones while it is on. Returns the undoing."""
+
+        def hear(event: Event) -> None:
+            # Without the lock, which may be waiting for the database.
+            if isinstance(event, StopChanged) and event.stopped:
+                for run in self.running:
+                    run.stop(event.reason)
+
+        def undo() -> None:
+            unsubscribe()
+            self._obeyed.remove(controller)
+
+        self._obeyed.append(controller)
+        unsubscribe = controller.events.subscribe(hear)
+        return undo
+
     def tick(self, now: float | None = None) -> list[TaskRun]:
         """Start what is due at `now`, in seconds since the epoch, and return those runs."""
         with self._lock:
@@ -75,7 +96,7 @@ class Scheduler:
             already = len(self._runs)
             with reading() as db:
                 timetables = rows.timetables(db)
-            for each in timetables if panic.reason is None else ():
+            for each in () if self._held() else timetables:
                 try:
                     if _needs_a_look(each, time.time() if now is None else now):
                         self._serve_task(each.id, now)
@@ -118,7 +139,14 @@ class Scheduler:
             self.changed.emit(record)
         if run:
             run.ended.subscribe(self.changed.emit)
-            self._runs.append(run.launch())
+            self._runs.append(run)
+            if self._held():
+                run.stop("STOP was pressed")
+            run.launch()
+
+    def _held(self) -> bool:
+        stopped = (bot.stopped and not bot.surface.closed for bot in self._obeyed.copy())
+        return panic.reason is not None or any(stopped)
 
     def _has_room_for(self, task: Task) -> bool:
         """A browser profile serves one browser at a time."""

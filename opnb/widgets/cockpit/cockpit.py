@@ -9,6 +9,7 @@ from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.tasks.recording import record
+from opnb.tasks.scheduling import scheduler
 from opnb.widgets.cockpit.asks import Asks
 from opnb.widgets.cockpit.browsing import Browsing
 from opnb.widgets.cockpit.capturing import Capturing
@@ -84,12 +85,13 @@ class Cockpit(LinkedWidget):
         ]:
             self.on_close(panel.close)
             self.on_close(bot.events.subscribe(panel.on_event))
+        self.on_close(scheduler.obey(bot))
         self.on_close(lifetime.on_rerun(self.close))
 
     @property
     def python(self) -> str:
         """The Python for everything captured, recorded or switched to here, in order."""
-        return "\n".join(self._transcript.entries)
+        return self._transcript.source()
 
     @property
     def recorded(self) -> Macro | None:

@@ -44,7 +44,7 @@ class History(Panel):
         tasks.record(bot)
 
     def witness(self, run: tasks.TaskRun) -> None:
-        """A run that ends in front of the person who started it is no news to them."""
+        """A run that ends in front of the person who started or cancelled it is no news to them."""
         self._witnessed.add(run)
 
     def _read(self) -> dict[str, Any]:
@@ -52,9 +52,10 @@ class History(Panel):
             runs.mark_seen(*(run.id for run in ended))
             self._witnessed -= ended
         records = runs.recent(self._limit + 1)
-        scheduled = {run.id for run in tasks.scheduler.running}
+        scheduled = {run.id: shortened(run.task.name, 60) for run in tasks.scheduler.running}
         return {
             "runs": [_listed(each, each.id in scheduled) for each in records[: self._limit]],
+            "going": list(scheduled.values()),
             "older": len(records) > self._limit,
             "unseen": runs.unseen(),
         }
@@ -94,16 +95,18 @@ class History(Panel):
     def _cancel(self, request: Request) -> None:
         for run in tasks.scheduler.running:
             if run.id == request["id"]:
+                self.witness(run)
                 run.cancel()
 
 
 def _listed(record: runs.RunRecord, cancellable: bool) -> object:
     how = "scheduled" if record.due else "part of a run" if record.parent else record.driver or record.kind
+    moment = record.due if record.due and record.status == "missed" else record.started
     return {
         "id": record.id,
         "name": shortened(record.name, 200),
         "status": ending_in_words(record.status),
-        "when": in_words(datetime.fromtimestamp(record.started).astimezone()),
+        "when": in_words(datetime.fromtimestamp(moment).astimezone()),
         "how": how,
         "seconds": record.seconds,
         "seen": record.seen or record.status == "running",

@@ -2,11 +2,12 @@ import pytest
 
 import opnb
 from opnb import tasks
-from opnb.macro import move, repeat
+from opnb.macro import move, repeat, wait
 from opnb.store import database_path
 from opnb.widgets.cockpit.schedule import from_cron, to_cron
 from tests.support.data_folder import data  # noqa: F401
 from tests.support.fake_view import FakeView, Refused
+from tests.support.waiting import eventually
 
 WALK = opnb.Macro(repeat(move((1, 1)), times=4), name="walk")
 
@@ -88,3 +89,21 @@ def test_a_damaged_database_is_reported_and_the_cockpit_works_on(bot):
     view.rows("Done")
     cockpit.close()
     assert database_path().read_bytes() == junk
+
+
+def test_stop_ends_and_holds_scheduled_runs_and_cancel_ends_one(view, bot):
+    tasks.scheduler.stop()
+    task = opnb.Task("Nap", opnb.Macro(wait(600)), size=(320, 200), schedule="0 3 1 1 *").save()
+    first, second = (moment.timestamp() for moment in task.next_runs()[:2])
+    [run] = tasks.scheduler.tick(first)
+    eventually(lambda: run.result, 90)
+    view.shared("history", lambda now: now and now["going"] == ["Nap"])
+    view.request("drive.stop")
+    eventually(lambda: run.status == "stopped", 90)
+    assert tasks.scheduler.tick(second) == []
+
+    bot.resume()
+    [run] = tasks.scheduler.tick(second)
+    view.request("history.cancel", id=run.id)
+    assert run.wait().status == "interrupted"
+    view.shared("history", lambda now: [each["seen"] for each in now["runs"]] == [True, False])

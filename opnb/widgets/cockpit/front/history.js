@@ -17,6 +17,14 @@ export function history(shell) {
   const opened = h("div", { class: "opnb-stack", role: "region", "aria-label": "Past run", hidden: true });
   const badge = h("span", { class: "opnb-badge", hidden: true });
 
+  const scheduled = button("Scheduled runs", () => shell.showPanel("History"), {
+    icon: "clock",
+    text: "Scheduled",
+    kind: "opnb-quiet opnb-scheduled",
+    title: "It runs on a screen of its own. STOP ends it too.",
+  });
+  scheduled.hidden = true;
+
   /** @param {any} run */
   async function open({ id, name, when }) {
     /** @type {import("./rows.js").Row[] | undefined} */
@@ -62,7 +70,7 @@ export function history(shell) {
     );
 
   link.watch("history", (state) => {
-    const { runs = [], unseen = 0, older, problem } = state ?? {};
+    const { runs = [], going = [], unseen = 0, older, problem } = state ?? {};
     const empty = problem
       ? emptyNote("warning", "The history cannot be read", problem)
       : emptyNote("clock", "No runs yet", "Every run is kept here, with its trace.");
@@ -70,7 +78,10 @@ export function history(shell) {
     badge.textContent = unseen > 99 ? "99+" : unseen;
     badge.title = `${unseen} unseen`;
     badge.hidden = bar.hidden = !unseen;
+    scheduled.hidden = !going.length;
+    scheduled.children[1].textContent = `Running on schedule: ${going.join(", ")}`;
   });
   link.on("panel.shown", () => show(false));
+  shell.footer.prepend(scheduled);
   shell.addPanel("History", h("div", { class: "opnb-panel" }, index, opened)).append(badge);
 }
