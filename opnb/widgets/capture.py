@@ -63,22 +63,34 @@ class Written:
 
 
 OPNB = Written(opnb, "opnb")
-_HOLDERS = {"Controller": "map", "Studio": "map", "Cockpit": "controller.map"}
+_PATHS = {"Controller": ["map"], "Studio": ["map"], "Cockpit": ["controller", "controller.map"]}
+
+
+def name_in_notebook(value: object, otherwise: str | None = None) -> str | None:
+    """How the user's cells reach a value: by a variable, through one, by `otherwise`, or through `Out`."""
+    shell = get_ipython()
+    variables = shell.user_ns.copy() if shell else {}
+    public = {name: held for name, held in variables.items() if not name.startswith("_")}
+    outputs = {f"Out[{number}]": held for number, held in variables.get("_oh", {}).copy().items()}
+    return _reach(value, public) or otherwise or _reach(value, outputs)
+
+
+def _reach(value: object, roots: dict[str, object]) -> str | None:
+    names = [name for name, held in roots.items() if held is value]
+    for holder, paths in _PATHS.items():
+        for name, held in roots.items():
+            if issubclass(type(held), getattr(opnb, holder)):
+                names += [f"{name}.{path}" for path in paths if attrgetter(path)(held) is value]
+    return names[0] if names else None
 
 
 def written_map(map: Map, otherwise: str = "bot.map") -> Written:
     """The map, under the name by which the user's notebook reaches it, or else its saved name."""
-    shell = get_ipython()
-    variables = shell.user_ns.copy() if shell else {}
-    public = {name: value for name, value in variables.items() if not name.startswith("_")}
-    names = [name for name, value in public.items() if value is map]
-    for holder, path in _HOLDERS.items() if public else ():
-        holders = (name for name, value in public.items() if issubclass(type(value), getattr(opnb, holder)))
-        names += [f"{name}.{path}" for name in holders if attrgetter(path)(public[name]) is map]
+    saved = None
     if map.folder and map.name:
         by_name = folders.locate(map.name)[1] == map.folder
-        names.append(f"opnb.Map({Written.of(map.name if by_name else str(map.folder)).code})")
-    return Written(map, names[0] if names else otherwise)
+        saved = f"opnb.Map({Written.of(map.name if by_name else str(map.folder)).code})"
+    return Written(map, name_in_notebook(map, saved) or otherwise)
 
 
 def as_seen_by(map: Map, label: str, frame: Written) -> Written:

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from IPython.core.getipython import get_ipython
-
 import opnb
 from opnb.core.errors import BadArgument, SurfaceClosed
 from opnb.core.events import Event, SurfaceChanged
 from opnb.macro.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
-from opnb.widgets.capture import OPNB
+from opnb.widgets.capture import OPNB, name_in_notebook
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.transcript import Transcript
 from opnb.widgets.link import Link, Request
@@ -35,7 +33,7 @@ class Picker(Panel):
     def _choose(self, request: Request) -> None:
         for surface in lifetime.open_surfaces():
             if str(id(surface)) == request["id"]:
-                self._move_to(surface, _variable_for(surface))
+                self._move_to(surface, name_in_notebook(surface))
                 return
         raise SurfaceClosed("That surface has closed. Choose another, or start a new one.")
 
@@ -50,7 +48,7 @@ class Picker(Panel):
     def _move_to(self, surface: Surface, code: str | None) -> None:
         self.bot.surface = surface
         if code:
-            self._transcript.add(f"{_variable_for(self.bot) or 'bot'}.surface = {code}")
+            self._transcript.add(f"{self._transcript.bot_name}.surface = {code}")
 
     def _desktop(self) -> "opnb.Desktop":
         if isinstance(surface := self.bot.surface, opnb.Desktop):
@@ -79,13 +77,7 @@ class Picker(Panel):
 
 
 def _describe(surface: Surface) -> str:
-    detail = "closed" if surface.closed else _variable_for(surface)
+    detail = "closed" if surface.closed else name_in_notebook(surface)
     if detail is None and isinstance(surface, opnb.Sandbox):
         detail = Path(surface.command[0]).name
     return f"{type(surface).__name__} · {detail}" if detail else type(surface).__name__
-
-
-def _variable_for(value: object) -> str | None:
-    shell = get_ipython()
-    variables = shell.user_ns.copy() if shell else {}
-    return next((name for name, held in variables.items() if held is value and name[0] != "_"), None)

@@ -4,6 +4,7 @@ from opnb.core.errors import BadArgument
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.recorder import Recorder
+from opnb.widgets.capture import Written
 from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.transcript import Transcript
@@ -17,6 +18,7 @@ class Recording(Panel):
         self._driving = driving
         self._transcript = transcript
         self._recorder: Recorder | None = None
+        self._labels: set[str] = set()
         link.share("recording", lambda: self._recorder.count if self._recorder else None, poll=True)
         # Steering's lane, so that a recording holds exactly the input between the two presses.
         link.on("record.start", self._start, lane="steering")
@@ -30,6 +32,7 @@ class Recording(Panel):
     def _start(self, _: Request) -> None:
         if self._recorder is None:
             self._driving.set_manual(True)
+            self._labels = set(self.bot.map)
             recorder = Recorder(self.bot)
             recorder.start()
             self._recorder = recorder
@@ -44,4 +47,7 @@ class Recording(Panel):
                 raise BadArgument("Nothing was recorded. Press Record, then click or type in the picture.")
             self.macro = macro
             self.link.refresh("map")
-            self._transcript.add(self.macro.to_python())
+            cut = [Written.of(label).code for label in self.bot.map if label not in self._labels]
+            notes = [f"# Cut into the map: {', '.join(cut)}"] if cut else []
+            notes.append(f"# To play it: {self._transcript.bot_name}.run({macro.name})")
+            self._transcript.add(macro.to_python() + "\n".join(notes))

@@ -9,8 +9,9 @@ const TOKENS = /("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|\b\d+(?:\.\d+)?\b)/
 /**
  * @param {string} source
  * @param {import("@anywidget/types").AnyModel} model
+ * @param {() => void} [onInserted]
  */
-export function codeBlock(source, model) {
+export function codeBlock(source, model, onInserted) {
   const code = h("pre", { tabindex: 0 }, ...source.split(TOKENS).map(highlight));
   const said = h("span", { class: "opnb-muted", role: "status" });
   const copy = async () => {
@@ -29,6 +30,7 @@ export function codeBlock(source, model) {
     const own = code.closest(".jp-Cell")?.getAttribute("data-windowed-list-index");
     notebook?.insertCell(own ? Number(own) + 1 : notebook.cells.length, { cell_type: "code", source });
     said.textContent = "Added below";
+    onInserted?.();
   };
   const actions = h(
     "div",

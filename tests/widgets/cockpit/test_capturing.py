@@ -1,11 +1,13 @@
 import gc
 import unicodedata
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import opnb
+from opnb.widgets import capture
 from tests.support.fake_view import FakeView, Refused
 
 ICON = np.random.default_rng(1).integers(60, 256, (16, 16, 3), np.uint8)
@@ -38,6 +40,21 @@ def test_a_sprite_is_cut_from_the_frozen_frame_and_outlined_on_the_live_one(cock
     view.shared("outlines", lambda outlines: boxes(outlines) == [[5, 5, 16, 16]])
     view.request("outlines.show", label=label, shown=False)
     view.shared("outlines", lambda outlines: not boxes(outlines))
+
+
+def test_a_line_names_only_what_the_notebook_has(cockpit, view, surface, monkeypatch):
+    variables = {"opnb": opnb, "_oh": (outputs := {3: cockpit}), "Out": outputs}
+    monkeypatch.setattr(capture, "get_ipython", lambda: SimpleNamespace(user_ns=variables))
+    surface.paint(scene((30, 40)))
+    view.request("capture.freeze")
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    del cockpit.controller.map["gem"]
+    exec(cockpit.python, variables)
+    assert "gem" in cockpit.controller.map
+
+    outputs.clear()
+    view.request("capture.save", box=[30, 40, 16, 16], label="jewel")
+    assert cockpit.python.splitlines()[1].startswith("# No variable holds")
 
 
 def test_each_view_has_its_own_frozen_frame(cockpit, view, bot, surface):

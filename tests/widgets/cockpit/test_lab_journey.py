@@ -92,6 +92,7 @@ def test_the_macro_runs_after_nest_asyncio_and_a_recording_becomes_a_cell(lab):
     expect(view.python).to_contain_text('click("tree"')
     view.button("New cell").click()
     assert notebook.sources()[1] == notebook.value("cockpit.python")
+    expect(view.python).to_be_hidden()
     notebook.run(1)
     notebook.value("bot.run(cockpit.recorded).ok")
     notebook.until(f"{STATE}['logs'] >= 2")
