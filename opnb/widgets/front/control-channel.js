@@ -10,6 +10,9 @@
  * @property {Record<"connect" | "disconnect", (slot: () => void) => void>} disposed
  */
 
+/** Of a restart that another tab asked for, this page hears only the new kernel's "starting". */
+const ENDINGS = ["restarting", "autorestarting", "starting", "terminating", "dead"];
+
 /** `crypto.randomUUID` is missing from pages served over plain HTTP. */
 export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
@@ -25,7 +28,7 @@ export function controlChannel(model, onGone, signal) {
 
   /** @type {(_: unknown, status: string) => void} */
   const onStatus = (_, status) => {
-    if (["restarting", "autorestarting", "terminating", "dead"].includes(status)) onGone();
+    if (ENDINGS.includes(status)) onGone();
   };
   kernel.statusChanged.connect(onStatus);
   kernel.disposed.connect(onGone);

@@ -87,6 +87,7 @@ def test_two_views_a_reload_a_silent_kernel_and_a_restart(lab):
         kernel.resume()
     first.wait_for("Live")
 
+    # The server is shared, and its log has what was sent to kernels that other tests killed.
     strays = lab.server.log().count("UNKNOWN CONTROL MESSAGE")
     notebook.command("notebook:restart-kernel")
     notebook.page.get_by_role("button", name="Confirm Kernel Restart").click()
@@ -97,5 +98,4 @@ def test_two_views_a_reload_a_silent_kernel_and_a_restart(lab):
     notebook.start(0)
     first.wait_for("Live")
     second.wait_for("Signal lost")
-    # A message may be on its way as the kernel restarts, but the old views must not keep sending.
-    assert lab.server.log().count("UNKNOWN CONTROL MESSAGE") - strays <= 6
+    assert lab.server.log().count("UNKNOWN CONTROL MESSAGE") == strays
