@@ -28,6 +28,8 @@ export class Link {
   #asked = new Map();
   /** @type {[object, ArrayBuffer[]][] | null} What was sent before a route was found. */
   #early = [];
+  /** @type {Map<number, object>} The requests that are sent until they are answered. */
+  #insisted = new Map();
   #fast = false;
   #lastId = 0;
   #serial = 0;
@@ -77,7 +79,18 @@ export class Link {
   }
 
   /**
-   * The same, for a handler that returns a `Reply`.
+   * The same, for what must arrive and is harmless to repeat: a connection that drops loses what it carried.
+   * @param {string} kind
+   */
+  insist(kind) {
+    const answer = this.request(kind);
+    const id = this.#lastId;
+    this.#insisted.set(id, { kind, data: {}, id });
+    return answer.finally(() => this.#insisted.delete(id));
+  }
+
+  /**
+   * Like `request`, for a handler that returns a `Reply`.
    * @param {string} kind
    * @param {object} [data]
    * @param {ArrayBuffer[]} [buffers]
@@ -142,7 +155,7 @@ export class Link {
       if (this.#control && this.#silentPings === 2) this.#transmit({ kind: "ping" }, [], false);
       if (this.#control) this.#transmit({ kind: "join" }, [], true);
     } else if (this.#fast || this.connection === "open") {
-      this.#transmit({ kind: "ping" }, [], this.#fast);
+      for (const message of [{ kind: "ping" }, ...this.#insisted.values()]) this.#post(message, []);
     } else if (this.#silentPings % 10 === 0) {
       this.#transmit({ kind: "ping" }, [], false);
     }
@@ -201,7 +214,10 @@ export class Link {
   }
 
   #abandon() {
-    for (const { reject } of this.#asked.values()) reject(new Error("The kernel's answer was lost."));
-    this.#asked.clear();
+    for (const [id, { reject }] of this.#asked) {
+      if (this.#insisted.has(id) && this.connection !== "gone") continue;
+      reject(new Error("The kernel's answer was lost."));
+      this.#asked.delete(id);
+    }
   }
 }

@@ -102,6 +102,13 @@ def test_keys_and_pastes_go_to_the_page_and_never_to_the_notebook(notebook, view
     notebook.until("not screen.held")
     keyboard.up("w")
 
+    # Shift goes down while the picture does not have the keyboard.
+    keyboard.down("Shift")
+    view.click(300, 20)
+    keyboard.up("Shift")
+    assert seen(notebook, "mouseup", "shiftKey", count=2) == [(False,), (True,)]
+    notebook.until("not screen.held")
+
 
 def test_tabs_address_history_and_zoom(notebook, view):
     tabs, address = view.root.locator(".opnb-tab"), view.root.get_by_label("Address")
@@ -181,12 +188,14 @@ def test_pause_step_and_take_over(notebook, view):
     view.wait_for("Running")
 
 
-def test_stop_stays_in_sight_and_the_feed_rests_when_scrolled_away(notebook, view):
-    notebook.value(START)
-    view.wait_for("Running")
+def test_scrolled_away_the_feed_rests_until_a_run_floats_it_with_stop(notebook, view):
     notebook.cell(2).evaluate("cell => cell.scrollIntoView({block: 'end'})")
     expect(view.picture).not_to_be_in_viewport()
     notebook.until("'views=0' in repr(cockpit.feed)")
+    notebook.value(START)
+    peek = notebook.page.get_by_role("button", name="Go to the cockpit")
+    expect(peek).to_be_in_viewport()
+    notebook.until("'views=1' in repr(cockpit.feed)")
     stop = notebook.page.get_by_role("button", name="STOP")
     expect(stop).to_be_in_viewport()
     box = stop.bounding_box()
@@ -195,6 +204,7 @@ def test_stop_stays_in_sight_and_the_feed_rests_when_scrolled_away(notebook, vie
 
     # A person can still steer.
     view.show()
+    expect(view.picture.get_by_role("img", name="Live feed")).to_be_visible()
     view.wait_for("Stopped")
     expect(view.button("MAN")).to_have_attribute("aria-pressed", "true")
     view.click(333, 33)

@@ -1,16 +1,17 @@
 // Who has the controls: the status, the MAN/AUTO switch, STOP, and the bot's cursor.
 
 import { button, h, icon } from "../../front/dom.js";
+import { keepInSight, LINGER_MS } from "./dock.js";
 import { place } from "./stage.js";
 
 /** @typedef {import("./shell.js").Shell} Shell */
 
-const LINGER_MS = 2500;
-
 const NOTES = {
   waiting:
     "This front end holds the controls until the running cell ends. To end it now, interrupt the kernel.",
-  lost: "The kernel is not answering. The picture is old, and controls may not arrive.",
+  lost:
+    "The kernel is not answering. The picture is old, and controls may not arrive. " +
+    "If this lasts, choose Kernel > Reconnect to Kernel.",
   gone: "The kernel has restarted or ended. Run this cell again.",
 };
 
@@ -26,7 +27,7 @@ export function driving(shell) {
   let unconfirmed = 0;
   const stop = async () => {
     unconfirmed++;
-    const received = shell.ask("drive.stop");
+    const received = link.insist("drive.stop").catch((error) => shell.toast(error.message, "warning"));
     show();
     await received;
     unconfirmed--;
@@ -76,53 +77,6 @@ export function driving(shell) {
   stage.el.append(note);
   keepInSight(shell, h("div", { class: "opnb-row opnb-dock" }, resume, stopButton));
   cursor(shell);
-}
-
-/**
- * While the bot acts and the header is scrolled away, the same STOP button floats over the notebook.
- * @param {Shell} shell
- * @param {HTMLElement} dock
- */
-function keepInSight({ link, safety }, dock) {
-  const name = h("span", { class: "opnb-dock-name" });
-  let inSight = true;
-  let lingering = 0;
-  const update = () => {
-    const { drive, connection } = link.state;
-    const floats = !inSight && connection !== "gone" && Boolean(drive?.run || drive?.agent || lingering);
-    const waits = link.state.approval || link.state.handoff != null;
-    name.textContent = drive?.stopped
-      ? "Stopped"
-      : waits
-        ? "The agent needs you"
-        : (drive?.run?.name ?? "opnb");
-    if (floats === Boolean(dock.popover) || !dock.isConnected) return;
-    dock.style.setProperty("--stacked", String(document.querySelectorAll(".opnb-dock[popover]").length));
-    dock.popover = floats ? "manual" : null;
-    if (floats) dock.showPopover();
-  };
-  const linger = () => {
-    clearTimeout(lingering);
-    lingering = setTimeout(() => {
-      lingering = 0;
-      update();
-    }, LINGER_MS);
-    update();
-  };
-  const sight = new IntersectionObserver(
-    (entries) => {
-      inSight = (entries.at(-1)?.intersectionRatio ?? 1) > 0.6;
-      update();
-    },
-    { threshold: [0, 0.6, 1] },
-  );
-  sight.observe(safety);
-  link.signal.addEventListener("abort", () => sight.disconnect());
-  link.watch("drive", () => (dock.popover ? linger() : update()));
-  for (const key of ["connection", "approval", "handoff"]) link.watch(key, update);
-  link.on("drive.acted", linger);
-  dock.prepend(name);
-  safety.append(dock);
 }
 
 /** @param {Shell} shell */

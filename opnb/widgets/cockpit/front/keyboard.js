@@ -4,6 +4,7 @@
 import { button, h } from "../../front/dom.js";
 
 const COMPOSING = ["Dead", "Process", "Unidentified", "AltGraph"];
+const MODIFIERS = ["Control", "Alt", "Shift", "Meta"];
 const APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
 /**
@@ -19,7 +20,7 @@ export function keyboard(shell, send, steers) {
     autocomplete: "off",
     spellcheck: "false",
   });
-  /** @type {Map<string, object>} */
+  /** @type {Map<string, { key: string }>} Each held key's release, by its code or else its name. */
   const held = new Map();
   /** After a copy on the surface, a paste means its clipboard and not this computer's. */
   let copiedThere = false;
@@ -34,6 +35,23 @@ export function keyboard(shell, send, steers) {
     if (!text || !steers()) return;
     releaseAll();
     send({ type: "text", text });
+  };
+
+  /** @param {string} key @param {string} code @param {string} id */
+  const press = (key, code, id) => {
+    const release = { type: "key", key, code, apple: APPLE, down: false };
+    held.set(id, release);
+    send({ ...release, down: true });
+  };
+  /** A modifier that went down before the click gave the focus still belongs to that click.
+   * @param {PointerEvent} event
+   */
+  const focusBy = (event) => {
+    area.focus({ preventScroll: true });
+    const known = [...held.values()].map(({ key }) => key);
+    for (const key of MODIFIERS) {
+      if (event.getModifierState(key) && !known.includes(key)) press(key, `${key}Left`, key);
+    }
   };
 
   area.addEventListener("keydown", (event) => {
@@ -51,17 +69,16 @@ export function keyboard(shell, send, steers) {
       // These modifiers chose the character, and would make it a shortcut on the surface.
       type(key);
     } else {
-      const press = { type: "key", key, code, apple: APPLE };
-      held.set(code || key, { ...press, down: false });
-      send({ ...press, down: true });
+      press(key, code, code || key);
     }
   });
   area.addEventListener("keyup", (event) => {
-    const release = held.get(event.code || event.key);
+    const id = held.has(event.code) ? event.code : event.key;
+    const release = held.get(id);
     event.stopPropagation();
     // macOS reports no release of a key that was let go while Command was down.
     if (event.key === "Meta") releaseAll();
-    else if (release && held.delete(event.code || event.key)) send(release);
+    else if (release && held.delete(id)) send(release);
   });
   area.addEventListener("paste", (event) => {
     event.preventDefault();
@@ -82,5 +99,5 @@ export function keyboard(shell, send, steers) {
   shell.footer.append(
     button("Show keyboard", () => area.focus(), { icon: "keyboard", kind: "opnb-touch-only" }),
   );
-  return area;
+  return { area, focusBy };
 }

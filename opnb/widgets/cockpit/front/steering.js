@@ -48,7 +48,7 @@ export function steering(shell) {
   // Input that would arrive late, on a screen that has moved on, is not sent at all.
   const steers = () => link.connection === "open" && link.state.drive?.manual && !link.state.feed?.problem;
   const hint = h("span", { class: "opnb-hint" });
-  const keys = keyboard(shell, send, steers);
+  const { area: keys, focusBy } = keyboard(shell, send, steers);
   /** @type {Set<number>} */
   const fingers = new Set();
   let held = 0;
@@ -91,7 +91,7 @@ export function steering(shell) {
   function onPointer(event) {
     if (event.type === "pointerdown" && steers()) {
       live.setPointerCapture(event.pointerId);
-      if (event.pointerType !== "touch") keys.focus({ preventScroll: true });
+      if (event.pointerType !== "touch") focusBy(event);
     }
     if (steers() || held || fingers.size) (event.pointerType === "touch" ? onTouch : onMouse)(event);
     else if (event.type === "pointerup" && link.state.drive?.manual === false) {
