@@ -1,5 +1,6 @@
 """Saved tasks: listing, saving, scheduling, running and deleting them."""
 
+import textwrap
 from typing import Any
 
 from opnb import tasks
@@ -50,8 +51,8 @@ class Tasks(Panel):
         self._offered[request.view] = macros = self._macros_at_hand()
         prompt, agent = request["prompt"] or self._chat.last_prompt, self._chat.agent
         return {
-            "name": "",
-            "where": "It runs on this screen, with this map.",
+            "name": _name_for(prompt, macros),
+            "where": "It starts from this page or program, with this map.",
             "job": "prompt" if prompt else next(iter(macros), "prompt"),
             "jobs": {"prompt": "A prompt for an agent"} | {label: label for label in macros},
             "prompt": prompt,
@@ -129,6 +130,12 @@ def _listed(task: Task) -> object:
     }
 
 
+def _name_for(prompt: str, macros: dict[str, Macro]) -> str:
+    if prompt:
+        return textwrap.shorten(prompt, 40, placeholder="…")
+    return next((macro.name or "" for macro in macros.values()), "")
+
+
 def _job_in_words(task: Task) -> str:
     name = getattr(task.job, "name", None)
     return f"The {task.kind} “{name}”" if name else f"A {task.kind}"
@@ -136,7 +143,7 @@ def _job_in_words(task: Task) -> str:
 
 def _setting_in_words(task: Task) -> str:
     place = task.url or " ".join(task.sandbox) or ("the real desktop" if task.desktop else "a blank page")
-    return f"It runs on {place}{f', with {task.driver}' if task.driver else ''}."
+    return f"It runs on {place}{f', with the {task.driver} driver' if task.driver else ''}."
 
 
 def _as_text(default: object) -> str:

@@ -47,11 +47,22 @@ export function asks(shell) {
     if (await shell.ask("asks.finish_up", { note: note.value })) note.value = "";
     link.announce("trace.follow");
   };
-  const take = () => {
+  const begin = () => {
     link.send("drive.mode", { manual: true });
     stage.release();
     stage.live.querySelector("textarea")?.focus();
   };
+  const take = button("Take control", begin, {
+    kind: "opnb-primary",
+    title: "Give the picture your keyboard",
+  });
+  const done = button("Finish up", finish);
+  /** @param {boolean} taken The card leads with whichever step comes next. */
+  const lead = (taken) => {
+    take.hidden = taken;
+    done.classList.toggle("opnb-primary", taken);
+  };
+  stage.live.addEventListener("focusin", () => lead(true));
   note.onkeydown = (event) => (event.key === "Enter" && !event.isComposing ? finish() : undefined);
   const handoff = h(
     "div",
@@ -60,17 +71,13 @@ export function asks(shell) {
     reason,
     h("small", { class: "opnb-muted" }, "The agent sees nothing until you finish up."),
     note,
-    h(
-      "div",
-      { class: "opnb-row opnb-end" },
-      button("Take control", take, { title: "Give the picture your keyboard" }),
-      button("Finish up", finish, { kind: "opnb-primary" }),
-    ),
+    h("div", { class: "opnb-row opnb-end" }, take, done),
   );
   link.watch("handoff", (why) => {
     handoff.hidden = why === null;
     reason.textContent = why;
     reason.hidden = !why;
+    lead(!why);
   });
   stage.live.append(target);
   shell.desk.append(approval, handoff);

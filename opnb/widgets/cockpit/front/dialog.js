@@ -51,5 +51,7 @@ export function dialog(shell, title, content, verb, accept) {
   shell.body.querySelector(".opnb-dialog")?.remove();
   putAside(true);
   shell.body.append(cover);
-  /** @type {HTMLElement} */ (form.querySelector("input, button")).focus();
+  const first = /** @type {HTMLElement} */ (form.querySelector("input, button"));
+  first.focus();
+  if (first instanceof HTMLInputElement) first.select();
 }

@@ -86,21 +86,15 @@ export function tasks(shell) {
 }
 
 /** @param {Shell} shell @param {Task} task */
-function run(shell, { id, name, variables }) {
+function run(shell, { id, name, summary, variables }) {
   const inputs = Object.entries(variables).map(([name, value]) => input({ name, value, required: true }));
   const start = async () => {
     const values = Object.fromEntries(inputs.map(({ name, value }) => [name, value]));
     await shell.link.request("tasks.run", { id, variables: values });
     shell.link.announce("trace.follow");
   };
-  if (inputs.length)
-    dialog(
-      shell,
-      name,
-      inputs.map((each) => field(each.name, each)),
-      "Run",
-      start,
-    );
+  const content = [h("p", { class: "opnb-muted" }, summary), ...inputs.map((each) => field(each.name, each))];
+  if (inputs.length) dialog(shell, name, content, "Run", start);
   else start().catch((error) => shell.toast(error.message, "warning"));
 }
 
