@@ -30,7 +30,7 @@ class Checked(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class CheckReport:
-    """True if every pinned frame passed, so `assert map.check()` is a test."""
+    """True if something is pinned and all of it passed, so `assert map.check()` is a test."""
 
     results: tuple[Checked, ...]
 
@@ -40,7 +40,7 @@ class CheckReport:
 
     @property
     def ok(self) -> bool:
-        return not self.failures
+        return bool(self.results) and not self.failures
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -52,7 +52,7 @@ class CheckReport:
 
     def _summary(self) -> str:
         if not self.results:
-            return "no frames are pinned"
+            return "nothing was checked: pin a frame first, with map.pin(frame, name)"
         failed = "".join(f"; {r.label!r} on {r.frame!r} {r.problem}" for r in self.failures[:3])
         return f"{len(self.results) - len(self.failures)} of {len(self.results)} passed{failed}"
 

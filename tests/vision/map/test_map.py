@@ -154,8 +154,16 @@ def test_check_reports_what_a_change_broke():
     assert problems.keys() == {"coin", "status"}
     assert problems["coin"].startswith("is missing at (20")
     assert "wrongly matches at" in problems["coin"]
-    made.unpin("one coin")
+    made.pin("one coin")
     assert made.check()
+
+
+def test_a_check_of_nothing_is_no_pass():
+    made = calibrated("game")
+    made.pin("start")
+    made.unpin("start")
+    assert not made.check()
+    assert "pin a frame first" in repr(made.check())
 
 
 def test_expectations_can_be_stated():
