@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from opnb.core.geometry import Point
 from opnb.vision.grid.grid import MAX_CELLS, Grid
-from opnb.vision.grid.rulings import Ruling, refined, rulings_near
+from opnb.vision.grid.rulings import Ruling, refined, rulings_near, squared
 from opnb.vision.grid.sides import Sides
 from opnb.vision.grid.strokes import Strokes
 
@@ -59,8 +59,13 @@ def ruled_grid(upright: Strokes, level: Strokes, point: Point, least_pitch: floa
     for rough in ranked(
         rulings_near(upright, *point, least_pitch), rulings_near(level, point.y, point.x, least_pitch)
     )[:_SHORTLIST]:
-        across = refined(rough.across, upright.coverage(rough.top, rough.bottom), rough.left, rough.cols)
-        down = refined(rough.down, level.coverage(rough.left, rough.right), rough.top, rough.rows)
+        xs, ys = upright.coverage(rough.top, rough.bottom), level.coverage(rough.left, rough.right)
+        across = refined(rough.across, xs, rough.left, rough.cols)
+        down = refined(rough.down, ys, rough.top, rough.rows)
+        if rough.down.pitch > 1.02 * rough.across.pitch:
+            down += squared(rough.across, ys, rough.top, rough.bottom - rough.top)
+        elif rough.across.pitch > 1.02 * rough.down.pitch:
+            across += squared(rough.down, xs, rough.left, rough.right - rough.left)
         fine = [c for c in ranked(across, down) if c.convincing and c.score >= 0.9 * rough.score]
         finalists += fine or [rough] * rough.convincing
     if not finalists:
@@ -82,12 +87,13 @@ def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point:
     tops, bottoms = _sides(level, down, ys, across, xs)
     sides = Sides(*_sides(upright, across, xs, down, ys), tops.T, bottoms.T)
     block = sides.extent(row, col)
-    sides = sides.within(block)
+    whole, sides = sides, sides.within(block)
     rows, cols = sides.left.shape
     if not 4 <= rows * cols <= MAX_CELLS:
         return None
     top, left = block[0].start, block[1].start
     convincing = sides.convincing(across.pitch, down.pitch) and sides.drawn_round(row - top, col - left)
+    convincing = convincing and not whole.striped(block)
     return _Candidate(across, down, xs[left], ys[top], rows, cols, sides.score, sides.rim, convincing)
 
 

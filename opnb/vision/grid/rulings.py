@@ -87,6 +87,11 @@ def refined(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> 
     return _folded(profile, start, pitch, cells) if pitch >= LEAST_PITCH - 1 else []
 
 
+def squared(other: Ruling, profile: NDArray[Any], start: float, length: float) -> list[Ruling]:
+    """The ruling with the other axis's pitch. Heavy lines among light ones can hide it from a search."""
+    return _folded(profile, start, other.pitch, max(1, round(length / other.pitch)))
+
+
 def _tolerance(pitch: float) -> float:
     return min(max(0.045 * pitch, 1.05), 4)
 

@@ -58,6 +58,19 @@ class Sides:
         )
         return self._even and framed and dividers >= 0.6 + 0.065 * doubts
 
+    def striped(self, block: Block) -> bool:
+        """Whether the block is a stretch of stripes that a few chance lines cross. Stripes go on."""
+        for lines, (along, across) in (self._dividers[0], block), (self._dividers[1], block[::-1]):
+            if along.stop - along.start < 4:
+                inner = slice(across.start, across.stop - 1)
+                longer = (lines[max(at, 0) : at + 1, inner] for at in (along.start - 1, along.stop))
+                further = (
+                    lines[along, max(at, 0) : max(at + 1, 0)] for at in (across.start - 2, across.stop)
+                )
+                if any(beyond.size > 1 and beyond.min() >= 0.7 for beyond in (*longer, *further)):
+                    return True
+        return False
+
     def drawn_round(self, row: int, col: int) -> bool:
         """A patterned backdrop also spans whatever lies on top of it, but is not drawn there."""
         return bool(self._drawn[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2].mean() >= 0.25)

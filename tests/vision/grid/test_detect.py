@@ -28,6 +28,23 @@ def test_generated_boards(full, style):
         assert made.holds(Grid.detect(made.frame, near=made.point(random.Random(seed)))), seed
 
 
+def test_heavy_lines_among_light_ones_do_not_hide_the_pitch():
+    made = board("sudoku", 113)
+    assert made.holds(Grid.detect(made.frame, near=(45, 448)))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_stripes_that_cross_the_edges_of_panels_are_no_grid(turned):
+    image = Image.new("RGB", (360, 240), "white")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((20, 110, 152, 200), fill="wheat", outline="black")
+    draw.rectangle((46, 124, 176, 220), fill="tan", outline="black")
+    for x in range(50, 300, 20):
+        draw.rectangle((x, 80, x + 1, 142), fill="green")
+    with pytest.raises(GridNotFound):
+        Grid.detect(Frame(image.transpose(Image.Transpose.TRANSPOSE) if turned else image), near=(116, 116))
+
+
 @pytest.mark.parametrize("style", BLANKS)
 def test_a_frame_with_no_grid_raises(full, style):
     for seed in range(10 if full else 2):
