@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 
-_FEATURE_PIXELS = 1_000_000
+_FEATURE_PIXELS = 500_000
 _FEATURES = 2000
 _LEAST_AGREEING = 8
 _MODELS = 3
@@ -55,6 +55,7 @@ class Outlines:
     def __init__(self, frame: Frame) -> None:
         self._shrink = min(1, math.sqrt(_EDGE_PIXELS / frame.box.area))
         self._directions = _directions(_resized(frame.pixels, self._shrink))
+        self._spectra: dict[tuple[int, ...], list[NDArray[Any]]] = {}
 
     def seek(self, earlier: Frame, box: Box, factor: float) -> "Likeness | None":
         """How well `box` of an earlier frame, `factor` times as large, agrees with each place in this one.
@@ -73,12 +74,25 @@ class Outlines:
         else:
             return None
         rim_y, rim_x = (side // 2 + 1 for side in template.shape[:2])
-        padded = cv2.copyMakeBorder(self._directions, rim_y, rim_y, rim_x, rim_x, cv2.BORDER_CONSTANT)
-        scores = cv2.matchTemplate(padded, template, cv2.TM_CCORR) / (across + down)
+        scores = self._correlated(template, (rim_y, rim_x)) / (across + down)
         corner = (
             np.array([box.x - patch.x, box.y - patch.y]) * factor - np.array([rim_x, rim_y]) / self._shrink
         )
         return Likeness(scores, corner, self._shrink)
+
+    def _correlated(self, template: NDArray[Any], rims: tuple[int, int]) -> NDArray[Any]:
+        """From `rims` before the frame to as far beyond it. The frame's transforms serve every box."""
+        sides = self._directions.shape[:2]
+        shape = tuple(
+            cv2.getOptimalDFTSize(max(side + max(rim, side // 4) + 3, 2 * rim))
+            for side, rim in zip(sides, rims, strict=True)
+        )
+        if shape not in self._spectra:
+            self._spectra[shape] = _spectra(self._directions, shape)
+        pairs = zip(self._spectra[shape], _spectra(template, shape), strict=True)
+        across, down = (cv2.mulSpectrums(frame, box, 0, conjB=True) for frame, box in pairs)
+        scores = cv2.idft(across + down, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)
+        return np.roll(scores, rims, axis=(0, 1))[: sides[0] + 2, : sides[1] + 2]
 
 
 class Likeness:
@@ -102,6 +116,12 @@ def _directions(pixels: NDArray[Any]) -> NDArray[np.float32]:
     strength = cv2.magnitude(across, down)
     weight = (strength > _EDGE_STRENGTH) / np.maximum(strength, 1)
     return np.dstack([across * weight, down * weight]).astype(np.float32)
+
+
+def _spectra(planes: NDArray[Any], shape: tuple[int, ...]) -> list[NDArray[Any]]:
+    height, width = planes.shape[:2]
+    padding = (0, shape[0] - height), (0, shape[1] - width)
+    return [cv2.dft(np.pad(plane, padding), nonzeroRows=height) for plane in cv2.split(planes)]
 
 
 def _resized(pixels: NDArray[Any], factor: float) -> NDArray[Any]:
