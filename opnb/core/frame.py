@@ -130,6 +130,20 @@ def checked_frame(frame: Frame) -> Frame:
     return frame
 
 
+def checked_array(image: object, maker: str) -> Pixels:
+    """An RGB or RGBA array, given to the class called `maker`."""
+    if not isinstance(image, np.ndarray):
+        raise BadArgument(
+            f"A {maker} is made from a PIL image or an RGB array, not {type(image).__name__}. "
+            f"To read a file, use {maker}.open(path)."
+        )
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
+        raise BadArgument(
+            f"An RGB(A) array is uint8, of shape (height, width, 3 or 4), not {image.dtype} {image.shape}."
+        )
+    return image
+
+
 def open_image(path: PathLike) -> Image.Image:
     """Decode an image file, refusing an oversized one before its pixels are read."""
     source = as_path(path)
@@ -171,14 +185,6 @@ def _rgb_copy(image: Image.Image | NDArray[Any]) -> Pixels:
             # Pillow clips 16-bit greys to white instead of scaling them.
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         return np.array(image.convert("RGB"))
-    if not isinstance(image, np.ndarray):
-        raise BadArgument(
-            f"A Frame is made from a PIL image or an RGB array, not {type(image).__name__}. "
-            "To read a file, use Frame.open(path)."
-        )
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
-        raise BadArgument(
-            f"An RGB array has dtype uint8 and shape (height, width, 3), not {image.dtype} {image.shape}."
-        )
+    image = checked_array(image, "Frame")
     _check_size(image.shape[1], image.shape[0])
     return np.array(image[..., :3], order="C")

@@ -44,8 +44,9 @@ def test_the_inventory_is_the_grid_on_the_screen(game, shot, samples):
     frame, slots = shot("frames/inventory"), truth(samples, "frames")["inventory.png"]["slots"]
     bag = game.grid("inventory", frame)
     logs = [index for index, slot in enumerate(slots) if slot["name"] == "Logs"]
-    table = bag.read(frame, opnb.Sprite.cut(frame, bag.cell(*divmod(logs[-1], 5))))
-    assert [index for index, held in enumerate(table.to_numpy().flat) if held] == logs
+    for slot in logs:
+        table = bag.read(frame, opnb.Sprite.cut(frame, bag.cell(*divmod(slot, 5))))
+        assert [index for index, held in enumerate(table.to_numpy().flat) if held] == logs, slot
 
 
 @pytest.mark.parametrize("kind", ["hover", "chat"])

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Point
+from opnb.vision.sprite.correlation import color_distance, pattern_likeness
 from opnb.vision.sprite.images import Floats, resize
 from opnb.vision.sprite.search import Hit, Search
 from opnb.vision.sprite.template import Template
@@ -50,26 +50,6 @@ def _sharpened(template: Template, pixels: Pixels, spot: Point, reach: int) -> P
     likeness = pattern_likeness(scene, image, template.mask.astype(np.float32))
     y, x = divmod(int(likeness.argmax()), likeness.shape[1])
     return Point(left + x, top + y)
-
-
-def color_distance(scene: Floats, image: Floats, weight: Floats) -> Floats:
-    """The weighted sum of squared differences at each position, less a constant."""
-    energy = _correlate(np.einsum("ijk,ijk->ij", scene, scene), weight)
-    return np.asarray(energy - 2 * _correlate(scene, image * weight[..., None]))
-
-
-def pattern_likeness(scene: Floats, image: Floats, weight: Floats) -> Floats:
-    """The weighted correlation of grey images at each position. It is near 0 where either is flat."""
-    weight = weight / weight.sum()
-    pattern = image - (image * weight).sum()
-    variance = np.maximum(_correlate(scene * scene, weight) - _correlate(scene, weight) ** 2, 0)
-    return np.asarray(
-        _correlate(scene, pattern * weight) / np.sqrt((variance + 1) * ((pattern**2 * weight).sum() + 1))
-    )
-
-
-def _correlate(scene: Floats, kernel: Floats) -> Floats:
-    return cv2.matchTemplate(scene, kernel, cv2.TM_CCORR)
 
 
 def _strike(costs: Floats, at: Point, reach: Point) -> None:

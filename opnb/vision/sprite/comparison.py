@@ -21,6 +21,7 @@ from opnb.vision.blobs import grow
 from opnb.vision.sprite.bleed import Bleed
 from opnb.vision.sprite.images import Floats, resize, to_ycc
 from opnb.vision.sprite.outline import Outline
+from opnb.vision.sprite.redrawn import Redrawn
 from opnb.vision.sprite.template import Template
 
 DEFAULT_THRESHOLD = 0.8
@@ -38,8 +39,6 @@ _FAINT_HUE = 5
 _LEAST_EVIDENCE = 64
 _LEAST_STEP = 16
 _MOST_BLENDED = 0.6
-_DRIFT_REACH = 1.8
-_MOST_DRIFT = 1.5
 # The error allowed at an edge, as a share of its height in each channel: always, and at most on top of that.
 _EDGE_LOSS = np.array([[0.04, 0.06, 0.06], [0.2, 0.6, 0.6]], np.float32)[..., None]
 _RESCALED_EDGE_LOSS = np.array([[0.1, 0.08, 0.08], [0.15, 0.4, 0.4]], np.float32)[..., None]
@@ -111,6 +110,7 @@ class Comparison:
         strength = self._edges.max(axis=0)
         self._busy = np.flatnonzero(strength >= 0.3 * strength.max())
         self._prepare_fit(cover, pattern)
+        self._redrawn = Redrawn(self.ycc[..., 0].copy(), template.grain) if template.rescaled else None
 
     def score(self, pixels: Pixels, x: int, y: int, exact: bool = False) -> float:
         """From 0 to 1. `exact` says that the patch is known to equal the template."""
@@ -126,19 +126,24 @@ class Comparison:
         )
         lossy *= min(1, self.template.area / _LEAST_EVIDENCE)
         ground = self._bleed.ground_beside(pixels, x, y)
-        smooth = self._smooth(difference - lossy * self._bleed.part_of(difference, ground))
+        own = difference - lossy * self._bleed.part_of(difference, ground)
+        smooth = self._smooth(own)
         blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
         fading = -float(np.vdot(smooth[1:], self._hues))
         fit = self._solver @ smooth.ravel()
         smooth -= (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(smooth.shape)
-        if self.template.rescaled:
-            self._absorb_drift(smooth[0])
         residue = np.abs(smooth.reshape(3, -1).take(self._spots, axis=1))
 
         noise = np.minimum(_median(residue), _MOST_NOISE + self.template.veil / 4)
         loss = _median(residue.take(self._busy, axis=1) / self._edges.take(self._busy, axis=1))
         loss = self._least_loss + np.minimum(4 * loss, lossy * self._most_loss)
         excess = residue / (self._floor * (1 + lossy * self._lossy_floor) + 4 * noise + loss * self._edges)
+        if self._redrawn:
+            errors = self._redrawn.errors((own[..., 0] - fit[0]) * self._weight[..., 0])
+            error, expected = (plane.take(self._spots) for plane in errors)
+            excess[0] = error / (
+                self._floor[0] + 4 * min(_median(error[None]).item(), _MOST_NOISE) + expected
+            )
         worst = int(excess.argmax())
         row, column = divmod(int(self._spots[worst % len(self._spots)]), smooth.shape[2])
         faults = Faults(
@@ -183,16 +188,6 @@ class Comparison:
         normal = (trusted @ self._basis.T).astype(float)
         ridge = np.diag(1e-4 * np.diag(normal) + 1e-6)
         self._solver = (np.linalg.inv(normal + ridge) @ trusted).astype(np.float32)
-        self._drifts = down[0], across[0], blur[0]
-
-    def _absorb_drift(self, luma: Floats) -> None:
-        """Layout rounds differently at each scale, so a caption, each letter and a border slip separately."""
-        down, across, blur = self._drifts
-        # The slope midway between template and patch stays true over a whole pixel's slip.
-        down = down + cv2.Sobel(luma, -1, 0, 1, ksize=1, scale=0.25)
-        across = across + cv2.Sobel(luma, -1, 1, 0, ksize=1, scale=0.25)
-        for term in (down, across, blur):
-            luma -= np.clip(_nearby(term * luma) / (_nearby(term**2) + 4), -_MOST_DRIFT, _MOST_DRIFT) * term
 
     def _edge_strength(self, cover: Floats) -> Floats:
         """The range of each channel round each spot, which is what resampling and compression err by."""
@@ -218,10 +213,6 @@ class Comparison:
         for plane, side, out in zip(planes, (3, 5, 5), smooth, strict=True):
             cv2.GaussianBlur(plane, (side, side), 0, dst=out, borderType=cv2.BORDER_CONSTANT)
         return smooth
-
-
-def _nearby(plane: Floats) -> Floats:
-    return cv2.GaussianBlur(plane, (0, 0), _DRIFT_REACH, borderType=cv2.BORDER_CONSTANT)
 
 
 def _median(rows: Floats) -> Floats:

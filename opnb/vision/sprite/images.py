@@ -11,7 +11,7 @@ from PIL import Image
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
-from opnb.core.frame import Frame, Pixels
+from opnb.core.frame import Frame, Pixels, checked_array
 from opnb.core.geometry import Box, Point, PointLike
 
 Floats: TypeAlias = NDArray[Any]
@@ -30,15 +30,7 @@ def to_rgba(image: ImageLike) -> Pixels:
     if isinstance(image, Image.Image):
         check_size(*image.size)
         image = np.asarray(image.convert("RGBA")) if image.has_transparency_data else Frame(image).pixels
-    if not isinstance(image, np.ndarray):
-        raise BadArgument(
-            f"A Sprite is made from a Frame, a PIL image or an RGB(A) array, not {type(image).__name__}. "
-            "To read a file, use Sprite.open(path)."
-        )
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] not in (3, 4):
-        raise BadArgument(
-            f"An RGB(A) array is uint8, of shape (height, width, 3 or 4), not {image.dtype} {image.shape}."
-        )
+    image = checked_array(image, "Sprite")
     check_size(image.shape[1], image.shape[0])
     rgba = np.full((*image.shape[:2], 4), 255, np.uint8)
     rgba[..., : image.shape[2]] = image

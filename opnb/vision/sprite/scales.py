@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.vision.blobs import bounds
-from opnb.vision.sprite.closest import pattern_likeness
+from opnb.vision.sprite.correlation import pattern_likeness
 from opnb.vision.sprite.images import Floats, art_grid, resample, resize
 
 _LEAST_FACTOR, _MOST_FACTOR = 0.25, 4.0
@@ -15,6 +16,8 @@ _LEAST_SIDE = 6
 _COARSE_SIDE = 16
 _COARSE_STEP = 2 ** (1 / 8)
 _LEADS = 5
+_FINE_SIDE = 48
+_LEAST_LIKENESS = 0.55
 
 
 def expected_factors(image: Pixels, ratio: float) -> list[float]:
@@ -32,14 +35,17 @@ def expected_factors(image: Pixels, ratio: float) -> list[float]:
 def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
     """Sizes at which `pixels` shows the image's pattern, likeliest first, each with its close rivals."""
     image = image[bounds(image[..., 3] > 0).slices]
-    grey = pixels.astype(np.float32).mean(axis=2) - 128
+    grey = cv2.transform(pixels.astype(np.float32), np.full((1, 3), 1 / 3)) - 128
     side = min(image.shape[:2])
     steps = round(math.log(_MOST_FACTOR / _LEAST_FACTOR, _COARSE_STEP))
     leads = []
+    halved, halving = grey, 1.0
     for factor in np.geomspace(_LEAST_FACTOR, _MOST_FACTOR, steps + 1).tolist():
         if side * factor >= _LEAST_SIDE:
             reduction = min(1, _COARSE_SIDE / (side * factor))
-            likeness, x, y = _best_place(resize(grey, reduction), image, factor * reduction)
+            while reduction <= halving / 4:
+                halved, halving = resize(halved, 0.5), halving / 2
+            likeness, x, y = _best_place(resize(halved, reduction / halving), image, factor * reduction)
             # A few pixels resemble something by chance in any frame.
             leads.append(
                 (likeness - 1.5 / (side * factor), factor, round(x / reduction), round(y / reduction))
@@ -48,12 +54,23 @@ def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
         height, width = (round(length * factor) for length in image.shape[:2])
         pad = 4 + max(width, height) // 6
         near = grey[max(0, y - pad) : y + height + pad, max(0, x - pad) : x + width + pad]
-        finer = (factor * np.geomspace(1 / _COARSE_STEP, _COARSE_STEP, 25)).tolist()
-        best = max(finer, key=lambda each: _best_place(near, image, each)[0])
+        likeness, best = _best_factor(near, image, factor)
+        if likeness < _LEAST_LIKENESS:
+            continue
         # Zooms and display scales are simple fractions.
         simple = [round(best * parts) / parts for parts in (1, 2, 3, 4, 5, 10)]
         rivals = [each for each in simple if abs(each / best - 1) < 0.03]
         yield list(dict.fromkeys([*rivals, round(best, 3)]))
+
+
+def _best_factor(grey: Floats, image: Pixels, factor: float) -> tuple[float, float]:
+    """The best likeness within a coarse step of `factor`, and the factor that gives it."""
+    reduction = min(1, _FINE_SIDE / (min(image.shape[:2]) * factor))
+    grey = resize(grey, reduction)
+    for step, reach in (_COARSE_STEP ** (1 / 3), 3), (_COARSE_STEP ** (1 / 12), 2):
+        tried = [factor * step**power for power in range(-reach, reach + 1)]
+        likeness, factor = max((_best_place(grey, image, each * reduction)[0], each) for each in tried)
+    return likeness, factor
 
 
 def _best_place(grey: Floats, image: Pixels, factor: float) -> tuple[float, int, int]:

@@ -11,6 +11,7 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison, leeway_of
+from opnb.vision.sprite.correlation import troughs
 from opnb.vision.sprite.flat import flat_positions
 from opnb.vision.sprite.scene import Scene
 from opnb.vision.sprite.sieve import Sieve
@@ -19,6 +20,7 @@ from opnb.vision.sprite.thinning import Thinning
 
 _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 _SLIDE = 16
+_CROWD = 2000
 _MOST_SHARED = 0.3
 
 
@@ -68,7 +70,11 @@ class Search:
         if self.comparison.flat and self.template.mask.all():
             tolerance = (self.comparison.tint_limit + 2) * max(1, self._leeway)
             return (self.settle(pixels, x, y) for x, y in flat_positions(self.template, pixels, tolerance))
-        return self._verified(pixels, self._thinning.ranked(scene, self._sieve.positions(scene)))
+        positions = self._sieve.positions(scene)
+        if self._leeway > 1 and len(positions) > max(_CROWD, pixels[..., 0].size // 64):
+            # A low threshold rules out little, and scoring all that is left would take minutes.
+            positions = positions[troughs(self.template, pixels).take(positions)]
+        return self._verified(pixels, self._thinning.ranked(scene, positions))
 
     def _verified(self, pixels: Pixels, positions: list[int]) -> Iterator[Hit]:
         """Score the likeliest of each cluster of positions."""

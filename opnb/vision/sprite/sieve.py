@@ -120,6 +120,11 @@ def color_range(comparison: Comparison, cell: int, leeway: float) -> tuple[Float
     )
     either_way = (_NOISE / cell) ** 2 + (comparison.gain_limit * (means - comparison.mean)) ** 2 + rim**2
 
+    if template.rescaled:
+        # Letters drawn afresh are bolder or lighter, and the gaps between them change.
+        contrast = cv2.morphologyEx(comparison.ycc[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        either_way[..., 0] += (0.18 * mean_of(contrast)) ** 2
+
     def reach(extreme: Floats) -> Floats:
         """These errors are independent, so they add in squares."""
         errors = np.sqrt(either_way + (drift * (extreme - means)) ** 2)

@@ -11,6 +11,8 @@ from opnb.vision.sprite.background import DOUBTFUL
 
 _SAME_COLOR = 10
 _MOST_SLIP = 16
+_LEAST_CUT = 0.6
+_MOST_STRAY = 0.15
 
 
 def agreement(image: Pixels, frame: Frame, box: Box) -> Mask:
@@ -37,6 +39,40 @@ def agreement(image: Pixels, frame: Frame, box: Box) -> Mask:
     ]
     places.sort(key=lambda place: abs(place.x - guess.x) + abs(place.y - guess.y))
     return agrees(max(places, key=lambda place: float(np.vdot(votes, agrees(place)))))
+
+
+def stray_pieces(image: Pixels) -> list[Mask]:
+    """Small pieces of other colours than the object's that the box cuts, as it would cut scenery."""
+    shown = image[..., 3] == 255
+    quarter = [side // 4 for side in shown.shape]
+    middle = tuple(slice(margin, side - margin) for margin, side in zip(quarter, shown.shape, strict=True))
+    steps = image[..., :3] // 16
+    known = np.zeros((18, 18, 18), bool)
+    for red, green, blue in np.unique(steps[middle][shown[middle]], axis=0).tolist():
+        known[red : red + 3, green : green + 3, blue : blue + 3] = True
+    foreign = shown & ~known[tuple(np.moveaxis(steps + 1, -1, 0))]
+    # Its rim may be doubtful already.
+    _, numbers, stats, _ = cv2.connectedComponentsWithStats(
+        (grow(foreign) & (image[..., 3] > 0)).view(np.uint8)
+    )
+    edges = (numbers[0], 2), (numbers[-1], 2), (numbers[:, 0], 3), (numbers[:, -1], 3)
+    cut = {
+        number
+        for edge, length in edges
+        for number, contact in zip(*np.unique(edge[edge > 0], return_counts=True), strict=True)
+        if contact >= _LEAST_CUT * stats[number, length] and stats[number, 4] < _MOST_STRAY * shown.sum()
+    }
+    return [numbers == number for number in sorted(cut)]
+
+
+def lacks(image: Pixels, piece: Mask, frame: Frame, box: Box) -> bool:
+    """Whether the copy of `image` in `box` has bare ground in place of `piece`."""
+    beside = grow(piece, 3) & (image[..., 3] == 0)
+    if box.clip(frame.box) != box or not beside.any():
+        return False
+    pixels = frame.pixels[box.slices]
+    gaps = np.abs(pixels[piece] - np.median(pixels[beside], axis=0)).max(axis=1)
+    return bool(np.median(gaps) <= _SAME_COLOR)
 
 
 def refined_alpha(image: Pixels, agreed: Mask) -> Pixels:

@@ -14,12 +14,12 @@ from opnb.core.frame import Frame, Pixels, checked_frame, encode_png, open_image
 from opnb.core.geometry import Box, BoxLike, PointLike
 from opnb.vision.blobs import Mask
 from opnb.vision.finder import Finder, Matches, searched_box
-from opnb.vision.sprite.background import object_alpha
+from opnb.vision.sprite.background import DOUBTFUL, object_alpha
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
 from opnb.vision.sprite.seeker import Seeker
-from opnb.vision.sprite.sightings import agreement, refined_alpha
+from opnb.vision.sprite.sightings import agreement, lacks, refined_alpha, stray_pieces
 
 _NEAR_MISSES = 3
 _OUTLINE_REACH = 8
@@ -84,6 +84,7 @@ class Sprite(Finder):
         if background == "keep":
             return whole
         sprite = whole._with_image(np.dstack([first.pixels[box.slices], object_alpha(first, box)]), 0)
+        sprite = sprite._without_scenery(first)
         for other in frames[1:]:
             sprite = sprite.refined(other, box)
         # A shape that runs on beyond the box fails its own outline.
@@ -203,6 +204,17 @@ class Sprite(Finder):
     def resized(self, factor: float) -> Self:
         """For art that is drawn `factor` times as large at the same frame scale."""
         return self._with(*self.images, scale=self.scale / positive("factor", factor))
+
+    def _without_scenery(self, frame: Frame) -> Self:
+        """Less what the box cut off something else, where another copy in the frame is without it."""
+        sprite = self
+        for piece in stray_pieces(self.images[0]):
+            image = sprite.images[0].copy()
+            image[piece, 3] = DOUBTFUL
+            trimmed = sprite._with_image(image, 0)
+            if any(lacks(image, piece, frame, match.box) for match in trimmed.find(frame)):
+                sprite = trimmed
+        return sprite
 
     def _image(self, variant: int) -> Pixels:
         if not isinstance(variant, int) or not -len(self.images) <= variant < len(self.images):

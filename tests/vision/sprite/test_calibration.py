@@ -7,6 +7,7 @@ import pytest
 
 from opnb import BadArgument, Frame, Sprite
 from opnb.vision.sprite import find_scale
+from opnb.vision.sprite.comparison import Comparison
 from tests.support import scenes
 from tests.support.scenes import finds_exactly
 
@@ -70,6 +71,15 @@ def test_marked_examples_move_the_threshold_either_way():
     assert sprite.threshold == Sprite.DEFAULT_THRESHOLD
     with pytest.raises(BadArgument, match="No threshold separates"):
         sprite.tuned([(frame, far, True), (frame, near, False)])
+
+
+@pytest.mark.parametrize("ground", ["plain", "meadow"])
+def test_the_lowest_threshold_scores_few_places_and_loses_no_match(monkeypatch, ground):
+    frame, boxes = scene(TREE, TREE, ground=ground)
+    measure, places = Comparison.measure, []
+    monkeypatch.setattr(Comparison, "measure", lambda *place: places.append(place) or measure(*place))
+    assert finds_exactly(Sprite(TREE, threshold=0.05).find(frame)[:2], boxes)
+    assert len(places) < 8 * frame.box.area / boxes[0].area
 
 
 @pytest.mark.parametrize(("factor", "smooth"), [(0.6, True), (1.37, True), (3, False)])

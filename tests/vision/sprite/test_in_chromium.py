@@ -47,16 +47,24 @@ def test_grove_scenery(shots, kind, cut_at):
 
 
 def test_captions_that_are_hinted_differently_at_another_zoom():
-    captions = ["Save", "Delete", "Next", "Cancel", "Submit", "Send", "Open", "Back", "Play", "Edit"]
+    captions = ["Submit", "Sign in", "Continue shopping", "Play", "Level 6", "Level 8", "Level 9", "Slot E"]
+    styles = ["", "background: royalblue; color: white; border: 0; font: 14px sans-serif; padding: 8px 20px"]
     page = "".join(
-        f"<button style='margin: 6px; width: 100px; height: 28px'>{text}</button>" for text in captions
+        f"<button style='margin: 7px; {style}'>{text}</button>" for style in styles for text in captions
     )
-    with Browser(f"data:text/html,{page}", size=(800, 400)) as screen:
-        frame = screen.frame()
-        sprites = [Sprite.cut(frame, Box.of(box).pad(4)) for box in screen.evaluate(BOXES)]
-        screen.zoom = 2
-        frame, boxes = screen.frame(), [Box.of(box) for box in screen.evaluate(BOXES)]
-    assert all(finds_exactly(sprite.find(frame), [box]) for sprite, box in zip(sprites, boxes, strict=True))
+    shots = []
+    with Browser(f"data:text/html,{page}", size=(900, 500)) as screen:
+        for screen.zoom in (1, 1.25, 1.5, 2):
+            shots.append((screen.frame(), [Box.of(box) for box in screen.evaluate(BOXES)]))
+    (first, boxes), *zoomed = shots
+    sprites = [Sprite.cut(first, box.pad(4)) for box in boxes]
+    wrong = [
+        (text, frame.scale)
+        for frame, boxes in zoomed
+        for text, sprite, box in zip(captions * 2, sprites, boxes, strict=True)
+        if not finds_exactly(sprite.find(frame), [box])
+    ]
+    assert wrong == []
 
 
 @pytest.mark.parametrize("button", [0, 4])
