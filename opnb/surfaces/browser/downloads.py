@@ -17,6 +17,7 @@ from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError
 
 _MAX_NAME_BYTES = 200
+_ADVICE = "Check that there is free disk space, and try it again."
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -40,8 +41,12 @@ class Downloads:
             self.folder.mkdir(parents=True, exist_ok=True)
             path = _reserve(self.folder / safe_name(name))
         except OSError as error:
-            raise BadFile(self.folder, f"cannot be written ({error.strerror}).") from error
-        write_atomically(path, content)
+            raise BadFile(self.folder, f"cannot be written ({error.strerror}). {_ADVICE}") from error
+        try:
+            write_atomically(path, content)
+        except BadFile:
+            path.unlink()
+            raise
         self.saved = [*self.saved, path]
         self._events.emit(SurfaceChanged())
         return path
@@ -73,7 +78,7 @@ class Downloads:
             reason = (
                 error.message.partition(": ")[2] if isinstance(error, PlaywrightError) else error.strerror
             )
-            failure = f"The download of {name} into {self.folder} failed ({reason}). Try it again."
+            failure = f"The download of {name} into {self.folder} failed ({reason}). {_ADVICE}"
             self._unclaimed.put_nowait(PageError(failure))
             self._events.emit(Notice(kind="download", text=failure))
             if draft.exists():

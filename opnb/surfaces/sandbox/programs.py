@@ -143,8 +143,8 @@ class Supervisor:
                 program._end(_KILLED)
                 return program
             number = len(self._programs)
-            self._programs.append(program)
             (self._folder / f"{number}.sh").write_bytes(os.fsencode(f"exec {shlex.join(command)}\n"))
+            self._programs.append(program)
             for stream in program._output:
                 pipe = _pipe(self._folder / f"{number}.{stream}", os.O_RDONLY)
                 self._selector.register(pipe, selectors.EVENT_READ, (program, stream))

@@ -19,7 +19,7 @@ from opnb.surfaces.titles import by_title
 from opnb.surfaces.x11.capture import ScreenCapture
 from opnb.surfaces.x11.clipboard import Clipboard
 from opnb.surfaces.x11.devices import XDevices
-from opnb.surfaces.x11.tether import Tethered, require
+from opnb.surfaces.x11.tether import Tethered, require, using_scratch
 from opnb.surfaces.x11.windows import Window, await_manager, list_windows, titled_windows
 from opnb.surfaces.x11.xvfb import Xvfb
 
@@ -57,7 +57,7 @@ class Sandbox(NativeSurface):
         self.programs: list[Program] = []
         """Every program that was started here, the first one first."""
         self._windowless: set[psutil.Process] = set()
-        with ExitStack() as cleanup:
+        with using_scratch(), ExitStack() as cleanup:
             self._start(size, cleanup)
             self._cleanup = cleanup.pop_all()
         super().__init__()
@@ -80,7 +80,8 @@ class Sandbox(NativeSurface):
         """Start another program here. Waits until it shows a window, ends, or comes to rest without one."""
         words = parse_command(command)
         known, running = set(self.windows), self._processes()
-        program = self._supervisor.start(words)
+        with using_scratch():
+            program = self._supervisor.start(words)
         self.programs.append(program)
         self._await_start(program, known, running)
         return program

@@ -6,11 +6,12 @@ import signal
 import subprocess
 import tempfile
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from opnb.core.errors import NotInstalled
+from opnb.core.errors import NotInstalled, SurfaceError
+from opnb.core.files import is_disk_full
 
 _PATIENCE = 5.0
 _LOG_TAIL = 4000
@@ -38,6 +39,20 @@ def require(program: str, package: str) -> str:
     raise NotInstalled(
         f"{program} is not installed. Run `opnb setup`, or install your system's {package} package."
     )
+
+
+@contextmanager
+def using_scratch() -> Iterator[None]:
+    """Starting a program takes a few temporary files, for which a full disk has no room."""
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise SurfaceError(
+            f"Nothing could be started, as {tempfile.gettempdir()} cannot be written ({error.strerror}). "
+            "Free some space there, or set TMPDIR to another folder."
+        ) from error
 
 
 class Tethered:

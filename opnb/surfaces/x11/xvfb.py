@@ -1,5 +1,6 @@
 """A private X server whose screen is memory that this process shares."""
 
+import ctypes
 import mmap
 import os
 import secrets
@@ -19,13 +20,14 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.surfaces.bgrx import to_rgb
 from opnb.surfaces.x11.connection import COOKIE_SCHEME, Connection
-from opnb.surfaces.x11.tether import Tethered, require
+from opnb.surfaces.x11.tether import Tethered, require, using_scratch
 
 MAX_SIDE = 8192
 DISPLAY_NUMBERS = range(1000, 20_000)
 SOCKETS = Path("/tmp/.X11-unix")
 
 _START_PATIENCE = 60.0
+_MFD_CLOEXEC = 1
 _LOCAL, _WILD = 256, 65535
 
 
@@ -41,8 +43,8 @@ class Xvfb:
         self.size = _checked(size)
         program = require("Xvfb", "xvfb")
         self._cookie = secrets.token_bytes(16)
-        with ExitStack() as cleanup:
-            memory = os.memfd_create("opnb-screen")
+        with using_scratch(), ExitStack() as cleanup:
+            memory = _anonymous_file()
             cleanup.callback(os.close, memory)
             options = [] if shared_images else ["-extension", "MIT-SHM"]
             while not self._start(cleanup, program, options, memory):
@@ -139,6 +141,14 @@ def _unused_number() -> int:
         number = secrets.choice(DISPLAY_NUMBERS)
         if not os.path.lexists(SOCKETS / f"X{number}") and not os.path.lexists(f"/tmp/.X{number}-lock"):
             return number
+
+
+def _anonymous_file() -> int:
+    # conda's Python is built for a C library too old to give it os.memfd_create.
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"opnb-screen", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def _map_screen(memory: int) -> Pixels:

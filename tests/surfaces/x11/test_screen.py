@@ -41,6 +41,12 @@ def test_a_frame_holds_the_exact_pixels_and_is_reused_until_they_change(xvfb):
     assert not blank.pixels.any()
 
 
+def test_it_starts_on_a_python_without_memfd_create_such_as_condas(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with Xvfb((32, 20)) as server:
+        assert ScreenCapture(server).frame().size == (32, 20)
+
+
 def test_waiting_reads_nothing_while_still_and_wakes_on_drawing(xvfb, monkeypatch):
     reads, read = [], xvfb.read
     monkeypatch.setattr(xvfb, "read", lambda *arguments: reads.append(1) or read(*arguments))
