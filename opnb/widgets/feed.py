@@ -70,14 +70,15 @@ class Feed:
         while self._await_room():
             time.sleep(max(0, due - time.monotonic()))
             try:
-                sent = self._send_next()
+                surface = self._surface()
+                sent = self._send_next(surface)
             except Exception as error:
                 self._last = None
                 if self._problem is None or isinstance(error, Error):
                     self._report(explain(error))
                 time.sleep(_PATIENCE)
                 continue
-            self._report(None)
+            self._report(surface.trouble if surface else None)
             if sent:
                 # Lateness of up to one interval is made up, so that jitter does not lower the rate.
                 due = max(due + self._interval, time.monotonic())
@@ -97,8 +98,8 @@ class Feed:
     def _behind(self) -> list[str]:
         return [view for view, number in self._drawn.items() if self.sent - number >= WINDOW]
 
-    def _send_next(self) -> bool:
-        surface, last = self._surface(), self._last
+    def _send_next(self, surface: Surface | None) -> bool:
+        last = self._last
         if surface is None:
             time.sleep(_PATIENCE)
             return False

@@ -17,6 +17,7 @@ from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, redact
+from opnb.core.signal import Signal
 from opnb.core.stop import Cancel
 from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
@@ -26,7 +27,7 @@ from opnb.surfaces.browser.input import is_release
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
-from opnb.surfaces.browser.tab import PATIENCE, LiveTab, Tab
+from opnb.surfaces.browser.tab import PATIENCE, SILENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.inputs import Input
@@ -47,7 +48,7 @@ class Browser(Surface):
 
     `profile` is a folder that keeps logins. `cdp_url` attaches to a running Chrome, which `close` leaves
     running. `debug_port` lets other programs on this computer attach to this one, with no password.
-    `allow` lists the private origins that agents and plans may reach.
+    `allow` lists the private origins that agents and plans may reach. `webrtc` lets pages use UDP, unguarded.
 
     >>> screen = Browser("example.com")
     >>> screen.click(200, 140)
@@ -66,17 +67,20 @@ class Browser(Surface):
         allow: Iterable[str] = (),
         capture: options.Capture = "auto",
         downloads: PathLike = "downloads",
+        webrtc: bool = False,
     ) -> None:
         viewport, address = Viewport(size, scale), None if url is None else to_url(url)
         options.check_connection(cdp_url, profile, debug_port)
         capture = options.usable_capture(capture, headless=headless, attached=bool(cdp_url))
         self.origins = options.allowed_origins(allow)
         """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
+        self.commanded: Signal[tuple[str, Answer]] = Signal()
+        """A person is about to navigate or to reply to `prompt`: the method's name, and any answer."""
         self._person = threading.local()
         self._sent_at = 0.0
         self._looping: concurrent.futures.Future[bool] | None = None
         self.profile = folder = None if profile is None else profiles.claim(as_path(profile))
-        source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port)
+        source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port, webrtc)
         settings = Settings(viewport, as_path(downloads).resolve(), bool(cdp_url and address))
         self._session, self._camera, self._end = startup.start(source, settings, capture)
         self._tabs, self.traffic = self._session.tabs, self._session.traffic
@@ -225,7 +229,7 @@ class Browser(Surface):
     def answer(self, value: Answer = None) -> None:
         """Accept `prompt`: with text for a dialog, a label or index for a dropdown, or paths for files."""
         given = value.reveal() if isinstance(value, Secret) else value
-        self._reply("answer", lambda question: question.answer(given))
+        self._reply("answer", lambda question: question.answer(given), value)
 
     def dismiss(self) -> None:
         """Cancel `prompt`."""
@@ -261,6 +265,12 @@ class Browser(Surface):
     def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
         with self._looking():
             return self._camera.preview(after, timeout, self._check)
+
+    @property
+    def trouble(self) -> str | None:
+        if self._tabs.active.pulse.silence < SILENCE:
+            return None
+        return "The page is not responding: a script is stuck, or its server is slow. Wait, or reload it."
 
     def password_focused(self) -> bool | None:
         async def ask(tab: LiveTab) -> bool:
@@ -336,6 +346,7 @@ class Browser(Surface):
     @contextmanager
     def _looking(self) -> Iterator[None]:
         """Closing pulls the screen from under a reader, who should hear that it was closed."""
+        self._tabs.active.pulse.take()
         try:
             yield
         except SurfaceError:
@@ -349,6 +360,7 @@ class Browser(Surface):
         detail: str = "",
         *,
         brief: bool = False,
+        value: Answer = None,
     ) -> None:
         """Do something that counts as input. A person is not kept waiting for it, unless it is `brief`."""
         self._check_open()
@@ -357,6 +369,7 @@ class Browser(Surface):
                 self._session.act(work(), self._check)
             return
         self.traffic.steered.emit(None)
+        self.commanded.emit((action, value))
         if brief:
             self._session.act(work(), self._check)
         else:
@@ -367,8 +380,14 @@ class Browser(Surface):
             self.origins = self.origins | {origin}
         await navigation.goto(self._tabs, address, timeout)
 
-    def _reply(self, action: str, reply: Callable[[prompts.Question], Coroutine[Any, Any, None]]) -> None:
-        self._act(action, lambda: self._session.reply(reply), brief=True)
+    def _reply(
+        self,
+        action: str,
+        reply: Callable[[prompts.Question], Coroutine[Any, Any, None]],
+        value: Answer = None,
+    ) -> None:
+        detail = str(int(value)) if isinstance(value, int) else value if isinstance(value, str) else ""
+        self._act(action, lambda: self._session.reply(reply), detail, brief=True, value=value)
 
     def _set_viewport(self, viewport: Viewport) -> None:
         self._check_open()

@@ -1,8 +1,10 @@
 """Input for one tab. It goes to the page alone, and can never reach the address bar or DevTools."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
@@ -12,15 +14,11 @@ from opnb.core.geometry import Point
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PromptOpen
 from opnb.surfaces.browser.keyboard import MODIFIER_BITS, key_event
-from opnb.surfaces.browser.tab import LiveTab
+from opnb.surfaces.browser.tab import SILENCE, LiveTab
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 
 _RELEASE_PATIENCE = 1.0
 _SCROLL_PATIENCE = 2.0
-_TWO_FRAMES = {
-    "expression": "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))",
-    "awaitPromise": True,
-}
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
 _TYPED_KEYS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
@@ -37,31 +35,42 @@ class TabInput:
         self._keys: dict[str, Key] = {}
         self._fingers: dict[int, Touch] = {}
         self._pointer = Point(0, 0)
-        self._unanswered: set[asyncio.Task[None]] = set()
+        self._unanswered: dict[asyncio.Task[None], float] = {}
+        """When each was sent, the oldest first."""
 
-    async def send(self, event: Input) -> None:
-        """Return once the page has handled `event`, or has opened a dialog over it."""
+    async def send(self, event: Input, *, by_person: bool) -> None:
+        """Return once the page has handled `event`, or has opened a dialog over it.
+
+        A person's input does not queue here behind a hung page, or it would land on the one that replaces it.
+        """
         if isinstance(event, Move) and self._tab.dialog:
             return
+        flush = partial(self._flush_within, SILENCE) if by_person else self.flush
         # A hover is answered only at the next frame, but a press pushes it through, so it need not wait.
         if not isinstance(event, Button):
-            await self.flush()
+            await flush()
         self._tab.check()
         self.post(event)
         if not isinstance(event, Move) or self._buttons:
-            await self.flush()
+            await flush()
 
     async def release(self, event: Input) -> None:
         """Like `send`, but a page that is busy cannot hold it up for long."""
         self.post(event)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.flush(), _RELEASE_PATIENCE)
+        await self._flush_within(_RELEASE_PATIENCE)
 
-    async def flush(self) -> None:
-        """Wait until the page has handled everything sent so far."""
+    async def flush(self, timeout: float | None = None) -> None:
+        """Wait until the page has handled everything sent so far, or give up quietly at `timeout`."""
         if self._unanswered:
             with suppress(PromptOpen):
-                await self._tab.guard(_all_done(set(self._unanswered)))
+                await self._tab.guard(_all_done(set(self._unanswered), timeout))
+
+    async def _flush_within(self, seconds: float) -> None:
+        """A page that has long owed an answer is not waited for at all."""
+        now = time.monotonic()
+        oldest = next(iter(self._unanswered.values()), now)
+        if (left := min(seconds, oldest + SILENCE - now)) > 0:
+            await self.flush(left)
 
     def release_all(self) -> None:
         for button in list(self._buttons.values()):
@@ -136,11 +145,6 @@ class TabInput:
         x, y = (along / tab.own_zoom / tab.pinch for along in tab.viewport.position(point, tab.screen_scale))
         return {"x": x, "y": y}
 
-    async def _await_scroll(self) -> None:
-        """The compositor scrolls first, and the page's scripts learn of it a frame later."""
-        with suppress(PlaywrightError, TimeoutError):
-            await asyncio.wait_for(self._tab.cdp.send("Runtime.evaluate", _TWO_FRAMES), _SCROLL_PATIENCE)
-
     def _dispatch(self, method: str, fields: dict[str, Any]) -> None:
         async def deliver() -> None:
             # Chromium drops input under a dialog, and a release must not be lost.
@@ -155,15 +159,16 @@ class TabInput:
                 if fields.get("type") == "touchEnd":
                     await self._tab.measure()
                 elif fields.get("type") == "mouseWheel":
-                    await self._await_scroll()
+                    # The compositor scrolls first, and the page's scripts learn of it a frame later.
+                    await self._tab.await_frames(2, _SCROLL_PATIENCE)
 
         task = loop.spawn(deliver())
-        self._unanswered.add(task)
-        task.add_done_callback(self._unanswered.discard)
+        self._unanswered[task] = time.monotonic()
+        task.add_done_callback(self._unanswered.pop)
 
 
-async def _all_done(tasks: set[asyncio.Task[None]]) -> None:
+async def _all_done(tasks: set[asyncio.Task[None]], timeout: float | None) -> None:
     # Unlike gather, wait leaves the tasks running if it is cancelled.
-    done, _ = await asyncio.wait(tasks)
+    done, _ = await asyncio.wait(tasks, timeout=timeout)
     for task in done:
         task.result()

@@ -10,6 +10,7 @@ from playwright.async_api import Page
 
 from opnb.core.secrets import redact
 from opnb.surfaces.browser.errors import PageError, PromptOpen
+from opnb.surfaces.browser.relay import explained
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
@@ -91,11 +92,10 @@ async def _revive(tabs: Tabs) -> bool:
 
 
 async def _responds(tab: LiveTab) -> bool:
-    await asyncio.shield(tab.connected)
-    for patience in _PROMPT_REPLY, _HUNG_AFTER:
+    for patience in _PROMPT_REPLY, max(_HUNG_AFTER - tab.pulse.silence, 2 * _PROMPT_REPLY):
         with suppress(PageError):
             with suppress(PlaywrightError, PromptOpen):
-                await tab.guard(tab.cdp.send("Runtime.evaluate", {"expression": "0"}), patience)
+                await tab.ping(patience)
             return True
         # A navigation that is waiting for its server also holds up every question to the page.
         with suppress(PlaywrightError):
@@ -128,7 +128,7 @@ async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(committed.wait(), _ERROR_PAGE_PATIENCE)
         raise PageError(
-            f"The page did not load ({redact(problem)}). Check the address and the network."
+            f"The page did not load ({redact(explained(problem))}). Check the address and the network."
         ) from None
     finally:
         tab.page.remove_listener("framenavigated", note)

@@ -30,15 +30,6 @@ T = TypeVar("T")
 _DOWNLOAD_PATIENCE = 10.0
 _PROMPT_PATIENCE = 2.0
 _ANIMATION_FRAME_PATIENCE = 1.0
-# Requests are numbered in order, so a gap shows that the page has asked for the frame after this one.
-_AWAIT_FRAME = """new Promise((resolve) => {
-  const first = requestAnimationFrame(() => {
-    const next = requestAnimationFrame(() => {});
-    cancelAnimationFrame(next);
-    resolve(next > first + 1);
-  });
-})"""
-_ANIMATION_FRAME = {"expression": _AWAIT_FRAME, "awaitPromise": True}
 
 
 @dataclass(frozen=True)
@@ -163,14 +154,7 @@ class Session:
 
     def animation_frame(self) -> Future[bool]:
         """Whether the page runs an animation loop, known once it has run a frame or plainly cannot."""
-
-        async def await_frame(tab: LiveTab) -> bool:
-            with suppress(Exception):
-                asked = tab.cdp.send("Runtime.evaluate", _ANIMATION_FRAME)
-                return (await tab.guard(asked, _ANIMATION_FRAME_PATIENCE))["result"]["value"] is True
-            return False
-
-        return loop.submit(await_frame(self.tabs.active))
+        return loop.submit(self.tabs.active.await_frames(1, _ANIMATION_FRAME_PATIENCE))
 
     async def _press(self, event: Input, by_person: bool) -> None:
         try:
@@ -182,7 +166,7 @@ class Session:
         if isinstance(event, Button | Touch) and tab.picker and await tab.guard(tab.picker.is_open()):
             await self._press_over_picker(tab, by_person)
         else:
-            await self.tabs.input(tab).send(event)
+            await self.tabs.input(tab).send(event, by_person=by_person)
 
     async def _press_over_picker(self, tab: LiveTab, by_person: bool) -> None:
         """A picker can be seen but not clicked: the press would land on whatever it hides."""

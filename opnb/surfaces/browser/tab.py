@@ -9,27 +9,34 @@ from typing import Any, TypeVar
 from playwright.async_api import CDPSession, Frame, Page
 from playwright.async_api import Error as PlaywrightError
 
-from opnb.core.errors import SurfaceCrashed
+from opnb.core.errors import SurfaceCrashed, SurfaceError
 from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
 from opnb.surfaces.browser.prompts import DialogQuestion, Picker, Question, SelectQuestion
+from opnb.surfaces.browser.pulse import Pulse
 from opnb.surfaces.browser.viewport import Viewport
 
 T = TypeVar("T")
 
 PATIENCE = 30.0
 """How long a page may take over a thing that is normally instant, before it counts as hung."""
+SILENCE = 5.0
+"""How long it may take before a person is told, and no longer kept waiting."""
 
 BLANK = "about:blank"
 
-_LAID_OUT = """async (width) => {
-  const frame = () => new Promise(requestAnimationFrame);
-  for (let tries = 0; tries < 30 && Math.abs(innerWidth - width) > 1; tries++) await frame();
-  await frame();
-  await frame();
+# Requests are numbered in order, so a gap shows that the page has asked for the frame after this one.
+_AWAIT_FRAMES = """async (frames, width) => {
+  let asked;
+  const frame = () => new Promise((resolve) => { asked = requestAnimationFrame(resolve) });
+  for (let tries = 0; width && tries < 30 && Math.abs(innerWidth - width) > 1; tries++) await frame();
+  while (frames--) await frame();
+  const next = requestAnimationFrame(() => {});
+  cancelAnimationFrame(next);
+  return next > asked + 1;
 }"""
 
 
@@ -64,6 +71,7 @@ class LiveTab:
         self.own_zoom = 1.0
         """The zoom that Chromium remembers for the site."""
         self.pinch = 1.0
+        self.pulse = Pulse(lambda: self.ping(None))
         self.no_dialog = asyncio.Event()
         self.no_dialog.set()
         self._blocked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -110,7 +118,9 @@ class LiveTab:
 
     def check(self) -> None:
         if self.crashed:
-            raise SurfaceCrashed("The page crashed, perhaps for lack of memory. Call reload() or goto().")
+            raise SurfaceCrashed(
+                "The page crashed, perhaps for lack of memory or disk space. Call reload() or goto()."
+            )
         if dialog := self.dialog:
             raise PromptOpen(f"{dialog.news} Call answer() or dismiss() first.")
 
@@ -131,6 +141,22 @@ class LiveTab:
         finally:
             task.cancel()
 
+    async def ping(self, patience: float | None) -> None:
+        """Return once the page's own thread has answered."""
+        await asyncio.shield(self.connected)
+        await self.guard(self.cdp.send("Runtime.evaluate", {"expression": "0"}), patience)
+
+    async def await_frames(self, frames: int, patience: float, width: float = 0) -> bool:
+        """Let the page run animation frames, once it has any `width` given. True if it has a loop of its own.
+
+        A page that cannot run them within `patience` is no error.
+        """
+        call = {"expression": f"({_AWAIT_FRAMES})({frames}, {width})", "awaitPromise": True}
+        with suppress(PlaywrightError, SurfaceError):
+            reply = await self.guard(self.cdp.send("Runtime.evaluate", call), patience)
+            return reply["result"].get("value") is True
+        return False
+
     async def emulate(self, viewport: Viewport) -> None:
         await self.measure()
         if self._screenshots:
@@ -143,10 +169,7 @@ class LiveTab:
         await self.restore_view()
         if before not in (None, viewport):
             # A screenshot does not wait for the page's own resize handlers.
-            with suppress(PlaywrightError, PageError, PromptOpen):
-                await self.guard(
-                    self.page.evaluate(_LAID_OUT, viewport.css_size[0] / self.own_zoom), patience=3
-                )
+            await self.await_frames(2, patience=3, width=viewport.css_size[0] / self.own_zoom)
 
     async def screenshot(self, settings: dict[str, Any]) -> dict[str, str]:
         async def take() -> dict[str, str]:
