@@ -5,6 +5,7 @@ import importlib
 import sys
 from pathlib import Path
 
+from benchmarks.measure import print_table
 from tests.support.isolation import isolate
 
 
@@ -17,16 +18,9 @@ def main() -> int:
         parser.error(f"no benchmark is named {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
 
     isolate()
-    print("| Work | opnb | Peer | Result | Target |\n|---|---|---|---|---|")
-    missed = False
-    for name in names:
-        for figure in importlib.import_module(f"benchmarks.bench_{name}").figures():
-            target = figure.target if figure.met else f"{figure.target}, **missed**"
-            print(
-                f"| {figure.name} | {figure.ours} | {figure.peer} | {figure.result} | {target} |", flush=True
-            )
-            missed |= not figure.met
-    return int(missed)
+    modules = (importlib.import_module(f"benchmarks.bench_{name}") for name in names)
+    figures = (figure for module in modules for figure in module.figures())
+    return int(not print_table(("Work", "opnb", "Peer", "Result", "Target"), figures))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Figure, millis
-from tests.support.cockpit import CockpitView
+from tests.support.cockpit import COUNT_DRAWS, CockpitView
 from tests.support.lab import Lab, LabServer, Notebook, drive
 
 SECONDS = 8
@@ -63,12 +63,7 @@ ordinary = ipywidgets.Button(description="Ordinary")
 ordinary.on_click(lambda _: heard.append(time.time()))
 ordinary"""
 
-_COUNT_DRAWS = """() => {
-  const context = ImageBitmapRenderingContext.prototype, draw = context.transferFromImageBitmap;
-  window.draws = 0;
-  context.transferFromImageBitmap = function (picture) { draws++; draw.call(this, picture) };
-  addEventListener("pointerdown", () => { window.pressed = Date.now() }, true);
-}"""
+_NOTE_PRESSES = "addEventListener('pointerdown', () => { window.pressed = Date.now() }, true)"
 
 
 def figures() -> Iterator[Figure]:
@@ -85,7 +80,8 @@ def figures() -> Iterator[Figure]:
                         opening, UNTIL_FREED, *KERNELS.values(), ORDINARY_BUTTON, "time.sleep(3)"
                     )
                     notebook.run(0)
-                    notebook.page.evaluate(_COUNT_DRAWS)
+                    notebook.page.evaluate(COUNT_DRAWS)
+                    notebook.page.evaluate(_NOTE_PRESSES)
                     yield from _feed(notebook, peer)
                     if capture == "auto":
                         yield from _stop(notebook)

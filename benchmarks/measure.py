@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -16,6 +16,17 @@ class Figure:
     result: str
     target: str
     met: bool
+
+
+def print_table(headings: Sequence[str], figures: Iterable[Figure]) -> bool:
+    """Print each row in Markdown as it comes, and say whether every target was met."""
+    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    met = True
+    for figure in figures:
+        target = figure.target if figure.met else f"{figure.target}, **missed**"
+        print(f"| {figure.name} | {figure.ours} | {figure.peer} | {figure.result} | {target} |", flush=True)
+        met &= figure.met
+    return met
 
 
 def speedup(name: str, ours: float, peer_name: str, peer: float, target: float) -> Figure:

@@ -11,6 +11,13 @@ bot = opnb.Controller(screen, opnb.Map("{map}"))
 cockpit = opnb.Cockpit(bot)
 cockpit"""
 
+COUNT_DRAWS = """() => {
+  const context = ImageBitmapRenderingContext.prototype, draw = context.transferFromImageBitmap;
+  window.draws = 0;
+  context.transferFromImageBitmap = function (picture) { draws++; draw.call(this, picture) };
+}"""
+"""Makes a Lab page count, in `draws`, the pictures that its feeds draw."""
+
 
 def grove_cell(map="my-grove", **demo):
     return GROVE.format(map=map, demo=", ".join(f"{name}={value!r}" for name, value in demo.items()))
