@@ -16,6 +16,18 @@ def test_a_match_is_boxed_and_named_without_hiding_it():
     assert drawn.pixels[66:77, 102:150].max(axis=2).min() < 60
 
 
+def test_the_words_of_a_text_area_are_only_boxed():
+    word, area = (
+        Match("chat", Box(100, 80, 60, 20), Point(130, 90), 0.9, "logs"),
+        {"chat": (10, 30, 280, 160)},
+    )
+    added = (
+        draw_matches(GREY, [word], regions=area).pixels != draw_matches(GREY, [], regions=area).pixels
+    ).any(2)
+    assert added.sum() == added[word.box.pad(4).slices].sum() > 0
+    assert not added[word.box.pad(-2).slices].any()
+
+
 def test_any_label_at_any_edge_can_be_drawn():
     match = Match("森\n<b>" * 40, Box(-20, -20, 30, 30), Point(2, 2), 1)
     assert not draw_matches(GREY, [match], [match], {"all": (0, 0, 900, 900)}).same_pixels(GREY)
