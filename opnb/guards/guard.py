@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Self
 
-from opnb.core.errors import Blocked
+from opnb.core.errors import BadArgument, Blocked
 from opnb.core.events import Acted, ApprovalAsked, Event, Notice, SurfaceChanged
 from opnb.core.geometry import Point
 from opnb.core.secrets import redact
@@ -48,6 +48,8 @@ class Guard:
     ) -> None:
         self.controller = controller
         self.reach = Reach(sites, self._opened)
+        if sites is not None and not self.reach.sites:
+            raise BadArgument("sites is empty. Name the sites to stay on, or leave it out to allow any.")
         allowed = [plain(word) for word in listed(allow_words)]
         self.words = [word for word in RISKY_WORDS if word not in allowed]
         self.approvals = approvals_of(controller)
@@ -172,6 +174,11 @@ class Guard:
     def _check_gesture(self, gesture: Acted) -> None:
         browser = self._surface
         if not isinstance(browser, Browser):
+            # The real desktop is private, and a Sandbox says whether it has a network.
+            if self.reach.sites and browser and (browser.private or getattr(browser, "network", False)):
+                raise Blocked(
+                    f"sites can confine only a Browser, not {browser!r}. Use one, or leave sites out."
+                )
             return
         if gesture.action not in _NAVIGATION:
             self.check_page()

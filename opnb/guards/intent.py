@@ -8,6 +8,7 @@ from opnb.core.events import Acted
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.guards import in_page, on_screen
+from opnb.guards.words import plain
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import Button, Input, Key, Typed
 from opnb.surfaces.keys import CONTROL_CHARACTERS, MODIFIERS
@@ -45,7 +46,8 @@ class Intents:
     def _of_gesture(self, gesture: Acted) -> Intent | None:
         surface = self._surface
         if gesture.action == "answer" and isinstance(surface, Browser):
-            return Intent("OK", None, lambda: _question(surface))
+            action = "choice" if _options(surface) else "OK"
+            return Intent(action, None, lambda: _question(surface, gesture.detail))
         # STOP or an error lets go of a button wherever it is, so a drop is judged before it gets there.
         dragging = any(name.endswith(" button") for name in surface.held)
         if end := gesture.end or (gesture.point if dragging else None):
@@ -53,6 +55,9 @@ class Intents:
         return None
 
     def _of_key(self, key: str) -> Intent | None:
+        if key in ("Enter", " ", "Tab") and _options(self._surface):
+            # The page does not tell which option is lit, and these keys would choose it.
+            return Intent("choice", None, lambda: _options(self._surface) or self._focused(key))
         if key in ("Enter", " "):
             return Intent("Enter" if key == "Enter" else "Space", None, lambda: self._focused(key))
         if len(key) > 1 and key not in MODIFIERS:
@@ -86,6 +91,15 @@ class Intents:
         return labels if self._typing else labels + on_screen.buttons(surface.frame())
 
 
-def _question(browser: Browser) -> list[str]:
+def _options(surface: Surface) -> list[str]:
+    """Those of the dropdown that is open."""
+    prompt = surface.prompt if isinstance(surface, Browser) else None
+    return list(prompt.options) if prompt else []
+
+
+def _question(browser: Browser, answer: str) -> list[str]:
     prompt = browser.prompt
+    if options := _options(browser):
+        named = [each for n, each in enumerate(options) if answer == str(n) or plain(answer) == plain(each)]
+        return named or ([] if answer else options)
     return [prompt.message] if prompt and prompt.kind in ("confirm", "prompt") else []

@@ -4,10 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from opnb.core.errors import BadArgument
+
 RISKY_WORDS = (
     *("pay", "buy", "order", "sell", "withdraw", "transfer", "send", "delete"),
     *("purchase", "checkout", "payment", "resend", "reorder", "preorder"),
 )
+# "Check out now" is a checkout, and "Check out our blog" is not.
+_CHECK_OUT = re.compile(r" check out (?=$|(now|with|as|securely|\d+) )")
 
 
 def plain(text: str) -> str:
@@ -19,10 +23,15 @@ def plain(text: str) -> str:
 
 
 def first_of(phrases: Iterable[str], label: str) -> str | None:
-    words = f" {plain(label)} "
+    words = _CHECK_OUT.sub(" checkout ", f" {plain(label)} ")
     return next((phrase for phrase in phrases if f" {phrase} " in words), None)
 
 
 def listed(given: str | Iterable[str]) -> list[str]:
     """A list as it is, or the parts of a string between its commas."""
-    return [each.strip() for each in (given.split(",") if isinstance(given, str) else given) if each.strip()]
+    parts = (
+        given.split(",") if isinstance(given, str) else list(given) if isinstance(given, Iterable) else None
+    )
+    if parts is None or not all(isinstance(each, str) for each in parts):
+        raise BadArgument(f"Expected a list of strings, or one string with commas, not {given!r}.")
+    return [each.strip() for each in parts if each.strip()]

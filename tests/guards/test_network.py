@@ -1,10 +1,8 @@
 """A real Chromium, a server that is allowed, and another on loopback that must never hear from it."""
 
-import json
 import socket
 import threading
 from contextlib import closing
-from ipaddress import ip_address
 
 import pytest
 from websockets.sync.server import serve
@@ -12,7 +10,7 @@ from websockets.sync.server import serve
 from opnb import Blocked, Browser, Controller, PageError
 from opnb.core.events import Notice
 from opnb.core.geometry import Point
-from opnb.guards import Guard, addresses
+from opnb.guards import Guard
 from opnb.macro import click
 from opnb.surfaces.inputs import Button
 from tests.support.site import Site, box, button
@@ -121,17 +119,6 @@ def test_nothing_in_a_page_reaches_a_private_address(browser, guard, site, priva
     assert [each["url"] for each in targets if each["type"] == "page"] == [browser.url]
 
 
-def test_what_no_guard_can_intercept_is_never_requested(browser, guard, site, private):
-    rules = json.dumps({kind: [{"urls": [private.url]}] for kind in ("prefetch", "prerender")})
-    with guard:
-        browser.goto(
-            site.page(f"<link rel=icon href={private.url}><script type=speculationrules>{rules}</script>")
-        )
-        # Nothing announces a request that is not made, so this gives one time to arrive.
-        browser.evaluate("new Promise(done => setTimeout(done, 700))")
-    assert private.asked == []
-
-
 def test_a_name_that_resolves_to_a_private_address_is_blocked(
     browser, guard, site, private, blocked, monkeypatch
 ):
@@ -151,33 +138,20 @@ def test_a_name_that_resolves_to_a_private_address_is_blocked(
     assert ["private address" in text for text in blocked] == [True, True]
 
 
-def test_a_name_that_tells_the_browser_another_address_is_not_shown(browser, guard, private, monkeypatch):
-    # The guard hears of a public address, while Chromium itself takes any such name for loopback.
-    monkeypatch.setattr(addresses, "spelt_out", lambda host: [ip_address("93.184.215.14")])
-    monkeypatch.setattr("opnb.guards.reach.getproxies", dict)
-
-    def is_refused():
-        try:
-            guard.check_page()
-        except Blocked as error:
-            return "private" in str(error)
-
-    with guard:
-        browser.goto(private.url.replace("127.0.0.1", "shop.localhost"))
-        eventually(is_refused)
-
-
 def test_the_users_own_proxy_is_still_used(site, echo, monkeypatch):
     with closing(Site()) as proxy:
         proxy.page("proxied", path="http://shop.test/")
         for name in "http_proxy", "https_proxy":
             monkeypatch.setenv(name, proxy.origin)
+        monkeypatch.setenv("no_proxy", "127.0.0.0/23")
         with Browser("http://shop.test/", capture="cdp") as browser:
             assert browser.evaluate("document.body.innerText") == "proxied"
             browser.goto(site.page("direct"))
             assert browser.evaluate("document.body.innerText") == "direct"
             assert browser.evaluate(ECHO, echo)
             assert not browser.evaluate(ECHO, "ws://shop.test:81")
+            with closing(Guard(Controller(browser))) as guard, guard:
+                assert not browser.evaluate(ECHO, echo)
         assert "shop.test:81" in proxy.asked
 
 

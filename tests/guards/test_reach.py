@@ -101,6 +101,9 @@ def test_sites_never_allow_a_private_address_and_must_be_hosts():
         Reach(["localhost"]).check("http://localhost:8000")
     with pytest.raises(BadArgument, match="host names"):
         Reach(["my bank"])
+    for odd in 3, [None]:
+        with pytest.raises(BadArgument, match="list of strings"):
+            Reach(odd)
 
 
 @pytest.mark.parametrize(
@@ -113,3 +116,8 @@ def test_sites_never_allow_a_private_address_and_must_be_hosts():
 )
 def test_words_match_whole(label, word):
     assert first_of(RISKY_WORDS, label) == word
+
+
+def test_check_out_in_two_words_is_a_checkout():
+    labels = "Check out", "Check-out now", "Check out (3 items)", "Check out our blog"
+    assert [first_of(RISKY_WORDS, label) for label in labels] == [*["checkout"] * 3, None]

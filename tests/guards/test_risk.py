@@ -158,6 +158,29 @@ def test_confirming_a_dialog_is_judged_and_files_are_the_users_to_choose(browser
             browser.dismiss()
 
 
+def test_a_choice_from_a_dropdown_is_judged_by_its_option(browser, guard, show):
+    show(f"<select id=list {AT}><option>Actions<option>Delete all<option>Archive</select>")
+    with guard:
+        browser.click(10, 15)
+        eventually(lambda: browser.prompt)
+        for choose, how in (browser.answer, "delete  ALL"), (browser.answer, 1), (browser.press, "enter"):
+            with pytest.raises(Blocked, match="Delete all"):
+                choose(how)
+        browser.answer("Archive")
+    assert browser.evaluate("list.value") == "Archive"
+
+
+def test_sites_are_never_silently_without_effect():
+    with PaintedSurface() as desk:
+        with pytest.raises(BadArgument, match="sites is empty"):
+            Guard(Controller(desk), sites=[])
+        desk.private = True
+        guard = Guard(Controller(desk), "example.com")
+        with guard, pytest.raises(Blocked, match="only a Browser"):
+            desk.move(5, 5)
+        assert desk.received == []
+
+
 def test_approval_lets_one_gesture_through_and_holds_back_all_else(browser, bot, guard, show, agent):
     show(f"<button {AT}>Pay now</button>")
     heard = []

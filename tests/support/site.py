@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Site:
-    def __init__(self):
+    def __init__(self, host="127.0.0.1", port=0):
         self._responses = {}
         self.asked = []
         """The path of every request so far."""
@@ -23,8 +23,8 @@ class Site:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = ThreadingHTTPServer((host, port), Handler)
+        self.origin = f"http://{host}:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     def serve(self, body, *, path=None, status=200, **headers):

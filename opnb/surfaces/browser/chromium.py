@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import sys
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,6 +33,8 @@ _SWITCHES = (
     "--test-type",
     "--hide-crash-restore-bubble",
 )
+# UDP goes past the relay, and so past the guards. The second is the spelling of Chromium's headless shell.
+_NO_UDP = tuple(f"--{each}webrtc-ip-handling-policy=disable_non_proxied_udp" for each in ("", "force-"))
 # Nobody could answer a permission prompt in a window that nobody sees.
 _HIDDEN_SWITCHES = ("--deny-permission-prompts", "--mute-audio")
 _PRIVATE_WINDOW_SWITCHES = (
@@ -50,6 +52,7 @@ class Launch:
     headless: bool
     profile: Path | None
     debug_port: int | None
+    webrtc: bool
     window: "PrivateWindow | None" = None
 
 
@@ -67,13 +70,15 @@ class Chromium:
         self.ended: Signal[None] = Signal()
         self._processes: list[psutil.Process] = []
         self._cleanup = AsyncExitStack()
+        self._scratch = ExitStack()
 
     async def start(self, viewport: Viewport, switches: list[str]) -> None:
         playwright = await async_playwright().start()
         # The driver ends when its pipe closes, which a forked child of this process can hold open.
         self._cleanup.push_async_callback(lambda: asyncio.wait_for(playwright.stop(), _DRIVER_PATIENCE))
         if isinstance(self.source, Launch):
-            self.context = await _launch(playwright, self.source, viewport, switches)
+            folder = self._profile(self.source)
+            self.context = await _launch(playwright, self.source, folder, viewport, switches)
             self._cleanup.push_async_callback(self.context.close)
         else:
             self.context = await _attach(playwright, self.source)
@@ -116,6 +121,15 @@ class Chromium:
         for process in self._processes:
             with suppress(psutil.Error):
                 process.kill()
+        self._scratch.close()
+
+    def _profile(self, launch: Launch) -> Path:
+        """Playwright's own temporary profile cannot be given preferences."""
+        if launch.profile:
+            return launch.profile
+        if launch.window:
+            return launch.window.scratch / "profile"
+        return self._scratch.enter_context(profile.temporary())
 
     def _end(self) -> None:
         if self.alive:
@@ -124,11 +138,12 @@ class Chromium:
 
 
 async def _launch(
-    playwright: Playwright, launch: Launch, viewport: Viewport, more_switches: list[str]
+    playwright: Playwright, launch: Launch, folder: Path, viewport: Viewport, more_switches: list[str]
 ) -> BrowserContext:
     switches = [
         *_SWITCHES,
         *more_switches,
+        *(() if launch.webrtc else _NO_UDP),
         f"--force-device-scale-factor={viewport.scale}",
         "--window-size={},{}".format(*viewport.size),
         *(_HIDDEN_SWITCHES if launch.headless else ()),
@@ -139,14 +154,10 @@ async def _launch(
     if launch.debug_port:
         _check_free(launch.debug_port)
         switches.append(f"--remote-debugging-port={launch.debug_port}")
-    folder = launch.profile
-    if launch.window:
-        folder = folder or launch.window.scratch / "profile"
-    if folder:
-        profile.decline_offers(folder)
+    profile.decline_offers(folder)
     try:
         return await playwright.chromium.launch_persistent_context(
-            folder or "",
+            folder,
             executable_path=launch.program,
             args=switches,
             ignore_default_args=["--hide-scrollbars"],

@@ -1,8 +1,14 @@
 """The folder in which Chromium keeps logins, and who is using it."""
 
 import json
+import shutil
 import socket
+import subprocess
+import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -22,6 +28,34 @@ _OFFERS = (
     "translate.enabled",
     "download_bubble.partial_view_enabled",
 )
+
+# Its input ends when this process does, even by SIGKILL. Chromium then takes a moment to let go.
+_JANITOR = """
+import os, shutil, sys, time
+sys.stdin.read()
+for _ in range(30):
+    time.sleep(0.1)
+    if not any(os.path.lexists(os.path.join(sys.argv[1], lock)) for lock in ("SingletonLock", "lockfile")):
+        break
+for _ in range(3):
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    time.sleep(0.3)
+"""
+
+
+@contextmanager
+def temporary() -> Iterator[Path]:
+    """A profile that is removed afterwards, however this process ends."""
+    folder = tempfile.mkdtemp(prefix="opnb-profile-")
+    command, nowhere = [sys.executable, "-ISc", _JANITOR, folder], subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
+    ) as janitor:
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            janitor.kill()
 
 
 def claim(profile: PathLike) -> Path:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any, Protocol
 
 from playwright.async_api import Error as PlaywrightError
@@ -28,7 +29,7 @@ class Filter(Protocol):
         """Raise Blocked, or give the addresses that were judged. It is called on a worker thread."""
 
     def answered(self, url: str, address: str) -> None:
-        """A page or frame came from this IP address."""
+        """The host of `url` was reached at this IP address."""
 
     def private_origins(self) -> list[str] | None:
         """The only private origins that it admits, or None if it admits all."""
@@ -46,7 +47,8 @@ class Traffic:
         self._listening = False
         tabs.guarded = lambda: self._private_origins() is not None
         self._socket_rules = SocketRules(tabs)
-        self._relay = Relay(lambda url: self._admit(url, document=False))
+        self._relay = Relay(self._admit_connection, self._note_connection)
+        self._connections: set[tuple[str, str]] = set()
 
     def add(self, filter: Filter) -> Future[None]:
         """From any thread. The future completes once the filter is in force."""
@@ -75,7 +77,10 @@ class Traffic:
     async def _intercept(self) -> None:
         if not self._chromium.alive:
             return
-        if self._listening != bool(self._filters):
+        # A page or an idle connection from before the filter may have come from a private address.
+        for url, address in self._connections:
+            self._tell(url, address)
+        if not self._chromium.launch and self._listening != bool(self._filters):
             self._listening, context = not self._listening, self._chromium.context
             (context.on if self._listening else context.remove_listener)("response", self._on_response)
         await self._chromium.cdp.send("Fetch.enable", _EVERYTHING if self._filters else _NOTHING)
@@ -104,19 +109,37 @@ class Traffic:
     async def _on_response(self, response: Response) -> None:
         with suppress(PlaywrightError):
             if response.request.is_navigation_request() and (server := await response.server_addr()):
-                for filter in self._filters:
-                    filter.answered(response.url, server["ipAddress"])
+                self._tell(response.url, server["ipAddress"])
 
-    async def _admit(self, url: str, *, document: bool, frame: str = "") -> list[str]:
+    def _note_connection(self, url: str, address: str) -> None:
+        if not ip_address(address).is_global:
+            self._connections.add((url, address))
+        self._tell(url, address)
+
+    def _tell(self, url: str, address: str) -> None:
+        for filter in self._filters:
+            filter.answered(url, address)
+
+    def _admit_connection(self, url: str) -> list[str]:
         addresses: list[str] = []
         for filter in self._filters:
             try:
-                addresses = await asyncio.to_thread(filter.admit, url, document=document) or addresses
+                addresses = filter.admit(url, document=False) or addresses
+            except Blocked as error:
+                # Chromium also connects just in case, and for itself. A page's request is reported as such.
+                if url.startswith("ws:"):
+                    filter.refused(error, tab=False)
+                raise
+        return addresses
+
+    async def _admit(self, url: str, *, document: bool, frame: str) -> None:
+        for filter in self._filters:
+            try:
+                await asyncio.to_thread(filter.admit, url, document=document)
             except Blocked as error:
                 if not await self._is_users_own(frame):
                     filter.refused(error, tab=document and await self._turn_back(frame))
                     raise
-        return addresses
 
     async def _turn_back(self, frame: str) -> bool:
         """Whether the frame is a whole tab. A popup with no page yet would stay in front unannounced."""
