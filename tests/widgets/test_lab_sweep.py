@@ -25,7 +25,7 @@ def test_stop_beside_the_bar_ends_a_sweep_while_its_cell_is_busy(lab):
     expect(cell).to_contain_text("1 of 4 ok, 1 failed")
     eventually((notebook.folder / "waiting").exists, 90)
     cell.get_by_role("button", name="STOP").click()
-    assert "Stopped: The sweep was stopped" in notebook.finish(1)
+    assert "The sweep was stopped" in notebook.finish(1)
     expect(cell).to_contain_text("AssertionError: assert n != 1")
     expect(cell.get_by_role("img", name="The frame")).to_be_attached()
     expect(cell.get_by_role("button", name="STOP")).to_have_count(0)

@@ -1,6 +1,5 @@
 """What comes back from a case."""
 
-import pickle
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -36,10 +35,10 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """`findings` stays pickled until it is home, as only there and in the worker are its classes known."""
+    """`findings` stays pickled and compressed until it is home: Dask's worker may not know its classes."""
 
     status: Status
     reason: str = ""
     seconds: float = float("nan")
     log: str = ""
-    findings: bytes = field(default=pickle.dumps(Findings()), repr=False)
+    findings: bytes = field(default=b"", repr=False)

@@ -27,6 +27,7 @@ from opnb.tasks.sweep.table import Results, tabulate
 MAX_CASES = 100_000
 _MOST_WORKERS = 8
 _POLL = 0.05
+_KEPT = "The results so far are in opnb.tasks.last_sweep()."
 _WORDS = {"timeout": "timed out"}
 
 _latest: "Sweep | None" = None
@@ -67,7 +68,7 @@ class Sweep:
         """Raises Stopped or KeyboardInterrupt, with the table in its `results`, once no process is left."""
         global _latest
         _latest = self
-        leave = panic.changed.subscribe(lambda reason: reason and self.stop(reason))
+        leave = panic.changed.subscribe(lambda reason: self.stop(reason) if reason else None)
         thread = threading.Thread(target=self._work, name="opnb-sweep", daemon=True)
         ending: BaseException | None = None
         try:
@@ -85,11 +86,13 @@ class Sweep:
             leave()
             self._ending.set()
         if ending is None and self.stop_reason:
-            ending = Stopped(f"The sweep was stopped: {self.stop_reason.rstrip('.')}. {self.summary}.")
-        if (ending := ending or self._error) is None:
+            why = self.stop_reason.rstrip(".")
+            ending = Stopped(f"The sweep was stopped: {why}. {self.summary}. {_KEPT}")
+        elif ending := ending or self._error:
+            ending.add_note(_KEPT)
+        if ending is None:
             return self.to_pandas()
         vars(ending)["results"] = self.to_pandas()
-        ending.add_note("The results so far are in opnb.tasks.last_sweep().")
         raise ending
 
     def stop(self, reason: str = "STOP was pressed") -> None:

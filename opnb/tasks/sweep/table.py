@@ -2,6 +2,7 @@
 
 import html
 import pickle
+import zlib
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
@@ -59,12 +60,12 @@ def tabulate(cases: list[Any], outcomes: Mapping[int, Outcome]) -> Results:
     names = dict.fromkeys(["case", *case_names, *_VERDICT])
     names |= dict.fromkeys(name for row in rows for name in row if name not in _EVIDENCE)
     table = Results({name: _column(name, [row.get(name) for row in rows]) for name in [*names, *_EVIDENCE]})
-    return table.astype({"ok": bool, "seconds": float})  # type: ignore[return-value]
+    return table.astype({"ok": bool, "seconds": float})
 
 
 def _opened(outcome: Outcome) -> tuple[Outcome, Findings]:
     try:
-        return outcome, pickle.loads(outcome.findings)
+        return outcome, pickle.loads(zlib.decompress(outcome.findings)) if outcome.findings else Findings()
     except Exception as error:
         reason = f"The job's result cannot be read here: {error!r}. Return plain data."
         return replace(outcome, status="failed", reason=reason), Findings()
@@ -135,9 +136,8 @@ def _cell(name: object, value: Any) -> str:
     text = html.escape(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL))
     if name in ("reason", "log"):
         return f"<td style='text-align:left;white-space:pre-wrap;max-width:32em'>{text}</td>"
-    return (
-        f"<td style='color:#e5534b'>{text}</td>" if name == "ok" and text == "False" else f"<td>{text}</td>"
-    )
+    style = "color:#e5534b" if name == "ok" and text == "False" else "white-space:nowrap" * (len(text) < 20)
+    return f"<td style='{style}'>{text}</td>"
 
 
 def _picture(frame: Any) -> str:

@@ -3,6 +3,7 @@
 import io
 import threading
 import traceback
+import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,7 @@ def outcome(status: Status, reason: str, findings: Findings) -> Outcome:
         why = error if isinstance(error, Error) else f"{error}. Return plain data."
         reason = f"{reason} The job's result cannot be sent back: {why}".strip()
         return outcome("failed", reason, findings._replace(result=None))
-    return Outcome(status, redact(reason), findings=buffer.getvalue())
+    return Outcome(status, redact(reason), findings=zlib.compress(buffer.getbuffer(), 1))
 
 
 def _ended(run: Any) -> EndedRun:

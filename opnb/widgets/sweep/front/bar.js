@@ -27,7 +27,8 @@ export function render({ el, link }) {
 
   function press() {
     pressed = true;
-    link.send("stop");
+    // It is sent again until it is answered. The note tells of a kernel that never will.
+    link.insist("stop").catch(() => {});
     show();
   }
 
