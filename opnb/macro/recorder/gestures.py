@@ -1,16 +1,22 @@
 """Grouping a person's presses, moves and keys into gestures, each with the frame that it began on."""
 
 import math
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Point
 from opnb.surfaces.inputs import Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import MODIFIERS, NAMED_KEYS
 from opnb.surfaces.surface import Surface
+
+if TYPE_CHECKING:
+    from opnb.surfaces.browser.prompts import Prompt
+
+Kind: TypeAlias = Literal["click", "drag", "scroll", "type", "key", "answer", "dismiss"]
 
 HELD_SECONDS = 0.6
 """A press that lasts this long was held on purpose."""
@@ -19,6 +25,7 @@ _DRAG_PIXELS = 8
 _WHEEL_GAP = 0.5
 _REST_PIXELS = 24
 _RESTS_KEPT = 6
+_ASKS_FOR_SECRET = re.compile(r"\b(pass ?(word|code|phrase)|pin|secret|token|key|code)\b", re.IGNORECASE)
 
 
 class Rest(NamedTuple):
@@ -31,7 +38,7 @@ class Rest(NamedTuple):
 
 @dataclass
 class Gesture:
-    kind: Literal["click", "drag", "scroll", "type", "key"]
+    kind: Kind
     frame: Frame
     began: float
     ended: float
@@ -42,8 +49,10 @@ class Gesture:
     """Where a drag ended, or how far a wheel turned."""
     button: ButtonName = "left"
     clicks: int = 1
+    keys: str = ""
+    """The modifiers that were down."""
     text: str = field(default="", repr=False)
-    """What was typed, or a chord."""
+    """What was typed or answered, or a chord."""
     password: bool | None = False
 
     @property
@@ -84,14 +93,27 @@ class Grouper:
             case Typed():
                 self._type(event.text, now)
 
+    def reply(self, prompt: "Prompt", accepted: bool, value: object, now: float) -> None:
+        """The person has answered or dismissed a page's dialog or dropdown."""
+        reply = self._begin("answer" if accepted else "dismiss", now)
+        if prompt.kind == "select" and isinstance(value, int):
+            reply.text = prompt.options[value]
+        elif isinstance(value, str):
+            reply.text, reply.password = value, bool(_ASKS_FOR_SECRET.search(prompt.message))
+
+    @property
+    def _modifiers(self) -> list[str]:
+        return list(dict.fromkeys(key for key, _ in self._keys.values() if key in MODIFIERS))
+
     def flush(self) -> None:
         gesture, self.open, self._pressed = self.open, None, False
         if gesture and (gesture.kind != "type" or gesture.text):
             self._finished(gesture)
 
-    def _begin(self, kind: Literal["click", "scroll", "type", "key"], now: float) -> Gesture:
+    def _begin(self, kind: Kind, now: float) -> Gesture:
         self.flush()
         self.open = Gesture(kind, self._surface.frame(), now, now, tuple(self._rests))
+        self.open.keys = "+".join(self._modifiers)
         self._rests.clear()
         return self.open
 
@@ -123,15 +145,17 @@ class Grouper:
         if click and event.count == click.clicks + 1 and event.button == click.button:
             click.clicks = event.count
         else:
-            if self._keys:
-                self._warn("A click with a key held down is recorded as a plain click.")
+            if any(key not in MODIFIERS for key, _ in self._keys.values()):
+                self._warn(
+                    "A key held during a click is left out of it, unless it is Shift, Ctrl, Alt or Meta."
+                )
             click = self._begin("click", now)
             click.point, click.end, click.button = event.point, event.point, event.button
         self._pressed, self._resting = True, (event.point, math.inf)
 
     def _wheel(self, event: Wheel, now: float) -> None:
         scroll = self._going_on("scroll")
-        if not scroll or now - scroll.ended > _WHEEL_GAP:
+        if not scroll or now - scroll.ended > _WHEEL_GAP or scroll.keys != "+".join(self._modifiers):
             scroll = self._begin("scroll", now)
             scroll.point = event.point
         scroll.end, scroll.ended = Point.of((scroll.end.x + event.dx, scroll.end.y + event.dy)), now
@@ -145,7 +169,7 @@ class Grouper:
 
     def _key_down(self, event: Key, now: float) -> None:
         name, typing = event.code or event.key.lower(), self._going_on("type")
-        held = [key for key, _ in self._keys.values() if key in MODIFIERS]
+        held = self._modifiers
         gesture = None
         if name in self._keys and event.key != "Backspace":
             return

@@ -3,7 +3,8 @@
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Self
 
 from opnb.core.errors import BadArgument, SurfaceError
@@ -13,6 +14,7 @@ from opnb.macro.macro import Macro
 from opnb.macro.recorder.composing import compose
 from opnb.macro.recorder.gestures import Gesture, Grouper
 from opnb.macro.recorder.takes import Student
+from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import Input
 
 MAX_GESTURES = 1000
@@ -52,7 +54,10 @@ class Recorder:
             self._worker = ThreadPoolExecutor(1, "opnb-recorder")
             self._studies, self._warned = [], set()
             self._grouper = Grouper(self._surface, self._study, self._warn)
-            self._unsubscribe = self._surface.steered.subscribe(self._on_steered)
+            self._listening = ExitStack()
+            self._listening.callback(self._surface.steered.subscribe(self._on_steered))
+            if isinstance(browser := self._surface, Browser):
+                self._listening.callback(browser.commanded.subscribe(partial(self._on_command, browser)))
         return self
 
     def stop(self, name: str = "recorded") -> Macro:
@@ -60,7 +65,7 @@ class Recorder:
             grouper, self._grouper = self._grouper, None
             if grouper is None:
                 raise BadArgument("It is not recording. Call start() first.")
-            self._unsubscribe()
+            self._listening.close()
         last, now = grouper.open, time.monotonic()
         grouper.flush()
         with self._worker:
@@ -77,10 +82,24 @@ class Recorder:
 
     def _on_steered(self, event: Input) -> None:
         with self._lock:
-            if self.count >= MAX_GESTURES:
-                self._warn(f"A recording holds {MAX_GESTURES:,} gestures. Later ones are left out.")
-            elif self._grouper:
+            if self._grouper and self._has_room():
                 self._grouper.add(event, time.monotonic())
+
+    def _on_command(self, browser: Browser, command: tuple[str, object]) -> None:
+        (action, value), prompt = command, browser.prompt
+        if action not in ("answer", "dismiss"):
+            self._warn("The address bar and the tabs are not recorded. Use screen.goto(...) between macros.")
+        elif prompt and prompt.kind == "file":
+            self._warn("Choosing a file is not recorded. Use screen.answer(path) between macros.")
+        elif prompt:
+            with self._lock:
+                if self._grouper and self._has_room():
+                    self._grouper.reply(prompt, action == "answer", value, time.monotonic())
+
+    def _has_room(self) -> bool:
+        if full := self.count >= MAX_GESTURES:
+            self._warn(f"A recording holds {MAX_GESTURES:,} gestures. Later ones are left out.")
+        return not full
 
     def _study(self, gesture: Gesture) -> None:
         self._studies.append(self._worker.submit(self._student.study, gesture))

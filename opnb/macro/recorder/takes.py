@@ -73,7 +73,9 @@ class Student:
             take.options = {"text": gesture.text}
 
     def _take_of(self, gesture: Gesture) -> Take:
-        button = {} if gesture.button == "left" else {"button": gesture.button}
+        button: dict[str, str] = {} if gesture.button == "left" else {"button": gesture.button}
+        keys = {"keys": gesture.keys} if gesture.keys else {}
+        button |= keys
         seconds = round(gesture.seconds, 1)
         match gesture.kind:
             case "click" if gesture.clicks > 1:
@@ -88,11 +90,16 @@ class Student:
                     start, end = gesture.point, gesture.end
                 return Take("drag", (start, end), dict(button))
             case "scroll":
-                return Take("scroll", (gesture.point,), {"dx": gesture.end.x, "dy": gesture.end.y})
+                return Take("scroll", (gesture.point,), {"dx": gesture.end.x, "dy": gesture.end.y, **keys})
             case "key" if seconds >= HELD_SECONDS:
                 return Take("hold", (), {"keys": gesture.text, "seconds": seconds})
             case "key":
                 return Take("press", (), {"keys": gesture.text})
+            case "answer":
+                said = self._secret(gesture.text) if gesture.password and gesture.text else gesture.text
+                return Take("answer", (), {"text": said} if said else {})
+            case "dismiss":
+                return Take("answer", (), {"accept": False})
         # The text is filled in once it is known not to be a secret.
         return Take("type_text", (), {"text": ""})
 
@@ -122,5 +129,5 @@ class Student:
         if value not in self._secrets:
             name = f"password_{len(self._secrets) + 1}" if self._secrets else "password"
             self._secrets[value] = Secret(name)
-            self._warn(f"Text that the screen hid is recorded as Secret({name!r}), without its value.")
+            self._warn(f"What may be a password is recorded as Secret({name!r}), without its value.")
         return self._secrets[value]

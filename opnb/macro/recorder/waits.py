@@ -41,6 +41,8 @@ def wait_after(
     take: Take, proof: Condition | None, following: Take | None, longest_pause: float
 ) -> list[Step]:
     timeout = max(WAIT_TIMEOUT, math.ceil(2 * longest_pause))
+    if following and following.verb == "answer":
+        return []
     if proof is not None:
         return [verbs.wait(proof, timeout)]
     if following and following.appeared and following.named:

@@ -9,6 +9,7 @@ from opnb.macro import drag, hold, press, scroll, type_text
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.grove import steer_click
 from tests.support.painted import PaintedSurface
+from tests.support.waiting import eventually
 
 PAGE = Path(__file__).with_name("page.html")
 
@@ -82,6 +83,38 @@ def test_a_menu_that_opens_on_hover_is_opened_again(bot, screen):
     assert replayed(bot, recorder.stop()) == ["export"]
 
 
+def test_a_dropdown_and_dialogs_are_answered_again(bot, screen, monkeypatch):
+    def reply(kind, how, *values):
+        eventually(lambda: screen.prompt and screen.prompt.kind == kind)
+        with screen.steering():
+            how(*values)
+
+    recorder = opnb.Recorder(bot).start()
+    approach_and_click(screen, 220, 212)
+    reply("select", screen.answer, 1)
+    approach_and_click(screen, 460, 148)
+    reply("confirm", screen.dismiss)
+    reply("prompt", screen.answer, "zq4711")
+    macro = recorder.stop()
+    assert "zq4711" not in macro.to_python()
+    monkeypatch.setenv("PASSWORD", "from the environment")
+    assert replayed(bot, macro) == ["Yew", False, "from the environment"]
+
+
+def test_a_shift_click_replays_and_going_elsewhere_is_reported(bot, screen):
+    notices = []
+    bot.events.subscribe(lambda event: notices.append(getattr(event, "text", "")))
+    recorder = opnb.Recorder(bot).start()
+    screen.steer(Key("Shift", True))
+    approach_and_click(screen, 240, 138)
+    screen.steer(Key("Shift", False))
+    approach_and_click(screen, 240, 138)
+    with screen.steering():
+        screen.switch_tab(screen.tabs[0])
+    assert replayed(bot, recorder.stop()) == [True, False]
+    assert any("not recorded" in text for text in notices)
+
+
 def test_keys_drags_and_the_wheel_become_steps():
     with PaintedSurface() as screen:
         recorder = opnb.Recorder(opnb.Controller(screen)).start()
@@ -98,8 +131,11 @@ def test_keys_drags_and_the_wheel_become_steps():
         ):
             screen.steer(event)
         screen.steer(Wheel(Point(9, 9), 0, 120))
-        chord, held, dragged, wheeled = recorder.stop().steps
+        screen.steer(Key("Control", True))
+        screen.steer(Wheel(Point(9, 9), 0, 120))
+        chord, held, dragged, wheeled, zoomed = recorder.stop().steps
     assert chord == press("Control+a")
     assert held == hold("w", held.seconds)
     assert held.seconds >= 0.7
     assert (dragged, wheeled) == (drag((5, 5), (90, 5)), scroll((9, 9), dy=120))
+    assert zoomed == scroll((9, 9), dy=120, keys="Control")
