@@ -50,6 +50,8 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
     if (kind === "thinking") opener.ariaExpanded = String(opener.ariaExpanded !== "true");
     else link.announce("review.open", { run, number });
   };
+  // An error lies over the opener, so that its text can be copied.
+  const openUnlessSelecting = () => !opener.hidden && getSelection()?.isCollapsed && opener.click();
   if (html !== undefined) {
     setChildren(content, Object.assign(h("div", { class: "opnb-prose" }), { innerHTML: html }));
   } else if (kind === "prompt" || kind === "steer") {
@@ -69,7 +71,7 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
       count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
       seconds !== null &&
         h("span", { class: "opnb-time", title: count > 1 && "The mean" }, duration(seconds)),
-      error && h("span", { class: "opnb-error" }, error),
+      error && h("span", { class: "opnb-error", onclick: openUnlessSelecting }, error),
       row.image && (content.querySelector(".opnb-shot") ?? screenshot(shell, row)),
     );
   }
