@@ -72,8 +72,8 @@ class Ground:
 
     def _density(self, weights: Floats) -> Floats:
         """For each pixel, the share of `weights` that lies on pixels of about its colour."""
-        counts = np.bincount(self._bins.ravel(), weights.ravel(), _LEVELS**3).astype(np.float32)
-        counts = counts.reshape((_LEVELS,) * 3) / max(1e-6, float(weights.sum()))
+        tally = np.bincount(self._bins.ravel(), weights.ravel(), _LEVELS**3).astype(np.float32)
+        counts: Floats = tally.reshape((_LEVELS,) * 3) / max(1e-6, float(weights.sum()))
         levels = np.arange(_LEVELS, dtype=np.float32) * (256 // _LEVELS)
         kernel = np.exp(-0.5 * np.minimum(np.abs(np.subtract.outer(levels, levels)) / self._blur, 4) ** 2)
         kernel[kernel < 0.01] = 0
