@@ -37,7 +37,7 @@ SECTIONS = {
 PLUMBING = {
     "AgentRun": "over settle",
     "Approvals": "ask",
-    "Browser": "act_on_page traffic",
+    "Browser": "act_on_page commanded traffic",
     "Cockpit": "link on_close",
     "Condition": "children depth given leaves of reads size tag walk watch_seconds",
     "Font": "read_lines",
