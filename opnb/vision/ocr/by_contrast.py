@@ -8,7 +8,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.ocr.ink import WIDEST_STROKE, Layer, contrast_layers
+from opnb.vision.ocr.ink import FAINTEST, WIDEST_STROKE, Layer, contrast_layers
 from opnb.vision.ocr.layout import Row, find_rows
 from opnb.vision.ocr.rules import without_rules
 from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes
@@ -75,6 +75,8 @@ def _lifted(row: Row, layer: Layer, rules: Pixels) -> Strip | None:
     # On a plain background even the faintest mark is ink, such as the dot in "3.5".
     foreign = layer.mask[area] & ~own
     kept = halo | ~cv2.dilate(foreign, _AROUND) if clutter <= PLAIN / 2 else halo
+    # But not a faint rule that runs right through the line.
+    kept = kept * ((strength.min(axis=0) < FAINTEST // 3) | halo.any(axis=0))
     # Beside a shadow, the background itself has some strength.
     soft = (cv2.min(strength, cv2.subtract(brightness, levels.low)) & kept & ~foreign)[inner]
     return Strip(row.box, _at_full_strength(soft), row.letters, row.orderly, clutter, contrast)

@@ -91,6 +91,8 @@ def without_pictures(chain: list[Mark]) -> Iterator[list[Mark]]:
     part: list[Mark] = []
     for mark in chain[1:] if _is_bullet(chain[0], chain[1:]) else chain:
         divider = mark.h >= (1.8 if mark.w <= 3 else 2.3) * body.h
+        # A table's rule is a hairline that overtops every letter, but need not go far below a descender.
+        divider |= mark.h >= 12 * mark.w and mark.y <= body.y - body.h / 8 and mark.bottom >= body.bottom
         if not divider and (mark.y > body.y - slack or mark.bottom < body.bottom + slack):
             part.append(mark)
         elif part:
@@ -123,7 +125,7 @@ def _body(chain: list[Mark]) -> Box:
 
 def _is_bullet(first: Mark, rest: list[Mark]) -> bool:
     """A radio button or an icon: as wide as high, larger than its label, apart from it, off its baseline."""
-    if first.h < 10 or first.w < 0.85 * first.h or rest[0].x - first.right < 0.2 * first.h:
+    if first.h < 10 or not 0.85 <= first.w / first.h <= 1.4 or rest[0].x - first.right < 0.2 * first.h:
         return False
     baseline = median_low(mark.bottom for mark in rest)
     label = baseline - min(mark.y for mark in rest)

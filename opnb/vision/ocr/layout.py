@@ -111,7 +111,8 @@ def _add_punctuation(lines: list[_Draft], marks: list[Mark], cut_off: bool) -> N
         columns = range((x - 3 * height) // _CELL, (x + width + 2 * height) // _CELL + 1)
         for cell in product(columns, range((y - height) // _CELL, (y + height) // _CELL + 1)):
             for mark in in_cell.get(cell, ()):
-                if mark.h > height / 2 or mark.w > 1.5 * height:
+                # A comma may be over half as tall as the digits that it hangs from.
+                if mark.h > (0.7 if mark.y > y + height / 2 else 0.5) * height or mark.w > 1.5 * height:
                     continue
                 if _is_beside(mark, line.box):
                     line.punctuation.append(mark)
@@ -129,7 +130,7 @@ def _is_beside(mark: Mark, line: Box) -> bool:
     underscore = mark.y == y + height and mark.w > 2 * mark.h
     level = mark.bottom > y and mark.y >= y - height / 2 and (mark.y < y + height or underscore)
     near = mark.right > x - 0.7 * height and mark.x < x + width + 1.6 * height
-    return level and near and mark.bottom <= y + 1.4 * height
+    return level and near and mark.bottom <= y + 1.45 * height
 
 
 def _is_over(mark: Mark, line: _Draft, cut_off: bool) -> bool:

@@ -1,18 +1,21 @@
-"""Correcting Tesseract's punctuation from the ink itself.
+"""Correcting Tesseract's spaces and punctuation from the ink itself.
 
-In small text it drops or swaps marks of a pixel or two, and so reads -5 as 5 or 3.5 as 35. Their size and
-place on the line say plainly what they are.
+In small text it drops or swaps marks of a pixel or two, and splits or joins numbers. The size of a mark and
+its place on the line say plainly what it is.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
+from opnb.vision.ocr.lookalikes import told_apart
 from opnb.vision.ocr.marks import runs
+from opnb.vision.ocr.signs import with_signs
 from opnb.vision.ocr.words import Line, Word
 
 VISIBLE = 70
@@ -21,10 +24,9 @@ VISIBLE = 70
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _STOPS = ".,:;"
 _LETTER = "x"
-_FIRM = 127
 _FRACTION = re.compile(r"[.,:]\d")
+_NUMBER = re.compile(r"[-+]?[\d.,:]+")
 _INITIAL = re.compile("[B-HJ-Z]")
-_NUMBER = re.compile(r"[-=~]?[.,:;0-9]*[0-9][.,:;]*")
 
 
 def baseline_of(ink: Pixels) -> int:
@@ -35,7 +37,10 @@ def baseline_of(ink: Pixels) -> int:
 
 def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
     joined: list[Word] = []
-    for word in words:
+    for word in (part for whole in words for part in _parted(whole, ink)):
+        if word.text.rstrip(_STOPS)[-1:].isdigit():
+            own = ink[:, word.box.x : word.box.right] > VISIBLE
+            word = word._replace(text=_with_ending(word.text, own, baseline))
         if joined and _belongs_to(joined[-1], word, ink):
             before = joined.pop()
             word = before._replace(text=before.text + word.text, box=before.box.union(word.box))
@@ -47,12 +52,27 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
         if text == "|" and word.box.bottom <= baseline and len(joined) > 1:
             text = "I"
         own = ink[:, word.box.x : word.box.right]
-        if _NUMBER.fullmatch(text):
-            text = _with_signs(text, _pieces(own > _FIRM, baseline))
-        elif text.isascii() and any(map(str.isalnum, text)):
+        if text.isascii() and any(map(str.isalnum, text)):
             text = _with_ending(text, own > VISIBLE, baseline)
+        if any(map(str.isdigit, text)):
+            text = _with_twin(with_signs(text, own, baseline), own)
         line.append(word._replace(text=text))
-    return tuple(line)
+    return told_apart(tuple(line), ink, baseline)
+
+
+def _parted(word: Word, ink: Pixels) -> Iterator[Word]:
+    """Tesseract runs two short numbers together, however far apart they stand."""
+    text, (x, y, width, height) = word.text, word.box
+    pieces, start = runs(ink[:, x : x + width].max(axis=0) > VISIBLE), 0
+    if len(pieces) != len(text):
+        yield word
+        return
+    for end in range(1, len(text) + 1):
+        between_digits = end < len(text) and text[end - 1 : end + 1].isdigit()
+        if end == len(text) or (between_digits and pieces[end][0] - pieces[end - 1][1] > 0.8 * height):
+            left, right = pieces[start][0], pieces[end - 1][1]
+            yield word._replace(text=text[start:end], box=Box(x + left, y, right - left, height))
+            start = end
 
 
 def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
@@ -62,15 +82,35 @@ def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
         return gap < 0.6 * len(ink)
     if _INITIAL.fullmatch(before.text) and word.text[0].islower():
         return gap < 0.27 * len(ink)
-    if not (word.text[0].isdigit() and before.text[-1] in _STOPS and before.text[-2:-1].isdigit()):
+    if not word.text[0].isdigit():
         return False
-    pieces = runs(ink[:, before.box.x : before.box.right].max(axis=0) > VISIBLE)
+    pieces, after = (runs(ink[:, w.box.x : w.box.right].max(axis=0) > VISIBLE) for w in (before, word))
+    if before.text == "-":
+        # In a monospaced font a minus stands apart from its number, but far less than from the word before.
+        return (
+            gap < 0.38 * word.box.h
+            and not ink[:, max(0, before.box.x - 2 * gap - 2) : max(0, before.box.x - 1)].any()
+        )
+    if before.text[-1] == "1" and pieces and after:
+        # A 1 is narrow, but has as much room as any digit.
+        one, other = pieces[-1][1] - pieces[-1][0], after[0][1] - after[0][0]
+        return (one + other) / 2 + gap < min(1.5 * max(one, other), 1.05 * len(ink))
+    if not (before.text[-1] in _STOPS and before.text[-2:-1].isdigit()):
+        return False
     return len(pieces) > 1 and gap <= pieces[-1][0] - pieces[-2][1] + 0.25 * len(ink)
 
 
-def _pieces(ink: NDArray[np.bool_], baseline: int) -> list[tuple[str, int]]:
-    """The kind and the width of each stretch of inked columns."""
-    return [(_kind(ink[:, left:right], baseline), right - left) for left, right in runs(ink.any(axis=0))]
+def _with_twin(text: str, ink: Pixels) -> str:
+    """Of two equal digits side by side, Tesseract may read only one."""
+    pieces = [ink[:, left:right] for left, right in runs(ink.max(axis=0) > VISIBLE)]
+    if len(pieces) != len(text) + 1 or not _NUMBER.fullmatch(text):
+        return text
+    weights = [piece.sum(axis=1, dtype=np.int64) for piece in pieces]
+    for at, (one, other) in enumerate(pairwise(weights)):
+        alike = abs(one - other).sum() < 0.08 * one.sum()
+        if alike and text[at].isdigit() and text[at] != text[at + 1 : at + 2]:
+            return text[: at + 1] + text[at:]
+    return text
 
 
 def _kind(piece: NDArray[np.bool_], baseline: int) -> str:
@@ -100,20 +140,3 @@ def _with_ending(text: str, ink: NDArray[np.bool_], baseline: int) -> str:
     if not ending:
         return text
     return (text[:-1] if len(text) == len(pieces) and text[-1] == "?" else text.rstrip(_STOPS)) + ending
-
-
-def _with_signs(number: str, pieces: list[tuple[str, int]]) -> str:
-    """The digits that Tesseract read, among the marks that the ink shows."""
-    kinds = "".join(kind for kind, _ in pieces)
-    digits = "".join(filter(str.isdigit, number))
-    inner = kinds.strip("-" + _STOPS).replace(_LETTER, "")
-    if not 0 < kinds.count(_LETTER) <= len(digits):
-        return number
-    if len(inner) <= len(number.strip("-=~" + _STOPS)) - len(digits):
-        return "-" + number.lstrip("-=~") if kinds[0] == "-" else number
-    # Where digits touch, they are shared out by width.
-    widths = [width for kind, width in pieces if kind == _LETTER]
-    ends = np.cumsum([1] * len(digits) if len(widths) == len(digits) else widths)
-    groups = (digits[a:b] for a, b in pairwise([0, *np.rint(ends * len(digits) / ends[-1]).astype(int)]))
-    text = "".join(next(groups) if kind == _LETTER else kind for kind in kinds)
-    return "-" + text if number[0] == "-" != kinds[0] else text

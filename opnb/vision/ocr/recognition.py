@@ -129,7 +129,7 @@ def _with_clear_spaces(ink: Pixels, height: int) -> NDArray[np.intp]:
     repeats = np.ones(ink.shape[1], np.intp)
     gaps = [(a[1], b[0] - a[1]) for a, b in pairwise(runs(ink.max(axis=0) > VISIBLE // 2))]
     if len(gaps) > 2:
-        narrowest = max(median(gap for _, gap in gaps) + 2, 0.265 * height)
+        narrowest = max(median(gap for _, gap in gaps) + max(2, 0.17 * height), 0.265 * height)
         for start, gap in gaps:
             if gap >= narrowest:
                 repeats[start + gap // 2] += max(0, round(height / 2 - gap))

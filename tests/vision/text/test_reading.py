@@ -109,6 +109,16 @@ def test_labels_are_read_inside_buttons_and_beside_radio_buttons():
     assert Text().read(canvas.frame()) == "Submit Cancel\nRemember"
 
 
+@pytest.mark.parametrize("stripe", [WHITE, (221, 221, 221)])
+def test_a_tables_rule_is_not_text(stripe):
+    canvas = Canvas((480, 60))
+    canvas.pen.rectangle((10, 8, 470, 52), stripe, (187, 187, 187), 3)
+    rule = canvas.smooth("Language", (20, 11), size=30).right + 8
+    canvas.pen.line((rule, 8, rule, 52), (187, 187, 187), 3)
+    canvas.smooth("Dominguez", (rule + 6, 11), size=30)
+    assert Text().read(canvas.frame()) == "Language Dominguez"
+
+
 @pytest.mark.parametrize("shown", ["", "1", "4"])
 def test_the_border_of_a_cell_is_not_text(shown):
     canvas = Canvas((20, 20), (220, 220, 220))

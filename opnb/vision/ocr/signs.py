@@ -1,0 +1,118 @@
+"""Putting back the minus signs and decimal points that Tesseract drops from small numbers.
+
+Such a mark is a pixel or two of grey that may touch its digits, so no one threshold parts it from them.
+But it has columns to itself, in which all the ink is at one height.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Pixels
+from opnb.vision.ocr.marks import runs
+
+_FAINT = 0.2
+_INKED = 0.4
+_SHORTEST = 5
+_DESCENDING = frozenset("()[]{}$/|@Qgjpqy")
+_WIDTHS = dict.fromkeys("-.,:;()[]{}/|!'\"il", 0.55) | dict.fromkeys("%@MWmw", 1.5)
+"""Against a digit's."""
+_MISREAD_MINUS = re.compile(r"""^[~="'*_—–-]+(?=[.,]?\d)""")
+_LEADING_POINT = re.compile(r"(?<![\w.-])\.(?=\d)")
+# Where a number can have a mark, by whether the mark is clear. A faint one may be a part of a digit.
+_MINUS_FITS = {
+    True: re.compile(r"(?:^|(?<=[(\[{:=]))[$€£.]?\d"),
+    False: re.compile(r"^[$€£.]?\d|(?<=[(\[{:=])[0-35-9]"),
+}
+_RANGE_FITS = re.compile(r"(?<=\d)[0-35-9]")
+_STOP_FITS = {True: re.compile(r"(?:^|(?<=[-\d]))\d"), False: re.compile(r"(?<=\d)\d+(?![\d.])")}
+_REACH = 0.6
+"""How far a mark may lie from where the text says that it should, in widths of a digit."""
+
+
+class _Mark(NamedTuple):
+    left: int
+    right: int
+    char: str
+    clear: bool
+
+
+def with_signs(text: str, ink: Pixels, baseline: int) -> str:
+    """The word that Tesseract read from `ink`, with the marks that the ink shows among its digits."""
+    soft = ink / np.float32(255)
+    top, baseline = _rows_of_digits(soft > _INKED, baseline if _DESCENDING.intersection(text) else None)
+    if baseline - top < _SHORTEST:
+        return text
+    marks = sorted([*_dashes(soft, top, baseline), *_stops(soft, top, baseline)])
+    if any(mark.char == "-" and mark.left <= 1 for mark in marks):
+        text = _MISREAD_MINUS.sub("-", text)
+    if {mark.char for mark in marks} == {"-"}:
+        text = _LEADING_POINT.sub("-", text)
+    # Tesseract may have dropped a space too, so a gap counts as one column however wide it is.
+    inked = soft.max(axis=0) > _FAINT
+    places = np.cumsum(np.pad(inked | np.roll(inked, 1), (1, 0)))
+    for mark in marks:
+        text = _inserted(mark, text, places[mark.left] / (places[-1] - mark.right + mark.left or 1))
+    return text
+
+
+def _inserted(mark: _Mark, text: str, share: float) -> str:
+    """A mark goes `share` of the way along the text, if a number can have it there and has none."""
+    edges = np.array([0, *accumulate(_WIDTHS.get(char, 1) for char in text)])
+    misses = abs(edges - share * edges[-1])
+    near = sorted(np.flatnonzero(misses <= _REACH).tolist(), key=lambda at: misses[at])
+    fits, same = (_MINUS_FITS[mark.clear], "-") if mark.char == "-" else (_STOP_FITS[mark.clear], ".,:;")
+    if mark.char == "-" and mark.left > 1 and mark.clear and text.isdigit():
+        fits = _RANGE_FITS
+    if any(char in same for at in near for char in text[max(0, at - 1) : at + 1]):
+        return text
+    at = next((at for at in near if fits.match(text, at) and (at or mark.left <= 1)), None)
+    return text if at is None else text[:at] + mark.char + text[at:]
+
+
+def _rows_of_digits(inked: NDArray[np.bool_], baseline: int | None) -> tuple[int, int]:
+    """The top, and the row that the letters stand on. A `baseline` means that some hang below it."""
+    rows = np.flatnonzero(inked.any(axis=1)).tolist() or [0]
+    top, bottom = rows[0], rows[-1] + 1
+    # A comma hangs below the digits, but has nothing over it.
+    inked = inked & inked[top : (top + bottom) // 2].any(axis=0)
+    spans = (np.flatnonzero(inked[:, left:right].any(axis=1)) for left, right in runs(inked.any(axis=0)))
+    feet = [int(span[-1]) + 1 for span in spans if len(span) > 0.6 * (bottom - top)] or [bottom]
+    if baseline is None:
+        return top, max(feet)
+    return top, baseline if min(feet) == bottom else min(feet)
+
+
+def _dashes(soft: NDArray[np.float32], top: int, baseline: int) -> Iterator[_Mark]:
+    height, rows = baseline - top, np.arange(len(soft))[:, None] + 0.5
+    mass, peak = soft.sum(axis=0), soft.max(axis=0)
+    middle = (soft**2 * rows).sum(axis=0) / np.maximum((soft**2).sum(axis=0), 1e-6)
+    stray = (soft * (abs(rows - middle) > max(1.2, 0.16 * height))).max(axis=0)
+    solid = soft[middle.astype(np.intp), np.arange(len(peak))] >= 0.6 * peak
+    depth = (middle - top) / height
+    for left, right in runs((peak >= _FAINT) & solid & (stray < 0.4 * peak) & (abs(depth - 0.6) < 0.2)):
+        # The corners of a 4 are as thin, but they are short and they slope.
+        middles = middle[left:right]
+        levels = mass[left:right] * (abs(middles - middles[:2, None]) <= 0.04 * height)
+        length = float((levels.sum(axis=1) / levels.max(axis=1)).max())
+        if length >= max(1.3, 0.18 * height, 0.4 * (right - left), 1.2 * mass[left:right].min()):
+            yield _Mark(left, right, "-", length >= max(1.8, 0.25 * height))
+
+
+def _stops(soft: NDArray[np.float32], top: int, baseline: int) -> Iterator[_Mark]:
+    height = baseline - top
+    size = max(2, round(0.28 * height))
+    low, above = soft[baseline - size : baseline], soft[: baseline - size]
+    mass, peak = np.pad(low.sum(axis=0), 1), low.max(axis=0)
+    for left, right in runs((peak >= _FAINT) & (above.max(axis=0) < 0.5 * peak)):
+        # The foot of a 1 or a 2 is as low, but it does not fall away on both sides.
+        at = left + 1 + int(mass[left + 1 : right + 1].argmax())
+        dips = mass[left:at].min(), mass[at + 1 : right + 2].min()
+        if max(dips) < (0.8 if right - left <= size + 1 else 0.6) * mass[at]:
+            tail = soft[baseline + height // 14 :, max(0, left - 1) : right].max(initial=0)
+            char = "," if tail > 0.4 * peak[at - 1] else "."
+            yield _Mark(max(left, at - size), right, char, bool(max(dips) < 0.3 * mass[at]))

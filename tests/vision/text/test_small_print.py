@@ -1,0 +1,56 @@
+"""What Tesseract gets wrong by itself in small numbers and random codes, as Chromium draws them."""
+
+import html
+
+import pytest
+
+import opnb
+from opnb import Box, Text
+
+CELL = Box(0, 0, 200, 24)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    page = tmp_path_factory.mktemp("print") / "page.html"
+
+    def read(lines, font, zoom=1):
+        style = f"font: {font}; height: {CELL.h - 5}px; padding: 5px 6px 0; white-space: pre"
+        rows = "".join(f'<div style="{style}">{html.escape(line)}</div>' for line in lines)
+        page.write_text(f'<meta charset="utf-8"><body style="margin: 0; zoom: {zoom}">{rows}', "utf-8")
+        browser.goto(page)
+        frame = browser.frame()
+        return [Text().read(frame, CELL.shift(0, CELL.h * row).scale(zoom)) for row in range(len(lines))]
+
+    with opnb.Browser(size=(600, 720), capture="cdp") as browser:
+        yield read
+
+
+@pytest.mark.parametrize(
+    "font",
+    ["10px DejaVu Sans", "11px DejaVu Sans", "16px DejaVu Sans", "10px DejaVu Serif", "11px DejaVu Serif"],
+)
+def test_a_number_keeps_its_marks_and_gains_none(read, font):
+    marked = ["-7", "-11", "-46%", "(-5)", "-.5", "-$12", "-17.4", "-339,813", "4-5", "12:30"]
+    plain = ["4", "(44)", "+74", "x=4", "488", "- 5 apples"]
+    assert read(marked + plain, font) == marked + plain
+    assert read(["x = -1.9"], font)[0].endswith("-1.9")
+
+
+def test_numbers_are_neither_joined_nor_split(read):
+    assert read(["4   5"], "16px DejaVu Sans") == ["4 5"]
+    assert read(["-46%", "-11", "-339,813"], "10px DejaVu Sans Mono") == ["-46%", "-11", "-339,813"]
+
+
+def test_a_monospaced_word_is_not_split(read):
+    lines = ["eget quickly pharetra", "eget nam ultrices"]
+    assert read(lines, "10px DejaVu Sans Mono", zoom=3) == lines
+
+
+@pytest.mark.parametrize("font", ["10px DejaVu Sans", "bold 10px DejaVu Sans"])
+def test_lookalikes_in_a_code_are_told_apart(read, font):
+    codes = [f"the password is {code}" for code in ("4vW", "8ob3", "yC", "CdK", "kBB", "M0", "JbIpP8")]
+    # In bold, an O is too little wider than a small letter to be told.
+    codes += [] if "bold" in font else ["the password is 10OsW"]
+    prose = ["Illinois sold 100 boxes", "OK, close it"]
+    assert read(codes + prose, font, zoom=3) == codes + prose
