@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ImageColor
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
@@ -20,7 +21,7 @@ from opnb.vision.shades import SAMPLE_SLACK, Triple, has_hue, hue_gap, main_shad
 
 _TOPS = {"rgb": (255, 255, 255), "hsv": (360, 1, 1)}
 _UNITS = {
-    "rgb": "(red, green, blue), each from 0 to 255",
+    "rgb": "(red, green, blue), each from 0 to 255, or a string like '#ff0000' or 'red'",
     "hsv": "(hue, saturation, value), with hue from 0 to 360 degrees and the others from 0 to 1",
 }
 # The ends of a range are included, whatever rounding the conversion to HSV adds.
@@ -34,24 +35,27 @@ _NEAR_MISSES = 3
 class Color(Finder):
     """Blobs whose pixels lie between `lo` and `hi`, ends included. The largest comes first.
 
-    Areas count pixels at `scale`, so the same blobs pass on a frame of another scale.
+    Each end is an RGB triple, a "#rrggbb" or a CSS name. With no `hi`, the colour is `lo` exactly. Areas
+    count pixels at `scale`, so the same blobs pass on a frame of another scale.
 
     >>> Color((200, 0, 0), (255, 60, 60), min_area=50).find(frame)
+    >>> Color("#efefef").find(frame)
     """
 
     space: Literal["rgb", "hsv"] = "rgb"
 
     def __init__(
         self,
-        lo: Sequence[float],
-        hi: Sequence[float],
+        lo: Sequence[float] | str,
+        hi: Sequence[float] | str | None = None,
         *,
         min_area: float = _MIN_AREA,
         max_area: float | None = None,
         scale: float = 1,
         region: BoxLike | None = None,
     ) -> None:
-        self.lo, self.hi = _triple("lo", lo, self.space), _triple("hi", hi, self.space)
+        self.lo = _triple("lo", lo, self.space)
+        self.hi = self.lo if hi is None else _triple("hi", hi, self.space)
         ordered = range(1, 3) if self.space == "hsv" else range(3)
         if any(self.lo[channel] > self.hi[channel] for channel in ordered):
             raise BadArgument(
@@ -217,10 +221,10 @@ class _Blobs:
         return int(self.areas[self._numbers[point.y - self._origin.y, point.x - self._origin.x] - 1])
 
 
-def _triple(name: str, value: Sequence[float], space: str) -> Triple:
+def _triple(name: str, value: Sequence[float] | str, space: str) -> Triple:
     try:
-        numbers = [float(number) for number in value]
-        valid = not isinstance(value, str) and all(
+        numbers = list(map(float, ImageColor.getrgb(value) if isinstance(value, str) else value))
+        valid = (space == "rgb" or not isinstance(value, str)) and all(
             0 <= number <= top for number, top in zip(numbers, _TOPS[space], strict=True)
         )
     except (TypeError, ValueError):

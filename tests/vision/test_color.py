@@ -79,11 +79,21 @@ def test_one_pixel_is_a_sample_and_a_range_can_be_widened():
     assert color.including(dark, (2, 7, 1, 1)).find(dark)
 
 
+def test_one_colour_may_be_given_alone_and_by_name():
+    frame = Frame(np.array([[(255, 0, 0)] * 4 + [(254, 0, 0)] * 4], np.uint8))
+    assert Color("red") == Color("#f00") == Color((255, 0, 0)) == Color((255, 0, 0), (255, 0, 0))
+    assert [match.box for match in Color("red").find(frame)] == [(0, 0, 4, 1)]
+    assert [match.box for match in Color("#fe0000", "red").find(frame)] == [(0, 0, 8, 1)]
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
         (lambda: Color((9, 0, 0), (0, 9, 9)), "above hi"),
         (lambda: Color("123", (9, 9, 9)), "red, green, blue"),
+        (lambda: Color("rde"), "'red'"),
+        (lambda: Color("#ff000080"), "red, green, blue"),
+        (lambda: Color.hsv("black", (9, 1, 1)), "hue, saturation"),
         (lambda: Color((0, 0), (9, 9, 9)), "red, green, blue"),
         (lambda: Color.hsv((0, 50, 50), (10, 255, 255)), "from 0 to 1"),
         (lambda: Color(RED.lo, RED.hi, min_area=9, max_area=5), "below min_area"),
