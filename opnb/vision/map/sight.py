@@ -14,6 +14,7 @@ from opnb.vision.map.tables import report_html
 from opnb.vision.map.view import View
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced, Region
+from opnb.vision.sprite import Sprite, search_together
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +27,7 @@ class Sight:
         self.frame = view.frame
         self.regions: dict[str, Box] = {}
         self._found: dict[str, Matches] = {}
+        search_together(_sprite_searches(view))
         for label, entry in view.content.entries.items():
             if not isinstance(entry.thing, Region | Grid):
                 self._found[label] = view.find(label)
@@ -63,3 +65,10 @@ class Sight:
 
     def __repr__(self) -> str:
         return f"<Sight {self._summary()}>"
+
+
+def _sprite_searches(view: View) -> Iterator[tuple[Sprite, Frame, Box]]:
+    for label, entry in view.content.entries.items():
+        if isinstance(entry.thing, Sprite) and isinstance(sprite := entry.searcher, Sprite):
+            with suppress(NotPlaced):
+                yield sprite, view.frame_for(entry), view.searched(label, None)

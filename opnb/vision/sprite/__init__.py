@@ -1,10 +1,10 @@
 """Finding a picture in a frame.
 
-A search has three stages: `sieve` rules out nearly every position from a few samples of the frame,
+A search has three stages: `sifting` rules out nearly every position from a few samples of the frame,
 `search` keeps the best of each cluster that is left, and `comparison` scores those pixel by pixel.
 """
 
 from opnb.vision.sprite.margin import Margin
-from opnb.vision.sprite.sprite import Sprite, find_scale
+from opnb.vision.sprite.sprite import Sprite, find_scale, search_together
 
-__all__ = ["Margin", "Sprite", "find_scale"]
+__all__ = ["Margin", "Sprite", "find_scale", "search_together"]

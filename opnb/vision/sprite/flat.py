@@ -41,11 +41,14 @@ def flat_positions(template: Template, pixels: Pixels, tolerance: float) -> Iter
 
 def _spots(fits: Mask, width: int, height: int, *, tile: bool) -> Iterator[Point]:
     _, numbers, stats, _ = cv2.connectedComponentsWithStats(fits.astype(np.uint8))
+    # The cells of a board are areas of one shape.
+    by_shape: dict[tuple[int, bytes], list[Point]] = {}
     for number, row in enumerate(stats[1:].tolist(), 1):
         box = Box(*row[:4])
         own = numbers[box.slices] == number
-        spots = (tile and _tiles(own, width, height)) or [click_point(own)]
-        yield from (Point(box.x + x, box.y + y) for x, y in spots)
+        if (shape := (box.w, own.tobytes())) not in by_shape:
+            by_shape[shape] = (tile and _tiles(own, width, height)) or [click_point(own)]
+        yield from (Point(box.x + x, box.y + y) for x, y in by_shape[shape])
 
 
 def _tiles(fits: Mask, width: int, height: int) -> list[Point]:

@@ -58,10 +58,10 @@ class Outline:
         return positions[shown > 0]
 
     def fault(self, pixels: Pixels, x: int, y: int) -> float:
-        around = self._box.shift(x, y)
-        seen = around.clip(Box(0, 0, pixels.shape[1], pixels.shape[0])) or around
-        same = cv2.inRange(pixels[seen.slices], self._lo, self._hi) > 0
-        part = seen.shift(-around.x, -around.y).slices
-        halo = (same & self._halo[part]).sum() / max(1, int(self._halo[part].sum()))
+        left, top = x + self._box.x, y + self._box.y
+        seen = pixels[max(0, top) : top + self._box.h, max(0, left) : left + self._box.w]
+        same = cv2.inRange(seen, self._lo, self._hi) > 0
+        part = Box(max(0, -left), max(0, -top), *same.shape[::-1]).slices
+        halo = np.count_nonzero(same & self._halo[part]) / max(1, int(np.count_nonzero(self._halo[part])))
         gaps = np.count_nonzero(same & self._gaps[part]) / self._most_in_gaps
         return float(max(gaps, halo / _MOST_OF_HALO) ** 2)

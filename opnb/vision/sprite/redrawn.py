@@ -15,7 +15,7 @@ from opnb.vision.sprite.images import Floats
 # Lengths are in pixels of the coarser picture, and reaches are (across, down).
 _SOFTNESS = 0.6
 _SIDEWAYS_REACH = (2.1, 7.8)
-_UPWARD_REACH = (5.6, 1.1)
+_UPWARD_REACH = (7.0, 1.1)
 _WEIGHT_REACH = 5.9
 _MOST_SLIP = 1.5
 _ROUNDS = 4
@@ -43,7 +43,7 @@ class Redrawn:
         contrast = cv2.morphologyEx(middle, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
         # Hinting moves level strokes one by one, and a border is rounded to a whole number of pixels.
         borders = np.maximum(_lines(down, (1, _LEAST_LINE)), _lines(across, (_LEAST_LINE, 1)))
-        expected = 0.17 * contrast + _blurred(0.5 * down + 0.12 * across, 0.8) + 0.85 * borders
+        expected = 0.17 * contrast + _blurred(0.4 * down + 0.12 * across, 0.8) + 0.85 * borders
         return np.abs(error), expected
 
     def _bent(self, source: Floats) -> Floats:

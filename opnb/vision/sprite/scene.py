@@ -2,7 +2,7 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary, ref
 
 import cv2
@@ -27,9 +27,20 @@ _CODE_PARTS = np.dstack(
         for channel, steps in enumerate(CODE_STEPS)
     ]
 ).astype(np.int16)
+_STEPS_OF = np.indices(_STEP_COUNTS).reshape(3, -1) + np.cumsum([0, *_STEP_COUNTS[:2]])[:, None]
 
 _recent: dict[Box, "Scene"] = {}
 _recent_lock = threading.Lock()
+
+
+class Samples(NamedTuple):
+    codes: NDArray[np.intp]
+    """Row by row, which of the frame's colours each sample has. Padding follows, for probes to run into."""
+    length: int
+    columns: int
+    steps: NDArray[np.intp]
+    """The three steps of each of those colours, numbered on from Y's through Cr's to Cb's."""
+    counts: NDArray[np.float32]
 
 
 class Scene:
@@ -37,8 +48,8 @@ class Scene:
         self.pixels = pixels
         self.hits: WeakKeyDictionary[Search, list[Hit]] = WeakKeyDictionary()
         self._means = {1: pixels}
-        self._samples: dict[tuple[int, int], tuple[NDArray[Any], int]] = {}
-        self._packed: NDArray[np.uint32] | None = None
+        self._samples: dict[tuple[int, int], Samples] = {}
+        self._reliefs: dict[tuple[int, int], NDArray[np.intp]] = {}
         self._source: object = None
 
     @classmethod
@@ -55,21 +66,35 @@ class Scene:
         scene._source = _identity(frame)
         return scene
 
-    @property
-    def packed(self) -> NDArray[np.uint32]:
-        """One word per pixel, in reading order. Scattered words are far quicker to fetch than triples."""
-        if self._packed is None:
-            self._packed = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2RGBA).view(np.uint32).ravel()
-        return self._packed
-
-    def samples(self, stride: int, cell: int) -> tuple[NDArray[np.intp], int]:
-        """The colour codes of `cell`-sided squares `stride` apart, row by row, and how many make a row."""
+    def samples(self, stride: int, cell: int) -> Samples:
+        """The colours of `cell`-sided squares `stride` apart."""
         if (stride, cell) not in self._samples:
             means = self._cell_means(cell)[:: stride // cell, :: stride // cell]
             parts = cv2.LUT(cv2.cvtColor(means, cv2.COLOR_RGB2YCrCb), _CODE_PARTS)
-            codes = parts[..., 0] + parts[..., 1] + parts[..., 2]
-            self._samples[stride, cell] = codes.ravel().astype(np.intp), means.shape[1]
+            codes = (parts[..., 0] + parts[..., 1] + parts[..., 2]).ravel().astype(np.intp)
+            counts = np.bincount(codes)
+            present = counts.nonzero()[0]
+            numbers = np.empty_like(counts)
+            numbers[present] = np.arange(len(present))
+            padded = np.zeros(2 * len(codes) + 2 * means.shape[1] + 2, np.intp)
+            numbers.take(codes, out=padded[: len(codes)], mode="clip")
+            self._samples[stride, cell] = Samples(
+                padded, len(codes), means.shape[1], _STEPS_OF[:, present], counts[present].astype(np.float32)
+            )
         return self._samples[stride, cell]
+
+    def relief(self, stride: int, cell: int) -> NDArray[np.intp]:
+        """For each of those samples, the range of luma in the whole square up to the next."""
+        if (stride, cell) not in self._reliefs:
+            grey, columns = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), self.samples(stride, cell).columns
+            tall, wide = np.ones((stride, 1), np.uint8), np.ones((1, stride), np.uint8)
+            most, least = (
+                extreme(extreme(grey, tall, anchor=(0, 0))[::stride], wide, anchor=(0, 0))[:, ::stride]
+                for extreme in (cv2.dilate, cv2.erode)
+            )
+            relief = (most - least)[:, :columns].ravel()[: self.samples(stride, cell).length]
+            self._reliefs[stride, cell] = relief.astype(np.intp)
+        return self._reliefs[stride, cell]
 
     def _cell_means(self, cell: int) -> Pixels:
         if cell not in self._means:

@@ -1,6 +1,7 @@
 """From the positions that the sieve leaves to one hit per object."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -8,19 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from opnb.core.frame import Pixels
-from opnb.core.geometry import Box
 from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison, leeway_of
 from opnb.vision.sprite.correlation import troughs
 from opnb.vision.sprite.flat import flat_positions
 from opnb.vision.sprite.scene import Scene
 from opnb.vision.sprite.sieve import Sieve
+from opnb.vision.sprite.sifting import Indices, sifted
 from opnb.vision.sprite.template import Template
 from opnb.vision.sprite.thinning import Thinning
 
 _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 _SLIDE = 16
 _CROWD = 2000
+_AT_ONCE = 32
 _MOST_SHARED = 0.3
 
 
@@ -47,9 +49,28 @@ class Search:
     def hits(self, scene: Scene) -> list[Hit]:
         """One per object that scores the threshold, best first."""
         if (known := scene.hits.get(self)) is None:
-            scored = self._scored(scene) if self.template.fits(scene.pixels) else ()
-            known = scene.hits[self] = one_per_object(hit for hit in scored if hit.score >= self._threshold)
+            Search.together([self], scene)
+            known = scene.hits[self]
         return known
+
+    @staticmethod
+    def together(searches: Iterable["Search"], scene: Scene) -> None:
+        """Work out the hits of several searches, which is quicker than one by one."""
+        by_grid: dict[tuple[int, int], list[Search]] = {}
+        for search in searches:
+            if search in scene.hits:
+                continue
+            if not search.template.fits(scene.pixels):
+                scene.hits[search] = []
+            elif search.comparison.flat and search.template.mask.all():
+                search._keep(scene, search._flat(scene.pixels))
+            else:
+                by_grid.setdefault((search._sieve.stride, search._sieve.cell), []).append(search)
+        for alike in by_grid.values():
+            for start in range(0, len(alike), _AT_ONCE):
+                batch = alike[start : start + _AT_ONCE]
+                for number, positions in sifted([search._sieve for search in batch], scene):
+                    batch[number]._keep(scene, batch[number]._scored(scene.pixels, positions))
 
     def settle(self, pixels: Pixels, x: int, y: int, reach: int = _SLIDE) -> Hit:
         """Slide from a position to the best aligned one within `reach`, and score that."""
@@ -65,16 +86,18 @@ class Search:
     def _thinning(self) -> Thinning:
         return Thinning(self.comparison, self._leeway)
 
-    def _scored(self, scene: Scene) -> Iterator[Hit]:
-        pixels = scene.pixels
-        if self.comparison.flat and self.template.mask.all():
-            tolerance = (self.comparison.tint_limit + 2) * max(1, self._leeway)
-            return (self.settle(pixels, x, y) for x, y in flat_positions(self.template, pixels, tolerance))
-        positions = self._sieve.positions(scene)
-        if self._leeway > 1 and len(positions) > max(_CROWD, pixels[..., 0].size // 64):
+    def _keep(self, scene: Scene, scored: Iterable[Hit]) -> None:
+        scene.hits[self] = one_per_object([hit for hit in scored if hit.score >= self._threshold])
+
+    def _flat(self, pixels: Pixels) -> Iterator[Hit]:
+        tolerance = (self.comparison.tint_limit + 2) * max(1, self._leeway)
+        return (self.settle(pixels, x, y) for x, y in flat_positions(self.template, pixels, tolerance))
+
+    def _scored(self, pixels: Pixels, positions: Indices) -> Iterator[Hit]:
+        if self._leeway > 1 and len(positions) > max(_CROWD, pixels.size // 192):
             # A low threshold rules out little, and scoring all that is left would take minutes.
             positions = positions[troughs(self.template, pixels).take(positions)]
-        return self._verified(pixels, self._thinning.ranked(scene, positions))
+        return self._verified(pixels, self._thinning.ranked(pixels, positions))
 
     def _verified(self, pixels: Pixels, positions: list[int]) -> Iterator[Hit]:
         """Score the likeliest of each cluster of positions."""
@@ -83,16 +106,20 @@ class Search:
         cluster = _square(self._reach, width)
         passed: set[int] = set()
         scored = set()
-        for position in positions:
-            if position in passed:
-                continue
+        perfect = _Neighbours(max(self.template.mask.shape))
+        for position in itertools.filterfalse(passed.__contains__, positions):
             y, x = divmod(position, width)
             passed.update([position + offset for offset in cluster])
-            if distances[x, y] and not self._thinning.admits(pixels, x, y):
-                continue
+            if distances[x, y]:
+                # Whatever lies on a perfect copy would lose to it.
+                shares = [_shared(hit, Hit(0, x, y, self.comparison)) for hit in perfect.near(x, y)]
+                if sum(shares) > _MOST_SHARED or not self._thinning.admits(pixels, x, y):
+                    continue
             if (spot := distances.lowest_near(x, y, _SLIDE)) not in scored:
                 scored.add(spot)
-                yield self._hit(pixels, *spot, distances[spot])
+                yield (hit := self._hit(pixels, *spot, distances[spot]))
+                if hit.score == 1:
+                    perfect.add(hit)
 
     def _hit(self, pixels: Pixels, x: int, y: int, distance: float) -> Hit:
         return Hit(self.comparison.score(pixels, x, y, exact=distance == 0), x, y, self.comparison)
@@ -135,28 +162,39 @@ def one_per_object(hits: Iterable[Hit]) -> list[Hit]:
 
 def apart(ranked: list[Hit]) -> list[Hit]:
     """The hits that do not lie on an earlier one."""
-    side = max((max(hit.comparison.template.mask.shape) for hit in ranked), default=1)
     kept: list[Hit] = []
-    by_square: dict[tuple[int, int], list[Hit]] = {}
+    neighbours = _Neighbours(max([max(hit.comparison.template.mask.shape) for hit in ranked], default=1))
     for hit in ranked:
-        column, row = hit.x // side, hit.y // side
-        nearby = [other for dx, dy in _AROUND for other in by_square.get((column + dx, row + dy), ())]
+        nearby = neighbours.near(hit.x, hit.y)
         if not nearby or sum(_shared(hit, other) for other in nearby) <= _MOST_SHARED:
-            by_square.setdefault((column, row), []).append(hit)
+            neighbours.add(hit)
             kept.append(hit)
     return kept
+
+
+class _Neighbours:
+    """Hits, looked up by any position less than `side` from them."""
+
+    def __init__(self, side: int) -> None:
+        self._side = side
+        self._by_square: dict[tuple[int, int], list[Hit]] = {}
+
+    def add(self, hit: Hit) -> None:
+        side = self._side
+        column, row = (hit.x - side) // (2 * side), (hit.y - side) // (2 * side)
+        for square in (column, row), (column + 1, row), (column, row + 1), (column + 1, row + 1):
+            self._by_square.setdefault(square, []).append(hit)
+
+    def near(self, x: int, y: int) -> list[Hit]:
+        side = self._side
+        hits = self._by_square.get((x // (2 * side), y // (2 * side)))
+        return [hit for hit in hits if abs(hit.x - x) < side > abs(hit.y - y)] if hits else []
 
 
 def _shared(hit: Hit, other: Hit) -> float:
     """How much of the smaller of two hits lies under the other."""
     ours, theirs = hit.comparison.template, other.comparison.template
-    overlap = Box(hit.x, hit.y, ours.width, ours.height).clip(
-        Box(other.x, other.y, theirs.width, theirs.height)
-    )
-    if not overlap:
-        return 0
-    both = (
-        ours.body[overlap.shift(-hit.x, -hit.y).slices]
-        & theirs.body[overlap.shift(-other.x, -other.y).slices]
-    )
-    return np.count_nonzero(both) / min(np.count_nonzero(ours.body), np.count_nonzero(theirs.body))
+    dx, dy = other.x - hit.x, other.y - hit.y
+    mine, its = ours.body[max(0, dy) :, max(0, dx) :], theirs.body[max(0, -dy) :, max(0, -dx) :]
+    height, width = map(min, mine.shape, its.shape)
+    return np.count_nonzero(mine[:height, :width] & its[:height, :width]) / min(ours.bulk, theirs.bulk)

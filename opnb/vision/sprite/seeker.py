@@ -40,6 +40,10 @@ class Seeker:
         hits = self._first_hits(Scene.of(frame, box), ratio)[1]
         return Matches([_match(label, hit, box) for hit in hits])
 
+    def first_searches(self, scene: Scene, ratio: float) -> list[Search]:
+        """Those that `matches` is sure to make."""
+        return self._searches(self._expected(ratio)[0], scene.pixels)
+
     def misses(self, label: str, frame: Frame, box: Box, ratio: float, count: int) -> Matches:
         scene = Scene.of(frame, box)
         factor, hits = self._first_hits(scene, ratio)

@@ -5,6 +5,7 @@ its phases. A probe is a table from the colour at one grid point to the phases t
 colour there, one bit each. ANDing a few probes tests all the phases, and so all positions, at once.
 """
 
+import functools
 from typing import Any
 
 import cv2
@@ -14,83 +15,79 @@ from numpy.typing import NDArray
 from opnb.vision.blobs import Mask
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats
-from opnb.vision.sprite.scene import CODE_STEPS, Scene
+from opnb.vision.sprite.scene import CODE_STEPS
+
+PROBES = 16
 
 # (stride, side of the square that a sample averages), from the cheapest to that for the thinnest sprites.
 _GRIDS = ((8, 4), (4, 4), (4, 2), (2, 2), (2, 1), (1, 1))
 _WORDS = {8: "<u8", 4: "<u2", 2: "u1", 1: "u1"}
 _LEAST_PROBES = 3
-_MOST_PROBES = 16
+_RELIEF_PROBES = 8
 _NOISE = 20
-_FEW_POINTS = 600
-_TALLY_STEP = 13
 
 
 class Sieve:
-    """Passes every position that could have no fault above `leeway`."""
+    """The probes of a template. They pass every position that could have no fault above `leeway`."""
 
     def __init__(self, comparison: Comparison, leeway: float) -> None:
-        self._template = template = comparison.template
-        for self._stride, self._cell in _GRIDS:
-            usable = self._by_phase(usable_cells(template.mask, self._cell), False)
+        self._comparison, self._leeway = comparison, leeway
+        template = comparison.template
+        for self.stride, self.cell in _GRIDS:
+            usable = self._by_phase(usable_cells(template.mask, self.cell), False)
             per_phase = usable.sum(axis=0)
             if per_phase.min() >= _LEAST_PROBES and per_phase.mean() >= 1.5 * _LEAST_PROBES:
                 break
-        lo, hi = (self._by_phase(end, 0) for end in color_range(comparison, self._cell, leeway))
-        chosen = _varied_probes(usable, (lo + hi) / 2)
-        self._places = [divmod(probe, -(-template.width // self._stride)) for probe in chosen.tolist()]
+        lo, hi = (self._by_phase(end, 0) for end in color_range(comparison, self.cell, leeway))
+        chosen = np.resize(_varied_probes(usable, (lo + hi) / 2), PROBES)
+        self._columns = -(-template.width // self.stride)
+        self.places = [divmod(probe, self._columns) for probe in chosen.tolist()]
+        """The grid row and column of each probe."""
+        self.size = template.width, template.height
 
         def phases_by_step(channel: int) -> NDArray[Any]:
-            edges = np.concatenate([[-np.inf], CODE_STEPS[channel], [np.inf]])[:, None]
-            low, high = (end[chosen, None, :, channel] for end in (lo, hi))
-            allowed = ((low < edges[1:]) & (edges[:-1] <= high)) | ~usable[chosen, None]
-            return np.packbits(allowed, axis=2, bitorder="little").view(_WORDS[self._stride])[..., 0]
+            edges = np.concatenate([[-np.inf], CODE_STEPS[channel], [np.inf]])[:, None, None]
+            low, high = (end[chosen, :, channel] for end in (lo, hi))
+            return self._packed(((low < edges[1:]) & (edges[:-1] <= high)) | ~usable[chosen])
 
-        y, cr, cb = map(phases_by_step, range(3))
-        self._tables = (y[:, :, None, None] & cr[:, None, :, None] & cb[:, None, None]).reshape(
-            len(chosen), -1
-        )
-        self._down, self._across = np.divmod(np.arange(self._stride**2), self._stride)
-        self._starts = self._tables.shape[1] * np.arange(len(chosen))[:, None]
+        self.table = np.concatenate([phases_by_step(channel) for channel in range(3)])
+        """For each step of Y, then of Cr and of Cb, the phases that each probe allows."""
 
-    def positions(self, scene: Scene) -> NDArray[np.intp]:
-        """The positions that are left, each as `y * width + x`."""
-        height, width = scene.pixels.shape[:2]
-        codes, columns = scene.samples(self._stride, self._cell)
-        points, phases = self._sift(codes, [row * columns + column for row, column in self._places])
-        bits = np.unpackbits(phases.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
-        point, phase = np.divmod(bits, 8 * phases.itemsize)
-        grid_y, grid_x = np.divmod(points, columns)
-        xs = (grid_x * self._stride)[point] - self._across[phase]
-        ys = (grid_y * self._stride)[point] - self._down[phase]
-        inside = (xs | ys | (width - self._template.width - xs) | (height - self._template.height - ys)) >= 0
-        return np.asarray((ys * width + xs)[inside])
+    @functools.cached_property
+    def relief_probes(self) -> list[tuple[int, int, NDArray[Any]]]:
+        """Grid places, each with a table from the range of luma in the square there to the phases allowed.
 
-    def _sift(self, codes: NDArray[np.intp], offsets: list[int]) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """The grid points that some phase survives at, and those phases.
-
-        A probe off the grid may read anything: the position is out of the frame, or has no use for it.
+        Colours alone let a mostly plain template lie anywhere on plain ground of its colour.
         """
-        phases = np.full(len(codes), 2**self._stride**2 - 1, self._tables.dtype)
-        few = max(_FEW_POINTS, len(codes) // 24)
-        # Whole rows of the grid are quickest while many points are left, and then only those points.
-        done = 0
-        for table, offset in zip(self._tables, offsets, strict=True):
-            done += 1
-            allowed = table.take(codes[offset:], mode="clip")
-            phases[: len(allowed)] &= allowed
-            if done > 1 and _TALLY_STEP * np.count_nonzero(phases[::_TALLY_STEP]) <= few:
-                break
-        points = (phases != 0).nonzero()[0]
-        rest = codes.take(np.add.outer(np.array(offsets[done:], np.intp), points), mode="clip")
-        rest += self._starts[done:]
-        phases = phases[points] & np.bitwise_and.reduce(self._tables.take(rest))
-        alive = phases.nonzero()[0]
-        return points[alive], phases[alive]
+        template, luma = self._comparison.template, self._comparison.ycc[..., 0]
+        slip = round(template.grain) + template.rescaled
+        if self._comparison.flat or template.veil > 8 or self.stride - 2 * slip < 2:
+            return []
+        inner = np.zeros((self.stride, self.stride), np.uint8)
+        inner[slip:-slip, slip:-slip] = 1
+        seen = template.core if template.rescaled else template.mask
+        most, least = (
+            cv2.dilate(np.where(seen, sign * luma, -999), inner, anchor=(0, 0), borderValue=(-999,))
+            for sign in (1, -1)
+        )
+        needed = self._by_phase((most + least - 2 * _NOISE).clip(0) / (4 * max(1, self._leeway) ** 2), 0)
+        probes, left = [], np.ones(needed.shape[1])
+        while len(probes) < _RELIEF_PROBES and (worth := np.sqrt(needed) @ left).any():
+            best = int(worth.argmax())
+            probes.append(
+                (*divmod(best, self._columns), self._packed(np.arange(256)[:, None] >= needed[best]))
+            )
+            left[needed[best] > 4] /= 4
+            needed[best] = 0
+        return probes
+
+    def _packed(self, allowed: Mask) -> NDArray[Any]:
+        bits = np.packbits(np.ascontiguousarray(allowed), axis=-1, bitorder="little")
+        return bits.view(_WORDS[self.stride])[..., 0]
 
     def _by_phase(self, image: NDArray[Any], fill: float) -> NDArray[Any]:
         """Regroup an image of the template's size by probe, then by phase."""
-        stride, (height, width, *channels) = self._stride, image.shape
+        stride, (height, width, *channels) = self.stride, image.shape
         padding = [(0, -height % stride), (0, -width % stride)] + [(0, 0)] * len(channels)
         padded = np.pad(image, padding, constant_values=fill)
         blocks = padded.reshape(-1, stride, padded.shape[1] // stride, stride, *channels)
@@ -141,7 +138,7 @@ def _varied_probes(usable: NDArray[np.bool_], colors: Floats) -> NDArray[np.intp
     novelty = np.linalg.norm((typical - np.median(typical[served > 0], axis=0)), axis=1)
     worth = (served / served.max()) ** 4
     chosen: list[int] = []
-    while len(chosen) < _MOST_PROBES and worth.any():
+    while len(chosen) < PROBES and worth.any():
         best = int((worth * (novelty + 30)).argmax())
         gap = np.linalg.norm(typical - typical[best], axis=1)
         novelty = np.minimum(novelty, gap) if chosen else gap

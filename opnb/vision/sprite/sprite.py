@@ -18,6 +18,8 @@ from opnb.vision.sprite.background import DOUBTFUL, object_alpha
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
+from opnb.vision.sprite.scene import Scene
+from opnb.vision.sprite.search import Search
 from opnb.vision.sprite.seeker import Seeker
 from opnb.vision.sprite.sightings import agreement, lacks, refined_alpha, stray_pieces
 
@@ -212,7 +214,7 @@ class Sprite(Finder):
             image = sprite.images[0].copy()
             image[piece, 3] = DOUBTFUL
             trimmed = sprite._with_image(image, 0)
-            if any(lacks(image, piece, frame, match.box) for match in trimmed.find(frame)):
+            if any(lacks(image, piece, frame, match.box) for match in trimmed.with_region(None).find(frame)):
                 sprite = trimmed
         return sprite
 
@@ -257,6 +259,19 @@ def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> t
     """Find a sprite at a quarter to four times the size of its images: that factor, and the matches."""
     box = searched_box(frame, sprite.region, region)
     return sprite._seeker.at_any_size(sprite.label, frame, box, frame.scale / sprite.scale) if box else None
+
+
+def search_together(jobs: Iterable[tuple[Sprite, Frame, Box]]) -> None:
+    """Search ahead for sprites, each in a box of a frame. Their `find` then has the answer at hand."""
+    searches: dict[Scene, list[Search]] = {}
+    for sprite, frame, region in jobs:
+        if box := region.clip(sprite.region or region):
+            scene = Scene.of(frame, box)
+            searches.setdefault(scene, []).extend(
+                sprite._seeker.first_searches(scene, frame.scale / sprite.scale)
+            )
+    for scene, each in searches.items():
+        Search.together(each, scene)
 
 
 def _scale_of(source: object, default: float) -> float:

@@ -28,6 +28,7 @@ class Template:
         self.mask_bytes = self.mask.astype(np.uint8)
         # What two hits on one object share, even where its strokes are too thin to overlap.
         self.body = grow(self.mask, round(self.grain))
+        self.bulk = int(self.body.sum())
         self.area = int(self.mask.sum())
         self.height, self.width = self.mask.shape
 

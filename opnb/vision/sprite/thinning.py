@@ -1,25 +1,21 @@
 """Quick tests between the sieve and the full comparison, which order and thin what the sieve leaves."""
 
-from typing import TypeAlias
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats
-from opnb.vision.sprite.scene import Scene
 from opnb.vision.sprite.sieve import color_range, usable_cells
-
-Indices: TypeAlias = NDArray[np.intp]
+from opnb.vision.sprite.sifting import Indices
 
 _SAMPLES = 24
 _NOISE = 20
 _CELL = 3
 _STRAY_CELLS = 4
 _AT_ONCE = 4096
+_PACKING_PAYS = 2000
 
 
 class Thinning:
@@ -35,7 +31,7 @@ class Thinning:
 
         # Half of the samples are spread evenly, and half favour what stands out, such as a caption.
         ys, xs = np.nonzero(template.mask)
-        colors = cv2.cvtColor(template.pixels, cv2.COLOR_RGB2RGBA)[ys, xs].astype(np.float32)
+        colors = template.pixels[ys, xs].astype(np.float32)
         interest = np.cumsum(
             np.square(colors - colors.mean(axis=0)).sum(axis=1) * (template.core[ys, xs] + 0.05) + 1e-3
         )
@@ -58,24 +54,30 @@ class Thinning:
         ranges = cv2.morphologyEx(template.pixels, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8))
         ranges = ranges[self._ys, self._xs] + 110.0 * ~template.core[self._ys, self._xs, None]
         drift = (0.5 if template.rescaled else 0.35) * ranges
-        variance = (
-            (comparison.tint_limit + _NOISE) ** 2 + drift**2 + (comparison.gain_limit * pattern[:, :3]) ** 2
-        )
+        variance = (comparison.tint_limit + _NOISE) ** 2 + drift**2 + (comparison.gain_limit * pattern) ** 2
         self._most_error = float(variance.sum()) * leeway**2
         self._fits_a_plain_patch = patterned and np.square(pattern).sum() < 2 * self._most_error
 
-    def ranked(self, scene: Scene, positions: Indices) -> list[int]:
+    def ranked(self, pixels: Pixels, positions: Indices) -> list[int]:
         """The positions where a few pixels have about the template's pattern and colours, nearest first."""
         if self._outline and len(positions) > _AT_ONCE:
-            positions = self._outline.unburied(scene.pixels, positions)
-        if self._fits_a_plain_patch and len(positions) > scene.packed.size // 16:
-            positions = positions[self._gain_everywhere(scene.pixels).take(positions) >= self._least_gain]
+            positions = self._outline.unburied(pixels, positions)
+        if self._fits_a_plain_patch and len(positions) > pixels.size // 48:
+            positions = positions[self._gain_everywhere(pixels).take(positions) >= self._least_gain]
         if not len(positions):
             return []
-        parts = range(0, len(positions), _AT_ONCE)
-        errors = np.concatenate([self._errors(scene, positions[i : i + _AT_ONCE]) for i in parts])
-        close = (errors <= self._most_error).nonzero()[0]
-        return list(positions[close[np.lexsort((positions[close], errors[close]))]].tolist())
+        if len(positions) > pixels.size // _PACKING_PAYS:
+            # Scattered words are far quicker to fetch than triples.
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA), np.uint8)
+        parts = [
+            self._errors(pixels, positions[i : i + _AT_ONCE]) for i in range(0, len(positions), _AT_ONCE)
+        ]
+        errors = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        close = errors <= self._most_error
+        # One sort, by error and then by position.
+        keys = errors[close].astype(np.int64) << 32 | positions[close]
+        keys.sort()
+        return list((keys & 0xFFFFFFFF).tolist())
 
     def admits(self, pixels: Pixels, x: int, y: int) -> bool:
         """Whether nearly every small square of the patch has a colour that a match could have there."""
@@ -83,13 +85,16 @@ class Thinning:
         means = cv2.blur(patch, (_CELL, _CELL), anchor=(0, 0))
         return cv2.countNonZero(cv2.inRange(means, self._lo, self._hi)) >= means[..., 0].size - _STRAY_CELLS
 
-    def _errors(self, scene: Scene, positions: Indices) -> Floats:
-        places = np.add.outer(positions, self._ys * scene.pixels.shape[1] + self._xs)
-        gaps = scene.packed.take(places, mode="clip").view(np.uint8).astype(np.float32)
+    def _errors(self, pixels: Pixels, positions: Indices) -> Floats:
+        places = positions[:, None] + (self._ys * pixels.shape[1] + self._xs)
+        colors = pixels.reshape(-1, pixels.shape[2]).take(places, axis=0, mode="clip")
+        if pixels.shape[2] == 4:
+            colors = np.asarray(cv2.cvtColor(colors, cv2.COLOR_RGBA2RGB), np.uint8)
+        gaps = colors.reshape(len(positions), -1).astype(np.float32)
         gaps -= self._colors
         errors = np.vecdot(gaps, gaps)
         if self._fits_a_plain_patch:
-            errors[1 + np.vecdot(gaps, self._gauge.ravel()) < self._least_gain] = np.inf
+            errors[np.vecdot(gaps, self._gauge.ravel()) < self._least_gain - 1] = np.inf
         return np.asarray(errors)
 
     def _gain_everywhere(self, pixels: Pixels) -> Floats:
@@ -98,7 +103,7 @@ class Thinning:
         width = pixels.shape[1] - self._template.width + 1
         gains = np.zeros(pixels.shape[:2], np.float32)
         gain = gains[:height, :width]
-        for plane, gauge in zip(cv2.split(pixels), self._gauge.T[:3], strict=True):
+        for plane, gauge in zip(cv2.split(pixels), self._gauge.T, strict=True):
             levels = plane.astype(np.float32)
             for x, y, weight in zip(self._xs, self._ys, gauge.tolist(), strict=True):
                 cv2.scaleAdd(levels[y : y + height, x : x + width], weight, gain, dst=gain)

@@ -1,12 +1,14 @@
 """Sprites planted in generated scenes: every copy is found, and nothing else."""
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opnb import Frame, Sprite
+from opnb import Frame, Map, Sprite
 from opnb.vision.sprite.search import Hit, Search, one_per_object
+from opnb.vision.sprite.thinning import Thinning
 from tests.support import scenes
 from tests.support.scenes import finds_exactly
 
@@ -133,6 +135,36 @@ def test_a_translucent_sprite():
     pixels = scenes.ground("clouds", rng)
     boxes = scenes.scatter(pixels, [image] * 3 + [scenes.recolored(image)], rng)[:3]
     assert finds_exactly(Sprite(image).find(Frame(pixels)), boxes)
+
+
+@settings(max_examples=8)
+@given(grounds, st.booleans(), rngs)
+def test_sprites_sought_together_find_what_each_does_alone(ground, noise, rng):
+    images = [scenes.art(art, rng, int(rng.integers(14, 40))) for art in scenes.ARTS]
+    pixels = scenes.ground(ground, rng, (420, 280))
+    scenes.scatter(pixels, images * 2, rng)
+    frame, game = Frame(scenes.noisy(pixels, rng, 5 * noise)), Map()
+    for art, image in zip(scenes.ARTS, images, strict=True):
+        game[art] = Sprite(image)
+    alone = [
+        match._replace(label=art)
+        for art, image in zip(scenes.ARTS, images, strict=True)
+        for match in Sprite(image).find(frame)
+    ]
+    assert len(alone) >= 2 * len(images)
+    assert game.see(frame).matches == alone
+
+
+@pytest.mark.parametrize("jpeg", [False, True])
+def test_a_page_of_the_sprites_own_colour_is_ruled_out_early(monkeypatch, jpeg):
+    card = np.full((40, 40, 4), 255, np.uint8)
+    cv2.circle(card, (20, 20), 14, (120, 120, 120, 255))
+    pixels = np.full((400, 600, 3), 255, np.uint8)
+    boxes = scenes.scatter(pixels, [card] * 3, np.random.default_rng(6))
+    ranked, left = Thinning.ranked, []
+    monkeypatch.setattr(Thinning, "ranked", lambda *given: left.extend(given[-1]) or ranked(*given))
+    assert finds_exactly(Sprite(card).find(Frame(scenes.compressed(pixels) if jpeg else pixels)), boxes)
+    assert len(left) < 0.05 * 400 * 600
 
 
 def test_variants_share_a_label_and_never_count_an_object_twice():
