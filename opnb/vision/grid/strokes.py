@@ -21,14 +21,13 @@ class Strokes:
         self.height, self.width = pixels.shape[:2]
         self._above = cv2.integral(_straight_edges(pixels))
 
-    def coverage(self, top: Any, bottom: Any, left: int = 0, right: int | None = None) -> NDArray[Any]:
+    def coverage(self, top: Any, bottom: Any) -> NDArray[Any]:
         """For each edge position, the share of the rows from `top` to `bottom` that have an edge there.
 
         Arrays of tops and bottoms give one row of results for each pair.
         """
         top, bottom = (np.clip(np.round(end).astype(int), 0, self.height) for end in (top, bottom))
-        columns = self._above[:, left : None if right is None else right + 1]
-        counts = np.diff(columns[bottom] - columns[top], axis=-1)
+        counts = np.diff(self._above[bottom] - self._above[top], axis=-1)
         return np.asarray(counts / np.maximum(bottom - top, 1)[..., None], np.float32)
 
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import SWEEP_SCRATCH, PathLike
+from opnb.core.files import SWEEP_SCRATCH, PathLike, as_path
 from opnb.vision.map.document import composed
 
 MAP_FILE = "map.yaml"
@@ -53,7 +53,7 @@ def _locate(source: PathLike) -> tuple[Path | None, Path]:
         raise BadArgument(f"A map is opened by its name or path, not by {source!r}.")
     if is_name(source):
         return _locate_name(composed(str(source)))
-    path = Path(source).expanduser().absolute()
+    path = as_path(source).absolute()
     if path.is_dir() or not _is_file_name(path.name):
         return _existing(path / MAP_FILE), path
     return _existing(path), path.parent if path.name == MAP_FILE else working_maps() / path.stem

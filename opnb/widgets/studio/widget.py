@@ -94,7 +94,7 @@ class Studio(LinkedWidget):
         elif isinstance(frame, Frame):
             self._reel.hold(Shot(frame))
         elif isinstance(frame, str | os.PathLike):
-            self._reel.hold(Shot(Frame.open(Path(frame).expanduser()), _hint(Path(frame))))
+            self._reel.hold(Shot(Frame.open(frame), _hint(Path(frame))))
         else:
             raise BadArgument(f"The studio shows a Frame or an image file, not {type(frame).__name__}.")
 
