@@ -76,7 +76,12 @@ class LabServer:
                 stdout=log,
                 stderr=log,
             )
-        self.url = eventually(self._address, PATIENCE)
+        try:
+            self.url = eventually(self._address, PATIENCE)
+        except BaseException:
+            if self.process.poll() is None:
+                self.close()
+            raise
 
     def add_kernel(self, name, *first_on_path):
         """Offer this Python as a kernel, which imports from the given folders before its own."""
