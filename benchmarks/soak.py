@@ -23,6 +23,8 @@ from tests.support.lab import Lab, LabServer, Notebook, drive
 
 WARM_UP = 300
 """Seconds. A short soak warms up for half of its time."""
+COLLECT_EVERY = 60
+"""Left alone, Chromium lets garbage pile up for many minutes, which would pass for a leak."""
 GROWTH = 0.05
 LAG_GROWTH, LAG_SLACK_MS = 0.25, 10
 LONGEST_STALL = 15
@@ -73,9 +75,13 @@ class Soak:
 
     def samples(self, seconds: float) -> Iterator[dict[str, float]]:
         """One a second, until the time is up or the run has ended."""
-        began = time.monotonic()
+        began, collected = time.monotonic(), 0.0
         while (now := time.monotonic() - began) < seconds and not self.notebook.value("run.done"):
             yield {"seconds": now} | self._sample()
+            if now >= collected + COLLECT_EVERY:
+                collected = now
+                self.notebook.page.request_gc()
+                self.notebook.value("screen.run_on_page(lambda page: page.request_gc())")
             # Unlike time.sleep, this lets Playwright take delivery of the page's events.
             self.notebook.page.wait_for_timeout(1000 - (time.monotonic() - began) % 1 * 1000)
 
