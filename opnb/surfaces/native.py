@@ -9,6 +9,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel
 from opnb.surfaces.inputs import LOOKAHEAD, NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.reflexes import Reflexes
 from opnb.surfaces.surface import POLLED_PRESS, FrameTest, Surface
 
 MAX_NOTCHES = 1000
@@ -52,6 +53,8 @@ class NativeSurface(Surface):
         super().__init__()
         self._acted_at: float | None = None
         self._effect_seen = False
+        self._sent_at = 0.0
+        self._reflexes = Reflexes()
         self._wheels = _Wheel(), _Wheel()
 
     @abstractmethod
@@ -103,12 +106,20 @@ class NativeSurface(Surface):
             cancel.sleep(POLLED_PRESS)
             return
         deadline = time.monotonic() + POLLED_PRESS
-        frame = self._frames().frame()
+        frame, shown_at = self._frames().frame(), time.monotonic()
         while not seen(frame):
             if (left := deadline - time.monotonic()) <= 0:
+                self._reflexes.note(None)
                 return
-            frame = self.next_frame(frame, left)
+            frame, shown_at = self.next_frame(frame, left), time.monotonic()
+        self._reflexes.note(shown_at - self._sent_at)
         self._effect_seen = True
+
+    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+        if not watched:
+            super()._span_release(cancel, seconds_up, watched)
+        elif (left := self._reflexes.next_gap() - seconds_up) > 0:
+            cancel.sleep(left)
 
     def _send(self, event: Input) -> None:
         devices, cancel = self._devices(), self._gate.own_cancel or Cancel()
@@ -116,7 +127,7 @@ class NativeSurface(Surface):
         verified, self._effect_seen = self._effect_seen, False
         if not verified:
             self._frames().note_next_drawing()
-        began = time.monotonic()
+        began = self._sent_at = time.monotonic()
         match event:
             case Move(point) | Touch(point, "move", 0):
                 self._point_at(*point)
