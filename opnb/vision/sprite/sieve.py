@@ -71,12 +71,12 @@ class Sieve:
             for sign in (1, -1)
         )
         needed = self._by_phase((most + least - 2 * _NOISE).clip(0) / (4 * max(1, self._leeway) ** 2), 0)
-        probes, left = [], np.ones(needed.shape[1])
+        probes: list[tuple[int, int, NDArray[Any]]] = []
+        left = np.ones(needed.shape[1])
         while len(probes) < _RELIEF_PROBES and (worth := np.sqrt(needed) @ left).any():
             best = int(worth.argmax())
-            probes.append(
-                (*divmod(best, self._columns), self._packed(np.arange(256)[:, None] >= needed[best]))
-            )
+            row, column = divmod(best, self._columns)
+            probes.append((row, column, self._packed(np.arange(256)[:, None] >= needed[best])))
             left[needed[best] > 4] /= 4
             needed[best] = 0
         return probes
