@@ -101,7 +101,8 @@ class Guard:
         if not isinstance(browser, Browser) or browser.url.startswith(_MADE_BY_A_PAGE):
             return
         try:
-            self.reach.check(browser.url)
+            # A secret, such as a user name, can be part of the host, and masked that is no address.
+            self.reach.check(browser._exact_url)
         except Blocked as error:
             raise Blocked(f"The open page is out of reach. {error} Go back, or to another page.") from None
 

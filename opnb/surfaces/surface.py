@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self, get_args
 
@@ -370,7 +370,7 @@ class Surface(ABC):
             gesture = Acted(action=action, point=point, end=end, detail=detail)
             self._gate.inspect(gesture)
             cancel.check()
-            self.events.emit(gesture)
+            self.events.emit(replace(gesture, detail=redact(detail)))
             yield cancel
 
     @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from opnb import Frame, Macro, Plan, Secret, Stopped
-from opnb.core.events import RunEnded
+from opnb.core.events import Acted, RunEnded
 from opnb.core.secrets import redact
 from opnb.macro import click, type_text, wait
 from tests.support.painted import PaintedSurface
@@ -129,6 +129,15 @@ def test_a_short_value_that_looks_secret_is_masked_only_while_its_plan_runs(run)
         "<input id=cvv><p>q7z</p>", fill, ("assertText", "p", {"contains": "x"}), allow_secret_fill=True
     )
     assert ("It says '<secret>'" in report.reason, redact("q7z")) == (True, "q7z")
+
+
+def test_a_secret_that_is_part_of_a_host_does_not_put_it_out_of_reach(run, bot, site, monkeypatch):
+    monkeypatch.setenv("SHOP_USER", port := site.origin.rpartition(":")[2])
+    Secret("shop_user").reveal()
+    heard = []
+    bot.events.subscribe(heard.append)
+    assert run("<p>Hi</p>", ("click", "p")).ok
+    assert [port in event.detail for event in heard if isinstance(event, Acted)] == [False, False]
 
 
 def test_a_secret_by_name_needs_allowing_in_a_macro_too(run):

@@ -115,7 +115,11 @@ class Browser(Surface):
 
     @property
     def url(self) -> str:
-        return redact(self._tabs.active.url)
+        return redact(self._exact_url)
+
+    @property
+    def _exact_url(self) -> str:
+        return self._tabs.active.url
 
     @property
     def title(self) -> str:
@@ -179,7 +183,7 @@ class Browser(Surface):
 
     def act_on_page(self, action: str, work: Callable[[Page], Awaitable[T]], detail: str = "") -> T:
         """`run_on_page` for work that counts as input: STOP and guards refuse it, and it is an event."""
-        with self._gesture(action, detail=redact(detail)):
+        with self._gesture(action, detail=detail):
             return self.run_on_page(work, timeout=None)
 
     @property
@@ -365,7 +369,7 @@ class Browser(Surface):
         """Do something that counts as input. A person is not kept waiting for it, unless it is `brief`."""
         self._check_open()
         if not self._steering:
-            with self._gesture(action, detail=redact(detail)):
+            with self._gesture(action, detail=detail):
                 self._session.act(work(), self._check)
             return
         self.traffic.steered.emit(None)
