@@ -21,9 +21,9 @@ def sweep(
 ) -> pd.DataFrame:
     """Call `job(case)` for many cases at once, and give a row for each, with each failure's reason and frame.
 
-    The job opens its own surface. A case fails if the job raises, or returns a run that is not ok, or takes
-    over `timeout` seconds. Cases run in `workers` processes here, or on the cluster of a Dask Client given
-    as `executor`. STOP or an interrupt ends them all, and `opnb.tasks.last_sweep()` has the rows so far.
+    The job opens its own surface. A case fails if the job raises, returns False or a run that is not ok, or
+    takes over `timeout` seconds. Cases run in `workers` processes here, or on the cluster of a Dask Client
+    given as `executor`. STOP or an interrupt ends them all; `opnb.tasks.last_sweep()` has the rows so far.
 
     >>> sweep(lambda seed: Controller(Browser(demo_url(seed)), game).run(chop), range(20)).ok.mean()
     """

@@ -57,8 +57,8 @@ def test_rows_keep_the_order_of_the_cases_although_they_run_at_once(folder, caps
     assert list(table) == ["case", "ok", "status", "reason", "result", "seconds", "frame", "run", "log"]
     assert table.case.tolist() == [0, 1, 2, 3]
     assert table.result.tolist() == [False, None, "two", None]
-    assert table.ok.tolist() == [True, True, True, False]
-    assert table.reason.tolist() == ["", "", "", "ValueError: no good"]
+    assert table.ok.tolist() == [False, True, True, False]
+    assert table.reason.tolist() == ["The job returned False.", "", "", "ValueError: no good"]
     assert table.log[1] == "working on 1\n"
     assert 'raise ValueError("no good")' in table.log[3]
     assert re.search(r"4/4.*3 of 4 ok, 1 failed", capsys.readouterr().err)

@@ -48,7 +48,9 @@ def is_run(value: object) -> bool:
 
 
 def returned(value: Any, frame: "Frame | None") -> Outcome:
-    """A case fails by a run that is not ok, alone or in a dict, or by a dict whose "ok" is false."""
+    """A case fails by False, by a run that is not ok, alone or in a dict, or by a dict with a false "ok"."""
+    if (isinstance(value, bool) or is_a(value, "numpy.bool")) and not value:
+        return outcome("failed", "The job returned False.", Findings(value, None, frame))
     fields = value if isinstance(value, dict) else {"": value}
     runs = [_ended(each) for each in fields.values() if is_run(each)]
     run = next((each for each in runs if not each.ok), runs[-1] if runs else None)
