@@ -44,7 +44,7 @@ def test_a_routine_recorded_with_no_map_plays_on_other_seeds(screen, full):
     use(screen, "rock")
     use(screen, "bank")
     macro = recorder.stop()
-    assert macro.steps[0].times == 3, macro.to_python()
+    assert getattr(macro.steps[0], "times", None) == 3, macro.to_python()
     for seed in range(12, 32 if full else 14):
         screen.goto(opnb.demo_url(seed=seed, speed=10))
         bot.run(macro)
