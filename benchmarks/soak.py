@@ -25,7 +25,8 @@ WARM_UP = 300
 """Seconds. A short soak warms up for half of its time."""
 COLLECT_EVERY = 60
 """Left alone, Chromium lets garbage pile up for many minutes, which would pass for a leak."""
-GROWTH = 0.05
+GROWTH, SLACK_MB = 0.05, 15
+"""The driver is small, and its heap alone swings by over 10 MB."""
 LAG_GROWTH, LAG_SLACK_MS = 0.25, 10
 LONGEST_STALL = 15
 PARTS = {
@@ -140,7 +141,7 @@ def judge(samples: pd.DataFrame, warm_up: float) -> Iterator[Figure]:
 
     for part, name in PARTS.items():
         old, new = before[f"{part}_mb"], after[f"{part}_mb"]
-        yield compared(name, old, new, "MB", old * GROWTH)
+        yield compared(name, old, new, "MB", max(old * GROWTH, SLACK_MB))
     # The kernel grows until the trace's frames reach their budget, so that must be over in the warm-up.
     full = samples.seconds[samples.trace_mb >= 0.95 * FRAME_BUDGET / 1e6].min()
     yield Figure(

@@ -94,6 +94,6 @@ def test_a_killed_browser_is_named_and_running_the_cell_again_replaces_it(desk):
     kernel = psutil.Process(desk.notebook.value("__import__('os').getpid()"))
     kill("browser", kernel.children(recursive=True))
     expect(desk.note).to_contain_text("Chromium has ended")
-    assert "Open a new Browser" in desk.notebook.until("bot.last_run.reason")
+    desk.notebook.until("'Open a new Browser' in bot.last_run.reason")
     desk.notebook.run(0)
     desk.wait_for("Live")
