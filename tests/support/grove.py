@@ -19,9 +19,16 @@ def steer_click(screen, point):
         screen.steer(event)
 
 
-def use(screen, kind, nth=0):
+def nth_box(game, kind, nth):
+    """Counted whether they are ready or not, so that it does not depend on what has grown back."""
+    return Box.of([thing["box"] for thing in game["things"] if thing["kind"] == kind][nth])
+
+
+def use(screen, kind, nth=None):
     """Click a thing as a person would, and wait until the work is done and drawn."""
-    boxes = eventually(lambda: ready(screen, kind))
-    clicks = len(state(screen)["clicks"])
-    steer_click(screen, boxes[nth % len(boxes)].center)
+    game = state(screen)
+    box = eventually(lambda: ready(screen, kind))[0] if nth is None else nth_box(game, kind, nth)
+    eventually(lambda: box in ready(screen, kind))
+    clicks = len(game["clicks"])
+    steer_click(screen, box.center)
     eventually(lambda: len((now := state(screen))["clicks"]) > clicks and not now["busy"])

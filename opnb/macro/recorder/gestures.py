@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -93,9 +94,9 @@ class Grouper:
             case Typed():
                 self._type(event.text, now)
 
-    def reply(self, prompt: "Prompt", accepted: bool, value: object, now: float) -> None:
+    def reply(self, prompt: "Prompt", accepted: bool, value: object) -> None:
         """The person has answered or dismissed a page's dialog or dropdown."""
-        reply = self._begin("answer" if accepted else "dismiss", now)
+        reply = self._begin("answer" if accepted else "dismiss")
         if prompt.kind == "select" and isinstance(value, int):
             reply.text = prompt.options[value]
         elif isinstance(value, str):
@@ -110,9 +111,11 @@ class Grouper:
         if gesture and (gesture.kind != "type" or gesture.text):
             self._finished(gesture)
 
-    def _begin(self, kind: Kind, now: float) -> Gesture:
+    def _begin(self, kind: Kind) -> Gesture:
         self.flush()
-        self.open = Gesture(kind, self._surface.frame(), now, now, tuple(self._rests))
+        # The input waits for the frame, so a slow capture must not count as a long press.
+        frame, now = self._surface.frame(), time.monotonic()
+        self.open = Gesture(kind, frame, now, now, tuple(self._rests))
         self.open.keys = "+".join(self._modifiers)
         self._rests.clear()
         return self.open
@@ -149,22 +152,23 @@ class Grouper:
                 self._warn(
                     "A key held during a click is left out of it, unless it is Shift, Ctrl, Alt or Meta."
                 )
-            click = self._begin("click", now)
+            click = self._begin("click")
             click.point, click.end, click.button = event.point, event.point, event.button
         self._pressed, self._resting = True, (event.point, math.inf)
 
     def _wheel(self, event: Wheel, now: float) -> None:
         scroll = self._going_on("scroll")
         if not scroll or now - scroll.ended > _WHEEL_GAP or scroll.keys != "+".join(self._modifiers):
-            scroll = self._begin("scroll", now)
+            scroll = self._begin("scroll")
             scroll.point = event.point
-        scroll.end, scroll.ended = Point.of((scroll.end.x + event.dx, scroll.end.y + event.dy)), now
+        scroll.end = Point.of((scroll.end.x + event.dx, scroll.end.y + event.dy))
+        scroll.ended = max(now, scroll.began)
 
     def _type(self, text: str, now: float) -> Gesture:
         if not (typing := self._going_on("type")):
-            typing = self._begin("type", now)
+            typing = self._begin("type")
             typing.password = self._surface.password_focused()
-        typing.text, typing.ended = typing.text + text, now
+        typing.text, typing.ended = typing.text + text, max(now, typing.began)
         return typing
 
     def _key_down(self, event: Key, now: float) -> None:
@@ -181,7 +185,7 @@ class Grouper:
         elif event.key not in (*MODIFIERS, "CapsLock") and (len(event.key) == 1 or event.key in NAMED_KEYS):
             if any(other and other.kind == "key" for _, other in self._keys.values()):
                 self._warn("Keys that are held together are recorded one after another.")
-            gesture = self._begin("key", now)
+            gesture = self._begin("key")
             gesture.text = "+".join([*held, "space" if event.key == " " else event.key])
         self._keys[name] = event.key, gesture
 

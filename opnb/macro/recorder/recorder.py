@@ -94,7 +94,7 @@ class Recorder:
         elif prompt:
             with self._lock:
                 if self._grouper and self._has_room():
-                    self._grouper.reply(prompt, action == "answer", value, time.monotonic())
+                    self._grouper.reply(prompt, action == "answer", value)
 
     def _has_room(self) -> bool:
         if full := self.count >= MAX_GESTURES:

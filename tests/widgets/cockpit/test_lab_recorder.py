@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.support.cockpit import CockpitView, grove_cell, middle
+from tests.support.cockpit import CockpitView, grove_cell
+from tests.support.grove import nth_box
 
 STATE = "screen.evaluate('grove.state()')"
 REPLAY = """\
@@ -18,11 +19,8 @@ def test_a_routine_recorded_on_one_seed_replays_on_five_others(lab):
     view.wait_for("Live")
     view.button("Record").click()
     expect(view.button("Finish recording")).to_be_visible()
-    for clicks, kind in enumerate(["tree", "tree", "tree", "bank"], 1):
-        things = [
-            thing for thing in notebook.value(STATE)["things"] if thing["kind"] == kind and thing["ready"]
-        ]
-        view.click(*middle(things[clicks % len(things)]["box"]))
+    for clicks, thing in enumerate([("tree", 1), ("tree", 2), ("tree", 3), ("bank", 0)], 1):
+        view.click(*nth_box(notebook.value(STATE), *thing).center)
         notebook.until(f"(lambda now: len(now['clicks']) == {clicks} and not now['busy'])({STATE})")
     view.button("Finish recording").click()
     expect(view.python).to_contain_text("times=3", timeout=120_000)
