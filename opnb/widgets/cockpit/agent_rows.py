@@ -35,7 +35,7 @@ class AgentRows(Rows):
             case AgentEnded():
                 self._agent_ended(event)
             case ControlChanged():
-                told = f"You have control. {event.reason}" if event.person else "The agent has control again."
+                told = f"You have control. {event.reason}" if event.person else "Your turn is over."
                 self._add("notice", "control", told)
             case ApprovalAsked():
                 self._asked = f"{event.action} on “{event.label}”"
