@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.blobs import grow
+from opnb.vision.sprite.images import Floats
 from opnb.vision.sprite.template import Template
 
 _SAME_COLOR = 20
@@ -21,7 +22,7 @@ _HALO_SAMPLES = 16
 
 
 class Outline:
-    def __init__(self, template: Template, color: Pixels) -> None:
+    def __init__(self, template: Template, color: Floats) -> None:
         self._lo, self._hi = color - float(_SAME_COLOR), color + float(_SAME_COLOR)
         blend = round(template.grain) * (2 if template.rescaled else 1)
         reach = blend + 2 + max(template.clear_offset)
