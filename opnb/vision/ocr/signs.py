@@ -30,6 +30,7 @@ _MINUS_FITS = {
 }
 _RANGE_FITS = re.compile(r"(?<=\d)[0-35-9]")
 _STOP_FITS = {True: re.compile(r"(?:^|(?<=[-\d]))\d"), False: re.compile(r"(?<=\d)\d+(?![\d.])")}
+_WELL_GROUPED = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _REACH = 0.6
 """How far a mark may lie from where the text says that it should, in widths of a digit."""
 
@@ -68,6 +69,8 @@ def _inserted(mark: _Mark, text: str, share: float) -> str:
     fits, same = (_MINUS_FITS[mark.clear], "-") if mark.char == "-" else (_STOP_FITS[mark.clear], ".,:;")
     if mark.char == "-" and mark.left > 1 and mark.clear and text.isdigit():
         fits = _RANGE_FITS
+    if mark.char != "-" and _WELL_GROUPED.search(text):
+        return text
     if any(char in same for at in near for char in text[max(0, at - 1) : at + 1]):
         return text
     at = next((at for at in near if fits.match(text, at) and (at or mark.left <= 1)), None)

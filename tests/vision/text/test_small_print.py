@@ -37,6 +37,11 @@ def test_a_number_keeps_its_marks_and_gains_none(read, font):
     assert read(["x = -1.9"], font)[0].endswith("-1.9")
 
 
+def test_a_serif_is_not_a_point_among_thousands(read):
+    assert read(["-990,752"], "14px DejaVu Serif") == ["-990,752"]
+    assert read(["-859,933"], "12px DejaVu Serif") == ["-859,933"]
+
+
 def test_numbers_are_neither_joined_nor_split(read):
     assert read(["4   5"], "16px DejaVu Sans") == ["4 5"]
     assert read(["-46%", "-11", "-339,813"], "10px DejaVu Sans Mono") == ["-46%", "-11", "-339,813"]
