@@ -8,6 +8,9 @@ opnb runs `click("gem", verify=changed())` in a macro. The peer takes a `page.sc
 the sprite with a colour `matchTemplate` and clicks; its next screenshot serves both to verify that click
 and to aim the next. Each figure is the median time from one hit to the next, by the page's own clock.
 
+On chessground, Lichess's board, both sides click the white king and queen in turn, each found by its
+picture. A click is a hit only if the board has the other piece selected at that moment.
+
 For the feed, the page animates at 30 frames a second. The peer is a CDP screencast that acknowledges each
 frame at once. Both sides count the pictures that differ from the one before.
 """
@@ -27,6 +30,7 @@ from playwright.async_api import Page, async_playwright
 
 import opnb
 from benchmarks.measure import Figure, speedup
+from notebooks.bots import chessground
 from opnb.macro import changed, click, repeat
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.browser.options import Capture
@@ -66,6 +70,16 @@ draw();
 </script>"""
 URL = "data:text/html;base64," + base64.b64encode(GAME.encode()).decode()
 
+PIECES = {"king": (280, 480, 60, 60), "queen": (220, 480, 60, 60)}
+WATCH_BOARD = """() => {
+  Object.assign(window, { hits: [], misses: 0 });
+  addEventListener("mousedown", () => {
+    const selected = [...document.querySelectorAll("square.selected")].find((el) => el.checkVisibility());
+    if (!hits.length || selected?.cgKey === ["d1", "e1"][hits.length % 2]) hits.push(performance.now());
+    else misses++;
+  }, true);
+}"""
+
 
 def figures() -> Iterator[Figure]:
     for event, moment in ("mousedown", "press"), ("click", "release"):
@@ -73,6 +87,10 @@ def figures() -> Iterator[Figure]:
         for capture, target in TARGETS.items():
             name = f"Verified click, {capture} capture, game reacts to the {moment}"
             yield speedup(name, _our_clicks(capture, event), "screenshot and matchTemplate", peer, target)
+    peer = _with_playwright(_peer_chess, chessground.url())
+    for capture in TARGETS:
+        name, target = f"Verified click, {capture} capture, chessground", 8 if capture == "xvfb" else 2
+        yield speedup(name, _our_chess(capture), "screenshot and matchTemplate", peer, target)
     raw = _with_playwright(_peer_feed)
     for capture in TARGETS:
         ours = _our_feed(capture)
@@ -91,17 +109,37 @@ def _our_clicks(capture: Capture, event: str) -> float:
         return _seconds_per_hit(*screen.evaluate("[hits, misses]"), CLICKS)
 
 
+def _our_chess(capture: Capture) -> float:
+    with opnb.Browser(chessground.url(), capture=capture) as screen:
+        screen.evaluate(WATCH_BOARD)
+        bot = opnb.Controller(screen, opnb.Map())
+        for label, square in PIECES.items():
+            bot.map[label] = opnb.Sprite.cut(screen.frame(), square)
+        bot.run(repeat(*(click(label, verify=changed()) for label in PIECES), times=CLICKS // 2))
+        return _seconds_per_hit(*screen.evaluate("[hits, misses]"), CLICKS)
+
+
 async def _peer_clicks(page: Page, event: str) -> float:
+    await page.evaluate("reactTo", event)
+    return await _peer_loop(page, [START])
+
+
+async def _peer_chess(page: Page) -> float:
+    await page.evaluate(WATCH_BOARD)
+    return await _peer_loop(page, list(PIECES.values()))
+
+
+async def _peer_loop(page: Page, boxes: list[tuple[int, int, int, int]]) -> float:
     async def look() -> Any:
         return cv2.imdecode(np.frombuffer(await page.screenshot(), np.uint8), cv2.IMREAD_COLOR)
 
-    await page.evaluate("reactTo", event)
     screen = await look()
-    gem = screen[opnb.Box(*START).slices].copy()
-    for _ in range(PEER_CLICKS):
-        x, y = cv2.minMaxLoc(cv2.matchTemplate(screen, gem, cv2.TM_CCOEFF_NORMED))[3]
-        await page.mouse.click(x + 16, y + 16)
-        while np.array_equal(screen[y : y + 32, x : x + 32], gem):
+    sprites = [screen[opnb.Box(*box).slices].copy() for box in boxes]
+    for sprite in itertools.islice(itertools.cycle(sprites), PEER_CLICKS):
+        corner = cv2.minMaxLoc(cv2.matchTemplate(screen, sprite, cv2.TM_CCOEFF_NORMED))[3]
+        found = opnb.Box(*corner, *sprite.shape[1::-1])
+        await page.mouse.click(*found.center)
+        while np.array_equal(screen[found.slices], sprite):
             screen = await look()
     return _seconds_per_hit(*await page.evaluate("[hits, misses]"), PEER_CLICKS)
 
@@ -147,12 +185,12 @@ def _rate(pictures: list[int]) -> float:
     return len(list(itertools.groupby(pictures))) / FEED_SECONDS
 
 
-def _with_playwright(work: Callable[[Page], Awaitable[T]]) -> T:
+def _with_playwright(work: Callable[[Page], Awaitable[T]], url: str = URL) -> T:
     async def run() -> T:
         async with async_playwright() as playwright:
             browser = await playwright.chromium.launch(executable_path=find_chromium())
             page = await browser.new_page(viewport={"width": 1280, "height": 720})
-            await page.goto(URL)
+            await page.goto(url)
             return await work(page)
 
     return asyncio.run(run())
