@@ -39,8 +39,8 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
     joined: list[Word] = []
     for word in (part for whole in words for part in _parted(whole, ink)):
         if word.text.rstrip(_STOPS)[-1:].isdigit():
-            own = ink[:, word.box.x : word.box.right] > VISIBLE
-            word = word._replace(text=_with_ending(word.text, own, baseline))
+            visible = ink[:, word.box.x : word.box.right] > VISIBLE
+            word = word._replace(text=_with_ending(word.text, visible, baseline))
         if joined and _belongs_to(joined[-1], word, ink):
             before = joined.pop()
             word = before._replace(text=before.text + word.text, box=before.box.union(word.box))

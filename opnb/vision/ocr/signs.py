@@ -44,7 +44,7 @@ class _Mark(NamedTuple):
 
 def with_signs(text: str, ink: Pixels, baseline: int) -> str:
     """The word that Tesseract read from `ink`, with the marks that the ink shows among its digits."""
-    soft = ink / np.float32(255)
+    soft = np.divide(ink, 255, dtype=np.float32)
     top, baseline = _rows_of_digits(soft > _INKED, baseline if _DESCENDING.intersection(text) else None)
     if baseline - top < _SHORTEST:
         return text
