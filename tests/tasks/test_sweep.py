@@ -61,7 +61,7 @@ def test_rows_keep_the_order_of_the_cases_although_they_run_at_once(folder, caps
     assert table.reason.tolist() == ["The job returned False.", "", "", "ValueError: no good"]
     assert table.log[1] == "working on 1\n"
     assert 'raise ValueError("no good")' in table.log[3]
-    assert re.search(r"4/4.*3 of 4 ok, 1 failed", capsys.readouterr().err)
+    assert re.search(r"4/4.*2 of 4 ok, 2 failed", capsys.readouterr().err)
 
 
 def test_each_kind_of_failure_comes_with_its_reason_and_frame_and_no_map_is_written(folder):
