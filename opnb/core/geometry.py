@@ -67,10 +67,12 @@ class Box(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         """The rows and columns of an image array that the box covers. Clip it to the image first."""
-        return slice(self.y, self.bottom), slice(self.x, self.right)
+        x, y, w, h = self
+        return slice(y, y + h), slice(x, x + w)
 
     def contains(self, point: PointLike) -> bool:
-        return self.x <= point[0] < self.right and self.y <= point[1] < self.bottom
+        x, y, w, h = self
+        return x <= point[0] < x + w and y <= point[1] < y + h
 
     def pad(self, pixels: int) -> "Box":
         return Box(self.x - pixels, self.y - pixels, self.w + 2 * pixels, self.h + 2 * pixels)
@@ -86,8 +88,12 @@ class Box(NamedTuple):
 
     def clip(self, other: "Box") -> "Box | None":
         """The part of this box that lies inside `other`, if any."""
-        x, y = max(self.x, other.x), max(self.y, other.y)
-        w, h = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
+        (x, y, w, h), (left, top, width, height) = self, other
+        if left <= x and top <= y and x + w <= left + width and y + h <= top + height and w > 0 < h:
+            return self
+        right, bottom = min(x + w, left + width), min(y + h, top + height)
+        x, y = max(x, left), max(y, top)
+        w, h = right - x, bottom - y
         return Box(x, y, w, h) if w > 0 and h > 0 else None
 
     def union(self, other: "Box") -> "Box":

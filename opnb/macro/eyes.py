@@ -21,6 +21,8 @@ NOISE = 12
 """A pixel has changed once a channel differs by more than this."""
 _HISTORY_BYTES = 64 * 2**20
 _HISTORY_FRAMES = 32
+_ROW_STEPS = (24, 6)
+"""Most changes are large, so a few rows are compared first."""
 
 _helpers = ThreadPoolExecutor(thread_name_prefix="opnb-read")
 
@@ -127,15 +129,14 @@ def same_outside(box: Box, one: Frame, other: Frame) -> bool:
     """Whether two frames look the same all round a box. For speed, it compares only some of the rows."""
     if one.size != other.size:
         return False
-    width, height = other.size
-    sides = (
-        Box(0, box.y, box.x, box.h),
-        Box(box.right, box.y, width - box.right, box.h),
-        Box(0, 0, width, box.y),
-        Box(0, box.bottom, width, height - box.bottom),
-    )
-    parts = (inside.slices for side in sides if (inside := side.clip(other.box)))
-    return not any(cv2.norm(one.pixels[at][::6], other.pixels[at][::6], cv2.NORM_INF) for at in parts)
+    top, left = max(box.y, 0), max(box.x, 0)
+    for step in _ROW_STEPS:
+        beside = slice(top, box.bottom, step)
+        above, below = slice(0, top, step), slice(box.bottom, None, step)
+        for side in above, below, (beside, slice(left)), (beside, slice(box.right, None)):
+            if (part := one.pixels[side]).size and cv2.norm(part, other.pixels[side], cv2.NORM_INF):
+                return False
+    return True
 
 
 def changed_pixels(box: Box, one: Frame, other: Frame) -> int:

@@ -119,6 +119,11 @@ class Surface(ABC):
         """Whether typing would go into a password field, or None where that cannot be known."""
         return None
 
+    @property
+    def looks_early(self) -> bool:
+        """Whether a frame that shows a press's effect can be from before its release has had one."""
+        return True
+
     # Looking
 
     def frame(self) -> Frame:

@@ -1,10 +1,14 @@
 """A macro's own pointer must not hide a button from it."""
 
+import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 import opnb
 from opnb.macro import click, gone, repeat, visible, wait
+from opnb.macro.eyes import same_outside
 from opnb.surfaces.inputs import Button, Move
 from tests.support.painted import PaintedSurface
 
@@ -80,3 +84,14 @@ def test_the_pointer_stays_where_the_target_has_vanished_and_when_only_looking()
         assert BUTTON.contains(pager.pointer)
         bot.click("next", verify=gone("next"))
         assert not isinstance(pager.received[-1], Move)
+
+
+@given(st.integers(-9, 190), st.integers(-9, 110), st.integers(0, 194), st.integers(0, 114))
+def test_a_change_of_six_rows_is_seen_unless_it_lies_in_the_box(left, top, x, y):
+    box, spot = opnb.Box(left, top, 30, 20), opnb.Box(x, y, 1, 6)
+    pixels = np.zeros((120, 200, 3), np.uint8)
+    before = opnb.Frame(pixels)
+    pixels[spot.slices] = 9
+    assume(spot.clip(box) in (None, spot))
+    assume(spot.clip(box) or not any(spot.y < edge < spot.bottom for edge in (box.y, box.bottom)))
+    assert same_outside(box, before, opnb.Frame(pixels)) == bool(spot.clip(box))

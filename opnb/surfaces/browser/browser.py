@@ -276,6 +276,10 @@ class Browser(Surface):
             return None
         return "The page is not responding: a script is stuck, or its server is slow. Wait, or reload it."
 
+    @property
+    def looks_early(self) -> bool:
+        return self._camera.window is not None
+
     def password_focused(self) -> bool | None:
         async def ask(tab: LiveTab) -> bool:
             answers = (frame.evaluate(_PASSWORD_FOCUSED) for frame in tab.page.frames if frame.url)
