@@ -50,7 +50,7 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
 
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]
     color = np.median(beside if len(beside) else pixels[ring], axis=0)
-    plain = _near(beside, color).sum() > 0.75 * len(beside)
+    plain = int(_near(beside, color).sum()) > 0.75 * len(beside)
     ink = found & ~_near(pixels, color)
     if plain and (_is_writing(pixels, ink, color, frame.scale) or _is_face(pixels, color, found)):
         return np.uint8(255) * _with_face(~_near(pixels, color), found, inside)[inner.slices]

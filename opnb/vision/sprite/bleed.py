@@ -38,4 +38,7 @@ class Bleed:
     def part_of(self, difference: Floats, ground: Floats) -> Floats:
         """As much of `difference` as leans towards that ground."""
         pull = ground * self._share
-        return np.asarray(np.minimum(np.maximum(difference, np.minimum(pull, 0)), np.maximum(pull, 0)))
+        # Nested, these calls take mypy many minutes with the stubs of NumPy 2.6.
+        least, most = np.minimum(pull, 0), np.maximum(pull, 0)
+        raised = np.maximum(difference, least)
+        return np.minimum(raised, most)

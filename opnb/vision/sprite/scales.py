@@ -77,10 +77,11 @@ def _best_place(grey: Floats, image: Pixels, factor: float) -> tuple[float, int,
     drawn = resample(image, factor).astype(np.float32)
     if drawn.shape[0] > grey.shape[0] or drawn.shape[1] > grey.shape[1]:
         return -1.0, 0, 0
-    weight, shades = (drawn[..., 3] / max(1, drawn[..., 3].max())) ** 4 + 1e-6, drawn[..., :3].mean(axis=2)
+    alpha, shades = drawn[..., 3], drawn[..., :3].mean(axis=2)
+    weight = (alpha / max(1.0, float(alpha.max()))) ** 4 + 1e-6
     if np.ptp(shades[weight > 0.5]) < 20 and weight.min() < 0.5:
         # A cut-out of one colour has only its silhouette, which may be lighter or darker than the ground.
-        likeness = np.abs(pattern_likeness(grey, drawn[..., 3], np.ones_like(weight)))
+        likeness = np.abs(pattern_likeness(grey, alpha, np.ones_like(weight)))
     else:
         likeness = pattern_likeness(grey, shades, weight)
     y, x = divmod(int(likeness.argmax()), likeness.shape[1])
