@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, Error
+from opnb.core.loops import new_loop
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.surfaces import lifetime
@@ -156,7 +157,7 @@ class Server:
 
     def _work(self, listener: socket.socket) -> None:
         # Not `asyncio.run`, which nest-asyncio replaces with one that never closes its loop.
-        with listener, asyncio.Runner() as runner:
+        with listener, asyncio.Runner(loop_factory=new_loop) as runner:
             runner.run(self._server.serve([listener]))
 
     def __repr__(self) -> str:

@@ -24,6 +24,7 @@ from pydantic_ai.usage import UsageLimits
 from opnb.agents.drivers.driver import DriverError
 from opnb.agents.drivers.turn import Turn
 from opnb.agents.tools import ToolSpec
+from opnb.core.loops import new_loop
 
 MOST_IMAGES, KEPT_IMAGES = 6, 2
 """Old screenshots go several at a time, since each change to the history spoils a provider's cache."""
@@ -67,7 +68,7 @@ def take(turn: Turn, model: Model, effort: str, *, cache: bool) -> None:
     settings: Any = ({"thinking": effort} if effort else {}) | ({"cache": True} if cache else {})
     try:
         # Not `asyncio.run`, which nest-asyncio replaces with one that never closes its loop.
-        with asyncio.Runner() as runner:
+        with asyncio.Runner(loop_factory=new_loop) as runner:
             runner.run(_converse(turn, model, settings))
     except ModelHTTPError as error:
         hint = " Check the key." if error.status_code in (401, 403) else ""

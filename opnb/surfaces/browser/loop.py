@@ -4,7 +4,6 @@ import asyncio
 import concurrent.futures
 import logging
 import os
-import sys
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.errors import Error, SurfaceError
+from opnb.core.loops import new_loop
 
 T = TypeVar("T")
 Check: TypeAlias = Callable[[], object]
@@ -74,11 +74,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     # A forked child inherits the loop but not its thread, so each process has its own.
     with _starting:
         if os.getpid() not in _loops:
-            # Not the policy's loop: the one that Jupyter picks on Windows cannot start processes.
-            if sys.platform == "win32":
-                loop = asyncio.ProactorEventLoop()
-            else:
-                loop = asyncio.SelectorEventLoop()
+            loop = new_loop()
             threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
             _loops[os.getpid()] = loop
         return _loops[os.getpid()]
