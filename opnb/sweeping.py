@@ -1,6 +1,7 @@
 """`opnb.sweep`: a sweep, with the progress bar that suits where it runs."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,13 +38,18 @@ def sweep(
         return work.run()
 
 
+class _Bar(tqdm):  # type: ignore[type-arg]
+    # tqdm's own lock is shared between processes, and from Python 3.14 on that starts one more.
+    _lock = threading.RLock()
+
+
 @contextmanager
 def _progress_in_terminal(work: Sweep) -> Iterator[None]:
     def show(_: None) -> None:
         bar.n = len(work.outcomes)
         bar.set_postfix_str(work.summary)
 
-    with tqdm(total=len(work.cases), desc="sweep", unit="case", disable=sys.stderr is None) as bar:
+    with _Bar(total=len(work.cases), desc="sweep", unit="case", disable=sys.stderr is None) as bar:
         leave = work.changed.subscribe(show)
         try:
             yield

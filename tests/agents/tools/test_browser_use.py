@@ -23,7 +23,9 @@ def browse(full, monkeypatch, tmp_path):
     if not full:
         pytest.skip("runs with --full")
     if not (ENVIRONMENT / "bin" / "browser-use").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", ENVIRONMENT], check=True)
+        # Some of browser-use's pins have no wheels for Python 3.15.
+        venv = [sys.executable, "-m", "uv", "venv", "--clear", "--python", ">=3.11,<3.15", ENVIRONMENT]
+        subprocess.run(venv, check=True)
         pip = [sys.executable, "-m", "pip", "--python", ENVIRONMENT / "bin" / "python", "install", "--quiet"]
         subprocess.run([*pip, "--no-compile", re.search(r"browser-use==\S+", RECIPE)[0]], check=True)
     script, cell, _ = re.findall(r"```python\n(.*?)```", RECIPE, re.DOTALL)
