@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from opnb.core.text import counted
+
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
     from opnb.macro.failure import Failure
@@ -23,7 +25,7 @@ class EndedRun:
     trace: "Trace | None" = None
 
     def __repr__(self) -> str:
-        steps = "" if self.trace is None else f": {len(self.trace)} step{'s' * (len(self.trace) != 1)}"
+        steps = "" if self.trace is None else f": {counted(len(self.trace), 'step')}"
         return f"<EndedRun {self.status}{steps}>"
 
 
