@@ -52,6 +52,8 @@ class Surface(ABC):
         self.events: EventStream = Signal()
         self.steered: Signal[Input] = Signal()
         """A person's input, just before it is sent. It can hold passwords, so it stays out of `events`."""
+        self.steer_ended: Signal[None] = Signal()
+        """That input has been sent, which on a busy screen can take a while."""
         self.closed = False
         self._gate = Gate(self._send)
         self.inspectors: list[Inspector] = self._gate.inspectors
@@ -286,6 +288,7 @@ class Surface(ABC):
             self._inside(event.point)
         self.steered.emit(event)
         self._gate.steer(event)
+        self.steer_ended.emit(None)
 
     @property
     def held(self) -> list[str]:

@@ -20,15 +20,17 @@ def steer_click(screen, point):
 
 
 def nth_box(game, kind, nth):
-    """Counted whether they are ready or not, so that it does not depend on what has grown back."""
-    return Box.of([thing["box"] for thing in game["things"] if thing["kind"] == kind][nth])
+    """None while it is spent. Those count too, so that `nth` does not depend on what has grown back."""
+    thing = [thing for thing in game["things"] if thing["kind"] == kind][nth]
+    return Box.of(thing["box"]) if thing["ready"] else None
 
 
 def use(screen, kind, nth=None):
     """Click a thing as a person would, and wait until the work is done and drawn."""
-    game = state(screen)
-    box = eventually(lambda: ready(screen, kind))[0] if nth is None else nth_box(game, kind, nth)
-    eventually(lambda: box in ready(screen, kind))
-    clicks = len(game["clicks"])
+    if nth is None:
+        box = eventually(lambda: ready(screen, kind))[0]
+    else:
+        box = eventually(lambda: nth_box(state(screen), kind, nth))
+    clicks = len(state(screen)["clicks"])
     steer_click(screen, box.center)
     eventually(lambda: len((now := state(screen))["clicks"]) > clicks and not now["busy"])

@@ -2,7 +2,6 @@
 
 import math
 import re
-import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -72,12 +71,14 @@ class Grouper:
         self._finished = finished
         self._warn = warn
         self._pressed = False
+        self._sending: Gesture | None = None
         self._keys: dict[str, tuple[str, Gesture | None]] = {}
         self._rests: deque[Rest] = deque(maxlen=_RESTS_KEPT)
         self._resting: tuple[Point, float] | None = None
         self._framed_at = 0.0
 
     def add(self, event: Input, now: float) -> None:
+        self._sending = None
         match event:
             case Touch(finger=0, phase="move") | Move():
                 self._move(event.point, now)
@@ -94,9 +95,17 @@ class Grouper:
             case Typed():
                 self._type(event.text, now)
 
-    def reply(self, prompt: "Prompt", accepted: bool, value: object) -> None:
+    def sent(self, now: float) -> None:
+        """A release queues behind its press, so a slow screen must not make a tap count as a long press."""
+        gesture, self._sending = self._sending, None
+        if gesture:
+            gesture.ended = now
+            if gesture.kind in ("click", "key"):
+                gesture.began = now
+
+    def reply(self, prompt: "Prompt", accepted: bool, value: object, now: float) -> None:
         """The person has answered or dismissed a page's dialog or dropdown."""
-        reply = self._begin("answer" if accepted else "dismiss")
+        reply = self._begin("answer" if accepted else "dismiss", now)
         if prompt.kind == "select" and isinstance(value, int):
             reply.text = prompt.options[value]
         elif isinstance(value, str):
@@ -111,11 +120,9 @@ class Grouper:
         if gesture and (gesture.kind != "type" or gesture.text):
             self._finished(gesture)
 
-    def _begin(self, kind: Kind) -> Gesture:
+    def _begin(self, kind: Kind, now: float) -> Gesture:
         self.flush()
-        # The input waits for the frame, so a slow capture must not count as a long press.
-        frame, now = self._surface.frame(), time.monotonic()
-        self.open = Gesture(kind, frame, now, now, tuple(self._rests))
+        self.open = self._sending = Gesture(kind, self._surface.frame(), now, now, tuple(self._rests))
         self.open.keys = "+".join(self._modifiers)
         self._rests.clear()
         return self.open
@@ -152,23 +159,24 @@ class Grouper:
                 self._warn(
                     "A key held during a click is left out of it, unless it is Shift, Ctrl, Alt or Meta."
                 )
-            click = self._begin("click")
+            click = self._begin("click", now)
             click.point, click.end, click.button = event.point, event.point, event.button
         self._pressed, self._resting = True, (event.point, math.inf)
 
     def _wheel(self, event: Wheel, now: float) -> None:
         scroll = self._going_on("scroll")
         if not scroll or now - scroll.ended > _WHEEL_GAP or scroll.keys != "+".join(self._modifiers):
-            scroll = self._begin("scroll")
+            scroll = self._begin("scroll", now)
             scroll.point = event.point
         scroll.end = Point.of((scroll.end.x + event.dx, scroll.end.y + event.dy))
-        scroll.ended = max(now, scroll.began)
+        self._sending = scroll
 
     def _type(self, text: str, now: float) -> Gesture:
         if not (typing := self._going_on("type")):
-            typing = self._begin("type")
+            typing = self._begin("type", now)
             typing.password = self._surface.password_focused()
-        typing.text, typing.ended = typing.text + text, max(now, typing.began)
+        typing.text += text
+        self._sending = typing
         return typing
 
     def _key_down(self, event: Key, now: float) -> None:
@@ -185,7 +193,7 @@ class Grouper:
         elif event.key not in (*MODIFIERS, "CapsLock") and (len(event.key) == 1 or event.key in NAMED_KEYS):
             if any(other and other.kind == "key" for _, other in self._keys.values()):
                 self._warn("Keys that are held together are recorded one after another.")
-            gesture = self._begin("key")
+            gesture = self._begin("key", now)
             gesture.text = "+".join([*held, "space" if event.key == " " else event.key])
         self._keys[name] = event.key, gesture
 

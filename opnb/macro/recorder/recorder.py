@@ -56,6 +56,7 @@ class Recorder:
             self._grouper = Grouper(self._surface, self._study, self._warn)
             self._listening = ExitStack()
             self._listening.callback(self._surface.steered.subscribe(self._on_steered))
+            self._listening.callback(self._surface.steer_ended.subscribe(self._on_sent))
             if isinstance(browser := self._surface, Browser):
                 self._listening.callback(browser.commanded.subscribe(partial(self._on_command, browser)))
         return self
@@ -85,6 +86,11 @@ class Recorder:
             if self._grouper and self._has_room():
                 self._grouper.add(event, time.monotonic())
 
+    def _on_sent(self, _: None) -> None:
+        with self._lock:
+            if self._grouper:
+                self._grouper.sent(time.monotonic())
+
     def _on_command(self, browser: Browser, command: tuple[str, object]) -> None:
         (action, value), prompt = command, browser.prompt
         if action not in ("answer", "dismiss"):
@@ -94,7 +100,7 @@ class Recorder:
         elif prompt:
             with self._lock:
                 if self._grouper and self._has_room():
-                    self._grouper.reply(prompt, action == "answer", value)
+                    self._grouper.reply(prompt, action == "answer", value, time.monotonic())
 
     def _has_room(self) -> bool:
         if full := self.count >= MAX_GESTURES:

@@ -1,11 +1,10 @@
-import time
 from pathlib import Path
 
 import pytest
 
 import opnb
 from opnb import Point
-from opnb.macro import drag, hold, press, scroll, type_text
+from opnb.macro import click, drag, hold, press, scroll, type_text
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.grove import steer_click
 from tests.support.painted import PaintedSurface
@@ -74,11 +73,11 @@ def test_like_buttons_in_different_rows_stay_apart(bot, screen):
     assert list(bot.map) == ["remove"]
 
 
-def test_a_menu_that_opens_on_hover_is_opened_again(bot, screen):
+def test_a_menu_that_opens_on_hover_is_opened_again(bot, screen, clock):
     recorder = opnb.Recorder(bot).start()
     for point in ((600, 200), (420, 38)):
         screen.steer(Move(Point(*point)))
-        time.sleep(0.4)
+        clock.now += 0.4
     steer_click(screen, Point(450, 84))
     assert replayed(bot, recorder.stop()) == ["export"]
 
@@ -115,14 +114,14 @@ def test_a_shift_click_replays_and_going_elsewhere_is_reported(bot, screen):
     assert any("not recorded" in text for text in notices)
 
 
-def test_keys_drags_and_the_wheel_become_steps():
+def test_keys_drags_and_the_wheel_become_steps(clock):
     with PaintedSurface() as screen:
         recorder = opnb.Recorder(opnb.Controller(screen)).start()
         screen.steer(Key("Control", True))
         tap(screen, "a")
         screen.steer(Key("Control", False))
         screen.steer(Key("w", True))
-        time.sleep(0.7)
+        clock.now += 0.7
         screen.steer(Key("w", False))
         for event in (
             Button(Point(5, 5), "left", True),
@@ -135,7 +134,24 @@ def test_keys_drags_and_the_wheel_become_steps():
         screen.steer(Wheel(Point(9, 9), 0, 120))
         chord, held, dragged, wheeled, zoomed = recorder.stop().steps
     assert chord == press("Control+a")
-    assert held == hold("w", held.seconds)
-    assert held.seconds >= 0.7
+    assert held == hold("w", 0.7)
     assert (dragged, wheeled) == (drag((5, 5), (90, 5)), scroll((9, 9), dy=120))
     assert zoomed == scroll((9, 9), dy=120, keys="Control")
+
+
+def test_a_slow_screen_does_not_turn_taps_into_long_presses(clock):
+    def lag(_):
+        clock.now += 1
+
+    with PaintedSurface(on_input=lag) as screen:
+        recorder = opnb.Recorder(opnb.Controller(screen)).start()
+        steer_click(screen, Point(5, 5))
+        tap(screen, *"abc", "Enter")
+        screen.steer(Wheel(Point(9, 9), 0, 120))
+        screen.steer(Wheel(Point(9, 9), 0, 120))
+        screen.steer(Button(Point(50, 50), "left", True))
+        clock.now += 2
+        screen.steer(Button(Point(50, 50), "left", False))
+        steps = recorder.stop().steps
+    quick = click((5, 5)), type_text("abc"), press("Enter"), scroll((9, 9), dy=240)
+    assert steps == (*quick, click((50, 50), hold=2))
