@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from playwright.async_api import Frame, Page
 
 from opnb.core.geometry import Point
+from opnb.surfaces.browser.handover import despite_navigation
 
 _SCRIPT = Path(__file__).with_name("controls.js").read_text(encoding="utf-8")
 DESCRIBE = f"ask => {{ {_SCRIPT}; return describeControl(ask) }}"
@@ -24,13 +25,16 @@ class Control(NamedTuple):
 
 
 async def under(page: Page, point: Point) -> Control:
-    x, y, ratio = await page.evaluate(_CSS_POINT, list(point))
-    labels, box = await _describe(page.main_frame, {"point": [x, y]})
-    return Control(labels, box and [side * ratio for side in box])
+    async def look() -> Control:
+        x, y, ratio = await page.evaluate(_CSS_POINT, list(point))
+        labels, box = await _describe(page.main_frame, {"point": [x, y]})
+        return Control(labels, box and [side * ratio for side in box])
+
+    return await despite_navigation(page, look)
 
 
 async def focused(page: Page, key: str, *, shift: bool) -> Control:
-    return await _describe(page.main_frame, {"key": key, "shift": shift})
+    return await despite_navigation(page, lambda: _describe(page.main_frame, {"key": key, "shift": shift}))
 
 
 async def _describe(frame: Frame, ask: dict[str, Any]) -> Control:

@@ -23,6 +23,7 @@ from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import origin_of, to_url
 from opnb.surfaces.browser.chromium import Launch
+from opnb.surfaces.browser.handover import despite_navigation
 from opnb.surfaces.browser.input import is_release
 from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.browser.prompts import Answer, Prompt
@@ -241,7 +242,9 @@ class Browser(Surface):
 
     def save_pdf(self) -> Path:
         """Print the page to a new file in the downloads folder, named after its title."""
-        content = self.run_on_page(lambda page: page.pdf(print_background=True))
+        content = self.run_on_page(
+            lambda page: despite_navigation(page, lambda: page.pdf(print_background=True))
+        )
         return self._session.downloads.add(f"{self.title.strip() or 'page'}.pdf", content)
 
     def wait_for_download(self, timeout: float = PATIENCE) -> Path:
@@ -345,6 +348,10 @@ class Browser(Surface):
     @property
     def _by_user(self) -> bool:
         return self._steering or not any(inspector.guarding for inspector in self.inspectors)
+
+    def _catch_up(self) -> None:
+        """`url` and `title` otherwise follow the page a moment late."""
+        self._session.run(self._tabs.active.read_history(), self._check)
 
     def _check(self) -> None:
         self._check_open()

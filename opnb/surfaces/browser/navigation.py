@@ -10,6 +10,7 @@ from playwright.async_api import Page
 
 from opnb.core.secrets import redact
 from opnb.surfaces.browser.errors import PageError, PromptOpen
+from opnb.surfaces.browser.handover import after_handover
 from opnb.surfaces.browser.relay import explained
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
@@ -46,7 +47,10 @@ async def reload(tabs: Tabs, timeout: float) -> None:
 async def step(tabs: Tabs, direction: Literal[-1, 1], timeout: float) -> None:
     """Go back or forward, if the history reaches that far."""
     tab = await tabs.current()
-    await tab.read_history()
+    try:
+        await asyncio.wait_for(after_handover(tab.read_history), timeout)
+    except TimeoutError:
+        raise _unanswered(timeout) from None
     if direction < 0 and tab.can_go_back:
         await _navigate(tabs, lambda page: page.go_back(wait_until="commit", timeout=0), timeout)
     elif direction > 0 and tab.can_go_forward:
@@ -98,9 +102,17 @@ async def _responds(tab: LiveTab) -> bool:
                 await tab.ping(patience)
             return True
         # A navigation that is waiting for its server also holds up every question to the page.
-        with suppress(PlaywrightError):
-            await tab.cdp.send("Page.stopLoading")
+        await _stop_loading(tab)
     return False
+
+
+async def _stop_loading(tab: LiveTab) -> None:
+    with suppress(PlaywrightError):
+        await tab.cdp.send("Page.stopLoading")
+
+
+def _unanswered(timeout: float) -> PageError:
+    return PageError(f"The page did not answer within {timeout:g} s. Check it, or raise timeout=.")
 
 
 async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:
@@ -111,12 +123,10 @@ async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:
 
     tab.page.on("framenavigated", note)
     try:
-        await asyncio.wait_for(start(tab.page), timeout)
+        await asyncio.wait_for(after_handover(lambda: start(tab.page)), timeout)
     except TimeoutError:
-        await tab.cdp.send("Page.stopLoading")
-        raise PageError(
-            f"The page did not answer within {timeout:g} s. Check it, or raise timeout=."
-        ) from None
+        await _stop_loading(tab)
+        raise _unanswered(timeout) from None
     except PlaywrightError as error:
         problem = error.message.partition("\n")[0].partition(": ")[2]
         if "Download is starting" in problem or "interrupted by another navigation" in problem:

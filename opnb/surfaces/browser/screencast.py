@@ -11,6 +11,7 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.handover import after_handover
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
@@ -81,19 +82,24 @@ class Screencast:
 
         shown = self._tabs.shown
         tab.cdp.on("Page.screencastFrame", on_frame)
+        starting = loop.spawn(_restart(tab))
         try:
-            loop.spawn(_restart(tab))
             while self._tabs.shown == shown and time.monotonic() < self._wanted_until:
                 await asyncio.sleep(_TICK)
                 if self._changed_at and time.monotonic() - self._changed_at > _QUIET:
                     # A browser too old for sendLastFrame can drop the last frame of a burst.
                     self._changed_at = None
-                    loop.spawn(_restart(tab))
+                    starting.cancel()
+                    starting = loop.spawn(_restart(tab))
         finally:
+            starting.cancel()
             tab.cdp.remove_listener("Page.screencastFrame", on_frame)
             loop.spawn(tab.cdp.send("Page.stopScreencast"))
 
 
 async def _restart(tab: LiveTab) -> None:
     """A stream always opens with the present picture."""
-    await asyncio.gather(tab.cdp.send("Page.stopScreencast"), tab.cdp.send("Page.startScreencast", _SETTINGS))
+    send = tab.cdp.send
+    await after_handover(
+        lambda: asyncio.gather(send("Page.stopScreencast"), send("Page.startScreencast", _SETTINGS))
+    )

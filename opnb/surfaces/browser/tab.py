@@ -15,6 +15,7 @@ from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
+from opnb.surfaces.browser.handover import after_handover
 from opnb.surfaces.browser.prompts import DialogQuestion, Picker, Question, SelectQuestion
 from opnb.surfaces.browser.pulse import Pulse
 from opnb.surfaces.browser.viewport import Viewport
@@ -65,6 +66,7 @@ class LiveTab:
         self.deaf = False
         """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
         self.window_id: int | None = None
+        self.target_id: str | None = None
         self.viewport: Viewport | None = None
         """What the page has been told to emulate."""
         self.screen_scale = 1.0
@@ -229,13 +231,14 @@ class LiveTab:
         self.cdp.on("Page.javascriptDialogClosed", lambda _: self.forget(self.dialog))
         self.cdp.on("Page.frameResized", lambda _: loop.spawn(self.measure()))
         self.window_id = (await self.cdp.send("Browser.getWindowForTarget"))["windowId"]
+        self.target_id = (await self.cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
         self._read_history_soon()
 
     def _read_history_soon(self) -> None:
         async def read() -> None:
             # Some pages change their title on every frame.
             await asyncio.sleep(0.05)
-            await self.read_history()
+            await after_handover(self.read_history)
 
         if not self._history_stale:
             self._history_stale = True

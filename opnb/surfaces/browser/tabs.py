@@ -23,6 +23,7 @@ from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.viewport import Viewport
 
 _POPUP_PATIENCE = 2.0
+_CLOSE_PATIENCE = 1.0
 
 
 class Tabs:
@@ -115,7 +116,12 @@ class Tabs:
     async def close(self, tab: LiveTab) -> None:
         if self.open == [tab]:
             await self.new()
-        await tab.page.close()
+        closing = loop.spawn(tab.page.close())
+        # Chromium forgets the request if a new document arrives before the old one has gone.
+        while not (await asyncio.wait([closing], timeout=_CLOSE_PATIENCE))[0]:
+            with suppress(PlaywrightError):
+                await self._chromium.cdp.send("Target.closeTarget", {"targetId": tab.target_id})
+        closing.result()
 
     async def move(self, tab: LiveTab, index: int) -> None:
         others = [other for other in self.open if other is not tab]
