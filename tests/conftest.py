@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from opnb.core import secrets
 from opnb.core.stop import panic
 from tests.support.isolation import isolate
 
@@ -41,3 +42,11 @@ def samples():
 def _no_panic_left_behind():
     yield
     panic.clear()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _no_secret_left_behind():
+    """A secret is masked for as long as Python runs, and workers take the files in no fixed order."""
+    yield
+    secrets._revealed.clear()
+    secrets.prompted.clear()
