@@ -16,7 +16,7 @@ from opnb.guards.intent import Intent
 from opnb.plans import pictures, schema
 from opnb.plans.evidence import Evidence, safe_name
 from opnb.plans.guard import PlanGuard
-from opnb.plans.page import PlanPage, StepFailed
+from opnb.plans.page import AimLost, PlanPage, StepFailed
 from opnb.plans.secrecy import why_secret
 from opnb.surfaces.browser import PageError, PromptOpen
 
@@ -103,9 +103,22 @@ class Actions:
             case schema.OnElement(action="hover"):
                 browser.move(*page.point(step.selector, enabled=False))
             case schema.OnElement(action="click"):
-                browser.click(*page.point(step.selector, enabled=True))
+                self._click(step.selector)
             case schema.OnElement():
                 self._set_checked(step.selector, step.action == "check")
+
+    def _click(self, selector: str) -> None:
+        """A press that is held back has had no effect, so it can be aimed again."""
+        self._guard.before_press = self._page.check_aim
+        try:
+            while True:
+                try:
+                    return self._browser.click(*self._page.point(selector, enabled=True))
+                except AimLost:
+                    if self._page.expired:
+                        raise
+        finally:
+            self._guard.before_press = None
 
     def _goto(self, step: schema.Goto, entry: Entry) -> None:
         async def go(page: Page) -> int | None:
@@ -161,7 +174,7 @@ class Actions:
         page = self._page
         if page.is_checked(selector) == wanted:
             return
-        self._browser.click(*page.point(selector, enabled=True))
+        self._click(selector)
         page.settle()
         if page.look(lambda tab: tab.locator(selector).count()) and page.is_checked(selector) != wanted:
             raise StepFailed(f"{selector!r} was clicked once, and is still {'un' * wanted}checked.")

@@ -11,7 +11,7 @@ from opnb.guards import Guard
 from opnb.guards.intent import Intent
 from opnb.macro.controller import Controller
 from opnb.plans.permits import PLAN_WORDS, RISK_ADVICE, SECRET_ADVICE, Permits
-from opnb.surfaces.inputs import Input, Key, Typed
+from opnb.surfaces.inputs import Button, Input, Key, Typed
 
 
 class PlanGuard(Guard):
@@ -28,6 +28,8 @@ class PlanGuard(Guard):
         """What the plan calls the control of the step in progress."""
         self.turned_back: Blocked | None = None
         """Why a tab was last kept from going somewhere."""
+        self.before_press: Callable[[], None] | None = None
+        """The last word on a press of a button, which it holds back by raising."""
         self._permits, self._warn, self._before_secret = permits, warn, before_secret
         self._field_known = False
         self._literal = ""
@@ -40,6 +42,8 @@ class PlanGuard(Guard):
 
     def inspect(self, event: Acted | Input, cancel: Cancel) -> None:
         super().inspect(event, cancel)
+        if isinstance(event, Button) and self.before_press:
+            self.before_press()
         if isinstance(event, Acted):
             is_literal = event.action == "type" and not event.detail.startswith("<Secret ")
             self._literal = event.detail if is_literal else ""

@@ -12,7 +12,9 @@ from playwright.async_api import Locator, Page
 
 from opnb.core.errors import Error
 from opnb.core.geometry import Point
+from opnb.plans.swaps import DOCUMENT, NEXT_TASK, await_commit, is_swap
 from opnb.surfaces.browser import Browser, PromptOpen
+from opnb.surfaces.browser.handover import despite_navigation
 
 T = TypeVar("T")
 
@@ -21,13 +23,16 @@ _POLL = 0.05
 _LEAST_PATIENCE = 0.25
 _GRACE = 5.0
 _LOOK_MS = 5000
-_NEXT_TASK = "new Promise(done => { requestAnimationFrame(() => setTimeout(done)); setTimeout(done, 200) })"
 _STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus"
 _FIRST_ERROR_STATUS = 400
 
 
 class StepFailed(Error):
     """A step of a plan did not do what it says."""
+
+
+class AimLost(StepFailed):
+    """Another document came between aiming and pressing."""
 
 
 class NotYet(Exception):
@@ -43,6 +48,7 @@ class PlanPage:
         self.browser = browser
         self._warn = warn
         self._tab = self._active_tab()
+        self._aimed_in: float | None = None
         self.begin_step(30)
 
     def begin_step(self, seconds: float) -> None:
@@ -58,10 +64,13 @@ class PlanPage:
         return min(max(self._deadline - time.monotonic(), _LEAST_PATIENCE) * 1000, 2**31 - 1)
 
     def look(self, work: Callable[[Page], Awaitable[T]], seconds: float = 0) -> T:
-        """Do `work`, which has no effect and so can begin again after a dialog."""
+        """Do `work`, which has no effect and so can begin again after a dialog, or in a new document."""
         while True:
             try:
-                return self.browser.run_on_page(work, timeout=max(seconds, self.ms_left / 1000) + _GRACE)
+                return self.browser.run_on_page(
+                    lambda page: despite_navigation(page, lambda: work(page)),
+                    timeout=max(seconds, self.ms_left / 1000) + _GRACE,
+                )
             except PromptOpen:
                 if self.expired:
                     raise
@@ -84,10 +93,7 @@ class PlanPage:
         """Wait for a navigation that the last input began."""
 
         async def settle(page: Page) -> None:
-            # Once a navigation has begun, Chromium holds back questions to the page until it commits.
-            for question in _NEXT_TASK, "0":
-                with suppress(PlaywrightError):
-                    await page.evaluate(question)
+            await await_commit(page)
             if not page.is_closed():
                 await page.wait_for_load_state("domcontentloaded", timeout=self.ms_left)
 
@@ -96,7 +102,8 @@ class PlanPage:
     def check_loaded(self) -> None:
         async def status(page: Page) -> tuple[str, int]:
             with suppress(PlaywrightError):
-                return page.url, await page.evaluate(_STATUS) or 0
+                code = await despite_navigation(page, lambda: page.evaluate(_STATUS))
+                return page.url, code or 0
             return page.url, 0
 
         url, code = self.look(status)
@@ -121,9 +128,7 @@ class PlanPage:
                 except NotYet as error:
                     lack = str(error)
                 except PlaywrightError as error:
-                    if not any(
-                        sign in error.message for sign in ("destroyed", "detached", "Timeout", "not attached")
-                    ):
+                    if not (is_swap(error) or "Timeout" in error.message):
                         raise
                     lack = "kept being replaced"
                 if self.expired:
@@ -163,15 +168,15 @@ class PlanPage:
         """A frame pixel that is on the element, once that is still and uncovered."""
 
         async def aim(element: Locator) -> Point:
+            ratio, self._aimed_in = await element.page.evaluate(f"[devicePixelRatio, {DOCUMENT}]")
             await _usable(element, enabled=enabled)
             share = await element.evaluate(script("openPoint"), timeout=_LOOK_MS)
             if share is None:
                 raise NotYet("was still covered by another element")
             before = await element.bounding_box(timeout=_LOOK_MS)
-            await element.page.evaluate(_NEXT_TASK)
+            await element.page.evaluate(NEXT_TASK)
             if not before or before != await element.bounding_box(timeout=_LOOK_MS):
                 raise NotYet("was still moving")
-            ratio = await element.page.evaluate("devicePixelRatio")
             x, y = before["x"] + share[0] * before["width"], before["y"] + share[1] * before["height"]
             point, (width, height) = Point(int(x * ratio), int(y * ratio)), self.browser.size
             if not (0 <= point.x < width and 0 <= point.y < height):
@@ -180,6 +185,11 @@ class PlanPage:
             return point
 
         return self.until(selector, aim)
+
+    def check_aim(self) -> None:
+        """The last `point` means nothing in another document."""
+        if self.look(lambda page: page.evaluate(DOCUMENT)) != self._aimed_in:
+            raise AimLost("The page kept being replaced before it could be clicked. Put observeStable first.")
 
     def field(self, selector: str) -> str:
         """All that describes a field, once it can be filled."""

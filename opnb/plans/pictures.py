@@ -10,6 +10,7 @@ from playwright.async_api import Page
 
 from opnb.core.frame import Frame
 from opnb.macro.eyes import NOISE
+from opnb.plans.swaps import in_one_document
 
 _RESTLESS_PIXELS = 6
 """How many pixels may change on a still page, at scale 1: fewer than one digit turning into another."""
@@ -17,9 +18,13 @@ _RESTLESS_PIXELS = 6
 
 async def screenshot(page: Page, full_page: bool, secrets: Sequence[tuple[str, str]], ms: float) -> bytes:
     """`secrets` are selectors and values. Their fields, and text that repeats them, are painted over."""
-    fields = [page.locator(selector).first for selector, _ in secrets if selector]
-    echoes = [frame.get_by_text(value) for _, value in secrets for frame in page.frames if frame.url]
-    return await page.screenshot(full_page=full_page, mask=fields + echoes, timeout=ms)
+
+    async def take(page: Page) -> bytes:
+        fields = [page.locator(selector).first for selector, _ in secrets if selector]
+        echoes = [frame.get_by_text(value) for _, value in secrets for frame in page.frames if frame.url]
+        return await page.screenshot(full_page=full_page, mask=fields + echoes, timeout=ms)
+
+    return await in_one_document(page, take)
 
 
 def decoded(png: bytes) -> Frame:

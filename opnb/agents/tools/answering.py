@@ -3,15 +3,17 @@
 import json
 from typing import Any
 
-from opnb.agents.tools.browsing import page_state
+from opnb.agents.tools.browsing import catch_up, page_state
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data
 from opnb.agents.tools.effects import STOP_AFTER, WARN_AFTER
 from opnb.agents.tools.results import Ending, ToolResult, masked
 from opnb.agents.tools.shift import Shift
 from opnb.core.errors import BadArgument, Blocked, Error, suggest
-from opnb.surfaces.browser import Browser
+from opnb.plans.swaps import is_swap
+from opnb.surfaces.browser import Browser, PageError
 
 WITH_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
+_PAGE_CHANGED = "The page changed in the middle of this call. Look at it afresh before you act again."
 _LARGEST_ARGUMENTS = 2**20
 _LONGEST_ERROR = 4000
 _OFF_THE_SCREEN = ("take_control", "finish")
@@ -37,7 +39,7 @@ def answer(call: Call, shift: Shift, name: str, arguments: Data | None) -> ToolR
             raise Blocked("This call has been in vain too often.")
         data = _run(call, name, arguments)
     except Exception as error:
-        data = {"error": str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"}
+        data = {"error": _explained(error)}
         call.effect = None if call.cancel.error else "none"
     if box.with_person:
         return _result(call, data) if name == "take_control" else failed({"error": WITH_PERSON})
@@ -52,6 +54,12 @@ def answer(call: Call, shift: Shift, name: str, arguments: Data | None) -> ToolR
 
 def failed(data: Data) -> ToolResult:
     return ToolResult(_encoded(data | {"error": masked(data["error"])[:_LONGEST_ERROR]}), is_error=True)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, PageError) and is_swap(error):
+        return _PAGE_CHANGED
+    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
 
 
 def _result(call: Call, data: Data) -> ToolResult:
@@ -80,6 +88,7 @@ def _with_page(call: Call, data: Data, before: Data | None) -> Data:
     """Add a new address or an open dialog, or take out all that was seen of a page that is out of reach."""
     if not isinstance(browser := call.bot.surface, Browser):
         return data
+    catch_up(browser)
     try:
         call.box.guard.check_page()
     except Blocked as error:

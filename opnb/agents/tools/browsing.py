@@ -1,5 +1,6 @@
 """The tools that only a browser has."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -7,9 +8,10 @@ from pydantic import Field
 from opnb.agents.tools import elements
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
-from opnb.core.errors import BadArgument, Blocked
+from opnb.core.errors import BadArgument, Blocked, Error
 from opnb.macro.budgets import differs
 from opnb.macro.nodes import AnyCase, Strict
+from opnb.plans.swaps import in_one_document
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.tab import Tab
 
@@ -26,6 +28,12 @@ def page_state(browser: Browser) -> Data:
         if prompt.options:
             state["dialog"]["options"] = [each[:_LONGEST_TEXT] for each in prompt.options[:_OPTIONS_SHOWN]]
     return state
+
+
+def catch_up(browser: Browser) -> None:
+    """The title follows a moment late. One that echoes a field could hold half of a secret, unmasked."""
+    with suppress(Error):
+        browser._session.run(browser._tabs.active.read_history(), browser._check)
 
 
 class _Navigate(Strict):
@@ -89,7 +97,7 @@ def snapshot(call: Call, given: _Snapshot) -> Data:
     """Read the page's accessibility tree. Each [ref=...] in it is a target for the element tool."""
     browser = _browser(call)
     with call.turn():
-        lines = browser.run_on_page(elements.outline)
+        lines = browser.run_on_page(lambda page: in_one_document(page, elements.outline))
     shown, room = [], _SNAPSHOT_CHARACTERS
     for line in lines[given.offset :]:
         if (room := room - len(line)) < 0:

@@ -349,10 +349,6 @@ class Browser(Surface):
     def _by_user(self) -> bool:
         return self._steering or not any(inspector.guarding for inspector in self.inspectors)
 
-    def _catch_up(self) -> None:
-        """`url` and `title` otherwise follow the page a moment late."""
-        self._session.run(self._tabs.active.read_history(), self._check)
-
     def _check(self) -> None:
         self._check_open()
         if cancel := self._gate.own_cancel:

@@ -6,9 +6,12 @@ from contextlib import closing
 import pytest
 
 import opnb
+from opnb.agents.tools import elements
 from opnb.macro import click, param
+from opnb.surfaces.browser.tab import LiveTab
 from tests.support.site import Site
 from tests.support.site import box as at
+from tests.support.swapping import swap_before
 from tests.support.tool_calls import begun, ok, refused
 from tests.support.waiting import eventually
 
@@ -92,6 +95,18 @@ def test_a_result_tells_of_the_dialog_tab_or_download_that_it_opened(box, browse
     assert ok(box, "navigate", url="back")["page"]["url"] != other
 
 
+def test_a_page_that_goes_in_mid_call_is_read_again_but_never_clicked(box, browser, site, monkeypatch):
+    counting = site.page(f"<button {at(0, 0)} onclick='window.clicked = true'>Second</button>")
+    browser.goto(site.page("<h1>First</h1>"))
+    swap_before(monkeypatch, elements, "outline", counting)
+    assert ok(box, "snapshot")["page"]["url"] == counting
+    browser.reload()
+    second = ref(box, "Second")
+    swap_before(monkeypatch, elements, "reach", f"{counting}?again")
+    assert "The page changed" in refused(box, "element", ref=second)
+    assert browser.evaluate("[location.search, window.clicked]") == ["?again", None]
+
+
 def test_files_and_private_addresses_are_out_of_reach(box, browser, site, private, tmp_path):
     (file := tmp_path / "diary.html").write_text("dear diary")
     hidden = private.page("inside")
@@ -166,3 +181,12 @@ def test_a_secret_that_the_page_shows_or_sends_is_masked(browser, site, monkeypa
         told.append(ok(box, "tabs"))
     assert "?q=<gate_word>" in str(told)
     assert "sesame" not in str(told)
+
+
+def test_a_title_that_lags_behind_the_typing_shows_no_half_of_a_secret(browser, site, monkeypatch):
+    monkeypatch.setenv("GATE_WORD", "open sesame&co")
+    browser.goto(site.page("<input aria-label=Word oninput='document.title = value'>"))
+    monkeypatch.setattr(LiveTab, "_read_history_soon", lambda tab: setattr(tab, "title", "open sesame"))
+    with opnb.Toolbox(opnb.Controller(browser), secrets=["gate_word"]) as box:
+        told = ok(box, "element", ref=ref(box, "Word"), action="fill", secret="gate_word")
+    assert told["page"]["title"] == "<gate_word>"
