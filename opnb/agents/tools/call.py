@@ -40,6 +40,8 @@ class Call:
         self.images: list[bytes] = []
         self.effect: Effect | None = None
         self.run: Run | None = None
+        self.plays = False
+        """Whether it has set about a macro, which is active a moment before `run` is known."""
 
     @property
     def lens(self) -> Lens:

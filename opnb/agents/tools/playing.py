@@ -174,6 +174,7 @@ def play(call: Call, playing: Play) -> Data:
 
 def _run_to_end(call: Call, playing: Play) -> Run:
     call.cancel.check()
+    call.plays = True
     if playing.run:
         run = playing.run.resume()
     else:

@@ -76,7 +76,7 @@ def test_a_paused_macro_carries_on_after_a_person_has_had_control(hire, model, b
     run = agent.start("Wait for the popup")
     macro = eventually(lambda: bot.active_run)
     agent.take_over()
-    eventually(lambda: macro.paused)
+    eventually(lambda: macro.status == "paused")
     table.put("popup", (200, 100))
     agent.finish_up()
     assert (run.wait().ok, macro.ok, run.steps) == (True, True, 2)

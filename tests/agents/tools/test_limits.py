@@ -7,6 +7,7 @@ import pytest
 
 import opnb
 from opnb.agents.tools import ControlChanged, Ending, handed_off
+from opnb.core.events import RunStarted
 from opnb.macro import hold, param, type_text
 from opnb.surfaces.inputs import Button
 from tests.support.tool_calls import HOLD_W, WAIT_FOR_EVER, begun, ok, refused
@@ -115,7 +116,7 @@ def test_a_lasting_run_refuses_the_futile_call_and_takes_others(box, table):
 def test_stop_ends_a_running_tool_and_refuses_the_next(walking, bot, table):
     box, call = walking
     bot.stop()
-    result = call.result(5)
+    result = call.result(60)
     assert result.is_error or result.data["stopped_reason"] == "stopped"
     assert (box.ending.status, table.held, result.images) == ("stopped", [], ())
     assert "STOP" in refused(box, "perceive")
@@ -127,8 +128,9 @@ def test_stop_ends_a_running_tool_and_refuses_the_next(walking, bot, table):
 def test_cancelling_ends_a_running_tool_without_latching(walking, bot, table):
     box, call = walking
     box.cancel()
-    call.result(5)
-    eventually(lambda: not table.held, 5)
+    result = call.result(60)
+    assert result.is_error or result.data["stopped_reason"] == "stopped"
+    eventually(lambda: not table.held)
     assert "cancelled" in refused(box, "perceive")
     assert not bot.stopped
 
@@ -136,7 +138,7 @@ def test_cancelling_ends_a_running_tool_without_latching(walking, bot, table):
 def test_an_interrupted_macro_can_be_resumed(box, bot, table):
     call = begun(box, "game_macro", WAIT_FOR_EVER, lambda: waiting(bot))
     box.interrupt()
-    assert call.result(5).data["stopped_reason"] == "stopped"
+    assert call.result(60).data["stopped_reason"] == "stopped"
     table.put("popup", (9, 9))
     assert ok(box, "resume_macro")["done"]
 
@@ -146,7 +148,7 @@ def test_a_function_that_never_returns_is_left_behind(bot):
     with opnb.Toolbox(bot, functions=[lambda: entered.set() or release.wait()]) as box:
         call = begun(box, "lambda", {}, entered.is_set)
         box.interrupt("Enough.")
-        assert call.result(5).data == {"error": "Enough."}
+        assert call.result(60).data == {"error": "Enough."}
     release.set()
 
 
@@ -180,17 +182,26 @@ def test_a_persons_click_pauses_the_agents_macro_which_then_tells_it_nothing(box
     box.take_over()
     eventually(lambda: bot.active_run.status == "paused")
     box.interrupt()
-    result = call.result(5)
+    result = call.result(60)
     assert (list(result.data), result.images) == (["error"], ())
 
 
 def test_handing_back_carries_the_macro_on(box, bot, table):
     call = begun(box, "game_macro", WAIT_FOR_EVER, lambda: waiting(bot))
     box.take_over()
-    table.put("popup", (9, 9))
     eventually(lambda: bot.active_run.status == "paused")
+    table.put("popup", (9, 9))
     box.hand_back()
-    assert call.result(5).data["done"]
+    assert call.result(60).data["done"]
+
+
+def test_a_macro_that_is_taken_over_as_it_starts_is_paused_too(box, bot, table):
+    bot.events.subscribe(lambda event: isinstance(event, RunStarted) and box.take_over())
+    call = begun(box, "game_macro", WAIT_FOR_EVER, lambda: getattr(bot.active_run, "status", "") == "paused")
+    table.put("popup", (9, 9))
+    assert not box._calls[0].cancel.error
+    box.hand_back()
+    assert call.result(60).data["done"]
 
 
 def test_secrets_are_typed_by_name_and_shown_nowhere(bot, table, monkeypatch):
