@@ -1,7 +1,8 @@
 """The thread that writes the history, so that no run waits for the disk.
 
 Rows go within a moment, many to a transaction. Traces cost more, as their frames are encoded, so they wait
-for a lull between runs. A history that cannot be written is reported once, and stops no run.
+for a lull between runs. A history that cannot be written is reported once, and stops no run. While the disk
+is full or the database locked, rows and steps wait in memory.
 """
 
 import atexit
@@ -25,6 +26,9 @@ _LULL_SECONDS = 0.5
 _PATIENCE = 60
 _MOST_WAITING = 10
 _MOST_UNWRITTEN = 1000
+_WAITING = (
+    " Until it can be, or Python exits, each run's steps wait in memory: opnb.tasks.load_trace(run.id)."
+)
 
 _log = logging.getLogger("opnb")
 
@@ -36,6 +40,8 @@ class Writer:
         self._rows: dict[str, runs.RunRecord] = {}
         self._going: dict[str, Entry] = {}
         self._ended: dict[str, tuple[Entry, float]] = {}
+        self._steps: dict[str, tuple[Entry, bytes]] = {}
+        """Ended runs without their frames, and packed. It changes only under `_disk`."""
         self._stirred = 0.0
         self._complaint = ""
 
@@ -58,7 +64,7 @@ class Writer:
 
     def unwritten(self, id: str) -> Entry | None:
         with self._lock:
-            return self._going.get(id) or self._ended.get(id, [None])[0]
+            return self._going.get(id) or (self._ended.get(id) or self._steps.get(id) or [None])[0]
 
     def write_rows(self) -> None:
         with self._reporting():
@@ -73,6 +79,7 @@ class Writer:
                 with self._lock:
                     self._rows = dict(list((rows | self._rows).items())[-_MOST_UNWRITTEN:])
                 raise
+            self._write_steps()
 
     def flush(self, id: str | None = None) -> None:
         """Write all that has ended, or the one run."""
@@ -88,7 +95,7 @@ class Writer:
             time.sleep(_BATCH_SECONDS)
             self.write_rows()
             with self._lock:
-                if not (self._rows or self._ended):
+                if not (self._rows or self._ended or self._steps):
                     self._thread = None
                     return
                 ended, now = list(self._ended.values()), time.monotonic()
@@ -107,16 +114,30 @@ class Writer:
                 return
             self.write_rows()
             with self._reporting():
-                lasting = {entry.record.id: packed(entry.kept(LASTING_STEPS, 0)) for entry in entries}
-                with writing() as db:
-                    for id, steps in lasting.items():
-                        traces.save_steps(db, id, steps)
+                for entry in entries:
+                    lasting = Entry(entry.record)
+                    lasting.trace = entry.kept(LASTING_STEPS, 0)
+                    self._steps[entry.record.id] = lasting, packed(lasting.trace)
+                self._write_steps()
                 for entry in entries:
                     _write_folder(entry, (entry.record.status == "failed") * 2 if hurried else MOST_FRAMES)
             with self._lock:
                 for each in ended:
                     if self._ended.get(id := each[0].record.id) is each:
                         del self._ended[id]
+
+    def _write_steps(self) -> None:
+        waiting = {}
+        try:
+            if self._steps:
+                with writing() as db:
+                    for id, (_, steps) in self._steps.items():
+                        traces.save_steps(db, id, steps)
+        except Unavailable:
+            waiting = dict(list(self._steps.items())[-_MOST_UNWRITTEN:])
+            raise
+        finally:
+            self._steps = waiting
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -126,8 +147,12 @@ class Writer:
             except Exception as error:
                 if str(error) != self._complaint:
                     self._complaint = str(error)
+                    waiting = _WAITING * isinstance(error, Unavailable)
                     _log.warning(
-                        "The history was not saved. %s", error, exc_info=not isinstance(error, Error)
+                        "The history was not saved. %s%s",
+                        error,
+                        waiting,
+                        exc_info=not isinstance(error, Error),
                     )
 
 

@@ -1,5 +1,6 @@
 import gc
 import itertools
+import sqlite3
 import weakref
 
 import numpy as np
@@ -67,12 +68,28 @@ def test_a_run_does_not_wait_for_a_locked_database(bot):
 
 
 def test_a_run_that_ends_while_the_database_is_out_of_reach_is_written_later(bot, monkeypatch, caplog):
-    monkeypatch.setattr(database, "_LOCK_PATIENCE", 0)
     with writing():
+        # Only now, or this block's own commit could not wait for the writer to let go.
+        monkeypatch.setattr(database, "_LOCK_PATIENCE", 0)
         bot.run(CLICK)
         eventually(lambda: "The history was not saved" in caplog.text)
     monkeypatch.setattr(database, "_LOCK_PATIENCE", 30)
     eventually(lambda: [run.status for run in runs.recent()] == ["done"])
+
+
+def test_the_steps_of_a_run_that_ends_on_a_full_disk_wait_until_there_is_room(bot, monkeypatch, caplog):
+    def cramped(*arguments, connect=sqlite3.connect, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA max_page_count = 1")
+        return db
+
+    with monkeypatch.context() as full:
+        full.setattr(sqlite3, "connect", cramped)
+        run = bot.run(CLICK)
+        assert list(stored(run)) == list(run.trace)
+    assert ("disk is full" in caplog.text, "load_trace" in caplog.text) == (True, True)
+    eventually(lambda: not writer.unwritten(run.id))
+    assert (list(history().id), list(tasks.load_trace(run.id))) == ([run.id], list(run.trace))
 
 
 def test_a_cockpit_records_its_controller():
