@@ -7,6 +7,7 @@ import pytest
 import opnb
 from opnb.cli import main
 from opnb.macro import click, gained, param, repeat, wait, yield_to_planner
+from tests.support.data_folder import data  # noqa: F401
 
 
 def test_a_macro_runs_from_the_command_line_and_leaves_its_trace(tmp_path):
@@ -62,7 +63,6 @@ def test_a_missing_file_is_one_line_and_no_traceback(tmp_path, capsys):
 )
 def test_an_ordinary_mistake_gets_advice_and_runs_nothing(line, advice, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPNB_DATA", str(tmp_path / "data"))
     chop = opnb.Macro(click("tree"))
     chop.save("chop.json")
     opnb.Task("chop", chop, url="grove", map="grove").save()

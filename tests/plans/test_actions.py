@@ -135,8 +135,10 @@ def test_it_follows_a_form_but_not_a_popup_and_dismisses_dialogs(run, site):
     assert ["new tab" in report.warnings[0], "Sure?" in report.warnings[1]] == [True, True]
 
 
-BLINK = """<p>Words</p><div id=d %s></div><script>let n = 0; (function draw() {
-d.style.background = `rgb(${(n += 37) %% 256} ${(n * 3) %% 256} 0)`;
+# Seeded noise: a colour that cycled could come round again for the next screenshot.
+BLINK = """<p>Words</p><canvas id=c width=9 height=9 %s></canvas><script>let n = 1; (function draw() {
+const pixels = new Uint8ClampedArray(9 * 9 * 4).map(() => (n = n * 16807 %% 2147483647) %% 256);
+c.getContext('2d').putImageData(new ImageData(pixels, 9), 0, 0);
 requestAnimationFrame(draw) })()</script>"""
 
 

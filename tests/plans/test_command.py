@@ -1,6 +1,5 @@
 import json
 import re
-import socket
 from pathlib import Path
 
 import psutil
@@ -8,6 +7,8 @@ import pytest
 
 from opnb import Browser, Plan
 from opnb.cli import main
+from tests.support.ports import reserved_port
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -23,11 +24,6 @@ def command(tmp_path, out, capsys):
 
 def report_in(out):
     return json.loads((out / "session-report.json").read_text())
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_a_pass_prints_its_summary_and_a_later_refusal_replaces_its_report(command, site, out):
@@ -50,11 +46,11 @@ def test_a_pass_prints_its_summary_and_a_later_refusal_replaces_its_report(comma
 
 
 def test_a_failing_step_exits_with_1_and_an_attached_browser_lives_on(command, site, out):
-    port, mine = free_port(), site.page("mine")
+    mine = site.page("mine")
     plan = {"startUrl": site.page(""), "steps": [{"action": "click", "selector": "a", "timeout": 200}]}
-    with Browser(mine, debug_port=port, capture="cdp") as browser:
+    with reserved_port() as port, Browser(mine, debug_port=port, capture="cdp") as browser:
         code, _, said = command(plan, "--allow", site.origin, "--cdp-endpoint", f"http://127.0.0.1:{port}")
-        assert [tab.url for tab in browser.tabs] == [mine, plan["startUrl"]]
+        eventually(lambda: [tab.url for tab in browser.tabs] == [mine, plan["startUrl"]])
         listening = [
             each.laddr for each in psutil.Process(browser.pid).net_connections() if each.status == "LISTEN"
         ]

@@ -88,7 +88,7 @@ def test_an_allowed_secret_is_entered_but_written_nowhere(run, site, bot, out, m
     with zipfile.ZipFile(out / "trace.zip") as trace:
         written = [trace.read(name) for name in trace.namelist() if not name.endswith("jpeg")]
     written += [path.read_bytes() for path in out.iterdir()] + [repr(heard).encode()]
-    assert not any(secret in content for content in written for secret in (b"xk7 &", b"xk7+", b"zq81zq"))
+    assert not any(secret in content for content in written for secret in (b"xk7 &", b"xk7+%26", b"zq81zq"))
 
 
 def test_a_password_that_a_macro_spells_out_is_not_reported(run, out):

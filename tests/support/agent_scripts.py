@@ -35,7 +35,9 @@ def of_type(events, kind):
 
 
 def new_processes(before):
-    return [each for each in psutil.Process().children(recursive=True) if each not in before]
+    """The children not among `before`, with their own. An older Chromium starts helpers when it likes."""
+    children = [each for each in psutil.Process().children() if each not in before]
+    return [each for child in children for each in (child, *child.children(recursive=True))]
 
 
 def play_grove(agent, model, *, thinks=True):
@@ -69,12 +71,12 @@ def play_grove(agent, model, *, thinks=True):
 
 def resume_and_stop(agent, model, prompt="Now wait for a visitor"):
     """Go on in the same session, and STOP in the middle of a macro. Returns the processes that it had."""
-    bot, before = agent.controller, psutil.Process().children(recursive=True)
+    bot, before = agent.controller, psutil.Process().children()
     model.play(call("idle"))
     run = agent.start(prompt)
     eventually(lambda: bot.active_run or run.done, timeout=120)
     assert not run.done, run.reason
-    processes = [each for each in new_processes(before) if "chrom" not in each.name()]
+    processes = new_processes(before)
     bot.stop()
     with pytest.raises(opnb.Stopped):
         run.wait()

@@ -90,13 +90,13 @@ class MockRealtime:
         with suppress(ConnectionClosed):
             self.send("session.created", session={"type": "realtime"})
             for message in socket:
-                event = json.loads(message)
+                # Noted first, so that a test which has seen an answer finds its question.
+                self.events.append(event := json.loads(message))
                 try:
                     _CLIENT_EVENT.validate_python(event)
                     self._take(event)
                 except (ValidationError, AssertionError) as error:
                     self.faults.append(f"{event['type']}: {error}")
-                self.events.append(event)
 
     def _take(self, event):
         match event["type"]:

@@ -25,6 +25,7 @@ from opnb.tasks.sweep.table import tabulate
 from opnb.tasks.sweep.verdict import returned
 from tests.support.maps import calibrated, files_in, game, shown
 from tests.support.painted import PaintedSurface
+from tests.support.processes import alive
 from tests.support.waiting import eventually
 
 
@@ -39,7 +40,7 @@ def left_behind(folder):
     """The processes that a job noted in files named `pid-N`, and that are still there."""
     ids = [int(file.name[4:]) for file in folder.glob("pid-*")]
     assert ids
-    return [pid for pid in ids if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"]
+    return [each for each in psutil.process_iter() if each.pid in ids and alive(each)]
 
 
 def test_rows_keep_the_order_of_the_cases_although_they_run_at_once(folder, capsys):

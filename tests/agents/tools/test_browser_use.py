@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -12,6 +11,7 @@ import pytest
 
 import opnb
 from tests.support.json_endpoint import json_endpoint
+from tests.support.ports import reserved_port
 from tests.support.site import Site
 
 RECIPE = (Path(__file__).parents[3] / "docs" / "browser-use.md").read_text(encoding="utf-8")
@@ -49,8 +49,6 @@ def completion(action):
 
 @pytest.mark.timeout(900)
 def test_it_works_the_page_inside_the_network_guard_and_ends_on_stop(browse, site, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
     home = site.page(
         "<button onclick='localStorage.presses = +(localStorage.presses ?? 0) + 1'>Water</button>"
     )
@@ -65,6 +63,7 @@ def test_it_works_the_page_inside_the_network_guard_and_ends_on_stop(browse, sit
         return completion(line(request) if callable(line) else line)
 
     with (
+        reserved_port() as port,
         opnb.Browser(home, debug_port=port) as screen,
         json_endpoint(answer) as url,
         closing(Site()) as private,

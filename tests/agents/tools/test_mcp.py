@@ -15,7 +15,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 import opnb
 from benchmarks import bench_agent_cost as cost
+from tests.support.agent_scripts import new_processes
 from tests.support.grove import state
+from tests.support.processes import alive
 from tests.support.tool_calls import HOLD_W
 from tests.support.waiting import eventually
 from tests.support.witness import NativeWitness
@@ -77,14 +79,14 @@ def test_grove_over_http(browser):
 def test_grove_over_stdio_leaves_no_process():
     url = opnb.demo_url(seed=4, speed=20)
     arguments = ["-m", "opnb", "mcp", "--url", url, "--map", "grove"]
-    before = set(psutil.Process().children(recursive=True))
+    before = psutil.Process().children()
 
     async def session():
         command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
         async with Client(command) as client:
             seen = await play_grove(client)
             assert (await client.call_tool("take_control", {"reason": "Help"})).is_error
-            started = set(psutil.Process().children(recursive=True)) - before
+            started = new_processes(before)
             assert any("chrom" in str(process) for process in started)
             return seen, started
 
@@ -93,7 +95,7 @@ def test_grove_over_stdio_leaves_no_process():
         "Logs:",
         "2",
     ]
-    eventually(lambda: all(each.status() == "zombie" for each in psutil.wait_procs(started, 0)[1]))
+    eventually(lambda: not list(filter(alive, started)))
 
 
 def test_a_native_program_in_the_sandbox(tmp_path):
