@@ -20,6 +20,8 @@ from opnb.surfaces.x11.xkb import Xkb
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
 _READ_PATIENCE = 15.0
+_THAW_PATIENCE = 5.0
+_POLL = 0.002
 _BLIND_READ_TIME = 0.6
 """How long a program that answers no ping is given to read a key before that key changes."""
 _BLIND_LOAD_TIME = 0.15
@@ -45,7 +47,15 @@ class XDevices:
         )
 
     def button(self, event: Button) -> None:
-        self._buttons([(_BUTTONS[event.button], event.down)])
+        """A window manager freezes the pointer at each press, until it has dealt with the focus.
+
+        A release that queues meanwhile lands wherever the pointer has gone since, and is dropped if the
+        button is down again by then. So it is waited for.
+        """
+        button, deadline = _BUTTONS[event.button], time.monotonic() + _THAW_PATIENCE
+        self._buttons([(button, event.down)])
+        while not event.down and self._is_down(button) and time.monotonic() < deadline:
+            time.sleep(_POLL)
 
     def wheel(self, right: int, down: int) -> None:
         notches = [_DOWN if down > 0 else _UP] * abs(down) + [_RIGHT if right > 0 else _LEFT] * abs(right)
@@ -73,6 +83,10 @@ class XDevices:
                 self._await_reading(pressed_at, Cancel(), _BLIND_READ_TIME)
             self._connection.call(lambda _: self._keymap.restore())
             self._connection.sync()
+
+    def _is_down(self, button: int) -> bool:
+        mask = self._connection.call(lambda display: display.screen().root.query_pointer().mask)
+        return bool(mask & X.Button1Mask << button - 1)
 
     def _buttons(self, presses: list[tuple[int, bool]]) -> None:
         def send(display: Any) -> None:
