@@ -15,6 +15,7 @@ from opnb.macro.atlas import Atlas
 from opnb.macro.budgets import MAX_IDLE, Budgets
 from opnb.macro.conditions import Condition, RegionLike
 from opnb.macro.direct import DirectCalls
+from opnb.macro.judge import Baseline
 from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
 from opnb.macro.run import Host, MacroFailed, Run
@@ -56,8 +57,9 @@ class Controller(DirectCalls):
         self._recent: list[Run] = []
         self._taken_over: Run | None = None
         self._direct: Stage | None = None
+        self._left_off: tuple[Surface, Baseline | None] = surface, None
         self._host = Host(
-            lambda: self._surface, lambda: self._watchers, self._check, self._enrol, self._retire
+            lambda: self._surface, lambda: self._watchers, self._check, self._enrol, self._retire, self._lock
         )
         self._left_stopped: list[Surface] = []
         self._attach(surface)
@@ -143,7 +145,7 @@ class Controller(DirectCalls):
     @property
     def active_run(self) -> Run | None:
         """The run that is going on, or else one that is paused."""
-        runs = self._active
+        runs = [run for run in self._active if not run.done]
         return next((run for run in runs if not run.paused), runs[-1] if runs else None)
 
     @property
@@ -157,7 +159,7 @@ class Controller(DirectCalls):
         """Whether a condition holds now. It only looks, so it works during a run and after STOP."""
         checking.check(verbs.expect(condition), self._own_atlas(), self._surface.size, "sees()")
         calling = self._calling_run()
-        if calling or not self._active:
+        if calling or not self.active_run:
             return (calling.stage if calling else self._direct_stage()).sees(condition, self._surface)
         return self._new_stage("", self._own_atlas()).sees(condition, self._surface)
 
@@ -274,10 +276,13 @@ class Controller(DirectCalls):
         return Stage(self._surface, atlas, self.events, Trace(name, self.frame_budget))
 
     def _direct_stage(self) -> Stage:
-        if self._direct is None:
-            self._direct = self._new_stage("direct calls", self._own_atlas())
-            self._direct.budgets = Budgets(idle=None)
-        return self._direct
+        with self._lock:
+            if self._direct is None:
+                self._direct = self._new_stage("direct calls", self._own_atlas())
+                self._direct.budgets = Budgets(idle=None)
+                (surface, baseline), self._left_off = self._left_off, (self._surface, None)
+                self._direct.before_action = baseline if surface is self._surface else None
+            return self._direct
 
     def _prepare(
         self,
@@ -294,7 +299,7 @@ class Controller(DirectCalls):
         stage.budgets = Budgets.of(macro.root, steps, seconds, idle)
         run = Run(macro, stage, self._host)
         self._check(run)
-        self._direct = None
+        self._direct, self._left_off = None, (self._surface, None)
         return run
 
     def _do(self, step: Step) -> StepEnded:
@@ -343,11 +348,13 @@ class Controller(DirectCalls):
         share_frames([each.trace for each in earlier if each.done], self.frame_budget)
 
     def _retire(self, run: Run) -> None:
-        with self._lock:
-            self._active = [each for each in self._active if each is not run]
-            self.last_run = run
-        if run.ok and run.stage is not self._direct:
-            run.stage.forget()
+        self._active = [each for each in self._active if each is not run]
+        self.last_run = run
+        if run.stage is not self._direct:
+            # A direct wait that follows is for the effect of this run's last action.
+            self._direct, self._left_off = None, (run.stage.eyes.surface, run.stage.before_action)
+            if run.ok:
+                run.stage.forget()
 
     def __repr__(self) -> str:
         state = "stopped" if self.stopped else run.status if (run := self.active_run) else "idle"

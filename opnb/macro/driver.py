@@ -50,9 +50,11 @@ class Driver:
     def _await_turn(self) -> None:
         stage = self._stage
         while True:
-            if stage.reins.paused and not self.parked.is_set():
-                self.parked.set()
-                stage.events.emit(RunPaused(run_id=stage.id, paused=True))
+            if stage.reins.paused:
+                if not self.parked.is_set():
+                    self.parked.set()
+                    stage.events.emit(RunPaused(run_id=stage.id, paused=True))
+                stage.reins.wait_out_pause()
             try:
                 self._take_turn()
                 break

@@ -40,6 +40,8 @@ class Eyes:
         self.history: list[Glimpse] = []
         """Recent frames, further apart the older they are. Kept only while `filming`."""
         self.filming = False
+        self.looked_at = 0.0
+        """When the last look began. Of the time since, nothing is known for sure."""
         self._fresh = False
         self._found: dict[tuple[str, str | Box | None], tuple[Frame, Matches]] = {}
         self._version: object = None
@@ -51,15 +53,18 @@ class Eyes:
 
     def look(self) -> Frame:
         """A frame that is up to date."""
-        if not self._fresh or time.monotonic() - self.now.time > FRESH_SECONDS:
+        began = time.monotonic()
+        if not self._fresh or began - self.now.time > FRESH_SECONDS:
             self.accept(self.surface.frame())
+            self.looked_at = began
         return self.now.frame
 
     def next(self, timeout: float) -> Frame:
         """The next different frame, or the same one after `timeout`."""
-        before = self.now.frame
+        before, began = self.now.frame, time.monotonic()
         if (frame := self.surface.next_frame(before, timeout)) is not before:
             self.accept(frame)
+        self.looked_at = began
         return frame
 
     def accept(self, frame: Frame) -> Glimpse:

@@ -98,7 +98,7 @@ class Judge:
                 self.seen += lines
                 return bool(lines)
             case Stable():
-                return time.monotonic() - self._still_since[condition].time >= condition.seconds
+                return self._still_for(condition) >= condition.seconds
             case Not():
                 return not self._holds(condition.condition)
         assert isinstance(condition, AllOf | AnyOf)
@@ -129,6 +129,10 @@ class Judge:
                 since = self._still_since.get(leaf)
                 if since is None or self._differs(leaf, since.frame):
                     self._still_since[leaf] = Glimpse(time.monotonic(), self._eyes.now.frame)
+
+    def _still_for(self, leaf: Stable) -> float:
+        """Time that went by with nobody looking, as during a slow read, does not count."""
+        return max(0, self._eyes.looked_at - self._still_since[leaf].time)
 
     def _measure(self, leaf: Compare) -> float | None:
         if leaf.label is None:
@@ -208,7 +212,7 @@ class Judge:
                 pixels = changed_pixels(box, self._before(leaf), frame) if box else 0
                 return f"{pixels:,} pixels changed in {box}" if box else f"{leaf.region!r} is not in view"
             case Stable():
-                return f"it was still for {time.monotonic() - self._still_since[leaf].time:.2f} s"
+                return f"it was still for {self._still_for(leaf):.2f} s"
         return ""
 
     def _quote(self, region: str | Box | None) -> str:

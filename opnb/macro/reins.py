@@ -59,11 +59,16 @@ class Reins:
         if self.paused:
             raise Suspended
 
-    def next_leg(self) -> Cancel:
-        """Wait out a pause, and give the Cancel of the leg that follows."""
+    def wait_out_pause(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ending or not self.paused)
+
+    def next_leg(self) -> Cancel:
+        """The Cancel of a new leg. While paused there is none, and it raises Suspended."""
+        with self._changed:
             if self._ending:
                 raise self._ending
+            if self.paused:
+                raise Suspended
             self.cancel = Cancel()
             return self.cancel

@@ -8,7 +8,7 @@ import threading
 import time
 from base64 import b64encode
 from collections.abc import Callable, Generator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, Self
@@ -52,6 +52,7 @@ class Host:
     check: Callable[["Run"], None]
     enrol: Callable[["Run"], None]
     retire: Callable[["Run"], None]
+    lock: AbstractContextManager[object]
 
 
 class Run:
@@ -231,8 +232,10 @@ class Run:
             self._driver.let_go(release=outcome not in ("done", "yielded"))
             self._driver.parked.clear()
             stage.rest()
-            self._outcome = outcome
-            self._host.retire(self)
+            # Whoever sees that it is done may start the next run at once.
+            with self._host.lock:
+                self._outcome = outcome
+                self._host.retire(self)
             stage.events.emit(
                 RunEnded(
                     run_id=self.id,

@@ -107,8 +107,8 @@ class Stage:
         judge = self.judge(condition, Baseline(self.baseline.glimpse, self._heard))
         held = judge.holds()
         deadline = time.monotonic() + condition.watch_seconds
-        while not held and (left := deadline - time.monotonic()) > 0:
-            self.eyes.next(left)
+        while not held and condition.watch_seconds and self.eyes.looked_at < deadline:
+            self.eyes.next(max(0, deadline - time.monotonic()))
             held = judge.holds()
         if held:
             judge.move_on()

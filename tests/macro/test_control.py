@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import threading
 import weakref
 
 import pytest
@@ -10,6 +11,7 @@ import opnb
 from opnb import Macro
 from opnb.core.events import RunPaused, StepStarted, SurfaceChanged
 from opnb.macro import click, hold, press, repeat, type_text, visible, wait
+from opnb.macro.reins import Reins
 from opnb.surfaces.inputs import Button, Key, Move
 from tests.support.tabletop import Tabletop
 from tests.support.waiting import eventually
@@ -55,6 +57,35 @@ def test_a_second_driver_is_refused_until_the_first_is_paused(bot, table, events
     assert run.wait().ok
     assert table.keys == ["a", "b", "z"]
     assert [event.paused for event in events if isinstance(event, RunPaused)] == [True, False]
+
+
+def test_a_run_that_is_done_is_out_of_the_way_of_the_next(table, monkeypatch):
+    def late(bot, run):
+        seen_done.wait(30)
+        retire(bot, run)
+
+    seen_done, retire = threading.Event(), opnb.Controller._retire
+    monkeypatch.setattr(opnb.Controller, "_retire", late)
+    bot = opnb.Controller(table)
+    first = bot.start(wait(200))
+    first.cancel()
+    eventually(lambda: first.done)
+    assert bot.active_run is None
+    seen_done.set()
+    assert bot.run(press("a")) is bot.last_run
+
+
+def test_a_pause_just_as_the_run_takes_the_surface_is_reported(bot, table, monkeypatch):
+    def paused_first(reins):
+        monkeypatch.undo()
+        reins.pause()
+        return reins.next_leg()
+
+    monkeypatch.setattr(Reins, "next_leg", paused_first)
+    run = bot.start(press("a"))
+    eventually(lambda: run.status == "paused")
+    assert table.keys == []
+    assert run.resume().wait().ok
 
 
 def test_a_persons_press_pauses_the_run_and_frees_its_keys(bot, table):

@@ -1,6 +1,7 @@
 """What each step and condition does on a screen."""
 
 import threading
+import time
 
 import pytest
 
@@ -22,6 +23,7 @@ from opnb.macro import (
     scroll,
     stable,
     target,
+    text,
     type_text,
     visible,
     wait,
@@ -29,7 +31,21 @@ from opnb.macro import (
     yield_to_planner,
 )
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
+from tests.support.tabletop import Tabletop
 from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def searches(bot, monkeypatch):
+    """Of the bot's own map: what an earlier test left running may be searching too."""
+    labels, find = [], opnb.Map.find
+
+    def counted(map, label, *more, **options):
+        labels.extend([label] * (map is bot.map))
+        return find(map, label, *more, **options)
+
+    monkeypatch.setattr(opnb.Map, "find", counted)
+    return labels
 
 
 def test_a_loop_finds_its_target_afresh_until_the_condition_holds(bot, table, events):
@@ -116,12 +132,10 @@ def test_a_condition_that_held_all_along_does_not_shorten_the_press(bot, table, 
     assert [seen is not None for seen in tests] == [False, True]
 
 
-def test_a_verified_frame_serves_the_next_step_and_is_searched_once(bot, table, monkeypatch):
+def test_a_verified_frame_serves_the_next_step_and_is_searched_once(bot, table, searches, monkeypatch):
     monkeypatch.setattr("opnb.macro.eyes.FRESH_SECONDS", 60)
-    looks, searches = [], []
-    frame, find = table.frame, opnb.Map.find
+    looks, frame = [], table.frame
     monkeypatch.setattr(table, "frame", lambda: looks.append(1) or frame())
-    monkeypatch.setattr(opnb.Map, "find", lambda *a: searches.append(1) or find(*a))
     table.on_click = lambda center, _: (table.remove(center), table.put("plum", (center[0], 100)))
     bot.run(repeat(click("apple", verify=changed()), until=gone("apple")))
     assert (len(looks), len(searches)) == (1, 4)
@@ -142,9 +156,7 @@ def test_a_buttons_pressed_look_does_not_serve_the_next_step(bot, table, monkeyp
     assert len(table.presses_at) == 1
 
 
-def test_a_wait_searches_again_only_when_its_region_changes(bot, table, monkeypatch):
-    searches, find = [], opnb.Map.find
-    monkeypatch.setattr(opnb.Map, "find", lambda *a: searches.append(1) or find(*a))
+def test_a_wait_searches_again_only_when_its_region_changes(bot, table, searches):
     run = bot.start(wait(visible("plum", region=(0, 80, 100, 80))))
     eventually(lambda: searches)
     for x in range(150, 250, 20):
@@ -171,6 +183,19 @@ def test_stable_fails_on_a_moving_screen_and_passes_on_a_still_one(bot, table, m
         assert bot.run(wait(stable((100, 0, 200, 90), seconds=0.05))).ok
     assert bot.run(expect(stable(seconds=0.1))).seconds >= 0.1
     assert bot.sees(stable(seconds=0.02))
+
+
+def test_time_in_which_nobody_looked_does_not_count_as_stillness(bot, table, monkeypatch):
+    def slow_search(*arguments):
+        table.put("plum", (9 + len(table.blocks), 99))
+        time.sleep(0.03)
+        return find(*arguments)
+
+    find = opnb.Map.find
+    monkeypatch.setattr(opnb.Map, "find", slow_search)
+    bot.watch(visible("popup"))
+    monkeypatch.setattr("opnb.macro.eyes.FRESH_SECONDS", 0)
+    assert bot.run(expect(stable(seconds=0.02)), check=False).failure.kind == "expect"
 
 
 def test_when_takes_one_branch(bot, table):
@@ -214,6 +239,19 @@ def test_direct_calls_share_a_trace_and_the_last_actions_baseline(bot, table):
     bot.stop()
     with pytest.raises(opnb.Stopped):
         bot.wait(0)
+
+
+def test_a_direct_wait_after_a_run_sees_the_effect_of_its_last_action_once(bot, table):
+    table.on_click = lambda center, _: (table.remove(center), table.say("You pick an apple"))
+    bot.run(repeat(click("apple"), times=2))
+    for condition in changed(), gained("apple") == -1, text("You pick", "log", new=True):
+        bot.wait(condition, timeout=0)
+        with pytest.raises(MacroFailed):
+            bot.wait(condition, timeout=0)
+    bot.run(click("apple"))
+    with Tabletop() as other:
+        bot.surface = other
+        assert not bot.sees(changed())
 
 
 def test_a_macro_runs_from_any_thread(bot):

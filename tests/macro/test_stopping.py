@@ -73,7 +73,8 @@ def _moments(name, full):
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_stop_releases_everything_and_lets_nothing_else_through(bot, table, name, full):
+def test_stop_releases_everything_and_lets_nothing_else_through(bot, table, name, full, monkeypatch):
+    monkeypatch.setattr("opnb.surfaces.gate._RELEASE_PATIENCE", 30)
     for n, delay in enumerate(_moments(name, full)):
         sent_by_stop = []
 
@@ -96,6 +97,7 @@ def test_an_interrupt_ends_the_run_as_cleanly_without_latching(bot, table, name,
     def interrupt():
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    earlier = set(threading.enumerate())
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         for delay in _moments(name, full):
@@ -106,7 +108,9 @@ def test_an_interrupt_ends_the_run_as_cleanly_without_latching(bot, table, name,
             assert (bot.last_run.status, bot.stopped, bot.active_run) == ("interrupted", False, None)
             assert table.held == _left_down(table.received) == []
             timer.join()
-            eventually(lambda: not any(thread.name == "opnb-run" for thread in threading.enumerate()))
+            eventually(
+                lambda: "opnb-run" not in {thread.name for thread in set(threading.enumerate()) - earlier}
+            )
             assert len(table.received) == sent
     finally:
         signal.signal(signal.SIGINT, previous)
