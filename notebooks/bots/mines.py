@@ -22,11 +22,14 @@ INKS = {
 }
 
 
-def learn(frame, area):
-    """A map of the window whose inside is `area`."""
+def learn(screen):
+    """A map of the game's window. A window is there before it is drawn, so this waits for its status bar."""
+    area = screen.window("Mines").box
     game = opnb.Map()
-    game.set("board", opnb.Grid.detect(frame, near=area.center), frame=frame)
     game["status"] = opnb.Text(region=(area.x, area.bottom - 30, area.w, 30))
+    opnb.Controller(screen, game).wait(text("Marked", "status"), PATIENCE)
+    frame = screen.frame()
+    game.set("board", opnb.Grid.detect(frame, near=area.center), frame=frame)
     return game
 
 
@@ -76,25 +79,29 @@ def safe_cells(table, mines):
     return None if mined is None else sorted(covered - mined)
 
 
-def play(bot):
-    """Clear a board that has its first cell open, with no guess. Gives the cells that were clicked."""
-    mines = bot.map.text("status").with_pattern("/").number(bot.surface.frame())
-    clicked, deadline = [], time.monotonic() + PATIENCE
+def look(bot, mines, clicked):
+    """Read the board once it shows what came of the clicks on the cells `clicked`."""
+    deadline = time.monotonic() + PATIENCE
     while True:
         frame = bot.surface.frame()
         table = read(bot.map, frame)
-        safe = safe_cells(table, mines)
         # A cell that is still drawn pressed looks like a 0. Then a click or its numbers have yet to show.
-        if safe is None or not _is_settled(table, clicked):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"This is not a board in play:\n{table}")
-            bot.surface.next_frame(frame, timeout=1)
-        elif safe:
-            bot.run(opnb.Macro(*(click("board", cell=cell) for cell in safe), name="open safe cells"))
-            clicked, deadline = clicked + safe, time.monotonic() + PATIENCE
-        else:
-            bot.wait(text("COMPLETED", region="status"))
-            return clicked
+        if _is_settled(table, clicked) and safe_cells(table, mines) is not None:
+            return table
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"This is not a board in play:\n{table}")
+        bot.surface.next_frame(frame, timeout=1)
+
+
+def play(bot):
+    """Clear a board that has its first cell open, with no guess. Gives the cells that were clicked."""
+    mines = bot.map.text("status").with_pattern("/").number(bot.surface.frame())
+    clicked = []
+    while safe := safe_cells(look(bot, mines, clicked), mines):
+        bot.run(opnb.Macro(*(click("board", cell=cell) for cell in safe), name="open safe cells"))
+        clicked += safe
+    bot.wait(text("COMPLETED", region="status"))
+    return clicked
 
 
 def _is_settled(table, clicked):

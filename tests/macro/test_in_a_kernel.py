@@ -5,7 +5,9 @@ import random
 import time
 
 import pytest
-from jupyter_client.manager import start_new_kernel
+from jupyter_client import KernelManager
+
+from tests.support.kernels import kernel_config
 
 OPEN = """\
 import opnb
@@ -40,10 +42,17 @@ STEPS = [
 
 @pytest.fixture
 def kernel(tmp_path):
-    manager, client = start_new_kernel(cwd=tmp_path)
-    yield manager, client
-    client.stop_channels()
-    manager.shutdown_kernel(now=True)
+    with kernel_config() as config:
+        manager = KernelManager(config=config)
+        manager.start_kernel(cwd=tmp_path)
+        client = manager.client()
+        try:
+            client.start_channels()
+            client.wait_for_ready(timeout=60)
+            yield manager, client
+        finally:
+            client.stop_channels()
+            manager.shutdown_kernel(now=True)
 
 
 def test_an_interrupt_leaves_nothing_held_and_the_browser_running(kernel, full):

@@ -53,8 +53,7 @@ def test_a_board_is_won_without_touching_a_mine(seed):
     assert layout.sum() == int(BOARDS[seed % 3].split("n")[1])
 
     with opnb.Sandbox([MINES, game_id], size=(640, 560)) as screen:
-        area = screen.window("Mines").box
-        bot = opnb.Controller(screen, mines.learn(screen.frame(), area))
+        bot = opnb.Controller(screen, mines.learn(screen))
         events = []
         screen.events.subscribe(events.append)
         mines.play(bot)
