@@ -4,7 +4,7 @@ LEAVE = "url => new Promise(() => { location = url })"
 
 
 def swap_before(monkeypatch, module, name, url):
-    """The next call of a function of a Playwright page or frame meets a real navigation, and its real error."""
+    """The next call of this function, on a page or frame, meets a real navigation and its real error."""
     real, urls = getattr(module, name), [url]
 
     async def overtaken(page, *arguments, **options):
