@@ -26,12 +26,17 @@ if TYPE_CHECKING:
 LONGEST_PROMPT = 200_000
 
 _latest: "weakref.WeakKeyDictionary[Controller, weakref.ref[Agent]]" = weakref.WeakKeyDictionary()
+_started: "weakref.WeakKeyDictionary[Controller, weakref.ref[Agent]]" = weakref.WeakKeyDictionary()
 _starting = threading.RLock()
 
 
 def agent_of(controller: Controller) -> "Agent | None":
-    """The Agent that is running on a controller, or else the one last made or started on it."""
-    reference = _latest.get(controller)
+    """The Agent that is running on a controller, or else the last made or started on it, tasks' aside."""
+    started, latest = (_referent(each.get(controller)) for each in (_started, _latest))
+    return started if started and started.active_run else latest
+
+
+def _referent(reference: "weakref.ref[Agent] | None") -> "Agent | None":
     return reference() if reference else None
 
 
@@ -50,6 +55,9 @@ class Agent:
 
     >>> Agent("claude", bot, macros=[chop]).run("Chop and bank logs until the bank holds 100")
     """
+
+    _passing = False
+    """Whether it is the controller's agent only while it runs, as a task's is."""
 
     def __init__(
         self,
@@ -78,7 +86,7 @@ class Agent:
         self.attended = True
         """Set it to False where nobody can take control, and the agent will be told so."""
         self._conductor: Conductor | None = None
-        if not ((other := agent_of(controller)) and other.active_run):
+        if not self._passing:
             _latest[controller] = weakref.ref(self)
 
     @property
@@ -186,12 +194,14 @@ class Agent:
         if self.controller.stopped:
             raise stopped_error("STOP was pressed")
         with _starting:
-            other = agent_of(self.controller)
+            other = _referent(_started.get(self.controller))
             before = (other and other._conductor) or self._conductor
             if before and before.accepting:
                 raise SurfaceBusy("An agent is already running here. Steer it with send(), or cancel() it.")
             self._conductor = conductor = Conductor(self, prompt, kind, background=background)
-            _latest[self.controller] = weakref.ref(self)
+            _started[self.controller] = weakref.ref(self)
+            if not self._passing:
+                _latest[self.controller] = weakref.ref(self)
         from_cell = threading.current_thread() is threading.main_thread()
         keep = lifetime.on_rerun(conductor.cancel) if from_cell else lambda: None
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from opnb.agents.agent import Agent, agent_of
@@ -21,8 +21,10 @@ from opnb.macro.reins import Interrupted
 from opnb.macro.run import Run, see_through
 from opnb.macro.trace import Trace
 from opnb.plans import Plan, PlanReport
+from opnb.plans.swaps import await_commit
 from opnb.store import traces
 from opnb.store.runs import RunRecord
+from opnb.surfaces.browser import Browser
 from opnb.surfaces.gate import stopped_error
 from opnb.tasks import screens
 from opnb.tasks.entry import Entry
@@ -45,6 +47,10 @@ class TaskFailed(Failed):
     def __init__(self, run: "TaskRun") -> None:
         super().__init__(f"The task {run.task.name!r} ended ({run.status}): {run.reason}")
         self.run = run
+
+
+class _TaskAgent(Agent):
+    _passing = True
 
 
 def new_record(task: "Task") -> RunRecord:
@@ -72,7 +78,6 @@ class TaskRun(BackgroundRun):
         self.id = self._entry.record.id
         self._cancel = Cancel()
         self._stop_listening: Callable[[], object] = lambda: None
-        self._agent: Agent | None = None
 
     @property
     def record(self) -> RunRecord:
@@ -178,14 +183,19 @@ class TaskRun(BackgroundRun):
             return self._play(self._job, bot, undo)
         if isinstance(self._job, Plan):
             return self._follow(self._job, bot, undo)
-        return self._ask(self._job, bot, undo)
+        return self._ask(self._job, bot)
 
     def _play(self, macro: Macro, bot: Controller, undo: ExitStack) -> str:
         if self.task.sites:
             # The macro is the user's own, so only where it goes is judged.
             undo.enter_context(undo.enter_context(closing(Guard(bot, self.task.sites, RISKY_WORDS))))
         self.result = run = bot.start(macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds)
-        return see_through(run, self._cancel).status
+        status = see_through(run, self._cancel).status
+        if self.task.sites and isinstance(browser := bot.surface, Browser):
+            # The last click may have yet to ask for its page, and the guard must still be there.
+            with suppress(Error), browser.turn(f"The task {self.task.name!r}", self._cancel):
+                browser.run_on_page(await_commit)
+        return status
 
     def _follow(self, plan: Plan, bot: Controller, undo: ExitStack) -> str:
         task = self.task
@@ -203,14 +213,14 @@ class TaskRun(BackgroundRun):
         self._entry.update(reason=report.reason, report=str(report.html))
         return "done" if report.ok else "failed"
 
-    def _ask(self, prompt: str, bot: Controller, undo: ExitStack) -> str:
+    def _ask(self, prompt: str, bot: Controller) -> str:
         task = self.task
         if not task.driver:
             raise BadArgument(
                 "The task names no driver. Give it one, such as driver='claude' or --driver claude."
             )
         budgets: dict[str, Any] = {"max_steps": task.max_steps, "max_seconds": task.max_seconds}
-        self._agent = agent = Agent(
+        agent = _TaskAgent(
             task.driver,
             bot,
             task.macros,
@@ -222,9 +232,8 @@ class TaskRun(BackgroundRun):
             allow_words=task.allow_words,
             **{name: value for name, value in budgets.items() if value},
         )
-        # Only a cockpit could hand control back, and its chat may go on with this agent afterwards.
+        # Only a cockpit could hand control back.
         agent.attended = approvals_of(bot).attended
-        undo.callback(setattr, agent, "attended", True)
         self.result = run = agent.start(prompt)
         while not run.over.wait(CHECK_SECONDS):
             if self._cancel.error and not bot.stopped:

@@ -17,6 +17,8 @@ from tests.support.site import Site, box
 from tests.support.waiting import eventually
 
 AWKWARD = """<b>"é' & {{x}} $(id) \\1"""
+# It outlasts the wait for a release, so the macro has ended by the time that the link is followed.
+SLOW_CLICK = "for (const end = Date.now() + 1300; Date.now() < end; );"
 
 
 @pytest.fixture
@@ -39,10 +41,10 @@ def test_a_macro_is_confined_to_its_sites(browser, site):
     with closing(Site()) as other:
         browser.goto(away := other.page("Elsewhere"))
         other.asked.clear()
-        url = site.page(f"<a {box(0, 0)} href='{away}'>Delete</a>")
+        url = site.page(f"<a {box(0, 0)} href='{away}' onclick='{SLOW_CLICK}'>Delete</a>")
         bot, heard = Controller(browser), []
         bot.events.subscribe(heard.append)
-        Task("Stay", Macro(click((20, 10)), wait(0.2)), url=url, sites=[site.origin]).run(bot, check=False)
+        Task("Stay", click((20, 10)), url=url, sites=[site.origin]).run(bot, check=False)
         assert any(isinstance(event, Notice) and event.kind == "blocked" for event in heard)
         assert "/0" not in other.asked
 

@@ -60,8 +60,10 @@ class Chat(Panel):
 
     @property
     def agent(self) -> Agent | None:
-        """The one last made or started on the controller, whether here, by a cell or by a task."""
-        if (latest := agent_of(self.bot)) and latest is not self._agent:
+        """The one last made or started on the controller, here or by a cell. A task's, while it runs."""
+        if (latest := agent_of(self.bot)) and latest._passing:
+            return latest
+        if latest and latest is not self._agent:
             self._agent, self._wanted = latest, None
         return self._agent
 
@@ -97,7 +99,7 @@ class Chat(Panel):
     def ready_agent(self) -> Agent:
         if self.bot.stopped:
             raise BadArgument("STOP is on. Press Resume, and try again.")
-        if (agent := self.agent) and agent.active_run:
+        if (agent := self.agent) and (agent._passing or agent.active_run):
             return agent
         driver, model, effort = self.ready_choice()
         if agent is None:
@@ -149,7 +151,7 @@ class Chat(Panel):
 
     def _known_drivers(self) -> list[DriverInfo]:
         """An agent that a cell made may have been given what its driver would otherwise lack."""
-        own = self._agent and self._agent.driver
+        own = (agent := self.agent) and agent.driver
         return [replace(each, ready=True) if each.name == own else each for each in self._drivers]
 
     def _to_set_up(self) -> list[DriverInfo]:

@@ -75,8 +75,8 @@ def test_words_actions_and_macro_steps_share_one_trace(view, bot, model):
     assert "action" in rows[6]["error"]
     _, [picture] = view.request_bytes("trace.image", image=rows[3]["image"], small=False)
     assert Image.open(io.BytesIO(picture)).size == bot.surface.size
-    meter = view.shared("chat", lambda chat: not chat["running"] and chat["meter"])["meter"]
-    assert (meter["text"], meter["share"]) == ("4 steps · 550 tokens", 4 / agent.max_steps)
+    final = {"text": "4 steps · 550 tokens", "share": 4 / agent.max_steps}.items()
+    view.shared("chat", lambda chat: not chat["running"] and final <= (chat["meter"] or {}).items())
 
 
 def test_a_streamed_block_stays_one_row_and_holds_no_secret(view, bot, monkeypatch):
@@ -169,3 +169,21 @@ def test_a_key_that_may_be_only_for_voice_chooses_no_driver(view, monkeypatch):
     monkeypatch.setenv("OPNB_LOCAL_URL", "http://127.0.0.1:1/v1")
     view.request("chat.detect", afresh=True)
     view.shared("drivers", lambda now: now["choice"]["driver"] == "local")
+
+
+@pytest.mark.parametrize("chatted", [False, True])
+def test_a_tasks_agent_is_steered_while_it_runs_and_is_gone_afterwards(view, bot, cockpit, model, chatted):
+    def say(text):
+        view.request("chat.send", text=text)
+        return cockpit.agent.last_run.wait()
+
+    if chatted:
+        say("Remember the plums")
+    model.play(silence(), DONE)
+    run = opnb.Task("Tides", "Read the tides", driver="local:mock", sites="tides.example").start(bot)
+    view.until(lambda: model.requests)
+    view.request("chat.send", text="Enough")
+    assert run.wait().ok
+    model.play("Hello.")
+    assert (say("And now?").answer, cockpit.agent.toolbox.guard.reach.sites) == ("Hello.", [])
+    assert ("plums" in model.requests[0].text, "tides" in model.requests[0].text) == (chatted, False)
