@@ -27,6 +27,8 @@ class Button:
     button: ButtonName
     down: bool
     count: int = 1
+    held: float | None = field(default=None, compare=False)
+    """On a person's release: the seconds since their press, by their own clock, which no lag stretches."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,7 @@ class Touch:
     point: Point
     phase: Literal["start", "move", "end"]
     finger: int = 0
+    held: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +55,7 @@ class Key:
     key: str = field(repr=False)
     down: bool
     code: str = field(default="", repr=False)
+    held: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

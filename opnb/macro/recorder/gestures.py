@@ -83,7 +83,7 @@ class Grouper:
             case Touch(finger=0, phase="move") | Move():
                 self._move(event.point, now)
             case Touch(finger=0):
-                self._button(Button(event.point, "left", event.phase == "start"), now)
+                self._button(Button(event.point, "left", event.phase == "start", held=event.held), now)
             case Button():
                 self._button(event, now)
             case Wheel():
@@ -149,7 +149,7 @@ class Grouper:
         if not event.down:
             if self._pressed and self.open:
                 self._move(event.point, now)
-                self.open.ended, self._pressed = now, False
+                self.open.ended, self._pressed = _released(event, self.open.began, now), False
             return
         click = self._going_on("click")
         if click and event.count == click.clicks + 1 and event.button == click.button:
@@ -202,10 +202,16 @@ class Grouper:
         if gesture is None:
             return
         if gesture.kind == "key":
-            gesture.ended = now
-        elif gesture is self.open and not gesture.password and now - gesture.ended >= HELD_SECONDS:
+            gesture.ended = _released(event, gesture.began, now)
+            return
+        now = _released(event, gesture.ended, now)
+        if gesture is self.open and not gesture.password and now - gesture.ended >= HELD_SECONDS:
             # What looked like the last letter of some typing was a game key, held down.
             before, _, after = gesture.text.rpartition(key)
             gesture.text = before + after
             self.flush()
             self.open = Gesture("key", gesture.frame, gesture.ended, now, text="space" if key == " " else key)
+
+
+def _released(event: Button | Key, pressed: float, now: float) -> float:
+    return now if event.held is None else pressed + event.held

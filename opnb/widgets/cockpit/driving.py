@@ -8,6 +8,7 @@ from opnb.agents.tools import ControlChanged
 from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
 from opnb.core.signal import Signal
 from opnb.macro.controller import Controller
+from opnb.macro.run import Run
 from opnb.surfaces.surface import Surface
 from opnb.widgets.cockpit.asks import finish_up
 from opnb.widgets.cockpit.panel import Panel
@@ -37,10 +38,7 @@ class Driving(Panel):
 
         The real desktop waits to be asked, since the notebook is often on it and would be steering itself.
         """
-        run, surface, choice = self.bot.active_run, self.bot.surface, self._choice
-        wanted = choice[1] if choice and choice[0] is surface else not surface.private
-        agent = self._agent_at_work()
-        return wanted and (run is None or run.paused) and (agent is None or agent.handoff is not None)
+        return self._manual_beside(self.bot.active_run, self._agent_at_work())
 
     def set_manual(self, manual: bool) -> None:
         # With a run to hand back to, the controls return by themselves when it ends.
@@ -68,6 +66,11 @@ class Driving(Panel):
                 self._choice = None
             self.changed.emit(None)
             self.link.refresh("drive")
+
+    def _manual_beside(self, run: Run | None, agent: Agent | None) -> bool:
+        surface, choice = self.bot.surface, self._choice
+        wanted = choice[1] if choice and choice[0] is surface else not surface.private
+        return wanted and (run is None or run.paused) and (agent is None or agent.handoff is not None)
 
     def _agent_at_work(self) -> Agent | None:
         agent = agent_of(self.bot)
@@ -97,10 +100,11 @@ class Driving(Panel):
             self.link.emit("drive.acted", {"action": acted.action, "point": acted.point, "end": acted.end})
 
     def _state(self) -> object:
-        run = self.bot.active_run
+        # Each is read once, so that the parts agree even if it ends meanwhile.
+        run, agent = self.bot.active_run, self._agent_at_work()
         return {
             "stopped": self.bot.stopped,
-            "manual": self.manual,
-            "agent": self._agent_at_work() is not None,
+            "manual": self._manual_beside(run, agent),
+            "agent": agent is not None,
             "run": run and {"id": run.id, "name": run.name, "paused": run.paused},
         }

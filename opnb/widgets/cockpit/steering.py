@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opnb.core.events import Event, RunPaused, RunStarted, SurfaceChanged
@@ -25,6 +25,8 @@ class _Press:
     view: str
     surface: Surface
     began: float
+    page_time: float | None
+    """When it was made, in milliseconds on the page's clock."""
 
 
 class Steering(Panel):
@@ -49,9 +51,9 @@ class Steering(Panel):
     def _steer_one(self, fields: dict[str, Any], view: str) -> None:
         surface = self.bot.surface
         if event := _parse(fields, surface):
-            self._deliver(event, surface, view)
+            self._deliver(event, surface, view, fields.get("time"))
 
-    def _deliver(self, event: Input, surface: Surface, view: str) -> None:
+    def _deliver(self, event: Input, surface: Surface, view: str, page_time: float | None) -> None:
         name, releases = _holds(event)
         press = self._held.get(name)
         if releases:
@@ -60,6 +62,8 @@ class Steering(Panel):
             # A tap, or a network that bunches messages, would be too brief for a game that polls.
             time.sleep(max(0, press.began + POLLED_PRESS - time.monotonic()))
             del self._held[name]
+            if isinstance(event, Button | Key | Touch) and page_time and press.page_time:
+                event = replace(event, held=(page_time - press.page_time) / 1000)
             press.surface.steer(event)
             return
         hovers = isinstance(event, Move) and not self._held
@@ -72,7 +76,7 @@ class Steering(Panel):
                 surface.steer(Move(event.point))
             surface.steer(event)
             if name is not None and press is None:
-                self._held[name] = _Press(view, surface, time.monotonic())
+                self._held[name] = _Press(view, surface, time.monotonic(), page_time)
 
     def _let_go(self, gone: str | None = None) -> None:
         """Release what is held once its view has gone, its surface was left, or the bot drives."""

@@ -1,9 +1,12 @@
+import itertools
 import time
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 import opnb
-from opnb.macro import hold, wait
+from opnb.macro import click, hold, press, repeat, wait
 from opnb.surfaces.inputs import Button, Key, Move, Touch, Typed
 from opnb.surfaces.surface import POLLED_PRESS
 from tests.support.fake_view import FakeView, Refused
@@ -44,7 +47,7 @@ def test_keys_are_made_fit_for_the_surface(view, surface, monkeypatch):
 
 def test_in_auto_nothing_of_a_persons_reaches_the_surface(view, bot, surface):
     bot.start(hold("w", 600))
-    view.until(lambda: surface.held)
+    view.until(lambda: surface.received)
     steer(view, {"type": "move", "point": (1, 1)}, button(True), button(False), key("w", False))
     assert surface.received == [Key("w", True)]
     assert not bot.active_run.paused
@@ -107,6 +110,19 @@ def test_an_empty_recording_is_harmless(cockpit, view):
     cockpit.close()
 
 
+def test_a_recording_times_presses_by_the_page_s_clock_however_late_they_arrive(cockpit, view, monkeypatch):
+    seconds = itertools.count()
+    monkeypatch.setattr("opnb.macro.recorder.recorder.time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    view.request("record.start")
+    presses = [(button, 80), (button, 120), (partial(key, "a"), 90), (partial(key, "Enter"), 70)]
+    for make, milliseconds in [*presses, (partial(key, "w"), 2500)]:
+        steer(view, make(True) | {"time": 1000})
+        steer(view, make(False) | {"time": 1000 + milliseconds})
+    view.request("record.finish")
+    expected = repeat(click((5, 6)), times=2), press("a"), press("Enter"), hold("w", 2.5)
+    assert tuple(cockpit.recorded.steps) == expected
+
+
 def test_another_views_leaving_releases_nothing(cockpit, view, surface):
     steer(view, key("w", True))
     FakeView(cockpit.link).send("leave")
@@ -125,6 +141,16 @@ def test_stop_covers_the_controller_on_whichever_surface(view, bot):
         view.request("drive.resume")
         assert not bot.stopped
         assert run.status == "stopped"
+
+
+def test_a_view_is_never_told_half_of_a_run_s_end(view, bot, monkeypatch):
+    run = bot.start(wait(600))
+    view.shared("drive", lambda drive: drive["run"])
+    reads = iter([run])
+    monkeypatch.setattr(type(bot), "active_run", property(lambda _: next(reads, None)))
+    view.shared("drive", lambda drive: not drive["run"])
+    told = [state["drive"] for state, _ in view.heard("state") if "drive" in state]
+    assert not any(drive["run"] and drive["manual"] for drive in told[-2:])
 
 
 def test_auto_lasts_when_chosen_with_no_run_and_ends_with_a_run_that_was_handed_back(view, bot):

@@ -37,11 +37,11 @@ export function keyboard(shell, send, steers) {
     send({ type: "text", text });
   };
 
-  /** @param {string} key @param {string} code @param {string} id */
-  const press = (key, code, id) => {
+  /** @param {string} key @param {string} code @param {string} id @param {number} [time] */
+  const press = (key, code, id, time) => {
     const release = { type: "key", key, code, apple: APPLE, down: false };
     held.set(id, release);
-    send({ ...release, down: true });
+    send({ ...release, down: true, time });
   };
   /** A modifier that went down before the click gave the focus still belongs to that click.
    * @param {PointerEvent} event
@@ -69,7 +69,7 @@ export function keyboard(shell, send, steers) {
       // These modifiers chose the character, and would make it a shortcut on the surface.
       type(key);
     } else {
-      press(key, code, code || key);
+      press(key, code, code || key, event.timeStamp);
     }
   });
   area.addEventListener("keyup", (event) => {
@@ -78,7 +78,7 @@ export function keyboard(shell, send, steers) {
     event.stopPropagation();
     // macOS reports no release of a key that was let go while Command was down.
     if (event.key === "Meta") releaseAll();
-    else if (release && held.delete(id)) send(release);
+    else if (release && held.delete(id)) send({ ...release, time: event.timeStamp });
   });
   area.addEventListener("paste", (event) => {
     event.preventDefault();

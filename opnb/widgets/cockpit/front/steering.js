@@ -56,7 +56,12 @@ export function steering(shell) {
 
   /** @param {PointerEvent} event */
   function onTouch(event) {
-    const touch = { type: "touch", point: stage.pointOf(event), finger: event.pointerId };
+    const touch = {
+      type: "touch",
+      point: stage.pointOf(event),
+      finger: event.pointerId,
+      time: event.timeStamp,
+    };
     if (event.type === "pointerdown") {
       fingers.add(event.pointerId);
       send({ ...touch, phase: "start" });
@@ -83,7 +88,7 @@ export function steering(shell) {
         last = { name, time, x, y, count: again ? (last.count % 3) + 1 : 1 };
       }
       held ^= bit;
-      send({ type: "button", point, button: name, down, count: last.count });
+      send({ type: "button", point, button: name, down, count: last.count, time: event.timeStamp });
     }
   }
 
