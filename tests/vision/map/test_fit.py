@@ -139,10 +139,12 @@ def test_the_shipped_map_sees_grove_at_scale_2_and_after_resizes(full):
 
     with opnb.Browser(opnb.demo_url(seed=5, speed=0), scale=2) as screen:
         assert_sees_the_truth(first := screen.frame())
-        empty_slots = slot_colors(first)
+        empty_slots, slots = slot_colors(first), screen.evaluate("grove.state().slots")
         for size in [(900, 500), (1400, 780)][: 2 if full else 1]:
             screen.resize(size)
-            eventually(lambda: slot_colors(screen.frame()) == empty_slots)
-            frame = screen.frame()
+            # The game lays itself out again when the resize event comes, and is drawn some time after that.
+            eventually(lambda before=slots: screen.evaluate("grove.state().slots") != before)
+            slots = screen.evaluate("grove.state().slots")
+            frame = eventually(lambda: slot_colors(now := screen.frame()) == empty_slots and now)
             assert grove.fit(frame).ok
             assert_sees_the_truth(frame)

@@ -23,6 +23,16 @@ PLACES = """() => [...document.querySelectorAll("b, a, span, td, button")].map((
   const { x, y, width, height } = each.getBoundingClientRect();
   return [each.textContent.trim(), [x, y, width, height]];
 })"""
+# The chat shows the game's clock, which would make it another picture on every run.
+WORK_AT_ONCE = """async () => {
+  const { prototype } = (await import("./game.js")).Game;
+  const { click } = prototype;
+  prototype.click = function (point) {
+    const hit = click.call(this, point);
+    while (this.task ?? this.player.goal) this.tick();
+    return hit;
+  };
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +90,8 @@ def test_a_small_web_form(browser, tmp_path, paper, ink):
 @pytest.mark.parametrize("scale", [1, 2])
 def test_every_line_of_groves_chat_is_read_from_the_whole_frame(browser, scale):
     browser.resize((640 * scale, 360 * scale))
-    browser.goto(opnb.demo_url(seed=scale, speed=50, surprises=False))
+    browser.goto(opnb.demo_url(seed=scale, speed=0, surprises=False))
+    browser.evaluate(WORK_AT_ONCE)
     for count, kind in enumerate(["tree", "rock", "tree"], 1):
         things = browser.evaluate("grove.state().things")
         browser.click(
