@@ -15,7 +15,17 @@ from opnb.vision.ocr.numbers import first_number
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
-from opnb.vision.ocr.words import Line, Word, box_of, confidence_of, in_paragraphs, in_rows, shifted, text_of
+from opnb.vision.ocr.words import (
+    UNKNOWN,
+    Line,
+    Word,
+    box_of,
+    confidence_of,
+    in_paragraphs,
+    in_rows,
+    shifted,
+    text_of,
+)
 
 _DEFAULTS = {
     "regex": False, "fuzzy": True, "region": None, "colors": None, "font": None, "language": "eng",
@@ -99,7 +109,7 @@ class Text(Finder):
         return Matches(self._match((word,)) for line in self._lines(frame, region) for word in line)
 
     def number(self, frame: Frame, region: BoxLike | None = None) -> int | float | None:
-        """The first number, such as -3, 1,250, 0.5 or 12K; None if there is none.
+        """The first number, such as -3, 1,250, 0.5 or 12K; None if there is none, or it is not certain.
 
         With a phrase, it is the first in or after that phrase on its row. With a regular expression, the
         first in its match.
@@ -110,7 +120,9 @@ class Text(Finder):
             words = [word for line in row for word in line]
             for hit in self._matcher.hits(words) if self._matcher else [Hit(0, 0, 1)]:
                 text = text_of(words)[hit.start : hit.end if self.regex else None]
-                if (number := first_number(text, exact=self.font is not None)) is not None:
+                number = first_number(text, exact=self.font is not None)
+                # A later number must not stand in for one that cannot be read.
+                if number is not None or any(map(str.isdigit, text)) or (UNKNOWN in text and not self.font):
                     return number
         return None
 

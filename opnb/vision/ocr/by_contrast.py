@@ -14,6 +14,7 @@ from opnb.vision.ocr.rules import without_rules
 from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes
 
 _SHRINK = 3
+_SMALL = 10
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -78,8 +79,17 @@ def _lifted(row: Row, layer: Layer, rules: Pixels) -> Strip | None:
     # But not a faint rule that runs right through the line.
     kept = kept * ((strength.min(axis=0) < FAINTEST // 3) | halo.any(axis=0))
     # Beside a shadow, the background itself has some strength.
-    soft = (cv2.min(strength, cv2.subtract(brightness, levels.low)) & kept & ~foreign)[inner]
-    return Strip(row.box, _at_full_strength(soft), row.letters, row.orderly, clutter, contrast)
+    soft = cv2.min(strength, cv2.subtract(brightness, levels.low)) & kept & ~foreign
+    box = row.box
+    if clutter == 0 and box.h <= _SMALL and _has_tails(soft[inner[0].stop :, inner[1]][:1], contrast):
+        box = box._replace(h=box.h + 1)
+    ink = _at_full_strength(soft[box.shift(-window.x, -window.y).slices])
+    return Strip(box, ink, row.letters, row.orderly, clutter, contrast)
+
+
+def _has_tails(below: Pixels, contrast: float) -> bool:
+    """All that makes a small comma more than a point may be one pixel, too faint for the mask."""
+    return bool(0 < np.count_nonzero(below > 0.1 * contrast) < below.size / 5)
 
 
 class _Levels(NamedTuple):

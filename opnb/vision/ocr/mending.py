@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.ocr.digits import with_zeros
 from opnb.vision.ocr.lookalikes import told_apart
 from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.signs import with_signs
@@ -41,11 +42,10 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
         if word.text.rstrip(_STOPS)[-1:].isdigit():
             visible = ink[:, word.box.x : word.box.right] > VISIBLE
             word = word._replace(text=_with_ending(word.text, visible, baseline))
-        if joined and _belongs_to(joined[-1], word, ink):
-            before = joined.pop()
-            word = before._replace(text=before.text + word.text, box=before.box.union(word.box))
+        if joined and _belongs_to(joined[-1], word, ink, baseline):
+            word = _together(joined.pop(), word)
         joined.append(word)
-    line = []
+    line: list[Word] = []
     for word in joined:
         text = word.text.translate(_STRAIGHT)
         # A capital I with no serifs is a bar, but a bar reaches below the baseline.
@@ -55,9 +55,17 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
         if text.isascii() and any(map(str.isalnum, text)):
             text = _with_ending(text, own > VISIBLE, baseline)
         if any(map(str.isdigit, text)):
-            text = _with_twin(with_signs(text, own, baseline), own)
-        line.append(word._replace(text=text))
+            text = with_zeros(_with_twin(with_signs(text, own, baseline), own), own)
+        word = word._replace(text=text)
+        # The point that has just been put back may be what the space was read for.
+        if line and _FRACTION.match(text) and _belongs_to(line[-1], word, ink, baseline):
+            word = _together(line.pop(), word)
+        line.append(word)
     return told_apart(tuple(line), ink, baseline)
+
+
+def _together(before: Word, word: Word) -> Word:
+    return before._replace(text=before.text + word.text, box=before.box.union(word.box))
 
 
 def _parted(word: Word, ink: Pixels) -> Iterator[Word]:
@@ -75,7 +83,7 @@ def _parted(word: Word, ink: Pixels) -> Iterator[Word]:
             start = end
 
 
-def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
+def _belongs_to(before: Word, word: Word, ink: Pixels, baseline: int) -> bool:
     """Whether the space between two words is only the room round a narrow mark, or after a capital."""
     gap = word.box.x - before.box.right
     if not word.text.strip(_STOPS) or (before.text[-1].isdigit() and _FRACTION.match(word.text)):
@@ -88,16 +96,22 @@ def _belongs_to(before: Word, word: Word, ink: Pixels) -> bool:
     if before.text == "-":
         # In a monospaced font a minus stands apart from its number, but far less than from the word before.
         return (
-            gap < 0.38 * word.box.h
+            gap < (0.5 if word.text[0] == "1" else 0.38) * word.box.h
             and not ink[:, max(0, before.box.x - 2 * gap - 2) : max(0, before.box.x - 1)].any()
         )
     if before.text[-1] == "1" and pieces and after:
         # A 1 is narrow, but has as much room as any digit.
         one, other = pieces[-1][1] - pieces[-1][0], after[0][1] - after[0][0]
-        return (one + other) / 2 + gap < min(1.5 * max(one, other), 1.05 * len(ink))
+        room = 0.94 * min(before.box.h, word.box.h) if word.text[0] == "1" else 0
+        return (one + other) / 2 + gap < max(room, min(1.5 * max(one, other), 1.05 * len(ink)))
     if not (before.text[-1] in _STOPS and before.text[-2:-1].isdigit()):
         return False
-    return len(pieces) > 1 and gap <= pieces[-1][0] - pieces[-2][1] + 0.25 * len(ink)
+    if len(pieces) < 2:
+        return False
+    # Within a number, the mark is midway between its digits. That is a matter of fractions of a pixel.
+    blank = (1 - ink[:baseline, before.box.x : word.box.x + 1].max(axis=0) / 160).clip(0)
+    middle = sum(pieces[-1]) // 2
+    return bool(blank[middle:].sum() <= blank[pieces[-2][1] - 1 : middle].sum() + max(1.8, 0.25 * baseline))
 
 
 def _with_twin(text: str, ink: Pixels) -> str:

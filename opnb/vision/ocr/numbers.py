@@ -4,12 +4,12 @@ import re
 
 from opnb.vision.ocr.words import UNKNOWN
 
-_LOOK_ALIKES = str.maketrans("OolI|", "00111")
+LOOK_ALIKES = str.maketrans("OolI|", "00111")
 _MISREAD = re.compile(
     r"(?<![^\W\d])(?=[OolI|]*\d)[\dOolI|]+(?![^\W\d])|(?:^|(?<=[:=])|(?<=[:=] ))[Ol|](?=$|/)"
 )
 _NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)])[-−–][$€£¥]?)?(?P<digits>\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?P<unit>[kKMB](?!\w))?"
+    r"(?P<sign>(?<![\w)])[-−–][$€£¥]?)?(?P<digits>\d+(?:[.,]\d+)*|(?<![\w.])\.\d+(?:[.,]\d+)*)(?P<unit>[kKMB](?!\w))?"
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _GROUPED_WITH_DOTS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:\.\d{3})+,\d+)")
@@ -23,9 +23,12 @@ def first_number(text: str, exact: bool = False) -> int | float | None:
     Unless the text is `exact`, OCR's habit of writing "1O" for 10 or "Ore: O" for none is undone first.
     """
     if not exact:
-        text = _MISREAD.sub(lambda found: found[0].translate(_LOOK_ALIKES), text)
+        text = _MISREAD.sub(lambda found: found[0].translate(LOOK_ALIKES), text)
     found = _NUMBER.search(text)
     if not found or len(found[0]) > _LONGEST:
+        return None
+    # OCR leaves only digits unread, so that was the first number.
+    if not exact and UNKNOWN in text[: found.start()]:
         return None
     # An unlearned glyph beside the digits may be one more digit, a sign or a decimal point.
     if text[: found.start()].rstrip(".,").endswith(UNKNOWN):

@@ -1,7 +1,8 @@
 """Reading one strip: drawing it the way Tesseract likes, and drawing it other ways if that leaves doubt."""
 
+import re
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from statistics import median
 from typing import NamedTuple
 
@@ -15,13 +16,18 @@ from opnb.vision.ocr import tesseract
 from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.memo import Memo
 from opnb.vision.ocr.mending import VISIBLE, baseline_of, mended
-from opnb.vision.ocr.words import Line, Word, bytes_in, confidence_of
+from opnb.vision.ocr.numbers import LOOK_ALIKES
+from opnb.vision.ocr.words import UNKNOWN, Line, Word, bytes_in, confidence_of
 
 SURE = 0.8
 _HOPELESS = 0.3
+_CLOSE = 0.55
 _HEIGHT = 32
 _LONGEST = 120
 """In heights of the line. Tesseract's time grows faster than the length, so longer lines go in parts."""
+_SMALL = 9
+"""In pixels. Up to this height, Tesseract can be sure of a smoothed digit and wrong."""
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*")
 
 _remembered: Memo[Line] = Memo(8_000_000, bytes_in)
 
@@ -61,17 +67,45 @@ def _recognize(ink: Pixels, language: str) -> Line:
         rest = _recognize(ink[:, cut:], language)
         return _recognize(ink[:, :cut], language) + tuple(w._replace(box=w.box.shift(cut, 0)) for w in rest)
     readings: list[Line] = []
+    small = baseline_of(ink) <= _SMALL and cv2.countNonZero(cv2.inRange(ink, 1, 254)) > 0
     for style in _STYLES:
         if line := _read(ink, pieces, style, language):
             readings.append(line)
         best = _voted(readings)
-        if best and (confidence_of(best) < _HOPELESS or all(map(_is_settled, best))):
+        if small and any(map(_numbers, readings)):
+            if len(readings) > 1 and _numbers(readings[0]) == _numbers(readings[1]) and _is_settled(best):
+                break
+        elif best and (confidence_of(best) < _HOPELESS or _is_settled(best)):
             break
-    return best
+    return tuple(_agreed(word, readings) for word in best) if small else best
 
 
-def _is_settled(word: Word) -> bool:
-    return word.confidence >= SURE or not any(map(str.isalnum, word.text))
+def _is_settled(line: Line) -> bool:
+    return all(word.confidence >= SURE or not any(map(str.isalnum, word.text)) for word in line)
+
+
+def _numbers(line: Line) -> list[str]:
+    """The words that are mostly digits."""
+    texts = (word.text for word in line)
+    return [text for text in texts if sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))]
+
+
+def _agreed(word: Word, readings: list[Line]) -> Word:
+    """The number that most readings have in a word's place, with no guess at a digit that is in dispute."""
+    rivals = [rival for line in readings for rival in line if rival.box == word.box]
+    votes: Counter[str] = Counter()
+    numbers = {rival.text for rival in rivals if _NUMBER.fullmatch(rival.text)}
+    for rival in rivals:
+        as_digits = rival.text.translate(LOOK_ALIKES) if len(rival.text) > 1 else rival.text
+        votes[as_digits if as_digits in numbers else rival.text] += round(100 * (0.3 + rival.confidence))
+    (text, most), *others = votes.most_common()
+    if not _NUMBER.fullmatch(text):
+        return word
+    word = max((rival for rival in rivals if rival.text == text), key=lambda rival: rival.confidence)
+    for other, count in others:
+        if _NUMBER.fullmatch(other) and count >= _CLOSE * most:
+            text = "".join(ours if ours == theirs else UNKNOWN for ours, theirs in zip_longest(text, other))
+    return word._replace(text=text)
 
 
 def _voted(readings: list[Line]) -> Line:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
+from opnb.vision.ocr.digits import steps_of
 from opnb.vision.ocr.marks import runs
 
 _FAINT = 0.2
@@ -30,6 +31,8 @@ _MINUS_FITS = {
 }
 _RANGE_FITS = re.compile(r"(?<=\d)[0-35-9]")
 _STOP_FITS = {True: re.compile(r"(?:^|(?<=[-\d]))\d"), False: re.compile(r"(?<=\d)\d+(?![\d.])")}
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[.,](?=\d)")
+_PLAIN_NUMBER = re.compile(r"-?[1-9][\d.,]*")
 _WELL_GROUPED = re.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _REACH = 0.6
 """How far a mark may lie from where the text says that it should, in widths of a digit."""
@@ -48,7 +51,14 @@ def with_signs(text: str, ink: Pixels, baseline: int) -> str:
     top, baseline = _rows_of_digits(soft > _INKED, baseline if _DESCENDING.intersection(text) else None)
     if baseline - top < _SHORTEST:
         return text
-    marks = sorted([*_dashes(soft, top, baseline), *_stops(soft, top, baseline)])
+    dashes = list(_dashes(soft, top, baseline))
+    # In some fonts a minus is as low as the top of a point.
+    stops = [
+        stop
+        for stop in _stops(soft, top, baseline)
+        if not any(dash.left < stop.right and stop.left < dash.right for dash in dashes)
+    ]
+    marks = sorted(dashes + stops)
     if any(mark.char == "-" and mark.left <= 1 for mark in marks):
         text = _MISREAD_MINUS.sub("-", text)
     if {mark.char for mark in marks} == {"-"}:
@@ -57,8 +67,18 @@ def with_signs(text: str, ink: Pixels, baseline: int) -> str:
     inked = soft.max(axis=0) > _FAINT
     places = np.cumsum(np.pad(inked | np.roll(inked, 1), (1, 0)))
     for mark in marks:
-        text = _inserted(mark, text, places[mark.left] / (places[-1] - mark.right + mark.left or 1))
+        marked = _inserted(mark, text, places[mark.left] / (places[-1] - mark.right + mark.left or 1))
+        if mark.clear or len(marked) == len(text) or _has_room(mark, marked, text, soft, baseline - top):
+            text = marked
     return text
+
+
+def _has_room(mark: _Mark, marked: str, text: str, soft: NDArray[np.float32], height: int) -> bool:
+    """The foot of a 2 or the bar of a 4 can look like a mark, but then the digits leave it no room."""
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return True
+    without, slack = steps_of(text, soft), 0.01 if mark.char == "-" else 0.095
+    return without.pitch > height or steps_of(marked, soft).cut < without.cut + slack
 
 
 def _inserted(mark: _Mark, text: str, share: float) -> str:
@@ -69,6 +89,11 @@ def _inserted(mark: _Mark, text: str, share: float) -> str:
     fits, same = (_MINUS_FITS[mark.clear], "-") if mark.char == "-" else (_STOP_FITS[mark.clear], ".,:;")
     if mark.char == "-" and mark.left > 1 and mark.clear and text.isdigit():
         fits = _RANGE_FITS
+    if mark.char != "-":
+        for edge in near:
+            for stop in _BETWEEN_DIGITS.finditer(text, max(0, edge - 2), edge + 2):
+                sure = mark.clear or mark.char == ","
+                return text[: stop.start()] + mark.char + text[stop.end() :] if sure else text
     if mark.char != "-" and _WELL_GROUPED.search(text):
         return text
     if any(char in same for at in near for char in text[max(0, at - 1) : at + 1]):
@@ -111,11 +136,15 @@ def _stops(soft: NDArray[np.float32], top: int, baseline: int) -> Iterator[_Mark
     size = max(2, round(0.28 * height))
     low, above = soft[baseline - size : baseline], soft[: baseline - size]
     mass, peak = np.pad(low.sum(axis=0), 1), low.max(axis=0)
+    below = soft[baseline + height // 14 :].max(axis=0, initial=0)
+    # A comma's tail may be very faint, so it is set against what the digits themselves spill.
+    under_digits = sorted(below[above.max(axis=0) >= _FAINT].tolist()) or [0]
+    spill = under_digits[3 * len(under_digits) // 4]
     for left, right in runs((peak >= _FAINT) & (above.max(axis=0) < 0.5 * peak)):
         # The foot of a 1 or a 2 is as low, but it does not fall away on both sides.
         at = left + 1 + int(mass[left + 1 : right + 1].argmax())
         dips = mass[left:at].min(), mass[at + 1 : right + 2].min()
         if max(dips) < (0.8 if right - left <= size + 1 else 0.6) * mass[at]:
-            tail = soft[baseline + height // 14 :, max(0, left - 1) : right].max(initial=0)
-            char = "," if tail > 0.4 * peak[at - 1] else "."
+            tail = below[max(0, left - 1) : right].max()
+            char = "," if tail > min(0.4 * peak[at - 1], 0.12 * peak[at - 1] + 2 * spill) else "."
             yield _Mark(max(left, at - size), right, char, bool(max(dips) < 0.3 * mass[at]))

@@ -42,6 +42,33 @@ def test_a_serif_is_not_a_point_among_thousands(read):
     assert read(["-859,933"], "12px DejaVu Serif") == ["-859,933"]
 
 
+@pytest.mark.parametrize(
+    "font",
+    ["10px DejaVu Sans Mono", "bold 11px DejaVu Sans Mono", "11px Liberation Mono"],
+)
+def test_a_dotted_zero_is_told_from_a_6_an_8_and_a_9(read, font):
+    numbers = ["0.91", "50,580", "-0.23", "15.501", "9240", "6,699", "868"]
+    assert read(numbers, font) == numbers
+
+
+def test_a_digit_too_small_to_tell_is_not_guessed(read):
+    numbers = ["0.30", "-0.09", "9240", "2,460", "15.501", "40.040", "32.800", "7505"]
+    texts = read(numbers, "9px Liberation Mono")
+    for text, number in zip(texts, numbers, strict=True):
+        assert all(char in (true, opnb.Font.UNKNOWN) for char, true in zip(text, number, strict=False)), text
+    assert sum(map(str.__eq__, texts, numbers)) >= 6
+
+
+def test_a_point_is_not_a_comma(read):
+    numbers = ["-3.004", "13.924", "-35,841", "Total 58,233"]
+    assert read(numbers, "10px Liberation Sans") == read(numbers, "11px Liberation Sans") == numbers
+
+
+def test_the_room_round_a_monospaced_comma_is_no_space(read):
+    lines = ["Total 64,092", "Total 51,757", "100, 200"]
+    assert read(lines, "11px Liberation Mono") == read(lines, "11px Liberation Sans") == lines
+
+
 def test_numbers_are_neither_joined_nor_split(read):
     assert read(["4   5"], "16px DejaVu Sans") == ["4 5"]
     assert read(["-46%", "-11", "-339,813"], "10px DejaVu Sans Mono") == ["-46%", "-11", "-339,813"]
