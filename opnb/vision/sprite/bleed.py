@@ -13,7 +13,7 @@ class Bleed:
     def __init__(self, template: Template) -> None:
         self._ycc = to_ycc(template.pixels)
         gap = round(template.grain)
-        margin = 4 * gap
+        self.reach = margin = 4 * gap
         mask = np.pad(template.mask, margin)
         own = slice(margin, -margin), slice(margin, -margin)
         places = np.indices(mask.shape)[::-1].transpose(1, 2, 0) - margin

@@ -74,6 +74,8 @@ class Comparison:
         self.template = template
         self.outline = Outline.of(template)
         self._bleed = Bleed(template)
+        self.reach = max(self._bleed.reach, self.outline.reach if self.outline else 0)
+        """How far beyond a patch the frame is looked at."""
         thick = grow(template.core, 2 * round(template.grain))
         weight = (
             np.where(template.core | ~thick, 1, _RESCALED_RIM_WEIGHT if template.rescaled else _RIM_WEIGHT)
@@ -112,13 +114,16 @@ class Comparison:
         self._prepare_fit(cover, pattern)
         self._redrawn = Redrawn(self.ycc[..., 0].copy(), template.grain) if template.rescaled else None
 
-    def score(self, pixels: Pixels, x: int, y: int, exact: bool = False) -> float:
-        """From 0 to 1. `exact` says that the patch is known to equal the template."""
+    def score(self, pixels: Pixels, x: int, y: int, exact: bool = False, leeway: float = math.inf) -> float:
+        """From 0 to 1. `exact` says that the patch is known to equal the template.
+
+        Once one fault is past `leeway`, the others may be left unmeasured.
+        """
         if exact:
             return score_of(self.outline.fault(pixels, x, y)) if self.outline else 1.0
-        return score_of(max(self.measure(pixels, x, y).faults))
+        return score_of(max(self.measure(pixels, x, y, leeway).faults))
 
-    def measure(self, pixels: Pixels, x: int, y: int) -> Measurement:
+    def measure(self, pixels: Pixels, x: int, y: int, leeway: float = math.inf) -> Measurement:
         difference = to_ycc(self.template.patch(pixels, x, y)) - self.ycc
         # Compression and resampling always mark the luma. Where that is exact, they excuse nothing.
         lossy = min(
@@ -128,9 +133,12 @@ class Comparison:
         ground = self._bleed.ground_beside(pixels, x, y)
         own = difference - lossy * self._bleed.part_of(difference, ground)
         smooth = self._smooth(own)
+        fit = self._solver @ smooth.ravel()
+        tint, contrast = float(np.abs(fit[:3]).max()) / self.tint_limit, abs(float(fit[3])) / self.gain_limit
+        if max(tint, contrast) > 1.001 * leeway:
+            return Measurement(Faults(tint, contrast, 0, 0), float(fit[0]), 1 + float(fit[3]), Point(0, 0))
         blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
         fading = -float(np.vdot(smooth[1:], self._hues))
-        fit = self._solver @ smooth.ravel()
         smooth -= (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(smooth.shape)
         residue = np.abs(smooth.reshape(3, -1).take(self._spots, axis=1))
 
@@ -147,9 +155,9 @@ class Comparison:
         worst = int(excess.argmax())
         row, column = divmod(int(self._spots[worst % len(self._spots)]), smooth.shape[2])
         faults = Faults(
-            tint=float(np.abs(fit[:3]).max()) / self.tint_limit,
+            tint=tint,
             contrast=max(
-                abs(float(fit[3])) / self.gain_limit,
+                contrast,
                 fading / (0.2 + 0.22 * lossy),
                 (blandness / (0.55 if self.template.thin else 0.8)) ** 3,
             ),

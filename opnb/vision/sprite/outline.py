@@ -25,7 +25,7 @@ class Outline:
     def __init__(self, template: Template, color: Floats) -> None:
         self._lo, self._hi = color - float(_SAME_COLOR), color + float(_SAME_COLOR)
         blend = round(template.grain) * (2 if template.rescaled else 1)
-        reach = blend + 2 + max(template.clear_offset)
+        self.reach = reach = blend + 2 + max(template.clear_offset)
         own = Box(reach, reach, template.width, template.height)
         self._box = Box(0, 0, own.w, own.h).pad(reach)
         shown = np.zeros((own.h + 2 * reach, own.w + 2 * reach), bool)

@@ -1,7 +1,6 @@
 """From the positions that the sieve leaves to one hit per object."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from opnb.vision.blobs import depth
 from opnb.vision.sprite.comparison import Comparison, leeway_of
 from opnb.vision.sprite.correlation import troughs
 from opnb.vision.sprite.flat import flat_positions
+from opnb.vision.sprite.rivals import Rivals
 from opnb.vision.sprite.scene import Scene
 from opnb.vision.sprite.sieve import Sieve
 from opnb.vision.sprite.sifting import Indices, sifted
@@ -23,7 +23,10 @@ _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 _SLIDE = 16
 _CROWD = 2000
 _AT_ONCE = 32
+_MOST_KEPT = 4_000_000
 _MOST_SHARED = 0.3
+_REDRAWN = 0.95
+"""Art that was drawn afresh at another scale scores less than this."""
 
 
 class Hit(NamedTuple):
@@ -39,8 +42,9 @@ class Search:
     def __init__(self, image: Pixels, factor: float, threshold: float) -> None:
         self.template = Template(image, factor)
         self.comparison = Comparison(self.template)
-        self._threshold = threshold
+        self._image, self._threshold = image, threshold
         self._leeway = leeway_of(threshold)
+        self._overlap = functools.lru_cache(1024)(functools.partial(_overlap, self.template, self.template))
         # Positions this close are the same object.
         self._reach = max(
             1, round(min(3 * self.template.grain, 0.5 * float(depth(self.template.mask).max())))
@@ -86,8 +90,16 @@ class Search:
     def _thinning(self) -> Thinning:
         return Thinning(self.comparison, self._leeway)
 
+    @functools.cached_property
+    def _rivals(self) -> Rivals:
+        return Rivals(self.template, self._image)
+
     def _keep(self, scene: Scene, scored: Iterable[Hit]) -> None:
-        scene.hits[self] = one_per_object([hit for hit in scored if hit.score >= self._threshold])
+        hits = one_per_object([hit for hit in scored if hit.score >= self._threshold])
+        if self.template.rescaled and self._leeway <= 1 and len(hits) > 1 and hits[0].score < _REDRAWN:
+            beaten = self._rivals.beaten(scene.pixels, [(hit.x, hit.y) for hit in hits])
+            hits = [hit for hit, lost in zip(hits, beaten, strict=True) if not lost]
+        scene.hits[self] = hits
 
     def _flat(self, pixels: Pixels) -> Iterator[Hit]:
         tolerance = (self.comparison.tint_limit + 2) * max(1, self._leeway)
@@ -99,36 +111,48 @@ class Search:
             positions = positions[troughs(self.template, pixels).take(positions)]
         return self._verified(pixels, self._thinning.ranked(pixels, positions))
 
-    def _verified(self, pixels: Pixels, positions: list[int]) -> Iterator[Hit]:
+    def _verified(self, pixels: Pixels, ranked: list[int]) -> Iterator[Hit]:
         """Score the likeliest of each cluster of positions."""
-        width = pixels.shape[1]
+        (height, width, _), reach = pixels.shape, self._reach
         distances = _Distances(self.template, pixels)
-        cluster = _square(self._reach, width)
-        passed: set[int] = set()
+        # A bit for each position of each row, with a margin of `reach` all round.
+        passed, side = [0] * (height + 2 * reach), 2 * reach + 1
         scored = set()
+        failed: set[bytes] = set()
         perfect = _Neighbours(max(self.template.mask.shape))
-        for position in itertools.filterfalse(passed.__contains__, positions):
-            y, x = divmod(position, width)
-            passed.update([position + offset for offset in cluster])
-            if distances[x, y]:
+        for key in ranked:
+            y, x = divmod(position := key & 0xFFFFFFFF, width)
+            if passed[y + reach] >> x + reach & 1:
+                continue
+            cluster = (1 << side) - 1 << x
+            for row in range(y, y + side):
+                passed[row] |= cluster
+            if key != position or distances[x, y]:
                 # Whatever lies on a perfect copy would lose to it.
-                shares = [_shared(hit, Hit(0, x, y, self.comparison)) for hit in perfect.near(x, y)]
+                shares = [self._overlap(x - hit.x, y - hit.y) for hit in perfect.near(x, y)]
                 if sum(shares) > _MOST_SHARED or not self._thinning.admits(pixels, x, y):
                     continue
-            if (spot := distances.lowest_near(x, y, _SLIDE)) not in scored:
-                scored.add(spot)
-                yield (hit := self._hit(pixels, *spot, distances[spot]))
+            if (spot := distances.lowest_near(x, y, _SLIDE)) in scored:
+                continue
+            scored.add(spot)
+            # Along a line or an edge, a plain sprite meets the same pixels again and again.
+            seen = self._surroundings(pixels, *spot) if distances[spot] else b""
+            if seen not in failed:
+                yield (hit := self._hit(pixels, *spot, distances[spot], self._leeway))
                 if hit.score == 1:
                     perfect.add(hit)
+                elif seen and hit.score < self._threshold and len(failed) * len(seen) < _MOST_KEPT:
+                    failed.add(seen)
 
-    def _hit(self, pixels: Pixels, x: int, y: int, distance: float) -> Hit:
-        return Hit(self.comparison.score(pixels, x, y, exact=distance == 0), x, y, self.comparison)
+    def _surroundings(self, pixels: Pixels, x: int, y: int) -> bytes:
+        """All that a score there depends on."""
+        reach = self.comparison.reach
+        left, top = min(x, reach), min(y, reach)
+        near = pixels[y - top : y + self.template.height + reach, x - left : x + self.template.width + reach]
+        return repr((left, top, near.shape)).encode() + near.tobytes()
 
-
-@functools.lru_cache(maxsize=64)
-def _square(reach: int, width: int) -> list[int]:
-    """The offsets of the positions within `reach` of one, in rows `width` long."""
-    return [dy * width + dx for dy in range(-reach, reach + 1) for dx in range(-reach, reach + 1)]
+    def _hit(self, pixels: Pixels, x: int, y: int, distance: float, leeway: float = math.inf) -> Hit:
+        return Hit(self.comparison.score(pixels, x, y, distance == 0, leeway), x, y, self.comparison)
 
 
 class _Distances(dict[tuple[int, int], float]):
@@ -162,6 +186,8 @@ def one_per_object(hits: Iterable[Hit]) -> list[Hit]:
 
 def apart(ranked: list[Hit]) -> list[Hit]:
     """The hits that do not lie on an earlier one."""
+    if len(ranked) < 2:
+        return ranked
     kept: list[Hit] = []
     neighbours = _Neighbours(max([max(hit.comparison.template.mask.shape) for hit in ranked], default=1))
     for hit in ranked:
@@ -192,9 +218,11 @@ class _Neighbours:
 
 
 def _shared(hit: Hit, other: Hit) -> float:
-    """How much of the smaller of two hits lies under the other."""
-    ours, theirs = hit.comparison.template, other.comparison.template
-    dx, dy = other.x - hit.x, other.y - hit.y
+    return _overlap(hit.comparison.template, other.comparison.template, other.x - hit.x, other.y - hit.y)
+
+
+def _overlap(ours: Template, theirs: Template, dx: int, dy: int) -> float:
+    """How much of the smaller of two templates lies under the other, when theirs is that far from ours."""
     mine, its = ours.body[max(0, dy) :, max(0, dx) :], theirs.body[max(0, -dy) :, max(0, -dx) :]
     height, width = map(min, mine.shape, its.shape)
     return np.count_nonzero(mine[:height, :width] & its[:height, :width]) / min(ours.bulk, theirs.bulk)

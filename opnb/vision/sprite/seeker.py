@@ -51,6 +51,11 @@ class Seeker:
         searches = [search for each in factors for search in self._searches(each, scene.pixels)]
         tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
         failed = [hit for hit in tried if hit.score < self.threshold]
+        if hits and factor != 1:
+            # These pass by themselves, but lost to a rival.
+            failed += [
+                hit._replace(score=self.threshold - 0.01) for hit in tried if hit.score >= self.threshold
+            ]
         # Among hopeless scores, a twin in other colours says more than a patch of ground that scores better.
         failed.sort(
             key=lambda hit: (

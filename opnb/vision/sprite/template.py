@@ -44,7 +44,9 @@ class Template:
         # The rim blends with the ground when the object is resampled, compressed or between pixels.
         self.core: Mask = depth(self.mask) > 1.4 * self.grain
         self.thin = 3 * self.core.sum() < self.area and not self.mask.all()
-        self._mask_if_any = None if self.mask.all() else self.mask_bytes
+        # OpenCV's own masked norm is several times slower than masking first.
+        self._stencil = None if self.mask.all() else np.dstack([self.mask_bytes * np.uint8(255)] * 3)
+        self._shown = self.pixels * self.mask[..., None]
 
         self._center = click_point(self.mask)
         self._box = Box(
@@ -69,7 +71,9 @@ class Template:
 
     def distance(self, pixels: Pixels, x: int, y: int) -> float:
         """The sum of squared differences: quick, and lowest where the template is best aligned."""
-        return cv2.norm(self.patch(pixels, x, y), self.pixels, cv2.NORM_L2SQR, self._mask_if_any)
+        patch = pixels[y : y + self.height, x : x + self.width]
+        shown = patch if self._stencil is None else patch & self._stencil
+        return cv2.norm(shown, self._shown, cv2.NORM_L2SQR)
 
 
 def visible_size(image: Pixels) -> tuple[int, int]:

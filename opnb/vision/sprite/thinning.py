@@ -59,7 +59,10 @@ class Thinning:
         self._fits_a_plain_patch = patterned and np.square(pattern).sum() < 2 * self._most_error
 
     def ranked(self, pixels: Pixels, positions: Indices) -> list[int]:
-        """The positions where a few pixels have about the template's pattern and colours, nearest first."""
+        """The positions where a few pixels have about the template's pattern and colours, nearest first.
+
+        Each has its error above bit 32, which is zero if it may be an exact copy.
+        """
         if self._outline and len(positions) > _AT_ONCE:
             positions = self._outline.unburied(pixels, positions)
         if self._fits_a_plain_patch and len(positions) > pixels.size // 48:
@@ -77,7 +80,7 @@ class Thinning:
         # One sort, by error and then by position.
         keys = errors[close].astype(np.int64) << 32 | positions[close]
         keys.sort()
-        return list((keys & 0xFFFFFFFF).tolist())
+        return list(keys.tolist())
 
     def admits(self, pixels: Pixels, x: int, y: int) -> bool:
         """Whether nearly every small square of the patch has a colour that a match could have there."""

@@ -1,5 +1,7 @@
 """Sprites cut at one device scale and sought at another, as Chromium really draws them."""
 
+from urllib.parse import quote
+
 import pytest
 
 from opnb import Box, Browser, Sprite, demo_url
@@ -65,6 +67,32 @@ def test_captions_that_are_hinted_differently_at_another_zoom():
         if not finds_exactly(sprite.find(frame), [box])
     ]
     assert wrong == []
+
+
+def test_of_captions_one_stroke_apart_only_the_copies_of_the_sprite_match():
+    captions = ["Level 6", "Level 0", "Buy 10", "Buy 18"]
+    styles = [
+        "font: 12px Liberation Sans; width: 100px; background: #333; color: #eee; border: 1px solid #888",
+        "font: 15px DejaVu Serif; background: royalblue; color: white; border: 0; padding: 8px 20px",
+    ]
+    page = "".join(
+        f"<button style='margin: 7.3px; {style}'>{text}</button>" for style in styles for text in captions * 2
+    )
+    shots = []
+    with Browser(f"data:text/html,{quote(page)}", size=(700, 360)) as screen:
+        for screen.zoom in (1, 0.8, 1.1):
+            shots.append((screen.frame(), [Box.of(box) for box in screen.evaluate(BOXES)]))
+    (first, cut_from), *zoomed = shots
+    count = len(captions)
+    for number in [*range(count), *range(2 * count, 3 * count)]:
+        sprite = Sprite.cut(first, cut_from[number].pad(4))
+        for frame, boxes in zoomed:
+            copies = [boxes[number], boxes[number + count]]
+            assert finds_exactly(sprite.find(frame), copies), (captions[number % count], frame.scale)
+    frame, boxes = zoomed[0]
+    closest = Sprite.cut(first, cut_from[0].pad(4)).near_misses(frame)[0]
+    assert closest.score < 0.8
+    assert any(box.contains(closest.center) for box in (boxes[1], boxes[1 + count]))
 
 
 @pytest.mark.parametrize("button", [0, 4])

@@ -174,3 +174,16 @@ def test_variants_share_a_label_and_never_count_an_object_twice():
     boxes = scenes.scatter(pixels, [first, second, first], rng)
     matches = Sprite(first, second).with_variant(first[2:-2]).find(Frame(pixels))
     assert finds_exactly(matches, boxes)
+
+
+@pytest.mark.parametrize("factor", [1.1, 1.25, 1.5])
+@pytest.mark.parametrize("how", [cv2.INTER_NEAREST, cv2.INTER_LINEAR])
+def test_copies_in_a_resized_picture_are_not_taken_for_rivals(factor, how):
+    """Each lands on another fraction of a pixel, so no two are quite alike."""
+    rng, image = np.random.default_rng(5), scenes.button("Level 6")
+    pixels = scenes.ground("plain", rng, (480, 300))
+    scenes.scatter(pixels, [image] * 8, rng)
+    frame = Frame(cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=how), factor)
+    passing = [match for match in Sprite(image, threshold=0.799).find(frame) if match.score >= 0.8]
+    assert len(passing) > 1
+    assert Sprite(image).find(frame) == passing
