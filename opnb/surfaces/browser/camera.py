@@ -10,6 +10,7 @@ from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.cover import CoverWatch
 from opnb.surfaces.browser.errors import PromptOpen
+from opnb.surfaces.browser.painter import Painter
 from opnb.surfaces.browser.screencast import Screencast
 from opnb.surfaces.browser.screenshots import Screenshots
 from opnb.surfaces.browser.session import Session
@@ -30,6 +31,7 @@ class Camera:
         self._screencast = Screencast(session.tabs)
         self._screenshots = Screenshots(session, self._screencast)
         self._cover = CoverWatch()
+        self._painter = Painter(session.chromium.pid)
         self._painted_actions = -1
         self._painted_view: object = None
         self._last: tuple[LiveTab, Frame] | None = None
@@ -109,16 +111,23 @@ class Camera:
 
     def _fresh_window(self, check: loop.Check) -> "PrivateWindow | None":
         """The private window, once it shows the effect of everything done so far."""
-        while self.window:
+        while window := self.window:
             actions, view = self._session.actions, (self._tabs.active, self._tabs.viewport)
             if (actions, view) != (self._painted_actions, self._painted_view):
-                self._screenshots.await_paint(check)
+                self._await_paint(window, check)
                 self._painted_actions, self._painted_view = actions, view
             if view == (self._tabs.active, self._tabs.viewport):
                 break
         self._audited_window()
         self._cover.await_first_audit(check)
         return self.window
+
+    def _await_paint(self, window: "PrivateWindow", check: loop.Check) -> None:
+        """A screenshot waits for all that the page has painted, but can come before the X server has it."""
+        self._screenshots.await_drawing(check)
+        if not self._painter.rests():
+            self._screenshots.await_drawing(check)
+        window.sync()
 
     def _keep(self, frame: Frame) -> Frame:
         self._last = self._tabs.active, frame

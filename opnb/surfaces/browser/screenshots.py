@@ -64,8 +64,8 @@ class Screenshots:
         self._screencast.next(None, 0)
         return after
 
-    def await_paint(self, check: loop.Check) -> None:
-        """Return once all that the page has painted is on its screen, which a screenshot waits for."""
+    def await_drawing(self, check: loop.Check) -> None:
+        """Return once Chromium has drawn the page as it is now."""
         self._session.run(self._take(_CHEAPEST), check)
 
     async def _take(self, settings: dict[str, Any]) -> tuple[LiveTab, str]:

@@ -57,6 +57,10 @@ class PrivateWindow:
         self._connection.call(lambda _: window.configure(width=width, height=height))
         self._connection.sync()
 
+    def sync(self) -> None:
+        """Give the X server a turn, in which it takes in what Chromium has sent it."""
+        self._connection.sync()
+
     def frame(self, size: tuple[int, int], scale: float) -> Frame:
         return self._aimed(size, scale).frame()
 

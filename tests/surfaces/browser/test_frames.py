@@ -2,9 +2,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
+from opnb import Browser
 from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.painter import Painter
+from tests.support.previews import await_blue_preview
 from tests.support.site import box, button
 from tests.support.waiting import eventually
 
@@ -25,6 +29,23 @@ def test_a_frame_shows_what_the_last_input_painted(browser, show, full, handler)
         browser.click(5, 5, hold=0) if count % 2 else browser.hold("a", 0)
         assert red(browser.frame()) == count
     assert browser.capture == browser.expected_capture
+
+
+def test_a_painter_that_is_held_up_or_replaced_is_not_taken_to_have_finished(site):
+    def gpu_process():
+        processes = psutil.Process(browser.pid).children(recursive=True)
+        return next(each for each in processes if "--type=gpu-process" in " ".join(each.cmdline()))
+
+    with Browser(site.page(COUNTER % "null"), size=(300, 300), capture="xvfb") as browser:
+        browser.frame()
+        painter, process = Painter(browser.pid), gpu_process()
+        eventually(painter.rests)
+        process.suspend()
+        eventually(lambda: not painter.rests())
+        process.kill()
+        browser.evaluate("paint()")
+        assert red(browser.frame()) == 1
+        eventually(painter.rests)
 
 
 def test_a_frame_shows_what_a_script_a_hover_and_a_scroll_did(browser, show):
@@ -120,9 +141,8 @@ def drain(browser, preview, quiet=0.7):
 
 
 def test_the_feed_is_silent_while_the_page_is_still_even_as_frames_are_taken(browser, show):
-    show("<h1>Still</h1>")
-    preview = drain(browser, browser.next_preview(None, 30))
-    assert preview.jpeg.startswith(b"\xff\xd8")
+    show("<body bgcolor=blue><h1>Still</h1>")
+    preview = drain(browser, await_blue_preview(browser))
     browser.move(9, 200)
     browser.frame()
     assert browser.next_preview(preview, 0.7) is None

@@ -1,15 +1,14 @@
 """Between one document and the next, Chromium refuses most commands. These tests hold that moment open."""
 
-import io
 import threading
 
 import pytest
-from PIL import Image
 from playwright.async_api import Error as PlaywrightError
 
 from opnb import PageError
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.handover import despite_navigation
+from tests.support.previews import await_blue_preview
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
@@ -45,10 +44,6 @@ def refuses(cdp):
     return False
 
 
-def is_blue(preview):
-    return preview and Image.open(io.BytesIO(preview.jpeg)).getpixel((100, 100))[2] > 200
-
-
 def test_going_back_waits_for_the_page_that_is_arriving(browser, site, hold_handover):
     browser.new_tab(first := site.page("<title>One</title>"))
     threading.Timer(0.2, hold_handover(site.page("<title>Two</title>"))).start()
@@ -68,7 +63,7 @@ def test_a_page_that_never_arrives_times_out_and_can_be_left(browser, site, hold
 def test_a_feed_that_starts_between_two_pages_shows_the_second(browser, site, hold_handover):
     browser.new_tab(site.page("<body bgcolor=red>"))
     threading.Timer(0.3, hold_handover(site.page("<body bgcolor=blue>"))).start()
-    eventually(lambda: is_blue(browser.next_preview(None, 1)))
+    assert await_blue_preview(browser).size == browser.size
 
 
 def test_a_tab_closes_though_its_next_page_arrives_meanwhile(browser, site, hold_handover):
