@@ -27,6 +27,7 @@ def test_stop_beside_the_bar_ends_a_sweep_while_its_cell_is_busy(lab):
     cell.get_by_role("button", name="STOP").click()
     assert "The sweep was stopped" in notebook.finish(1)
     expect(cell).to_contain_text("AssertionError: assert n != 1")
+    expect(cell.locator("th", has_text="reason")).to_have_css("text-align", "left")
     expect(cell.get_by_role("img", name="The frame")).to_be_attached()
     expect(cell.get_by_role("button", name="STOP")).to_have_count(0)
     statuses = notebook.value("opnb.tasks.last_sweep().status.tolist()")

@@ -20,6 +20,7 @@ _EVIDENCE = ("result", "seconds", "frame", "run", "log")
 _OWN = ("case", *_VERDICT, *_EVIDENCE)
 _NOT_RUN = Outcome("not run", "The sweep ended before this case did.")
 
+_PROSE = ("reason", "log")
 _MOST_ROWS = 40
 _MOST_PICTURES = 12
 _PICTURE_WIDTH = 640
@@ -97,7 +98,7 @@ def _as_html(table: Results) -> str:
     shown = table.iloc[sorted(sorted(range(len(table)), key=lambda n: ok[n] is True)[:_MOST_ROWS])]
     names, rows = list(shown.columns), list(shown.itertuples(index=False, name=None))
     columns = [n for n, name in enumerate(names) if not _is_clutter(name, [row[n] for row in rows], names)]
-    lines = ["<tr><th></th>" + "".join(f"<th>{html.escape(str(names[n]))}</th>" for n in columns) + "</tr>"]
+    lines = ["<tr><th></th>" + "".join(_heading(names[n]) for n in columns) + "</tr>"]
     pictures = 0
     for label, row in zip(shown.index, rows, strict=True):
         run, cells = dict(zip(names, row, strict=True)).get("run"), []
@@ -128,13 +129,18 @@ def _is_blank(value: Any) -> bool:
     return value is None or (pd.api.types.is_scalar(value) and (pd.isna(value) or value == ""))
 
 
+def _heading(name: object) -> str:
+    style = " style='text-align:left'" if name in _PROSE else ""
+    return f"<th{style}>{html.escape(str(name))}</th>"
+
+
 def _cell(name: object, value: Any) -> str:
     if isinstance(value, float):
         text = "" if _is_blank(value) else f"{value:.1f}" if name == "seconds" else f"{value:.6g}"
     else:
         text = "" if _is_blank(value) else str(value)
     text = html.escape(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL))
-    if name in ("reason", "log"):
+    if name in _PROSE:
         return f"<td style='text-align:left;white-space:pre-wrap;max-width:32em'>{text}</td>"
     style = "color:#e5534b" if name == "ok" and text == "False" else "white-space:nowrap" * (len(text) < 20)
     return f"<td style='{style}'>{text}</td>"
