@@ -105,7 +105,8 @@ class Feed:
             return False
         preview = surface.next_preview(last[1] if last and last[0] is surface else None, _PATIENCE)
         with self._changed:
-            if preview is None or not self._drawn:
+            # If a view began to show meanwhile, this picture may be from before it did.
+            if preview is None or not self._drawn or self._last is not last:
                 return False
             self._last = surface, preview
             self.sent += 1

@@ -1,6 +1,7 @@
 """Two ways to work a Studio: in real JupyterLab with a mouse, and through its link with no browser."""
 
 import hashlib
+import re
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,9 +21,9 @@ class Hands:
         self.page = notebook.page
         self.root = self.page.locator(".st-studio")
         self.canvas = self.root.get_by_label("Frame", exact=True)
-        # Until there is a frame, the canvas has a shape of its own.
-        expect(self.canvas).not_to_have_css("aspect-ratio", "16 / 9")
         expect(self.field("Frames")).to_be_visible()
+        # From the first scene until there is a frame, the canvas has a shape of its own.
+        expect(self.canvas).not_to_have_css("aspect-ratio", "16 / 9")
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)
@@ -32,6 +33,11 @@ class Hands:
 
     def card(self, label):
         return self.root.locator(".st-gallery").get_by_role("button", name=label, exact=True)
+
+    def mask(self):
+        """The canvas for the brush, once its pictures have loaded and given it a size."""
+        expect(self.field("Mask")).to_have_attribute("width", re.compile(r"\d"))
+        return self.field("Mask")
 
     def view(self):
         """Where the frame's top left lies on the canvas, and the zoom."""

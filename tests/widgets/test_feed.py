@@ -1,4 +1,5 @@
 import io
+import threading
 import time
 
 import numpy as np
@@ -82,6 +83,29 @@ def test_the_feed_rests_while_hidden_and_catches_up_when_shown(bench):
     bench.flicker()
     bench.paint(200)
     view.send("feed.show", showing=True)
+    view.until(lambda: len(greys(view)) > 1)
+    assert greys(view) == [0, 200]
+
+
+def test_a_picture_taken_before_a_view_showed_again_is_not_sent(bench, monkeypatch):
+    view, take = bench.watch(), bench.surface.next_preview
+    waiting, taken, carry_on = threading.Event(), threading.Event(), threading.Event()
+
+    def take_and_stall(*arguments):
+        waiting.set()
+        if preview := take(*arguments):
+            taken.set()
+            carry_on.wait(60)
+        return preview
+
+    monkeypatch.setattr(bench.surface, "next_preview", take_and_stall)
+    assert waiting.wait(60)
+    bench.paint(100)
+    assert taken.wait(60)
+    view.send("feed.show", showing=False)
+    bench.paint(200)
+    view.send("feed.show", showing=True)
+    carry_on.set()
     view.until(lambda: len(greys(view)) > 1)
     assert greys(view) == [0, 200]
 

@@ -35,7 +35,11 @@ def busy_notebook(module_lab):
 
 @pytest.fixture
 def notebook(lab, busy_notebook):
-    busy_notebook.value(f"(bot.stop(), bot.resume(), screen.goto({PAGE!r}))")
+    # The last test's run has the input until it has ended, and the view must have heard of that end.
+    busy_notebook.value("bot.stop()")
+    busy_notebook.until("not bot.active_run")
+    CockpitView(busy_notebook).wait_for("Stopped")
+    busy_notebook.value(f"(bot.resume(), screen.goto({PAGE!r}))")
     return busy_notebook
 
 
@@ -139,6 +143,16 @@ def test_tabs_address_history_and_zoom(notebook, view):
     notebook.until("screen.zoom == 1")
 
 
+def test_typing_replaces_an_address_that_changed_under_the_caret(notebook, view):
+    address = view.root.get_by_label("Address")
+    address.focus()
+    notebook.value(f"screen.goto({PAGE + '?moved'!r})")
+    expect(address).to_have_value(f"{PAGE}?moved")
+    notebook.page.keyboard.type("x")
+    expect(address).to_have_value("x")
+    address.blur()
+
+
 def test_a_dialog_a_list_and_a_file_chooser_are_answered(notebook, view, tmp_path):
     dialog = view.root.get_by_role("dialog")
     view.click(50, 70)
@@ -175,10 +189,12 @@ def test_pause_step_and_take_over(notebook, view):
     view.wait_for("Paused")
     view.click(333, 33)
     assert seen(notebook, "mouseup", "x", "y") == [(333, 33)]
+    notebook.until("bot.active_run.status == 'paused'")
     steps = notebook.value("len(bot.active_run.trace)")
     view.button("Step").click()
     notebook.until(f"len(bot.active_run.trace) > {steps} and bot.active_run.status == 'paused'")
     assert notebook.value("len(bot.active_run.trace)") == steps + 1
+    view.wait_for("Paused")
 
     view.button("AUTO").click()
     view.wait_for("Running")

@@ -20,7 +20,17 @@ import os, time, opnb
 screen = opnb.Browser(opnb.demo_url(speed=20), size=(640, 360))
 bot = opnb.Controller(screen)
 agent = opnb.Agent("local:mock", bot, base_url="{url}")
-opnb.Cockpit(bot)"""
+cockpit = opnb.Cockpit(bot)
+cockpit"""
+WITHHOLD = """\
+link = cockpit.link
+def answer_all_but_the_first_audio(handler, request, number):
+    global withheld
+    if request.buffers:
+        withheld, number = number, None
+        del link._answer
+    type(link)._answer(link, handler, request, number)
+link._answer = answer_all_but_the_first_audio"""
 BUSY = "while not bot.stopped: time.sleep(0.05)"
 
 # Notes what the page sends, receives and plays, and changes none of it.
@@ -97,12 +107,19 @@ class Talker(CockpitView):
         self.toast = self.root.locator(".opnb-toast")
         self.log = self.root.get_by_role("log")
 
-    def speak(self, seconds=0.5):
-        """Hold the button until this much audio has left the page."""
+    def sent(self):
+        return np.array(self.page.evaluate("seen.sent.join(' ')").split(), int)
+
+    def send_audio(self, seconds=0.5):
+        """Wait until this much more audio has left the page, which also makes a press more than a tap."""
         enough = self.page.evaluate("seen.sent.length") + seconds * RATE
+        self.page.wait_for_function("enough => seen.sent.length > enough", arg=enough)
+
+    def speak(self, seconds=0.5, until=lambda: True):
         self.talk.hover()
         self.page.mouse.down()
-        self.page.wait_for_function("enough => seen.sent.length > enough", arg=enough)
+        self.send_audio(seconds)
+        eventually(until, PATIENCE)
         expect(self.talk).to_have_attribute("aria-pressed", "true")
         self.page.mouse.up()
         expect(self.talk).to_have_attribute("aria-pressed", "false")
@@ -133,11 +150,11 @@ def test_a_spoken_task_changes_grove_and_a_spoken_stop_frees_a_busy_cell(noteboo
     notebook.start(1)
     notebook.wait_for_kernel("busy")
 
-    view.speak(2.5)
+    # A starved Chromium drops some of its own fake microphone's blocks, and the file plays round again.
+    view.speak(2.5, until=lambda: np.median(likenesses(spoken, view.sent())) > 0.95)
     arrived = samples(eventually(lambda: server.utterances, PATIENCE)[0])
-    assert arrived.tolist() == page.evaluate("seen.sent")
+    assert arrived.tolist() == view.sent().tolist()
     assert len(server.got("input_audio_buffer.append")) <= len(arrived) / RATE * 10 + 1
-    # By the median, since a starved Chromium drops some of its own fake microphone's blocks.
     assert np.median(likenesses(spoken, arrived)) > 0.95
     expect(view.log).to_contain_text("Voice: It is chopped.")
     assert "One tree is chopped." in server.outputs[0]
@@ -174,7 +191,7 @@ def test_speaking_over_a_reply_silences_it_by_keyboard(notebook, server):
     [cut] = eventually(lambda: server.got("conversation.item.truncate"), PATIENCE)
     assert 0 < cut["audio_end_ms"] < 200_000
     assert server.got("response.cancel")
-    page.wait_for_function(f"seen.sent.length > {1.5 * RATE}")
+    view.send_audio()
     page.keyboard.up("Space")
     eventually(lambda: len(server.utterances) == 2, PATIENCE)
 
@@ -189,7 +206,20 @@ def test_a_tap_listens_until_the_connection_drops_and_the_next_press_connects_ag
     view.speak()
     eventually(lambda: server.utterances, PATIENCE)
     assert len(server.sockets) == 2
-    view.button("Hide message").evaluate("hide => hide.parentElement.replaceChildren()")
+    view.toast.evaluate("toast => toast.replaceChildren()")
+
+
+def test_a_late_refusal_of_one_turn_s_audio_does_not_end_the_next(notebook, server):
+    view = Talker(notebook)
+    notebook.value(f"exec({WITHHOLD!r}, globals())")
+    view.speak()
+    view.talk.evaluate("talk => talk.click()")
+    view.send_audio(0.1)
+    notebook.value("link.emit('reply', {'id': withheld, 'error': 'Too late.'})")
+    expect(view.toast).to_contain_text("Too late.")
+    view.send_audio(1)
+    view.talk.evaluate("talk => talk.click()")
+    expect(view.talk).to_have_attribute("aria-pressed", "false")
 
 
 def test_a_denied_microphone_and_a_missing_key_are_explained(notebook, server):

@@ -44,7 +44,9 @@ def test_a_box_is_drawn_to_the_pixel_when_zoomed_and_panned(notebook, hands):
     mouse.move(*hands.on_page(*LAMPS[0][:2]))
     keyboard.down("Control")
     for _ in range(7):
+        before = hands.canvas.get_attribute("data-view")
         mouse.wheel(0, -120)
+        expect(hands.canvas).not_to_have_attribute("data-view", before)
     keyboard.up("Control")
     expect(hands.root.locator(".st-readout")).to_have_text("20, 1900 220 255")
     left, _, zoom = hands.view()
@@ -112,7 +114,7 @@ def test_marking_moves_the_plot_and_the_brush_mends_the_mask(notebook, hands):
     hands.field("Threshold").fill("0.7")
     count(hands, "crate").to_have_text("4")
 
-    box = hands.field("Mask").bounding_box()
+    box = hands.mask().bounding_box()
     hands.page.mouse.move(box["x"] + box["width"] * 10.5 / 40, box["y"] + box["height"] * 20.5 / 40)
     hands.page.mouse.down()
     hands.page.mouse.move(box["x"] + box["width"] * 30.5 / 40, box["y"] + box["height"] * 20.5 / 40, steps=9)
@@ -120,10 +122,19 @@ def test_marking_moves_the_plot_and_the_brush_mends_the_mask(notebook, hands):
         hands.page.mouse.up()
     assert not notebook.value("game['crate'].mask()[20, 10:31].any()")
     hands.button("Keep").click()
-    hands.field("Mask").click()
-    notebook.until("game['crate'].mask()[20, 20]")
+    with hands.writing("painted("):
+        hands.mask().click()
+    assert notebook.value("game['crate'].mask()[20, 20]")
 
-    hands.button("Add a look").click()
+    # The mask's panel changes in the middle of this click.
+    hands.button("Add a look").hover()
+    hands.page.mouse.down()
+    notebook.value(
+        "game.set('crate', game['crate'].painted([(9, 9)], keep=False)), game.set('z', (0, 0, 9, 9))"
+    )
+    expect(hands.card("z")).to_be_visible()
+    hands.button("Add a look").hover()
+    hands.page.mouse.up()
     hands.draw(BARREL.pad(4))
     count(hands, "crate").to_have_text("5")
 

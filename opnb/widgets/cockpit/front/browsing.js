@@ -53,7 +53,10 @@ export function browsing(shell) {
   let edited = false;
   const showAddress = () => {
     const url = now()?.url === "about:blank" ? "" : (now()?.url ?? "");
-    if (!edited && address.value !== url) address.value = url;
+    if (edited || address.value === url) return;
+    address.value = url;
+    // What is typed next must still replace the address, though the page changed it just now.
+    if (document.activeElement === address) address.select();
   };
   address.oninput = () => {
     edited = true;

@@ -27,11 +27,13 @@ export function voice(shell) {
     if (link.connection !== "open") throw Error("The kernel cannot hear this page now.");
     await link.request("voice.press");
     let bytes = 0;
+    // A refusal can come so late that the next turn has begun, and must not end that one.
+    const own = finish;
     try {
       const close = await record((audio) => {
         bytes += audio.byteLength;
         if (bytes) talk.ariaPressed = "true";
-        link.request("voice.audio", {}, [audio]).catch(fail);
+        link.request("voice.audio", {}, [audio]).catch((error) => fail(error, own));
       });
       await finished;
       if (bytes) await new Promise((done) => setTimeout(done, LAST_SYLLABLE_MS));
@@ -42,8 +44,8 @@ export function voice(shell) {
     if (bytes < 0.4 * RATE) shell.toast("Nothing was heard. Hold Talk, and speak once it is red.");
   };
   /** @param {Error} error */
-  const fail = (error) => {
-    finish?.();
+  const fail = (error, end = finish) => {
+    end?.();
     shell.toast(ADVICE[error.name] ?? error.message, "warning");
   };
   /** @param {Event} event */

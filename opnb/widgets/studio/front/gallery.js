@@ -26,8 +26,11 @@ export function gallery(session) {
     },
   );
   session.on(() => {
-    session.scene?.entries.forEach(({ label, color, count, summary, thumb, area, problem }, index) => {
-      const card = pressed(cards[index], label === session.label);
+    const byLabel = new Map(cards.map((card) => [card.ariaLabel, card]));
+    session.scene?.entries.forEach(({ label, color, count, summary, thumb, area, problem }) => {
+      const card = byLabel.get(label);
+      if (!card) return;
+      pressed(card, label === session.label);
       card.title = `${label}: ${problem ?? summary}`;
       card.style.setProperty("--tint", color);
       card.replaceChildren(

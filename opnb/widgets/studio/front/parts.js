@@ -38,6 +38,7 @@ export function select(name, choices, chosen, done) {
 
 /**
  * An element that is rebuilt when what `pick` gives has changed, and hidden while that is nothing.
+ * It waits for a press to end, whose click or stroke would otherwise be lost.
  * @template T @param {Session} session @param {string} name @param {() => T} pick
  * @param {(data: NonNullable<T>) => Child[]} build
  */
@@ -46,6 +47,7 @@ export function part(session, name, pick, build) {
   const controls = () =>
     /** @type {HTMLElement[]} */ ([...el.querySelectorAll("input,select,button,canvas")]);
   let last = "";
+  let held = false;
   // After a refused gesture, a control must show the map's value again.
   session.link.on("revert", () => {
     last = "";
@@ -53,13 +55,24 @@ export function part(session, name, pick, build) {
   session.on(() => {
     const data = pick();
     const key = JSON.stringify(data ?? null);
-    if (key === last) return;
+    if (key === last || held) return;
     last = key;
     const focused = controls().indexOf(/** @type {HTMLElement} */ (document.activeElement));
     el.hidden = !data;
     setChildren(el, ...(data ? build(data) : []));
     controls()[focused]?.focus({ preventScroll: true });
   });
+  // A list or a menu that opens may keep the release to itself.
+  el.addEventListener("pointerdown", ({ button, target }) => {
+    held = button === 0 && !(target instanceof HTMLSelectElement);
+  });
+  const letGo = () => {
+    held = false;
+    session.set({});
+  };
+  for (const type of ["pointerup", "pointercancel"]) {
+    addEventListener(type, () => held && setTimeout(letGo), { capture: true, signal: session.link.signal });
+  }
   return el;
 }
 
