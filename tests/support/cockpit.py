@@ -75,6 +75,8 @@ class CockpitView:
         self.page.keyboard.type(label)
         self.page.keyboard.press("Enter")
         expect(self.python).to_contain_text(f'["{label}"] = ')
+        # The line may come before the answer, which brings back the feed and moves the focus.
+        expect(self.root.locator(".opnb-pad")).to_be_hidden()
 
     def color_at(self, x, y):
         """The colour that the live feed shows at a frame pixel."""

@@ -52,12 +52,11 @@ class FakeView:
 
     def until(self, check):
         """Wait for a condition, pinging meanwhile as a real view does."""
-        return eventually(lambda: self.send("ping") or check())
+        return eventually(lambda: self.send("ping") or check(), 120)
 
     def shared(self, key, check=bool):
         """A shared value, once it passes `check`."""
-        self.until(lambda: key in self.state and check(self.state[key]))
-        return self.state[key]
+        return self.until(lambda: key in self.state and check(value := self.state[key]) and [value])[0]
 
     def rows(self, last):
         """The rows that the Trace panel would show, once the last one has the title `last`."""

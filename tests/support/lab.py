@@ -11,6 +11,7 @@ import os
 import re
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -56,17 +57,19 @@ class LabServer:
         folders = {
             "JUPYTER_CONFIG_DIR": "config",
             "JUPYTER_DATA_DIR": "data",
-            "JUPYTER_RUNTIME_DIR": "runtime",
             "IPYTHONDIR": "ipython",
         }
         environment = os.environ | {name: str(self.home / folder) for name, folder in folders.items()}
         environment |= {
             "OPNB_TEST_PROBES": str(self.probes),
+            "JUPYTER_RUNTIME_DIR": str(self.probes),
             "JUPYTER_TOKEN": self.token,
             "JUPYTER_PREFER_ENV_PATH": "0",
         }
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
         options += ["--LabApp.extension_manager=readonly", "--JupyterNotebookApp.expose_app_in_browser=True"]
+        # A kernel's TCP ports are picked and freed seconds before it binds them, and others can take them.
+        options += ["--KernelManager.transport=ipc"]
         with (self.home / "server.log").open("w") as log:
             self.process = subprocess.Popen(
                 [*command, *options],
@@ -117,8 +120,10 @@ class LabServer:
 
     def _address(self):
         assert self.process.poll() is None, self.log()
-        found = re.search(r"(http://127\.0\.0\.1:[1-9]\d*)/lab", self.log())
-        return found and found[1]
+        found = re.search(r"(http://127\.0\.0\.1:([1-9]\d*))/lab", self.log())
+        # The server tells its address before it listens there.
+        with socket.socket() as knock:
+            return found and knock.connect_ex(("127.0.0.1", int(found[2]))) == 0 and found[1]
 
 
 class Lab:
@@ -173,7 +178,7 @@ class Notebook:
         place = f"workspaces/{self.path.stem}/tree/{self.path.relative_to(self.server.root)}"
         self.page.goto(f"{self.server.url}/lab/{place}?token={self.server.token}")
         self.wait_for_kernel("idle")
-        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
     def wait_for_kernel(self, status):
         self.page.wait_for_function(
@@ -194,6 +199,9 @@ class Notebook:
 
     def start(self, index):
         """Run a cell and do not wait for it."""
+        # The page numbers its cells afresh a moment after one is inserted.
+        cell = f"jupyterapp.shell.currentWidget.content.widgets[{index}]"
+        self.page.wait_for_function(f"{cell}?.node.dataset.windowedListIndex === '{index}'")
         self.cell(index).locator(".jp-InputPrompt").click()
         self.page.keyboard.press("Control+Enter")
 

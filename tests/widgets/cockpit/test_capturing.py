@@ -9,6 +9,7 @@ import pytest
 import opnb
 from opnb.widgets import capture
 from tests.support.fake_view import FakeView, Refused
+from tests.support.waiting import eventually
 
 ICON = np.random.default_rng(1).integers(60, 256, (16, 16, 3), np.uint8)
 
@@ -33,7 +34,7 @@ def test_a_sprite_is_cut_from_the_frozen_frame_and_outlined_on_the_live_one(cock
     view.request("capture.save", box=[30, 40, 16, 16], label=label)
 
     assert np.array_equal(cockpit.controller.map[label].images[0][..., :3], ICON)
-    assert view.shared("transcript") == cockpit.python
+    view.shared("transcript", lambda source: source == cockpit.python)
     assert "(30, 40, 16, 16)" in cockpit.python
     assert boxes(view.shared("outlines", boxes)) == [[100, 10, 16, 16], [200, 90, 16, 16]]
     surface.paint(scene((5, 5)))
@@ -115,6 +116,11 @@ def test_a_closed_cockpit_frees_its_controller_and_leaves_the_surface_open(surfa
     controller = weakref.ref(cockpit.controller)
     cockpit.close()
     del cockpit
-    gc.collect()
-    assert controller() is None
+
+    def freed():
+        gc.collect()
+        return controller() is None
+
+    # The scheduler's thread may be asking it whether STOP is on.
+    eventually(freed)
     assert not surface.closed

@@ -42,6 +42,7 @@ def test_feed_steering_and_stop_work_beside_a_cpu_bound_cell(lab, major):
     view.wait_for("Live")
 
     notebook.start(1)
+    notebook.until("'turn' in globals()")
     notebook.wait_for_kernel("busy")
     notebook.page.evaluate(
         f"window.statuses = []; {KERNEL}.statusChanged.connect((_, s) => statuses.push(s))"

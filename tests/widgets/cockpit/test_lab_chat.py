@@ -144,6 +144,8 @@ def test_a_models_markup_stays_text_and_the_last_prompt_can_be_edited(notebook, 
     expect(view.rows.filter(has_text="Draw <b>a</b> map")).to_have_count(1)
     expect(view.rows.locator("img")).to_have_count(0)
 
+    # The meter comes with the prompt that the Up key recalls.
+    expect(view.root.locator(".opnb-meter").first).to_contain_text("0 steps ·")
     model.play("A chart it is.")
     view.root.get_by_label("Model", exact=True).fill("tiny")
     view.root.get_by_label("Effort").select_option("low")

@@ -39,6 +39,7 @@ def test_steer_capture_fill_the_inventory_and_stop_a_busy_cell(lab):
 
     # The lines on show do the same as the drags did.
     view.button("Copy").click()
+    expect(view.root.get_by_text("Copied")).to_be_visible()
     lines = page.evaluate("navigator.clipboard.readText()")
     assert re.fullmatch(r'(bot\.map\["\w+"\] = opnb\.Sprite\.cut\(bot\.map\.frames\[.*\)\n?){2}', lines)
     captured = "[bot.map[label].images[0].tobytes() for label in ('tree', 'log')]"

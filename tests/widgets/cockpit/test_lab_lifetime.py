@@ -69,7 +69,7 @@ def test_two_views_a_reload_a_silent_kernel_and_a_restart(lab):
 
     first.click(50, 50)
     notebook.page.keyboard.down("w")
-    notebook.until("screen.held")
+    notebook.until("screen.held == ['KeyW']")
     notebook.save()
     notebook.load()
     first.wait_for("Stopped")

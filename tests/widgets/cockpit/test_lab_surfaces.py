@@ -38,7 +38,9 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
     command.press("Enter")
     expect(view.python).to_contain_text("bot.surface = opnb.Sandbox(")
     expect(view.root.get_by_label("Address")).to_be_hidden()
-    eventually(lambda: min(view.color_at(900, 600)) > 245)
+    expect(command).to_be_hidden()
+    # The window is white all over before its target is drawn.
+    eventually(lambda: min(view.color_at(900, 600)) > 245 and view.color_at(146, 130)[2] < 40, 90)
 
     view.capture((94, 94, 72, 72), "target")
     notebook.start(1)
@@ -61,6 +63,8 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
         notebook.value(f"{environ}.update({desk.xvfb.environment})")
         picker.select_option(label="Real desktop…")
         view.wait_for("Not shared")
+        # Until the feed has been refused, the sandbox's last picture may be on its way.
+        notebook.until("cockpit.feed._problem")
         sent = notebook.value("cockpit.feed.sent")
         view.click(20, 20)
         view.button("Continue").dblclick()

@@ -30,6 +30,7 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
         launchpad = view.root.get_by_role("group", name="Launchpad")
 
         def rings(times):
+            expect(dialog).to_have_count(0)
             eventually(lambda: site.asked.count("/rung") == times, 90)
             expect(view.rows.filter(has_text="Done")).to_have_count(times)
 
@@ -69,6 +70,7 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
         # Paused, so that the real clock cannot fire it, whenever this test runs.
         dialog.get_by_label("Pause the schedule").check()
         view.button("Save").click()
+        expect(dialog).to_have_count(0)
         expect(launchpad.get_by_role("button")).to_have_attribute("title", "Ring the bell")
         assert notebook.value("opnb.Task.load('Morning bell').schedule") == "35 6 * * 1,2,3,4"
 

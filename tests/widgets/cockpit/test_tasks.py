@@ -99,7 +99,8 @@ def test_stop_ends_and_holds_scheduled_runs_and_cancel_ends_one(view, bot):
     eventually(lambda: run.result, 90)
     view.shared("history", lambda now: now and now["going"] == ["Nap"])
     view.request("drive.stop")
-    eventually(lambda: run.status == "stopped", 90)
+    eventually(lambda: run.done, 90)
+    assert run.status == "stopped"
     assert tasks.scheduler.tick(second) == []
 
     bot.resume()

@@ -104,8 +104,8 @@ def test_frames_are_dropped_when_the_surface_may_no_longer_be_seen(point_at, sur
 
     view = watching(point_at(surface))
     play(view, surface, 0)
-    monkeypatch.setattr(surface, "_await_change", refuse)
     monkeypatch.setattr(surface, "_capture", refuse)
+    monkeypatch.setattr(surface, "_await_change", refuse)
     view.until(lambda: view.look()["problem"])
     assert (view.look()["frame"], view.look()["recent"]) == (None, [])
 

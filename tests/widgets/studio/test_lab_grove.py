@@ -59,9 +59,11 @@ def test_a_grove_map_built_by_gestures_plays_after_a_resize_and_at_scale_2(lab):
             hands.page.keyboard.type(f"{line}\n")
     expect(hands.field("Font")).to_contain_text("Learned")
 
+    trees = notebook.until(f"all(t['ready'] for t in {STATE}['things']) and {STATE}['things']")
     hands.button("Go live").click()
     expect(hands.button("Freeze")).to_be_visible()
-    trees = notebook.until(f"all(t['ready'] for t in {STATE}['things']) and {STATE}['things']")
+    # The saved frame, which may have a stump, stays on show until a new one has been taken.
+    expect(hands.field("Frames")).to_have_value("")
     hands.make("Sprite", thing("tree").pad(4), "tree")
     standing = sum(each["kind"] == "tree" for each in trees)
     expect(hands.card("tree").locator(".st-count")).to_have_text(str(standing))
