@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from opnb.core import secrets
 from opnb.core.stop import panic
 from tests.support.isolation import isolate
+from tests.support.ports import reserved_port
 
 settings.register_profile(
     "opnb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -36,6 +37,12 @@ def samples():
     folder = Path(os.environ["OPNB_SAMPLES"]).resolve()
     assert folder.is_dir(), f"OPNB_SAMPLES names {folder}, which is not a folder"
     return folder
+
+
+@pytest.fixture
+def port():
+    with reserved_port() as port:
+        yield port
 
 
 @pytest.fixture(autouse=True)

@@ -227,9 +227,7 @@ def test_sites_hold_against_links_even_to_an_allowed_origin(browser, bot, site, 
     assert "/away" not in site.asked
 
 
-def test_an_attached_browser_is_guarded_but_its_users_other_tabs_are_not(site, private, echo):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+def test_an_attached_browser_is_guarded_but_its_users_other_tabs_are_not(site, private, echo, port):
     with Browser(site.page("theirs"), debug_port=port, capture="cdp") as theirs:
         theirs.new_tab(site.page("ours"))
         with Browser(cdp_url=f"http://127.0.0.1:{port}", allow=[site.origin]) as ours:

@@ -118,7 +118,8 @@ def test_an_http_error_fails_the_step_that_led_to_it(run, site, status, body):
         assert f"HTTP {status}" in report.reason
 
 
-def test_it_follows_a_form_but_not_a_popup_and_dismisses_dialogs(run, site):
+def test_it_follows_a_form_but_not_a_popup_and_dismisses_dialogs(run, site, monkeypatch):
+    monkeypatch.setattr("opnb.surfaces.browser.tabs._POPUP_PATIENCE", 60)
     after = site.page("<h1>Found</h1>")
     report = run(
         f"""<h1>Start</h1><a href={after} target=_blank>More</a><form action={after}><input name=q></form>

@@ -1,7 +1,6 @@
 import asyncio
 import os
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -31,11 +30,6 @@ def works(browser):
 
 def running(processes):
     return list(filter(alive, processes))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @contextmanager
@@ -109,8 +103,8 @@ asyncio.run(outer())
 @pytest.mark.parametrize(
     ("options", "kill"), [("capture='xvfb'", os.killpg), ("capture='cdp', debug_port={port}", os.kill)]
 )
-def test_sigkill_leaves_no_process_and_no_profile(options, kill):
-    source = f"browser = opnb.Browser({options.format(port=free_port())})\nprint('ready')\ninput()"
+def test_sigkill_leaves_no_process_and_no_profile(options, kill, port):
+    source = f"browser = opnb.Browser({options.format(port=port)})\nprint('ready')\ninput()"
     # Not tmp_path: Chromium puts a socket here, and a socket's path must be short.
     with tempfile.TemporaryDirectory() as folder, script(source, TMPDIR=folder) as process:
         started = psutil.Process(process.pid).children(recursive=True)
@@ -156,8 +150,7 @@ def test_a_profile_keeps_logins_is_never_shared_and_recovers_from_a_crash(site, 
         assert third.evaluate("document.cookie") == "who=ada"
 
 
-def test_an_attached_browser_is_driven_exactly_and_left_as_it_was(site):
-    port = free_port()
+def test_an_attached_browser_is_driven_exactly_and_left_as_it_was(site, port):
     with Browser(site.page("behind"), size=(500, 400), scale=2, capture="cdp", debug_port=port) as owner:
         owner.new_tab(site.page(CLICKABLE))
         with pytest.raises(SurfaceError, match="Choose another"):

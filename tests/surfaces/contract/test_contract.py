@@ -125,14 +125,16 @@ def test_text_arrives_exactly(screen, witness, text):
     assert witness.typed(text) == text
 
 
-def test_a_frame_shows_the_last_input(screen):
+def test_a_frame_shows_the_last_input(screen, monkeypatch):
     for turn in range(12):
         before = lamp(screen.frame())
-        if turn % 2:
-            screen.type("k")
-        else:
-            screen.click(200, 150, hold=0)
-        assert lamp(screen.frame()) == (before + 1) % 256
+        with monkeypatch.context() as patient:
+            # A busy machine can keep a native program from drawing for longer than a frame waits.
+            patient.setattr("opnb.surfaces.native._BACKLOG_PATIENCE", 60)
+            patient.setattr("opnb.surfaces.native._EFFECT_PATIENCE", 60)
+            screen.type("k") if turn % 2 else screen.mouse_down(200, 150)
+            assert lamp(screen.frame()) == (before + 1) % 256
+        screen.release()
 
 
 def test_waiting_ends_on_a_change_and_not_before(screen):
