@@ -12,9 +12,9 @@ from playwright.async_api import Locator, Page
 
 from opnb.core.errors import Error
 from opnb.core.geometry import Point
-from opnb.plans.swaps import DOCUMENT, NEXT_TASK, await_commit, is_swap
 from opnb.surfaces.browser import Browser, PromptOpen
 from opnb.surfaces.browser.handover import despite_navigation
+from opnb.surfaces.browser.swaps import DOCUMENT, NEXT_TASK, await_commit, is_swap
 
 T = TypeVar("T")
 

@@ -21,10 +21,10 @@ from opnb.macro.reins import Interrupted
 from opnb.macro.run import Run, see_through
 from opnb.macro.trace import Trace
 from opnb.plans import Plan, PlanReport
-from opnb.plans.swaps import await_commit
 from opnb.store import traces
 from opnb.store.runs import RunRecord
 from opnb.surfaces.browser import Browser
+from opnb.surfaces.browser.swaps import await_commit
 from opnb.surfaces.gate import stopped_error
 from opnb.tasks import screens
 from opnb.tasks.entry import Entry

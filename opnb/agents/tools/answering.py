@@ -9,8 +9,8 @@ from opnb.agents.tools.effects import STOP_AFTER, WARN_AFTER
 from opnb.agents.tools.results import Ending, ToolResult, masked
 from opnb.agents.tools.shift import Shift
 from opnb.core.errors import BadArgument, Blocked, Error, suggest
-from opnb.plans.swaps import is_swap
 from opnb.surfaces.browser import Browser, PageError
+from opnb.surfaces.browser.swaps import is_swap
 
 WITH_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
 _PAGE_CHANGED = "The page changed in the middle of this call. Look at it afresh before you act again."

@@ -11,8 +11,8 @@ from opnb.agents.tools.computer import Typing, outcome
 from opnb.core.errors import BadArgument, Blocked, Error
 from opnb.macro.budgets import differs
 from opnb.macro.nodes import AnyCase, Strict
-from opnb.plans.swaps import in_one_document
 from opnb.surfaces.browser import Browser
+from opnb.surfaces.browser.swaps import in_one_document
 from opnb.surfaces.browser.tab import Tab
 
 _SNAPSHOT_CHARACTERS = 16_000
