@@ -48,7 +48,7 @@ PLUMBING = {
     "Run": "interject is_calling launch reins stage",
     "Step": "children depth given of size tag walk",
     "Studio": "link on_close",
-    "Surface": "inspectors next_preview password_focused presses steered turn",
+    "Surface": "inspectors next_preview password_focused presses steer_ended steered turn",
     "Task": "from_row to_row",
     "TaskRun": "ended launch",
     "Toolbox": "album last_frame last_progress lens note saved taught unfinished",
