@@ -4,13 +4,12 @@ import math
 from contextlib import ExitStack
 from typing import Any
 
-from Xlib import X
-
 from opnb.core.errors import SurfaceError
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.x11 import ScreenCapture, Xvfb
+from opnb.surfaces.x11.windows import shown_on_root
 
 # An X screen cannot grow, so it starts with room for the window to.
 _LEAST_SCREEN = (2560, 1600)
@@ -41,8 +40,7 @@ class PrivateWindow:
 
         def raise_for_good(display: Any) -> bool:
             root = display.screen().root
-            shown = [w for w in root.query_tree().children if w.get_attributes().map_state == X.IsViewable]
-            self._window = next((w for w in shown if not w.get_attributes().override_redirect), None)
+            self._window = next(iter(shown_on_root(display)), None)
             if self._window:
                 # The server keeps the Composite extension's overlay window on top of all others.
                 self._window.reparent(root.composite_get_overlay_window().overlay_window, 0, 0)

@@ -121,6 +121,18 @@ def titled_windows(windows: list[Window]) -> list[tuple[str, Window]]:
     return titled
 
 
+def shown_on_root(display: Any) -> list[Any]:
+    """Xlib's windows for what shows on a display with no manager, apart from menus and tooltips."""
+    shown = []
+    for window in display.screen().root.query_tree().children:
+        # Any of them may have gone since it was listed.
+        with suppress(XError):
+            attributes = window.get_attributes()
+            if attributes.map_state == X.IsViewable and not attributes.override_redirect:
+                shown.append(window)
+    return shown
+
+
 def await_manager(connection: Connection) -> bool:
     """Wait until the window manager has dealt with every earlier request. It answers in order."""
     probe = connection.call(lambda display: display.screen().root.create_window(0, 0, 1, 1, 0, 0))
@@ -163,13 +175,7 @@ def _managed(display: Any) -> bool:
 def _identifiers(display: Any) -> list[int]:
     if _managed(display):
         return _root_numbers(display, "_NET_CLIENT_LIST")
-    shown = []
-    for window in display.screen().root.query_tree().children:
-        with suppress(XError):
-            attributes = window.get_attributes()
-            if attributes.map_state == X.IsViewable and not attributes.override_redirect:
-                shown.append(window.id)
-    return shown
+    return [window.id for window in shown_on_root(display)]
 
 
 def _focus_unmanaged(display: Any, window: Any) -> None:

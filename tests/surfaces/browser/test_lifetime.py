@@ -162,7 +162,7 @@ def test_an_attached_browser_is_driven_exactly_and_left_as_it_was(site, port):
             guest.evaluate("void (onmousedown = e => { at = [e.clientX, e.clientY] })")
             guest.click(299, 200)
             assert guest.evaluate("at") == [299, 200]
-        assert owner.evaluate("[innerWidth, document.bgColor]") == [500, "blue"]
+        eventually(lambda: owner.evaluate("[innerWidth, document.bgColor]") == [500, "blue"])
         with Browser(site.page("its own tab"), cdp_url=f"127.0.0.1:{port}") as guest:
             assert len(guest.tabs) == 3
             owner.close()

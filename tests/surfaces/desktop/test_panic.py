@@ -75,13 +75,14 @@ def test_a_throw_is_seen_though_a_macro_moves_on_at_once(desk, desktop):
 
 def test_the_button_leaves_with_consent(desk, desktop):
     def buttons(display):
-        return [
-            child
-            for child in display.screen().root.query_tree().children
-            if child.get_wm_name() == "opnb STOP"
-        ]
+        # Otherwise a window could go between being listed and being asked its name.
+        display.grab_server()
+        names = [child.get_wm_name() for child in display.screen().root.query_tree().children]
+        display.ungrab_server()
+        display.sync()
+        return names.count("opnb STOP")
 
-    assert len(desk.connection.call(buttons)) == 1
+    assert desk.connection.call(buttons) == 1
     desktop.withdraw_consent()
     eventually(lambda: not desk.connection.call(buttons))
     by_hotkey(desk, desktop)

@@ -7,10 +7,12 @@ import threading
 import numpy as np
 import psutil
 import pytest
+from Xlib.xobject.drawable import Window
 
 import opnb
 from opnb.surfaces.x11 import ScreenCapture, Xvfb
 from opnb.surfaces.x11.connection import Connection
+from opnb.surfaces.x11.windows import shown_on_root
 from tests.support.waiting import eventually
 
 
@@ -66,6 +68,13 @@ def test_region_and_scale_can_change(xvfb):
     part = capture.wait_for_change(whole, 30)
     assert (part.size, part.scale) == ((8, 6), 2)
     assert (part.pixels == (0, 255, 0)).all()
+
+
+def test_a_window_that_goes_while_they_are_being_listed_is_left_out(xvfb, monkeypatch):
+    connection, query_tree = xvfb.connect(), Window.query_tree
+    brief, lasting = (show(connection, (0, 0, 4, 4), 0) for _ in range(2))
+    monkeypatch.setattr(Window, "query_tree", lambda root: (query_tree(root), brief.destroy())[0])
+    assert connection.call(shown_on_root) == [lasting]
 
 
 def test_only_the_cookie_opens_the_display(xvfb):
