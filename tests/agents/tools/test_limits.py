@@ -152,6 +152,14 @@ def test_a_function_that_never_returns_is_left_behind(bot):
     release.set()
 
 
+def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, monkeypatch):
+    monkeypatch.setattr("opnb.agents.tools.handed_over._CHECK_INTERVAL", 0.3)
+    with opnb.Toolbox(bot, functions=[lambda: bot.run(hold("w", 200)) and "Done."]) as box:
+        call = begun(box, "lambda", {}, lambda: any(each.run for each in box._calls))
+        box.interrupt("Enough.")
+        assert call.result(60).data == {"error": "Enough."}
+
+
 def test_finish_ends_a_run_but_not_a_lasting_one(box):
     ok(box, "finish", status="blocked", summary="No key.")
     assert box.ending == Ending("blocked", "No key.")
