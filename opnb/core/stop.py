@@ -1,6 +1,7 @@
 """The two ways that work is cut short: a latch that stays set, and the cancelling of one job."""
 
 import threading
+from contextvars import Context, ContextVar, copy_context
 
 from opnb.core.errors import Error
 from opnb.core.signal import Signal
@@ -46,3 +47,17 @@ class Cancel:
     def sleep(self, seconds: float) -> None:
         self._event.wait(seconds)
         self.check()
+
+    def context(self) -> Context:
+        """For code that never checks: once this is cancelled, input and runs begun there raise the error."""
+        context = copy_context()
+        context.run(_enclosing.set, self)
+        return context
+
+
+_enclosing: ContextVar[Cancel | None] = ContextVar("enclosing", default=None)
+
+
+def check_enclosing() -> None:
+    if cancel := _enclosing.get():
+        cancel.check()

@@ -19,7 +19,7 @@ from opnb.core.events import Outcome, RunEnded, RunStarted
 from opnb.core.frame import Frame
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
-from opnb.core.stop import Cancel
+from opnb.core.stop import Cancel, check_enclosing
 from opnb.core.text import counted, preformatted
 from opnb.macro.driver import Driver
 from opnb.macro.engine import Engine, Yielded
@@ -183,6 +183,7 @@ class Run:
         return threading.current_thread() is self._thread
 
     def launch(self, *, background: bool, check: bool, paused: bool = False) -> None:
+        check_enclosing()
         self._background, self._check = background, check
         self.reins = Reins(paused=paused)
         context = contextvars.copy_context()

@@ -12,7 +12,7 @@ from typing import Protocol
 from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
 from opnb.core.events import Acted
 from opnb.core.geometry import Point
-from opnb.core.stop import Cancel, Latch, panic
+from opnb.core.stop import Cancel, Latch, check_enclosing, panic
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
 _RELEASE_PATIENCE = 1.0
@@ -162,6 +162,7 @@ class Gate:
     def _check(self, cancel: Cancel | None) -> None:
         if reason := self.stop_reason:
             raise stopped_error(reason)
+        check_enclosing()
         if cancel:
             cancel.check()
 

@@ -47,6 +47,13 @@ class Call:
     def lens(self) -> Lens:
         return self.box.lens
 
+    @property
+    def rests_with_macro(self) -> bool:
+        """Whether pausing the controller has paused it. A function that is between macros would go on."""
+        if self.plays:
+            return bool(self.run) or self.bot.taken_over
+        return bool(self.run and self.run.paused)
+
     def show(self, frame: Frame) -> Frame:
         """Add a picture to the result, within the size limit."""
         picture = self.lens.picture(frame)

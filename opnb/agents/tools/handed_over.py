@@ -7,7 +7,6 @@ import threading
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextvars import copy_context
 from typing import Any
 
 from pydantic import PydanticUserError, create_model
@@ -141,7 +140,7 @@ def function_tool(name: str, function: Callable[..., Any]) -> Tool:
 
 
 def _apart(call: Call, work: Callable[[], Any]) -> Any:
-    """Python cannot be stopped, but on a thread of its own it can be left behind."""
+    """Python cannot be stopped, but on a thread of its own it can be left behind, with no more input."""
     future: Future[Any] = Future()
 
     def attempt() -> None:
@@ -151,8 +150,8 @@ def _apart(call: Call, work: Callable[[], Any]) -> Any:
         except BaseException as error:
             future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
 
-    earlier = call.bot.active_run
-    threading.Thread(target=copy_context().run, args=[attempt], name="opnb-function", daemon=True).start()
+    earlier, context = call.bot.active_run, call.cancel.context()
+    threading.Thread(target=context.run, args=[attempt], name="opnb-function", daemon=True).start()
     while not wait([future], _CHECK_INTERVAL).done:
         if (run := call.bot.active_run) is not earlier:
             call.run = run

@@ -185,7 +185,7 @@ class Toolbox:
         _handed_off.add(self)
         self.controller.take_over()
         for call in self._calls[:]:
-            if not (call.run or (call.plays and self.controller.taken_over)):
+            if not call.rests_with_macro:
                 call.end(Interrupted(WITH_PERSON))
         self.guard.close()
         self._sync_clock()

@@ -2,6 +2,7 @@
 
 import threading
 from pathlib import Path
+from queue import SimpleQueue
 
 import pytest
 
@@ -150,6 +151,50 @@ def test_a_function_that_never_returns_is_left_behind(bot):
         box.interrupt("Enough.")
         assert call.result(60).data == {"error": "Enough."}
     release.set()
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda box: box.interrupt(),
+        lambda box: box.take_over(),
+        lambda box: (box.controller.stop(), box.controller.resume()),
+    ],
+    ids=["interrupt", "take over", "STOP and resume"],
+)
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda bot: bot.surface.click(5, 5),
+        lambda bot: bot.click((5, 5)),
+        lambda bot: bot.run(hold("w", 0.1), check=False),
+        lambda bot: bot.start(hold("w", 0.1)).wait(),
+    ],
+    ids=["surface", "step", "run", "start"],
+)
+def test_a_function_that_was_left_behind_gives_no_more_input(bot, table, end, act):
+    between, release, raised = threading.Event(), threading.Event(), SimpleQueue()
+
+    def chore():
+        bot.run(hold("a", 0.1))
+        between.set()
+        release.wait()
+        try:
+            act(bot)
+            raised.put(None)
+        except opnb.Error as error:
+            raised.put(error)
+
+    with opnb.Toolbox(bot, functions=[chore]) as box:
+        call = begun(box, "chore", {}, between.is_set)
+        before = list(table.received)
+        end(box)
+        release.set()
+        assert raised.get(timeout=60)
+        assert call.result(60).is_error
+        assert table.received == before
+    act(bot)
+    assert table.received != before
 
 
 def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, monkeypatch):
