@@ -14,6 +14,7 @@ from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy
 from opnb.core.secrets import redact
+from opnb.core.stop import check_enclosing
 from opnb.core.text import encodable
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
@@ -180,7 +181,7 @@ class Agent:
 
     def finish_up(self, note: str = "") -> None:
         """Hand control back. Without a note, a paused macro simply carries on."""
-        note, conductor = _checked(note) if note.strip() else "", self._conductor
+        note, conductor = _checked(note) if str(note or "").strip() else "", self._conductor
         paused = self.controller.taken_over
         if self.handoff is None and not paused:
             raise BadArgument("There is nothing to hand back: the agent has not been waiting for you.")
@@ -191,6 +192,7 @@ class Agent:
 
     def _launch(self, prompt: str, kind: PromptKind, *, background: bool = True) -> AgentRun:
         self._check_budgets()
+        check_enclosing()
         if self.controller.stopped:
             raise stopped_error("STOP was pressed")
         with _starting:

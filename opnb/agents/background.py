@@ -8,6 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator
 from typing import Any, Self
 
+from opnb.core.arguments import as_seconds
+from opnb.core.errors import Error
+from opnb.core.stop import check_enclosing
 from opnb.core.text import preformatted
 
 CHECK_SECONDS = 0.05
@@ -33,11 +36,13 @@ class BackgroundRun(ABC):
 
         STOP raises Stopped. With `check`, a failure raises too.
         """
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        patience = math.inf if timeout is None or timeout == math.inf else as_seconds("timeout", timeout)
+        deadline = time.monotonic() + patience
         try:
             while not self.over.is_set() and (left := deadline - time.monotonic()) > 0:
                 self.over.wait(min(left, CHECK_SECONDS))
-        except KeyboardInterrupt:
+                check_enclosing()
+        except (KeyboardInterrupt, Error):
             self.cancel()
             self.over.wait()
             raise
@@ -49,7 +54,8 @@ class BackgroundRun(ABC):
         try:
             while not self.over.is_set():
                 yield from asyncio.sleep(CHECK_SECONDS).__await__()
-        except (asyncio.CancelledError, KeyboardInterrupt):
+                check_enclosing()
+        except (asyncio.CancelledError, KeyboardInterrupt, Error):
             self.cancel()
             raise
         return self.wait()

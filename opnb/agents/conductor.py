@@ -14,7 +14,7 @@ from opnb.agents.meter import Meter
 from opnb.agents.run import AgentRun, Row
 from opnb.agents.tools import Ending, ToolEnded, ToolStarted
 from opnb.core.errors import Error, SurfaceClosed
-from opnb.core.events import Event
+from opnb.core.events import Event, StopChanged
 from opnb.core.secrets import redact
 from opnb.guards import approvals_of
 
@@ -45,6 +45,8 @@ class Conductor:
         self._turn: Turn | None = None
         self._calls: dict[str, str] = {}
         self._saved_at = 0.0
+        self._early_stop: Ending | None = None
+        self._stop_listening = self._bot.events.subscribe(self._note_stop)
 
     # From any thread
 
@@ -78,6 +80,11 @@ class Conductor:
                 self._box.cancel()
                 self._halt("The run was cancelled.")
 
+    def _note_stop(self, event: Event) -> None:
+        """A STOP that is lifted again while the run before it winds down must end it all the same."""
+        if isinstance(event, StopChanged) and event.stopped:
+            self._early_stop = Ending("stopped", event.reason)
+
     # On its own thread
 
     def conduct(self, after: AgentRun | None) -> None:
@@ -94,15 +101,19 @@ class Conductor:
             self._end(*outcome)
         finally:
             unsubscribe()
+            self._stop_listening()
             self.run.over.set()
 
     def _begin(self) -> None:
         agent, run = self._agent, self.run
+        self._conversation.catch_up()
         with self._lock:
             if self._kind == "retry":
                 self._conversation.rewind()
             self._box.begin(agent.max_steps, agent.max_seconds)
             self._begun = True
+            if self._early_stop:
+                self._box.finish(self._early_stop)
             if self._cancelled:
                 self._box.cancel()
             self._bot.events.emit(

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -70,13 +71,10 @@ class Conversation:
         if id is not None and not (isinstance(id, str) and id.strip()):
             raise BadArgument(f"conversation is a name, not {id!r}.")
         self.id = id or uuid.uuid4().hex[:12]
-        try:
-            stored = _Stored.model_validate((conversations.load(id) if id else None) or {})
-        except ValidationError as error:
-            problem = f"has a conversation, {id!r}, that is damaged or is from a newer opnb."
-            raise BadFile(database_path(), f"{problem} Upgrade opnb, or use another name.") from error
-        self.messages = stored.messages
-        self.sessions = {key: Session(**each.model_dump()) for key, each in stored.sessions.items()}
+        self.messages: list[Message] = []
+        self.sessions: dict[str, Session] = {}
+        if id:
+            self._take(_load(id))
         self.unsaved = False
         self._forgotten = False
         self._lock = threading.RLock()
@@ -88,6 +86,14 @@ class Conversation:
     @property
     def last_prompt(self) -> Message | None:
         return next((message for message in reversed(self.messages) if message.is_prompt), None)
+
+    def catch_up(self) -> None:
+        """Take what another Agent has added since, which the next save would otherwise write over."""
+        # A store that cannot be read is reported by that save.
+        with self._lock, suppress(BadFile):
+            stored = _load(self.id)
+            if stored.messages and stored.messages[-1].time > max((m.time for m in self.messages), default=0):
+                self._take(stored)
 
     def add(self, role: Literal["user", "assistant", "tool"], text: str, kind: str = "") -> None:
         with self._lock:
@@ -131,8 +137,20 @@ class Conversation:
         table = pd.DataFrame(map(asdict, self.messages), columns=["time", "role", "kind", "text"])
         return table.assign(time=pd.to_datetime(table["time"], unit="s", utc=True))
 
+    def _take(self, stored: _Stored) -> None:
+        self.messages = stored.messages
+        self.sessions = {key: Session(**each.model_dump()) for key, each in stored.sessions.items()}
+
     def __repr__(self) -> str:
         return f"<Conversation {self.id!r} messages={len(self.messages)}>"
+
+
+def _load(id: str) -> _Stored:
+    try:
+        return _Stored.model_validate(conversations.load(id) or {})
+    except ValidationError as error:
+        problem = f"has a conversation, {id!r}, that is damaged or is from a newer opnb."
+        raise BadFile(database_path(), f"{problem} Upgrade opnb, or use another name.") from error
 
 
 def _recap(messages: list[Message]) -> list[str]:

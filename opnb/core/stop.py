@@ -58,6 +58,11 @@ class Cancel:
 _enclosing: ContextVar[Cancel | None] = ContextVar("enclosing", default=None)
 
 
+def enclosing_error() -> Error | None:
+    cancel = _enclosing.get()
+    return cancel.error if cancel else None
+
+
 def check_enclosing() -> None:
-    if cancel := _enclosing.get():
-        cancel.check()
+    if error := enclosing_error():
+        raise error

@@ -315,7 +315,7 @@ class Surface(ABC):
 
     def stop(self, reason: str = "STOP was pressed") -> None:
         """End what is running, release everything, and refuse programs' input until `resume()`."""
-        self._gate.latch.set(reason)
+        self._gate.latch.set(str(reason or "STOP was pressed"))
 
     def resume(self) -> None:
         """Accept input again, also after a panic STOP. What was stopped stays ended."""

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,7 +12,7 @@ from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, Error, Failed, Stopped, SurfaceBusy
 from opnb.core.events import Event, Notice, StopChanged
 from opnb.core.signal import Signal
-from opnb.core.stop import Cancel
+from opnb.core.stop import Cancel, check_enclosing, panic
 from opnb.guards import RISKY_WORDS, Guard, approvals_of
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
@@ -77,7 +76,7 @@ class TaskRun(BackgroundRun):
         self._entry = Entry(record or new_record(task))
         self.id = self._entry.record.id
         self._cancel = Cancel()
-        self._stop_listening: Callable[[], object] = lambda: None
+        self._listening = ExitStack()
 
     @property
     def record(self) -> RunRecord:
@@ -125,6 +124,7 @@ class TaskRun(BackgroundRun):
         return self.reason, self.answer
 
     def launch(self) -> Self:
+        check_enclosing()
         if bot := self._given:
             with _claiming:
                 if bot.stopped:
@@ -135,7 +135,9 @@ class TaskRun(BackgroundRun):
                         "Something else is running on this controller. Wait for it, or stop it."
                     )
                 scribe.task, scribe.task_began = self._entry, False
-                self._stop_listening = bot.events.subscribe(self._on_event)
+                self._listening.callback(bot.events.subscribe(self._on_event))
+        self._listening.callback(panic.changed.subscribe(self._on_panic))
+        self._on_panic(panic.reason)
         threading.Thread(target=self._work, name="opnb-task", daemon=True).start()
         return self
 
@@ -143,6 +145,10 @@ class TaskRun(BackgroundRun):
         """A STOP that is lifted again while the task's page is still opening must end it all the same."""
         if isinstance(event, StopChanged) and event.stopped:
             self.stop(event.reason)
+
+    def _on_panic(self, reason: str | None) -> None:
+        if reason:
+            self.stop(reason)
 
     # On its own thread
 
@@ -169,7 +175,7 @@ class TaskRun(BackgroundRun):
         entry.update(status=status, seconds=time.monotonic() - began)
         writer.put(entry)
         writer.write_rows()
-        self._stop_listening()
+        self._listening.close()
         if self._given:
             scribe = scribe_of(self._given)
             if not scribe.task_began:

@@ -31,6 +31,13 @@ def test_stop_ends_a_hold_and_latches_until_resume(screen):
     assert screen.received[4:] == [Typed("y")]
 
 
+@pytest.mark.parametrize("reason", ["", None])
+def test_stop_holds_without_a_reason(screen, reason):
+    screen.stop(reason)
+    with pytest.raises(Stopped):
+        screen.press("a")
+
+
 def test_a_person_steers_through_stop(screen):
     screen.stop()
     screen.steer(Typed("a"))

@@ -37,7 +37,7 @@ def built_in(surface: Surface) -> dict[str, Tool]:
 
 
 def named_macros(macros: Iterable[Macro] | Mapping[str, Macro]) -> dict[str, Macro]:
-    listed = [macros] if isinstance(macros, Macro) else macros
+    listed = [macros] if isinstance(macros, Macro) else macros or ()
     pairs = listed.items() if isinstance(listed, Mapping) else ((getattr(m, "name", None), m) for m in listed)
     named: dict[str, Macro] = {}
     for number, (name, macro) in enumerate(pairs, 1):

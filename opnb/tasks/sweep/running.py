@@ -18,7 +18,7 @@ from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, Error, Stopped
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.signal import Signal
-from opnb.core.stop import panic
+from opnb.core.stop import check_enclosing, enclosing_error, panic
 from opnb.tasks.sweep.local import run_locally
 from opnb.tasks.sweep.outcome import Outcome
 from opnb.tasks.sweep.parcel import is_a, pack
@@ -67,6 +67,7 @@ class Sweep:
     def run(self) -> Results:
         """Raises Stopped or KeyboardInterrupt, with the table in its `results`, once no process is left."""
         global _latest
+        check_enclosing()
         _latest = self
         leave = panic.changed.subscribe(lambda reason: self.stop(reason) if reason else None)
         thread = threading.Thread(target=self._work, name="opnb-sweep", daemon=True)
@@ -120,6 +121,8 @@ class Sweep:
         # An interrupt can leave an Event or a join in a wrong state, and a sleep has none.
         while not self._over:
             time.sleep(_POLL)
+            if error := enclosing_error():
+                self.stop(str(error))
 
     def _work(self) -> None:
         try:

@@ -155,3 +155,36 @@ def test_giving_up_on_an_awaited_run_ends_it(hire, model):
     with ThreadPoolExecutor() as pool:
         pool.submit(asyncio.run, give_up()).result()
     assert run.wait(120).status == "cancelled"
+
+
+def test_a_stop_that_is_lifted_while_the_last_run_winds_down_ends_the_retry(bot, table):
+    thinking, release = threading.Event(), threading.Event()
+
+    def script(prompt):
+        if "again" in prompt:
+            yield "computer", {"action": "key", "text": "a"}
+        thinking.set()
+        release.wait()
+
+    agent = opnb.Agent(script, bot)
+    agent.start("Think")
+    assert thinking.wait(60)
+    run = agent.retry("Try again")
+    bot.stop()
+    sent = list(table.received)
+    bot.resume()
+    release.set()
+    with pytest.raises(opnb.Stopped):
+        run.wait()
+    assert table.received == sent
+
+
+def test_two_agents_take_turns_in_one_conversation(bot):
+    def script(prompt):
+        yield "Noted."
+
+    first, second = (opnb.Agent(script, bot, conversation="shared") for _ in range(2))
+    for agent, prompt in (first, "one"), (second, "two"), (first, "three"):
+        agent.run(prompt)
+    said = [each.text for each in Conversation("shared").messages if each.role == "user"]
+    assert said == ["one", "two", "three"]

@@ -11,6 +11,7 @@ from opnb.agents.tools import ControlChanged, Ending, handed_off
 from opnb.core.events import RunStarted
 from opnb.macro import hold, param, type_text
 from opnb.surfaces.inputs import Button
+from tests.support.painted import PaintedSurface
 from tests.support.tool_calls import HOLD_W, WAIT_FOR_EVER, begun, ok, refused
 from tests.support.waiting import eventually
 
@@ -36,6 +37,11 @@ def walking(request, bot, table):
             box,
             begun(box, request.param, HOLD_W if request.param == "computer" else {}, lambda: table.held),
         )
+
+
+def pressing(prompt):
+    yield "computer", {"action": "key", "text": "w"}
+    yield "finish", {"status": "done"}
 
 
 def waiting(bot):
@@ -169,8 +175,10 @@ def test_a_function_that_never_returns_is_left_behind(bot):
         lambda bot: bot.click((5, 5)),
         lambda bot: bot.run(hold("w", 0.1), check=False),
         lambda bot: bot.start(hold("w", 0.1)).wait(),
+        lambda bot: opnb.Task("Walk", hold("w", 0.1)).run(bot),
+        lambda bot: opnb.Agent(pressing, bot).run("Press"),
     ],
-    ids=["surface", "step", "run", "start"],
+    ids=["surface", "step", "run", "start", "task", "agent"],
 )
 def test_a_function_that_was_left_behind_gives_no_more_input(bot, table, end, act):
     between, release, raised = threading.Event(), threading.Event(), SimpleQueue()
@@ -195,6 +203,17 @@ def test_a_function_that_was_left_behind_gives_no_more_input(bot, table, end, ac
         assert table.received == before
     act(bot)
     assert table.received != before
+
+
+def test_stop_ends_the_task_that_a_function_runs_on_another_surface(bot):
+    with PaintedSurface() as elsewhere:
+        other = opnb.Controller(elsewhere)
+        with opnb.Toolbox(bot, functions=[lambda: opnb.Task("Walk", hold("w", 200)).run(other)]) as box:
+            call = begun(box, "lambda", {}, lambda: elsewhere.held)
+            bot.stop()
+            assert call.result(60).is_error
+            eventually(lambda: other.last_run.status == "interrupted")
+            assert not elsewhere.held
 
 
 def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, monkeypatch):
