@@ -83,9 +83,11 @@ class Secret:
 
 def conceal(value: str, name: str = "") -> None:
     """Have `redact` mask a value from now on."""
-    # A form can put it in an address, and an error message can quote it.
-    forms = value, quote(value, safe=""), _as_a_form_sends(value), repr(value)[1:-1]
-    _revealed.update({form: name for form in forms if form not in _revealed or name})
+    # A field drops line breaks, and a page trims and collapses white space.
+    for text in filter(None, {value, value.strip(), "".join(value.splitlines()), " ".join(value.split())}):
+        # A form can put it in an address, and an error message can quote it.
+        forms = text, quote(text, safe=""), _as_a_form_sends(text), repr(text)[1:-1]
+        _revealed.update({form: name for form in forms if form not in _revealed or name})
 
 
 @contextmanager

@@ -31,3 +31,10 @@ def test_masking_twice_changes_nothing_even_when_a_name_holds_its_value(monkeypa
     monkeypatch.setenv("QUOKKA77_LOGIN", "quokka77")
     Secret("quokka77_login").reveal()
     assert redact(redact("as quokka77")) == "as <quokka77_login>"
+
+
+@pytest.mark.parametrize("shown", ["two  words", "two words", "two+words", "two%20%20words"])
+def test_a_value_is_masked_as_a_page_trims_it(monkeypatch, shown):
+    monkeypatch.setenv("PHRASE", "two  words\r\n")
+    Secret("phrase").reveal()
+    assert redact(f"[{shown}]") == "[<phrase>]"

@@ -189,6 +189,12 @@ def test_a_secret_is_asked_for_once_and_stays_hidden(monkeypatch):
     assert "sesame" not in "".join(table.log)
 
 
+def test_a_secret_that_only_the_job_knows_is_masked_in_its_log(monkeypatch):
+    monkeypatch.setenv("INNER", "open-barley-8")
+    table = opnb.sweep(lambda name: print(opnb.Secret(name).reveal()), ["inner"], workers=1)
+    assert list(table.log) == ["<inner>\n"]
+
+
 def test_what_cannot_work_is_refused_before_anything_starts():
     with PaintedSurface() as screen:
         bot, lock = opnb.Controller(screen), threading.Lock()

@@ -14,6 +14,7 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -23,7 +24,7 @@ from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.stop import panic
 from opnb.surfaces import lifetime
 from opnb.tasks.sweep import verdict
-from opnb.tasks.sweep.outcome import Findings, Outcome
+from opnb.tasks.sweep.outcome import Findings, Outcome, log_tail
 from opnb.tasks.sweep.parcel import Parcel
 
 if TYPE_CHECKING:
@@ -118,6 +119,8 @@ class Inside:
                 surface.close()
 
     def _answer(self, outcome: Outcome) -> None:
+        # Only this process knows the secrets that the job fetched.
+        outcome = replace(outcome, log=log_tail(self._scratch))
         (self._scratch / "draft").write_bytes(pickle.dumps(outcome))
         (self._scratch / "draft").replace(self._scratch / "outcome")
 

@@ -1,14 +1,19 @@
 """What comes back from a case."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from opnb.core.secrets import redact
 from opnb.core.text import counted
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
     from opnb.macro.failure import Failure
     from opnb.macro.trace import Trace
+
+_LOG_BYTES = 8000
 
 Status: TypeAlias = Literal["done", "failed", "timeout", "crashed", "stopped", "not run"]
 
@@ -44,3 +49,10 @@ class Outcome:
     seconds: float = float("nan")
     log: str = ""
     findings: bytes = field(default=b"", repr=False)
+
+
+def log_tail(scratch: Path) -> str:
+    """The end of what a worker has printed, without the secrets that this process knows."""
+    with (scratch / "log").open("rb") as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
+        return redact(log.read(_LOG_BYTES).decode(errors="replace"))

@@ -18,7 +18,7 @@ import psutil
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.secrets import redact
 from opnb.tasks.sweep import warden
-from opnb.tasks.sweep.outcome import Outcome
+from opnb.tasks.sweep.outcome import Outcome, log_tail
 
 _PROGRAM = """
 import sys
@@ -30,7 +30,6 @@ _POLL = 0.01
 _START_PATIENCE = 120.0
 _HALT_PATIENCE = 8.0
 _EXIT_PATIENCE = 3.0
-_LOG_BYTES = 8000
 
 
 class Worker:
@@ -87,7 +86,7 @@ class Worker:
             last = pickle.loads(answer.read_bytes()) if answer.exists() else Outcome("timeout")
             reason = f"It timed out after {self._timeout:g} s. If it is only slow, raise timeout=."
             outcome = replace(last, status="timeout", reason=reason)
-        return replace(outcome, seconds=seconds, log=self._log())
+        return replace(outcome, seconds=seconds, log=redact(outcome.log) or log_tail(self._scratch))
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._scratch = Path(tempfile.mkdtemp(prefix="opnb-sweep-"))
@@ -125,11 +124,6 @@ class Worker:
             if process.poll() is not None or self._cancelled() or time.monotonic() > deadline:
                 return
             time.sleep(_POLL)
-
-    def _log(self) -> str:
-        with (self._scratch / "log").open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-            return redact(log.read(_LOG_BYTES).decode(errors="replace"))
 
     def _kill(self) -> None:
         self._process = None
