@@ -23,6 +23,7 @@ class Frames(MutableMapping[str, Frame]):
             self._keeper.notice(frame)
             if known := self._keeper.name_of(frame):
                 return known
+            self._keeper.catch_up()
             names = (checked_label(name if number == 1 else f"{name}-{number}") for number in count(1))
             free = next(name for name in names if name not in self)
             self[free] = frame

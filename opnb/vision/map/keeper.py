@@ -96,6 +96,12 @@ class Keeper:
             finally:
                 self.changed.emit(label if self.content is content else None)
 
+    def catch_up(self) -> None:
+        """Take in what others have saved, before choosing a free name. The next save reports any trouble."""
+        with self.lock, suppress(BadFile):
+            if self.store:
+                self.content = self.store.save(self.content)
+
     def save(self, folder: Path | None) -> Path:
         with self.lock:
             if folder and not (self.store and folder.resolve() == self.store.folder.resolve()):

@@ -64,6 +64,17 @@ class Map(MutableMapping[str, Any]):
         """Write the map to its own folder, or a copy of it to `folder`, which must not hold another map."""
         return self._keeper.save(None if folder is None else as_path(folder).absolute())
 
+    def copy(self) -> Self:
+        """The same entries and frames in memory, where changes reach neither this map nor its folder."""
+        copied = type(self)()
+        copied._keeper.content = self.snapshot()
+        return copied
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
     def reload(self) -> None:
         """Take what the file holds now, dropping any change that could not be saved."""
         keeper = self._keeper
@@ -80,6 +91,13 @@ class Map(MutableMapping[str, Any]):
     def folder(self) -> Path | None:
         """Where saves go."""
         return self._keeper.store.folder if self._keeper.store else None
+
+    @property
+    def source(self) -> str | Path | None:
+        """The name or path with which `load` opens it again."""
+        if self.folder is None or (self.folder / folders.MAP_FILE).exists():
+            return self.folder
+        return self.name if self._named else self._source or self.folder
 
     @property
     def name(self) -> str | None:
@@ -144,6 +162,8 @@ class Map(MutableMapping[str, Any]):
         return self._keeper.content
 
     def restore(self, snapshot: Content) -> None:
+        if not isinstance(snapshot, Content):
+            raise BadArgument(f"restore takes what snapshot() returned, not {snapshot!r}.")
         with self._keeper.lock:
             self._keeper.commit(snapshot if snapshot.screen else snapshot.rebased(self.snapshot().screen))
 

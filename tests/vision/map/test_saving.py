@@ -1,6 +1,8 @@
+import copy
 import difflib
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -263,3 +265,18 @@ def test_a_finder_that_no_file_can_hold_is_refused_by_a_saved_map():
     with pytest.raises(opnb.BadArgument, match="cannot hold"):
         made["mine"] = Nothing()
     assert not made
+
+
+@pytest.mark.parametrize("copied", [Map.copy, copy.copy, copy.deepcopy])
+def test_a_copy_can_be_changed_without_harm(copied):
+    original = Map("mine")
+    original["bar"] = 0, 0, 5, 5
+    del copied(original)["bar"]
+    assert list(original) == list(Map.load("mine")) == ["bar"]
+
+
+def test_two_objects_for_one_map_pick_different_names_for_their_frames():
+    first, second = Map("mine"), Map("mine")
+    dark, light = (opnb.Frame(np.full((50, 50, 3), shade, np.uint8)) for shade in (1, 200))
+    assert (first.frames.add(dark), second.frames.add(light)) == ("frame", "frame-2")
+    assert Map.load("mine").frames["frame"].same_pixels(dark)
