@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -18,6 +19,8 @@ _COMMANDS = {
     "mcp": "serve the agent tools to an MCP client over standard input and output",
 }
 _USAGE, _INTERRUPTED = 2, 130
+_LEAVE_EVIDENCE = ("run", "tasks")
+"""These end on SIGTERM, which is what CI's time limit sends, as they do on Ctrl+C."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,6 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if exit.code and "--plan" in words[:-1]:
             return 1
         raise
+    if words[0] in _LEAVE_EVIDENCE:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(arguments.main(arguments))
     except Error as error:

@@ -1,14 +1,14 @@
 """`opnb tasks`: saved tasks, their schedule and the history, with no notebook."""
 
 import json
-import signal
 import sys
 import time
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +87,7 @@ def _add_fields(add: Any) -> None:
     option("--plan", type=Path, metavar="FILE")
     option("--url", help="the page to open; 'grove' is the bundled game")
     option("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
-    option("--size", type=parse_size, metavar="WxH")
+    option("--size", type=_or_blank(parse_size), metavar="WxH")
     option("--schedule", metavar="CRON", help="such as '30 9 * * 1-5'")
     option("--timezone", metavar="ZONE", help="such as Europe/Paris; default: this computer's")
     option("--map", help="the name or path of the map that has its labels")
@@ -99,9 +99,14 @@ def _add_fields(add: Any) -> None:
     option("--allow", action="append", metavar="ORIGIN", help="let it reach one private origin")
     option("--secret", dest="secrets", action="append", metavar="NAME", help="let an agent type this")
     for name in "local", "risky-actions", "secret-fill":
-        option(f"--allow-{name}", action="store_true", help="for a plan, as in opnb run")
-    option("--max-steps", type=int, metavar="N")
-    option("--max-seconds", type=float, metavar="S")
+        option(f"--allow-{name}", action=BooleanOptionalAction, help="for a plan, as in opnb run")
+    option("--max-steps", type=_or_blank(int), metavar="N")
+    option("--max-seconds", type=_or_blank(float), metavar="S")
+
+
+def _or_blank(parse: Callable[[str], object]) -> Callable[[str], object]:
+    # argparse names the type in its complaint.
+    return wraps(parse, updated=())(lambda text: parse(text) if text else None)
 
 
 def _given_fields(arguments: Namespace) -> dict[str, Any]:
@@ -202,7 +207,6 @@ def _serve(arguments: Namespace) -> int:
     statuses: list[str] = []
     scheduler.changed.subscribe(_report)
     scheduler.changed.subscribe(lambda record: statuses.append(record.status))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         if not arguments.once:
             scheduler.start()

@@ -35,6 +35,19 @@ def test_a_macro_runs_from_the_command_line_and_leaves_its_trace(tmp_path):
     assert len(opnb.Map.load("grove").find("log", list(trace.frames())[-1])) == 2
 
 
+def test_sigterm_leaves_the_evidence(tmp_path):
+    path = opnb.Macro(click((5, 5)), wait(600)).save(tmp_path / "long.json")
+    command = [sys.executable, "-m", "opnb", "run", path, "--url=grove", "--out", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("click" in line for line in process.stderr)
+        finally:
+            process.terminate()
+            process.communicate()
+    assert process.returncode == 130
+    assert sorted(each.suffix for each in (tmp_path / "out").iterdir()) == [".html", ".zip"]
+
+
 def test_the_exit_code_tells_a_failure_from_a_yield(tmp_path, capsys):
     def run(step):
         return main(["run", str(opnb.Macro(step).save(tmp_path / "m.json")), "--map=grove", "--url=grove"])

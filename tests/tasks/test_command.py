@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from opnb import Macro, Task, history
+from opnb import Macro, Plan, Task, history
 from opnb.cli import main
 from opnb.macro import expect, param, stable, visible, wait
 from opnb.store import tasks as rows
@@ -42,6 +42,15 @@ def test_a_task_from_its_saving_to_its_deletion(opnb, opened, tmp_path):
     assert run["id"] in opnb("history", "a-rest")
     assert "--trust" in opnb("import", tmp_path / "all.json", code=1)
     assert "Imported 1 new task." in opnb("import", tmp_path / "all.json", "--trust")
+
+
+def test_edit_clears_settings_and_takes_back_grants(opnb):
+    Task("Rest", wait(0), size=(800, 600), max_steps=5, max_seconds=9).save()
+    opnb("edit", "rest", "--size", "", "--max-steps", "", "--max-seconds", "")
+    assert Task.load("rest").to_data() == Task("Rest", wait(0)).to_data()
+    Task("Buy", Plan({"steps": [{"action": "wait", "ms": 1}]}), allow_risky_actions=True).save()
+    opnb("edit", "buy", "--no-allow-risky-actions")
+    assert not Task.load("buy").allow_risky_actions
 
 
 def test_the_exit_code_tells_the_truth(opnb, opened):
