@@ -240,7 +240,11 @@ class Engine:
     # Watchers
 
     def _watchers(self) -> list[Watcher]:
-        watchers = self._standing() + [watcher for cursor in self.stack for watcher in cursor.watchers]
+        standing = self._standing()
+        # A task carries a copy of its controller's watchers, and may run on that controller.
+        watches = [watcher.watch for watcher in standing]
+        own = (watcher for cursor in self.stack for watcher in cursor.watchers)
+        watchers = standing + [watcher for watcher in own if watcher.watch not in watches]
         if not watchers:
             return watchers
         for watcher in filterfalse(self._filmed_for.__contains__, watchers):

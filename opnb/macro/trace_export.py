@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
 from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
@@ -79,7 +80,7 @@ def summary(trace: "Trace") -> str:
 
 def write_gif(trace: "Trace", path: PathLike, fps: float, width: int) -> Path:
     _check_suffix(path, ".gif")
-    if not (0 < fps <= 50 and 16 <= width <= 4096):
+    if not (positive("fps", fps) <= 50 and 16 <= positive("width", width) <= 4096):
         raise BadArgument(f"fps must be above 0 and up to 50, and width from 16 to 4096, not {fps}, {width}.")
     size, pages = None, []
     font = ImageFont.load_default(14)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from opnb.core.arguments import as_seconds, positive
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
 from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats
 from opnb.core.secrets import guessing
@@ -70,13 +71,15 @@ class Plan:
         sites: str | Iterable[str] | None = None,
         allow: Iterable[str] = (),
         surfaces: Collection[str] = (),
-        map: Map | None = None,
+        map: Map | PathLike | None = None,
         max_steps: int | None = None,
     ) -> Review:
         """Its scope, its risky steps and whatever would refuse it, with no browser and no network."""
         permits = Permits(local=allow_local, secret_fill=allow_secret_fill, sites=sites)
         result = review(self, permits, origins=list(allow), surfaces=surfaces, max_steps=max_steps)
-        result.errors += check_macros(self, Map() if map is None else map)
+        result.errors += check_macros(
+            self, map if isinstance(map, Map) else Map() if map is None else Map.load(map)
+        )
         return result
 
     @guessing()
@@ -102,8 +105,7 @@ class Plan:
         A failure raises PlanFailed, unless `check` is false. STOP raises Stopped either way.
         `cancel` lets another thread end it.
         """
-        if not (timeout > 0 and slow_mo >= 0):
-            raise BadArgument("timeout is a number of seconds above 0, and slow_mo one from 0 up.")
+        timeout, slow_mo = positive("timeout", timeout), as_seconds("slow_mo", slow_mo)
         bot = screen if isinstance(screen, Controller) else Controller(screen)
         sites = None if sites is None else listed(sites)
         evidence = Evidence(out)

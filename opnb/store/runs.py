@@ -104,8 +104,12 @@ def is_running(db: sqlite3.Connection, task: str) -> bool:
 
 def _task_id(db: sqlite3.Connection, id_or_name: str) -> str:
     """A deleted task's runs are still there, under its id."""
-    row = db.execute("SELECT task FROM runs WHERE task = ? LIMIT 1", [encodable(str(id_or_name))]).fetchone()
-    return str(row["task"]) if row else tasks.find(db, id_or_name).id
+    try:
+        return tasks.find(db, id_or_name).id
+    except tasks.NoSuchTask:
+        if db.execute("SELECT 1 FROM runs WHERE task = ? LIMIT 1", [encodable(str(id_or_name))]).fetchone():
+            return id_or_name
+        raise
 
 
 def _settle() -> None:

@@ -11,6 +11,10 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.core.text import encodable
 
 
+class NoSuchTask(BadArgument):
+    """No saved task has that id or name."""
+
+
 class TaskRow(NamedTuple):
     """`checked` is the time up to which the schedule has been dealt with. `data` is JSON."""
 
@@ -58,15 +62,18 @@ def get(db: sqlite3.Connection, id: str) -> TaskRow | None:
 
 
 def find(db: sqlite3.Connection, id_or_name: str) -> TaskRow:
-    if row := get(db, str(id_or_name)):
+    known, text = names(db), str(id_or_name)
+    ids = [id for id, name in known.items() if folded(name) == folded(text)]
+    if ids and text in known and text not in ids:
+        raise BadArgument(
+            f"{text!r} is the name of one task and the id of another, {known[text]!r}. "
+            f"Give {ids[0]!r} for the first, or {known[text]!r} for the second."
+        )
+    if len(ids) > 1 and text not in ids:
+        raise BadArgument(f"Several tasks are named {text!r}. Give an id: {', '.join(ids)}.")
+    if row := get(db, ids[0] if len(ids) == 1 else folded(text)):
         return row
-    known, wanted = names(db), folded(str(id_or_name))
-    ids = [id for id, name in known.items() if folded(name) == wanted]
-    if len(ids) > 1:
-        raise BadArgument(f"Several tasks are named {id_or_name!r}. Give an id: {', '.join(ids)}.")
-    if ids or wanted in known:
-        return find(db, ids[0] if ids else wanted)
-    raise BadArgument(f"There is no task {id_or_name!r}. {suggest(id_or_name, known)}")
+    raise NoSuchTask(f"There is no task {text!r}. {suggest(text, known)}")
 
 
 def put(db: sqlite3.Connection, row: TaskRow) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from itertools import islice
+from numbers import Integral
 from zoneinfo import ZoneInfo, available_timezones
 
 import tzlocal
@@ -43,6 +44,8 @@ def describe(cron: str) -> str:
 
 def next_runs(cron: str, count: int = 5, *, timezone: str = "", after: float | None = None) -> list[datetime]:
     """The next times of a schedule, in `timezone` or else this computer's."""
+    if not isinstance(count, Integral) or count < 0:
+        raise BadArgument(f"count is a whole number from 0 up, not {count!r}.")
     return list(islice(times(checked(cron), timezone, time.time() if after is None else after), count))
 
 

@@ -1,6 +1,7 @@
 """What a task is made of: its fields, their checks, and their form as JSON data."""
 
 import os
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -15,6 +16,7 @@ from pydantic import (
 
 from opnb.core.errors import BadArgument
 from opnb.core.files import as_path
+from opnb.core.secrets import Secret
 from opnb.core.text import encodable
 from opnb.guards import Reach
 from opnb.macro.macro import Macro
@@ -31,8 +33,12 @@ Job: TypeAlias = str | Macro | Plan
 
 
 def _job(job: Any) -> Job:
-    if isinstance(job, Macro | Plan):
-        return job
+    if isinstance(job, Macro):
+        return _macro(job)
+    if isinstance(job, Plan):
+        steps = (data := job.to_data())["steps"]
+        found = [_with_maps_found(step) for step in steps]
+        return job if found == steps else Plan(data | {"steps": found})
     if not (isinstance(job, str) and job.strip()):
         raise BadArgument(f"A task does a prompt that is not blank, a Macro or a Plan, not {job!r}.")
     if len(job) > MAX_PROMPT_LENGTH:
@@ -41,7 +47,27 @@ def _job(job: Any) -> Job:
 
 
 def _macro(macro: Any) -> Macro:
-    return macro if isinstance(macro, Macro) else Macro.from_data(macro)
+    macro = macro if isinstance(macro, Macro) else Macro.from_data(macro)
+    return Macro.from_data(_with_maps_found(macro.to_data())) if macro.root.map else macro
+
+
+def _macros(macros: Any) -> Any:
+    if isinstance(macros, Mapping):
+        return [Macro.from_data(_macro(each).to_data() | {"name": name}) for name, each in macros.items()]
+    return [macros] if isinstance(macros, Macro) else macros
+
+
+def _with_maps_found(data: dict[str, Any]) -> dict[str, Any]:
+    """A macro or a plan's step whose maps open from any working folder."""
+    ways: dict[str, Callable[[Any], Any]] = {"map": _map, "macro": _with_maps_found}
+    return data | {key: find(data[key]) for key, find in ways.items() if data.get(key)}
+
+
+def _secret_names(secrets: Any) -> Any:
+    listed = _words([secrets] if isinstance(secrets, Secret) else secrets)
+    if not isinstance(listed, list):
+        return listed
+    return [each.name if isinstance(each, Secret) else each for each in listed]
 
 
 def _words(words: Any) -> Any:
@@ -72,9 +98,9 @@ def _url(url: Any) -> str:
 
 def _map(map: Any) -> str:
     if isinstance(map, Map):
-        if map.folder is None:
+        if map.source is None:
             raise BadArgument("This map is only in memory. Save it with map.save(folder), and give that.")
-        map = map.folder if (map.folder / folders.MAP_FILE).exists() else map.folder.name
+        map = map.source
     if map == "":
         return ""
     found, _ = folders.locate(map)
@@ -107,7 +133,7 @@ class Definition(Strict):
     model: Line = ""
     effort: Line = ""
     base_url: Line = ""
-    macros: tuple[Annotated[Macro, PlainValidator(_macro)], ...] = ()
+    macros: Annotated[tuple[Annotated[Macro, PlainValidator(_macro)], ...], BeforeValidator(_macros)] = ()
 
     # Where
     url: Annotated[str, PlainValidator(_url)] = ""
@@ -127,7 +153,7 @@ class Definition(Strict):
     allow_local: bool = False
     allow_risky_actions: bool = False
     allow_secret_fill: bool = False
-    secrets: Words = ()
+    secrets: Annotated[tuple[str, ...], BeforeValidator(_secret_names)] = ()
     imported: bool = False
     """Its `url` came from a file, and so is judged as an agent's would be."""
 

@@ -67,7 +67,9 @@ def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
     if path.exists() and path.stat().st_size and "format" not in _parse(path):
         raise BadFile(path, "was left alone, as it is not an export of opnb's tasks. Choose another path.")
     entries: dict[str, Any] = {}
-    for task in saved() if tasks is None else tasks:
+    for task in saved() if tasks is None else [tasks] if isinstance(tasks, Task) else tasks:
+        if not isinstance(task, Task):
+            raise BadArgument(f"export_tasks takes tasks, not {task!r}. Load one with Task.load(name).")
         times = {key: at.astimezone(UTC).isoformat() for key in _TIMES if (at := getattr(task, key))}
         entries[next(id for id in rows.slugs(task.id or task.name) if id not in entries)] = (
             task.to_data() | times

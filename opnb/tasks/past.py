@@ -37,6 +37,8 @@ def history(limit: int | None = 1000, *, task: str | None = None) -> "pd.DataFra
 
 def load_trace(run_id: str) -> Trace:
     """A run's steps, and those of its frames that are still kept. It works for a macro, plan or agent."""
+    if not isinstance(run_id, str):
+        raise BadArgument(f"load_trace takes a run's id, such as run.id, not {run_id!r:.80}.")
     if entry := writer.unwritten(run_id):
         return entry.kept()
     record = runs.get(run_id)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from opnb.core.errors import Blocked
+from opnb.core.errors import BadArgument, Blocked
 from opnb.demo.server import demo_url, resolve_grove
 from opnb.guards import Guard, Reach
 from opnb.macro.controller import Controller
@@ -42,7 +42,12 @@ def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]
     elif not given.get("url"):
         fields = {"desktop": surface.private}
     if len(map) and "map" not in given:
-        fields["map"] = map if map.folder else map.save(private_folder("maps") / uuid.uuid4().hex[:12])
+        fields["map"] = map if map.folder else map.copy().save(private_folder("maps") / uuid.uuid4().hex[:12])
+    # Chromium escapes an address's own "<", so this one is a mask's.
+    if "url" not in given and "<" in fields.get("url", ""):
+        raise BadArgument(
+            "This page's address holds a secret, so it cannot be saved. Open another, or give url=."
+        )
     return fields | given
 
 

@@ -18,7 +18,8 @@ from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import invalid
 from opnb.macro.steps import Step
-from opnb.plans.review import check_labels
+from opnb.plans import Plan
+from opnb.plans.review import PlanRefused, check_labels, check_macros
 from opnb.store import tasks as rows
 from opnb.store.database import database_path, reading, writing
 from opnb.tasks import cron, screens
@@ -49,14 +50,16 @@ class Task(Definition):
     """Given when it is first saved, and kept when it is renamed."""
     created: datetime | None = None
     last_run: datetime | None = None
+    _edited: frozenset[str] | None = None
+    """The fields that were set since it was loaded, if it was."""
 
     def __init__(self, name: str, job: Job | Step, **fields: Any) -> None:
         # Two schedulers must agree on when 9:30 is, whatever their own environments say.
         if fields.get("schedule") and not fields.get("timezone"):
             fields["timezone"] = cron.local_zone_name()
         job = Macro(job) if isinstance(job, Step) else job
-        if isinstance(job, Macro) and job.root.map and not fields.get("map"):
-            fields["map"] = job.root.map
+        if _own_map(job) and not fields.get("map"):
+            fields["map"] = _own_map(job)
         try:
             super().__init__(name=name, job=job, **fields)
         except ValidationError as error:
@@ -78,7 +81,11 @@ class Task(Definition):
         if changes.get("driver", self.driver) != self.driver:
             # These mean nothing to another driver, and its key must not go to this one's server.
             changes = {"model": "", "effort": "", "base_url": ""} | changes
-        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+        if _own_map(changes.get("job")) and self.map == _own_map(self.job):
+            changes.setdefault("map", "")
+        task = type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+        task._edited = None if self._edited is None else self._edited.union(changes)
+        return task
 
     @property
     def next_run(self) -> datetime | None:
@@ -102,6 +109,8 @@ class Task(Definition):
         if not isinstance(controller, Controller | None):
             hint = "Name variables=." if isinstance(controller, Mapping) else "Use opnb.Controller(screen)."
             raise BadArgument(f"A task runs on a Controller, not {controller!r}. {hint}")
+        if not isinstance(variables, Mapping | None):
+            raise BadArgument(f"variables is a dict, such as {{'plant': 'kale'}}, not {variables!r}.")
         given = {"driver": driver or None, "model": model, "effort": effort}
         changes = {name: value for name, value in given.items() if value is not None}
         task = self.edit(**changes) if changes and self.kind == "prompt" else self
@@ -116,6 +125,8 @@ class Task(Definition):
         **agent: str | None,
     ) -> TaskRun:
         """Like `start`, to its end. A failure raises TaskFailed, unless `check` is false."""
+        for name in agent.keys() - {"driver", "model", "effort"}:
+            raise BadArgument(f"run takes no {name!r}. Give a variable as variables={{{name!r}: ...}}.")
         return self.start(controller, variables, **agent).wait(check=check)
 
     # Keeping
@@ -124,7 +135,8 @@ class Task(Definition):
         """Store it, and return it with its id. A different task of its name is kept, unless `replace`."""
         self._check_it_can_run()
         with writing() as db:
-            row = self.to_row(*self._place(db, replace))
+            task = self if replace else self._on_top_of(self._own_row(db))
+            row = task.to_row(*task._place(db, replace))
             rows.put(db, row)
         return self.from_row(row)
 
@@ -167,10 +179,12 @@ class Task(Definition):
             data |= {key: getattr(row, key) for key in ("id", "schedule", "timezone", "paused")}
             for key in "created", "last_run":
                 data[key] = (at := getattr(row, key)) and datetime.fromtimestamp(at).astimezone()
-            return cls(row.name, job_from(data), **data)
+            task = cls(row.name, job_from(data), **data)
         except (Error, ValueError, TypeError) as error:
             problem = f"has a task, {row.id!r}, that this opnb cannot read. It was left as it is. {error}"
             raise BadFile(database_path(), problem) from error
+        task._edited = frozenset()
+        return task
 
     def _check_it_can_run(self) -> None:
         """By hand, a task can borrow a controller's map and be given a driver. On a schedule it cannot."""
@@ -181,13 +195,25 @@ class Task(Definition):
             raise BadArgument(
                 "A scheduled prompt needs a driver, such as driver='claude' or --driver claude."
             )
-        if self.schedule and isinstance(job := self.filled({})[0], Macro):
+        job = self.filled({})[0] if self.schedule else None
+        if isinstance(job, Macro):
             check_labels(job, map)
+        elif isinstance(job, Plan) and (problems := check_macros(job, map)):
+            raise PlanRefused(*problems)
 
     def _own_row(self, db: sqlite3.Connection) -> rows.TaskRow | None:
         """Since this copy was loaded, the task may have been deleted and its id given to another."""
         row = rows.get(db, self.id)
         return row if row and self.created and abs(row.created - self.created.timestamp()) < 1e-4 else None
+
+    def _on_top_of(self, row: rows.TaskRow | None) -> Self:
+        """Its own edits alone, so that an older copy undoes nothing that was saved since."""
+        if row is None or self._edited is None:
+            return self
+        task = self.from_row(row).edit(**{name: getattr(self, name) for name in self._edited})
+        if task.to_data() != self.to_data():
+            task._check_it_can_run()
+        return task
 
     def _place(self, db: sqlite3.Connection, replace: bool) -> tuple[str, rows.TaskRow | None]:
         own, names, name = self._own_row(db), rows.names(db), rows.folded(self.name)
@@ -205,7 +231,9 @@ class Task(Definition):
 
     def _same_as(self, row: rows.TaskRow) -> bool:
         mine = self.to_row(row.id)
-        return (mine.data, mine.schedule, mine.paused) == (row.data, row.schedule, row.paused)
+        return all(
+            getattr(mine, key) == getattr(row, key) for key in ("data", "schedule", "timezone", "paused")
+        )
 
     def _set_paused(self, paused: bool) -> Self:
         with writing() as db:
@@ -227,6 +255,10 @@ class Task(Definition):
 Task.__signature__ = inspect.signature(partial(Task.__init__, Task))  # type: ignore[arg-type]
 
 
+def _own_map(job: object) -> str | None:
+    return job.root.map if isinstance(job, Macro) else None
+
+
 class TaskList(list[Task]):
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -236,6 +268,14 @@ class TaskList(list[Task]):
 
     def _repr_html_(self) -> str:
         return self.to_pandas().to_html(index=False)
+
+
+def with_id(id: str) -> Task:
+    """For a caller that holds an id, which may be another task's name."""
+    with reading() as db:
+        if row := rows.get(db, id):
+            return Task.from_row(row)
+    raise rows.NoSuchTask(f"There is no task {id!r}. It may have been deleted.")
 
 
 def saved() -> TaskList:

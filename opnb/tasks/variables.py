@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
@@ -54,7 +55,7 @@ def chosen(variables: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, 
     for name, value in given.items():
         if name not in variables:
             raise BadArgument(f"{name!r} is not a variable of this task. {suggest(name, variables)}")
-        if not isinstance(value, str | int | float | tuple | None):
+        if not isinstance(value, str | Real | tuple | None):
             raise BadArgument(f"The variable {name!r} takes text or a number, not {type(value).__name__}.")
         if len(text := str(value).strip()) > MAX_VALUE_LENGTH:
             raise BadArgument(f"The variable {name!r} may have {MAX_VALUE_LENGTH:,} characters at most.")

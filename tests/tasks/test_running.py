@@ -2,12 +2,14 @@ import json
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import opnb
 from opnb import Controller, Macro, Plan, Task, history, tasks
 from opnb.core.events import Notice
-from opnb.macro import click, type_text, wait
+from opnb.core.stop import panic
+from opnb.macro import changed, click, press, type_text, wait
 from opnb.store import conversations
 from opnb.tasks import screens
 from opnb.tasks.recording import scribe_of
@@ -175,6 +177,31 @@ def test_a_stop_that_is_lifted_while_the_surface_opens_still_ends_the_task(bot, 
     with pytest.raises(opnb.Stopped):
         Task("Late", click((5, 5)), url="grove").run(bot)
     assert opened[0].received == []
+
+
+def test_a_panic_stop_that_is_lifted_before_the_surface_is_there_ends_the_task(opened, monkeypatch):
+    prepare = screens.prepare
+    monkeypatch.setattr(
+        screens, "prepare", lambda *all: (panic.set("Panic"), panic.clear(), prepare(*all))[-1]
+    )
+    with pytest.raises(opnb.Stopped):
+        Task("Late", click((5, 5))).run()
+    assert opened[0].received == []
+
+
+def test_a_watcher_that_a_task_took_from_its_controller_fires_once_there(bot):
+    bot.surface.on_input = lambda _: bot.surface.paint(np.full((200, 320, 3), 255, np.uint8))
+    bot.watch(changed(), press("h"))
+    Task.on(bot, "Type", Macro(press("a"), wait(0.1), press("b"))).run(bot)
+    assert [event.key for event in bot.surface.received if event.down] == ["a", "h", "b"]
+
+
+def test_an_address_that_holds_a_secret_is_not_saved(browser, site, monkeypatch):
+    monkeypatch.setenv("LOGIN", "gardener-77")
+    browser.goto(site.page("Home", path=f"/users/{opnb.Secret('login').reveal()}"))
+    with pytest.raises(opnb.BadArgument, match="holds a secret"):
+        Task.on(Controller(browser), "Home", wait(0))
+    assert Task.on(Controller(browser), "Home", wait(0), url="grove").url == "grove"
 
 
 def test_with_no_cockpit_an_agent_is_told_that_nobody_can_take_control(bot):

@@ -10,6 +10,7 @@ import opnb
 from opnb import BadArgument, Macro, Plan, Task, tasks
 from opnb.macro import click, param, press, repeat, type_text, visible, wait
 from opnb.store.database import writing
+from opnb.tasks.task import with_id
 
 
 def fill(selector="#a", value="x"):
@@ -63,7 +64,27 @@ def test_an_old_copy_cannot_harm_the_task_that_took_its_id():
     new = Task("Tides!", "New").save()
     old.delete()
     assert old.save().id != new.id == old.id
-    assert Task.load(new.id) == new
+    assert with_id(new.id) == new
+
+
+def test_an_old_copy_undoes_nothing_that_was_saved_since():
+    old = Task("Rest", wait(0), schedule="0 9 * * *").save()
+    old.pause().edit(url="grove").save()
+    new = old.edit(max_seconds=60).save()
+    assert (new.paused, new.url, new.max_seconds) == (True, "grove", 60)
+    assert old.save() == new
+    assert not old.edit(paused=False).save().paused
+    assert old.save(replace=True) == old
+
+
+def test_a_name_that_is_another_tasks_id_leads_to_neither():
+    Task("report", "Old").save().edit(name="report 2025").save()
+    Task("report", "New").save()
+    for look_up in Task.load, lambda word: opnb.history(task=word):
+        with pytest.raises(BadArgument, match="Give 'report-2' for the first, or 'report 2025' for"):
+            look_up("report")
+    assert [Task.load(word).job for word in ("report-2", "report 2025")] == ["New", "Old"]
+    assert with_id("report").job == "Old"
 
 
 def test_one_unreadable_task_hides_no_other(caplog):
@@ -78,10 +99,53 @@ def test_a_map_is_found_from_any_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     opnb.Map("mine")["red"] = opnb.Color((200, 0, 0), (255, 9, 9))
     Task("Red", Macro(click("red"), map="mine")).save()
+    inner = Macro(click("red"), map="mine")
+    steps = [
+        {"action": "macro", "macro": inner},
+        {"action": "macro", "macro": Macro(click("red")), "map": "mine"},
+    ]
+    Task("Plan", Plan({"steps": steps})).save()
+    Task("Prompt", "Look", macros={"red": inner}).save()
     monkeypatch.chdir("/")
+    assert Task.load("plan").job.dry_run().ok
+    assert "red" in opnb.Map.load(Task.load("prompt").macros[0].root.map)
     assert "red" in opnb.Map.load(Task.load("red").map)
     with pytest.raises(opnb.BadFile, match="no map"):
         Task("Lost", click("red"), map="mine").save()
+
+
+def test_a_new_macro_brings_its_own_map_unless_one_was_chosen():
+    first, second = (Macro(wait(0), map=name) for name in ("grove", "lichess"))
+    assert Task("A", first).edit(job=second).map == Task("B", second).map != Task("C", first).map
+    assert Task("D", first, map="openrsc").edit(job=second).map == Task("E", second, map="openrsc").map
+
+
+def test_a_task_keeps_the_operator_file_that_its_map_came_from(bot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lichess.yaml").write_text("game: mine\nviewport: [320, 200]\nregions: {own: [1, 1, 9, 9]}")
+    bot.map = opnb.Map.load("lichess.yaml")
+    assert list(opnb.Map.load(Task.on(bot, "Mine", click("own")).map)) == ["own"]
+
+
+def test_a_task_takes_macros_and_secrets_as_an_agent_does():
+    task = Task("A", "Look {{n}}", macros=Macro(wait(0)), secrets=[opnb.Secret("pin"), "word"])
+    assert (len(task.macros), task.secrets) == (1, ("pin", "word"))
+    assert task.filled({"n": np.int64(3)})[0] == "Look 3"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "words"),
+    [
+        (lambda task: task.run(None, "kale"), "variables is a dict"),
+        (lambda task: task.run(plant="kale"), "variables={'plant'"),
+        (lambda task: tasks.export_tasks("never.json", [task.name]), "Task.load"),
+        (tasks.load_trace, "a run's id"),
+        (lambda task: task.next_runs(-1), "from 0 up"),
+    ],
+)
+def test_a_wrong_argument_is_named(mistake, words):
+    with pytest.raises(BadArgument, match=words):
+        mistake(Task("Rest", wait(0), schedule="0 9 * * *"))
 
 
 def test_a_task_made_on_a_controller_keeps_its_unsaved_map_and_its_watchers(bot, opened):
@@ -89,6 +153,7 @@ def test_a_task_made_on_a_controller_keeps_its_unsaved_map_and_its_watchers(bot,
     bot.surface.paint(np.full((200, 320, 3), 255, np.uint8))
     bot.watch(visible("black"), "yield")
     task = Task.on(bot, "Wait", wait(0.01)).save()
+    assert bot.map.folder is None
     assert task.run(bot).ok
     assert task.run().status == "yielded"
 
@@ -156,6 +221,9 @@ def test_a_schedule_that_could_only_fail_is_refused():
         Task("Look", "Look", schedule="0 9 * * *").save()
     with pytest.raises(opnb.Error, match="tree"):
         Task("Chop", click("tree"), url="grove", schedule="0 9 * * *").save()
+    plan = Plan({"steps": [{"action": "macro", "macro": Macro(click("tree"))}]})
+    with pytest.raises(opnb.Error, match="tree"):
+        Task("Chop", plan, schedule="0 9 * * *").save()
 
 
 def test_a_model_server_stays_with_its_driver_and_comes_from_no_untrusted_file(tmp_path):

@@ -8,7 +8,7 @@ from opnb.core.errors import BadArgument
 from opnb.guards import RISKY_WORDS
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
-from opnb.tasks import Task
+from opnb.tasks.task import Task, with_id
 from opnb.widgets.cockpit.chat import Chat
 from opnb.widgets.cockpit.history import History
 from opnb.widgets.cockpit.panel import Panel
@@ -37,7 +37,7 @@ class Tasks(Panel):
 
     def _form(self, request: Request) -> object:
         if "id" in request:
-            task = Task.load(request["id"])
+            task = with_id(request["id"])
             return {
                 "name": task.name,
                 "job": task.kind,
@@ -77,7 +77,7 @@ class Tasks(Panel):
                 raise BadArgument("Write what the agent should do.")
             fields |= {"job": request["prompt"], "sites": request["sites"]}
         if "id" in request:
-            task = Task.load(request["id"]).edit(name=request["name"], **fields)
+            task = with_id(request["id"]).edit(name=request["name"], **fields)
         elif is_prompt:
             task = Task.on(self.bot, request["name"], **fields, **self._agents_settings())
         elif macro := self._offered.get(request.view, {}).get(request["job"]):
@@ -106,7 +106,7 @@ class Tasks(Panel):
     def _run(self, request: Request) -> None:
         if self.bot.stopped:
             raise BadArgument("STOP is on. Press Resume, and try again.")
-        task = Task.load(request["id"])
+        task = with_id(request["id"])
         if task.kind == "prompt" and not task.driver:
             task = task.edit(**self._chat.ready_choice()._asdict())
         # A default that was not changed keeps its type: the form knows only text.
@@ -114,7 +114,7 @@ class Tasks(Panel):
         self._history.witness(task.start(self.bot, given))
 
     def _delete(self, request: Request) -> None:
-        Task.load(request["id"]).delete()
+        with_id(request["id"]).delete()
         self._saved.reload_soon()
 
 
