@@ -22,6 +22,7 @@ _RING = 3
 _SAME_COLOR = 10
 _MOST_HOLLOW = 0.8
 _LEAST_AREA = 24
+_LEAST_FACE, _SLACK = 8, 2
 
 
 def object_alpha(frame: Frame, box: Box) -> Pixels:
@@ -52,11 +53,17 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
     color = np.median(beside if len(beside) else pixels[ring], axis=0)
     plain = int(_near(beside, color).sum()) > 0.75 * len(beside)
     ink = found & ~_near(pixels, color)
-    if plain and (_is_writing(pixels, ink, color, frame.scale) or _is_face(pixels, color, found)):
-        return np.uint8(255) * _with_face(~_near(pixels, color), found, inside)[inner.slices]
     # On a white, grey or black page, an enclosed patch of the page's colour is a caption or an empty field.
+    page = plain and np.ptp(color) < 24
+    drawing = page and _is_drawing(pixels, ink, found, color, frame.scale)
+    if drawing or (
+        plain and (_is_writing(pixels, ink, color, frame.scale) or _is_face(pixels, color, found))
+    ):
+        # Lines that a generous box just misses here may lie a pixel nearer to another copy.
+        snug = _filled(pixels, bounds(found).pad(_LEAST_FACE).union(inner.pad(-_SLACK)))
+        return np.uint8(255) * (snug & _with_face(~_near(pixels, color), found, inside))[inner.slices]
     holes = _holes(found, ground, dot)
-    if holes.sum() < _MOST_HOLLOW * found.sum() and not (plain and np.ptp(color) < 24):
+    if holes.sum() < _MOST_HOLLOW * found.sum() and not page:
         found &= ~holes
     sure = _sure_part(pixels, found, ground, dot, plain)
     return np.where(sure, 255, DOUBTFUL * found)[inner.slices].astype(np.uint8)
@@ -127,9 +134,7 @@ def _is_writing(pixels: Pixels, ink: Mask, ground: Floats, scale: float) -> bool
     """Thin strokes of one ink. What is between and behind them tells them from other writing."""
     if not ink.any():
         return True
-    offsets = pixels[ink] - ground
-    strength = np.linalg.norm(offsets, axis=1)
-    one_ink = np.mean(offsets @ offsets[strength.argmax()] > 0.7 * strength * strength.max()) > 0.85
+    strength = np.linalg.norm(pixels[ink] - ground, axis=1)
     strokes = np.zeros(ink.shape, np.uint8)
     strokes[ink] = strength > 0.4 * strength.max()
     extent = bounds(ink)
@@ -138,7 +143,20 @@ def _is_writing(pixels: Pixels, ink: Mask, ground: Floats, scale: float) -> bool
     parts = np.split(columns, np.flatnonzero(~columns.any(axis=1)))
     several_letters = sum(part.any(axis=0).sum() > 0.3 * extent.h for part in parts) > 1
     widest = max(2.2 * scale, 0.17 * extent.h * several_letters)
-    return bool(one_ink and depth(strokes > 0).max() <= widest)
+    return bool(_is_one_ink(pixels[ink] - ground) and depth(strokes > 0).max() <= widest)
+
+
+def _is_drawing(pixels: Pixels, ink: Mask, found: Mask, ground: Floats, scale: float) -> bool:
+    """Lines of one ink round patches of ground. Cut out, it would match inside a fuller drawing."""
+    if not ink.any() or (found & ~ink).sum() < 0.2 * found.sum():
+        return False
+    solid = grow(shrink(ink, round(scale)), round(scale))
+    return bool(solid.sum() < 0.75 * ink.sum() and _is_one_ink(pixels[ink] - ground))
+
+
+def _is_one_ink(offsets: Floats) -> bool:
+    strength = np.linalg.norm(offsets, axis=1)
+    return bool(np.mean(offsets @ offsets[strength.argmax()] > 0.7 * strength * strength.max()) > 0.85)
 
 
 def _is_face(pixels: Pixels, color: Floats, found: Mask) -> bool:

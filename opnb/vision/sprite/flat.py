@@ -12,6 +12,7 @@ from opnb.vision.sprite.template import Template
 
 _LEAST_TILE = 5
 _LEAST_COVER = 0.6
+_LEAST_LINE = 9
 
 
 def flat_positions(template: Template, pixels: Pixels, tolerance: float) -> Iterator[Point]:
@@ -22,6 +23,7 @@ def flat_positions(template: Template, pixels: Pixels, tolerance: float) -> Iter
     same = cv2.inRange(pixels if small else cv2.medianBlur(pixels, 3), color - tolerance, color + tolerance)
     if not small:
         same = cv2.medianBlur(same, 3)
+        same &= ~_lines(~cv2.inRange(pixels, color - 2 * tolerance, color + 2 * tolerance), width, height)
     covered = cv2.boxFilter(same // 255, cv2.CV_32S, (width, height), anchor=(0, 0), normalize=False)
     covered = covered[: pixels.shape[0] - height + 1, : pixels.shape[1] - width + 1]
     # The median rounds corners off, so up to half a row may be missing from a perfect fit.
@@ -37,6 +39,13 @@ def flat_positions(template: Template, pixels: Pixels, tolerance: float) -> Iter
             y, x = divmod(int((covered[box.slices] * own).argmax()), box.w)
             spots = iter([Point(x, y)])
         yield from (Point(box.x + x, box.y + y) for x, y in spots)
+
+
+def _lines(other: Pixels, width: int, height: int) -> Pixels:
+    """The straight runs in `other`. The median takes a board's one-pixel lines for noise."""
+    shapes = (1, max(width, _LEAST_LINE) | 1), (max(height, _LEAST_LINE) | 1, 1)
+    across, down = (cv2.morphologyEx(other, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in shapes)
+    return np.asarray(across, np.uint8) | np.asarray(down, np.uint8)
 
 
 def _spots(fits: Mask, width: int, height: int, *, tile: bool) -> Iterator[Point]:

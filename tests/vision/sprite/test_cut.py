@@ -152,3 +152,27 @@ def test_a_smooth_silhouette_with_notches_is_found_on_squares_of_any_colour(side
     frame = Frame(np.hstack(squares).round().astype(np.uint8))
     boxes = [Box(8 + index * (side + 16), 8, side, side) for index in range(len(colors))]
     assert finds_exactly(Sprite.cut(frame, boxes[0]).find(frame), boxes)
+
+
+def test_a_line_drawing_is_not_found_inside_one_that_adds_to_it():
+    page = Image.new("RGB", (200, 60), "white")
+    pen = ImageDraw.Draw(page)
+    for x, arms in (
+        (30, [(-8, 0), (0, 8)]),
+        (90, [(-8, 0), (0, 8), (8, 0), (0, -8)]),
+        (150, [(-8, 0), (0, 8)]),
+    ):
+        pen.rectangle((x, 24, x + 8, 32), "grey")
+        for dx, dy in arms:
+            pen.rectangle((x + dx, 24 + dy, x + dx + 8, 32 + dy), outline="grey")
+    found = Sprite.cut(Frame(page), (12, 8, 44, 44)).find(Frame(page))
+    assert sorted(match.box.x for match in found) == [12, 132]
+
+
+def test_writing_cut_with_its_whole_cell_is_found_where_a_line_lies_a_pixel_nearer():
+    page = Image.new("RGB", (160, 80), (230, 230, 230))
+    pen = ImageDraw.Draw(page)
+    for x, thickness in (10, 1), (90, 3):
+        pen.rectangle((x, 10, x + 47, 57), outline="black", width=thickness)
+        pen.text((x + 18, 22), "4", "black", font_size=20)
+    assert len(Sprite.cut(Frame(page), (11, 11, 46, 46)).find(Frame(page))) == 2

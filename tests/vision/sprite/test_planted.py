@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opnb import Frame, Map, Sprite
+from opnb import Box, Frame, Map, Sprite
 from opnb.vision.sprite.search import Hit, Search, one_per_object
 from opnb.vision.sprite.thinning import Thinning
 from tests.support import scenes
@@ -109,6 +109,20 @@ def test_a_patch_of_a_larger_flat_area_is_one_match():
     pixels = np.full((100, 200, 3), 255, np.uint8)
     pixels[20:57, 30:123] = 0, 160, 0
     assert finds_exactly(Sprite.cut(Frame(pixels), (40, 30, 10, 10)).find(Frame(pixels)), [(70, 35, 12, 8)])
+
+
+@pytest.mark.parametrize(("side", "noise"), [(31, 0), (12, 0), (20, 3)])
+def test_every_empty_cell_between_hairlines_is_a_match(side, noise):
+    pixels = np.full((6 * (side + 1) + 21,) * 2 + (3,), 230, np.uint8)
+    pixels[10:-10, 10:-10] = 0, 100, 100
+    cells = [Box(11 + x * (side + 1), 11 + y * (side + 1), side, side) for y in range(6) for x in range(6)]
+    for cell in cells:
+        pixels[cell.slices] = 150, 200, 190
+    for cell in cells[::5]:
+        pixels[cell.pad(-side // 3).slices] = 0
+    noisy = (pixels + np.random.default_rng(0).normal(0, noise, pixels.shape)).clip(0, 255).astype(np.uint8)
+    empty = [cell for cell in cells if cell not in cells[::5]]
+    assert finds_exactly(Sprite.cut(Frame(pixels), cells[1]).find(Frame(noisy)), empty)
 
 
 @pytest.mark.parametrize("contrast", [6, 15])
