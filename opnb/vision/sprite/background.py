@@ -51,7 +51,9 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
 
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]
     color = np.median(beside if len(beside) else pixels[ring], axis=0)
-    plain = int(_near(beside, color).sum()) > 0.75 * len(beside)
+    # Writing in the corner of a cell has the cell's borders beside it.
+    roomy = _near(pixels[inside], color).mean() > 0.85
+    plain = roomy or int(_near(beside, color).sum()) > 0.75 * len(beside)
     ink = found & ~_near(pixels, color)
     # On a white, grey or black page, an enclosed patch of the page's colour is a caption or an empty field.
     page = plain and np.ptp(color) < 24
@@ -63,7 +65,9 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
         snug = _filled(pixels, bounds(found).pad(_LEAST_FACE).union(inner.pad(-_SLACK)))
         return np.uint8(255) * (snug & _with_face(~_near(pixels, color), found, inside))[inner.slices]
     holes = _holes(found, ground, dot)
-    if holes.sum() < _MOST_HOLLOW * found.sum() and not page:
+    # So is a small one in a tile or a button, whatever lies round that.
+    tile = found.sum() > 0.95 * bounds(found).area and holes.sum() < 0.25 * found.sum()
+    if holes.sum() < _MOST_HOLLOW * found.sum() and not (page or tile):
         found &= ~holes
     sure = _sure_part(pixels, found, ground, dot, plain)
     return np.where(sure, 255, DOUBTFUL * found)[inner.slices].astype(np.uint8)

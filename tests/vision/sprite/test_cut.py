@@ -176,3 +176,24 @@ def test_writing_cut_with_its_whole_cell_is_found_where_a_line_lies_a_pixel_near
         pen.rectangle((x, 10, x + 47, 57), outline="black", width=thickness)
         pen.text((x + 18, 22), "4", "black", font_size=20)
     assert len(Sprite.cut(Frame(page), (11, 11, 46, 46)).find(Frame(page))) == 2
+
+
+def test_writing_in_the_corner_of_a_cell_keeps_its_page():
+    page = Image.new("RGB", (160, 70), (230, 230, 230))
+    pen = ImageDraw.Draw(page)
+    for x, clue in (10, "5+"), (56, "6+"), (102, "5+"):
+        pen.rectangle((x, 10, x + 48, 58), outline="black", width=3)
+        pen.text((x + 4, 10), clue, "black", font_size=11, stroke_width=0.5)
+    sprite = Sprite.cut(Frame(page), (13, 13, 43, 43))
+    assert sorted(match.box.x for match in sprite.find(Frame(page))) == [13, 105]
+
+
+def test_a_caption_in_the_colour_of_the_page_is_no_hole():
+    page = Image.new("RGB", (200, 70), (30, 90, 200))
+    pen = ImageDraw.Draw(page)
+    for x, marks in (10, [0, 14]), (70, [0]), (130, [0, 14]):
+        pen.rectangle((x, 10, x + 47, 57), "white")
+        for dx in marks:
+            pen.rectangle((x + 12 + dx, 24, x + 19 + dx, 40), (30, 90, 200))
+    found = Sprite.cut(Frame(page), (6, 6, 56, 56)).find(Frame(page))
+    assert sorted(match.box.x for match in found) == [6, 126]
