@@ -52,7 +52,7 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]
     color = np.median(beside if len(beside) else pixels[ring], axis=0)
     # Writing in the corner of a cell has the cell's borders beside it.
-    roomy = _near(pixels[inside], color).mean() > 0.85
+    roomy = float(_near(pixels[inside], color).mean()) > 0.85
     plain = roomy or int(_near(beside, color).sum()) > 0.75 * len(beside)
     ink = found & ~_near(pixels, color)
     # On a white, grey or black page, an enclosed patch of the page's colour is a caption or an empty field.

@@ -45,7 +45,7 @@ def _lines(other: Pixels, width: int, height: int) -> Pixels:
     """The straight runs in `other`. The median takes a board's one-pixel lines for noise."""
     shapes = (1, max(width, _LEAST_LINE) | 1), (max(height, _LEAST_LINE) | 1, 1)
     across, down = (cv2.morphologyEx(other, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in shapes)
-    return np.asarray(across, np.uint8) | np.asarray(down, np.uint8)
+    return np.asarray(cv2.bitwise_or(across, down), np.uint8)
 
 
 def _spots(fits: Mask, width: int, height: int, *, tile: bool) -> Iterator[Point]:
