@@ -11,7 +11,7 @@ from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.font import Font
-from opnb.vision.ocr.numbers import first_number
+from opnb.vision.ocr.numbers import first_number, without_guesses
 from opnb.vision.ocr.palette import ColorsLike, palette_of
 from opnb.vision.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.ocr.reader import read_lines
@@ -112,15 +112,19 @@ class Text(Finder):
         """The first number, such as -3, 1,250, 0.5 or 12K; None if there is none, or it is not certain.
 
         With a phrase, it is the first in or after that phrase on its row. With a regular expression, the
-        first in its match.
+        first in its match. One that Tesseract was unsure of is not certain, though `read` shows it.
 
         >>> Text("Coins").number(frame)
         """
         for row in self._rows(frame, region):
             words = [word for line in row for word in line]
             for hit in self._matcher.hits(words) if self._matcher else [Hit(0, 0, 1)]:
-                text = text_of(words)[hit.start : hit.end if self.regex else None]
-                number = first_number(text, exact=self.font is not None)
+                part = list(_within(words, hit if self.regex else hit._replace(end=len(text_of(words)))))
+                text = text_of(part if self.font else map(without_guesses, part))
+                # A pattern may ask for what follows a slash.
+                number = first_number(
+                    text.lstrip("/ ") if self._matcher else text, exact=self.font is not None
+                )
                 # A later number must not stand in for one that cannot be read.
                 if number is not None or any(map(str.isdigit, text)) or (UNKNOWN in text and not self.font):
                     return number
@@ -184,7 +188,7 @@ class Text(Finder):
         return f"<{' '.join(['Text', *shown])}>"
 
 
-def _within(line: Line, hit: Hit) -> Iterator[Word]:
+def _within(line: Sequence[Word], hit: Hit) -> Iterator[Word]:
     """The words that a hit covers. Where it covers part of one, that part's place is estimated."""
     offset = 0
     for word in line:

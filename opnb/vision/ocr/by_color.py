@@ -12,26 +12,39 @@ from opnb.vision.ocr.ink import color_mask, stem_colors
 from opnb.vision.ocr.layout import find_rows
 from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.palette import RGB, Palette
-from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes
+from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes, is_smoothed
 
 _FLAT_COLORS = 8
 _SHARP = 100
+_NEAR = 50
+_LARGE = 32
 
 
 def strips_by_color(pixels: Pixels, colors: Palette) -> list[Strip]:
     mask = color_mask(pixels, colors)
-    return [] if mask.all() else [Strip(*row) for row in find_rows(mask, tallest=len(pixels))]
+    if mask.all():
+        return []
+    return [_checked(Strip(*row), pixels) for row in find_rows(mask, tallest=len(pixels))]
 
 
 def is_hard_edged(strip: Strip, pixels: Pixels) -> bool:
     """Whether a line found by its exact colours is whole, and not just the cores of smoothed letters."""
+    return strip.orderly and not strip.ink.all() and _share_of_soft_edges(strip, pixels) < 0.15
+
+
+def _checked(strip: Strip, pixels: Pixels) -> Strip:
+    """Smoothing leaves its exact colour to all but the thinnest strokes, which large text has none of."""
+    return strip._replace(thinned=strip.box.h < _LARGE and _share_of_soft_edges(strip, pixels) > 0.35)
+
+
+def _share_of_soft_edges(strip: Strip, pixels: Pixels) -> float:
     grey = cv2.cvtColor(pixels[strip.box.slices], cv2.COLOR_RGB2GRAY)
     edges = cv2.dilate(strip.ink, np.ones((1, 3), np.uint8)) > strip.ink
-    if not strip.orderly or not edges.any():
-        return False
+    if not edges.any():
+        return 0
     background = float(np.median(grey[strip.ink == 0]))
     shades = (grey[edges] - background) / (cv2.mean(grey, strip.ink)[0] - background or 1)
-    return bool(np.mean(shades > 0.25) < 0.15)
+    return float(np.mean(shades > 0.25))
 
 
 def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
@@ -39,10 +52,12 @@ def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
 
     Text with hard edges is left out, for that must match exactly.
     """
-    height, width = strip.ink.shape
+    height = len(strip.ink)
     step = strip.box.h // height
     picture = pixels[strip.box.slices][step // 2 :: step, step // 2 :: step]
     inked = strip.ink > 30
+    if strip.parted:
+        return _parted_in(colors, strip, picture) if is_smoothed(strip) else None
     if strip.clutter > PLAIN or inked.all() or np.mean(strip.ink[inked] < 200) < 0.2:
         return None
     if np.mean(color_mask(picture, colors)[strip.ink > 127]) > 0.75 * 255:
@@ -50,9 +65,8 @@ def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
     background = np.median(picture[~inked], axis=0)
     wanted = np.array(colors, np.float32) - background
     reach = np.linalg.norm(wanted, axis=1) + 1e-3
-    words = cv2.dilate(strip.ink.max(axis=0, keepdims=True), np.ones((1, height // 4 | 1), np.uint8))
     ink, deepest = np.zeros_like(strip.ink), 0.0
-    for start, end in runs(words[0] > 100):
+    for start, end in _words_in(strip.ink):
         shades = picture[:, start:end][inked[:, start:end]] - background
         mean, depth = shades.mean(axis=0), np.linalg.norm(shades, axis=1).max() / reach
         # A thin letter or a dot by itself never reaches its full colour.
@@ -63,8 +77,29 @@ def smoothed_in(colors: Palette, strip: Strip, pixels: Pixels) -> Strip | None:
             deepest = max(deepest, depth[fits].max())
     if deepest < 0.7:
         return None
-    box = Box(*cv2.boundingRect(ink))
-    letters = max(1, strip.letters * box.w // width)
+    return _narrowed(strip, ink)
+
+
+def _parted_in(colors: Palette, strip: Strip, picture: Pixels) -> Strip | None:
+    """With no one background to shade into, a word is judged by how near it comes to the colours."""
+    misses = np.linalg.norm(picture[:, :, None] - np.array(colors, np.float32), axis=3).min(axis=2)
+    misses[strip.ink < 128] = np.inf
+    ink = np.zeros_like(strip.ink)
+    for start, end in _words_in(strip.ink):
+        # A thin letter or a dot by itself never reaches its full colour.
+        if misses[:, start:end].min() <= _NEAR * (1 if end - start > 1.5 * len(ink) else 2):
+            ink[:, start:end] = strip.ink[:, start:end]
+    return _narrowed(strip, ink) if misses.min() <= _NEAR else None
+
+
+def _words_in(ink: Pixels) -> list[tuple[int, int]]:
+    spread = cv2.dilate(ink.max(axis=0, keepdims=True), np.ones((1, len(ink) // 4 | 1), np.uint8))
+    return runs(spread[0] > 100)
+
+
+def _narrowed(strip: Strip, ink: Pixels) -> Strip:
+    box, step = Box(*cv2.boundingRect(ink)), strip.box.h // len(ink)
+    letters = max(1, strip.letters * box.w // ink.shape[1])
     return strip._replace(box=box.scale(step).shift(*strip.box[:2]), ink=ink[box.slices], letters=letters)
 
 
@@ -90,7 +125,7 @@ def strips_in_flat_colors(pixels: Pixels, settled: NDArray[np.bool_]) -> list[St
                 mask[:, columns] |= color_mask(pixels[band.slices][:, columns], [other])
         for line in find_rows(mask, TALLEST, fewest=2):
             if line.box.contains(word.center) and line.letters >= 3 and line.orderly:
-                strips.append(Strip(line.box.shift(0, band.y), *line[1:], BUSIEST))
+                strips.append(_checked(Strip(line.box.shift(0, band.y), *line[1:], BUSIEST), pixels))
                 done[strips[-1].box.slices] = True
     return strips
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.ocr.ink import FAINTEST, WIDEST_STROKE, Layer, contrast_layers
+from opnb.vision.ocr.by_ground import strips_by_ground
+from opnb.vision.ocr.ink import FAINTEST, WIDEST_STROKE, Layer, at_full_strength, contrast_layers, lightness
 from opnb.vision.ocr.layout import Row, find_rows
 from opnb.vision.ocr.rules import without_rules
 from opnb.vision.ocr.strip import BUSIEST, PLAIN, TALLEST, Strip, is_drawn_in_strokes
@@ -20,15 +21,23 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 def strips_by_contrast(pixels: Pixels) -> list[Strip]:
     """The likeliest first. Some are not text, and some overlap."""
-    strips = []
+    strips: list[Strip] = []
+    clean: list[Box] = []
+    spoilt: list[tuple[Row, bool]] = []
     for step, shrunk in _pyramid(pixels):
         for layer in contrast_layers(shrunk):
             mask = without_rules(layer.mask)
             rules = cv2.dilate(layer.mask ^ mask, _AROUND)
             for row in find_rows(mask, TALLEST):
-                plausible = (step == 1 or _is_heavy(row)) and is_drawn_in_strokes(row)
-                if plausible and (strip := _lifted(row, layer, rules)):
+                if not ((step == 1 or _is_heavy(row)) and is_drawn_in_strokes(row)):
+                    continue
+                if strip := _lifted(row, layer, rules):
                     strips.append(strip._replace(box=strip.box.scale(step)))
+                if step == 1 and _is_spoilt(row, strip, layer, pixels):
+                    spoilt.append((row, layer.is_light))
+                elif step == 1 and strip and strip.clutter == 0 and strip.orderly:
+                    clean.append(strip.box)
+    strips += strips_by_ground(pixels, spoilt, clean)
     return sorted(strips, key=lambda strip: -strip.contrast * strip.letters * strip.box.h)
 
 
@@ -48,6 +57,23 @@ def _is_heavy(row: Row) -> bool:
     """Whether the strokes of a shrunken line were too thick to be seen whole before it was shrunk."""
     cores = cv2.erode(row.mask, _AROUND, borderValue=0)
     return row.box.h >= 10 and cv2.countNonZero(cores) > 0.04 * cv2.countNonZero(row.mask)
+
+
+def _is_spoilt(row: Row, strip: Strip | None, layer: Layer, pixels: Pixels) -> bool:
+    """Whether a row may have been marred or cut short by its ground, its shadow or its own weight."""
+    x, y, w, h = row.box
+    if strip is None or strip.clutter > 0:
+        return True
+    above = layer.brightness[max(0, y - 2), max(0, x - h) : x + w + h]
+    inside = layer.brightness[row.box.slices]
+    shadowed = inside.min() < int(above.min()) - FAINTEST / 2
+    if not layer.is_light:
+        # The row may itself be the shadow of a colour, such as yellow, that this layer counts as dark.
+        light = lightness(pixels[max(0, y - 2) : y + h, x : x + w])
+        shadowed |= light.max() > int(light[0].max()) + FAINTEST / 2
+    # A stroke too wide for contrast to see is left out of the mask.
+    hollowed = np.count_nonzero((inside >= cv2.mean(inside, row.mask)[0]) & (row.mask == 0)) > h
+    return bool(shadowed or hollowed or np.ptp(above) > FAINTEST / 2)
 
 
 def _lifted(row: Row, layer: Layer, rules: Pixels) -> Strip | None:
@@ -83,7 +109,7 @@ def _lifted(row: Row, layer: Layer, rules: Pixels) -> Strip | None:
     box = row.box
     if clutter == 0 and box.h <= _SMALL and _has_tails(soft[inner[0].stop :, inner[1]][:1], contrast):
         box = box._replace(h=box.h + 1)
-    ink = _at_full_strength(soft[box.shift(-window.x, -window.y).slices])
+    ink = at_full_strength(soft[box.shift(-window.x, -window.y).slices])
     return Strip(box, ink, row.letters, row.orderly, clutter, contrast)
 
 
@@ -105,9 +131,3 @@ class _Levels(NamedTuple):
         ordered = np.sort(pixels, kind="stable") if len(pixels) else [255]
         low, middle, high, highest = (int(ordered[int(len(ordered) * at)]) for at in (0.3, 0.5, 0.75, 0.95))
         return cls(highest - low, low, middle, high)
-
-
-def _at_full_strength(ink: Pixels) -> Pixels:
-    """Each word is raised by itself, since a line may mix colours."""
-    peaks = cv2.dilate(ink.max(axis=0, keepdims=True), np.ones((1, len(ink) | 1), np.uint8))
-    return np.asarray(np.rint(ink * (255 / np.maximum(peaks, ink.max() // 3 + 1))), np.uint8)

@@ -27,6 +27,7 @@ class Layer(NamedTuple):
     strength: Pixels
     """How far each pixel stands out from the background around it."""
     mask: Pixels
+    is_light: bool
 
 
 def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
@@ -37,20 +38,38 @@ def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
     # Luma alone would lose blue on black, and yellow on white.
     light, dark = cv2.addWeighted(luma, 0.5, most, 0.5, 0), cv2.addWeighted(luma, -0.5, least, -0.5, 255)
     for main, second in (light, least), (dark, ~most):
-        layer, peaks = _layer(main, FAINTEST)
+        layer, peaks = _layer(main, FAINTEST, main is light)
         yield layer
         # That in turn loses white on yellow, and black on blue.
-        extra, _ = _layer(second, 2 * FAINTEST)
+        extra, _ = _layer(second, 2 * FAINTEST, main is light)
         if cv2.countNonZero(missed := extra.mask & cv2.compare(peaks, 1.5 * FAINTEST, cv2.CMP_LT)):
             yield extra._replace(mask=missed)
 
 
-def _layer(brightness: Pixels, faintest: int) -> tuple[Layer, Pixels]:
+def _layer(brightness: Pixels, faintest: int, is_light: bool) -> tuple[Layer, Pixels]:
     """A layer, and the greatest strength near each pixel."""
-    strength = cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH)
+    strength = strength_of(brightness)
     peaks = cv2.dilate(strength, _NEARBY)
     floor = cv2.max(cv2.convertScaleAbs(peaks, alpha=0.35), faintest)
-    return Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE)), peaks
+    return Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE), is_light), peaks
+
+
+def strength_of(brightness: Pixels) -> Pixels:
+    """How much lighter each pixel is than the ground around it."""
+    return np.asarray(cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH))
+
+
+def at_full_strength(ink: Pixels) -> Pixels:
+    """Each word is raised by itself, since a line may mix colours."""
+    peaks = cv2.dilate(ink.max(axis=0, keepdims=True), np.ones((1, len(ink) | 1), np.uint8))
+    return np.asarray(np.rint(ink * (255 / np.maximum(peaks, ink.max() // 3 + 1))), np.uint8)
+
+
+def lightness(pixels: Pixels) -> Pixels:
+    """Grey in which a pure red or blue is still far from black."""
+    red, green, blue = cv2.split(pixels)
+    luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    return np.asarray(cv2.addWeighted(luma, 0.5, cv2.max(cv2.max(red, green), blue), 0.5, 0))
 
 
 def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:

@@ -71,6 +71,9 @@ class Marks:
             inside = cores > 0
             depths = cv2.distanceTransform(cores, cv2.DIST_C, 3)[inside].astype(np.int32)
             np.maximum.at(thickness, self.labels[inside], 2 * depths + 3)
+            # Bold letters that run together are thick only at the joint.
+            joint = np.bincount(self.labels[inside], minlength=len(self)) <= 0.025 * self.area
+            thickness[joint & (self.w > 1.3 * self.h) & (self.h >= 9)] = 0
         return np.asarray(thickness > 0.45 * self.h)
 
     def __len__(self) -> int:

@@ -17,6 +17,7 @@ from opnb.vision.ocr.digits import with_zeros
 from opnb.vision.ocr.lookalikes import told_apart
 from opnb.vision.ocr.marks import runs
 from opnb.vision.ocr.signs import with_signs
+from opnb.vision.ocr.tally import tallied
 from opnb.vision.ocr.words import Line, Word
 
 VISIBLE = 70
@@ -56,7 +57,7 @@ def mended(words: Sequence[Word], ink: Pixels, baseline: int) -> Line:
             text = _with_ending(text, own > VISIBLE, baseline)
         if any(map(str.isdigit, text)):
             text = with_zeros(_with_twin(with_signs(text, own, baseline), own), own)
-        word = word._replace(text=text)
+        word = word._replace(text=tallied(text, own))
         # The point that has just been put back may be what the space was read for.
         if line and _FRACTION.match(text) and _belongs_to(line[-1], word, ink, baseline):
             word = _together(line.pop(), word)

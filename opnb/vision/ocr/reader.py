@@ -10,11 +10,13 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.ocr.by_color import is_hard_edged, smoothed_in, strips_by_color, strips_in_flat_colors
 from opnb.vision.ocr.by_contrast import strips_by_contrast
+from opnb.vision.ocr.by_outline import strips_by_outline
 from opnb.vision.ocr.ink import block_grid
 from opnb.vision.ocr.memo import Memo
+from opnb.vision.ocr.numbers import doubted
 from opnb.vision.ocr.palette import Palette
 from opnb.vision.ocr.recognition import SURE, recognize
-from opnb.vision.ocr.strip import PLAIN, Strip
+from opnb.vision.ocr.strip import PLAIN, Strip, is_smoothed
 from opnb.vision.ocr.words import Line, bytes_in, confidence_of, text_of
 
 _remembered: Memo[list[Line]] = Memo(2_000_000, lambda lines: bytes_in(*lines))
@@ -44,20 +46,26 @@ def _read_at_own_size(pixels: Pixels, colors: Palette | None, language: str) -> 
 
 def _read(pixels: Pixels, colors: Palette | None, language: str) -> list[Line]:
     settled = np.zeros(pixels.shape[:2], bool)
+    parted = np.zeros_like(settled)
     readings: list[_Reading] = []
     for strip in _in_colors(pixels, colors) if colors else _in_any_color(pixels, settled):
         # What has the picture to itself is what the user pointed at, so it gets the benefit of the doubt.
         alone = not readings and strip.clutter <= PLAIN and 5 * strip.box.h >= len(pixels)
         trusted = bool(colors) or alone
         overlap = 0.8 if strip.clutter <= PLAIN and strip.orderly else 0.2
+        # What was read with its outline or shadow left in would only be a worse guess.
+        if parted[strip.box.slices].mean() > 0.3:
+            continue
         if settled[strip.box.slices].mean() > overlap or not (trusted or _worth_reading(strip)):
             continue
         line = _placed(recognize(strip.ink, language), strip)
         if line and _is_text(line, strip, trusted):
+            line = tuple(map(doubted, line)) if strip.thinned else line
             merit = sum(word.confidence**3 * (0.1 + sum(map(str.isalnum, word.text))) for word in line)
             readings.append(_Reading(merit * strip.box.h**0.25, strip.box, line))
-            if confidence_of(line) >= SURE:
+            if confidence_of(line) >= SURE or (strip.parted and trusted):
                 settled[strip.box.slices] = True
+                parted[strip.box.slices] = strip.parted
     return _without_overlaps(readings, np.zeros_like(settled))
 
 
@@ -65,13 +73,18 @@ def _in_colors(pixels: Pixels, colors: Palette) -> Iterator[Strip]:
     """What may be a line in the given colours. Of several pictures of one line, the truest comes first."""
     exact = strips_by_color(pixels, colors)
     if not any(len(pixels) < 2 * strip.box.h and is_hard_edged(strip, pixels) for strip in exact):
-        yield from filter(None, (smoothed_in(colors, strip, pixels) for strip in strips_by_contrast(pixels)))
+        found = [*strips_by_outline(pixels), *strips_by_contrast(pixels)]
+        found.sort(key=lambda strip: not strip.parted)
+        yield from filter(None, (smoothed_in(colors, strip, pixels) for strip in found))
     yield from exact
 
 
 def _in_any_color(pixels: Pixels, settled: NDArray[np.bool_]) -> Iterator[Strip]:
     """Likewise. The caller marks what it has read for sure in `settled` as it goes, to spare later work."""
-    found = strips_by_contrast(pixels)
+    found = [*strips_by_outline(pixels), *strips_by_contrast(pixels)]
+    # The exact colours of smoothed text are only the cores of its letters, so they must not come first.
+    yield from (strip for strip in found if strip.parted and is_smoothed(strip))
+    found = [strip for strip in found if not (strip.parted and is_smoothed(strip))]
     yield from (strip for strip in found if strip.clutter == 0 and strip.orderly)
     yield from strips_in_flat_colors(pixels, settled)
     yield from (strip for strip in found if strip.clutter > 0 or not strip.orderly)

@@ -174,8 +174,11 @@ def _word_starts(hints: list[int], pieces: list[tuple[int, int]]) -> list[int]:
     """Tesseract knows only roughly where a word starts. It does so after a wide gap near there."""
     starts = [0] if hints else []
     for hint in hints[1:]:
+        # It is more often early, by as much as a whole letter.
         options = [
-            (b[0] - a[1] - 0.4 * abs(b[0] - hint), b[0]) for a, b in pairwise(pieces) if b[0] > starts[-1]
+            (b[0] - a[1] - max(0.4 * (hint - b[0]), 0.15 * (b[0] - hint)), b[0])
+            for a, b in pairwise(pieces)
+            if b[0] > starts[-1]
         ]
         starts.append(max(options)[1] if options else max(hint, starts[-1]))
     return starts

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.vision.ocr.digits import steps_of
-from opnb.vision.ocr.marks import runs
+from opnb.vision.ocr.marks import Marks, runs
 
 _FAINT = 0.2
 _INKED = 0.4
 _SHORTEST = 5
+_ROOMY = 11
+"""The height of digits, in pixels, from which a point does not touch them."""
 _DESCENDING = frozenset("()[]{}$/|@Qgjpqy")
 _WIDTHS = dict.fromkeys("-.,:;()[]{}/|!'\"il", 0.55) | dict.fromkeys("%@MWmw", 1.5)
 """Against a digit's."""
@@ -58,6 +60,8 @@ def with_signs(text: str, ink: Pixels, baseline: int) -> str:
         for stop in _stops(soft, top, baseline)
         if not any(dash.left < stop.right and stop.left < dash.right for dash in dashes)
     ]
+    if baseline - top >= _ROOMY:
+        stops = [whole for stop in stops if (whole := _seen_whole(stop, soft, top, baseline))]
     marks = sorted(dashes + stops)
     if any(mark.char == "-" and mark.left <= 1 for mark in marks):
         text = _MISREAD_MINUS.sub("-", text)
@@ -73,10 +77,25 @@ def with_signs(text: str, ink: Pixels, baseline: int) -> str:
     return text
 
 
+def _seen_whole(stop: _Mark, soft: NDArray[np.float32], top: int, baseline: int) -> _Mark | None:
+    """A serif, or the curl of a 3, has columns to itself as well. But it is joined to its digit."""
+    middle = (top + baseline) // 2
+    low = soft[middle:, stop.left : stop.right]
+    y, x = np.unravel_index(low.argmax(), low.shape)
+    marks = Marks((soft > 0.55 * low.max()).view(np.uint8))
+    box = marks.box(marks.labels[middle + y, stop.left + x])
+    if box.y <= middle or box.w > 0.45 * (baseline - top):
+        return None
+    # Where a hairline breaks, its end comes loose too. But that is a speck, and hard by its digit.
+    if not stop.clear and soft[box.slices].sum() < 0.018 * (baseline - top) ** 2:
+        return None
+    return stop._replace(char=",") if box.bottom > baseline and box.h > box.w else stop
+
+
 def _has_room(mark: _Mark, marked: str, text: str, soft: NDArray[np.float32], height: int) -> bool:
     """The foot of a 2 or the bar of a 4 can look like a mark, but then the digits leave it no room."""
     if not _PLAIN_NUMBER.fullmatch(text):
-        return True
+        return mark.char == "-" or "/" not in text
     without, slack = steps_of(text, soft), 0.01 if mark.char == "-" else 0.095
     return without.pitch > height or steps_of(marked, soft).cut < without.cut + slack
 
