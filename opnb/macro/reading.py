@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import cv2
 
@@ -16,7 +16,6 @@ from opnb.macro.conditions import Says
 from opnb.macro.eyes import Eyes, Glimpse, changed_pixels, same_in
 from opnb.macro.scrolling import arrivals, with_stamps
 from opnb.vision.finder import Matches
-from opnb.vision.ocr.numbers import first_number
 from opnb.vision.text import Text
 
 Area: TypeAlias = str | Box | None
@@ -64,33 +63,36 @@ class Arrivals:
 class Reading:
     def __init__(self, eyes: Eyes) -> None:
         self._eyes = eyes
-        self._lines: OrderedDict[Area, tuple[Frame, Box, object, Matches]] = OrderedDict()
+        self._known: OrderedDict[tuple[str, Area], tuple[Frame, Box, object, object]] = OrderedDict()
         self._haunts: dict[str, list[Area]] = {}
         """Where each phrase that has no region was seen."""
 
     def rest(self) -> None:
-        self._lines.clear()
+        self._known.clear()
 
     def lines(self, area: Area, frame: Frame) -> Matches:
-        atlas = self._eyes.atlas
-        if (box := atlas.box(area, frame)) is None:
-            return Matches()
-        known = self._lines.pop(area, None)
-        if known and known[1] == box and known[2] is atlas.version and same_in(box, known[0], frame):
-            lines = known[3]
-        elif isinstance(area, str):
-            lines = self._eyes.meanwhile(lambda: atlas.reader(area).lines(frame))
-        else:
-            lines = self._eyes.meanwhile(lambda: Text().lines(frame, box))
-        self._lines[area] = frame, box, atlas.version, lines
-        if len(self._lines) > _AREAS_REMEMBERED:
-            self._lines.popitem(last=False)
-        return lines
+        lines: Matches | None = self._read("lines", area, frame)
+        return Matches() if lines is None else lines
 
     def number(self, area: Area, frame: Frame) -> float | None:
-        if isinstance(area, str) and (reader := self._eyes.atlas.reader(area)).pattern:
-            return reader.number(frame)
-        return first_number(" ".join(line.text or "" for line in self.lines(area, frame)))
+        number: float | None = self._read("number", area, frame)
+        return number
+
+    def _read(self, what: Literal["lines", "number"], area: Area, frame: Frame) -> Any:
+        """An area that looks as it did is not read again."""
+        atlas = self._eyes.atlas
+        if (box := atlas.box(area, frame)) is None:
+            return None
+        known = self._known.pop((what, area), None)
+        if known and known[1] == box and known[2] is atlas.version and same_in(box, known[0], frame):
+            value = known[3]
+        else:
+            reader = atlas.reader(area) if isinstance(area, str) else Text(region=box)
+            value = self._eyes.meanwhile(lambda: getattr(reader, what)(frame))
+        self._known[what, area] = frame, box, atlas.version, value
+        if len(self._known) > _AREAS_REMEMBERED:
+            self._known.popitem(last=False)
+        return value
 
     def saying(self, says: Says, frame: Frame) -> list[Match]:
         """The lines that hold the phrase. With no region, the whole frame is read only as a last resort."""

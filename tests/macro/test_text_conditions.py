@@ -98,6 +98,13 @@ def test_numbers_are_compared(bot, table):
         bot.expect(number("log") < 10)
 
 
+def test_a_number_that_is_not_certain_compares_with_nothing(bot, table, monkeypatch):
+    monkeypatch.setattr("opnb.vision.ocr.numbers._CERTAIN", 2)
+    table.say("Coins: 1,250")
+    assert bot.sees(text("1,250", LOG_BOX))
+    assert not bot.sees((number(LOG_BOX) < 10) | (number(LOG_BOX) >= 10))
+
+
 def test_candidates_are_hovered_until_one_shows_the_tooltip(bot, table, monkeypatch):
     monkeypatch.setattr("opnb.macro.acting.TOOLTIP_SECONDS", 0.05)
     table.tips = {(40, 40): "Rotten apple", (120, 40): "Green apple", (200, 40): "Ripe apple"}

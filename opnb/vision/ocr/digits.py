@@ -82,7 +82,7 @@ def _identified(char: str, glyph: Soft) -> str:
             dents += (depths - hull).max()
         # Where a gap is too small to make a dent, the side is still fainter there than at its other end.
         wall = side[:, : depths.min() + _FINE].sum(axis=1) + 0.01
-        evenness = min(evenness, (wall / wall[::-1])[corner:-corner].min())
+        evenness = min(evenness, float((wall / wall[::-1])[corner:-corner].min()))
     if dents <= 1 and (evenness >= 0.75 or np.isin(glyph, (0, 1)).all()):
         return "0"
     return UNKNOWN if dents <= 3 and evenness >= 0.65 else char
