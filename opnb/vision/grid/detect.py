@@ -11,9 +11,10 @@ from opnb.core.errors import OutOfFrame
 from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Point, PointLike
 from opnb.vision.grid.grid import Grid, GridNotFound
+from opnb.vision.grid.merged import Patches, merged_grid
 from opnb.vision.grid.ruled import ruled_grid
 from opnb.vision.grid.rulings import LEAST_PITCH
-from opnb.vision.grid.spaced import shapes, spaced_grid
+from opnb.vision.grid.spaced import outlines, shapes, spaced_grid
 from opnb.vision.grid.strokes import Strokes
 
 _CONTRASTS = (10, 36)
@@ -52,6 +53,17 @@ class Detector:
         return Point(x + grid.box.w // 2, y + grid.box.h // 2)
 
     def _best(self, point: Point) -> Grid | None:
+        whole = self._of_whole_cells(point)
+        merged = max(
+            filter(None, (merged_grid(each, point) for each in self._patches)), key=_cells, default=None
+        )
+        if whole is None or merged is None:
+            return whole or merged
+        # Where cells merge, the lines that happen to be best drawn pass for a coarser or smaller grid.
+        within_a_cell = merged.box.area < 1.5 * whole.pitch[0] * whole.pitch[1]
+        return merged if _cells(merged) > _cells(whole) and not within_a_cell else whole
+
+    def _of_whole_cells(self, point: Point) -> Grid | None:
         ruled = ruled_grid(*self._strokes, point, LEAST_PITCH)
         if ruled and max(ruled.grid.pitch) < _BLOCKY * self._frame.scale:
             # Blocky art is a small grid itself. If it stands in a cell of a larger one, that is the board.
@@ -69,13 +81,21 @@ class Detector:
         return Strokes(self._frame.pixels), Strokes(np.asarray(cv2.transpose(self._frame.pixels), np.uint8))
 
     @cached_property
+    def _outlines(self) -> list[NDArray[Any]]:
+        return [outlines(self._frame.pixels, contrast) for contrast in _CONTRASTS]
+
+    @cached_property
+    def _patches(self) -> list[Patches]:
+        return [Patches(outline) for outline in self._outlines]
+
+    @cached_property
     def _shapes(self) -> list[NDArray[Any]]:
-        return [shapes(self._frame.pixels, contrast) for contrast in _CONTRASTS]
+        return [shapes(outline) for outline in self._outlines]
 
     @cached_property
     def _faint_shapes(self) -> NDArray[Any]:
         """Faint outlines only hold together once noise has been smoothed away."""
-        return shapes(np.asarray(cv2.medianBlur(self._frame.pixels, 5), np.uint8), _FAINT)
+        return shapes(outlines(np.asarray(cv2.medianBlur(self._frame.pixels, 5), np.uint8), _FAINT))
 
 
 def _cells(grid: Grid) -> int:

@@ -74,13 +74,12 @@ def rulings_near(strokes: Strokes, x: int, y: int, least_pitch: float) -> list[R
 
 def refined(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> list[Ruling]:
     """The ruling measured again, on a profile of the whole grid that it led to."""
-    borders = start + np.arange(cells + 1) * ruling.pitch
     reach = np.arange(-ruling.tolerance - 1, ruling.tolerance + 2)
     pitch = ruling.pitch
     if cells >= 3:
         # Each inner border is slid until it looks most like the typical one.
         span = np.arange(np.floor(ruling.edges[0]) - 2, np.ceil(ruling.edges[-1]) + 3)
-        inner = np.round(borders[1:-1])
+        inner = _steadiest(ruling, profile, start, cells)
         seen = _sampled(profile, inner[:, None, None] + reach[:, None] + span)
         fits = seen @ seen[:, len(reach) // 2].mean(axis=0) - 1e-3 * np.abs(reach)
         pitch, start = np.polyfit(np.arange(1, cells), inner + reach[fits.argmax(axis=1)], 1)
@@ -90,6 +89,20 @@ def refined(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> 
 def squared(other: Ruling, profile: NDArray[Any], start: float, length: float) -> list[Ruling]:
     """The ruling with the other axis's pitch. Heavy lines among light ones can hide it from a search."""
     return _folded(profile, start, other.pitch, max(1, round(length / other.pitch)))
+
+
+def _steadiest(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> NDArray[Any]:
+    """The inner borders, spread so that they look most alike.
+
+    A chain of lines can stray from one side of a gutter to the other, and so be out by a gutter's width.
+    """
+    stray = int(min(ruling.gutter, ruling.pitch / 5))
+    spreads = np.array(sorted(range(-stray, stray + 1), key=abs))
+    borders = start + np.arange(1, cells) * ruling.pitch
+    inner = np.round(borders + spreads[:, None] * np.linspace(-0.5, 0.5, cells - 1))
+    span = np.arange(-stray - ruling.tolerance, stray + ruling.tolerance + 1)
+    alike = np.square(_sampled(profile, inner[..., None] + span).mean(axis=1)).sum(axis=1)
+    return np.asarray(inner[alike.argmax() if alike.max() > 1.15 * alike[0] else 0])
 
 
 def _tolerance(pitch: float) -> float:

@@ -19,10 +19,16 @@ _OFF_CENTER = 0.16
 _LEAST_FILLED = 0.62
 
 
-def shapes(pixels: Pixels, contrast: int) -> NDArray[Any]:
-    """The center x, center y and size of each compact shape with an outline of at least this contrast."""
+def outlines(pixels: Pixels, contrast: int) -> NDArray[Any]:
+    """The pixels that differ from those before them by more than this, and by more than noise."""
     red, green, blue = cv2.split(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)))
-    outline = cv2.max(cv2.max(red, green), blue) > contrast + 2 * noise_level(pixels).astype(np.int16)
+    return np.asarray(
+        cv2.max(cv2.max(red, green), blue) > contrast + 2 * noise_level(pixels).astype(np.int16)
+    )
+
+
+def shapes(outline: NDArray[Any]) -> NDArray[Any]:
+    """The center x, center y and size of each compact shape."""
     # An outline may touch the board's own, and then only the area inside it is apart.
     parts = (
         cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=touching)[2][1:, :4]

@@ -3,7 +3,7 @@ import random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 import opnb
 from opnb import Frame, Grid
@@ -68,6 +68,49 @@ def test_the_point_chooses_among_grids_and_gutters_are_measured():
         assert list(Grid.detect(Frame(image), near=grid.box.center).cells()) == list(grid.cells())
     with pytest.raises(GridNotFound):
         Grid.detect(Frame(image), near=(250, 330))
+
+
+def merging(rows, cols, pitch, gutter, seed):
+    """Three colours at random, with a gutter only between unlike neighbours."""
+    inks = np.array([(255, 0, 0), (0, 128, 0), (0, 0, 255)], np.uint8)
+    rng = random.Random(seed)
+    kinds = np.array([rng.choices(range(3), k=cols) for _ in range(rows)]).repeat(pitch, 0).repeat(pitch, 1)
+    near = np.lib.stride_tricks.sliding_window_view(
+        np.pad(kinds, gutter // 2, constant_values=-1), (gutter + 1,) * 2
+    )
+    pixels = np.where(np.ptp(near, axis=(2, 3))[..., None], np.uint8(230), inks[kinds])
+    return Frame(np.pad(pixels, ((40, 40), (40, 40), (0, 0)), constant_values=230))
+
+
+@pytest.mark.parametrize(("rows", "cols", "pitch", "gutter"), [(5, 5, 32, 2), (4, 6, 40, 4), (7, 10, 21, 0)])
+def test_like_neighbours_that_merge_are_counted_apart(rows, cols, pitch, gutter):
+    expected = Grid((40, 40, cols * pitch, rows * pitch), rows, cols, gutter=gutter)
+    for seed in range(4):
+        found = Grid.detect(merging(rows, cols, pitch, gutter, seed), near=expected.cell(seed, seed).center)
+        assert Board(None, expected.box, rows, cols).holds(found), seed
+
+
+def test_pipes_that_divide_cells_do_not_make_more_of_them():
+    grid, rng = Grid((30, 30, 200, 200), 5, 5, gutter=2), random.Random(1)
+    image = Image.new("RGB", (260, 260), "white")
+    draw = ImageDraw.Draw(image)
+    for _, cell in grid.cells():
+        draw.rectangle((cell.x, cell.y, cell.right - 1, cell.bottom - 1), fill="tan")
+        x, y = cell.center
+        for end in rng.sample([(cell.x, y), (cell.right, y), (x, cell.y), (x, cell.bottom)], 2):
+            draw.line((x, y, *end), "black", 2)
+    assert Board(None, grid.box, 5, 5).holds(Grid.detect(Frame(image), near=(120, 120)))
+
+
+def test_a_frame_as_wide_as_the_gutters_does_not_stretch_the_pitch():
+    grid = Grid((50, 50, 324, 324), 4, 4, gutter=8)
+    image = Image.new("RGB", (560, 560), (24, 24, 30))
+    draw = ImageDraw.Draw(image)
+    draw.rounded_rectangle((46, 46, 377, 377), 6, fill=(50, 56, 66))
+    for _, cell in grid.cells():
+        draw.rounded_rectangle((cell.x, cell.y, cell.right - 1, cell.bottom - 1), 4, fill="orange")
+        draw.text(cell.center, str(2 ** (cell.x % 11)), "white", ImageFont.load_default(38), "mm")
+    assert Grid.detect(Frame(image), near=grid.cell(1, 2).center).box == grid.box
 
 
 def test_noughts_and_crosses_has_no_outer_lines():
