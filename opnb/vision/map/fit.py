@@ -22,8 +22,11 @@ from opnb.vision.sprite import Sprite, find_scale
 
 _REFERENCES = 4
 _SCALED_SPRITES = 4
+_FAIRLY = 0.5
 _CLEARLY = 0.6
 _BEYOND_DOUBT = 0.8
+_LEAD = 0.1
+_TIE = 0.01
 
 
 def fit(content: Content, frame: Frame, earlier: Reference | None) -> tuple[Content, FitReport]:
@@ -122,18 +125,24 @@ class _Trial:
     def conclusion(self) -> tuple[Fit, dict[str, Status]]:
         offset = self._offset()
         confirmed = self._confirms(offset)
-        statuses: dict[str, Status] = {}
+        statuses: dict[str, Status] = dict.fromkeys(self.boxes, "missing")
         moved = {}
+        strayed = False
         for label, witness in self.boxes.items():
             if witness is None:
-                statuses[label] = "missing"
-            elif witness.agreement(offset) >= max(RECOGNISED, witness.best - 0.15):
+                continue
+            agreement = witness.agreement(offset)
+            alone = agreement < max(RECOGNISED, witness.best - 0.15) and self._went_alone(witness)
+            place = witness.proposals[0] if alone else offset
+            if self._kept_its_size(label, witness, place) or (alone and _ambiguous(witness)):
+                strayed = True
+            elif alone:
+                statuses[label], moved[label] = "moved", _shift(place - offset)
+            elif agreement >= RECOGNISED:
                 statuses[label] = "found"
-            elif self._went_alone(witness):
-                statuses[label], moved[label] = "moved", _shift(witness.proposals[0] - offset)
             else:
-                statuses[label] = "found" if witness.agreement(offset) >= RECOGNISED else "missing"
-        if confirmed and not moved:
+                strayed |= self._seen_far_off(label, witness, offset)
+        if confirmed and not moved and not strayed:
             # The layout held together, so a box over changing scenery has kept its place in it.
             for label, status in statuses.items():
                 if status == "missing" and not isinstance(self.scene.content.entries[label].thing, Grid):
@@ -175,12 +184,30 @@ class _Trial:
         usual = any(np.abs(offset - layout).max() <= 2 for layout in self.scene.layouts(self.zoom))
         return len(agreeing) + usual >= 2 or any(len(witness.proposals) == 1 for witness in agreeing)
 
+    def _kept_its_size(self, label: str, witness: Witness, place: Offset) -> bool:
+        """A box that is seen best at its old size, and elsewhere, did not zoom. No shift can place it."""
+        if witness.best >= _BEYOND_DOUBT:
+            return False
+        return self.scene.unzoomed_likeness(label, self.zoom, place) > max(_FAIRLY, witness.best)
+
+    def _seen_far_off(self, label: str, witness: Witness, offset: Offset) -> bool:
+        """Too doubtful to follow, yet too clear to assume that it stayed. Panned scenery is seen nearby."""
+        distance = np.abs(witness.proposals[0] - offset) * self.scene.frame.scale
+        return witness.best >= _CLEARLY and bool(
+            (distance > self.scene.unshifted(label, self.zoom)[2:]).any()
+        )
+
     def _went_alone(self, witness: Witness) -> bool:
         """A fair likeness is enough where the window's edges would have taken the box."""
         by_edges = any(
             np.abs(witness.proposals[0] - offset).max() <= 2 for offset in self.scene.layouts(self.zoom)
         )
         return witness.best >= (RECOGNISED if by_edges else _BEYOND_DOUBT)
+
+
+def _ambiguous(witness: Witness) -> bool:
+    """A likeness may be no more than a corner of the window, and then another corner does as well."""
+    return witness.best - witness.runner_up() < (_LEAD if witness.best < _BEYOND_DOUBT else _TIE)
 
 
 def _shift(offset: Offset) -> Shift:

@@ -108,6 +108,13 @@ class Likeness:
         near = self._scores[max(y - 1, 0) : max(y + 2, 0), max(x - 1, 0) : max(x + 2, 0)]
         return float(near.max(initial=0))
 
+    def runner_up(self, apart: float) -> float:
+        """The best score more than `apart` pixels from the peak."""
+        x, y = np.round((self.peak - self._corner) * self._shrink).astype(int)
+        reach, others = math.ceil(apart * self._shrink), self._scores.copy()
+        others[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = 0
+        return float(others.max())
+
 
 def _directions(pixels: NDArray[Any]) -> NDArray[np.float32]:
     """A unit vector across each edge, and zero elsewhere."""

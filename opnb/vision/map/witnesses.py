@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,12 +34,15 @@ RECOGNISED = 0.4
 _SURE = 0.8
 _SHARES = (0.15, 0.5, 0.85)
 _PROPOSALS = 64
+_ELSEWHERE = 12
 
 
 @dataclass(frozen=True)
 class Witness:
     proposals: list[Offset]
     agreement: Callable[[Offset], float]
+    runner_up: Callable[[], float] = lambda: 0
+    """The best agreement well away from the first proposal."""
 
     @cached_property
     def best(self) -> float:
@@ -84,7 +87,29 @@ class Scene:
         if best is None:
             return None
         start, scale, at = np.array(self.unshifted(label, zoom)[:2]), self.frame.scale, best.at
-        return Witness([(best.peak - start) / scale], lambda offset: at(start + offset * scale))
+        return Witness(
+            [(best.peak - start) / scale],
+            lambda offset: at(start + offset * scale),
+            partial(best.runner_up, _ELSEWHERE * scale),
+        )
+
+    def unzoomed_likeness(self, label: str, zoom: float, offset: Offset) -> float:
+        """How well a box is seen at its earlier size, away from where this zoom and offset put it.
+
+        A window's menu and status bar keep their size, and go their own way, when its game is zoomed.
+        """
+        placed = self.unshifted(label, zoom).shift(*np.round(offset * self.frame.scale))
+        scores = [0.0]
+        for earlier, screen in self.references:
+            box, factor = View(self.content, earlier, screen).area(label), self.frame.scale / screen.scale
+            if (
+                box
+                and abs(zoom / screen.zoom - 1) > 0.02
+                and (seen := self._outlines.seek(earlier, box, factor))
+            ):
+                middle = seen.peak + np.array([box.w, box.h]) * factor / 2
+                scores.append(0 if placed.contains(tuple(middle)) else seen.best)
+        return max(scores)
 
     def grid_witness(self, label: str, zoom: float) -> Witness | None:
         grid, expected = self.content.entries[label].thing, self.unshifted(label, zoom)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
 
 import opnb
 from opnb import Box, Frame, Map, Region, Sprite
@@ -95,6 +96,35 @@ def test_a_fit_reports_what_it_could_not_place():
     assert report.offset == (37, 21)
     assert report.missing == ["heart", "bag", "health"]
     assert "could not place: heart, bag, health" in repr(report)
+
+
+def desktop(size, zoom=1, status="Moves: 0"):
+    """A window whose game is zoomed and centred, while its status line keeps its size and its corner."""
+    image, (width, height) = Image.new("RGB", (1000, 560)), size
+    image.paste((220, 220, 220), (20, 20, 20 + width, 20 + height))
+    shown_game = game().crop((300, 20, 480, 190)).resize((180 * zoom, 170 * zoom), Image.Resampling.NEAREST)
+    image.paste(shown_game, (20 + (width - shown_game.width) // 2, 30))
+    ImageDraw.Draw(image).text((30, height - 4), status, "black", ImageFont.load_default(14))
+    return Frame(image)
+
+
+@pytest.mark.parametrize("box", [(20, 232, 240, 28), (26, 234, 90, 20)], ids=["whole width", "words only"])
+def test_a_status_line_that_did_not_zoom_with_the_game_is_missing(box):
+    made = Map()
+    made.frames["start"] = desktop((240, 240))
+    made["bag"] = Region((70, 70, 144, 108))
+    made["status"] = Region(box)
+    report = made.fit(desktop((900, 480), zoom=2, status="Moves: 3"))
+    assert (report.ok, report.zoom, report.missing) == (False, 2, ["status"])
+
+
+@pytest.mark.parametrize(("before", "after"), [("", ""), ("Moves: 0", "You won")], ids=["tie", "doubt"])
+def test_a_box_that_is_known_only_by_a_corner_of_its_window_is_missing(before, after):
+    made = Map()
+    made.frames["start"] = desktop((240, 240), status=before)
+    made["bag"] = Region((70, 70, 144, 108))
+    made["status"] = Region((20, 232, 240, 28))
+    assert made.fit(desktop((640, 400), status=after)).missing == ["status"]
 
 
 def test_a_frame_of_something_else_changes_nothing(maps):
