@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low, mode
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,39 @@ _WORST_FIT = 1.0
 _HANGING = "gjpqyQJç"
 
 
+class _Joint(NamedTuple):
+    """The column of some touching characters at which the second starts."""
+
+    unit: Unit
+    column: int
+
+    def parts(self) -> list[Unit]:
+        whole, bits = self.unit, self.unit.shape.bits
+        head = bits & (np.arange(bits.shape[1]) < self.column)
+        return [
+            _part(whole, whole.text[0], head, whole.after_space),
+            _part(whole, whole.text[1:], bits & ~head),
+        ]
+
+    def rivals(self) -> list[int]:
+        """The columns next to this one that part a pair about as cleanly, and no less evenly."""
+        links, middle = dict(_links(self.unit)), _proportional(self.unit)
+        return [
+            column
+            for column in (self.column - 1, self.column + 1)
+            if column in links
+            and len(self.unit.text) == 2
+            and links[column] <= links[self.column] + 1
+            and abs(column - middle) <= abs(self.column - middle)
+        ]
+
+
 def learn(samples: Sequence[Sample], known: Sequence[Glyph]) -> tuple[list[Glyph], Gaps]:
     """The known glyphs with those of the samples, which overrule them; and the gaps in the samples."""
-    lines = _separated(_aligned(samples, known), known)
-    seen = _glyphs(lines, known)
-    fresh = _settled(seen)
+    aligned = _aligned(samples, known)
+    lines, guesses = _separated(aligned, known)
+    fresh = _settled(_glyphs(lines, known))
+    fresh += _other_cuts(guesses, [*known, *fresh], [*known, *(unit for line in aligned for unit in line)])
     drawn = {glyph[1:]: glyph.text for glyph in fresh}
     kept = [old for old in known if may_share_a_shape(old.text, drawn.get(old[1:], old.text))]
     gaps: defaultdict[str, list[int]] = defaultdict(list)
@@ -55,43 +84,69 @@ def _aligned(samples: Sequence[Sample], known: Sequence[Glyph]) -> list[list[Uni
     return [units for _, units in results]
 
 
-def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> list[list[Unit]]:
-    """Cut touching characters apart. Each one that comes free may free others."""
+def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> tuple[list[list[Unit]], list[_Joint]]:
+    """Cut touching characters apart, and list the cuts that were guessed. Each cut may free others."""
+    guesses: list[_Joint] = []
     while True:
         shapes: defaultdict[str, set[Shape]] = defaultdict(set)
         pieces: list[Glyph | Unit] = [*known, *(unit for line in lines for unit in line)]
         for each in pieces:
             shapes[each.text].add(each.shape)
         cut = [[part for unit in line for part in _parted(unit, shapes)] for line in lines]
-        if cut == lines and (cut := _with_weakest_joint_cut(lines)) == lines:
-            return lines
+        if cut == lines:
+            if (joint := _weakest_joint(lines)) is None:
+                return lines, guesses
+            guesses.append(joint)
+            cut = [
+                [part for unit in line for part in (joint.parts() if unit == joint.unit else [unit])]
+                for line in lines
+            ]
         lines = cut
 
 
-def _with_weakest_joint_cut(lines: list[list[Unit]]) -> list[list[Unit]]:
-    """Where no known shape helps, cut the one pair that is held together least, near its middle."""
+def _weakest_joint(lines: list[list[Unit]]) -> _Joint | None:
+    """Where no known shape helps: the one pair that is held together least, near its middle."""
     joints = [
-        (weakness, unit, column)
+        (weakness, _Joint(unit, column))
         for unit in {unit for line in lines for unit in line if len(unit.text) > 1}
         for weakness, column in _joints(unit)
     ]
-    if not joints:
-        return lines
-    _, whole, column = min(joints)
-    bits = whole.shape.bits
-    head = bits & (np.arange(bits.shape[1]) < column)
-    parts = [_part(whole, whole.text[0], head, whole.after_space), _part(whole, whole.text[1:], bits & ~head)]
-    return [[part for unit in line for part in (parts if unit == whole else [unit])] for line in lines]
+    return min(joints)[1] if joints else None
+
+
+def _other_cuts(guesses: list[_Joint], glyphs: list[Glyph], certain: list[Glyph | Unit]) -> list[Glyph]:
+    """A guessed cut may be a column out, so a character seen in no other way gets those shapes too."""
+    drops = {glyph[:2]: glyph.drop for glyph in glyphs}
+    taken, seen_whole = {glyph.shape for glyph in glyphs}, {each.text for each in certain}
+    others = []
+    for guess, column in ((each, rival) for each in guesses for rival in each.rivals()):
+        for part, other in zip(guess.parts(), _Joint(guess.unit, column).parts(), strict=True):
+            # A bare bar or dot would be read in too many places.
+            distinct = other.shape not in taken and not other.shape.solid
+            if distinct and part[:2] in drops and part.text not in seen_whole:
+                others.append(Glyph(other.text, other.shape, drops[part[:2]] + other.bottom - part.bottom))
+                taken.add(other.shape)
+    return others
 
 
 def _joints(unit: Unit) -> Iterator[tuple[float, int]]:
     """Columns at which the second character may start, each with the doubt about it."""
-    bits, width = unit.shape.bits, unit.shape.width
-    proportional = width * usual_width(unit.text[0]) / sum(map(usual_width, unit.text))
-    for column, links in enumerate((bits[:, :-1] & bits[:, 1:]).sum(axis=0).tolist(), 1):
+    width, proportional = unit.shape.width, _proportional(unit)
+    for column, links in _links(unit):
         off = min(abs(column - proportional), abs(column - width / len(unit.text)))
         if links <= 2 and off <= 1.5:
             yield links + off / 2 + len(unit.text) / 2, column
+
+
+def _links(unit: Unit) -> Iterator[tuple[int, int]]:
+    """Each column, and how many of its pixels touch the column before."""
+    bits = unit.shape.bits
+    return enumerate((bits[:, :-1] & bits[:, 1:]).sum(axis=0).tolist(), 1)
+
+
+def _proportional(unit: Unit) -> float:
+    """Where the second character would start if each had its usual width."""
+    return unit.shape.width * usual_width(unit.text[0]) / sum(map(usual_width, unit.text))
 
 
 def _parted(unit: Unit, shapes: defaultdict[str, set[Shape]]) -> list[Unit]:

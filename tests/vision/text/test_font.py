@@ -1,12 +1,13 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ImageFont
 
-from opnb import BadArgument, Font, Text
+from opnb import BadArgument, Font, Frame, Text
 from opnb.vision.ocr import tesseract
 from tests.support.lettering import BLACK, BOLD, CYAN, MONO, SANS, WHITE, Canvas, game_line, label
 
@@ -69,6 +70,21 @@ def test_letters_that_were_only_seen_touching_are_cut_apart():
 
     font = Font.learn([line("The quick brown fox jumps over"), line("the lazy dog")])
     assert Text(font=font).read(line("jumpy")[0]) == "jumpy"
+
+
+def test_digits_whose_weakest_joint_is_a_column_out_are_still_read():
+    shapes = {
+        "5": ["#####.", "#.....", "#####.", "....##", ".....#", "....##", "#####."],
+        "6": ["..###.", ".#....", ".####.", "##...#", "##...#", "##...#", "..###."],
+    }
+
+    def line(text):
+        ink = np.hstack([[[dot == "#" for dot in row] for row in shapes[char]] for char in text])
+        frame = Frame(np.dstack([np.pad(ink, 8) * np.uint8(255)] * 3))
+        return frame, frame.box, text
+
+    text = Text(font=Font.learn([line("56")], WHITE))
+    assert [text.read(line(digits)[0]) for digits in ("5", "6", "56")] == ["5", "6", "56"]
 
 
 def test_a_number_with_an_unlearned_digit_is_no_number():
