@@ -71,6 +71,8 @@ def _levelled(seen: Row, pixels: Pixels, is_light: bool) -> Strip | None:
     if not is_light and np.mean((ground - picture)[seen.box.slices].max(axis=2) > FAINTEST) > 0.03:
         return None
     share, contrast = _ink_over(ground, picture, seen)
+    # What runs right through the line, as the gap between two buttons does, is no letter.
+    share[:, (share > 0.5).all(axis=0)] = 0
     # Scenery is not quite what the rows above and below say. Beside the line, that shows by how much.
     beside = np.delete(share[seen.box.slices[0]], np.s_[max(0, seen.box.x - 2) : seen.box.right + 2], axis=1)
     noise = 2.2 * float(np.quantile(abs(beside), 0.7)) if beside.size else 0

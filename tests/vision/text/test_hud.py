@@ -40,6 +40,15 @@ def test_an_outline_is_not_the_text(color, ground):
     assert Text(colors="cyan").read(canvas.frame()) == ""
 
 
+def test_the_gap_between_two_buttons_does_not_join_their_captions():
+    canvas = Canvas((332, 75), (51, 85, 34))
+    for left, right in (2, 201), (206, 305):
+        canvas.pen.rectangle((left, 2, right, 37), (204, 204, 204))
+    canvas.smooth("Inventory", (105, 10), 18, BLACK)
+    canvas.smooth("Delete", (216, 10), 18, BLACK)
+    assert sorted(line.text for line in Text().lines(canvas.frame())) == ["Delete", "Inventory"]
+
+
 def test_a_shadow_is_not_the_text():
     canvas = Canvas((140, 36), (130, 130, 130))
     canvas.smooth("35360", (22, 8), 18, BLACK, BOLD)
