@@ -8,6 +8,7 @@ import pytest
 import opnb
 from opnb.agents.tools import elements
 from opnb.macro import click, param
+from opnb.surfaces.browser.swaps import await_commit
 from opnb.surfaces.browser.tab import LiveTab
 from tests.support.site import Site
 from tests.support.site import box as at
@@ -104,6 +105,7 @@ def test_a_page_that_goes_in_mid_call_is_read_again_but_never_clicked(box, brows
     second = ref(box, "Second")
     swap_before(monkeypatch, elements, "reach", f"{counting}?again")
     assert "The page changed" in refused(box, "element", ref=second)
+    browser.run_on_page(await_commit)
     assert browser.evaluate("[location.search, window.clicked]") == ["?again", None]
 
 
