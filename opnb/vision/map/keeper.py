@@ -97,7 +97,7 @@ class Keeper:
                 self.changed.emit(label if self.content is content else None)
 
     def catch_up(self) -> None:
-        """Take in what others have saved, before choosing a free name. The next save reports any trouble."""
+        """Save if it can, and take in what others have saved. The next save reports any trouble."""
         with self.lock, suppress(BadFile):
             if self.store:
                 self.content = self.store.save(self.content)
@@ -131,8 +131,7 @@ class Keeper:
             self.content = replace(self.content, screen=replace(own, size=own.size or screen.size))
             # Looking must not fail, nor write to a map that has only been read. The next save reports it.
             if self.store and self.store.written:
-                with suppress(BadFile):
-                    self.content = self.store.save(self.content)
+                self.catch_up()
 
     def _likely_screen(self, thing: Thing) -> Screen | None:
         if isinstance(thing, Sprite) and thing.origin:
