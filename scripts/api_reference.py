@@ -124,7 +124,7 @@ def table(rows: dict[str, str]) -> str:
 
 def members(cls: type, skipped: set[str]) -> Iterator[tuple[str, str]]:
     for name in dict.fromkeys(name for base in ancestors(cls) for name in vars(base)):
-        if name.startswith("_") or name in skipped or name in attributes(cls):
+        if name.startswith(("_", "model_")) or name in skipped or name in attributes(cls):
             continue
         found = [inspect.getattr_static(base, name) for base in ancestors(cls) if name in vars(base)]
         if isinstance(found[0], property | cached_property):
