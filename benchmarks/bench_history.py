@@ -18,9 +18,9 @@ import numpy as np
 
 import opnb
 from benchmarks.measure import Figure, millis
+from opnb.history import runs
+from opnb.history.database import writing
 from opnb.macro import changed, click, repeat
-from opnb.store import runs
-from opnb.store.database import writing
 from opnb.surfaces.inputs import Input
 from opnb.tasks.writer import writer
 

@@ -4,6 +4,14 @@ The public names are listed in `__init__.pyi`. Each loads on first use, so a scr
 widget never imports one.
 """
 
+import importlib
+
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+# Each of these names is both a function and a package. Python binds a package to its name only when it is
+# first imported, so importing it here and unbinding it leaves the name to the function.
+for _name in ("doctor", "history", "sweep"):
+    importlib.import_module(f"{__name__}.{_name}")
+    del globals()[_name]

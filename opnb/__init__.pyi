@@ -6,7 +6,6 @@ from .agents.run import AgentFailed as AgentFailed
 from .agents.run import AgentRun as AgentRun
 from .agents.server import serve as serve
 from .agents.tools import Toolbox as Toolbox
-from .checkup.doctor import doctor as doctor
 from .core.errors import BadArgument as BadArgument
 from .core.errors import BadFile as BadFile
 from .core.errors import Blocked as Blocked
@@ -25,6 +24,7 @@ from .core.geometry import Point as Point
 from .core.match import Match as Match
 from .core.secrets import Secret as Secret
 from .demo.server import demo_url as demo_url
+from .doctor.diagnose import doctor as doctor
 from .macro.controller import Controller as Controller
 from .macro.macro import Macro as Macro
 from .macro.recorder import Recorder as Recorder
@@ -42,7 +42,7 @@ from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
 from .sweeping import sweep as sweep
 from .tasks.past import history as history
-from .tasks.running import TaskFailed as TaskFailed
+from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task
 from .vision.color import Color as Color
 from .vision.finder import Matches as Matches

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from opnb.tasks.sweep.running import Sweep
+from opnb.sweep.runner import Sweep
 
 
 def sweep(

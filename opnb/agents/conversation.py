@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, ValidationError
 from opnb.agents.drivers.turn import Session
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.secrets import redact
-from opnb.store import conversations, database_path
+from opnb.history import conversations
+from opnb.history.database import database_path
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,7 +1,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from opnb.checkup.doctor import doctor
+from opnb.doctor.diagnose import doctor
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -17,11 +17,11 @@ from opnb.cli.run import parse_pair
 from opnb.cli.surface import parse_size
 from opnb.core.errors import BadArgument
 from opnb.core.text import counted, printable
+from opnb.history import runs
+from opnb.history import tasks as rows
+from opnb.history.database import database_path, reading, writing
 from opnb.macro.macro import Macro
 from opnb.plans import Plan
-from opnb.store import database_path, runs
-from opnb.store import tasks as rows
-from opnb.store.database import reading, writing
 from opnb.tasks.task import Task
 from opnb.tasks.writer import writer
 

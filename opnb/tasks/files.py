@@ -9,8 +9,8 @@ from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, Error, suggest
 from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats, write_atomically
-from opnb.store import tasks as rows
-from opnb.store.database import writing
+from opnb.history import tasks as rows
+from opnb.history.database import writing
 from opnb.tasks import cron
 from opnb.tasks.definition import Definition, job_from
 from opnb.tasks.task import Task, TaskList, saved

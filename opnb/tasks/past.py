@@ -7,9 +7,10 @@ from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 from opnb.core.errors import BadArgument, BadFile
+from opnb.history import runs, traces
+from opnb.history.database import database_path
 from opnb.macro import trace_file
 from opnb.macro.trace import Trace
-from opnb.store import database_path, runs, traces
 from opnb.tasks import cron
 from opnb.tasks.writer import TRACE_FILE, writer
 

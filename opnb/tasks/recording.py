@@ -10,8 +10,8 @@ from opnb.agents.tools.results import ControlChanged, ToolEnded, ToolStarted
 from opnb.core.errors import BadArgument
 from opnb.core.events import Event, Notice, RunEnded, RunStarted, StepEnded
 from opnb.core.secrets import redact
+from opnb.history.runs import RunRecord
 from opnb.macro.controller import Controller
-from opnb.store.runs import RunRecord
 from opnb.tasks.entry import Entry
 from opnb.tasks.writer import writer
 

@@ -15,12 +15,12 @@ from opnb.core.errors import Error
 from opnb.core.events import Event, StopChanged
 from opnb.core.signal import Signal
 from opnb.core.stop import panic
+from opnb.history import runs
+from opnb.history import tasks as rows
+from opnb.history.database import reading, writing
 from opnb.macro.controller import Controller
-from opnb.store import runs
-from opnb.store import tasks as rows
-from opnb.store.database import reading, writing
 from opnb.tasks import cron
-from opnb.tasks.running import TaskRun, new_record
+from opnb.tasks.run import TaskRun, new_record
 from opnb.tasks.task import Task
 
 GRACE_SECONDS = 15 * 60

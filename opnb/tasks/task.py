@@ -14,17 +14,17 @@ from pydantic import ConfigDict, ValidationError
 
 from opnb.agents.drivers import choose
 from opnb.core.errors import BadArgument, BadFile, Error
+from opnb.history import tasks as rows
+from opnb.history.database import database_path, reading, writing
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.nodes import invalid
 from opnb.macro.steps import Step
 from opnb.plans import Plan
 from opnb.plans.review import PlanRefused, check_labels, check_macros
-from opnb.store import tasks as rows
-from opnb.store.database import database_path, reading, writing
-from opnb.tasks import cron, screens
+from opnb.tasks import cron, surfaces
 from opnb.tasks.definition import Definition, Job, job_from
-from opnb.tasks.running import TaskRun
+from opnb.tasks.run import TaskRun
 from opnb.vision.map import Map
 
 if TYPE_CHECKING:
@@ -71,8 +71,8 @@ class Task(Definition):
         if not isinstance(controller, Controller):
             raise BadArgument(f"Task.on takes a Controller, not {controller!r}. Use opnb.Controller(screen).")
         if isinstance(job, Macro | Step):
-            job = screens.with_watchers(Macro.of(job), controller)
-        return cls(name, job, **screens.settings_of(controller, fields))
+            job = surfaces.with_watchers(Macro.of(job), controller)
+        return cls(name, job, **surfaces.settings_of(controller, fields))
 
     def edit(self, **changes: Any) -> Self:
         """A changed copy. Saving it replaces this task."""

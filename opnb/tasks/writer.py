@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 
 from opnb.core.errors import Error
 from opnb.core.files import write_atomically
+from opnb.history import runs, traces
+from opnb.history.database import Unavailable, writing
 from opnb.macro.trace_file import packed
-from opnb.store import runs, traces
-from opnb.store.database import Unavailable, writing
 from opnb.tasks.entry import MOST_FRAMES, Entry
 
 TRACE_FILE = "history.zip"

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from opnb.macro import press
-from opnb.tasks import Scheduler, Task, screens
+from opnb.tasks import Scheduler, Task, surfaces
 from tests.support.painted import PaintedSurface
 
 FOLDER = Path(sys.argv[1])
@@ -31,7 +31,7 @@ def open_surface(task, undo):
 
 
 def work(name, ready):
-    screens._open_browser = open_surface
+    surfaces._open_browser = open_surface
     scheduler = Scheduler()
     scheduler.changed.subscribe(lambda run: run.status == "running" and log("fired", f"{run.task} {run.due}"))
     # Every worker starts a few minutes back, so each one offers times that others have fired.

@@ -8,9 +8,9 @@ import pytest
 
 from opnb import Macro, Plan, Task, history
 from opnb.cli import main
+from opnb.history import tasks as rows
+from opnb.history.database import writing
 from opnb.macro import expect, param, stable, visible, wait
-from opnb.store import tasks as rows
-from opnb.store.database import writing
 from tests.support.waiting import eventually
 
 

@@ -8,9 +8,9 @@ import pytest
 
 import opnb
 from opnb import Controller, Macro, history, tasks
+from opnb.history import database, runs, traces
+from opnb.history.database import writing
 from opnb.macro import changed, click, expect, move, repeat, type_text, visible, wait
-from opnb.store import database, runs, traces
-from opnb.store.database import writing
 from opnb.tasks import entry
 from opnb.tasks.writer import writer
 from tests.support.painted import PaintedSurface

@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from opnb import history, tasks
-from opnb.store.database import reading
+from opnb.history.database import reading
 
 
 def test_sigkill_loses_no_saved_task_and_fires_none_twice(tmp_path, full):

@@ -9,9 +9,9 @@ import opnb
 from opnb import Controller, Macro, Plan, Task, history, tasks
 from opnb.core.events import Notice
 from opnb.core.stop import panic
+from opnb.history import conversations
 from opnb.macro import changed, click, press, type_text, wait
-from opnb.store import conversations
-from opnb.tasks import screens
+from opnb.tasks import surfaces
 from opnb.tasks.recording import scribe_of
 from opnb.tasks.writer import writer
 from tests.support.mock_model import MockModel, Reply, call, silence
@@ -173,16 +173,16 @@ def test_a_controller_moves_to_the_tasks_surface_and_back(bot, opened):
 
 
 def test_a_stop_that_is_lifted_while_the_surface_opens_still_ends_the_task(bot, opened, monkeypatch):
-    monkeypatch.setattr(screens, "visit", lambda *_: (bot.stop(), bot.resume()))
+    monkeypatch.setattr(surfaces, "visit", lambda *_: (bot.stop(), bot.resume()))
     with pytest.raises(opnb.Stopped):
         Task("Late", click((5, 5)), url="grove").run(bot)
     assert opened[0].received == []
 
 
 def test_a_panic_stop_that_is_lifted_before_the_surface_is_there_ends_the_task(opened, monkeypatch):
-    prepare = screens.prepare
+    prepare = surfaces.prepare
     monkeypatch.setattr(
-        screens, "prepare", lambda *all: (panic.set("Panic"), panic.clear(), prepare(*all))[-1]
+        surfaces, "prepare", lambda *all: (panic.set("Panic"), panic.clear(), prepare(*all))[-1]
     )
     with pytest.raises(opnb.Stopped):
         Task("Late", click((5, 5))).run()

@@ -6,10 +6,10 @@ import pytest
 
 from opnb import BadArgument, Task, history, tasks
 from opnb.core.stop import panic
+from opnb.history import runs
+from opnb.history import tasks as rows
+from opnb.history.database import writing
 from opnb.macro import click, wait
-from opnb.store import runs
-from opnb.store import tasks as rows
-from opnb.store.database import writing
 from opnb.tasks import Scheduler, scheduling
 from tests.support.waiting import eventually
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import opnb
 from opnb import BadArgument, Macro, Plan, Task, tasks
+from opnb.history.database import writing
 from opnb.macro import click, param, press, repeat, type_text, visible, wait
-from opnb.store.database import writing
 from opnb.tasks.task import with_id
 
 

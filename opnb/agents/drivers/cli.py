@@ -14,7 +14,7 @@ from opnb.agents.drivers.process import Process
 from opnb.agents.drivers.turn import Turn
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import redact
-from opnb.store import private_folder
+from opnb.history.database import private_folder
 
 if TYPE_CHECKING:
     from opnb.agents.server import Server

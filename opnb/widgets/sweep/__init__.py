@@ -7,7 +7,7 @@ from pathlib import Path
 
 from IPython.display import DisplayHandle, display
 
-from opnb.tasks.sweep.running import Sweep
+from opnb.sweep.runner import Sweep
 from opnb.widgets.linked import LinkedWidget
 
 

@@ -9,8 +9,8 @@ import pytest
 import opnb
 from opnb.agents.agent import agent_of
 from opnb.agents.events import AgentEnded, AgentStarted, Metered, Said
+from opnb.history.database import database_path
 from opnb.macro import click, repeat, visible, yield_to_planner
-from opnb.store import database_path
 from tests.support.agent_scripts import DONE, LINGER, PICK, of_type, runaway
 from tests.support.mock_model import Reply, call, silence
 from tests.support.waiting import eventually

@@ -12,7 +12,7 @@ from opnb.agents.conversation import Conversation
 from opnb.agents.drivers.turn import Session
 from opnb.agents.events import Prompted
 from opnb.guards import approvals_of
-from opnb.store import conversations
+from opnb.history import conversations
 from tests.support.agent_scripts import DONE, LINGER, PICK, of_type
 from tests.support.mock_model import Reply, call, silence
 from tests.support.waiting import eventually

@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 CELL = """\
 import os, opnb
 from opnb import tasks
-from opnb.store import runs
+from opnb.history import runs
 os.environ.update(OPNB_DATA={data!r}, OPNB_LOCAL_URL={model!r})
 screen = opnb.Browser({url!r}, size=(640, 360))
 opnb.Cockpit(screen)"""

@@ -2,8 +2,8 @@ import pytest
 
 import opnb
 from opnb import tasks
+from opnb.history.database import database_path
 from opnb.macro import move, repeat, wait
-from opnb.store import database_path
 from opnb.widgets.cockpit.schedule import from_cron, to_cron
 from tests.support.data_folder import data  # noqa: F401
 from tests.support.fake_view import FakeView, Refused

@@ -14,18 +14,18 @@ from opnb.core.events import Event, Notice, StopChanged
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, check_enclosing, panic
 from opnb.guards import RISKY_WORDS, Guard, approvals_of
+from opnb.history import traces
+from opnb.history.runs import RunRecord
 from opnb.macro.controller import Controller
 from opnb.macro.macro import Macro
 from opnb.macro.reins import Interrupted
 from opnb.macro.run import Run, see_through
 from opnb.macro.trace import Trace
 from opnb.plans import Plan, PlanReport
-from opnb.store import traces
-from opnb.store.runs import RunRecord
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.swaps import await_commit
 from opnb.surfaces.gate import stopped_error
-from opnb.tasks import screens
+from opnb.tasks import surfaces
 from opnb.tasks.entry import Entry
 from opnb.tasks.past import load_trace
 from opnb.tasks.recording import scribe_of
@@ -158,10 +158,10 @@ class TaskRun(BackgroundRun):
         writer.write_rows()
         try:
             with ExitStack() as undo:
-                bot = screens.prepare(self.task, self._given, undo)
+                bot = surfaces.prepare(self.task, self._given, undo)
                 scribe_of(bot).task = entry
                 self._cancel.check()
-                screens.visit(self.task, bot, self._url)
+                surfaces.visit(self.task, bot, self._url)
                 self._cancel.check()
                 status = self._perform(bot, undo)
         except Exception as error:
@@ -212,7 +212,7 @@ class TaskRun(BackgroundRun):
             allow_risky_actions=task.allow_risky_actions,
             allow_secret_fill=task.allow_secret_fill,
             sites=task.sites or None,
-            surfaces={"sandbox": screens.open_sandbox(task, undo)} if task.sandbox else None,
+            surfaces={"sandbox": surfaces.open_sandbox(task, undo)} if task.sandbox else None,
             check=False,
             cancel=self._cancel,
         )

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from opnb.tasks.sweep.outcome import EndedRun, Findings, Outcome
-from opnb.tasks.sweep.parcel import is_a
+from opnb.sweep.outcome import EndedRun, Findings, Outcome
+from opnb.sweep.serialize import is_a
 
 _VERDICT = ("ok", "status", "reason")
 _EVIDENCE = ("result", "seconds", "frame", "run", "log")

@@ -19,10 +19,10 @@ import opnb
 from opnb.core import secrets
 from opnb.core.stop import panic
 from opnb.macro import click, expect, visible
-from opnb.tasks.sweep import running
-from opnb.tasks.sweep.outcome import Outcome
-from opnb.tasks.sweep.table import tabulate
-from opnb.tasks.sweep.verdict import returned
+from opnb.sweep import runner
+from opnb.sweep.case_result import returned
+from opnb.sweep.outcome import Outcome
+from opnb.sweep.table import tabulate
 from tests.support.maps import calibrated, files_in, game, shown
 from tests.support.painted import PaintedSurface
 from tests.support.processes import alive
@@ -203,7 +203,7 @@ def test_what_cannot_work_is_refused_before_anything_starts():
             "Case 1 cannot be sent.*inside the job": lambda: opnb.sweep(str, [1, lock]),
             "function of one case": lambda: opnb.sweep(opnb.Macro(click("a")), [1]),
             "cases is a list": lambda: opnb.sweep(str, {"seed": [1, 2]}),
-            "100,000 cases": lambda: opnb.sweep(str, range(running.MAX_CASES**2)),
+            "100,000 cases": lambda: opnb.sweep(str, range(runner.MAX_CASES**2)),
             "Dask Client": lambda: opnb.sweep(str, [1], "tcp://127.0.0.1:8786"),
             "workers": lambda: opnb.sweep(str, [1], workers=0),
             "timeout": lambda: opnb.sweep(str, [1], timeout=0),

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
-from opnb.tasks.sweep.outcome import Outcome
-from opnb.tasks.sweep.worker import Worker
+from opnb.sweep.outcome import Outcome
+from opnb.sweep.worker import Worker
 
 
 def run_locally(

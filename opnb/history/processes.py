@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from opnb.store.database import data_folder, private_folder
+from opnb.history.database import data_folder, private_folder
 
 _held: dict[tuple[Path, int], BaseFileLock] = {}
 

@@ -17,13 +17,13 @@ import psutil
 
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.secrets import redact
-from opnb.tasks.sweep import warden
-from opnb.tasks.sweep.outcome import Outcome, log_tail
+from opnb.sweep import reaper
+from opnb.sweep.outcome import Outcome, log_tail
 
 _PROGRAM = """
 import sys
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
-from opnb.tasks.sweep.inside import Inside
+from opnb.sweep.worker_main import Inside
 Inside().serve()
 """
 _POLL = 0.01
@@ -106,9 +106,9 @@ class Worker:
             )
         watchers = self._cleanup.enter_context(ExitStack())
         self._cleanup.enter_context(process)
-        self._cleanup.callback(warden.end_family, psutil.Process(process.pid))
+        self._cleanup.callback(reaper.end_family, psutil.Process(process.pid))
         watcher = subprocess.Popen(
-            [sys.executable, "-P", warden.__file__, str(os.getpid()), str(process.pid), self._scratch],
+            [sys.executable, "-P", reaper.__file__, str(os.getpid()), str(process.pid), self._scratch],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -11,8 +11,8 @@ import cloudpickle
 
 from opnb.core.errors import Error, Stopped
 from opnb.core.secrets import redact
-from opnb.tasks.sweep.outcome import EndedRun, Findings, Outcome, Status
-from opnb.tasks.sweep.parcel import is_a
+from opnb.sweep.outcome import EndedRun, Findings, Outcome, Status
+from opnb.sweep.serialize import is_a
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _RUNS = (
     "opnb.macro.run.Run",
     "opnb.agents.run.AgentRun",
-    "opnb.tasks.running.TaskRun",
+    "opnb.tasks.run.TaskRun",
     "opnb.plans.report.PlanReport",
 )
 _FAILED_TRACE_BYTES = 2 * 2**20

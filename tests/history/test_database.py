@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 import opnb
+from opnb.history import conversations, database, runs
+from opnb.history.database import database_path, private_folder
 from opnb.macro import wait
-from opnb.store import conversations, database, database_path, private_folder, runs
 from opnb.tasks.writer import writer
 from tests.support.painted import PaintedSurface
 

@@ -16,8 +16,8 @@ from typing import Any
 
 from distributed import Client, Future, Reschedule, Status, get_worker
 
-from opnb.tasks.sweep.outcome import Outcome
-from opnb.tasks.sweep.worker import Worker
+from opnb.sweep.outcome import Outcome
+from opnb.sweep.worker import Worker
 
 _POLL = 0.05
 _ROLL_CALL = 1.0

@@ -7,7 +7,7 @@ from typing import Any
 
 from opnb.core.errors import BadFile
 from opnb.core.text import encodable
-from opnb.store.database import database_path, reading, writing
+from opnb.history.database import database_path, reading, writing
 
 
 def load(id: str) -> dict[str, Any] | None:

@@ -23,9 +23,9 @@ from opnb.core import secrets
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.stop import panic
 from opnb.surfaces import lifetime
-from opnb.tasks.sweep import verdict
-from opnb.tasks.sweep.outcome import Findings, Outcome, log_tail
-from opnb.tasks.sweep.parcel import Parcel
+from opnb.sweep import case_result
+from opnb.sweep.outcome import Findings, Outcome, log_tail
+from opnb.sweep.serialize import Parcel
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
@@ -88,17 +88,17 @@ class Inside:
 
                 value = asyncio.run(value)
             # A run that was started in the background is the case, so the case lasts as long.
-            if verdict.is_run(value) and not getattr(value, "done", True):
+            if case_result.is_run(value) and not getattr(value, "done", True):
                 value.wait(check=False)
             self._close_surfaces()
-            return verdict.returned(value, self._last_frame)
+            return case_result.returned(value, self._last_frame)
         except BaseException as error:
             lines = traceback.format_exception(
                 type(error), error, error.__traceback__ and error.__traceback__.tb_next
             )
             _log(lines)
             self._close_surfaces()
-            return verdict.raised(error, self._last_frame)
+            return case_result.raised(error, self._last_frame)
 
     def _halt(self) -> None:
         # The lock is kept, so that a job which ends just now does not replace this answer.
@@ -108,10 +108,10 @@ class Inside:
         _log(["When its time ran out, the job was here:\n", *traceback.format_list(stack[own + 1 :])])
         for surface in lifetime.open_surfaces()[-1:]:
             self._look(surface)
-        self._answer(verdict.outcome("timeout", "", Findings(frame=self._last_frame)))
+        self._answer(case_result.outcome("timeout", "", Findings(frame=self._last_frame)))
 
     def _look(self, surface: "Surface") -> None:
-        self._last_frame = verdict.look(surface) or self._last_frame
+        self._last_frame = case_result.look(surface) or self._last_frame
 
     def _close_surfaces(self) -> None:
         for surface in lifetime.open_surfaces():

@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 import opnb
 from opnb.core.stop import panic
 from opnb.macro import expect, visible
-from opnb.tasks.sweep import cluster
+from opnb.sweep import cluster
 from tests.support.maps import calibrated, files_in, game, shown
 from tests.support.painted import PaintedSurface
 from tests.support.processes import alive

@@ -6,7 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from opnb.core.errors import BadArgument
-from opnb.store.database import data_folder, private_folder, reading, writing
+from opnb.history.database import data_folder, private_folder, reading, writing
 
 DEFAULT_MEGABYTES = 500
 

@@ -15,29 +15,21 @@ from typing import Any
 import pandas as pd
 
 from opnb.core.arguments import positive
-from opnb.core.errors import BadArgument, Error, Stopped
+from opnb.core.errors import BadArgument, Stopped
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.signal import Signal
 from opnb.core.stop import check_enclosing, enclosing_error, panic
-from opnb.tasks.sweep.local import run_locally
-from opnb.tasks.sweep.outcome import Outcome
-from opnb.tasks.sweep.parcel import is_a, pack
-from opnb.tasks.sweep.table import Results, tabulate
+from opnb.sweep.local import run_locally
+from opnb.sweep.outcome import Outcome
+from opnb.sweep.serialize import is_a, pack
+from opnb.sweep.table import Results, tabulate
+from opnb.tasks import latest_sweep
 
 MAX_CASES = 100_000
 _MOST_WORKERS = 8
 _POLL = 0.05
 _KEPT = "The results so far are in opnb.tasks.last_sweep()."
 _WORDS = {"timeout": "timed out"}
-
-_latest: "Sweep | None" = None
-
-
-def last_sweep() -> Results:
-    """The table of the latest sweep in this process, however it ended, or as far as it has come."""
-    if _latest is None:
-        raise Error("No sweep has run in this process yet. Call opnb.sweep(job, cases).")
-    return _latest.to_pandas()
 
 
 class Sweep:
@@ -66,9 +58,8 @@ class Sweep:
 
     def run(self) -> Results:
         """Raises Stopped or KeyboardInterrupt, with the table in its `results`, once no process is left."""
-        global _latest
         check_enclosing()
-        _latest = self
+        latest_sweep.remember(self.to_pandas)
         leave = panic.changed.subscribe(lambda reason: self.stop(reason) if reason else None)
         thread = threading.Thread(target=self._work, name="opnb-sweep", daemon=True)
         ending: BaseException | None = None
@@ -176,6 +167,6 @@ def _runner(executor: Any, workers: int | None) -> Callable[..., None]:
         raise BadArgument("A cluster runs a case on each of its threads. With executor=, leave workers= out.")
     if executor.status != "running":
         raise BadArgument(f"The Dask Client is {executor.status}. Connect a new one.")
-    from opnb.tasks.sweep.cluster import run_on_cluster
+    from opnb.sweep.cluster import run_on_cluster
 
     return partial(run_on_cluster, executor)

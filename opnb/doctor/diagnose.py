@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from opnb.agents.drivers import available_drivers
-from opnb.checkup import trials
-from opnb.checkup.report import Check, Report, Status
+from opnb.doctor import checks
+from opnb.doctor.report import Check, Report, Status
 from opnb.install.packages import how_to_install
 from opnb.install.programs import OCR_PROGRAMS, SANDBOX_PROGRAMS, missing
 
@@ -22,11 +22,11 @@ def doctor() -> Report:
     """Try the browser, OCR, the sandbox, the desktop and the widgets. Nothing is installed or changed."""
     return Report(
         (
-            _attempt("Browser", trials.try_browser, "missing", how_to_install(["chromium"])),
-            _attempt("OCR", trials.try_ocr, "missing", how_to_install(OCR_PROGRAMS)),
+            _attempt("Browser", checks.try_browser, "missing", how_to_install(["chromium"])),
+            _attempt("OCR", checks.try_ocr, "missing", how_to_install(OCR_PROGRAMS)),
             _sandbox(),
-            _attempt("Desktop", trials.try_desktop, "optional"),
-            _attempt("Widgets", trials.try_widgets, "missing", _REINSTALL_WIDGETS),
+            _attempt("Desktop", checks.try_desktop, "optional"),
+            _attempt("Widgets", checks.try_widgets, "missing", _REINSTALL_WIDGETS),
             _agents(),
             *(_provider(name, variable) for name, variable in _PROVIDERS.items()),
         )
@@ -37,7 +37,7 @@ def _sandbox() -> Check:
     if not SANDBOX_PROGRAMS:
         return Check("Sandbox", "optional", "needs Linux")
     absent = missing(SANDBOX_PROGRAMS)
-    return _attempt("Sandbox", trials.try_sandbox, "warn", how_to_install(absent) if absent else "")
+    return _attempt("Sandbox", checks.try_sandbox, "warn", how_to_install(absent) if absent else "")
 
 
 def _agents() -> Check:
@@ -48,7 +48,7 @@ def _agents() -> Check:
 
 def _provider(name: str, variable: str) -> Check:
     if command := os.environ.get(variable):
-        return _attempt(name, partial(trials.try_provider, command), "warn", f"Mend or unset {variable}.")
+        return _attempt(name, partial(checks.try_provider, command), "warn", f"Mend or unset {variable}.")
     return Check(name, "optional", f"{variable} is not set")
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, fields
 
 from opnb.core.errors import BadArgument
 from opnb.core.text import encodable
-from opnb.store import tasks
-from opnb.store.database import reading, writing
-from opnb.store.processes import is_alive, this_process
+from opnb.history import tasks
+from opnb.history.database import reading, writing
+from opnb.history.processes import is_alive, this_process
 
 _LONGEST_TEXT = 100_000
 

@@ -1,0 +1,1 @@
+"""The SQLite database in the user's data folder: runs, conversations and tasks."""
