@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 
 from benchmarks.measure import Figure, print_table
-from opnb.macro.trace import FRAME_BUDGET
+from opnb.macro.trace.trace import FRAME_BUDGET
 from tests.support.cockpit import COUNT_DRAWS, CockpitView, grove_cell
 from tests.support.isolation import isolate
 from tests.support.lab import Lab, LabServer, Notebook, drive

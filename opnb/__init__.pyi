@@ -25,12 +25,12 @@ from .core.match import Match as Match
 from .core.secrets import Secret as Secret
 from .demo.server import demo_url as demo_url
 from .doctor.diagnose import doctor as doctor
-from .macro.controller import Controller as Controller
-from .macro.macro import Macro as Macro
+from .macro.model.macro import Macro as Macro
 from .macro.recorder import Recorder as Recorder
-from .macro.run import MacroFailed as MacroFailed
-from .macro.run import Run as Run
-from .macro.trace import Trace as Trace
+from .macro.runtime.controller import Controller as Controller
+from .macro.runtime.run import MacroFailed as MacroFailed
+from .macro.runtime.run import Run as Run
+from .macro.trace.trace import Trace as Trace
 from .plans import Plan as Plan
 from .plans import PlanFailed as PlanFailed
 from .surfaces.browser import Browser as Browser

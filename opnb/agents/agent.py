@@ -16,8 +16,8 @@ from opnb.core.errors import BadArgument, SurfaceBusy
 from opnb.core.secrets import redact
 from opnb.core.stop import check_enclosing
 from opnb.core.text import encodable
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.gate import stopped_error
 

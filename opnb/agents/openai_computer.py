@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from opnb.agents.tools import Toolbox, ToolResult, ToolSpec
 from opnb.core.errors import BadArgument, Blocked, NotInstalled, Stopped
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import NOTCH
 

@@ -22,8 +22,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, Error
 from opnb.core.loops import new_loop
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 
 _HOST = "127.0.0.1"

@@ -4,8 +4,8 @@ from pathlib import Path
 from opnb.agents.server import serve_stdio
 from opnb.agents.tools import Toolbox
 from opnb.cli.surface import add_surface_arguments, open_surface
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.vision.map import Map
 
 

@@ -11,7 +11,7 @@ from opnb.core.errors import BadFile, Error
 from opnb.core.events import Event
 from opnb.core.text import printable
 from opnb.demo.server import resolve_grove
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.plans import InvalidPlan, Plan, PlanRefused, PlanReport, Review
 from opnb.plans.evidence import Evidence
 from opnb.plans.plan import reporting

@@ -20,7 +20,7 @@ from opnb.core.text import counted, printable
 from opnb.history import runs
 from opnb.history import tasks as rows
 from opnb.history.database import database_path, reading, writing
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
 from opnb.plans import Plan
 from opnb.tasks.task import Task
 from opnb.tasks.writer import writer

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.events import ApprovalAsked, ApprovalSettled, EventStream
 from opnb.core.stop import Cancel
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 
 PATIENCE = 600.0
 _CHECK_INTERVAL = 0.02

@@ -17,7 +17,7 @@ from opnb.guards.approvals import approvals_of
 from opnb.guards.intent import Intent, Intents
 from opnb.guards.reach import Reach
 from opnb.guards.words import RISKY_WORDS, first_of, listed, plain
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
 from opnb.surfaces.inputs import Input, Move
 from opnb.surfaces.surface import Surface

@@ -3,23 +3,7 @@
 >>> from opnb.macro import click, count, repeat, text, wait
 """
 
-from opnb.macro.conditions import (
-    Condition,
-    all_of,
-    any_of,
-    changed,
-    count,
-    gained,
-    gone,
-    number,
-    stable,
-    text,
-    visible,
-)
-from opnb.macro.nodes import InvalidMacro, param
-from opnb.macro.steps import Step
-from opnb.macro.targets import target
-from opnb.macro.verbs import (
+from opnb.macro.model.builders import (
     answer,
     click,
     drag,
@@ -35,6 +19,22 @@ from opnb.macro.verbs import (
     when,
     yield_to_planner,
 )
+from opnb.macro.model.conditions import (
+    Condition,
+    all_of,
+    any_of,
+    changed,
+    count,
+    gained,
+    gone,
+    number,
+    stable,
+    text,
+    visible,
+)
+from opnb.macro.model.nodes import InvalidMacro, param
+from opnb.macro.model.steps import Step
+from opnb.macro.model.targets import target
 
 __all__ = [
     "Condition",

@@ -9,7 +9,7 @@ from opnb.core.secrets import conceal
 from opnb.core.stop import Cancel
 from opnb.guards import Guard
 from opnb.guards.intent import Intent
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.plans.permits import PLAN_WORDS, RISK_ADVICE, SECRET_ADVICE, Permits
 from opnb.surfaces.inputs import Button, Input, Key, Typed
 

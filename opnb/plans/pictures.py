@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.async_api import Page
 
 from opnb.core.frame import Frame
-from opnb.macro.eyes import NOISE
+from opnb.macro.runtime.frame_cache import NOISE
 from opnb.surfaces.browser.swaps import in_one_document
 
 _RESTLESS_PIXELS = 6

@@ -14,7 +14,7 @@ from opnb.core.secrets import guessing
 from opnb.core.stop import Cancel
 from opnb.core.text import counted
 from opnb.guards.words import listed
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.plans.evidence import Evidence
 from opnb.plans.permits import Permits
 from opnb.plans.report import PlanFailed, PlanReport

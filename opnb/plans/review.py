@@ -10,8 +10,8 @@ from opnb.core.secrets import conceal, redact
 from opnb.core.text import counted
 from opnb.guards.reach import place_of
 from opnb.guards.words import first_of
-from opnb.macro import checking
-from opnb.macro.macro import Macro
+from opnb.macro.model import validation
+from opnb.macro.model.macro import Macro
 from opnb.plans.permits import PLAN_WORDS, SECRET_ADVICE, Permits
 from opnb.plans.schema import CallMacro, Goto, Press, Step
 from opnb.plans.secrecy import as_words, secrets_in, secrets_in_url
@@ -134,7 +134,7 @@ def check_macros(plan: "Plan", default: Map) -> list[str]:
 
 def check_labels(macro: Macro, map: Map) -> None:
     root = macro.root
-    checking.check_places(root, checking.atlas_for(root, lambda: map, None), None)
+    validation.check_places(root, validation.atlas_for(root, lambda: map, None), None)
 
 
 def _works_a_control(step: Step) -> bool:

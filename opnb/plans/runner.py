@@ -19,8 +19,8 @@ from opnb.core.events import (
 )
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
-from opnb.macro.controller import Controller
-from opnb.macro.run import see_through
+from opnb.macro.runtime.controller import Controller
+from opnb.macro.runtime.run import see_through
 from opnb.plans import schema
 from opnb.plans.actions import Actions, Entry
 from opnb.plans.evidence import FINAL, TRACE, Evidence

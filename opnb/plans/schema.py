@@ -20,7 +20,7 @@ from pydantic.alias_generators import to_camel
 
 from opnb.core.errors import BadArgument, Problems, suggest
 from opnb.core.secrets import Secret
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
 from opnb.surfaces.browser.viewport import MAX_SIDE
 from opnb.surfaces.keys import parse_chord
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opnb.core.secrets import Secret
 from opnb.guards.words import first_of
-from opnb.macro.steps import Answer, TypeText
+from opnb.macro.model.steps import Answer, TypeText
 from opnb.plans.schema import CallMacro, Fill, Step
 
 _FIELDS = (

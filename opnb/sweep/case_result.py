@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from opnb.surfaces.surface import Surface
 
 _RUNS = (
-    "opnb.macro.run.Run",
+    "opnb.macro.runtime.run.Run",
     "opnb.agents.run.AgentRun",
     "opnb.tasks.run.TaskRun",
     "opnb.plans.report.PlanReport",

@@ -10,8 +10,8 @@ from opnb.core.text import counted
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
-    from opnb.macro.failure import Failure
-    from opnb.macro.trace import Trace
+    from opnb.macro.runtime.failure import Failure
+    from opnb.macro.trace.trace import Trace
 
 _LOG_BYTES = 8000
 

@@ -38,7 +38,7 @@ class Sweep:
     ) -> None:
         if os.environ.get(SWEEP_SCRATCH):
             raise BadArgument("A sweep's job cannot start another sweep. Give one sweep all the cases.")
-        if not callable(job) or is_a(job, "opnb.macro.macro.Macro"):
+        if not callable(job) or is_a(job, "opnb.macro.model.macro.Macro"):
             raise BadArgument(
                 f"A job is a function of one case, which opens a surface and runs a macro on it, not {job!r}."
             )

@@ -70,7 +70,9 @@ class _Packer:
         return buffer.getvalue()
 
     def _meet(self, thing: Any, undo: ExitStack) -> tuple[Any, ...] | None:
-        if is_a(thing, "opnb.surfaces.surface.Surface") or is_a(thing, "opnb.macro.controller.Controller"):
+        if is_a(thing, "opnb.surfaces.surface.Surface") or is_a(
+            thing, "opnb.macro.runtime.controller.Controller"
+        ):
             raise BadArgument(
                 f"it uses {thing!r}, which belongs to this process. Open a surface inside the job. "
                 "For a Controller's map, take `game = bot.map` first, and use `game`."

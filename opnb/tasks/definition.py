@@ -19,8 +19,8 @@ from opnb.core.files import as_path
 from opnb.core.secrets import Secret
 from opnb.core.text import encodable
 from opnb.guards import Reach
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import Strict
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import Strict
 from opnb.plans import Plan
 from opnb.surfaces.browser.address import to_url
 from opnb.surfaces.browser.options import allowed_origins

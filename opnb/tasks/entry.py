@@ -14,8 +14,8 @@ from opnb.core.frame import Frame
 from opnb.core.secrets import redact
 from opnb.core.text import encodable
 from opnb.history.runs import RunRecord
-from opnb.macro.frame_store import Key
-from opnb.macro.trace import Trace
+from opnb.macro.trace.frame_store import Key
+from opnb.macro.trace.trace import Trace
 
 MOST_STEPS = 10_000
 MOST_FRAMES = 40

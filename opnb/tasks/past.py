@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from opnb.core.errors import BadArgument, BadFile
 from opnb.history import runs, traces
 from opnb.history.database import database_path
-from opnb.macro import trace_file
-from opnb.macro.trace import Trace
+from opnb.macro.trace import file
+from opnb.macro.trace.trace import Trace
 from opnb.tasks import cron
 from opnb.tasks.writer import TRACE_FILE, writer
 
@@ -48,8 +48,8 @@ def load_trace(run_id: str) -> Trace:
     trace = Trace(record.name)
     if steps := traces.load_steps(record.id):
         try:
-            trace_file.unpack_into(trace, io.BytesIO(steps))
-        except trace_file.DAMAGE as error:
+            file.unpack_into(trace, io.BytesIO(steps))
+        except file.DAMAGE as error:
             raise BadFile(database_path(), f"has a trace, {run_id}, that cannot be read: {error}") from error
     return trace
 

@@ -11,7 +11,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.events import Event, Notice, RunEnded, RunStarted, StepEnded
 from opnb.core.secrets import redact
 from opnb.history.runs import RunRecord
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.tasks.entry import Entry
 from opnb.tasks.writer import writer
 

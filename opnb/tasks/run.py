@@ -16,11 +16,11 @@ from opnb.core.stop import Cancel, check_enclosing, panic
 from opnb.guards import RISKY_WORDS, Guard, approvals_of
 from opnb.history import traces
 from opnb.history.runs import RunRecord
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
-from opnb.macro.reins import Interrupted
-from opnb.macro.run import Run, see_through
-from opnb.macro.trace import Trace
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
+from opnb.macro.runtime.run import Run, see_through
+from opnb.macro.runtime.run_control import Interrupted
+from opnb.macro.trace.trace import Trace
 from opnb.plans import Plan, PlanReport
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.swaps import await_commit

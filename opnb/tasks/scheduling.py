@@ -18,7 +18,7 @@ from opnb.core.stop import panic
 from opnb.history import runs
 from opnb.history import tasks as rows
 from opnb.history.database import reading, writing
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.tasks import cron
 from opnb.tasks.run import TaskRun, new_record
 from opnb.tasks.task import Task

@@ -9,9 +9,9 @@ from opnb.core.errors import BadArgument, Blocked
 from opnb.demo.server import demo_url, resolve_grove
 from opnb.guards import Guard, Reach
 from opnb.history.database import private_folder
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import to_data
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import to_data
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of

@@ -16,10 +16,10 @@ from opnb.agents.drivers import choose
 from opnb.core.errors import BadArgument, BadFile, Error
 from opnb.history import tasks as rows
 from opnb.history.database import database_path, reading, writing
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import invalid
-from opnb.macro.steps import Step
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import invalid
+from opnb.macro.model.steps import Step
+from opnb.macro.runtime.controller import Controller
 from opnb.plans import Plan
 from opnb.plans.review import PlanRefused, check_labels, check_macros
 from opnb.tasks import cron, surfaces

@@ -16,7 +16,7 @@ from opnb.core.errors import Error
 from opnb.core.files import write_atomically
 from opnb.history import runs, traces
 from opnb.history.database import Unavailable, writing
-from opnb.macro.trace_file import packed
+from opnb.macro.trace.file import packed
 from opnb.tasks.entry import MOST_FRAMES, Entry
 
 TRACE_FILE = "history.zip"

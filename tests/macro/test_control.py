@@ -11,7 +11,7 @@ import opnb
 from opnb import Macro
 from opnb.core.events import RunPaused, StepStarted, SurfaceChanged
 from opnb.macro import click, hold, press, repeat, type_text, visible, wait
-from opnb.macro.reins import Reins
+from opnb.macro.runtime.run_control import Reins
 from opnb.surfaces.inputs import Button, Key, Move
 from tests.support.tabletop import Tabletop
 from tests.support.waiting import eventually

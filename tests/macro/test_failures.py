@@ -143,7 +143,7 @@ def test_actions_with_no_effect_end_the_run_despite_a_blinking_caret(bot, table,
         pixels[100:120, 10:12] ^= 255
         table.paint(pixels)
 
-    monkeypatch.setattr("opnb.macro.budgets.IDLE_SECONDS", 0)
+    monkeypatch.setattr("opnb.macro.runtime.budgets.IDLE_SECONDS", 0)
     table.on_input = blink
     run = bot.run(repeat(type_text("x")), check=False)
     assert (run.failure.kind, len(table.typed)) == ("no_effect", 20)
@@ -152,7 +152,7 @@ def test_actions_with_no_effect_end_the_run_despite_a_blinking_caret(bot, table,
 
 
 def test_actions_with_an_effect_elsewhere_go_on(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.macro.budgets.IDLE_SECONDS", 0)
+    monkeypatch.setattr("opnb.macro.runtime.budgets.IDLE_SECONDS", 0)
     table.on_click = lambda *_: table.say(f"Score {len(table.clicked)}")
     assert bot.run(repeat(click("basket", hold=0), times=30)).ok
 

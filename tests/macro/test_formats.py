@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import opnb
 from opnb import Macro, Secret
 from opnb import macro as m
-from opnb.macro.conditions import Compare
+from opnb.macro.model.conditions import Compare
 
 labels = st.text(min_size=1, max_size=6)
 seconds = st.floats(0, 1e6)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import opnb
 from opnb.macro import click, gone, repeat, visible, wait
-from opnb.macro.eyes import same_outside
+from opnb.macro.runtime.frame_cache import same_outside
 from opnb.surfaces.inputs import Button, Move
 from tests.support.painted import PaintedSurface
 

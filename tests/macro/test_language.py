@@ -21,7 +21,7 @@ from opnb.macro import (
     wait,
     when,
 )
-from opnb.macro.nodes import MAX_DEPTH
+from opnb.macro.model.nodes import MAX_DEPTH
 
 
 @pytest.mark.parametrize(

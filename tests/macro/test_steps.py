@@ -133,7 +133,7 @@ def test_a_condition_that_held_all_along_does_not_shorten_the_press(bot, table, 
 
 
 def test_a_verified_frame_serves_the_next_step_and_is_searched_once(bot, table, searches, monkeypatch):
-    monkeypatch.setattr("opnb.macro.eyes.FRESH_SECONDS", 60)
+    monkeypatch.setattr("opnb.macro.runtime.frame_cache.FRESH_SECONDS", 60)
     looks, frame = [], table.frame
     monkeypatch.setattr(table, "frame", lambda: looks.append(1) or frame())
     table.on_click = lambda center, _: (table.remove(center), table.put("plum", (center[0], 100)))
@@ -150,7 +150,7 @@ def test_a_buttons_pressed_look_does_not_serve_the_next_step(bot, table, monkeyp
         elif isinstance(event, Button):
             table.remove((280, 120))
 
-    monkeypatch.setattr("opnb.macro.eyes.FRESH_SECONDS", 60)
+    monkeypatch.setattr("opnb.macro.runtime.frame_cache.FRESH_SECONDS", 60)
     table.on_input = press_then_take
     bot.run(repeat(click("basket", verify=changed()), until=gone("basket")))
     assert len(table.presses_at) == 1
@@ -194,7 +194,7 @@ def test_time_in_which_nobody_looked_does_not_count_as_stillness(bot, table, mon
     find = opnb.Map.find
     monkeypatch.setattr(opnb.Map, "find", slow_search)
     bot.watch(visible("popup"))
-    monkeypatch.setattr("opnb.macro.eyes.FRESH_SECONDS", 0)
+    monkeypatch.setattr("opnb.macro.runtime.frame_cache.FRESH_SECONDS", 0)
     assert bot.run(expect(stable(seconds=0.02)), check=False).failure.kind == "expect"
 
 

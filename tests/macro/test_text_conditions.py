@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from opnb import Box, Macro, MacroFailed, Match, Point
 from opnb.macro import click, expect, move, number, press, repeat, text, visible, wait, when
-from opnb.macro.scrolling import arrivals, with_stamps
+from opnb.macro.runtime.new_lines import arrivals, with_stamps
 from tests.support.tabletop import LOG_BOX
 from tests.support.waiting import eventually
 
@@ -106,7 +106,7 @@ def test_a_number_that_is_not_certain_compares_with_nothing(bot, table, monkeypa
 
 
 def test_candidates_are_hovered_until_one_shows_the_tooltip(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.macro.acting.TOOLTIP_SECONDS", 0.05)
+    monkeypatch.setattr("opnb.macro.runtime.actions.TOOLTIP_SECONDS", 0.05)
     table.tips = {(40, 40): "Rotten apple", (120, 40): "Green apple", (200, 40): "Ripe apple"}
     bot.click("apple", near=(0, 0), tooltip=text("Ripe", "tip"))
     assert table.presses_at == [(200, 40)]

@@ -11,7 +11,7 @@ from PIL import Image
 import opnb
 from opnb import Frame, Macro, Trace
 from opnb.macro import changed, click, expect, gone, repeat, type_text, visible, wait
-from opnb.macro.frame_store import FrameStore
+from opnb.macro.trace.frame_store import FrameStore
 
 FRAME_BYTES = 320 * 300 * 3
 

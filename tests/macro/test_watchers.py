@@ -60,7 +60,7 @@ def test_a_handler_that_fails_can_be_resumed(bot, table):
 
 
 def test_a_handler_that_never_helps_ends_the_run(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.macro.engine._CLEARING_SECONDS", 0)
+    monkeypatch.setattr("opnb.macro.runtime.engine._CLEARING_SECONDS", 0)
     bot.watch(visible("basket"), click("basket", hold=0))
     with pytest.raises(MacroFailed, match="still holds after 10 tries"):
         bot.run(press("a"))

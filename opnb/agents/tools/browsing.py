@@ -9,8 +9,8 @@ from opnb.agents.tools import elements
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
 from opnb.core.errors import BadArgument, Blocked, Error
-from opnb.macro.budgets import differs
-from opnb.macro.nodes import AnyCase, Strict
+from opnb.macro.model.nodes import AnyCase, Strict
+from opnb.macro.runtime.budgets import differs
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.swaps import in_one_document
 from opnb.surfaces.browser.tab import Tab

@@ -14,8 +14,8 @@ from opnb.agents.tools.results import ToolSpec
 from opnb.core.errors import Error
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel
-from opnb.macro.nodes import invalid
-from opnb.macro.run import Run
+from opnb.macro.model.nodes import invalid
+from opnb.macro.runtime.run import Run
 
 if TYPE_CHECKING:
     from opnb.agents.tools.toolbox import Toolbox

@@ -14,7 +14,7 @@ from opnb.agents.tools.playing import game_macro, resume_macro
 from opnb.agents.tools.teaching import run_macro, save_macro, teach
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.surface import Surface
 

@@ -12,7 +12,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.geometry import Point
 from opnb.core.secrets import Secret
-from opnb.macro.nodes import AnyCase, Strict
+from opnb.macro.model.nodes import AnyCase, Strict
 from opnb.surfaces.inputs import NOTCH, ButtonName
 from opnb.surfaces.keys import MODIFIERS, parse_chord
 from opnb.surfaces.surface import POLLED_PRESS

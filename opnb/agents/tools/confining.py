@@ -6,10 +6,10 @@ from pathlib import Path
 from opnb.agents.tools.call import Call
 from opnb.core.errors import Blocked, suggest
 from opnb.core.secrets import Secret
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import Node
-from opnb.macro.specs import Spec, TemplateSpec
-from opnb.macro.steps import Group
+from opnb.macro.model.inline_finders import Spec, TemplateSpec
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import Node
+from opnb.macro.model.steps import Group
 from opnb.vision.map import Map, folders
 
 

@@ -8,8 +8,8 @@ from opnb.agents.tools.results import masked
 from opnb.agents.tools.world import words_in
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro.budgets import differs
-from opnb.macro.eyes import changed_pixels
+from opnb.macro.runtime.budgets import differs
+from opnb.macro.runtime.frame_cache import changed_pixels
 from opnb.vision.overlay import zoom
 
 SETTLE_SECONDS = 0.4

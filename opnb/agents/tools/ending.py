@@ -7,7 +7,7 @@ from pydantic import Field
 from opnb.agents.tools.call import Call, Data, tool
 from opnb.agents.tools.results import Ending, masked
 from opnb.core.errors import Blocked
-from opnb.macro.nodes import AnyCase, Strict
+from opnb.macro.model.nodes import AnyCase, Strict
 
 
 class _TakeControl(Strict):

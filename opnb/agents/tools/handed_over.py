@@ -20,9 +20,9 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret, redact
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import Param, Strict
-from opnb.macro.source import one_line
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import Param, Strict
+from opnb.macro.model.python_source import one_line
 
 _LONGEST_NAME = 48
 _LONGEST_OUTLINE = 600

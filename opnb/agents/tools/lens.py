@@ -10,7 +10,7 @@ import numpy as np
 from opnb.core.errors import OutOfFrame
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
-from opnb.macro.nodes import Node
+from opnb.macro.model.nodes import Node
 
 Coordinates: TypeAlias = Literal["pixels", "1000"]
 N = TypeVar("N", bound=Node)

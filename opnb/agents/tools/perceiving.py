@@ -12,8 +12,8 @@ from opnb.agents.tools.confining import confined, entries_of, with_root
 from opnb.agents.tools.world import World
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import Strict
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import Strict
 from opnb.vision.overlay import draw_grid, draw_matches, zoom
 from opnb.vision.region import Region
 

@@ -18,10 +18,10 @@ from opnb.agents.tools.world import World
 from opnb.core.errors import BadArgument, BadFile, Blocked, Error, Stopped, UnknownLabel, suggest
 from opnb.core.events import Acted, Event, RunStarted, StepEnded, WatcherFired
 from opnb.core.frame import Frame
-from opnb.macro.budgets import differs
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import InvalidMacro, Strict, folded
-from opnb.macro.run import Run, see_through
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import InvalidMacro, Strict, folded
+from opnb.macro.runtime.budgets import differs
+from opnb.macro.runtime.run import Run, see_through
 
 WALL_CLOCK = 240
 """For how long one call plays a macro that sets no limit. MCP clients give up on a call soon after."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from opnb.agents.tools.call import Data
 from opnb.core.errors import SurfaceError
-from opnb.macro.nodes import InvalidMacro, folded
-from opnb.macro.run import MacroFailed, Run
-from opnb.macro.targets import Target
+from opnb.macro.model.nodes import InvalidMacro, folded
+from opnb.macro.model.targets import Target
+from opnb.macro.runtime.run import MacroFailed, Run
 
 _ERRORS_SHOWN = 5
 _STEPS = re.compile(r"(?:steps\[\d+\]\.?)+")

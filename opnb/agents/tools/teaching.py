@@ -12,10 +12,10 @@ from opnb.agents.tools.playing import MacroArguments, Play, play, written
 from opnb.agents.tools.results import Learned
 from opnb.agents.tools.world import World
 from opnb.core.errors import BadArgument, Blocked, suggest
-from opnb.macro import checking
-from opnb.macro.macro import Macro
-from opnb.macro.nodes import Strict
-from opnb.macro.steps import Group
+from opnb.macro.model import validation
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.nodes import Strict
+from opnb.macro.model.steps import Group
 from opnb.vision.map import folders
 from opnb.vision.map.content import checked_label
 from opnb.vision.overlay import draw_matches
@@ -79,8 +79,8 @@ def save_macro(call: Call, given: _Save) -> Data:
     box = call.box
     macro = written(call, given.model_dump(exclude={"name"}))
     macro = with_root(Group.of(**macro.root.given() | {"name": given.name}))
-    atlas = checking.atlas_for(macro.root, lambda: call.bot.map, call.surface)
-    checking.check(macro.root, atlas, call.surface.size)
+    atlas = validation.atlas_for(macro.root, lambda: call.bot.map, call.surface)
+    validation.check(macro.root, atlas, call.surface.size)
     path = _path(call, given.name)
     its_own = given.name in box.saved and not (path.is_file() and path.read_bytes() != box.saved[given.name])
     if not its_own and (os.path.lexists(path) or given.name in box.macros):

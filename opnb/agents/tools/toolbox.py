@@ -31,9 +31,9 @@ from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret
 from opnb.guards import Guard
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
-from opnb.macro.reins import Interrupted
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
+from opnb.macro.runtime.run_control import Interrupted
 from opnb.surfaces.gate import stopped_error
 from opnb.vision.map import folders
 

@@ -23,7 +23,7 @@ from opnb.core.errors import Error
 from opnb.core.events import Event, Notice, StopChanged
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 
 State = Literal["idle", "listening", "thinking", "working", "speaking"]
 

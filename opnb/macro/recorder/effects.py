@@ -10,8 +10,8 @@ from opnb.core.errors import NotInstalled
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
-from opnb.macro.eyes import NOISE
-from opnb.macro.scrolling import arrivals
+from opnb.macro.runtime.frame_cache import NOISE
+from opnb.macro.runtime.new_lines import arrivals
 from opnb.vision.color import Color
 from opnb.vision.map import Map
 from opnb.vision.sprite import Sprite

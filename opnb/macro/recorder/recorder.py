@@ -9,11 +9,11 @@ from typing import Self
 
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.events import Notice
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
-from opnb.macro.recorder.composing import compose
+from opnb.macro.model.macro import Macro
+from opnb.macro.recorder.analysis import Student
+from opnb.macro.recorder.compose import compose
 from opnb.macro.recorder.gestures import Gesture, Grouper
-from opnb.macro.recorder.takes import Student
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import Input
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from opnb.macro import verbs
-from opnb.macro.conditions import Condition, changed, gained, gone, stable, text, visible
-from opnb.macro.recorder.takes import Take
-from opnb.macro.steps import WAIT_TIMEOUT, Step
+from opnb.macro.model import builders
+from opnb.macro.model.conditions import Condition, changed, gained, gone, stable, text, visible
+from opnb.macro.model.steps import WAIT_TIMEOUT, Step
+from opnb.macro.recorder.analysis import Take
 
 _PAUSE_SECONDS = 0.4
 _SAME_PHRASE = 85
@@ -44,13 +44,13 @@ def wait_after(
     if following and following.verb == "answer":
         return []
     if proof is not None:
-        return [verbs.wait(proof, timeout)]
+        return [builders.wait(proof, timeout)]
     if following and following.appeared and following.named:
-        return [verbs.wait(visible(following.named.label), timeout)]
+        return [builders.wait(visible(following.named.label), timeout)]
     if following and take.effect.area and take.effect.pause >= _PAUSE_SECONDS:
         # This may have changed by chance, so it is awaited only for about as long as the person waited.
         settled = changed(take.effect.area) & stable(take.effect.area)
-        return [verbs.wait(settled, math.ceil(longest_pause) + 1, required=False)]
+        return [builders.wait(settled, math.ceil(longest_pause) + 1, required=False)]
     return []
 
 

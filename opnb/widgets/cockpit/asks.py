@@ -4,7 +4,7 @@ from opnb.agents.agent import agent_of
 from opnb.agents.tools import ControlChanged, handed_off
 from opnb.core.events import ApprovalAsked, ApprovalSettled, Event
 from opnb.guards import approvals_of
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.rows import shortened
 from opnb.widgets.link import Link, Request

@@ -2,7 +2,7 @@
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.events import Event, SurfaceChanged
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
 from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel

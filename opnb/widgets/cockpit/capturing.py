@@ -2,7 +2,7 @@
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.capture import capture_sprite
 from opnb.widgets.cockpit.outlines import Outlines
 from opnb.widgets.cockpit.panel import Panel

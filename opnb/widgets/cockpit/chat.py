@@ -18,7 +18,7 @@ from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.events import Event
 from opnb.core.text import counted
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.prose import to_html
 from opnb.widgets.cockpit.trace import TraceLog

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from opnb.agents.agent import Agent
 from opnb.core.errors import BadArgument
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.tasks.recording import record

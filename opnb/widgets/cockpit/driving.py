@@ -7,8 +7,8 @@ from opnb.agents.events import AgentEnded, AgentStarted
 from opnb.agents.tools import ControlChanged
 from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
 from opnb.core.signal import Signal
-from opnb.macro.controller import Controller
-from opnb.macro.run import Run
+from opnb.macro.runtime.controller import Controller
+from opnb.macro.runtime.run import Run
 from opnb.surfaces.surface import Surface
 from opnb.widgets.cockpit.asks import finish_up
 from opnb.widgets.cockpit.panel import Panel

@@ -12,8 +12,8 @@ from opnb import tasks
 from opnb.core.errors import BadArgument
 from opnb.core.events import Notice, StepEnded
 from opnb.history import runs
-from opnb.macro.controller import Controller
-from opnb.macro.trace import Trace
+from opnb.macro.runtime.controller import Controller
+from opnb.macro.trace.trace import Trace
 from opnb.widgets.cockpit.agent_rows import TOLD_ANOTHER_WAY, AgentRows, ending_in_words, shown
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.review import Review

@@ -11,7 +11,7 @@ from PIL import Image
 
 from opnb.core.frame import Frame
 from opnb.core.match import Match
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.vision.overlay import label_color
 from opnb.vision.sprite import Sprite
 from opnb.widgets.cockpit.panel import Panel

@@ -1,7 +1,7 @@
 """What the cockpit's panels have in common."""
 
 from opnb.core.events import Event
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.link import Link
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import opnb
 from opnb.core.errors import BadArgument, SurfaceClosed
 from opnb.core.events import Event, SurfaceChanged
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.widgets.capture import OPNB, name_in_notebook

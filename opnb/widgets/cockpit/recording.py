@@ -1,9 +1,9 @@
 """The Record button."""
 
 from opnb.core.errors import BadArgument
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
 from opnb.macro.recorder import Recorder
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.capture import Written
 from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel

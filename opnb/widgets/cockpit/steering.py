@@ -8,7 +8,7 @@ from typing import Any
 
 from opnb.core.events import Event, RunPaused, RunStarted, SurfaceChanged
 from opnb.core.geometry import Point
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import NAMED_KEYS
 from opnb.surfaces.surface import POLLED_PRESS, Surface

@@ -1,7 +1,7 @@
 """Opening the Studio on the frame that the cockpit shows."""
 
 import opnb
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.capturing import Capturing
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.review import Review

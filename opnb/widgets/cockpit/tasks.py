@@ -6,8 +6,8 @@ from typing import Any
 from opnb import tasks
 from opnb.core.errors import BadArgument
 from opnb.guards import RISKY_WORDS
-from opnb.macro.controller import Controller
-from opnb.macro.macro import Macro
+from opnb.macro.model.macro import Macro
+from opnb.macro.runtime.controller import Controller
 from opnb.tasks.task import Task, with_id
 from opnb.widgets.cockpit.chat import Chat
 from opnb.widgets.cockpit.history import History

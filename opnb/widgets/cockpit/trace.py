@@ -10,7 +10,7 @@ from opnb.agents.conversation import Message
 from opnb.agents.tools import ToolEnded
 from opnb.core.errors import BadArgument
 from opnb.core.events import Event, Notice
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.agent_rows import AgentRows, shown
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.rows import MOST_ROWS, shortened

@@ -5,7 +5,7 @@ from operator import add
 
 from opnb.agents.tools import Learned
 from opnb.core.events import Event
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.capture import name_in_notebook, written_map
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request

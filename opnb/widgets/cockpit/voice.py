@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from opnb.agents.run import AgentRun
 from opnb.agents.voice import Voice, VoiceError
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 

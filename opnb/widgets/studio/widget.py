@@ -10,7 +10,7 @@ from typing import Any
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.files import PathLike
 from opnb.core.frame import Frame
-from opnb.macro.controller import Controller
+from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.vision.map import Map

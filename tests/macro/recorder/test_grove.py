@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import opnb
 from opnb.macro import click, gained, press, repeat, visible, wait, watch
-from opnb.macro.recorder.composing import folded
-from opnb.macro.steps import Repeat
+from opnb.macro.model.steps import Repeat
+from opnb.macro.recorder.compose import folded
 from tests.support.grove import state, steer_click, use
 
 

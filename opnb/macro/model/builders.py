@@ -1,0 +1,187 @@
+"""The functions that make steps.
+
+Every action takes the options of `Checks`. Its target is looked for afresh, and waited for.
+"""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, cast
+
+from opnb.core.errors import BadArgument, suggest
+from opnb.core.secrets import Secret
+from opnb.macro.model import steps as data
+from opnb.macro.model.conditions import Condition, text
+from opnb.macro.model.nodes import Param
+from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, Step
+from opnb.macro.model.targets import Choice, TargetLike, aimed
+from opnb.surfaces.inputs import ButtonName
+
+if TYPE_CHECKING:
+    from opnb.macro.model.macro import Macro
+
+StepLike: TypeAlias = "Step | Macro"
+
+
+class Checks(TypedDict, total=False):
+    timeout: float
+    """How long to wait for the target, and then for `verify`."""
+    within: float | None
+    """How long to wait for `verify`, where that differs."""
+    retries: int
+    """How many more times to act if `verify` does not come true."""
+
+
+class Options(Checks, Choice, total=False):
+    pass
+
+
+def click(
+    target: TargetLike,
+    verify: Condition | None = None,
+    *,
+    button: ButtonName = "left",
+    clicks: int = 1,
+    hold: float | None = None,
+    tooltip: str | Condition | None = None,
+    keys: str | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Click a label's best match, or a point, and wait until `verify` holds.
+
+    With `tooltip`, a phrase or a condition, hover over each match in turn and click the first that
+    shows it. `nth`, `near`, `region`, `cell` and `offset` choose among matches, as in `target`.
+    `keys`, such as "shift", are held meanwhile.
+
+    >>> click("tree", verify=gained("log") >= 1, near=(320, 180), retries=2)
+    """
+    shown = text(tooltip) if isinstance(tooltip, str | Param) else tooltip
+    fields = _aimed_fields(target, options)
+    return data.Click.of(
+        verify=verify, button=button, clicks=clicks, hold=hold, tooltip=shown, keys=keys, **fields
+    )
+
+
+def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
+    """Put the pointer on a target."""
+    return data.Move.of(verify=verify, **_aimed_fields(target, options))
+
+
+def drag(
+    start: TargetLike,
+    end: TargetLike,
+    verify: Condition | None = None,
+    *,
+    duration: float = DRAG_SECONDS,
+    button: ButtonName = "left",
+    keys: str | None = None,
+    **checks: Unpack[Checks],
+) -> Step:
+    """Press at `start`, glide to `end` over `duration` seconds, and release. `keys` are held meanwhile."""
+    return data.Drag.of(
+        start=start, end=end, verify=verify, duration=duration, button=button, keys=keys, **checks
+    )
+
+
+def scroll(
+    target: TargetLike,
+    dx: float = 0,
+    dy: float = 0,
+    *,
+    verify: Condition | None = None,
+    keys: str | None = None,
+    **options: Unpack[Options],
+) -> Step:
+    """Turn the wheel over a target by `dx` and `dy` pixels, with `keys` held. Positive is right and down."""
+    return data.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_aimed_fields(target, options))
+
+
+def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
+    """Enter exactly this text. Of a Secret, only the name is ever shown or saved."""
+    return data.TypeText.of(text=text, verify=verify, **checks)
+
+
+def answer(
+    text: str | Secret | None = None,
+    verify: Condition | None = None,
+    *,
+    accept: bool = True,
+    **checks: Unpack[Checks],
+) -> Step:
+    """Wait for a browser's dialog or dropdown list, and accept it: with a prompt's text or an option's label.
+
+    >>> click("size"), answer("Large")
+    """
+    return data.Answer.of(text=text, verify=verify, accept=accept, **checks)
+
+
+def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
+    """Tap a key or a chord, such as "enter" or "ctrl+a"."""
+    return data.Press.of(keys=keys, verify=verify, **checks)
+
+
+def hold(keys: str, seconds: float, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
+    """Keep a key or a chord down for a time."""
+    return data.Hold.of(keys=keys, seconds=seconds, verify=verify, **checks)
+
+
+def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, required: bool = True) -> Step:
+    """Wait until a condition holds, or for a number of seconds.
+
+    The run fails after `timeout` seconds, unless `required` is false.
+    """
+    if isinstance(condition, Real | Param) and not isinstance(condition, bool):
+        return data.Sleep.of(seconds=condition)
+    return data.Wait.of(condition=condition, timeout=timeout, required=required)
+
+
+def expect(condition: Condition, timeout: float = 0) -> Step:
+    """Fail the run unless the condition holds now."""
+    return data.Expect.of(condition=condition, timeout=timeout)
+
+
+def repeat(
+    *steps: StepLike, times: int | None = None, until: Condition | None = None, required: bool = True
+) -> Step:
+    """Loop `times` times, or until a condition holds, or with neither for ever.
+
+    `until` is tested before each pass. With both, running out of passes fails the run, unless
+    `required` is false.
+    """
+    return data.Repeat.of(steps=steps, times=times, until=until, required=required)
+
+
+def when(condition: Condition, *steps: StepLike, otherwise: "StepLike | Sequence[StepLike]" = ()) -> Step:
+    """Take `steps` if the condition holds now, and `otherwise` if not."""
+    return data.When.of(condition=condition, steps=steps, otherwise=_listed(otherwise))
+
+
+def yield_to_planner(reason: str = "") -> Step:
+    """End the run without failing it, for a person or an agent to decide. `resume()` goes on from here."""
+    return data.Yield.of(reason=reason)
+
+
+def watch(
+    condition: Condition,
+    *steps: StepLike,
+    then: Literal["continue", "stop", "yield"] | None = None,
+    name: str | None = None,
+) -> data.Watch:
+    """A watcher that travels with a macro: `Macro(..., watch=[watch(visible("popup"), click("close"))])`.
+
+    When the condition holds, it takes `steps` and carries on. With no steps it stops the run.
+    """
+    then = then or ("continue" if steps else "stop")
+    return data.Watch.of(condition=condition, steps=steps, then=then, name=name)
+
+
+def _listed(steps: Any) -> Any:
+    return steps if isinstance(steps, list | tuple) else [steps]
+
+
+def _aimed_fields(where: TargetLike, options: Options) -> dict[str, Any]:
+    known = Options.__optional_keys__
+    for name in options.keys() - known:
+        raise BadArgument(f"{name!r} is not an option of this step. {suggest(name, {*known, 'verify'})}")
+    choice = {name: value for name, value in options.items() if name in Choice.__optional_keys__}
+    checks = {name: value for name, value in options.items() if name not in choice}
+    return {"target": aimed(where, cast(Choice, choice)), **checks}

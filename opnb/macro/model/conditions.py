@@ -1,0 +1,271 @@
+"""Conditions: descriptions of what the screen may show. `judge` decides whether they hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, NoReturn, TypeAlias
+
+from pydantic import Field, PlainValidator, field_validator
+
+from opnb.core.errors import BadArgument
+from opnb.core.geometry import BoxLike
+from opnb.macro.model.nodes import AnyCase, Name, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.vision.ocr.phrases import LONGEST_PATTERN
+
+RegionLike: TypeAlias = str | BoxLike | None
+Measure: TypeAlias = Literal["count", "gained", "number"]
+Comparison: TypeAlias = Literal[">=", ">", "==", "!=", "<=", "<"]
+
+STABLE_SECONDS = 0.3
+
+_BRACKETS = "Put each comparison in brackets: (count('log') >= 12) & visible('bank')."
+
+
+class Condition(Node):
+    """Join conditions with `&`, `|` and `~`."""
+
+    tag = "is"
+
+    def __and__(self, other: "Condition") -> "Condition":
+        return all_of(self, _joinable(other))
+
+    def __or__(self, other: "Condition") -> "Condition":
+        return any_of(self, _joinable(other))
+
+    def __invert__(self) -> "Condition":
+        return Not.of(condition=self)
+
+    def __rand__(self, other: object) -> NoReturn:
+        raise _unjoinable(other)
+
+    __ror__ = __rand__
+
+    def __bool__(self) -> NoReturn:
+        raise BadArgument(
+            f"{self!r} describes a screen, and is neither true nor false until a Controller looks. "
+            "Use &, | and ~ in place of and, or and not; when(condition, ...) inside a macro; "
+            "or `if bot.sees(condition):` in Python."
+        )
+
+    @cached_property
+    def leaves(self) -> tuple["Condition", ...]:
+        inner = [child for _, child in self.children if isinstance(child, Condition)]
+        return tuple(leaf for child in inner for leaf in child.leaves) if inner else (self,)
+
+    @cached_property
+    def reads(self) -> bool:
+        """Whether deciding it takes OCR."""
+        return any(
+            isinstance(leaf, Says) or (isinstance(leaf, Compare) and leaf.measure == "number")
+            for leaf in self.leaves
+        )
+
+    @cached_property
+    def watch_seconds(self) -> float:
+        """For how long the screen must be watched before it can be decided."""
+        return max((leaf.seconds for leaf in self.leaves if isinstance(leaf, Stable)), default=0)
+
+
+def parse_condition(value: Any) -> Condition:
+    if isinstance(value, Condition):
+        return value
+    if isinstance(value, dict):
+        return parse_tagged(value, Condition, _KINDS)
+    if isinstance(value, Quantity):
+        raise BadArgument(f"Compare it with a number to make a condition: {value!r} >= 1.")
+    hint = f"visible({value!r}) or text({value!r})" if isinstance(value, str) else "visible('tree')"
+    raise BadArgument(f"Expected a condition such as {hint}, not {type(value).__name__}.")
+
+
+Test: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]
+
+
+class Visible(Condition):
+    kind = "visible"
+    label: Name
+    region: Place | None = None
+
+
+class Gone(Condition):
+    kind = "gone"
+    label: Name
+    region: Place | None = None
+
+
+class Compare(Condition):
+    kind = "compare"
+    measure: Annotated[Measure, AnyCase]
+    label: Name | None = None
+    region: Place | None = None
+    op: Comparison
+    value: Number
+
+    def model_post_init(self, _: Any) -> None:
+        if self.measure == "number" and (self.region is None or self.label is not None):
+            raise BadArgument("number() takes the region to read, and no label.")
+        if self.measure != "number" and self.label is None:
+            raise BadArgument(f"{self.measure}() needs the label to count.")
+
+
+class Says(Condition):
+    kind = "text"
+    # Under half, to leave room for the flags and escapes of a partial phrase.
+    phrase: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_PATTERN // 2 - 4), OrParam]
+    region: Place | None = None
+    new: bool = False
+    partial: bool = False
+
+
+class Changed(Condition):
+    kind = "changed"
+    region: Place | None = None
+    fraction: Annotated[float, Field(ge=0, le=1), OrParam] | None = None
+
+
+class Stable(Condition):
+    kind = "stable"
+    region: Place | None = None
+    seconds: Seconds = STABLE_SECONDS
+    fraction: Annotated[float, Field(gt=0, le=1), OrParam] | None = None
+
+
+class Junction(Condition):
+    conditions: tuple[Test, ...]
+
+    @field_validator("conditions")
+    @classmethod
+    def _flatten(cls, conditions: tuple[Condition, ...]) -> tuple[Condition, ...]:
+        """`a & b & c` is one level, however it was bracketed."""
+        return tuple(p for each in conditions for p in (each.conditions if isinstance(each, cls) else [each]))
+
+
+class AllOf(Junction):
+    kind = "all_of"
+
+
+class AnyOf(Junction):
+    kind = "any_of"
+
+
+class Not(Condition):
+    kind = "not"
+    condition: Test
+
+
+_KINDS: dict[str, type[Condition]] = {
+    kind.kind: kind for kind in (Visible, Gone, Compare, Says, Changed, Stable, AllOf, AnyOf, Not)
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """A number on the screen. Comparing it makes a condition."""
+
+    measure: Measure
+    label: str | None
+    region: RegionLike
+
+    def _compared(self, op: Comparison, value: float) -> Condition:
+        return Compare.of(measure=self.measure, label=self.label, region=self.region, op=op, value=value)
+
+    def __ge__(self, value: float) -> Condition:
+        return self._compared(">=", value)
+
+    def __gt__(self, value: float) -> Condition:
+        return self._compared(">", value)
+
+    def __le__(self, value: float) -> Condition:
+        return self._compared("<=", value)
+
+    def __lt__(self, value: float) -> Condition:
+        return self._compared("<", value)
+
+    def __eq__(self, value: float) -> Condition:  # type: ignore[override]
+        return self._compared("==", value)
+
+    def __ne__(self, value: float) -> Condition:  # type: ignore[override]
+        return self._compared("!=", value)
+
+    def __and__(self, _: object) -> NoReturn:
+        raise _unjoinable(self)
+
+    __rand__ = __or__ = __ror__ = __and__
+
+    def __invert__(self) -> NoReturn:
+        raise _unjoinable(self)
+
+    def __bool__(self) -> NoReturn:
+        raise BadArgument(f"{self!r} has no value until a Controller looks. Try bot.sees({self!r} >= 1).")
+
+    def __repr__(self) -> str:
+        if self.label is None:
+            return f"{self.measure}({self.region!r})"
+        return f"{self.measure}({self.label!r}{'' if self.region is None else f', region={self.region!r}'})"
+
+
+def visible(label: str, region: RegionLike = None) -> Condition:
+    """The map finds `label` at least once. A `region` is a box, or a label in the map."""
+    return Visible.of(label=label, region=region)
+
+
+def gone(label: str, region: RegionLike = None) -> Condition:
+    """The map does not find `label`."""
+    return Gone.of(label=label, region=region)
+
+
+def count(label: str, region: RegionLike = None) -> Quantity:
+    """How many matches `label` has, to compare: `count("log") >= 12`."""
+    return Quantity("count", label, region)
+
+
+def gained(label: str, region: RegionLike = None) -> Quantity:
+    """How many more matches `label` has than before the last action: `gained("log") >= 1`."""
+    return Quantity("gained", label, region)
+
+
+def number(region: str | BoxLike) -> Quantity:
+    """The number written in a region, to compare: `number("health") < 10`. With none, no comparison holds."""
+    return Quantity("number", None, region)
+
+
+def text(phrase: str, region: RegionLike = None, new: bool = False, *, partial: bool = False) -> Condition:
+    """The phrase is written on the screen. Giving a `region` makes reading much cheaper.
+
+    With `new=True`, a line that holds it has arrived since the last action began, even if an
+    earlier line says the same. A phrase matches whole words, or with `partial=True` parts of words too.
+    """
+    return Says.of(phrase=phrase, region=region, new=new, partial=partial)
+
+
+def changed(region: RegionLike = None, *, fraction: float | None = None) -> Condition:
+    """The region differs from how it looked before the last action, by a few pixels or by `fraction` of it.
+
+    With no region it is the step's target inside `verify`, and the whole frame elsewhere.
+    """
+    return Changed.of(region=region, fraction=fraction)
+
+
+def stable(
+    region: RegionLike = None, *, seconds: float = STABLE_SECONDS, fraction: float | None = None
+) -> Condition:
+    """The region has been still for `seconds`. Changes to less than `fraction` of it do not count."""
+    return Stable.of(region=region, seconds=seconds, fraction=fraction)
+
+
+def all_of(*conditions: Condition) -> Condition:
+    """`&` for any number of conditions."""
+    return AllOf.of(conditions=conditions)
+
+
+def any_of(*conditions: Condition) -> Condition:
+    """`|` for any number of conditions."""
+    return AnyOf.of(conditions=conditions)
+
+
+def _joinable(other: object) -> Condition:
+    if not isinstance(other, Condition):
+        raise _unjoinable(other)
+    return other
+
+
+def _unjoinable(value: object) -> BadArgument:
+    return BadArgument(f"&, | and ~ take conditions, and {value!r} is not one. {_BRACKETS}")

@@ -1,0 +1,86 @@
+"""Checking a whole macro against a map and a frame's size, before the first input."""
+
+from collections.abc import Callable, Iterator
+
+from opnb.core.errors import BadArgument, Error, UnknownLabel
+from opnb.core.geometry import Box, Point
+from opnb.core.secrets import Secret
+from opnb.macro.model.inline_finders import Spec
+from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.model.nodes import InvalidMacro, Node, Param, within
+from opnb.macro.model.steps import Answer, Group, TypeText
+from opnb.macro.model.targets import Target
+from opnb.surfaces.surface import Surface
+from opnb.vision.grid import Grid
+from opnb.vision.map import Map
+
+_PLACES = ("label", "target", "start", "end", "near", "region")
+
+
+class UnknownLabels(InvalidMacro, UnknownLabel):
+    """Among a macro's problems is a label that the map lacks."""
+
+
+def atlas_for(root: Group, own: Callable[[], Map], surface: Surface | None) -> Atlas:
+    """The macro's own map is opened only if the Controller's cannot stand in for it."""
+    inline = []
+    scale = surface.frame().scale if root.specs and surface else 1
+    for n, spec in enumerate(root.specs):
+        try:
+            inline.append(Map())
+            inline[-1][spec.label] = spec.finder(scale)
+        except Error as error:
+            raise InvalidMacro(f"specs[{n}]: {error}") from error
+    atlas = Atlas(own, None, inline)
+    if root.map is None:
+        return atlas
+    try:
+        return Atlas(own, Map.load(root.map), inline)
+    except Error as error:
+        if len(own()) and not any(isinstance(p, UnknownLabel) for _, p in _problems(root, atlas, None)):
+            return atlas
+        raise InvalidMacro(f"map: {error}") from error
+
+
+def check(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
+    """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
+    check_places(root, atlas, size, place)
+    for _, node in root.walk():
+        if isinstance(node, TypeText | Answer) and isinstance(node.text, Secret):
+            node.text.reveal()
+
+
+def check_places(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
+    if problems := list(_problems(root, atlas, size, place)):
+        kind = (
+            UnknownLabels if any(isinstance(error, UnknownLabel) for _, error in problems) else InvalidMacro
+        )
+        raise kind(*(f"{where}: {error}" for where, error in problems))
+
+
+def _problems(
+    root: Node, atlas: Atlas, size: tuple[int, int] | None, start: str = ""
+) -> Iterator[tuple[str, Error]]:
+    for place, node in root.walk(start):
+        if isinstance(node, Param):
+            yield place, BadArgument(f"The parameter {node.param!r} has no value. Call its macro with one.")
+        for name in () if isinstance(node, Spec) else _PLACES:
+            try:
+                _check_field(node, name, atlas, size)
+            except Error as error:
+                yield within(place, name), error
+
+
+def _check_field(node: Node, name: str, atlas: Atlas, size: tuple[int, int] | None) -> None:
+    value = vars(node).get(name)
+    if isinstance(value, str):
+        where = atlas.maps_with(value)[0]
+        if name == "label" and isinstance(node, Target) and node.cell is not None:
+            grid = where.get(value)
+            if not isinstance(grid, Grid):
+                raise BadArgument(f"{value!r} is not a Grid, so it has no cells.")
+            grid.index(node.cell)
+    elif size and isinstance(value, Point | Box):
+        frame = Box(0, 0, *size)
+        if not (frame.contains(value) if isinstance(value, Point) else value.clip(frame)):
+            raise BadArgument(f"{value} is outside the {size[0]}x{size[1]} frame. Use frame pixels.")

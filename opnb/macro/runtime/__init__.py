@@ -1,0 +1,1 @@
+"""Running macros: the Controller, the engine and watchers."""

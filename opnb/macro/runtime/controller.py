@@ -1,0 +1,375 @@
+"""The Controller: a surface, a map and the watchers, which outlive the runs that use them."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any, Literal
+from weakref import WeakMethod, finalize
+
+from opnb.core.errors import BadArgument, SurfaceBusy, SurfaceClosed
+from opnb.core.events import Event, EventStream, StepEnded, StopChanged, SurfaceChanged
+from opnb.core.files import PathLike
+from opnb.core.signal import Signal
+from opnb.macro.model import builders, validation
+from opnb.macro.model.conditions import Condition, RegionLike
+from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.model.macro import Macro
+from opnb.macro.model.steps import Step
+from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
+from opnb.macro.runtime.direct_calls import DirectCalls
+from opnb.macro.runtime.evaluator import Baseline
+from opnb.macro.runtime.run import Host, MacroFailed, Run
+from opnb.macro.runtime.run_context import Stage
+from opnb.macro.runtime.run_control import Interrupted
+from opnb.macro.runtime.watchers import Watcher
+from opnb.macro.trace.trace import FRAME_BUDGET, Trace, share_frames
+from opnb.surfaces.gate import stopped_error
+from opnb.surfaces.inputs import Input, Move
+from opnb.surfaces.surface import Surface
+from opnb.vision.finder import Matches
+from opnb.vision.map import Map
+
+RECENT_RUNS = 10
+
+
+class Controller(DirectCalls):
+    """Runs macros on a surface, looking their labels up in a map.
+
+    A run keeps up to `frame_budget` bytes of frames, and the recent runs before it share as much again.
+
+    >>> bot = Controller(screen, Map("my-grove"))
+    >>> bot.run(Macro(click("tree", verify=changed())))
+    """
+
+    def __init__(
+        self, surface: Surface, map: Map | PathLike | None = None, *, frame_budget: int = FRAME_BUDGET
+    ) -> None:
+        if not isinstance(frame_budget, int) or frame_budget < 0:
+            raise BadArgument(f"frame_budget is a number of bytes, not {frame_budget!r}.")
+        self.events: EventStream = Signal()
+        """The surface's events and the runs'. Subscribers are called on the run's thread."""
+        self.frame_budget = frame_budget
+        self.last_run: Run | None = None
+        self.map = map
+        self._lock = threading.RLock()
+        self._watchers: list[Watcher] = []
+        self._active: list[Run] = []
+        self._recent: list[Run] = []
+        self._taken_over: Run | None = None
+        self._direct: Stage | None = None
+        self._left_off: tuple[Surface, Baseline | None] = surface, None
+        self._host = Host(
+            lambda: self._surface, lambda: self._watchers, self._check, self._enrol, self._retire, self._lock
+        )
+        self._left_stopped: list[Surface] = []
+        self._attach(surface)
+
+    @property
+    def map(self) -> Map:
+        return self._map
+
+    @map.setter
+    def map(self, map: Map | PathLike | None) -> None:
+        self._map = map if isinstance(map, Map) else Map(map)
+        self.events.emit(SurfaceChanged())
+
+    @property
+    def surface(self) -> Surface:
+        """Set it to move to another surface, even mid-run: the step in progress carries on there."""
+        return self._surface
+
+    @surface.setter
+    def surface(self, surface: Surface) -> None:
+        with self._lock:
+            old, detach = self._surface, self._detach
+            if surface is old:
+                return
+            _check_surface(surface)
+            if old.stopped:
+                self._left_stopped.append(old)
+                if not surface.stopped:
+                    surface.stop()
+            self._attach(surface)
+            detach()
+            for run in self._active:
+                run.reins.cut()
+        self.events.emit(SurfaceChanged())
+
+    # Running
+
+    def run(
+        self,
+        macro: Macro | Step,
+        check: bool = True,
+        *,
+        params: Mapping[str, Any] | None = None,
+        max_steps: int | None = None,
+        max_seconds: float | None = None,
+        max_idle: int | None = MAX_IDLE,
+    ) -> Run:
+        """Check the whole macro, then run it to its end.
+
+        A failure raises MacroFailed, unless `check` is false. STOP raises Stopped either way. The budgets
+        default to the macro's own, or else ten million steps and a day. `max_idle` actions in a row that
+        leave the screen as it was end the run; None allows any number.
+        """
+        if isinstance(check, Step | Macro):
+            raise BadArgument("run takes one macro. Join the steps: bot.run(opnb.Macro(first, second)).")
+        if calling := self._calling_run():
+            self._interject(calling, macro, params)
+            return calling
+        run = self._prepare(macro, params, max_steps, max_seconds, max_idle)
+        run.launch(background=False, check=check)
+        return run
+
+    def start(
+        self,
+        macro: Macro | Step,
+        *,
+        paused: bool = False,
+        despite: Iterable[Watcher] = (),
+        params: Mapping[str, Any] | None = None,
+        max_steps: int | None = None,
+        max_seconds: float | None = None,
+        max_idle: int | None = MAX_IDLE,
+    ) -> Run:
+        """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited.
+
+        A macro that deals with what a watcher saw can run `despite` it, until its condition has cleared.
+        """
+        run = self._prepare(macro, params, max_steps, max_seconds, max_idle)
+        run.stage.lookout.excused = set(despite)
+        run.launch(background=True, check=True, paused=paused)
+        return run
+
+    @property
+    def active_run(self) -> Run | None:
+        """The run that is going on, or else one that is paused."""
+        runs = [run for run in self._active if not run.done]
+        return next((run for run in runs if not run.paused), runs[-1] if runs else None)
+
+    @property
+    def recent_runs(self) -> list[Run]:
+        """The last few runs, oldest first, with any that is active."""
+        return list(self._recent)
+
+    # Asking, from plain Python
+
+    def sees(self, condition: Condition) -> bool:
+        """Whether a condition holds now. It only looks, so it works during a run and after STOP."""
+        validation.check(builders.expect(condition), self._own_atlas(), self._surface.size, "sees()")
+        calling = self._calling_run()
+        if calling or not self.active_run:
+            return (calling.stage if calling else self._direct_stage()).sees(condition, self._surface)
+        return self._new_stage("", self._own_atlas()).sees(condition, self._surface)
+
+    def find(self, label: str, region: RegionLike = None) -> Matches:
+        """A label's matches on the screen now, best first."""
+        return self.map.find(label, self._surface.frame(), region)
+
+    def count(self, label: str, region: RegionLike = None) -> int:
+        return len(self.find(label, region))
+
+    # Watching
+
+    def watch(
+        self,
+        condition: Condition,
+        do: Literal["stop", "yield"] | Step | Macro | Callable[[Run], object] = "stop",
+        *,
+        name: str | None = None,
+        once: bool = False,
+    ) -> Watcher:
+        """In every run from now on, react when a condition holds, even in the middle of a wait.
+
+        `do` is "stop", "yield", a step or macro to run before carrying on, or a function of the Run.
+        A watcher replaces any other of its name, which by default is its condition.
+
+        >>> bot.watch(visible("dismiss"), click("dismiss"))
+        """
+        callback = None
+        if isinstance(do, Step | Macro):
+            watch = builders.watch(condition, do.filled({}) if isinstance(do, Macro) else do, name=name)
+        elif callable(do):
+            watch, callback = builders.watch(condition, then="continue", name=name), do
+        elif isinstance(do, str) and do in ("stop", "yield"):
+            watch = builders.watch(condition, then=do, name=name)
+        else:
+            raise BadArgument(f'A watcher does "stop", "yield", a step, a macro or a function, not {do!r}.')
+        watcher = Watcher(watch, callback, self._unwatch, once)
+        validation.check(watch, self._own_atlas(), None, watcher.place)
+        with self._lock:
+            self._watchers = [*(each for each in self._watchers if each.name != watcher.name), watcher]
+        return watcher
+
+    @property
+    def watchers(self) -> list[Watcher]:
+        return list(self._watchers)
+
+    def _unwatch(self, watcher: Watcher) -> None:
+        with self._lock:
+            self._watchers = [each for each in self._watchers if each is not watcher]
+
+    # STOP, and a person's turn
+
+    @property
+    def stopped(self) -> bool:
+        return self._surface.stopped
+
+    def stop(self, reason: str = "STOP was pressed") -> None:
+        """End every run, release everything, and refuse input until `resume()`, on whichever surface."""
+        with self._lock:
+            self._surface.stop(reason)
+
+    def resume(self) -> None:
+        """Accept input again. A stopped run stays ended until its own `resume()`."""
+        with self._lock:
+            surfaces, self._left_stopped = [*self._left_stopped, self._surface], []
+        for surface in surfaces:
+            surface.resume()
+
+    @property
+    def taken_over(self) -> bool:
+        """Whether a run is paused for a person. RunPaused tells of each change."""
+        return self._taken_over is not None and self._taken_over.paused
+
+    def take_over(self) -> None:
+        """Pause the active run at once, in the middle of a gesture if need be, for a person to steer."""
+        if (run := self.active_run) and not run.paused:
+            self._taken_over = run
+            run.reins.pause()
+            run.reins.cut()
+
+    def hand_back(self) -> None:
+        """Carry on the run that `take_over` paused."""
+        run, self._taken_over = self._taken_over, None
+        if run and run.paused:
+            self._surface.release(by_person=True)
+            run.reins.go()
+
+    # Inside
+
+    def _attach(self, surface: Surface) -> None:
+        _check_surface(surface)
+        self._surface = surface
+        self._detach = _subscribe_weakly(self, surface)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, StopChanged) and event.stopped:
+            for run in self._active:
+                run.reins.end(stopped_error(event.reason))
+        elif isinstance(event, SurfaceChanged) and self._surface.closed:
+            for run in self._active:
+                run.reins.end(
+                    SurfaceClosed("The surface was closed. Set bot.surface to another, and resume.")
+                )
+        self.events.emit(event)
+
+    def _on_steered(self, event: Input) -> None:
+        if not isinstance(event, Move) and getattr(event, "down", True):
+            self.take_over()
+
+    def _own_atlas(self) -> Atlas:
+        return Atlas(lambda: self._map)
+
+    def _new_stage(self, name: str, atlas: Atlas) -> Stage:
+        return Stage(self._surface, atlas, self.events, Trace(name, self.frame_budget))
+
+    def _direct_stage(self) -> Stage:
+        with self._lock:
+            if self._direct is None:
+                self._direct = self._new_stage("direct calls", self._own_atlas())
+                self._direct.budgets = Budgets(idle=None)
+                (surface, baseline), self._left_off = self._left_off, (self._surface, None)
+                self._direct.before_action = baseline if surface is self._surface else None
+            return self._direct
+
+    def _prepare(
+        self,
+        macro: Macro | Step,
+        params: Mapping[str, Any] | None,
+        steps: int | None,
+        seconds: float | None,
+        idle: int | None,
+    ) -> Run:
+        macro = Macro.of(macro).filled(params or {})
+        stage = self._new_stage(
+            macro.name or "macro", validation.atlas_for(macro.root, lambda: self._map, self._surface)
+        )
+        stage.budgets = Budgets.of(macro.root, steps, seconds, idle)
+        run = Run(macro, stage, self._host)
+        self._check(run)
+        self._direct, self._left_off = None, (self._surface, None)
+        return run
+
+    def _do(self, step: Step) -> StepEnded:
+        if run := self._calling_run():
+            self._interject(run, step, None)
+        else:
+            with self._lock:
+                self._refuse_if_busy()
+                # A paused direct call still has the stage.
+                if any(run.stage is self._direct for run in self._active):
+                    self._direct = None
+                run = Run(Macro.of(step).filled({}), self._direct_stage(), self._host)
+            self._check(run)
+            run.launch(background=False, check=True)
+            if not run.ok:
+                raise Interrupted(run.reason) if run.status == "interrupted" else MacroFailed(run)
+        return next(row for row in reversed(run.trace.tail(100)) if not row.place.startswith("watch["))
+
+    def _calling_run(self) -> Run | None:
+        return next((run for run in self._active if run.is_calling), None)
+
+    def _interject(self, run: Run, macro: Macro | Step, params: Mapping[str, Any] | None) -> None:
+        macro = Macro.of(macro).filled(params or {})
+        validation.check(macro.root, run.stage.eyes.atlas, self._surface.size)
+        run.interject(macro)
+
+    def _check(self, run: Run) -> None:
+        atlas, size = run.stage.eyes.atlas, self._surface.size
+        validation.check(run.macro.root, atlas, size)
+        for watcher in self._watchers:
+            validation.check(watcher.watch, atlas, size, watcher.place)
+
+    def _refuse_if_busy(self) -> None:
+        if (other := self.active_run) and not other.paused:
+            raise SurfaceBusy(
+                f"The run {other.name!r} is driving this surface. Wait for it, pause it or stop it."
+            )
+
+    def _enrol(self, run: Run) -> None:
+        with self._lock:
+            self._refuse_if_busy()
+            self._active = [*self._active, run]
+            self.last_run = run
+            earlier = [each for each in self._recent if each.trace is not run.trace]
+            self._recent = [*earlier, run][-RECENT_RUNS:]
+        share_frames([each.trace for each in earlier if each.done], self.frame_budget)
+
+    def _retire(self, run: Run) -> None:
+        self._active = [each for each in self._active if each is not run]
+        self.last_run = run
+        if run.stage is not self._direct:
+            # A direct wait that follows is for the effect of this run's last action.
+            self._direct, self._left_off = None, (run.stage.eyes.surface, run.stage.before_action)
+            if run.ok:
+                run.stage.forget()
+
+    def __repr__(self) -> str:
+        state = "stopped" if self.stopped else run.status if (run := self.active_run) else "idle"
+        return f"<Controller {self._surface!r} {self._map!r} watchers={len(self._watchers)} {state}>"
+
+
+def _check_surface(surface: object) -> None:
+    if not isinstance(surface, Surface):
+        raise BadArgument(f"A Controller drives a Browser, Sandbox, Desktop or Replay, not {surface!r}.")
+
+
+def _subscribe_weakly(controller: Controller, surface: Surface) -> Callable[[], object]:
+    """A surface must not keep alive each Controller, and its traces, that a re-run cell made for it."""
+    on_event, on_steered = WeakMethod(controller._on_event), WeakMethod(controller._on_steered)
+    leave = ExitStack()
+    leave.callback(surface.events.subscribe(lambda event: (method := on_event()) and method(event)))
+    leave.callback(surface.steered.subscribe(lambda event: (method := on_steered()) and method(event)))
+    return finalize(controller, leave.close)

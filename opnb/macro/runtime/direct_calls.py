@@ -1,0 +1,45 @@
+"""The steps as methods, for those who prefer plain Python loops."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec
+
+from opnb.core.events import StepEnded
+from opnb.macro.model import builders
+from opnb.macro.model.steps import Step
+
+P = ParamSpec("P")
+
+
+def _method(verb: Callable[P, Step]) -> "Callable[Concatenate[DirectCalls, P], StepEnded]":
+    def method(self: "DirectCalls", /, *arguments: P.args, **options: P.kwargs) -> StepEnded:
+        return self._do(verb(*arguments, **options))
+
+    method.__name__, method.__doc__ = verb.__name__, verb.__doc__
+    signature = inspect.signature(verb)
+    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    shown = signature.replace(parameters=[this, *signature.parameters.values()], return_annotation=StepEnded)
+    vars(method)["__signature__"] = shown
+    return method
+
+
+class DirectCalls(ABC):
+    """Each call runs one step, under the watchers and STOP, and returns its row of the trace.
+
+    Calls in a row share one trace, and a failure raises MacroFailed.
+    """
+
+    click = _method(builders.click)
+    move = _method(builders.move)
+    drag = _method(builders.drag)
+    scroll = _method(builders.scroll)
+    type_text = _method(builders.type_text)
+    answer = _method(builders.answer)
+    press = _method(builders.press)
+    hold = _method(builders.hold)
+    wait = _method(builders.wait)
+    expect = _method(builders.expect)
+
+    @abstractmethod
+    def _do(self, step: Step) -> StepEnded: ...

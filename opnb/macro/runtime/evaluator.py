@@ -1,0 +1,234 @@
+"""Deciding whether a condition holds on the current frame, and saying what was seen when it does not."""
+
+import operator
+import time
+from dataclasses import dataclass, field
+
+from rapidfuzz import fuzz
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.macro.model.conditions import (
+    AllOf,
+    AnyOf,
+    Changed,
+    Compare,
+    Condition,
+    Gone,
+    Not,
+    Says,
+    Stable,
+    Visible,
+)
+from opnb.macro.runtime.failure import Failure, Kind
+from opnb.macro.runtime.frame_cache import Eyes, Glimpse, changed_pixels
+from opnb.macro.runtime.text_reading import Arrivals, Reading
+
+_FEW_PIXELS = 4
+_LINES_QUOTED = 3
+_COMPARISONS = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    "<": operator.lt,
+}
+
+
+@dataclass
+class Baseline:
+    """The moment that `changed`, `gained` and new text are measured from."""
+
+    glimpse: Glimpse
+    arrivals: dict[Condition, Arrivals] = field(default_factory=dict)
+    moved_on: dict[Condition, Frame] = field(default_factory=dict)
+    """For a condition that a wait has already seen come true, the frame on which it did."""
+    counts: dict[Condition, tuple[object, int]] = field(default_factory=dict)
+
+
+class Judge:
+    """One condition, over one stretch of time. `focus` is what `changed()` looks at by default."""
+
+    def __init__(
+        self, condition: Condition, eyes: Eyes, reading: Reading, baseline: Baseline, focus: Box | None = None
+    ) -> None:
+        self.condition = condition
+        self.baseline = baseline
+        self.seen: list[Match] = []
+        """The matches behind the last decision."""
+        self._eyes = eyes
+        self._reading = reading
+        self._focus = focus
+        self._thorough = True
+        self._still_since: dict[Condition, Glimpse] = {}
+
+    def holds(self, *, thorough: bool = True) -> bool:
+        self.seen, self._thorough = [], thorough
+        self._time_stillness()
+        return self._holds(self.condition)
+
+    def move_on(self) -> None:
+        """What made the condition true is used up, so the same wait again needs something further."""
+        for leaf in self.condition.leaves:
+            if isinstance(leaf, Says) and leaf in self.baseline.arrivals:
+                self.baseline.arrivals[leaf].use_one()
+            elif is_relative(leaf) and (leaf is self.condition or self._holds(leaf)):
+                self.baseline.moved_on[leaf] = self._eyes.now.frame
+                self.baseline.counts.pop(leaf, None)
+
+    def restart_clock(self) -> None:
+        self._still_since.clear()
+        self._time_stillness()
+
+    def _holds(self, condition: Condition) -> bool:
+        match condition:
+            case Changed():
+                return self._differs(condition, self._before(condition))
+            case Visible() | Gone():
+                matches = self._eyes.find(condition.label, condition.region)
+                self.seen += matches
+                return bool(matches) is isinstance(condition, Visible)
+            case Compare():
+                value = self._measure(condition)
+                return value is not None and bool(_COMPARISONS[condition.op](value, condition.value))
+            case Says():
+                lines = self._saying(condition)
+                self.seen += lines
+                return bool(lines)
+            case Stable():
+                return self._still_for(condition) >= condition.seconds
+            case Not():
+                return not self._holds(condition.condition)
+        assert isinstance(condition, AllOf | AnyOf)
+        cheap_first = sorted(condition.conditions, key=lambda part: part.reads)
+        return (all if isinstance(condition, AllOf) else any)(map(self._holds, cheap_first))
+
+    def _before(self, leaf: Condition) -> Frame:
+        moved_on = self.baseline.moved_on
+        return (moved_on and moved_on.get(leaf)) or self.baseline.glimpse.frame
+
+    def _box(self, leaf: Changed | Stable, before: Frame) -> Box | None:
+        frame = self._eyes.now.frame
+        if leaf.region is None and isinstance(leaf, Changed) and self._focus:
+            return self._focus.clip(frame.box) or frame.box
+        # Where it was comes first: a thing that has vanished has no place now.
+        box = self._eyes.atlas.box(leaf.region, before) or self._eyes.atlas.box(leaf.region, frame)
+        return box and box.clip(frame.box)
+
+    def _differs(self, leaf: Changed | Stable, before: Frame) -> bool:
+        if before is self._eyes.now.frame or (box := self._box(leaf, before)) is None:
+            return False
+        least = min(_FEW_PIXELS, box.area) if leaf.fraction is None else max(1, leaf.fraction * box.area)
+        return changed_pixels(box, before, self._eyes.now.frame) >= least
+
+    def _time_stillness(self) -> None:
+        for leaf in self.condition.leaves:
+            if isinstance(leaf, Stable):
+                since = self._still_since.get(leaf)
+                if since is None or self._differs(leaf, since.frame):
+                    self._still_since[leaf] = Glimpse(time.monotonic(), self._eyes.now.frame)
+
+    def _still_for(self, leaf: Stable) -> float:
+        """Time that went by with nobody looking, as during a slow read, does not count."""
+        return max(0, self._eyes.looked_at - self._still_since[leaf].time)
+
+    def _measure(self, leaf: Compare) -> float | None:
+        if leaf.label is None:
+            return self._reading.number(leaf.region, self._eyes.now.frame)
+        matches = self._eyes.find(leaf.label, leaf.region)
+        self.seen += matches
+        if leaf.measure == "count":
+            return len(matches)
+        atlas, before = self._eyes.atlas, self._before(leaf)
+        version, had = self.baseline.counts.get(leaf, (None, 0))
+        if version is not atlas.version:
+            had = len(
+                matches if before is self._eyes.now.frame else atlas.find(leaf.label, before, leaf.region)
+            )
+            self.baseline.counts[leaf] = atlas.version, had
+        return len(matches) - had
+
+    def _saying(self, leaf: Says) -> list[Match]:
+        if not leaf.new:
+            return self._reading.saying(leaf, self._eyes.now.frame)
+        if leaf not in self.baseline.arrivals:
+            self.baseline.arrivals[leaf] = Arrivals(self.baseline.glimpse)
+        return self._reading.arrived(leaf, self.baseline.arrivals[leaf], thorough=self._thorough)
+
+    def failure(self, kind: Kind, when: str, advice: str) -> Failure:
+        """What each part of the condition sees now."""
+        frame, atlas = self._eyes.now.frame, self._eyes.atlas
+        leaves = list(dict.fromkeys(self.condition.leaves))
+        self.seen, misses = [], list[Match]()
+        saw = [self._describe(leaf, misses) for leaf in leaves]
+        places = {getattr(leaf, "region", None) for leaf in leaves} - {None}
+        regions = {str(place): box for place in places if (box := atlas.box(place, frame))}
+        return Failure(
+            kind,
+            f"{self.condition!r} {when}",
+            "; ".join(filter(None, saw)) or "it did not hold",
+            advice,
+            matches=tuple(self.seen),
+            near_misses=tuple(misses),
+            regions=regions,
+        )
+
+    def _describe(self, leaf: Condition, misses: list[Match]) -> str:
+        frame = self._eyes.now.frame
+        match leaf:
+            case Compare(label=None):
+                value = self._measure(leaf)
+                return (
+                    f"the number {value}" if value is not None else f"no number in {self._quote(leaf.region)}"
+                )
+            case Visible(label=label) | Gone(label=label) | Compare(label=str(label)):
+                matches = self._eyes.find(label, leaf.region)
+                near = (
+                    [] if isinstance(leaf, Gone) else self._eyes.atlas.near_misses(label, frame, leaf.region)
+                )
+                gain = (
+                    f" ({self._measure(leaf):+} since before)"
+                    if isinstance(leaf, Compare) and is_relative(leaf)
+                    else ""
+                )
+                self.seen += [match for match in matches if match not in self.seen]
+                misses += near
+                return describe_matches(label, matches, near, gain)
+            case Says():
+                if lines := self._reading.saying(leaf, frame):
+                    self.seen += lines
+                    return f"{lines[-1].text!r}{', which is not new' * (leaf.new and not self._saying(leaf))}"
+                read = self._reading.lines(leaf.region, frame)
+                scored = (
+                    m._replace(score=fuzz.token_set_ratio(leaf.phrase, m.text or "") / 100) for m in read
+                )
+                nearest = sorted(scored, key=lambda line: -line.score)[:_LINES_QUOTED]
+                misses += nearest[:1]
+                return f"the text {' / '.join(repr(line.text) for line in nearest)}" if nearest else "no text"
+            case Changed():
+                box = self._box(leaf, self._before(leaf))
+                pixels = changed_pixels(box, self._before(leaf), frame) if box else 0
+                return f"{pixels:,} pixels changed in {box}" if box else f"{leaf.region!r} is not in view"
+            case Stable():
+                return f"it was still for {self._still_for(leaf):.2f} s"
+        return ""
+
+    def _quote(self, region: str | Box | None) -> str:
+        return repr(" ".join(line.text or "" for line in self._reading.lines(region, self._eyes.now.frame)))
+
+
+def is_relative(leaf: Condition) -> bool:
+    """Whether it compares the screen with an earlier moment."""
+    return (
+        isinstance(leaf, Changed) or getattr(leaf, "new", False) or getattr(leaf, "measure", "") == "gained"
+    )
+
+
+def describe_matches(label: str, matches: list[Match], near: list[Match], note: str = "") -> str:
+    said = f"{len(matches) or 'no'} {label!r}{note}"
+    if not near:
+        return said
+    why = f" ({near[0].text})" if near[0].text else ""
+    return f"{said}, and a near miss at {near[0].center} that scored {near[0].score:.2f}{why}"

@@ -1,0 +1,229 @@
+"""What every step works with: the screen, what was seen before, the watchers, the budgets and the trace."""
+
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from opnb.core.events import EventStream, StepEnded, StepStarted
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, Point
+from opnb.core.match import Match
+from opnb.core.secrets import redact
+from opnb.macro.model.conditions import Condition
+from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.runtime import hover
+from opnb.macro.runtime.budgets import Budgets, Idleness
+from opnb.macro.runtime.evaluator import Baseline, Judge
+from opnb.macro.runtime.failure import redacted
+from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.run_control import Reins
+from opnb.macro.runtime.text_reading import Arrivals, Reading
+from opnb.macro.runtime.watchers import Lookout, Watcher
+from opnb.macro.trace.trace import Trace
+from opnb.surfaces.surface import Surface
+
+_TICK = 0.1
+"""How often a wait on a still screen looks up, for a pause, a budget or a mended map."""
+_MATCHES_KEPT = 64
+
+
+@dataclass
+class Progress:
+    """How far one step has got. It outlives a pause, a watcher's handler and a failure."""
+
+    place: str
+    action: str
+    target: str
+    number: int = 0
+    """Its row in the trace, while one is open."""
+    began: float = 0
+    frame: Frame | None = None
+    point: Point | None = None
+    matches: Sequence[Match] = ()
+    waited: float = 0
+    slept: float = 0
+    judge: Judge | None = None
+    presses: int = 0
+    acted: bool = False
+    tries: int = 0
+    hovered: list[Box] = field(default_factory=list)
+
+
+class Stage:
+    """It lasts for a run, or for a series of direct calls."""
+
+    def __init__(self, surface: Surface, atlas: Atlas, events: EventStream, trace: Trace) -> None:
+        self.id = uuid.uuid4().hex[:12]
+        self.events = events
+        self.trace = trace
+        self.eyes = Eyes(surface, atlas)
+        self.reading = Reading(self.eyes)
+        self.lookout = Lookout(self.judge_from_now)
+        self.idleness = Idleness()
+        self.reins = Reins()
+        self.budgets = Budgets()
+        self.watchers: Callable[[], list[Watcher]] = list
+        self.rows_begun = 0
+        self._heard: dict[Condition, Arrivals] = {}
+        self.before_action: Baseline | None = None
+
+    def move_to(self, surface: Surface) -> None:
+        if surface is not self.eyes.surface:
+            self.eyes.surface, self.eyes.latest = surface, None
+            self.forget()
+        self.trace.private |= surface.private
+        self.eyes.blink()
+
+    def forget(self) -> None:
+        """Drop every earlier frame that is held to compare with."""
+        self.before_action = None
+        self._heard.clear()
+        self.idleness.reset()
+        self.lookout.forget()
+        self.rest()
+
+    def rest(self) -> None:
+        """Drop the frames that are held only for speed."""
+        self.eyes.rest()
+        self.reading.rest()
+        self.trace.store.rest()
+
+    # Judging
+
+    @property
+    def baseline(self) -> Baseline:
+        """The screen before the last action, or else when the run began."""
+        return self.before_action or self.note_start()
+
+    def note_start(self) -> Baseline:
+        self.before_action = self.before_action or Baseline(self.eyes.now)
+        return self.before_action
+
+    def sees(self, condition: Condition, surface: Surface) -> bool:
+        """Decide a condition outside any step. As in `when`, each new line counts once."""
+        self.move_to(surface)
+        self.eyes.look()
+        judge = self.judge(condition, Baseline(self.baseline.glimpse, self._heard))
+        held = judge.holds()
+        deadline = time.monotonic() + condition.watch_seconds
+        while not held and condition.watch_seconds and self.eyes.looked_at < deadline:
+            self.eyes.next(max(0, deadline - time.monotonic()))
+            held = judge.holds()
+        if held:
+            judge.move_on()
+        return held
+
+    def judge(self, condition: Condition, baseline: Baseline, focus: Box | None = None) -> Judge:
+        return Judge(condition, self.eyes, self.reading, baseline, focus)
+
+    def judge_from_now(self, condition: Condition) -> Judge:
+        return self.judge(condition, Baseline(self.eyes.now))
+
+    def attend(self) -> None:
+        """Give a pause, STOP, the clock and the watchers their chance."""
+        self.reins.check()
+        self.budgets.check_clock()
+        if watchers := self.watchers():
+            for watcher in watchers:
+                for sought in hover.sought_by(watcher.watch.condition):
+                    hover.uncover(self.eyes, *sought)
+            self.lookout.check(watchers)
+
+    # Waiting
+
+    def poll(
+        self, test: Callable[[bool], bool], timeout: float, progress: Progress, *, tick: float = _TICK
+    ) -> bool:
+        """Whether `test(last_chance)` passes, on the current frame or on a later one within `timeout`."""
+        began = time.monotonic() - progress.waited
+        last_chance = progress.waited >= timeout
+        try:
+            while True:
+                self.attend()
+                if (passed := test(last_chance)) or last_chance:
+                    break
+                # However long the test took, the step fails only on a frame from after its deadline.
+                if (left := began + timeout - time.monotonic()) > 0:
+                    self.eyes.next(min(left, tick))
+                else:
+                    last_chance = True
+                    self.eyes.blink()
+                    self.eyes.look()
+        finally:
+            progress.waited = time.monotonic() - began
+        progress.waited = 0
+        return passed
+
+    def wait_for(self, judge: Judge, timeout: float, progress: Progress) -> bool:
+        watching = judge.condition.watch_seconds
+        if watching:
+            judge.restart_clock()
+        sought = hover.sought_by(judge.condition)
+
+        def holds(last_chance: bool) -> bool:
+            for label, region in sought:
+                hover.uncover(self.eyes, label, region)
+            return judge.holds(thorough=last_chance)
+
+        held = self.poll(
+            holds,
+            max(timeout, watching + progress.waited) if watching else timeout,
+            progress,
+            tick=min(_TICK, max(watching / 10, 0.01)) if watching else _TICK,
+        )
+        progress.matches = progress.matches if progress.acted else judge.seen
+        return held
+
+    def sleep(self, seconds: float, progress: Progress) -> None:
+        """The screen is looked at only if a watcher or a new line could be missed."""
+        began = time.monotonic() - progress.slept
+        try:
+            while (left := began + seconds - time.monotonic()) > 0:
+                if self.eyes.filming or self.watchers():
+                    self.eyes.next(min(left, _TICK))
+                else:
+                    self.reins.cancel.sleep(min(left, _TICK))
+                self.attend()
+        finally:
+            progress.slept = time.monotonic() - began
+            self.eyes.blink()
+
+    def idle(self) -> None:
+        """Let a loop that found nothing to do wait for the screen to change."""
+        self.eyes.next(_TICK)
+
+    # Recording
+
+    def begin_row(self, progress: Progress) -> None:
+        self.rows_begun += 1
+        progress.number, progress.began = self.rows_begun, time.monotonic()
+        self.events.emit(
+            StepStarted(
+                run_id=self.id,
+                number=progress.number,
+                place=progress.place,
+                action=progress.action,
+                target=progress.target,
+            )
+        )
+
+    def end_row(self, progress: Progress, error: str | None = None, *, failure: bool = False) -> None:
+        now = self.eyes.latest and self.eyes.latest.frame
+        for after, frame in enumerate([progress.frame, now] if progress.frame else [now]):
+            if frame and (not after or frame is not progress.frame):
+                self.trace.store.add((progress.number, bool(after)), frame, failure=failure)
+        row = StepEnded(
+            run_id=self.id,
+            number=progress.number,
+            place=progress.place,
+            action=progress.action,
+            target=progress.target,
+            seconds=time.monotonic() - progress.began,
+            point=progress.point,
+            matches=tuple(map(redacted, progress.matches[:_MATCHES_KEPT])),
+            error=error and redact(error),
+        )
+        progress.number = 0
+        self.trace.rows.append(row)
+        self.events.emit(row)

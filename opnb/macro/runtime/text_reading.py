@@ -1,0 +1,214 @@
+"""Reading for text conditions: where to read, what was read already, and which lines are new."""
+
+import re
+import time
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
+
+import cv2
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.core.match import Match
+from opnb.macro.model.conditions import Says
+from opnb.macro.runtime.frame_cache import Eyes, Glimpse, changed_pixels, same_in
+from opnb.macro.runtime.new_lines import arrivals, with_stamps
+from opnb.vision.finder import Matches
+from opnb.vision.text import Text
+
+Area: TypeAlias = str | Box | None
+
+_AREAS_REMEMBERED = 12
+_HAUNTS_PER_PHRASE = 3
+_FRAMES_CAUGHT_UP = 6
+_LINES_AROUND = 8
+_SCAN_SHARE = 0.1
+"""The share of a wait spent reading the whole frame, for a phrase whose usual place is known."""
+_FIRST_SCAN_SECONDS = 1.0
+
+
+@dataclass
+class _Log:
+    """One area, followed from frame to frame."""
+
+    read: Glimpse
+    lines: list[Match] | None = None
+    covered: list[Match] = field(default_factory=list)
+    arrived: list[Match] = field(default_factory=list)
+
+
+class Arrivals:
+    """The lines with one phrase that have come since a moment."""
+
+    def __init__(self, since: Glimpse) -> None:
+        self.since = since
+        self.logs: dict[Area, _Log] = {}
+        self.scanned = since
+        self.scan_due = since.time + _FIRST_SCAN_SECONDS
+
+    @property
+    def lines(self) -> list[Match]:
+        # Areas may overlap, so adding them up would count a line twice.
+        return max((log.arrived for log in self.logs.values()), key=len, default=[])
+
+    def use_one(self) -> None:
+        for log in self.logs.values():
+            del log.arrived[:1]
+            # An area that is found later must not bring the used line back.
+            self.since = max(self.since, log.read, key=lambda glimpse: glimpse.time)
+
+
+class Reading:
+    def __init__(self, eyes: Eyes) -> None:
+        self._eyes = eyes
+        self._known: OrderedDict[tuple[str, Area], tuple[Frame, Box, object, object]] = OrderedDict()
+        self._haunts: dict[str, list[Area]] = {}
+        """Where each phrase that has no region was seen."""
+
+    def rest(self) -> None:
+        self._known.clear()
+
+    def lines(self, area: Area, frame: Frame) -> Matches:
+        lines: Matches | None = self._read("lines", area, frame)
+        return Matches() if lines is None else lines
+
+    def number(self, area: Area, frame: Frame) -> float | None:
+        number: float | None = self._read("number", area, frame)
+        return number
+
+    def _read(self, what: Literal["lines", "number"], area: Area, frame: Frame) -> Any:
+        """An area that looks as it did is not read again."""
+        atlas = self._eyes.atlas
+        if (box := atlas.box(area, frame)) is None:
+            return None
+        known = self._known.pop((what, area), None)
+        if known and known[1] == box and known[2] is atlas.version and same_in(box, known[0], frame):
+            value = known[3]
+        else:
+            reader = atlas.reader(area) if isinstance(area, str) else Text(region=box)
+            value = self._eyes.meanwhile(lambda: getattr(reader, what)(frame))
+        self._known[what, area] = frame, box, atlas.version, value
+        if len(self._known) > _AREAS_REMEMBERED:
+            self._known.popitem(last=False)
+        return value
+
+    def saying(self, says: Says, frame: Frame) -> list[Match]:
+        """The lines that hold the phrase. With no region, the whole frame is read only as a last resort."""
+        for area in self._areas(says):
+            if hits := _holding(says, self.lines(area, frame)):
+                return hits
+        return [] if says.region is not None else self._scan(says, frame)
+
+    def arrived(self, says: Says, since: Arrivals, *, thorough: bool) -> list[Match]:
+        """The new lines that hold the phrase. Unless `thorough`, one in a new place may be found late."""
+        now = self._eyes.now
+        self._follow_all(says, since, now)
+        due = thorough or says.phrase not in self._haunts or time.monotonic() >= since.scan_due
+        if says.region is None and not since.lines and due and since.scanned.frame is not now.frame:
+            began = time.monotonic()
+            first = since.scanned is since.since and says.phrase not in self._haunts
+            # A message may have come and gone before anyone asked.
+            for glimpse in self._between(since.scanned, now, None, 3 if first else 1):
+                self._scan(says, glimpse.frame)
+            since.scanned, since.scan_due = now, began + (time.monotonic() - began) / _SCAN_SHARE
+            self._follow_all(says, since, now)
+        return since.lines
+
+    def _areas(self, says: Says) -> list[Area]:
+        if says.region is not None:
+            return [says.region]
+        return list(dict.fromkeys([*self._haunts.get(says.phrase, ()), *self._eyes.atlas.text_areas()]))
+
+    def _scan(self, says: Says, frame: Frame) -> list[Match]:
+        hits = _holding(says, self.lines(None, frame))
+        for line in hits:
+            if not any(_holding(says, self._lines_at(area, line, frame)) for area in self._areas(says)):
+                self._remember(says, _column(line.box).clip(frame.box))
+        return hits
+
+    def _lines_at(self, area: Area, line: Match, frame: Frame) -> list[Match]:
+        box = self._eyes.atlas.box(area, frame)
+        if box is None or not box.contains(line.center):
+            return []
+        return [other for other in self.lines(area, frame) if other.box.contains(line.center)]
+
+    def _remember(self, says: Says, area: Area) -> None:
+        others = [each for each in self._haunts.get(says.phrase, ()) if each != area]
+        self._haunts[says.phrase] = [area, *others][:_HAUNTS_PER_PHRASE]
+
+    def _follow_all(self, says: Says, since: Arrivals, now: Glimpse) -> None:
+        for area in self._areas(says):
+            log = since.logs.setdefault(area, _Log(since.since))
+            for glimpse in self._between(log.read, now, area, _FRAMES_CAUGHT_UP):
+                self._follow(says, area, log, glimpse)
+            log.read = max(log.read, now, key=lambda glimpse: glimpse.time)
+            if log.arrived and says.region is None:
+                self._remember(says, area)
+
+    def _follow(self, says: Says, area: Area, log: _Log, glimpse: Glimpse) -> None:
+        before = with_stamps(self.lines(area, log.read.frame)) if log.lines is None else log.lines
+        after = with_stamps(self.lines(area, glimpse.frame))
+        new, shift = arrivals(before, after)
+        if len(new) == len(after) > 1 and log.covered and not arrivals(log.covered, after)[0]:
+            new = []  # A dialog hid the whole log, and has gone.
+        if len(arrivals(after, before)[0]) == len(before) > 1:
+            log.covered = before
+        log.arrived += [
+            line for line in _holding(says, new) if not _was_there(line.box, shift, log.read, glimpse)
+        ]
+        log.read, log.lines = glimpse, after
+
+    def _between(self, start: Glimpse, end: Glimpse, area: Area, most: int) -> list[Glimpse]:
+        """The frames up to `end` in which the area changed. Of many, the last and the biggest changes."""
+        box = self._eyes.atlas.box(area, end.frame) or end.frame.box
+        changes, last = [], start.frame
+        passed = [each for each in self._eyes.history if start.time < each.time < end.time]
+        for glimpse in [*passed, end] if end.time > start.time else []:
+            if not same_in(box, last, glimpse.frame):
+                changes.append((glimpse, last))
+                last = glimpse.frame
+        if len(changes) > most:
+            ranked = sorted(changes[:-1], key=lambda pair: -changed_pixels(box, pair[0].frame, pair[1]))
+            changes = [*ranked[: most - 1], changes[-1]]
+        return sorted((glimpse for glimpse, _ in changes), key=lambda glimpse: glimpse.time)
+
+
+@lru_cache(256)
+def _matcher(phrase: str, partial: bool) -> Text:
+    return Text(re.compile(re.escape(phrase), re.IGNORECASE) if partial else phrase)
+
+
+def _holding(says: Says, lines: list[Match]) -> list[Match]:
+    matchers = [_matcher(says.phrase, partial) for partial in {False, says.partial}]
+
+    def holds(*parts: Match) -> bool:
+        return any(matcher.matches(" ".join(part.text or "" for part in parts)) for matcher in matchers)
+
+    whole = [line for line in lines if holds(line)]
+    if " " not in says.phrase:
+        return whole
+    others = [line for line in lines if line not in whole]
+    wrapped = [line for line in others if (rest := _line_below(line, others)) and holds(line, rest)]
+    return whole + wrapped
+
+
+def _line_below(line: Match, lines: list[Match]) -> Match | None:
+    """Where a phrase would go on, if it did not fit on `line`."""
+    box = line.box
+    aligned = (o for o in lines if min(abs(o.box.x - box.x), abs(o.center.x - line.center.x)) <= box.h)
+    return next((other for other in aligned if box.h / 2 < other.center.y - line.center.y <= 2 * box.h), None)
+
+
+def _column(line: Box) -> Box:
+    """Where the rest of a line's log is likely to be."""
+    return line.pad(_LINES_AROUND * line.h)
+
+
+def _was_there(box: Box, shift: int, before: Glimpse, after: Glimpse) -> bool:
+    """Whether a line's very pixels were in the earlier frame, where OCR missed them."""
+    earlier = box.shift(0, -shift)
+    if earlier.clip(before.frame.box) != earlier or box.clip(after.frame.box) != box:
+        return False
+    return cv2.norm(before.frame.pixels[earlier.slices], after.frame.pixels[box.slices], cv2.NORM_INF) == 0

@@ -1,0 +1,116 @@
+"""Watchers: conditions that are tested before every step and on every frame of a wait."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from opnb.core.errors import Error, SurfaceError
+from opnb.macro.model.conditions import Condition
+from opnb.macro.model.steps import Watch
+from opnb.macro.runtime.evaluator import Judge, is_relative
+from opnb.macro.runtime.failure import Failure, StepFailed
+from opnb.macro.runtime.run_control import ENDINGS, Suspended
+
+if TYPE_CHECKING:
+    from opnb.macro.runtime.run import Run
+
+MAX_FUTILE_HANDLINGS = 10
+
+
+@dataclass(eq=False, repr=False)
+class Watcher:
+    """What `Controller.watch` returns. `fired` counts the times that it has."""
+
+    watch: Watch
+    callback: "Callable[[Run], object] | None" = None
+    on_remove: "Callable[[Watcher], object] | None" = None
+    once: bool = False
+    fired: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.watch.name or repr(self.watch.condition)
+
+    @property
+    def place(self) -> str:
+        return f"watch[{self.name!r}]"
+
+    def remove(self) -> None:
+        if self.on_remove:
+            self.on_remove(self)
+
+    def __repr__(self) -> str:
+        does = "calls Python" if self.callback else "handles" if self.watch.steps else f"{self.watch.then}s"
+        return f"<Watcher {self.name!r} {does} fired={self.fired}>"
+
+
+class Diverted(Error):
+    """Leaves the step in progress, to come back to it once the watcher is dealt with."""
+
+    def __init__(self, watcher: Watcher, judge: Judge) -> None:
+        super().__init__()
+        self.watcher = watcher
+        self.judge = judge
+
+
+@dataclass
+class _Vigil:
+    judge: Judge
+    in_a_row: int = 0
+
+
+class Lookout:
+    """What one run remembers about its watchers."""
+
+    def __init__(self, judge_from_now: Callable[[Condition], Judge]) -> None:
+        self._judge_from_now = judge_from_now
+        self._vigils: dict[Watcher, _Vigil] = {}
+        self.excused: set[Watcher] = set()
+        """These do not fire until their condition has once been false."""
+
+    def forget(self) -> None:
+        self._vigils.clear()
+
+    def check(self, watchers: Iterable[Watcher]) -> None:
+        """Raise Diverted for the first watcher that fires on the current frame."""
+        for watcher in watchers:
+            if watcher not in self._vigils:
+                self._vigils[watcher] = _Vigil(self._judge_from_now(watcher.watch.condition))
+            vigil = self._vigils[watcher]
+            if not _holds(watcher, vigil.judge):
+                vigil.in_a_row = 0
+                self.excused.discard(watcher)
+                continue
+            if watcher in self.excused:
+                continue
+            judge, condition = vigil.judge, watcher.watch.condition
+            if any(map(is_relative, condition.leaves)):
+                vigil.judge = self._judge_from_now(condition)
+            else:
+                vigil.in_a_row += 1
+            if watcher.callback and vigil.in_a_row > 1:
+                continue
+            if watcher.watch.steps and vigil.in_a_row > MAX_FUTILE_HANDLINGS:
+                vigil.in_a_row = 0
+                expected = f"the handler of {watcher.name!r} to make its condition false"
+                saw = f"it still holds after {MAX_FUTILE_HANDLINGS} tries"
+                raise StepFailed(Failure("watcher", expected, saw, matches=tuple(judge.seen)))
+            raise Diverted(watcher, judge)
+
+    def drop(self, watcher: Watcher) -> None:
+        self._vigils.pop(watcher, None)
+
+    def cleared(self, watcher: Watcher) -> None:
+        if vigil := self._vigils.get(watcher):
+            vigil.in_a_row = 0
+
+
+def _holds(watcher: Watcher, judge: Judge) -> bool:
+    try:
+        return judge.holds(thorough=False)
+    except (*ENDINGS, Suspended, StepFailed, SurfaceError):
+        raise
+    except Exception as error:
+        expected = f"to test the watcher {watcher.name!r}"
+        advice = "A run does not go on unwatched. Mend the watcher or remove it, then resume."
+        raise StepFailed(Failure("watcher", expected, f"{type(error).__name__}: {error}", advice)) from error
