@@ -32,7 +32,7 @@ import opnb
 from benchmarks.measure import Figure, speedup
 from notebooks.bots import chessground
 from opnb.macro import changed, click, repeat
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.browser.options import Capture
 
 T = TypeVar("T")

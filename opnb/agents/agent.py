@@ -5,11 +5,11 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from opnb.agents.conductor import Conductor
 from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import choose
 from opnb.agents.drivers.scripted import Script
 from opnb.agents.events import PromptKind
+from opnb.agents.loop import Conductor
 from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy

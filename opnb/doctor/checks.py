@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from opnb.core.errors import Error
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.desktop import check_desktop
 from opnb.surfaces.sandbox import Sandbox
 from opnb.vision.text import Text

@@ -15,8 +15,8 @@ from opnb.core.secrets import redact
 from opnb.core.stop import Cancel
 from opnb.guards.approvals import approvals_of
 from opnb.guards.intent import Intent, Intents
-from opnb.guards.reach import Reach
-from opnb.guards.words import RISKY_WORDS, first_of, listed, plain
+from opnb.guards.risky_words import RISKY_WORDS, first_of, listed, plain
+from opnb.guards.url_policy import Reach
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
 from opnb.surfaces.inputs import Input, Move

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from opnb.core.events import Acted
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.guards import in_page, on_screen
-from opnb.guards.words import plain
+from opnb.guards import dom_labels, pixel_labels
+from opnb.guards.risky_words import plain
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import Button, Input, Key, Typed
 from opnb.surfaces.keys import CONTROL_CHARACTERS, MODIFIERS
@@ -69,18 +69,18 @@ class Intents:
     def _at(self, point: Point) -> list[str]:
         surface = self._surface
         if not isinstance(surface, Browser):
-            return on_screen.at_point(surface.frame(), point)
-        labels, pixels = surface.run_on_page(lambda page: in_page.under(page, point))
+            return pixel_labels.at_point(surface.frame(), point)
+        labels, pixels = surface.run_on_page(lambda page: dom_labels.under(page, point))
         if pixels is None:
             return labels
         box = Box(*map(math.ceil, pixels)).shift(*point)
-        return labels + on_screen.at_point(surface.frame(), point, box)
+        return labels + pixel_labels.at_point(surface.frame(), point, box)
 
     def _focused(self, key: str) -> list[str]:
         surface, labels = self._surface, list[str]()
         if isinstance(surface, Browser):
             shift = "Shift" in surface.held
-            labels, pixels = surface.run_on_page(lambda page: in_page.focused(page, key, shift=shift))
+            labels, pixels = surface.run_on_page(lambda page: dom_labels.focused(page, key, shift=shift))
             if pixels is None:
                 return labels
         if key == "Enter":
@@ -88,7 +88,7 @@ class Intents:
         elif self._before_typing and not self._typing:
             # Letters that showed on the screen went into a field, and so will this space.
             self._typing = not self._before_typing.same_pixels(surface.frame())
-        return labels if self._typing else labels + on_screen.buttons(surface.frame())
+        return labels if self._typing else labels + pixel_labels.buttons(surface.frame())
 
 
 def _options(surface: Surface) -> list[str]:

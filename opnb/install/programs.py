@@ -6,7 +6,7 @@ import sys
 
 from opnb.core.errors import NotInstalled
 from opnb.install.packages import install_programs, run_aloud
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 
 OCR_PROGRAMS = ["tesseract"]
 SANDBOX_PROGRAMS = ["Xvfb", "openbox", "bwrap"] if sys.platform == "linux" else []

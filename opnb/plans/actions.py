@@ -13,11 +13,11 @@ from playwright.async_api import Locator, Page
 from opnb.core.secrets import Secret, conceal, redact
 from opnb.core.stop import Cancel
 from opnb.guards.intent import Intent
-from opnb.plans import pictures, schema
+from opnb.plans import schema, screenshots
 from opnb.plans.evidence import Evidence, safe_name
 from opnb.plans.guard import PlanGuard
 from opnb.plans.page import AimLost, PlanPage, StepFailed
-from opnb.plans.secrecy import why_secret
+from opnb.plans.secret_fields import why_secret
 from opnb.surfaces.browser import PageError, PromptOpen
 
 Entry: TypeAlias = dict[str, Any]
@@ -55,7 +55,9 @@ class Actions:
 
     def shoot(self, *, full_page: bool = False) -> bytes:
         ms = max(self._page.ms_left, _SCREENSHOT_PATIENCE)
-        return self._page.look(lambda page: pictures.screenshot(page, full_page, self.secrets, ms), ms / 1000)
+        return self._page.look(
+            lambda page: screenshots.screenshot(page, full_page, self.secrets, ms), ms / 1000
+        )
 
     def last_look(self) -> bytes:
         """The surface's own frame needs nothing of a page that hangs, but cannot mask a secret."""
@@ -196,11 +198,11 @@ class Actions:
         first, since = None, 0.0
         while True:
             taken, png = time.monotonic(), self.shoot(full_page=step.full_page)
-            frame = pictures.decoded(png)
+            frame = screenshots.decoded(png)
             entry["samples"] += 1
-            if pictures.is_blank(frame):
+            if screenshots.is_blank(frame):
                 first = None
-            elif first is None or not pictures.is_same(first, frame, self._browser.scale):
+            elif first is None or not screenshots.is_same(first, frame, self._browser.scale):
                 first, since = frame, time.monotonic()
             elif taken - since >= step.stable_ms / 1000:
                 entry["artifact"] = self._save_picture(step, "stable", entry, png)
@@ -217,7 +219,7 @@ class Actions:
     def _save_picture(self, step: schema.Step, kind: str, entry: Entry, png: bytes) -> str:
         name = safe_name(redact(step.name), f"{kind}-{entry['index']}.png")
         is_jpeg = name.lower().endswith((".jpg", ".jpeg"))
-        return self._evidence.save(name, pictures.decoded(png).to_jpeg() if is_jpeg else png)
+        return self._evidence.save(name, screenshots.decoded(png).to_jpeg() if is_jpeg else png)
 
     def _sleep(self, ms: float) -> None:
         self._cancel.sleep(min(ms / 1000, threading.TIMEOUT_MAX))

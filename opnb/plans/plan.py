@@ -13,7 +13,7 @@ from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without
 from opnb.core.secrets import guessing
 from opnb.core.stop import Cancel
 from opnb.core.text import counted
-from opnb.guards.words import listed
+from opnb.guards.risky_words import listed
 from opnb.macro.runtime.controller import Controller
 from opnb.plans.evidence import Evidence
 from opnb.plans.permits import Permits

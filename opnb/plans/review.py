@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from opnb.core.errors import Blocked, Error, Problems, suggest
 from opnb.core.secrets import conceal, redact
 from opnb.core.text import counted
-from opnb.guards.reach import place_of
-from opnb.guards.words import first_of
+from opnb.guards.risky_words import first_of
+from opnb.guards.url_policy import place_of
 from opnb.macro.model import validation
 from opnb.macro.model.macro import Macro
 from opnb.plans.permits import PLAN_WORDS, SECRET_ADVICE, Permits
 from opnb.plans.schema import CallMacro, Goto, Press, Step
-from opnb.plans.secrecy import as_words, secrets_in, secrets_in_url
+from opnb.plans.secret_fields import as_words, secrets_in, secrets_in_url
 from opnb.surfaces.keys import parse_chord
 from opnb.vision.map import Map
 

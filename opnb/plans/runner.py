@@ -29,7 +29,7 @@ from opnb.plans.page import PlanPage, StepFailed
 from opnb.plans.permits import Permits
 from opnb.plans.report import PlanReport, now
 from opnb.plans.review import wording
-from opnb.plans.secrecy import secrets_in, secrets_in_url
+from opnb.plans.secret_fields import secrets_in, secrets_in_url
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.surface import Surface

@@ -8,8 +8,8 @@ from typing import Protocol
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel
+from opnb.surfaces.input_latency import Reflexes
 from opnb.surfaces.inputs import LOOKAHEAD, NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
-from opnb.surfaces.reflexes import Reflexes
 from opnb.surfaces.surface import POLLED_PRESS, FrameTest, Surface
 
 MAX_NOTCHES = 1000

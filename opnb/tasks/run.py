@@ -23,7 +23,7 @@ from opnb.macro.runtime.run_control import Interrupted
 from opnb.macro.trace.trace import Trace
 from opnb.plans import Plan, PlanReport
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.browser.swaps import await_commit
+from opnb.surfaces.browser.navigation_retry import await_commit
 from opnb.surfaces.gate import stopped_error
 from opnb.tasks import surfaces
 from opnb.tasks.entry import Entry

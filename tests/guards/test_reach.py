@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from opnb import BadArgument, Blocked
 from opnb.guards import RISKY_WORDS, Reach, addresses
-from opnb.guards.words import first_of
+from opnb.guards.risky_words import first_of
 
 PUBLIC = "93.184.215.14"
 
@@ -17,7 +17,7 @@ PUBLIC = "93.184.215.14"
 def names(monkeypatch):
     names = {"mixed.test": [PUBLIC, "10.0.0.1"], "six.test": ["fd00::1"], "gone.test": []}
     monkeypatch.setattr(addresses, "resolve", lambda host: [*map(ip_address, names.get(host, [PUBLIC]))])
-    monkeypatch.setattr("opnb.guards.reach.getproxies", dict)
+    monkeypatch.setattr("opnb.guards.url_policy.getproxies", dict)
 
 
 PRIVATE = (

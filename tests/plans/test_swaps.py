@@ -7,7 +7,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page
 
 from opnb import Frame
-from opnb.guards import in_page
+from opnb.guards import dom_labels
 from tests.support.site import box
 from tests.support.swapping import LEAVE, swap_before
 
@@ -17,7 +17,7 @@ SHOT = {"action": "screenshot", "name": "shot.png"}
 def test_a_click_that_was_not_yet_made_is_aimed_afresh_and_made_once(run, browser, site, monkeypatch):
     note = "<script>onclick = event => { sessionStorage.hits += event.target.textContent }</script>"
     after = site.page(f"{note}<p {box(0, 0)}>Wrong</p><button {box(200, 200)}>New</button>")
-    swap_before(monkeypatch, in_page, "_describe", after)
+    swap_before(monkeypatch, dom_labels, "_describe", after)
     first = f"<button {box(0, 0)}>Old</button>{note}<script>sessionStorage.hits = ''</script>"
     report = run(first, ("click", "button"))
     assert (report.reason, browser.evaluate("sessionStorage.hits")) == ("Finished.", "New")

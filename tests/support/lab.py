@@ -23,7 +23,7 @@ import nbformat
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 from tests.support.waiting import eventually
 
 PROJECT = Path(__file__).parents[2]

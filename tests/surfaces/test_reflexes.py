@@ -1,6 +1,6 @@
 import pytest
 
-from opnb.surfaces.reflexes import Reflexes
+from opnb.surfaces.input_latency import Reflexes
 from opnb.surfaces.surface import POLLED_PRESS
 
 DRAWING = 0.003

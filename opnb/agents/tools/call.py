@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from opnb.agents.tools.lens import Lens
 from opnb.agents.tools.results import ToolSpec
+from opnb.agents.tools.screen_scale import Lens
 from opnb.core.errors import Error
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel

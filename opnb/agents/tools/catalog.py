@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from opnb.agents.tools.browsing import BROWSER_TOOLS
+from opnb.agents.tools.argument_policy import secrets_in
+from opnb.agents.tools.browser_tools import BROWSER_TOOLS
 from opnb.agents.tools.call import Tool
 from opnb.agents.tools.computer import computer
-from opnb.agents.tools.confining import secrets_in
-from opnb.agents.tools.ending import finish, take_control
-from opnb.agents.tools.handed_over import function_tool, macro_tool, tool_name
-from opnb.agents.tools.perceiving import perceive
-from opnb.agents.tools.playing import game_macro, resume_macro
-from opnb.agents.tools.teaching import run_macro, save_macro, teach
+from opnb.agents.tools.finish_tools import finish, take_control
+from opnb.agents.tools.macro_tools import game_macro, resume_macro
+from opnb.agents.tools.perceive_tool import perceive
+from opnb.agents.tools.teach_tools import run_macro, save_macro, teach
+from opnb.agents.tools.user_tools import function_tool, macro_tool, tool_name
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
 from opnb.macro.model.macro import Macro

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from opnb.agents.tools.lens import Lens
+from opnb.agents.tools.screen_scale import Lens
 
 _GENERAL = """\
 You operate a screen for the user through the opnb tools. You plan, and a local controller plays.

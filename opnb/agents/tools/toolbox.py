@@ -9,12 +9,11 @@ from typing import Any, Self, get_args
 from weakref import WeakSet
 
 from opnb.agents.tools import catalog
-from opnb.agents.tools.answering import WITH_PERSON, answer, failed, readable
 from opnb.agents.tools.call import Call, Tool
+from opnb.agents.tools.execution import WITH_PERSON, answer, failed, readable
 from opnb.agents.tools.instructions import instructions
-from opnb.agents.tools.lens import MAX_EDGE, Coordinates, Lens
-from opnb.agents.tools.perceiving import Album
-from opnb.agents.tools.playing import Play
+from opnb.agents.tools.macro_tools import Play
+from opnb.agents.tools.perceive_tool import Album
 from opnb.agents.tools.results import (
     ControlChanged,
     Ending,
@@ -24,7 +23,8 @@ from opnb.agents.tools.results import (
     ToolStarted,
     masked,
 )
-from opnb.agents.tools.shift import Shift
+from opnb.agents.tools.run_state import Shift
+from opnb.agents.tools.screen_scale import MAX_EDGE, Coordinates, Lens
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import Event, Notice, RunPaused, StopChanged
 from opnb.core.files import PathLike, as_path

@@ -23,9 +23,9 @@ from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import origin_of, to_url
 from opnb.surfaces.browser.chromium import Launch
-from opnb.surfaces.browser.handover import despite_navigation
+from opnb.surfaces.browser.document_commit import despite_navigation
+from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.browser.input import is_release
-from opnb.surfaces.browser.locate import find_chromium
 from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
 from opnb.surfaces.browser.tab import PATIENCE, SILENCE, LiveTab, Tab

@@ -9,8 +9,8 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page
 
 from opnb.core.secrets import redact
+from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.errors import PageError, PromptOpen
-from opnb.surfaces.browser.handover import after_handover
 from opnb.surfaces.browser.relay import explained
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs

@@ -16,7 +16,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from opnb.core.errors import Blocked
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.callers import Callers
+from opnb.surfaces.browser.relay_clients import Callers
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.handover import after_handover
+from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from opnb.core.errors import SurfaceBusy, SurfaceError
-from opnb.surfaces.browser.camera import Camera
+from opnb.surfaces.browser.capture import Camera
 from opnb.surfaces.browser.chromium import Launch
 from opnb.surfaces.browser.options import Capture
 from opnb.surfaces.browser.session import Session, Settings

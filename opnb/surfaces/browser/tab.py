@@ -13,11 +13,11 @@ from opnb.core.errors import SurfaceCrashed, SurfaceError
 from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
+from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
-from opnb.surfaces.browser.handover import after_handover
+from opnb.surfaces.browser.hang_watch import Pulse
 from opnb.surfaces.browser.prompts import DialogQuestion, Picker, Question, SelectQuestion
-from opnb.surfaces.browser.pulse import Pulse
 from opnb.surfaces.browser.viewport import Viewport
 
 T = TypeVar("T")

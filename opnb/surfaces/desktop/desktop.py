@@ -13,7 +13,7 @@ from opnb.core.stop import Cancel
 from opnb.surfaces.desktop import consent
 from opnb.surfaces.desktop.geometry import Monitor, monitor_box, monitor_under, to_system, whole_desktop
 from opnb.surfaces.desktop.host import AreaFrames, Host, HostWindow, check_desktop, open_host
-from opnb.surfaces.desktop.watch import PanicWatch
+from opnb.surfaces.desktop.panic_stop import PanicWatch
 from opnb.surfaces.inputs import Button, Input, Key, Move
 from opnb.surfaces.native import Devices, NativeSurface
 from opnb.surfaces.titles import by_title

@@ -13,8 +13,8 @@ from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.geometry import Box
 from opnb.core.stop import Cancel
 from opnb.surfaces.desktop.grab import PolledFrames, grab
+from opnb.surfaces.desktop.panic_stop import BY_BUTTON, BY_HOTKEY
 from opnb.surfaces.desktop.tk_stop import TkButton
-from opnb.surfaces.desktop.watch import BY_BUTTON, BY_HOTKEY
 from opnb.surfaces.inputs import Key
 from opnb.surfaces.keys import CONTROL_CHARACTERS, MODIFIERS, check_typeable
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 from Xlib import XK, X
 
 from opnb.core.geometry import Box
-from opnb.surfaces.desktop.watch import BY_BUTTON, BY_HOTKEY
+from opnb.surfaces.desktop.panic_stop import BY_BUTTON, BY_HOTKEY
 from opnb.surfaces.x11.connection import Connection
 
 _CHORD = X.ControlMask | X.Mod1Mask | X.ShiftMask

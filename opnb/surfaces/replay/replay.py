@@ -9,7 +9,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Point
 from opnb.core.stop import Cancel
 from opnb.surfaces.inputs import Input
-from opnb.surfaces.replay.reel import Recording, Source, stills_of
+from opnb.surfaces.replay.sequence import Recording, Source, stills_of
 from opnb.surfaces.surface import FrameTest, Surface
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from opnb.core.errors import BadArgument, Error, NotInstalled, SurfaceCrashed, S
 from opnb.core.events import Notice
 from opnb.core.files import PathLike
 from opnb.surfaces.native import NativeSurface
-from opnb.surfaces.sandbox import landlock, walls
+from opnb.surfaces.sandbox import bwrap_args, landlock
 from opnb.surfaces.sandbox.programs import Command, Program, Supervisor, parse_command
 from opnb.surfaces.titles import by_title
 from opnb.surfaces.x11.capture import ScreenCapture
@@ -50,7 +50,7 @@ class Sandbox(NativeSurface):
         network: bool = False,
     ) -> None:
         self.command = parse_command(command)
-        self.share = walls.shared_folders(share)
+        self.share = bwrap_args.shared_folders(share)
         if not isinstance(network, bool):
             raise BadArgument(f"network is True or False, not {network!r}.")
         self.network = network
@@ -134,14 +134,14 @@ class Sandbox(NativeSurface):
 
         folder = self._xvfb.folder / "sandbox"
         folder.mkdir()
-        walls.furnish(folder, self._xvfb)
-        enclosure = [bubblewrap, *walls.arguments(folder, self._xvfb, self.share, self.network)]
+        bwrap_args.furnish(folder, self._xvfb)
+        enclosure = [bubblewrap, *bwrap_args.arguments(folder, self._xvfb, self.share, self.network)]
 
         def enclose(command: list[str]) -> Tethered:
             start = partial(Tethered, [*enclosure, *command])
             return landlock.without_host_displays(start) if self.network else start()
 
-        self._supervisor = Supervisor(folder, walls.RUN, enclose)
+        self._supervisor = Supervisor(folder, bwrap_args.RUN, enclose)
         own(self._supervisor.close)
         self._supervisor.ended.subscribe(self._on_ended)
         self._start_manager()
@@ -152,7 +152,7 @@ class Sandbox(NativeSurface):
                 "openbox",
                 "--sm-disable",
                 "--config-file",
-                f"{walls.RUN}/openbox.xml",
+                f"{bwrap_args.RUN}/openbox.xml",
                 "--startup",
                 "echo ready",
             ]

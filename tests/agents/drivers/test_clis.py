@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 from tests.support import agent_clis
 
 CHECKS = Path(__file__).with_name("isolated_checks.py")

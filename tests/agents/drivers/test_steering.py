@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import opnb
-from opnb.agents import conductor
+from opnb.agents import loop
 from opnb.agents.conversation import Conversation
 from opnb.agents.drivers.turn import Session
 from opnb.agents.events import Prompted
@@ -99,7 +99,7 @@ def test_a_blocking_run_hands_off_only_if_somebody_is_there(hire, model, bot):
 
 
 def test_a_hand_off_that_nobody_answers_ends_the_run(hire, model, monkeypatch):
-    monkeypatch.setattr(conductor, "HANDOFF_SECONDS", 0.1)
+    monkeypatch.setattr(loop, "HANDOFF_SECONDS", 0.1)
     model.play(ASK)
     agent = hire()
     run = agent.start("Log in").wait(check=False)

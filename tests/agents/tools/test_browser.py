@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 import opnb
-from opnb.agents.tools import elements
+from opnb.agents.tools import accessibility_tree
 from opnb.macro import click, param
-from opnb.surfaces.browser.swaps import await_commit
+from opnb.surfaces.browser.navigation_retry import await_commit
 from opnb.surfaces.browser.tab import LiveTab
 from tests.support.site import Site
 from tests.support.site import box as at
@@ -99,11 +99,11 @@ def test_a_result_tells_of_the_dialog_tab_or_download_that_it_opened(box, browse
 def test_a_page_that_goes_in_mid_call_is_read_again_but_never_clicked(box, browser, site, monkeypatch):
     counting = site.page(f"<button {at(0, 0)} onclick='window.clicked = true'>Second</button>")
     browser.goto(site.page("<h1>First</h1>"))
-    swap_before(monkeypatch, elements, "outline", counting)
+    swap_before(monkeypatch, accessibility_tree, "outline", counting)
     assert ok(box, "snapshot")["page"]["url"] == counting
     browser.reload()
     second = ref(box, "Second")
-    swap_before(monkeypatch, elements, "reach", f"{counting}?again")
+    swap_before(monkeypatch, accessibility_tree, "reach", f"{counting}?again")
     assert "The page changed" in refused(box, "element", ref=second)
     browser.run_on_page(await_commit)
     assert browser.evaluate("[location.search, window.clicked]") == ["?again", None]

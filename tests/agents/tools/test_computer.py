@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import opnb
 from opnb.agents.tools import ToolEnded, ToolStarted
-from opnb.agents.tools.lens import Lens
+from opnb.agents.tools.screen_scale import Lens
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.painted import PaintedSurface
 from tests.support.tool_calls import ok, picture, refused

@@ -21,7 +21,7 @@ PASSWORD = 'c0rrect "horse"\\'
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
-    monkeypatch.setattr("opnb.agents.tools.effects.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("opnb.agents.tools.repeat_detection.SETTLE_SECONDS", 0)
 
 
 @pytest.fixture(params=["computer", "walk", "function"])
@@ -217,7 +217,7 @@ def test_stop_ends_the_task_that_a_function_runs_on_another_surface(bot):
 
 
 def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, monkeypatch):
-    monkeypatch.setattr("opnb.agents.tools.handed_over._CHECK_INTERVAL", 0.3)
+    monkeypatch.setattr("opnb.agents.tools.user_tools._CHECK_INTERVAL", 0.3)
     with opnb.Toolbox(bot, functions=[lambda: bot.run(hold("w", 200)) and "Done."]) as box:
         call = begun(box, "lambda", {}, lambda: any(each.run for each in box._calls))
         box.interrupt("Enough.")

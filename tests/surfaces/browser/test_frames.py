@@ -7,7 +7,7 @@ import pytest
 
 from opnb import Browser
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.painter import Painter
+from opnb.surfaces.browser.render_thread import Painter
 from tests.support.previews import await_blue_preview
 from tests.support.site import box, button
 from tests.support.waiting import eventually

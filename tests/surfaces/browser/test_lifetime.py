@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from opnb import Browser, NotInstalled, SurfaceBusy, SurfaceClosed, SurfaceCrashed, SurfaceError
-from opnb.surfaces.browser.locate import find_chromium
+from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.x11 import Xvfb
 from tests.support.processes import alive
 from tests.support.site import button

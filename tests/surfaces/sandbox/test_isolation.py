@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import opnb
-from opnb.surfaces.sandbox import landlock, walls
+from opnb.surfaces.sandbox import bwrap_args, landlock
 from opnb.surfaces.x11 import Xvfb
 
 PROBE = ["perl", "-e", Path(__file__).with_name("probe.pl").read_text()]
@@ -96,10 +96,10 @@ def test_system_folders_are_read_only_and_hide_what_is_private_to_root(tmp_path,
         path.chmod(mode)
     (system / "keys").chmod(0o700)
     # /tmp is mounted afresh over the system paths, so the folder is given another place.
-    mounts = walls._hidden([system])
-    usual = walls.arguments
+    mounts = bwrap_args._hidden([system])
+    usual = bwrap_args.arguments
     added = [str(word) for option in [("--ro-bind", system, system), *mounts] for word in option]
-    monkeypatch.setattr(walls, "arguments", lambda *given: [*usual(*given), *added])
+    monkeypatch.setattr(bwrap_args, "arguments", lambda *given: [*usual(*given), *added])
     with opnb.Sandbox("xterm") as sandbox:
         assert reached(targets, sandbox) == {"public"}
 
@@ -108,7 +108,7 @@ def test_one_sandbox_cannot_reach_another():
     with opnb.Sandbox("xterm") as first, opnb.Sandbox("xterm") as second:
         first.launch(["sh", "-c", "echo a > ~/note; echo a > /tmp/note"]).wait(60)
         first.clipboard = "private"
-        notes = {"home": f"file={walls.HOME}/note", "tmp": "file=/tmp/note"}
+        notes = {"home": f"file={bwrap_args.HOME}/note", "tmp": "file=/tmp/note"}
         assert reached(notes, first) == set(notes)
         display = f"/tmp/.X11-unix/X{first.environment['DISPLAY'][1:]}"
         assert (
@@ -141,6 +141,6 @@ def test_folders_that_hold_other_sandboxes_are_not_shared(tmp_path, monkeypatch)
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
     with pytest.raises(opnb.BadArgument, match="narrower"):
-        walls.shared_folders([tmp_path])
+        bwrap_args.shared_folders([tmp_path])
     with pytest.raises(opnb.BadArgument, match="is not one"):
-        walls.shared_folders(tmp_path / "missing")
+        bwrap_args.shared_folders(tmp_path / "missing")

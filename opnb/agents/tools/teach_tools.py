@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from opnb.agents.tools.argument_policy import confined, with_root
 from opnb.agents.tools.call import Call, Data, Rectangle, tool
-from opnb.agents.tools.confining import confined, with_root
-from opnb.agents.tools.playing import MacroArguments, Play, play, written
+from opnb.agents.tools.macro_tools import MacroArguments, Play, play, written
 from opnb.agents.tools.results import Learned
-from opnb.agents.tools.world import World
+from opnb.agents.tools.world_state import World
 from opnb.core.errors import BadArgument, Blocked, suggest
 from opnb.macro.model import validation
 from opnb.macro.model.macro import Macro

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
 from opnb.agents.drivers.turn import Session, Turn
 from opnb.agents.events import AgentEnded, AgentStarted, Metered, Prompted, PromptKind, Said, Status
-from opnb.agents.meter import Meter
 from opnb.agents.run import AgentRun, Row
+from opnb.agents.token_counter import Meter
 from opnb.agents.tools import Ending, ToolEnded, ToolStarted
 from opnb.core.errors import Error, SurfaceClosed
 from opnb.core.events import Event, StopChanged

@@ -10,7 +10,7 @@ from playwright.async_api import Page
 
 from opnb.core.frame import Frame
 from opnb.macro.runtime.frame_cache import NOISE
-from opnb.surfaces.browser.swaps import in_one_document
+from opnb.surfaces.browser.navigation_retry import in_one_document
 
 _RESTLESS_PIXELS = 6
 """How many pixels may change on a still page, at scale 1: fewer than one digit turning into another."""

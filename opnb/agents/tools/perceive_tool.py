@@ -7,9 +7,9 @@ from tempfile import TemporaryDirectory
 import cv2
 from pydantic import Field
 
+from opnb.agents.tools.argument_policy import confined, entries_of, with_root
 from opnb.agents.tools.call import Call, Data, Rectangle, tool
-from opnb.agents.tools.confining import confined, entries_of, with_root
-from opnb.agents.tools.world import World
+from opnb.agents.tools.world_state import World
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.macro.model.macro import Macro

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 from pydantic import Field
 
-from opnb.agents.tools import reasons
+from opnb.agents.tools import stop_reasons
+from opnb.agents.tools.argument_policy import confined, entries_of, with_root
 from opnb.agents.tools.call import Call, Data, Effect, Tool, schema_of, tool
-from opnb.agents.tools.confining import confined, entries_of, with_root
-from opnb.agents.tools.effects import allow_for_delay
-from opnb.agents.tools.lens import Lens
-from opnb.agents.tools.perceiving import Finders
+from opnb.agents.tools.perceive_tool import Finders
+from opnb.agents.tools.repeat_detection import allow_for_delay
 from opnb.agents.tools.results import ToolSpec
-from opnb.agents.tools.world import World
+from opnb.agents.tools.screen_scale import Lens
+from opnb.agents.tools.world_state import World
 from opnb.core.errors import BadArgument, BadFile, Blocked, Error, Stopped, UnknownLabel, suggest
 from opnb.core.events import Acted, Event, RunStarted, StepEnded, WatcherFired
 from opnb.core.frame import Frame
@@ -100,7 +100,7 @@ def _game_macro(call: Call, arguments: Data) -> Data:
     try:
         macro = written(call, arguments)
     except InvalidMacro as error:
-        return _not_begun(call, Macro(), reasons.refusal(error, [])[0])
+        return _not_begun(call, Macro(), stop_reasons.refusal(error, [])[0])
     except (BadFile, Blocked) as error:
         return _not_begun(call, Macro(), f"error: {error}")
     except BadArgument as error:
@@ -143,12 +143,12 @@ def play(call: Call, playing: Play) -> Data:
         with call.box.guard.trusted() if playing.trusted else nullcontext():
             run = _run_to_end(call, playing)
     except InvalidMacro as error:
-        reason, op = reasons.refusal(error, playing.ops)
+        reason, op = stop_reasons.refusal(error, playing.ops)
         missing = isinstance(error, UnknownLabel) and ".target: " in error.problems[0]
         if missing and folded(op.get("op")) == "click_target":
             index = op.get("index", 0)
             data = _not_begun(
-                call, playing.macro, lambda seen: reasons.unknown_target(op["label"], index, seen)
+                call, playing.macro, lambda seen: stop_reasons.unknown_target(op["label"], index, seen)
             )
             return data | {"detail": reason}
         return _not_begun(call, playing.macro, reason)
@@ -156,7 +156,7 @@ def play(call: Call, playing: Play) -> Data:
         unsubscribe()
     elapsed, plays = time.monotonic() - began, call.box.unfinished
     world = _world(call, playing.macro)
-    reason_given = reasons.stopped_reason(run, playing.ops, world.counts, witness.watcher)
+    reason_given = stop_reasons.stopped_reason(run, playing.ops, world.counts, witness.watcher)
     data = _report(call, world, reason_given, run.stage.budgets.steps, elapsed)
     call.effect = witness.effect(run, world.frame)
     allow_for_delay(call, witness.before, world.frame, None)

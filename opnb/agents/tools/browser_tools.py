@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from opnb.agents.tools import elements
+from opnb.agents.tools import accessibility_tree
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, tool
 from opnb.agents.tools.computer import Typing, outcome
 from opnb.core.errors import BadArgument, Blocked, Error
 from opnb.macro.model.nodes import AnyCase, Strict
 from opnb.macro.runtime.budgets import differs
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.browser.swaps import in_one_document
+from opnb.surfaces.browser.navigation_retry import in_one_document
 from opnb.surfaces.browser.tab import Tab
 
 _SNAPSHOT_CHARACTERS = 16_000
@@ -97,7 +97,7 @@ def snapshot(call: Call, given: _Snapshot) -> Data:
     """Read the page's accessibility tree. Each [ref=...] in it is a target for the element tool."""
     browser = _browser(call)
     with call.turn():
-        lines = browser.run_on_page(lambda page: in_one_document(page, elements.outline))
+        lines = browser.run_on_page(lambda page: in_one_document(page, accessibility_tree.outline))
     shown, room = [], _SNAPSHOT_CHARACTERS
     for line in lines[given.offset :]:
         if (room := room - len(line)) < 0:
@@ -121,7 +121,9 @@ def element(call: Call, given: _Element) -> Data:
     browser = _browser(call)
     typed = given.typed(call) if given.action == "fill" else None
     with call.turn():
-        x, y = browser.run_on_page(lambda page: elements.reach(page, given.ref, editable=typed is not None))
+        x, y = browser.run_on_page(
+            lambda page: accessibility_tree.reach(page, given.ref, editable=typed is not None)
+        )
         before = browser.frame()
         point = int(x * before.scale), int(y * before.scale)
         if given.action == "hover":
@@ -130,7 +132,7 @@ def element(call: Call, given: _Element) -> Data:
         button: Literal["left", "right"] = "right" if given.action == "right_click" else "left"
         browser.click(*point, button, 2 if given.action == "double_click" else 1)
         if typed is not None:
-            browser.run_on_page(lambda page: elements.select_content(page, given.ref))
+            browser.run_on_page(lambda page: accessibility_tree.select_content(page, given.ref))
             browser.type(typed) if typed else browser.press("Delete")
         return outcome(call, before, None)
 

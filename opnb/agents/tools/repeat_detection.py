@@ -5,7 +5,7 @@ import time
 
 from opnb.agents.tools.call import Call, Data, Effect
 from opnb.agents.tools.results import masked
-from opnb.agents.tools.world import words_in
+from opnb.agents.tools.world_state import words_in
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.runtime.budgets import differs

@@ -12,7 +12,7 @@ from urllib.request import getproxies
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.secrets import redact
 from opnb.guards import addresses
-from opnb.guards.words import listed
+from opnb.guards.risky_words import listed
 
 _PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _BLANK = re.compile(r"about:(blank|srcdoc)([?#].*)?", re.IGNORECASE)

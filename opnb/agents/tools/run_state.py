@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from opnb.agents.tools.effects import Breaker
+from opnb.agents.tools.repeat_detection import Breaker
 from opnb.agents.tools.results import Ending
 from opnb.core.errors import BadArgument
 

@@ -9,7 +9,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page
 
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.handover import despite_navigation
+from opnb.surfaces.browser.document_commit import despite_navigation
 
 T = TypeVar("T")
 

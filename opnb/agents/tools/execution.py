@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from opnb.agents.tools.browsing import catch_up, page_state
+from opnb.agents.tools.browser_tools import catch_up, page_state
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data
-from opnb.agents.tools.effects import STOP_AFTER, WARN_AFTER
+from opnb.agents.tools.repeat_detection import STOP_AFTER, WARN_AFTER
 from opnb.agents.tools.results import Ending, ToolResult, masked
-from opnb.agents.tools.shift import Shift
+from opnb.agents.tools.run_state import Shift
 from opnb.core.errors import BadArgument, Blocked, Error, suggest
 from opnb.surfaces.browser import Browser, PageError
-from opnb.surfaces.browser.swaps import is_swap
+from opnb.surfaces.browser.navigation_retry import is_swap
 
 WITH_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
 _PAGE_CHANGED = "The page changed in the middle of this call. Look at it afresh before you act again."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from opnb.core.secrets import Secret
-from opnb.guards.words import first_of
+from opnb.guards.risky_words import first_of
 from opnb.macro.model.steps import Answer, TypeText
 from opnb.plans.schema import CallMacro, Fill, Step
 

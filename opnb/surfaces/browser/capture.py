@@ -8,9 +8,9 @@ import numpy as np
 
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.cover import CoverWatch
 from opnb.surfaces.browser.errors import PromptOpen
-from opnb.surfaces.browser.painter import Painter
+from opnb.surfaces.browser.popup_watch import CoverWatch
+from opnb.surfaces.browser.render_thread import Painter
 from opnb.surfaces.browser.screencast import Screencast
 from opnb.surfaces.browser.screenshots import Screenshots
 from opnb.surfaces.browser.session import Session

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 from opnb.agents.tools.call import DATA_NOTICE, Data
-from opnb.agents.tools.lens import Lens
+from opnb.agents.tools.screen_scale import Lens
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box

@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import PydanticUserError, create_model
 from pydantic_core import to_jsonable_python
 
+from opnb.agents.tools.argument_policy import secret_named, values_in
 from opnb.agents.tools.call import Call, Data, Tool, checked, schema_of
-from opnb.agents.tools.confining import secret_named, values_in
-from opnb.agents.tools.playing import Play, play
+from opnb.agents.tools.macro_tools import Play, play
 from opnb.agents.tools.results import ToolSpec
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
