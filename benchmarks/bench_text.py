@@ -22,7 +22,7 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.measure import Figure, median_seconds, speedup
 from opnb import Box, Font, Frame, Text
-from opnb.vision.ocr.memo import forget_all
+from opnb.vision.text.ocr.memo import forget_all
 
 ROUNDS = 20
 WARM_UP = 2

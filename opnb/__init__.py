@@ -14,4 +14,4 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # first imported, so importing it here and unbinding it leaves the name to the function.
 for _name in ("doctor", "history", "sweep"):
     importlib.import_module(f"{__name__}.{_name}")
-    del globals()[_name]
+    globals().pop(_name, None)

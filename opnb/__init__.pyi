@@ -46,13 +46,13 @@ from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task
 from .vision.color import Color as Color
 from .vision.finder import Matches as Matches
-from .vision.font import Font as Font
 from .vision.grid import Grid as Grid
 from .vision.grid import GridNotFound as GridNotFound
 from .vision.map import Map as Map
 from .vision.map import Region as Region
 from .vision.region import NotPlaced as NotPlaced
 from .vision.sprite import Sprite as Sprite
-from .vision.text import Text as Text
+from .vision.text.font.font import Font as Font
+from .vision.text.text import Text as Text
 from .widgets.cockpit import Cockpit as Cockpit
 from .widgets.studio import Studio as Studio

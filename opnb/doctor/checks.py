@@ -15,7 +15,7 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.desktop import check_desktop
 from opnb.surfaces.sandbox import Sandbox
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 from opnb.widgets.cockpit.cockpit import ENTRY
 from opnb.widgets.linked import LinkedWidget
 

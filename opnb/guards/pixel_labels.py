@@ -7,7 +7,7 @@ import numpy as np
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 _REACH = (320, 60)
 """How far from a click its control's label can lie, at scale 1."""

@@ -105,6 +105,6 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if is_run(thing):
             return EndedRun, tuple(vars(_ended(thing)).values())
         # A map's folder here is scratch, so it goes home as a map in memory.
-        if is_a(thing, "opnb.vision.map.keeper.Keeper"):
+        if is_a(thing, "opnb.vision.map.state.Keeper"):
             return type(thing), (thing.content, None)
         return super().reducer_override(thing)

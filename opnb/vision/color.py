@@ -16,8 +16,17 @@ from opnb.core.frame import Frame, Pixels, checked_frame, encode_png
 from opnb.core.geometry import Box, BoxLike, Point
 from opnb.core.match import Match
 from opnb.vision.blobs import Mask, click_point
+from opnb.vision.color_range import (
+    SAMPLE_SLACK,
+    Triple,
+    has_hue,
+    hue_gap,
+    main_shades,
+    range_of,
+    rounded,
+    to_hsv,
+)
 from opnb.vision.finder import Finder, Matches, searched_box
-from opnb.vision.shades import SAMPLE_SLACK, Triple, has_hue, hue_gap, main_shades, range_of, rounded, to_hsv
 
 _TOPS = {"rgb": (255, 255, 255), "hsv": (360, 1, 1)}
 _UNITS = {

@@ -34,10 +34,10 @@ def test_a_browser_that_cannot_start_fails_the_command_with_a_repair(monkeypatch
     monkeypatch.setattr(checks, "PROVIDER_SECONDS", 3)
     assert main(["doctor", "--json"]) == 1
     found = json.loads(capsys.readouterr().out)
-    checks = {check["name"]: check for check in found["checks"]}
+    named = {check["name"]: check for check in found["checks"]}
     assert found["status"] == "needs_setup"
-    assert checks["Browser"]["status"] == "missing"
-    assert checks["Browser"]["fix"] in found["nextSteps"]
-    assert checks["OCR"]["status"] == "ok"
-    assert checks["Desktop control provider"]["detail"] == "Its check exited with 4. no licence"
-    assert checks["Host dynamic control provider"]["status"] == "warn"
+    assert named["Browser"]["status"] == "missing"
+    assert named["Browser"]["fix"] in found["nextSteps"]
+    assert named["OCR"]["status"] == "ok"
+    assert named["Desktop control provider"]["detail"] == "Its check exited with 4. no licence"
+    assert named["Host dynamic control provider"]["status"] == "warn"

@@ -99,7 +99,7 @@ def test_numbers_are_compared(bot, table):
 
 
 def test_a_number_that_is_not_certain_compares_with_nothing(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.vision.ocr.numbers._CERTAIN", 2)
+    monkeypatch.setattr("opnb.vision.text.ocr.numbers._CERTAIN", 2)
     table.say("Coins: 1,250")
     assert bot.sees(text("1,250", LOG_BOX))
     assert not bot.sees((number(LOG_BOX) < 10) | (number(LOG_BOX) >= 10))

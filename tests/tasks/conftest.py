@@ -1,7 +1,7 @@
 import pytest
 
 from opnb import Browser, Controller
-from opnb.tasks import surfaces
+from opnb.tasks import surfaces as task_surfaces
 from tests.support.data_folder import data  # noqa: F401
 from tests.support.painted import PaintedSurface
 from tests.support.site import Site
@@ -22,7 +22,7 @@ def opened(monkeypatch):
         surfaces.append(surface := undo.enter_context(PaintedSurface()))
         return surface
 
-    monkeypatch.setattr(surfaces, "_open_browser", open_surface)
+    monkeypatch.setattr(task_surfaces, "_open_browser", open_surface)
     return surfaces
 
 

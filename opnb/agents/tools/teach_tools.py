@@ -21,7 +21,7 @@ from opnb.vision.map.content import checked_label
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 _NAME = r"^[A-Za-z]([A-Za-z0-9_-]{0,46}[A-Za-z0-9])?$"
 

@@ -15,7 +15,7 @@ from opnb.core.secrets import redact
 from opnb.vision.grid import Grid
 from opnb.vision.map import Map
 from opnb.vision.region import Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 _PER_FINDER, _TARGETS, _WORDS = 25, 40, 60
 

@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, field_validator
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import BoxLike
 from opnb.macro.model.nodes import AnyCase, Name, Node, Number, OrParam, Place, Seconds, parse_tagged
-from opnb.vision.ocr.phrases import LONGEST_PATTERN
+from opnb.vision.text.ocr.phrases import LONGEST_PATTERN
 
 RegionLike: TypeAlias = str | BoxLike | None
 Measure: TypeAlias = Literal["count", "gained", "number"]

@@ -11,7 +11,7 @@ from opnb.macro.model.nodes import Node, parse_tagged
 from opnb.vision.color import Color
 from opnb.vision.finder import Finder
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 
 class Spec(Node):

@@ -9,7 +9,7 @@ from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
 from opnb.vision.region import NotPlaced
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 
 class Atlas:

@@ -15,7 +15,7 @@ from opnb.macro.runtime.new_lines import arrivals
 from opnb.vision.color import Color
 from opnb.vision.map import Map
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 _SURE_LINE = 0.6
 _PHRASE_WORDS = 6

@@ -16,7 +16,7 @@ from opnb.macro.model.conditions import Says
 from opnb.macro.runtime.frame_cache import Eyes, Glimpse, changed_pixels, same_in
 from opnb.macro.runtime.new_lines import arrivals, with_stamps
 from opnb.vision.finder import Matches
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 Area: TypeAlias = str | Box | None
 

@@ -14,7 +14,7 @@ from opnb.vision.color import Color
 from opnb.vision.finder import Finder
 from opnb.vision.grid.grid import Grid
 from opnb.vision.region import Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 Readers: TypeAlias = Finder | Iterable[Finder] | Mapping[Any, Any] | Callable[[Frame], object] | None
 

@@ -18,7 +18,7 @@ from opnb.core.frame import MAX_PIXELS, Pixels, encode_png, open_image, saved_sc
 from opnb.vision.map.folders import file_stem, spelled_on_disk
 
 if TYPE_CHECKING:
-    from opnb.vision.font import Font
+    from opnb.vision.text.font.font import Font
 
 MAX_FILE_BYTES = 200_000_000
 MAX_FONT_BYTES = 10_000_000
@@ -78,7 +78,7 @@ class Files:
         return data, image.size
 
     def font(self, name: str) -> "Font":
-        from opnb.vision.font import Font
+        from opnb.vision.text.font.font import Font
 
         path, data = self._fetch(name, MAX_FONT_BYTES)
         try:

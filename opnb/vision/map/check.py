@@ -13,7 +13,7 @@ from opnb.vision.map.reader import Reader
 from opnb.vision.map.tables import report_html
 from opnb.vision.map.view import View, unknown
 from opnb.vision.region import Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd

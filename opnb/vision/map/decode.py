@@ -16,7 +16,7 @@ from opnb.vision.map.document import Document, Place
 from opnb.vision.map.screen import Fit, Screen, Size, window_size
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 
 @contextmanager

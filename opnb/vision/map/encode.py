@@ -14,7 +14,7 @@ from opnb.vision.map.content import Content, Entry, Kept, Thing
 from opnb.vision.map.screen import Fit, Screen
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 SECTIONS = ("entries", "frames", "fits")
 STORABLE = (Sprite, Color, Text, Grid, Region)

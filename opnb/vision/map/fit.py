@@ -14,10 +14,10 @@ from opnb.core.frame import Frame
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content
 from opnb.vision.map.fit_report import FitReport, Status, report
+from opnb.vision.map.landmarks import RECOGNISED, Offset, Reference, Scene, Witness
 from opnb.vision.map.registration import Features
 from opnb.vision.map.screen import Fit, Screen, Shift, Size
 from opnb.vision.map.view import View
-from opnb.vision.map.witnesses import RECOGNISED, Offset, Reference, Scene, Witness
 from opnb.vision.sprite import Sprite, find_scale
 
 _REFERENCES = 4

@@ -11,7 +11,7 @@ from opnb.vision.map.tables import report_html
 from opnb.vision.map.view import View
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced, Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd

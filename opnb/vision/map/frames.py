@@ -8,7 +8,7 @@ from opnb.core.errors import UnknownLabel, suggest
 from opnb.core.frame import Frame
 from opnb.vision.map.content import Kept, checked_label
 from opnb.vision.map.document import composed
-from opnb.vision.map.keeper import Keeper
+from opnb.vision.map.state import Keeper
 
 
 class Frames(MutableMapping[str, Frame]):

@@ -15,17 +15,17 @@ from opnb.vision.grid.grid import CellKey, Grid
 from opnb.vision.map import folders
 from opnb.vision.map.check import CheckReport, check, expectations
 from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled, own_box
+from opnb.vision.map.detections import Sight
 from opnb.vision.map.document import composed
 from opnb.vision.map.fit import fit
 from opnb.vision.map.fit_report import FitReport
 from opnb.vision.map.frames import Frames
-from opnb.vision.map.keeper import Keeper
 from opnb.vision.map.reader import Reader
-from opnb.vision.map.sight import Sight
+from opnb.vision.map.state import Keeper
 from opnb.vision.map.store import Store, read
 from opnb.vision.map.view import Where, lookup, unknown
 from opnb.vision.region import EDGES, Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd

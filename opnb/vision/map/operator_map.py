@@ -16,7 +16,7 @@ from opnb.vision.map.schema import BOX, Length, Number, Rectangle, Triple
 from opnb.vision.map.screen import Screen
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 _HSV = "three numbers, [hue, saturation, value]"
 

@@ -8,7 +8,7 @@ from opnb.core.geometry import Box
 from opnb.vision.finder import Finder, Matches
 from opnb.vision.map.view import View, Where, lookup
 from opnb.vision.region import NotPlaced
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 T = TypeVar("T")
 

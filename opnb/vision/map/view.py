@@ -12,7 +12,7 @@ from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.document import composed
 from opnb.vision.map.screen import Screen, box_between, carry
 from opnb.vision.region import NotPlaced, Region
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 
 Where = BoxLike | str | None
 """A box, the label of an entry, or the whole frame."""

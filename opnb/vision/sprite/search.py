@@ -9,15 +9,15 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.vision.blobs import depth
+from opnb.vision.sprite.candidates import Thinning
 from opnb.vision.sprite.comparison import Comparison, leeway_of
 from opnb.vision.sprite.correlation import troughs
+from opnb.vision.sprite.disambiguate import Rivals
 from opnb.vision.sprite.flat import flat_positions
-from opnb.vision.sprite.rivals import Rivals
-from opnb.vision.sprite.scene import Scene
-from opnb.vision.sprite.sieve import Sieve
-from opnb.vision.sprite.sifting import Indices, sifted
+from opnb.vision.sprite.prefilter import Sieve
+from opnb.vision.sprite.prefilter_pass import Indices, sifted
+from opnb.vision.sprite.search_area import Scene
 from opnb.vision.sprite.template import Template
-from opnb.vision.sprite.thinning import Thinning
 
 _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 _SLIDE = 16

@@ -18,10 +18,10 @@ from opnb.vision.sprite.background import DOUBTFUL, object_alpha
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
-from opnb.vision.sprite.scene import Scene
+from opnb.vision.sprite.multi_frame_mask import agreement, lacks, refined_alpha, stray_pieces
+from opnb.vision.sprite.multiscale import Seeker
 from opnb.vision.sprite.search import Search
-from opnb.vision.sprite.seeker import Seeker
-from opnb.vision.sprite.sightings import agreement, lacks, refined_alpha, stray_pieces
+from opnb.vision.sprite.search_area import Scene
 
 _NEAR_MISSES = 3
 _OUTLINE_REACH = 8

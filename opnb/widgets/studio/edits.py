@@ -13,11 +13,11 @@ from opnb.vision.map import folders
 from opnb.vision.map.document import composed
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import sprite_edits
 from opnb.widgets.studio.gesture import Gesture
-from opnb.widgets.studio.history import History
+from opnb.widgets.studio.undo import History
 
 _DRAWN_CELLS = 3
 _TEXT_OPTIONS = ("pattern", "regex", "fuzzy", "language", "min_confidence")

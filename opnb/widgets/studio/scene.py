@@ -22,10 +22,10 @@ from opnb.vision.map.view import View
 from opnb.vision.overlay import label_color
 from opnb.vision.region import EDGES, NotPlaced, Region
 from opnb.vision.sprite import Margin, Sprite
-from opnb.vision.text import Text
+from opnb.vision.text.text import Text
 from opnb.widgets.studio.edits import recolored
-from opnb.widgets.studio.history import Mark
 from opnb.widgets.studio.sprite_edits import same_place
+from opnb.widgets.studio.undo import Mark
 
 Json: TypeAlias = dict[str, Any]
 

@@ -5,7 +5,7 @@ from opnb.vision.map.content import own_box
 from opnb.vision.sprite import Sprite
 from opnb.widgets.capture import OPNB
 from opnb.widgets.studio.gesture import Gesture
-from opnb.widgets.studio.history import Mark
+from opnb.widgets.studio.undo import Mark
 
 CUT = OPNB.dot("Sprite").dot("cut")
 

@@ -19,8 +19,8 @@ from opnb.widgets.link import Reply, Request
 from opnb.widgets.linked import LinkedWidget
 from opnb.widgets.studio import scene
 from opnb.widgets.studio.edits import perform
-from opnb.widgets.studio.history import History
-from opnb.widgets.studio.reel import Reel, Shot
+from opnb.widgets.studio.frame_picker import Reel, Shot
+from opnb.widgets.studio.undo import History
 
 
 class Studio(LinkedWidget):

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opnb import Box, Frame, Map, Sprite
+from opnb.vision.sprite.candidates import Thinning
 from opnb.vision.sprite.search import Hit, Search, one_per_object
-from opnb.vision.sprite.thinning import Thinning
 from tests.support import scenes
 from tests.support.scenes import finds_exactly
 

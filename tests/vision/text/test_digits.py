@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from opnb import Font, Frame, Text
-from opnb.vision.ocr import tesseract
-from opnb.vision.ocr.digits import with_zeros
-from opnb.vision.ocr.memo import forget_all
-from opnb.vision.ocr.numbers import first_number
-from opnb.vision.ocr.signs import with_signs
+from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr.digits import with_zeros
+from opnb.vision.text.ocr.memo import forget_all
+from opnb.vision.text.ocr.numbers import first_number
+from opnb.vision.text.ocr.signs import with_signs
 from tests.support.lettering import label
 
 EIGHTS = {

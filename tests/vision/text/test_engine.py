@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from opnb import NotInstalled, Text
-from opnb.vision.ocr import tesseract
-from opnb.vision.ocr.memo import forget_all
+from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr.memo import forget_all
 from tests.support.lettering import label
 
 

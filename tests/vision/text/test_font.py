@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import ImageFont
 
 from opnb import BadArgument, Font, Frame, Text
-from opnb.vision.ocr import tesseract
+from opnb.vision.text.ocr import tesseract
 from tests.support.lettering import BLACK, BOLD, CYAN, MONO, SANS, WHITE, Canvas, game_line, label
 
 LESSON = [

@@ -5,10 +5,10 @@ import pytest
 from PIL import ImageFont
 
 from opnb import Font, Text
-from opnb.vision.ocr import tesseract
-from opnb.vision.ocr.memo import forget_all
-from opnb.vision.ocr.signs import with_signs
-from opnb.vision.ocr.tally import tallied
+from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr.memo import forget_all
+from opnb.vision.text.ocr.signs import with_signs
+from opnb.vision.text.ocr.tally import tallied
 from tests.support.lettering import BLACK, BOLD, SANS, WHITE, Canvas, label
 
 GOLD = (255, 221, 51)

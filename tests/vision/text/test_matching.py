@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from opnb import BadArgument, Box, Text
-from opnb.vision.ocr import phrases
-from opnb.vision.ocr.numbers import first_number
-from opnb.vision.ocr.words import Word
+from opnb.vision.text.ocr import phrases
+from opnb.vision.text.ocr.numbers import first_number
+from opnb.vision.text.ocr.words import Word
 
 # Letters that OCR confuses, so that near misses are common. Only "rn", "vv" and "I" are forgiven among them.
 words = st.text("aceoilhmt", min_size=1, max_size=6)

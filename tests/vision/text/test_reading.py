@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageFont
 
 from opnb import BadArgument, Frame, OutOfFrame, Text
-from opnb.vision.ocr import tesseract
-from opnb.vision.ocr.memo import Memo, forget_all
+from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr.memo import Memo, forget_all
 from tests.support.lettering import BLACK, BOLD, CYAN, WHITE, YELLOW, Canvas, game_line, label
 
 CHAT = ["You swing your axe at the tree", "You get some logs", "Buying 25 logs for 140 gp"]

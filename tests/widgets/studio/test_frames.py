@@ -11,7 +11,7 @@ from PIL import Image
 
 import opnb
 from opnb.macro import click
-from opnb.widgets.studio import reel
+from opnb.widgets.studio import frame_picker
 from tests.support.fake_view import Refused
 from tests.support.meadow import CRATES, meadow
 from tests.support.painted import PaintedSurface
@@ -20,7 +20,7 @@ from tests.support.waiting import eventually
 
 @pytest.fixture
 def surface(monkeypatch):
-    monkeypatch.setattr(reel, "INTERVAL", 0.01)
+    monkeypatch.setattr(frame_picker, "INTERVAL", 0.01)
     with PaintedSurface() as surface:
         surface.paint(meadow().pixels, scale=2)
         yield surface
@@ -72,7 +72,7 @@ def test_scrubbing_back_freezes_and_going_live_catches_up(point_at, surface):
 
 
 def test_recent_frames_are_bounded(point_at, surface, monkeypatch):
-    monkeypatch.setattr(reel, "MOST_BYTES", 3.5 * len(reel.Shot(meadow()).png))
+    monkeypatch.setattr(frame_picker, "MOST_BYTES", 3.5 * len(frame_picker.Shot(meadow()).png))
     view = watching(point_at(surface))
     ids = [play(view, surface, seed) for seed in range(12)]
     assert [each["id"] for each in view.look()["recent"]] == ids[-3:]

@@ -1,0 +1,145 @@
+"""Searching for all the images of a sprite, at each size that a frame's scale suggests."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from opnb.core.errors import OutOfFrame
+from opnb.core.frame import Frame, Pixels
+from opnb.core.geometry import Box, BoxLike, Point, PointLike
+from opnb.core.match import Match
+from opnb.vision.finder import Matches
+from opnb.vision.sprite.closest import closest
+from opnb.vision.sprite.explanation import explain, is_twin
+from opnb.vision.sprite.images import to_rgba
+from opnb.vision.sprite.scales import expected_factors, likely_factors
+from opnb.vision.sprite.search import Hit, Search, apart, one_per_object
+from opnb.vision.sprite.search_area import Scene
+from opnb.vision.sprite.template import visible_size
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_SIZES_KEPT = 8
+_HOPELESS = 0.7
+
+
+class Seeker:
+    """`ratio` is always the frame's scale over the sprite's, and `box` the part of the frame to search."""
+
+    def __init__(self, images: tuple[Pixels, ...], threshold: float) -> None:
+        self.images = images
+        self.threshold = threshold
+        self._visible_sizes = [visible_size(image) for image in images]
+        self._factors: dict[float, list[float]] = {}
+        self._prepared: dict[tuple[int, float], Search] = {}
+
+    def matches(self, label: str, frame: Frame, box: Box, ratio: float) -> Matches:
+        hits = self._first_hits(Scene.of(frame, box), ratio)[1]
+        return Matches([_match(label, hit, box) for hit in hits])
+
+    def first_searches(self, scene: Scene, ratio: float) -> list[Search]:
+        """Those that `matches` is sure to make."""
+        return self._searches(self._expected(ratio)[0], scene.pixels)
+
+    def misses(self, label: str, frame: Frame, box: Box, ratio: float, count: int) -> Matches:
+        scene = Scene.of(frame, box)
+        factor, hits = self._first_hits(scene, ratio)
+        factors = [factor] if hits else self._expected(ratio)
+        searches = [search for each in factors for search in self._searches(each, scene.pixels)]
+        tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
+        failed = [hit for hit in tried if hit.score < self.threshold]
+        if hits and factor != 1:
+            # These pass by themselves, but lost to a rival.
+            failed += [
+                hit._replace(score=self.threshold - 0.01) for hit in tried if hit.score >= self.threshold
+            ]
+        # Among hopeless scores, a twin in other colours says more than a patch of ground that scores better.
+        failed.sort(
+            key=lambda hit: (
+                hit.score < _HOPELESS and not is_twin(hit.comparison, scene.pixels, hit.x, hit.y),
+                -hit.score,
+            )
+        )
+        failed = apart(hits + failed)[len(hits) :]
+        misses = Matches(
+            _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
+            for hit in failed[:count]
+        )
+        if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):
+            # Its own score there would pass, so it is given the best that fails.
+            size, (best, *_) = elsewhere[0] / ratio, elsewhere[1]
+            why = f"is {size:.3g} times the sprite's size: use sprite.resized({size:.3g}), or Map.fit"
+            misses.insert(0, best._replace(score=self.threshold - 0.01, text=why))
+        return Matches(misses[:count])
+
+    def at_any_size(self, label: str, frame: Frame, box: Box, ratio: float) -> tuple[float, Matches] | None:
+        scene = Scene.of(frame, box)
+        factor, hits = self._first_hits(scene, ratio)
+        leads = (lead for image in self.images for lead in likely_factors(image, scene.pixels))
+        while not hits and (lead := next(leads, None)):
+            tried = [(each, found) for each in lead if (found := self._hits(scene, each))]
+            # `max` keeps the first of equals, which is the simplest fraction.
+            factor, hits = max(tried, key=lambda pair: round(pair[1][0].score * 50), default=(factor, []))
+        return (factor, Matches(_match(label, hit, box) for hit in hits)) if hits else None
+
+    def score_at(self, frame: Frame, place: PointLike | BoxLike, ratio: float) -> float:
+        x, y = Box.of(place).center if len(place) == 4 else Point.of(place)
+        if not frame.box.contains((x, y)):
+            raise OutOfFrame(f"{tuple(place)} is outside the {frame.size[0]}x{frame.size[1]} frame.")
+        best = 0.0
+        for factor in self._expected(ratio):
+            for search in self._searches(factor, frame.pixels):
+                size = search.template.box_at(0, 0)
+                near = frame.clip((x - size.w - 8, y - size.h - 8, 2 * size.w + 16, 2 * size.h + 16))
+                scene = Scene(np.ascontiguousarray(frame.pixels[near.slices]))
+                hits = [*search.hits(scene), *closest(search, scene.pixels, [], 4)]
+                under = (hit.score for hit in hits if _match("", hit, near).box.contains((x, y)))
+                best = max([best, *under])
+        return best
+
+    def _first_hits(self, scene: Scene, ratio: float) -> tuple[float, list[Hit]]:
+        for factor in self._expected(ratio):
+            if hits := self._hits(scene, factor):
+                return factor, hits
+        return ratio, []
+
+    def _hits(self, scene: Scene, factor: float) -> list[Hit]:
+        searches = self._searches(factor, scene.pixels)
+        if len(searches) == 1:
+            return searches[0].hits(scene)
+        return one_per_object(hit for search in searches for hit in search.hits(scene))
+
+    def _expected(self, ratio: float) -> list[float]:
+        return _kept(self._factors, ratio, _SIZES_KEPT, lambda: expected_factors(self.images[0], ratio))
+
+    def _searches(self, factor: float, pixels: Pixels) -> list[Search]:
+        """One for each image that is small enough to be in `pixels`."""
+        most = _SIZES_KEPT * len(self.images)
+        return [
+            _kept(self._prepared, (n, factor), most, functools.partial(Search, image, factor, self.threshold))
+            for n, (image, (width, height)) in enumerate(zip(self.images, self._visible_sizes, strict=True))
+            if (width - 2) * factor <= pixels.shape[1] and (height - 2) * factor <= pixels.shape[0]
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.images, self.threshold)
+
+
+def _restore(images: tuple[Pixels, ...], threshold: float) -> Seeker:
+    return Seeker(tuple(to_rgba(image) for image in images), threshold)
+
+
+def _kept(cache: dict[Key, Value], key: Key, most: int, make: Callable[[], Value]) -> Value:
+    if (value := cache.get(key)) is None:
+        if len(cache) >= most:
+            cache.clear()
+        value = cache[key] = make()
+    return value
+
+
+def _match(label: str, hit: Hit, origin: Box, text: str | None = None) -> Match:
+    template, x, y = hit.comparison.template, origin.x + hit.x, origin.y + hit.y
+    return Match(label, template.box_at(x, y), template.center_at(x, y), hit.score, text)

@@ -1,0 +1,1 @@
+"""Reading text, and finding a phrase in a frame."""

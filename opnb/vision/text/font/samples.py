@@ -1,0 +1,76 @@
+"""From what the user points at and types to the ink of one line, at the font's own size."""
+
+import math
+import unicodedata
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame
+from opnb.core.geometry import BoxLike
+from opnb.vision.text.font.glyph import Bits, trimmed
+from opnb.vision.text.font.inks import guess_colors, main_line
+from opnb.vision.text.ocr.ink import color_mask
+from opnb.vision.text.ocr.palette import Palette
+from opnb.vision.text.ocr.words import UNKNOWN
+
+SampleLike: TypeAlias = tuple[Frame, BoxLike, str]
+
+LONGEST_LINE = 200
+
+
+class Sample(NamedTuple):
+    text: str
+    ink: Bits
+    colors: Palette
+    display: tuple[tuple[int, int], float]
+    """The size and scale of its frame. Lines from one display are taken to be drawn at one scale."""
+
+
+def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
+    match given:
+        case (Frame() as frame, box, str() as text):
+            text = " ".join(_checked(text).split())
+        case _:
+            raise BadArgument(f"A font learns from a list of (frame, box, text), not from {given!r}.")
+    pixels = frame.pixels[frame.clip(box).slices]
+    colors = colors or guess_colors(pixels, text)
+    ink = main_line(color_mask(pixels, colors))
+    if not ink.any() or ink.mean() > 0.95 > 1 / len(text):
+        raise BadArgument(
+            f"The box {tuple(box)} shows no text in flat colours that could say {text!r}. Check the box, "
+            "and give colors= the text's exact RGB. Smoothed text is for Tesseract: use Text without a font."
+        )
+    return Sample(text, trimmed(ink)[2], colors, (frame.size, frame.scale))
+
+
+def at_own_size(samples: list[Sample]) -> list[Sample]:
+    """Undo a whole enlargement: a game at scale 2 draws each pixel of its font as a 2×2 block."""
+    blocks = [_block(sample.ink) for sample in samples]
+    shrunk = []
+    for sample, block in zip(samples, blocks, strict=True):
+        # A few bars, as in "1" or "II", are blocky at any scale.
+        if len(set(sample.text)) < 4:
+            block = math.gcd(
+                *(b for s, b in zip(samples, blocks, strict=True) if s.display == sample.display)
+            )
+        shrunk.append(sample._replace(ink=sample.ink[::block, ::block]))
+    return shrunk
+
+
+def _checked(text: str) -> str:
+    if not text.strip() or len(text.strip().splitlines()) > 1 or len(text) > LONGEST_LINE:
+        raise BadArgument(
+            f"A sample is one line of 1 to {LONGEST_LINE} characters, not {text[:40]!r}. "
+            "Give each line its own box."
+        )
+    if UNKNOWN in text:
+        raise BadArgument(f"{text!r} still has the mark of an unknown glyph. Type what the line says there.")
+    return unicodedata.normalize("NFC", text)
+
+
+def _block(ink: Bits) -> int:
+    across = np.flatnonzero((ink[:, 1:] != ink[:, :-1]).any(axis=0)) + 1
+    down = np.flatnonzero((ink[1:] != ink[:-1]).any(axis=1)) + 1
+    return math.gcd(*ink.shape, *across.tolist(), *down.tolist())

@@ -1,0 +1,1 @@
+from tests.support.data_folder import data  # noqa: F401
