@@ -122,7 +122,7 @@ class Surface(ABC):
         return None
 
     @property
-    def looks_early(self) -> bool:
+    def _frames_may_precede_release(self) -> bool:
         """Whether a frame that shows a press's effect can be from before its release has had one."""
         return True
 
@@ -158,14 +158,23 @@ class Surface(ABC):
         button: ButtonName = "left",
         clicks: int = 1,
         hold: float | None = None,
-        *,
-        seen: FrameTest | None = None,
     ) -> None:
         """Press and release. The press lasts `hold` seconds, or just long enough for a game to see.
 
-        In place of `x, y`, give a point, a Box or a Match. A default press ends once `seen(frame)` is true.
+        In place of `x, y`, give a point, a Box or a Match.
         """
-        point = self._inside(_point_of(x, y))
+        self._click(_point_of(x, y), button, clicks, hold)
+
+    def _click(
+        self,
+        at: PointLike,
+        button: ButtonName,
+        clicks: int,
+        hold: float | None,
+        seen: FrameTest | None = None,
+    ) -> None:
+        """For macros that verify a click: a press of the default length ends once `seen(frame)` is true."""
+        point = self._inside(at)
         _check_button(button)
         if not isinstance(clicks, Integral) or clicks < 1:
             raise BadArgument(f"clicks must be a whole number from 1 up, not {clicks!r}.")
@@ -233,16 +242,17 @@ class Surface(ABC):
 
     # Keyboard
 
-    def type(self, text: str | Secret, *, start: int = 0) -> None:
-        """Enter exactly this text, whatever the keyboard layout. A newline is Enter.
+    def type(self, text: str | Secret) -> None:
+        """Enter exactly this text, whatever the keyboard layout. A newline is Enter."""
+        self._type(text, skip=0)
 
-        `start` skips that many characters, to finish text that was cut short.
-        """
+    def _type(self, text: str | Secret, skip: int) -> None:
+        """For macros that resume: the first `skip` characters were sent before the interruption."""
         if not isinstance(text, str | Secret):
             raise BadArgument(f"type() takes a string or a Secret, not {type(text).__name__}.")
         value, shown = (text.reveal(), repr(text)) if isinstance(text, Secret) else (text, redact(text))
         with self._gesture("type", detail=shown):
-            value = value.replace("\r\n", "\n")[start:]
+            value = value.replace("\r\n", "\n")[skip:]
             for end, character in enumerate(value, 1):
                 self._gate.send(Typed(character, value[end : end + LOOKAHEAD]))
 

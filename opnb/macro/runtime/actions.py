@@ -112,7 +112,7 @@ def _can_end_press(step: Action, judge: Judge) -> bool:
 
 def _only_lit_up(eyes: Eyes, step: Click, progress: Progress) -> bool:
     """Whether the change may be just a button's pressed look, with the click's real effect still to come."""
-    if not eyes.surface.looks_early:
+    if not eyes.surface._frames_may_precede_release:
         return False
     if not (progress.matches and progress.frame):
         return True

@@ -22,7 +22,7 @@ def send(
         surface.key_down(keys)
     match step:
         case Click():
-            surface.click(*points[0], step.button, step.clicks, step.hold, seen=seen)
+            surface._click(points[0], step.button, step.clicks, step.hold, seen)
         case Move():
             surface.move(*points[0])
         case Drag():
@@ -30,7 +30,7 @@ def send(
         case Scroll():
             surface.scroll(*points[0], step.dx, step.dy)
         case TypeText():
-            surface.type(step.text, start=sent)
+            surface._type(step.text, skip=sent)
         case Answer() if surface.live:
             browser = cast("Browser", surface)
             browser.answer(step.text) if step.accept else browser.dismiss()

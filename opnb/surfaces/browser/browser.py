@@ -280,7 +280,7 @@ class Browser(Surface):
         return "The page is not responding: a script is stuck, or its server is slow. Wait, or reload it."
 
     @property
-    def looks_early(self) -> bool:
+    def _frames_may_precede_release(self) -> bool:
         return self._camera.window is not None
 
     def password_focused(self) -> bool | None:

@@ -73,7 +73,7 @@ def test_a_game_that_polls_each_frame_sees_every_press(browser, show):
     })()</script>""")
     for _ in range(5):
         browser.click(9, 9)
-        browser.click(9, 9, seen=lambda frame: False)
+        browser._click((9, 9), "left", 1, None, seen=lambda frame: False)
         browser.press("space")
         browser.press("space")
     assert browser.evaluate("seen") == 20
