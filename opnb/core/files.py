@@ -4,10 +4,9 @@ import errno
 import json
 import os
 import shutil
-import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +16,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 SWEEP_SCRATCH = "OPNB_SWEEP_SCRATCH"
 """The environment variable that gives a sweep's worker its scratch folder. No other process has it."""
+
+_LOCK_FILE, _DRAFT_FILE = ".opnb.lock", ".opnb.tmp"
+_LOCK_TIMEOUT = 30
 
 
 def as_path(path: PathLike) -> Path:
@@ -64,13 +66,51 @@ def reading_json(path: PathLike, what: str) -> Iterator[None]:
         raise BadFile(path, "is not JSON in UTF-8. Save it as UTF-8.") from None
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other threads and processes from writing in `folder`, which is made if it is missing.
+
+    Hold it from reading a shared file to writing it back. A thread may take it again while it holds it.
+    The lock is a file in the folder itself, the one place that all writers agree on, and goes on release.
+    """
+    from filelock import FileLock, Timeout
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # The mode lets the other users of a shared folder wait for it too.
+        lock = FileLock(folder.resolve() / _LOCK_FILE, mode=0o666, is_singleton=True)
+        lock.acquire(timeout=_LOCK_TIMEOUT, poll_interval=0.01)
+    except Timeout:
+        problem = f"has been locked by another save for {_LOCK_TIMEOUT} s. Save again when that has ended."
+        raise BadFile(folder, problem) from None
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+    try:
+        yield
+    finally:
+        if lock.lock_counter == 1:
+            # A draft is here only if its writer failed or was killed. The lock file goes while it is still
+            # held: filelock retries on finding that its file was unlinked, and on Windows removes it itself.
+            for name in (_DRAFT_FILE, _LOCK_FILE):
+                with suppress(OSError):
+                    (folder / name).unlink()
+        lock.release()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the draft and the lock file of a writer that was killed in `folder`."""
+    if (folder / _LOCK_FILE).exists():
+        with locked(folder):
+            pass
+
+
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace `path` with `data`, or leave it as it was. Missing folders are made."""
     target = as_path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.parent / _DRAFT_FILE
+    with locked(target.parent):
         try:
+            draft.unlink(missing_ok=True)
             with draft.open("xb") as file:
                 file.write(data)
                 file.flush()
@@ -78,12 +118,15 @@ def write_atomically(path: PathLike, data: bytes) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        advice = "Free some disk space" if is_disk_full(error) else "Check the path and its permissions"
-        problem = f"cannot be written ({error.strerror}). Nothing was changed. {advice}, and save again."
-        raise BadFile(path, problem) from error
+        except OSError as error:
+            raise _unwritable(path, error) from error
+
+
+def _unwritable(path: PathLike, error: OSError) -> BadFile:
+    advice = "Free some disk space" if is_disk_full(error) else "Check the path and its permissions"
+    return BadFile(
+        path, f"cannot be written ({error.strerror}). Nothing was changed. {advice}, and save again."
+    )
 
 
 def is_disk_full(error: OSError) -> bool:

@@ -11,14 +11,12 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from opnb.core.arguments import positive
-from opnb.core.errors import BadArgument, BadFile, OutOfFrame
+from opnb.core.errors import BadArgument, OutOfFrame
 from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.images import SCALE_KEY, ImageSource, check_size, on_white, open_image, pixels_of
 
 Pixels: TypeAlias = NDArray[np.uint8]
-
-MAX_PIXELS = 8192 * 8192
-_SCALE_KEY = "opnb:scale"
 
 
 class Frame:
@@ -43,10 +41,10 @@ class Frame:
         return frame
 
     @classmethod
-    def open(cls, path: PathLike, scale: float | None = None) -> "Frame":
-        """Read an image file. A PNG that opnb saved remembers its scale; others have scale 1."""
-        image = open_image(path)
-        return cls(image, saved_scale(image) if scale is None else scale)
+    def open(cls, path: ImageSource, scale: float | None = None) -> "Frame":
+        """Read an image file or its bytes. A PNG that opnb saved has its own scale; others have scale 1."""
+        pixels, saved = open_image(path)
+        return cls(on_white(pixels), saved if scale is None else scale)
 
     @property
     def pixels(self) -> Pixels:
@@ -144,47 +142,18 @@ def checked_array(image: object, maker: str) -> Pixels:
     return image
 
 
-def open_image(path: PathLike) -> Image.Image:
-    """Decode an image file, refusing an oversized one before its pixels are read."""
-    source = as_path(path)
-    try:
-        with Image.open(source) as image:
-            _check_size(*image.size)
-            image.load()
-    except FileNotFoundError as error:
-        raise BadFile(path, "does not exist. Check the path.") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise BadFile(path, f"is not an image that opnb can read: {error}") from error
-    return image
-
-
 def encode_png(pixels: Pixels, scale: float = 1) -> bytes:
-    """An RGB or RGBA array as a PNG whose scale `saved_scale` can read back."""
+    """An RGB or RGBA array as a PNG whose scale `open_image` can read back."""
     info = PngInfo()
-    info.add_text(_SCALE_KEY, repr(float(scale)))
+    info.add_text(SCALE_KEY, repr(float(scale)))
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", pnginfo=info, compress_level=3)
     return buffer.getvalue()
 
 
-def saved_scale(image: Image.Image) -> float:
-    return float(image.info.get(_SCALE_KEY, 1))
-
-
-def _check_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MAX_PIXELS:
-        raise BadArgument(
-            f"An image must have from 1 to {MAX_PIXELS:,} pixels, and this one is {width}x{height}."
-        )
-
-
 def _rgb_copy(image: Image.Image | NDArray[Any]) -> Pixels:
     if isinstance(image, Image.Image):
-        _check_size(*image.size)
-        if image.mode.startswith("I;16"):
-            # Pillow clips 16-bit greys to white instead of scaling them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.array(image.convert("RGB"))
+        return on_white(pixels_of(image))
     image = checked_array(image, "Frame")
-    _check_size(image.shape[1], image.shape[0])
+    check_size(image.shape[1], image.shape[0])
     return np.array(image[..., :3], order="C")

@@ -1,11 +1,9 @@
 """Screenshots for a plan's evidence, and the judging of when a page is still."""
 
-import io
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from PIL import Image
 from playwright.async_api import Page
 
 from opnb.core.frame import Frame
@@ -28,7 +26,7 @@ async def screenshot(page: Page, full_page: bool, secrets: Sequence[tuple[str, s
 
 
 def decoded(png: bytes) -> Frame:
-    return Frame(Image.open(io.BytesIO(png)))
+    return Frame.open(png)
 
 
 def is_blank(frame: Frame) -> bool:

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
-from opnb.core.frame import MAX_PIXELS, Frame, checked_frame
+from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.images import MAX_PIXELS
 from opnb.core.match import Match
 
 _BLACK, _WHITE, _MISS = (0, 0, 0), (255, 255, 255), (190, 190, 190)

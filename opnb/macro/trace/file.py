@@ -6,13 +6,12 @@ import zlib
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from PIL import Image
 from pydantic import BaseModel, TypeAdapter
 
 from opnb.core.errors import BadFile
 from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
-from opnb.core.frame import Frame, saved_scale
+from opnb.core.frame import Frame
 from opnb.macro.trace.frame_store import MAX_FRAMES
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def load_into(trace: "Trace", path: PathLike) -> None:
     try:
         with source.open("rb") as file:
             unpack_into(trace, file)
-    except (*DAMAGE, Image.DecompressionBombError) as error:
+    except DAMAGE as error:
         raise BadFile(path, f"cannot be read as a trace, which Trace.save writes: {error}") from error
 
 
@@ -91,8 +90,8 @@ def unpack_into(trace: "Trace", file: IO[bytes]) -> None:
             while line := lines.readline(_MAX_TEXT_BYTES):
                 trace.rows.append(adapter.validate_json(line))
         for n, uses in enumerate(index.frames):
-            with archive.open(f"frames/{n}.png") as png, Image.open(png, formats=["PNG"]) as image:
-                frame = Frame(image, saved_scale(image))
+            with archive.open(f"frames/{n}.png") as png:
+                frame = Frame.open(png)
             for use in uses:
                 trace.store.add((use.step, use.after), frame, failure=use.failure)
     trace.store.rest()

@@ -1,7 +1,6 @@
 """The images and fonts that a map's YAML points to."""
 
 import hashlib
-import io
 import json
 import re
 from collections.abc import Callable
@@ -9,12 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from PIL import Image
-
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import read_bytes
-from opnb.core.frame import MAX_PIXELS, Pixels, encode_png, open_image, saved_scale
+from opnb.core.frame import Pixels, encode_png
+from opnb.core.images import MAX_PIXELS, image_size, open_image
 from opnb.vision.map.folders import file_stem, spelled_on_disk
 
 if TYPE_CHECKING:
@@ -59,23 +56,19 @@ class Files:
         self._pixels = 0
 
     def picture(self, name: str) -> tuple[Pixels, float | None]:
-        """An image as RGBA, and the scale that it remembers, if any."""
-        image = open_image(self._fetch(name, MAX_FILE_BYTES)[0])
-        self._pixels += image.width * image.height
+        """An image as RGB or RGBA, and the scale that it remembers, if any."""
+        path, data = self._fetch(name, MAX_FILE_BYTES)
+        pixels, scale = open_image(data, path)
+        self._pixels += pixels.shape[0] * pixels.shape[1]
         if self._pixels > MAX_PIXELS:
             raise BadArgument(f"A map's sprites may have {MAX_PIXELS:,} pixels in all. Split the map.")
-        return np.array(image.convert("RGBA")), saved_scale(image) if saved_scale(image) != 1 else None
+        return pixels, scale if scale != 1 else None
 
     def frame(self, name: str) -> tuple[bytes, tuple[int, int]]:
         """A frame's file and size. The file is checked without being decoded."""
         path, data = self._fetch(name, MAX_FILE_BYTES)
-        try:
-            with Image.open(io.BytesIO(data)) as image:
-                image.verify()
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise BadFile(path, f"is not an image that opnb can read: {error}") from error
         self.note(Asset.frame(name, data), name)
-        return data, image.size
+        return data, image_size(data, path)
 
     def font(self, name: str) -> "Font":
         from opnb.vision.text.font.font import Font

@@ -1,12 +1,9 @@
 """What a map holds, as plain values. A change makes a new Content, so readers never need a lock."""
 
 import copy
-import io
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
-
-from PIL import Image
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
@@ -78,7 +75,7 @@ class Kept:
 
     @cached_property
     def frame(self) -> Frame:
-        return Frame(Image.open(io.BytesIO(self.encoded)), self.screen.scale)
+        return Frame.open(self.encoded, self.screen.scale)
 
     def changed(self, **fields: Any) -> "Kept":
         """Unlike `replace`, this keeps the decoded frame."""

@@ -5,20 +5,16 @@ Only items that changed in memory are written, and one that also changed on disk
 get unused names and map.yaml is replaced last, so a crash at any point leaves the old map or the new one.
 """
 
-import hashlib
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from filelock import FileLock
-
 from opnb.core.errors import BadFile
-from opnb.core.files import read_bytes, write_atomically
+from opnb.core.files import locked, read_bytes, remove_leftovers, write_atomically
 from opnb.vision.map.assets import Asset, Files
 from opnb.vision.map.content import Content
 from opnb.vision.map.decode import decode
@@ -30,7 +26,6 @@ from opnb.vision.map.schema import FORMAT
 from opnb.vision.map.splice import spliced
 
 _BLANK = f"format: {FORMAT}\n".encode()
-_LOCK_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,8 @@ class Store:
     def save(self, content: Content) -> Content:
         """Write `content`. Returns it with whatever others have saved since."""
         path = self.folder / MAP_FILE
-        with _locked(self.folder):
+        with locked(self.folder):
+            remove_leftovers(self.folder / "frames")
             exists = os.path.lexists(path)
             disk = self._on_disk(path) if exists else self.base
             if disk is not self.base:
@@ -234,18 +230,3 @@ def _holds(file: Path, data: bytes) -> bool:
         return file.stat().st_size == len(data) and file.read_bytes() == data
     except OSError:
         return False
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The lock lives outside the folder, which is often under version control."""
-    key = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(folder.resolve())).hexdigest()[:24]
-    lock = FileLock(Path(tempfile.gettempdir()) / f"opnb-map-{key}.lock", timeout=_LOCK_SECONDS)
-    try:
-        lock.acquire()
-    except OSError as error:
-        raise BadFile(folder, f"cannot be locked for saving: {error} Call save() again.") from error
-    try:
-        yield
-    finally:
-        lock.release()

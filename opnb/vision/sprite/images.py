@@ -13,6 +13,7 @@ from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels, checked_array
 from opnb.core.geometry import Box, Point, PointLike
+from opnb.core.images import pixels_of
 
 Floats: TypeAlias = NDArray[Any]
 ImageLike: TypeAlias = Frame | Image.Image | NDArray[Any]
@@ -29,7 +30,7 @@ def to_rgba(image: ImageLike) -> Pixels:
         image = image.pixels
     if isinstance(image, Image.Image):
         check_size(*image.size)
-        image = np.asarray(image.convert("RGBA")) if image.has_transparency_data else Frame(image).pixels
+        image = pixels_of(image)
     image = checked_array(image, "Sprite")
     check_size(image.shape[1], image.shape[0])
     rgba = np.full((*image.shape[:2], 4), 255, np.uint8)

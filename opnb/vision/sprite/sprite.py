@@ -10,8 +10,9 @@ import numpy as np
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.files import PathLike, as_path, write_atomically
-from opnb.core.frame import Frame, Pixels, checked_frame, encode_png, open_image, saved_scale
+from opnb.core.frame import Frame, Pixels, checked_frame, encode_png
 from opnb.core.geometry import Box, BoxLike, PointLike
+from opnb.core.images import open_image
 from opnb.vision.blobs import Mask
 from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.sprite.background import DOUBTFUL, object_alpha
@@ -98,9 +99,9 @@ class Sprite(Finder):
         """Read image files. A PNG that opnb saved remembers its scale; others have scale 1."""
         sprites = []
         for each in (path, *more):
-            image = open_image(each)
+            image, scale = open_image(each)
             try:
-                sprites.append(cls(image, scale=saved_scale(image)))
+                sprites.append(cls(image, scale=scale))
             except BadArgument as error:
                 raise BadFile(each, str(error)) from error
         return cls(*sprites, **options)

@@ -4,7 +4,6 @@ Views name a frame by its id, so a gesture is applied to the very pixels that it
 the screen has moved on since.
 """
 
-import io
 import itertools
 import threading
 import time
@@ -12,7 +11,6 @@ from collections import deque
 from collections.abc import Callable
 
 import cv2
-from PIL import Image
 
 from opnb.core.errors import BadArgument, Blocked, Error
 from opnb.core.frame import Frame
@@ -41,7 +39,7 @@ class Shot:
     @property
     def frame(self) -> Frame:
         if (frame := self._frame) is None:
-            frame = self._frame = Frame(Image.open(io.BytesIO(self.png)), self._scale)
+            frame = self._frame = Frame.open(self.png, self._scale)
         return frame
 
     def shelve(self) -> None:

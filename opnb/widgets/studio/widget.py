@@ -1,15 +1,15 @@
 """The Studio widget. It says that something changed, and a view asks for the scene when it can draw."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from opnb.core.errors import BadArgument, BadFile
+from opnb.core.errors import BadArgument
 from opnb.core.files import PathLike
 from opnb.core.frame import Frame
+from opnb.core.images import on_white, open_image
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
@@ -220,13 +220,8 @@ class Studio(LinkedWidget):
             self.show()
 
     def _upload(self, request: Request) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "upload")
-            path.write_bytes(request.buffers[0])
-            try:
-                frame = Frame.open(path)
-            except BadFile as error:
-                raise BadFile(request["name"], error.problem.replace(str(path), request["name"])) from error
+        pixels, scale = open_image(bytes(request.buffers[0]), request["name"])
+        frame = Frame(on_white(pixels), scale)
         self._reel.hold(Shot(frame, _hint(Path(request["name"]))))
 
     def _check(self, _: Request) -> dict[str, object]:
