@@ -7,7 +7,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, BadFile
@@ -89,7 +89,7 @@ def _opened(source: ImageSource, name: PathLike) -> Iterator[Image.Image]:
             yield image
     except FileNotFoundError as error:
         raise BadFile(name, "does not exist. Check the path.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise BadFile(name, "is not an image that opnb can read. Save it as PNG.") from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise BadFile(name, f"is not an image that opnb can read: {error}") from error
