@@ -62,6 +62,7 @@ conditions = st.recursive(
     max_leaves=4,
 )
 choice = {"nth": st.integers(0, 3), "near": labels | points, "region": regions, "offset": points}
+choice["at"] = st.tuples(st.floats(-1, 2), st.floats(0, 1))
 targets = st.one_of(
     labels,
     points,

@@ -49,7 +49,7 @@ def click(
     """Click a label's best match, or a point, and wait until `verify` holds.
 
     With `tooltip`, a phrase or a condition, hover over each match in turn and click the first that
-    shows it. `nth`, `near`, `region`, `cell` and `offset` choose among matches, as in `target`.
+    shows it. `nth`, `near`, `region`, `cell`, `at` and `offset` choose among matches, as in `target`.
     `keys`, such as "shift", are held meanwhile.
 
     >>> click("tree", verify=gained("log") >= 1, near=(320, 180), retries=2)

@@ -56,6 +56,8 @@ class _Writer:
                 return self._call(value.kind, _arguments(value), _FUNCTIONS.get(type(value)))
             case Secret():
                 return f"opnb.Secret({self.write(value.name)})"
+            case (float(x), float(y)):
+                return f"({self.write(x)}, {self.write(y)})"
             case tuple() if type(value) is tuple:
                 return _Brackets("[", [self.write(item) for item in value], "]")
             case float() if value.is_integer() and abs(value) < 1e15:

@@ -25,6 +25,7 @@ class Target(Node):
     near: NameOrPair | None = None
     region: Place | None = None
     cell: NameOrPair | None = None
+    at: Annotated[tuple[float, float], OrParam] | None = None
     offset: Pair | None = None
 
     def model_post_init(self, _: Any) -> None:
@@ -39,6 +40,7 @@ class Choice(TypedDict, total=False):
     near: str | PointLike | None
     region: RegionLike
     cell: str | tuple[int, int] | None
+    at: tuple[float, float] | None
     offset: PointLike | None
 
 
@@ -66,7 +68,8 @@ def target(label: str, **choice: Unpack[Choice]) -> Target:
 
     `region` keeps the matches inside it. `near`, a point or a label, orders them by distance in place
     of score. `nth` counts along that order from 0. `cell` names a grid's cell, as `(row, col)` or by
-    its name. `offset` shifts the point by `(dx, dy)`.
+    its name. `at` is a place in the match's box at any zoom, from `(0, 0)` at its top left to `(1, 1)`.
+    `offset` shifts the point by `(dx, dy)` pixels.
 
     >>> drag(target("board", cell="e2"), target("board", cell="e4"))
     """

@@ -30,7 +30,7 @@ def spots(aim: str | Point | Target, eyes: Eyes) -> list[Spot]:
     if isinstance(aim, str):
         found = [Spot(match.center, match.box, match) for match in eyes.find(aim)]
     else:
-        found = [_shifted(match, aim.offset, frame.scale) for match in _chosen(aim, eyes)]
+        found = [_placed(match, aim, frame.scale) for match in _chosen(aim, eyes)]
     return [spot for spot in found if frame.box.contains(spot.point)]
 
 
@@ -73,11 +73,12 @@ def _chosen(target: Target, eyes: Eyes) -> list[Match]:
     return matches[target.nth :]
 
 
-def _shifted(match: Match, offset: Point | None, scale: float) -> Spot:
-    if offset is None:
-        return Spot(match.center, match.box, match)
-    point = Point(match.center.x + offset.x, match.center.y + offset.y)
-    return Spot(point, match.box if match.box.contains(point) else _around(point, scale), match)
+def _placed(match: Match, target: Target, scale: float) -> Spot:
+    box, (x, y), (dx, dy) = match.box, match.center, target.offset or (0, 0)
+    if target.at is not None:
+        x, y = box.x + math.floor(target.at[0] * box.w), box.y + math.floor(target.at[1] * box.h)
+    point = Point(x + dx, y + dy)
+    return Spot(point, box if box.contains(point) else _around(point, scale), match)
 
 
 def _around(point: Point, scale: float) -> Box:
