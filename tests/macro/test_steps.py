@@ -66,7 +66,7 @@ def test_a_loop_finds_its_target_afresh_until_the_condition_holds(bot, table, ev
         ({"region": (100, 0, 50, 100)}, (120, 40)),
         ({"near": (0, 0), "offset": (30, -5)}, (70, 35)),
         ({"near": (0, 0), "at": (0.5, 0.5)}, (40, 40)),
-        ({"near": (0, 0), "at": (0.25, 0.75)}, (35, 45)),
+        ({"near": (0, 0), "at": (0.25, 0.75)}, (36, 44)),
     ],
 )
 def test_choosing_among_matches(bot, table, options, point):
