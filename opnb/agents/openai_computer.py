@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from opnb.agents.tools import Toolbox, ToolResult, ToolSpec
 from opnb.core.errors import BadArgument, Blocked, NotInstalled, Stopped
+from opnb.core.extras import install_line
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
@@ -21,7 +22,9 @@ try:
     from agents import AsyncComputer, ComputerTool, FunctionTool, Tool, ToolOutputImage, ToolOutputText
     from agents.tool import ComputerToolSafetyCheckData
 except ImportError as error:
-    raise NotInstalled('This needs the OpenAI Agents SDK: pip install "opnb[openai-agents]"') from error
+    raise NotInstalled(
+        f"This needs the OpenAI Agents SDK. In a cell, run: {install_line('openai-agents')}"
+    ) from error
 
 _CLICKS = {"left": "left_click", "right": "right_click", "wheel": "middle_click"}
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import hmac
+import itertools
 import json
 import secrets
 import socket
@@ -14,6 +15,7 @@ from typing import Any, Self
 
 import mcp_types as types
 import uvicorn
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel.server import Server as Protocol
 from mcp.server.stdio import stdio_server
 from starlette.responses import JSONResponse
@@ -26,6 +28,7 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 
+PROGRESS_SECONDS = 2.0
 _HOST = "127.0.0.1"
 _SHORTEST_TOKEN = 16
 _PATIENCE = 10
@@ -39,8 +42,14 @@ def protocol(box: Toolbox) -> Protocol[Any]:
         tools = [types.Tool(name=s.name, description=s.description, input_schema=s.schema) for s in box.specs]
         return types.ListToolsResult(tools=tools)
 
-    async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await box.acall(request.name, request.arguments)
+    async def call_tool(
+        context: ServerRequestContext[Any], request: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        reporting = asyncio.create_task(_report_progress(context, box))
+        try:
+            result = await box.acall(request.name, request.arguments)
+        finally:
+            reporting.cancel()
         images = [
             types.ImageContent(data=b64encode(i).decode(), mime_type="image/png") for i in result.images
         ]
@@ -55,6 +64,16 @@ def protocol(box: Toolbox) -> Protocol[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+async def _report_progress(context: ServerRequestContext[Any], box: Toolbox) -> None:
+    """Clients give up on a call that is silent for a minute, and a macro or an approval takes longer."""
+    for seconds in itertools.count(PROGRESS_SECONDS, PROGRESS_SECONDS):
+        await asyncio.sleep(PROGRESS_SECONDS)
+        waiting = box.with_person or box.guard.pending
+        await context.session.report_progress(
+            seconds, message="Waiting for the user" if waiting else "Running"
+        )
 
 
 def serve_stdio(box: Toolbox) -> None:

@@ -16,6 +16,7 @@ import pandas as pd
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, Stopped
+from opnb.core.extras import install_line
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.signal import Signal
 from opnb.core.stop import check_enclosing, enclosing_error, panic
@@ -160,7 +161,7 @@ def _runner(executor: Any, workers: int | None) -> Callable[..., None]:
         return partial(run_locally, int(workers))
     if not is_a(executor, "distributed.client.Client") or executor.asynchronous:
         raise BadArgument(
-            f"executor is an ordinary Dask Client (pip install 'opnb[dask]'), not {executor!r}. "
+            f"executor is an ordinary Dask Client ({install_line('dask')}), not {executor!r}. "
             "To run on this machine, leave it out, and choose workers= if you wish."
         )
     if workers is not None:

@@ -8,7 +8,7 @@ import pytest
 import opnb
 from opnb.agents.events import AgentEnded, Said
 from opnb.agents.tools import ToolEnded
-from opnb.core.events import StepEnded
+from opnb.core.events import Notice, StepEnded
 from opnb.macro import click, repeat, text, visible, wait
 from tests.support.grove import state
 from tests.support.mock_model import Reply, call
@@ -17,6 +17,7 @@ from tests.support.waiting import eventually
 
 DONE = call("finish", status="done", summary="All done.")
 PICK = call("game_macro", ops=[{"op": "click_target", "label": "apple"}])
+SCREENSHOT = call("computer", action="screenshot")
 LINGER = call("game_macro", ops=[{"op": "wait_until", "cond": {"target": "popup"}, "timeout_s": 200}])
 CHOP = opnb.Macro(
     repeat(click("tree", verify=text("You get some logs", "chat", new=True)), times=2), name="chop"
@@ -32,6 +33,10 @@ def runaway():
 
 def of_type(events, kind):
     return [event for event in events if isinstance(event, kind)]
+
+
+def notices(events):
+    return [event.text for event in of_type(events, Notice) if event.kind == "driver"]
 
 
 def new_processes(before):

@@ -15,4 +15,6 @@ def isolate():
         del os.environ[name]
     os.environ["OPNB_AGENT_PATH"] = os.devnull
     os.environ["OPNB_DATA"] = tempfile.mkdtemp(prefix="opnb-data-")
+    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME":
+        os.environ[name] = os.environ["OPNB_DATA"]
     atexit.register(shutil.rmtree, os.environ["OPNB_DATA"], ignore_errors=True)

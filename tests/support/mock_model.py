@@ -9,6 +9,7 @@ returns one of them. When the script has run out, `then` answers.
 
 import json
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,9 +29,14 @@ def call(name, /, **arguments):
 
 
 class Reply:
-    """`hold` is an Event that the reply waits for. A `status` other than 200 makes it an HTTP error."""
+    """`hold` is an Event that the reply waits for. A `status` other than 200 makes it an HTTP error.
 
-    def __init__(self, *parts, thinking="", tokens=(100, 10), hold=None, status=200):
+    `cut` breaks the stream off just short of its end: by a "reset" of the connection, a clean "close", or
+    an "overload" event.
+    """
+
+    def __init__(self, *parts, thinking="", tokens=(100, 10), hold=None, status=200, headers=(), cut=None):
+        self.headers, self.cut = dict(headers), cut
         self.text = "".join(part for part in parts if isinstance(part, str))
         self.calls = [part for part in parts if isinstance(part, Call)]
         self.thinking, self.tokens, self.hold, self.status = thinking, tokens, hold, status
@@ -41,11 +47,21 @@ def silence():
     return Reply(hold=threading.Event())
 
 
+def overflow(request):
+    """The refusal of a request that is too long, in its vendor's words."""
+    return Reply(model_wires.TOO_LONG[request.route], status=400)
+
+
 @dataclass
 class Request:
     path: str
     headers: dict = field(repr=False)
     body: dict = field(repr=False)
+    time: float = field(default_factory=time.monotonic, repr=False)
+
+    @property
+    def route(self):
+        return _route(self.path)
 
     @property
     def text(self):
@@ -61,6 +77,10 @@ class Request:
         """The names of the tools on offer."""
         offers = [self.body.get("tools"), *(item.get("tools") for item in self.body.get("input", ()))]
         return set(_names(offers))
+
+
+def _route(path):
+    return path.partition("?")[0].replace(":", "/").rpartition("/")[2]
 
 
 def _within(value):
@@ -119,21 +139,27 @@ class MockModel:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        wire = model_wires.ROUTES.get(self.path.partition("?")[0].replace(":", "/").rpartition("/")[2])
+        wire = model_wires.ROUTES.get(_route(self.path))
         if not wire:
             self.send_error(404)
             return
         request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, json.loads(content))
         reply = self.server.model.reply_to(request)
         if reply.status == 200:
-            kind, body = "text/event-stream", "".join(map(_event, wire(reply, request)))
+            events = wire(reply, request)
+            events = model_wires.cut_short(events, reply.cut, request.route) if reply.cut else events
+            kind, body = "text/event-stream", "".join(map(_event, events))
         else:
-            error = {"type": "mock_error", "code": reply.status, "message": reply.text}
-            kind, body = "application/json", json.dumps({"type": "error", "error": error})
+            kind, body = (
+                "application/json",
+                json.dumps(model_wires.error(reply.status, reply.text, request.route)),
+            )
+        # A client takes a body that is shorter than its stated length for a broken connection.
+        length = len(body.encode()) + (reply.cut == "reset")
         with suppress(ConnectionError):
             self.send_response(reply.status)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body.encode())))
+            for name, value in {"Content-Type": kind, "Content-Length": length, **reply.headers}.items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body.encode())
 

@@ -1,5 +1,7 @@
 """A mock model's reply as the streamed events of each vendor's protocol."""
 
+import hashlib
+import itertools
 import json
 import re
 import uuid
@@ -36,6 +38,13 @@ def chat_completions(reply, request):
     yield base | {"choices": [], "usage": usage}
 
 
+def signature(body, messages=None):
+    """Claude binds a thinking block to the system prompt, the tools and the messages before it."""
+    prefix = json.dumps([body.get("system"), body.get("tools"), body["messages"][:messages]], sort_keys=True)
+    without_cache_marks = re.sub(r'"cache_control": {[^}]*}, ', "", prefix)
+    return hashlib.sha256(without_cache_marks.encode()).hexdigest()
+
+
 def messages(reply, request):
     read, written = reply.tokens
     usage = {"input_tokens": read, "output_tokens": 1}
@@ -44,7 +53,7 @@ def messages(reply, request):
     blocks = []
     if reply.thinking:
         deltas = [{"type": "thinking_delta", "thinking": word} for word in _words(reply.thinking)]
-        deltas.append({"type": "signature_delta", "signature": "bW9jaw=="})
+        deltas.append({"type": "signature_delta", "signature": signature(request.body)})
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
     if reply.text:
         deltas = [{"type": "text_delta", "text": word} for word in _words(reply.text)]
@@ -99,7 +108,8 @@ def gemini(reply, request):
     for call in reply.calls:
         made = {"name": _offered(call.name, request), "args": json.loads(call.arguments)}
         parts.append({"functionCall": made})
-    *first, last = [{"content": {"role": "model", "parts": [part]}} for part in parts or [{"text": ""}]]
+    parts += [{"text": ""}] if reply.cut or not parts else []
+    *first, last = [{"content": {"role": "model", "parts": [part]}} for part in parts]
     yield from ({"candidates": [candidate]} for candidate in first)
     read, written = reply.tokens
     usage = {"promptTokenCount": read, "candidatesTokenCount": written, "totalTokenCount": read + written}
@@ -112,3 +122,34 @@ ROUTES = {
     "responses": responses,
     "streamGenerateContent": gemini,
 }
+TOO_LONG = {
+    "completions": "the request exceeds the available context size, try increasing it",
+    "messages": "prompt is too long: 1000417 tokens > 1000000 maximum",
+    "responses": "Your input exceeds the context window of this model. Please adjust your input.",
+    "streamGenerateContent": "The input token count (1048999) exceeds the maximum number of tokens allowed.",
+}
+_ANTHROPIC_ERRORS = {400: "invalid_request_error", 429: "rate_limit_error", 529: "overloaded_error"}
+_GOOGLE_ERRORS = {400: "INVALID_ARGUMENT", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+_OPENAI_ERRORS = {429: "rate_limit_exceeded", 503: "server_is_overloaded"}
+
+
+def error(status, message, route):
+    if route == "messages":
+        kind = _ANTHROPIC_ERRORS.get(status, "api_error")
+        return {"type": "error", "error": {"type": kind, "message": message}}
+    if route == "streamGenerateContent":
+        return {
+            "error": {"code": status, "message": message, "status": _GOOGLE_ERRORS.get(status, "UNKNOWN")}
+        }
+    code = "context_length_exceeded" if message == TOO_LONG["responses"] else _OPENAI_ERRORS.get(status)
+    return {"error": {"message": message, "type": "server_error" if status >= 500 else "error", "code": code}}
+
+
+def cut_short(events, how, route):
+    """All of a reply's text and calls, without the events that say that it is complete."""
+    ends = re.compile(r'"message_delta"|"response.completed"|"finishReason"|"finish_reason": "')
+    yield from itertools.takewhile(lambda event: not ends.search(json.dumps(event)), events)
+    if how == "overload":
+        failure = error(529 if route == "messages" else 503, "Overloaded", route)
+        failed = {"id": _id("resp"), "object": "response", "status": "failed", "output": []} | failure
+        yield {"type": "response.failed", "response": failed} if route == "responses" else failure

@@ -1,14 +1,16 @@
 """Models behind an API key, and local servers. The SDKs are imported only when a turn begins."""
 
+import importlib
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo
+from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo, cell_lines, key_line
 from opnb.agents.drivers.turn import Turn
 from opnb.core.errors import BadArgument
+from opnb.core.extras import install_line
 from opnb.core.secrets import conceal
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 LOCAL_URL, LOCAL_KEY = "OPNB_LOCAL_URL", "OPNB_LOCAL_KEY"
 _SHORTEST_KEY = 8
-_INSTALL = "Run `pip install 'opnb[api]'`."
+_OLLAMA = "http://127.0.0.1:11434/v1"
 
 
 @dataclass(frozen=True)
@@ -65,23 +67,26 @@ class Api(Driver):
         return f"{self.name}:{self.model}"
 
     def info(self) -> DriverInfo:
-        vendor, steps = VENDORS[self.name], []
-        if not (_importable("pydantic_ai") and _importable(vendor.module)):
-            steps.append(_INSTALL)
-        if not (any(map(os.environ.get, vendor.variables)) or (self.name == "local" and self._base_url)):
-            what = "an OpenAI-compatible server, such as http://127.0.0.1:11434/v1 for Ollama"
-            steps.append(f"Set {vendor.variables[0]} to {what if self.name == 'local' else 'your key'}.")
-        advice = f"{vendor.label} is not set up. {' '.join(steps)}" if steps else ""
-        return DriverInfo(self.name, vendor.label, not steps, advice, vendor.models, self.efforts)
+        vendor, local = VENDORS[self.name], self.name == "local"
+        variable = next(filter(os.environ.get, vendor.variables), "")
+        lines = [] if _importable("pydantic_ai") and _importable(vendor.module) else [install_line("api")]
+        if not (variable or (local and self._base_url)):
+            lines.append(f"%env {LOCAL_URL}={_OLLAMA}" if local else key_line(vendor.variables[0]))
+        if not lines:
+            account = "your own server" if local else f"the API key in {variable}"
+            return DriverInfo(self.name, vendor.label, True, "", vendor.models, self.efforts, account)
+        advice = f"{vendor.label} is not set up. Run this in a cell:{cell_lines(*lines)}"
+        if local and not variable:
+            advice += "That is Ollama's address; any OpenAI-compatible server will do. Name its model too."
+        return DriverInfo(self.name, vendor.label, False, advice.strip(), vendor.models, self.efforts)
 
-    def take(self, turn: Turn) -> None:
+    def attempt(self, turn: Turn) -> None:
         if not self._given and (advice := self.info().advice):
             raise DriverError(advice)
         from opnb.agents.drivers import api_turn
 
         conceal_keys()
-        model = self._given or self._connect()
-        api_turn.take(turn, model, self.effort, cache=model.system == "anthropic")
+        api_turn.take(turn, self._given or self._connect(), self.effort)
 
     def _connect(self) -> "Model":
         url = self._base_url or None
@@ -114,6 +119,7 @@ def conceal_keys() -> None:
 
 
 def _importable(module: str) -> bool:
+    importlib.invalidate_caches()  # A cell may have just installed it.
     try:
         return find_spec(module) is not None
     except ModuleNotFoundError:

@@ -1,8 +1,6 @@
 """One turn of a model through pydantic-ai, on an event loop of its own."""
 
 import asyncio
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +9,18 @@ from pydantic_ai import BinaryContent, CancellationToken, FunctionToolset, RunCo
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ModelAPIError,
-    ModelHTTPError,
+    ModelConnectionError,
+    ModelContextWindowExceededError,
     ModelRetry,
     RunCancelled,
     ToolFailed,
     UnexpectedModelBehavior,
 )
-from pydantic_ai.models import Model, ModelRequestContext
-from pydantic_ai.settings import ModelSettings
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model
 from pydantic_ai.usage import UsageLimits
 
+from opnb.agents.drivers import api_errors
 from opnb.agents.drivers.driver import DriverError
 from opnb.agents.drivers.turn import Turn
 from opnb.agents.tools import ToolSpec
@@ -29,27 +29,36 @@ from opnb.core.loops import new_loop
 MOST_IMAGES, KEPT_IMAGES = 6, 2
 """Old screenshots go several at a time, since each change to the history spoils a provider's cache."""
 _MALFORMED_IN_A_ROW = 5
+_MISSING_ENDS_TO_TRUST = 3
 _DROPPED = "(A screenshot was here. Use perceive.)"
+_UNSEEN = "(A screenshot was here, but you cannot take images. Use perceive.)"
 _NOT_MADE = "Your turn was cut short before this call was made."
-_CANNOT_SEE = re.compile(r"image|vision|multimodal", re.IGNORECASE)
 
 # Its first-run banner would land in the user's notebook, and it starts a check for updates.
 pydantic_ai.BANNER_ENABLED = False
 
 
 @dataclass
-class _Bookkeeper(AbstractCapability[None]):
-    turn: Turn
-    blind: bool = False
+class _Hooks(AbstractCapability[None]):
+    """Runs round each request: prunes and saves the history, counts tokens, and rejects a cut response."""
 
-    async def process_history(
-        self, ctx: RunContext[None], history: list[messages.ModelMessage]
-    ) -> list[messages.ModelMessage]:
-        images = _images(history)
-        if self.blind or len(images) > MOST_IMAGES:
-            for content, index in images if self.blind else images[:-KEPT_IMAGES]:
-                content[index] = _DROPPED
-        self.turn.session.history = list(history)
+    turn: Turn
+    model: Model
+
+    async def process_history(self, ctx: RunContext[None], history: list[ModelMessage]) -> list[ModelMessage]:
+        turn, images = self.turn, _images(history)
+        limit = turn.session.image_limit if self.model.profile.get("supports_image_input", True) else 0
+        if images and limit == 0 and not turn.blind:
+            turn.blind = True
+            turn.notify(f"{self.model.model_name} takes no images, so it goes on without seeing screenshots.")
+        if len(images) > (MOST_IMAGES if limit is None else limit):
+            old = images[: len(images) - (KEPT_IMAGES if limit is None else limit)]
+            for _, content, index in old:
+                content[index] = _UNSEEN if limit == 0 else _DROPPED
+            if self.model.profile.get("anthropic_binds_thinking_blocks"):
+                _drop_thinking(history[old[0][0] :])
+        # A retry starts from here, with the result of every call that has run.
+        turn.session.history, turn.delivered = list(history), True
         return history
 
     async def after_tool_validate(self, ctx: RunContext[None], *, args: Any, **_: Any) -> Any:
@@ -58,67 +67,86 @@ class _Bookkeeper(AbstractCapability[None]):
         return args
 
     async def after_model_request(
-        self, ctx: RunContext[None], *, request_context: ModelRequestContext, response: messages.ModelResponse
-    ) -> messages.ModelResponse:
+        self, ctx: RunContext[None], *, response: ModelResponse, **_: Any
+    ) -> ModelResponse:
         self.turn.used(self.turn.reported + response.usage.input_tokens + response.usage.output_tokens)
+        name = self.model.model_name
+        if _finish_reason(response) == "model_context_window_exceeded":
+            raise ModelContextWindowExceededError(name, "Its answer ran into the end of its context window.")
+        # pydantic-ai would act on the part that came.
+        if response.state == "incomplete" or self._lacks_its_end(response):
+            raise ModelConnectionError(name, "Its answer broke off midway.", phase="read")
         return response
 
-
-def take(turn: Turn, model: Model, effort: str, *, cache: bool) -> None:
-    settings: Any = ({"thinking": effort} if effort else {}) | ({"cache": True} if cache else {})
-    try:
-        # Not `asyncio.run`, which nest-asyncio replaces with one that never closes its loop.
-        with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(_converse(turn, model, settings))
-    except ModelHTTPError as error:
-        hint = " Check the key." if error.status_code in (401, 403) else ""
-        raise DriverError(
-            f"{model.model_name} answered HTTP {error.status_code}: {error.body}.{hint}"
-        ) from error
-    except ModelAPIError as error:
-        raise DriverError(f"{model.model_name} failed: {error} Check that its server is up.") from error
-    except UnexpectedModelBehavior as error:
-        raise DriverError(f"{model.model_name} cannot use the tools: {error.message} Try another.") from error
+    def _lacks_its_end(self, response: ModelResponse) -> bool:
+        """OpenAI's protocols end a stream with a finish reason, though a few other servers never send one."""
+        modules = (each.__module__ for each in type(self.model).__mro__)
+        if _finish_reason(response) or not any(
+            each.startswith("pydantic_ai.models.openai") for each in modules
+        ):
+            return False
+        if earlier := _responses(self.turn.session.history):
+            return any(map(_finish_reason, earlier))
+        self.turn.session.missing_ends += 1
+        return self.turn.session.missing_ends < _MISSING_ENDS_TO_TRUST
 
 
-async def _converse(turn: Turn, model: Model, settings: ModelSettings) -> None:
-    keeper, token = _Bookkeeper(turn), CancellationToken()
-    agent = pydantic_ai.Agent(
+def take(turn: Turn, model: Model, effort: str) -> None:
+    # The SDKs' own retries would be silent, and differ from one to the next.
+    settings: Any = {"max_retries": 0} | ({"thinking": effort} if effort else {})
+    agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
         model,
         output_type=str | None,  # type: ignore[arg-type]
         instructions=turn.box.instructions,
         toolsets=[FunctionToolset([_tool(spec, turn) for spec in turn.box.specs])],
-        capabilities=[keeper],
-        model_settings=settings,
+        capabilities=[_Hooks(turn, model)],
+        model_settings=settings | ({"cache": True} if model.system == "anthropic" else {}),
         retries=_MALFORMED_IN_A_ROW,
     )
-    turn.on_halt(token.cancel)
-    async with agent:
-        with suppress(RunCancelled):
-            try:
-                await _stream(agent, turn, turn.prompt, token)
-            except ModelHTTPError as error:
-                if not (_CANNOT_SEE.search(str(error.body)) and _images(turn.session.history)):
-                    raise
-                keeper.blind = True
-                await _stream(agent, turn, None, token)
-
-
-async def _stream(
-    agent: pydantic_ai.Agent[None, Any], turn: Turn, prompt: str | None, token: CancellationToken
-) -> None:
     try:
-        async with agent.run_stream_events(
-            prompt,
-            message_history=_closed(turn.session.history),
-            usage_limits=UsageLimits(request_limit=None),
-            cancellation_token=token,
-        ) as events:
-            async for event in events:
-                await _read(event, turn)
+        # Not `asyncio.run`, which nest-asyncio replaces with one that never closes its loop.
+        with asyncio.Runner(loop_factory=new_loop) as runner:
+            runner.run(_converse(agent, turn))
     except RunCancelled as cancelled:
         turn.session.history = cancelled.all_messages() or turn.session.history
-        raise
+    except ModelAPIError as error:
+        raise api_errors.translated(error, reached=bool(_responses(turn.session.history))) from error
+    except UnexpectedModelBehavior as error:
+        raise DriverError(f"{model.model_name} cannot use the tools: {error.message} Try another.") from error
+
+
+async def _converse(agent: pydantic_ai.Agent[None, Any], turn: Turn) -> None:
+    token = CancellationToken()
+    turn.on_halt(token.cancel)
+    async with agent:
+        while True:
+            try:
+                async with agent.run_stream_events(
+                    None if turn.delivered else turn.prompt,
+                    message_history=_closed(turn.session.history),
+                    usage_limits=UsageLimits(request_limit=None),
+                    cancellation_token=token,
+                ) as events:
+                    async for event in events:
+                        await _read(event, turn)
+                return
+            except ModelAPIError as error:
+                if not _send_fewer_images(turn, error):
+                    raise
+
+
+def _send_fewer_images(turn: Turn, error: ModelAPIError) -> bool:
+    """Lower the session's limit if that could mend `error`. Only a text-only model is left with none."""
+    session, images = turn.session, _images(turn.session.history)
+    has_seen_one = bool(images and _responses(session.history[images[0][0] :]))
+    if images and not has_seen_one and api_errors.says_text_only(error):
+        session.image_limit = 0
+    elif len(images) > 1 and api_errors.is_about_images(error):
+        session.image_limit = 1
+        turn.notify(f"{error.model_name} refused {len(images)} screenshots, so it is sent only the newest.")
+    else:
+        return False
+    return True
 
 
 async def _read(event: object, turn: Turn) -> None:
@@ -151,16 +179,36 @@ def _tool(spec: ToolSpec, turn: Turn) -> Tool[None]:
     return Tool.from_schema(call, spec.name, spec.description, spec.schema, sequential=True)
 
 
-def _closed(history: list[messages.ModelMessage]) -> list[messages.ModelMessage]:
+def _closed(history: list[ModelMessage]) -> list[ModelMessage]:
     """A turn that was halted between a response and its calls leaves those calls without results."""
     last = history[-1] if history else None
-    calls = last.tool_calls if isinstance(last, messages.ModelResponse) else []
+    calls = last.tool_calls if isinstance(last, ModelResponse) else []
     results = [messages.ToolReturnPart(call.tool_name, _NOT_MADE, call.tool_call_id) for call in calls]
     return [*history, messages.ModelRequest(results)] if results else history
 
 
-def _images(history: list[messages.ModelMessage]) -> list[tuple[list[Any], int]]:
-    """Where each screenshot is, the oldest first."""
-    returns = (part for each in history for part in each.parts if isinstance(part, messages.ToolReturnPart))
-    lists = (part.content for part in returns if isinstance(part.content, list))
-    return [(each, n) for each in lists for n, item in enumerate(each) if isinstance(item, BinaryContent)]
+def _images(history: list[ModelMessage]) -> list[tuple[int, list[Any], int]]:
+    """Each screenshot, oldest first, as its message's index, the list that holds it, and its index there."""
+    return [
+        (number, part.content, index)
+        for number, message in enumerate(history)
+        for part in message.parts
+        if isinstance(part, messages.ToolReturnPart) and isinstance(part.content, list)
+        for index, item in enumerate(part.content)
+        if isinstance(item, BinaryContent)
+    ]
+
+
+def _drop_thinking(history: list[ModelMessage]) -> None:
+    """Claude signs each thinking block over all that came before it, and refuses one that follows an edit."""
+    for response in _responses(history):
+        response.parts = [part for part in response.parts if not isinstance(part, messages.ThinkingPart)]
+
+
+def _responses(history: list[ModelMessage]) -> list[ModelResponse]:
+    return [message for message in history if isinstance(message, ModelResponse)]
+
+
+def _finish_reason(response: ModelResponse) -> object:
+    """As the provider gave it. pydantic-ai's own `finish_reason` makes one up where there was none."""
+    return (response.provider_details or {}).get("finish_reason")

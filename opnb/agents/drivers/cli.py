@@ -4,15 +4,27 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from urllib.parse import urlsplit
 
-from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo, SessionLost
+from opnb.agents.drivers.driver import (
+    CONTEXT_FULL,
+    ContextFull,
+    Driver,
+    DriverError,
+    DriverInfo,
+    SessionLost,
+    TransientError,
+    cell_lines,
+)
 from opnb.agents.drivers.process import Process
 from opnb.agents.drivers.turn import Turn
-from opnb.core.errors import BadArgument
+from opnb.core.errors import BadArgument, BadFile, Error
 from opnb.core.secrets import redact
 from opnb.history.database import private_folder
 
@@ -28,7 +40,50 @@ TOOL_SECONDS = 24 * 3600
 _ASK_SECONDS = 30
 _LOGINS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 """Voice and the API drivers mask their keys, and a CLI may need the very same one."""
+_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
 _ESCAPED = "(A backslash was put before each at sign above. It is no part of the text, so never type it.)"
+_GO_ON = "(The connection to you broke. Every tool result above stands. Go on from there.)"
+_TRANSIENT = re.compile(
+    r"\b(status|code|error|HTTP)\W{1,5}(408|429|5\d\d)\b|overload|rate.?limit|high demand|at capacity"
+    r"|stream (disconnected|ended)|connection (error|closed|lost|reset)|fetch failed|terminated",
+    re.IGNORECASE,
+)
+_USED_UP = re.compile(r"usage limit|hit your|daily quota|billing|credit balance", re.IGNORECASE)
+_RETRIES = 4
+"""Each CLI has retried by itself before it fails."""
+
+
+@dataclass
+class Setup:
+    """How a CLI is started. The login check and the run share it, so that they cannot disagree."""
+
+    program: str
+    folder: Path
+    environment: dict[str, str] = field(repr=False)
+    options: list[str] = field(default_factory=list)
+    """What carries the user's login settings. The rest of their settings are left out."""
+
+    def file(self, name: str, text: str) -> str:
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text.encode())
+        return str(path)
+
+    def ask(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        """Run a short command. One that cannot start, or hangs, has the status -1."""
+        try:
+            return subprocess.run(
+                [self.program, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                cwd=self.folder,
+                env=_without_proxy(self.environment),
+                timeout=_ASK_SECONDS,
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            return subprocess.CompletedProcess(arguments, -1, "", str(error))
 
 
 @dataclass
@@ -36,10 +91,11 @@ class Launch:
     """One process of a CLI. `finished` and `failure` are what it has said of its turn."""
 
     turn: Turn
-    program: str
-    folder: Path
+    setup: Setup
     server: "Server"
-    environment: dict[str, str]
+    earlier_tokens: int
+    """What the turn's earlier attempts used."""
+    account: str = ""
     began: bool = False
     finished: bool = False
     failure: str = ""
@@ -50,11 +106,8 @@ class Launch:
         """Whether screenshots show a real desktop, and so should stay out of the CLI's session files."""
         return self.turn.box.controller.surface.private
 
-    def file(self, name: str, text: str) -> str:
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(text.encode())
-        return str(path)
+    def used(self, tokens: int) -> None:
+        self.turn.used(self.earlier_tokens + tokens)
 
     def begin(self, session_id: str) -> None:
         session = self.turn.session
@@ -66,7 +119,9 @@ class Launch:
 class Cli(Driver):
     label: ClassVar[str]
     package: ClassVar[str]
-    how_to_log_in: ClassVar[str]
+    login_line: ClassVar[str]
+    """What logs in, from a notebook cell."""
+    login_needs: ClassVar[str]
     models: ClassVar[tuple[str, ...]]
     expands_mentions: ClassVar[bool] = True
     """Whether `@path` in a prompt uploads that file, even with every tool off."""
@@ -75,9 +130,15 @@ class Cli(Driver):
         if model and not re.fullmatch(r"\w[\w.:/@\[\]-]*", model):
             raise BadArgument(f"{model!r} is no model name. Try {self.models[0]!r}, or leave it out.")
         super().__init__(model, effort)
+        self._announced = ""
 
     @abstractmethod
-    def logged_in(self, program: str) -> bool: ...
+    def configure(self, setup: Setup) -> None:
+        """Add the user's login settings, and take out an API key that would displace a subscription."""
+
+    @abstractmethod
+    def account(self, setup: Setup) -> str:
+        """Who pays for a run, in words that follow "is using". Empty if it is not logged in."""
 
     @abstractmethod
     def arguments(self, launch: Launch) -> list[str]:
@@ -87,29 +148,43 @@ class Cli(Driver):
     def read(self, event: Json, launch: Launch) -> None: ...
 
     def failure(self, launch: Launch, status: int, stderr: str) -> DriverError:
-        if launch.failure:
-            return DriverError(f"{self.label} failed: {launch.failure}")
-        said = f" It said: {stderr}" if stderr else ""
-        return DriverError(f"{self.label} ended with status {status} before its turn was over.{said}")
+        if not launch.failure:
+            said = f" It said: {stderr}" if stderr else ""
+            return DriverError(f"{self.label} ended with status {status} before its turn was over.{said}")
+        message = f"{self.label} failed: {launch.failure}"
+        if CONTEXT_FULL.search(launch.failure):
+            return ContextFull(message)
+        if _TRANSIENT.search(launch.failure) and not _USED_UP.search(launch.failure):
+            return TransientError(message, retries=_RETRIES)
+        return DriverError(message)
 
     @property
     def not_installed(self) -> str:
-        return f"{self.label} is not installed. Run `npm install -g {self.package}`. {self.how_to_log_in}"
+        lines = cell_lines(f"!npm install -g {self.package}", self.login_line)
+        needs = f"It needs Node.js, and {self.login_needs}."
+        return f"{self.label} is not installed. Run this in a cell:{lines}{needs}"
 
     @property
     def not_logged_in(self) -> str:
-        return f"{self.label} is not logged in. {self.how_to_log_in}"
+        lines = cell_lines(self.login_line)
+        return f"{self.label} is not logged in. Run this in a cell:{lines}It needs {self.login_needs}."
 
     def find(self) -> str | None:
         found = shutil.which(self.name, path=os.environ.get(SEARCH_PATH))
         return found and str(Path(found).absolute())
 
     def info(self) -> DriverInfo:
-        program = self.find()
-        advice = self.not_installed if not program else "" if self.logged_in(program) else self.not_logged_in
-        return DriverInfo(self.name, self.label, not advice, advice, self.models, self.efforts)
+        account, advice = "", self.not_installed
+        if program := self.find():
+            try:
+                with tempfile.TemporaryDirectory(dir=private_folder("agents")) as folder:
+                    account = self.account(self._setup(program, Path(folder)))
+                advice = "" if account else self.not_logged_in
+            except (Error, OSError) as error:
+                advice = str(error)
+        return DriverInfo(self.name, self.label, not advice, advice, self.models, self.efforts, account)
 
-    def take(self, turn: Turn) -> None:
+    def attempt(self, turn: Turn) -> None:
         from opnb.agents.server import serve
 
         if not (program := self.find()):
@@ -120,7 +195,7 @@ class Cli(Driver):
         try:
             # A server for each turn: closing it ends a call that a killed CLI would leave running.
             with serve(turn.box) as server:
-                launch = Launch(turn, program, folder, server, _environment() | {TOKEN: server.token})
+                launch = Launch(turn, self._setup(program, folder), server, turn.reported)
                 status, stderr = self._follow(launch)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
@@ -129,17 +204,31 @@ class Cli(Driver):
         error = self.failure(launch, status, stderr)
         raise SessionLost(str(error)) if resumed and not launch.began else error
 
+    def _setup(self, program: str, folder: Path) -> Setup:
+        kept = {name: value for name, value in os.environ.items() if name in _LOGINS or not _is_secret(value)}
+        # The CLI runs in another folder.
+        kept |= {name: str(Path(kept[name]).absolute()) for name in _HOMES if kept.get(name)}
+        setup = Setup(program, folder, kept)
+        self.configure(setup)
+        return setup
+
     def _follow(self, launch: Launch) -> tuple[int, str]:
-        command, prompt = [launch.program, *self.arguments(launch)], launch.turn.prompt
+        setup, turn = launch.setup, launch.turn
+        command, prompt = [setup.program, *self.arguments(launch)], _GO_ON if turn.heard else turn.prompt
         if self.expands_mentions and "@" in prompt:
             prompt = prompt.replace("@", r"\@") + f"\n\n{_ESCAPED}"
         if prompt.lstrip().startswith("/"):
             prompt = f"The user says: {prompt}"
-        with Process(command, prompt, launch.folder, launch.environment) as process:
+        environment = _without_proxy(setup.environment) | {TOKEN: launch.server.token}
+        with Process(command, prompt, setup.folder, environment) as process:
             # Given the result of its interrupted call, a dying CLI would ask its model once more.
-            launch.turn.on_halt(lambda: setattr(launch.server, "muted", True))
-            launch.turn.on_halt(process.end)
+            turn.on_halt(lambda: setattr(launch.server, "muted", True))
+            turn.on_halt(process.end)
             for event in process.events():
+                # Not before the model answers: a CLI that is not logged in begins its turn like any other.
+                if turn.heard and launch.account not in ("", self._announced):
+                    self._announced = launch.account
+                    turn.notify(f"{self.label} is using {launch.account}.")
                 self.read(event, launch)
             return process.outcome()
 
@@ -150,28 +239,26 @@ class Cli(Driver):
         )
 
 
-def ask(program: str, *arguments: str) -> str | None:
-    """What a short command prints, or None if it fails."""
+def read_settings(path: Path, parse: Callable[[str], Any]) -> Json:
+    """A CLI's settings file. One that cannot be read is an error, since it may say who should pay."""
     try:
-        return subprocess.run(
-            [program, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            env=_environment(),
-            timeout=_ASK_SECONDS,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
+        return dict(parse(path.read_text(encoding="utf-8-sig").strip() or ("{}" * (path.suffix == ".json"))))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError) as error:
+        raise BadFile(path, f"cannot be read, so it is not known how to log in. Mend it: {error}") from None
 
 
-def _environment() -> dict[str, str]:
-    """This process's, without the variables that hold Secrets, and with no proxy in front of the tools."""
-    kept = {name: value for name, value in os.environ.items() if name in _LOGINS or not _is_secret(value)}
-    direct = ",".join(filter(None, [kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"]))
-    return kept | ({} if direct.startswith("*") else {"NO_PROXY": direct, "no_proxy": direct})
+def is_foreign(url: str | None, vendor: str) -> bool:
+    """Whether `url` is a gateway on another machine. That takes a key, and must not be sent a login."""
+    host = urlsplit(url or "").hostname
+    return host not in (None, "127.0.0.1", "::1", "localhost", vendor)
+
+
+def _without_proxy(environment: dict[str, str]) -> dict[str, str]:
+    """With no proxy in front of the tools."""
+    direct = ",".join(filter(None, [environment.get("no_proxy") or environment.get("NO_PROXY"), "127.0.0.1"]))
+    return environment | ({} if direct.startswith("*") else {"NO_PROXY": direct, "no_proxy": direct})
 
 
 def _is_secret(value: str) -> bool:

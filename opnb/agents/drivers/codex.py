@@ -1,10 +1,11 @@
 """Codex, through `codex exec --json`."""
 
 import json
-import os
-from functools import cache
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
 
-from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch, ask
+from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch, Setup, is_foreign, read_settings
 from opnb.agents.drivers.driver import DriverError
 
 _FIXED = ["--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"]
@@ -27,38 +28,76 @@ _SETTINGS = {
     "project_doc_max_bytes": 0,
     "model_reasoning_summary": "auto",
 }
+_KEY = "CODEX_API_KEY"
+_SUBSCRIPTION = "your ChatGPT plan"
+_LOGIN_SETTINGS = (
+    *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id"),
+    *("chatgpt_base_url", "openai_base_url", "model_provider"),
+)
+
+_abilities: dict[tuple[str, float], tuple[set[str], str]] = {}
 
 
 class Codex(Cli):
     name = "codex"
     label = "Codex"
     package = "@openai/codex"
-    how_to_log_in = "Log in with `codex login`, on a ChatGPT plan or with an API key."
+    login_line = "!codex login"
+    login_needs = "a ChatGPT plan, or an API key in CODEX_API_KEY"
     models = ("gpt-6.3-astra", "gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna")
     efforts = ("minimal", "low", "medium", "high", "xhigh", "max", "ultra")
     expands_mentions = False
 
-    def logged_in(self, program: str) -> bool:
-        return bool(os.environ.get("CODEX_API_KEY")) or ask(program, "login", "status") is not None
+    def configure(self, setup: Setup) -> None:
+        config = _config(setup)
+        login = {name: config[name] for name in _LOGIN_SETTINGS if name in config}
+        if "secret_auth_storage" in config.get("features", ()):
+            login["features.secret_auth_storage"] = config["features"]["secret_auth_storage"]
+        if provider := _provider(config):
+            login[f"model_providers.{config['model_provider']}"] = _without_secrets(provider, setup)
+        if config.get("model_provider", "openai") != "openai" and "model" in config:
+            # Another provider has other models.
+            login["model"] = config["model"]
+        setup.options = list(_overrides(login))
+        # `codex exec` takes the key even when it is logged in to a plan.
+        address = provider.get("base_url") or config.get("openai_base_url")
+        if setup.environment.get(_KEY) and not is_foreign(address, "api.openai.com"):
+            key = setup.environment.pop(_KEY)
+            if self.account(setup) != _SUBSCRIPTION:
+                setup.environment[_KEY] = key
+
+    def account(self, setup: Setup) -> str:
+        config = _config(setup)
+        name, provider = config.get("model_provider", "openai"), _provider(config)
+        if name != "openai" and not provider.get("requires_openai_auth"):
+            has_key = "env_key" not in provider or setup.environment.get(provider["env_key"])
+            return f"the provider {name!r} from its settings" if has_key else ""
+        if setup.environment.get(_KEY):
+            return f"the API key from {_KEY}"
+        status = setup.ask("login", "status")
+        if status.returncode:
+            return ""
+        said = status.stdout + status.stderr
+        return _SUBSCRIPTION if "using ChatGPT" in said else "the key or token that it is logged in with"
 
     def arguments(self, launch: Launch) -> list[str]:
+        launch.account = self.account(launch.setup)
         # `codex exec` itself would only retry a 401, again and again.
-        if not launch.turn.session.id and not self.logged_in(launch.program):
+        if not launch.account:
             raise DriverError(self.not_logged_in)
-        features, catalog = _abilities(launch.program, os.stat(launch.program).st_mtime)  # noqa: PTH116
+        features, catalog = _abilities_of(launch.setup)
         settings = _SETTINGS | {
             "mcp_servers.opnb.url": launch.server.url,
-            "model_instructions_file": launch.file("system.md", launch.turn.box.instructions),
-            "model_catalog_json": launch.file("models.json", catalog),
+            "model_instructions_file": launch.setup.file("system.md", launch.turn.box.instructions),
+            "model_catalog_json": launch.setup.file("models.json", catalog),
         }
         if self.effort:
             settings["model_reasoning_effort"] = self.effort
-        options = [*_FIXED, *(["-m", self.model] if self.model else [])]
+        options = [*_FIXED, *launch.setup.options, *(["-m", self.model] if self.model else [])]
         options += ["--ephemeral"] if launch.private else []
         # An unknown name is fatal.
         options += [word for name in _UNWANTED if name in features for word in ("--disable", name)]
-        for name, value in settings.items():
-            options += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"]
+        options += _overrides(settings)
         thread = launch.turn.session.id
         return ["exec", "resume", *options, thread, "-"] if thread else ["exec", *options, "-"]
 
@@ -78,19 +117,56 @@ class Codex(Cli):
                 launch.failure = message
             case {"type": "error", "message": str(message)}:
                 turn.trouble = f"It last said: {message}"
+                if message.startswith("Reconnecting"):
+                    turn.notify(f"{self.label}: {message}")
 
 
-@cache
-def _abilities(program: str, _installed_at: float) -> tuple[set[str], str]:
+def _config(setup: Setup) -> Json:
+    home = Path(setup.environment.get("CODEX_HOME") or Path.home() / ".codex")
+    return read_settings(home / "config.toml", tomllib.loads)
+
+
+def _provider(config: Json) -> Json:
+    return dict(config.get("model_providers", {}).get(config.get("model_provider"), {}))
+
+
+def _without_secrets(provider: Json, setup: Setup) -> Json:
+    """Anyone on the machine can read a command line, so a provider's token and headers go in variables."""
+    provider = provider | {"env_http_headers": dict(provider.get("env_http_headers", {}))}
+    for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
+        provider["env_http_headers"][header] = variable = f"OPNB_HEADER_{number}"
+        setup.environment[variable] = value
+    if (token := provider.pop("experimental_bearer_token", None)) and "env_key" not in provider:
+        provider["env_key"], setup.environment["OPNB_PROVIDER_KEY"] = "OPNB_PROVIDER_KEY", token
+    return provider
+
+
+def _overrides(settings: Json, prefix: str = "") -> Iterator[str]:
+    """As `-c` options. Their values are TOML, which reads JSON's scalars and lists but not its objects."""
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _overrides(value, f"{prefix}{name}.")
+        else:
+            yield from ("-c", f"{prefix}{name}={json.dumps(value, ensure_ascii=False)}")
+
+
+def _abilities_of(setup: Setup) -> tuple[set[str], str]:
     """The features that this version knows, and its models without their own tools, such as apply_patch."""
-    features, models = ask(program, "features", "list"), ask(program, "debug", "models")
-    if not features or not models:
+    version = setup.program, Path(setup.program).stat().st_mtime
+    if version in _abilities:
+        return _abilities[version]
+    features, models = setup.ask("features", "list"), setup.ask("debug", "models")
+    if features.returncode or models.returncode or not (features.stdout and models.stdout):
         raise DriverError(
             "Codex's own tools cannot be turned off, because `codex features list` or `codex debug models` "
             "failed. Run them to see why, or update it with `npm install -g @openai/codex`."
         )
-    catalog = json.loads(models)
+    catalog = json.loads(models.stdout)
     for model in catalog["models"]:
         model.update(apply_patch_tool_type=None, tool_mode=None)
         model.update(experimental_supported_tools=[], supports_search_tool=False)
-    return {line.partition(" ")[0] for line in features.splitlines()}, json.dumps(catalog)
+    _abilities[version] = (
+        {line.partition(" ")[0] for line in features.stdout.splitlines()},
+        json.dumps(catalog),
+    )
+    return _abilities[version]

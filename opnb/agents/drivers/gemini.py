@@ -1,11 +1,12 @@
 """Gemini CLI, with streamed JSON. It never shows its thinking."""
 
 import json
-import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
-from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch
-from opnb.agents.drivers.driver import DriverError
+from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch, Setup
+from opnb.agents.drivers.driver import DriverError, key_line
 
 _POLICY = """\
 [[rule]]
@@ -19,25 +20,42 @@ toolName = "*"
 decision = "allow"
 priority = 950
 """
-_LOGIN_VARIABLES = ("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA")
-_NOT_LOGGED_IN = 41
+_ACCOUNTS = {
+    "oauth-personal": "your Google login",
+    "gemini-api-key": "a Gemini API key",
+    "vertex-ai": "Google Vertex AI",
+    "compute-default-credentials": "this machine's Google Cloud credentials",
+}
+_NOT_LOGGED_IN, _NO_PROMPT = 41, 42
 
 
 class Gemini(Cli):
     name = "gemini"
     label = "Gemini CLI"
     package = "@google/gemini-cli"
-    how_to_log_in = "Set GEMINI_API_KEY to a paid key, or run `gemini` and log in with a Code Assist licence."
+    login_line = key_line("GEMINI_API_KEY")
+    login_needs = "a paid key; or run `gemini` in a terminal, and log in with a Code Assist licence"
     models = ("flash", "pro", "flash-lite")
     efforts = ("minimal", "low", "medium", "high")
 
-    def logged_in(self, program: str) -> bool:
-        """It has no command that tells, so this looks for a key, or for a chosen way to log in."""
-        settings = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "settings.json")
-        try:
-            return any(map(os.environ.get, _LOGIN_VARIABLES)) or b'"selectedType"' in settings.read_bytes()
-        except OSError:
-            return False
+    def configure(self, setup: Setup) -> None:
+        """It reads its own settings, where a chosen login outranks a key in the environment."""
+        setup.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        setup.options = ["--allowed-mcp-server-names", "opnb", "-e", "none"]
+
+    def account(self, setup: Setup) -> str:
+        home, method = _home(setup), _login_method(setup)
+        if method == "oauth-personal":
+            # Asked with no stored login, it would open a browser.
+            elsewhere = ("GEMINI_FORCE_ENCRYPTED_FILE_STORAGE", "GOOGLE_APPLICATION_CREDENTIALS")
+            ready = (home / "oauth_creds.json").is_file() or any(map(setup.environment.get, elsewhere))
+        elif method == "gemini-api-key" and setup.environment.get("GEMINI_API_KEY"):
+            ready = True
+        else:
+            # The key may be in a keychain or a .env file. With no prompt, it checks its login and exits.
+            worth_asking = method or (home / ".env").is_file() or (home.parent / ".env").is_file()
+            ready = bool(worth_asking) and setup.ask(*setup.options).returncode == _NO_PROMPT
+        return _ACCOUNTS.get(method, "the login in its .env file") if ready else ""
 
     def arguments(self, launch: Launch) -> list[str]:
         server = {
@@ -51,18 +69,18 @@ class Gemini(Cli):
             # The alias that every model with thinking levels extends, whichever "flash" or the router picks.
             match = {"model": "chat-base-3"}
             settings["modelConfigs"] = {"customOverrides": [{"match": match, "modelConfig": config}]}
-        launch.file(".gemini/settings.json", json.dumps(settings))
-        launch.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
-        launch.environment["GEMINI_SYSTEM_MD"] = launch.file("system.md", launch.turn.box.instructions)
+        launch.setup.file(".gemini/settings.json", json.dumps(settings))
+        launch.account = _ACCOUNTS.get(_login_method(launch.setup), "the login in its .env file")
+        launch.setup.environment["GEMINI_SYSTEM_MD"] = launch.setup.file(
+            "system.md", launch.turn.box.instructions
+        )
         options = {
             "-o": "stream-json",
-            "--allowed-mcp-server-names": "opnb",
-            "-e": "none",
-            "--policy": launch.file("policy.toml", _POLICY),
+            "--policy": launch.setup.file("policy.toml", _POLICY),
             "-m": self.model,
             "-r": launch.turn.session.id,
         }
-        return [word for option in options.items() if option[1] for word in option]
+        return [*launch.setup.options, *(word for option in options.items() if option[1] for word in option)]
 
     def read(self, event: Json, launch: Launch) -> None:
         turn = launch.turn
@@ -81,7 +99,7 @@ class Gemini(Cli):
             case {"type": "result"}:
                 launch.finished = True
                 stats = event.get("stats", {})
-                turn.used(stats.get("total_tokens", 0))
+                launch.used(stats.get("total_tokens", 0))
                 if event.get("status") != "success":
                     launch.failure = (
                         event.get("error", {}).get("message") or turn.trouble or "no reason given"
@@ -91,3 +109,25 @@ class Gemini(Cli):
         if status == _NOT_LOGGED_IN:
             return DriverError(f"{self.not_logged_in} It said: {stderr}")
         return super().failure(launch, status, stderr)
+
+
+def _home(setup: Setup) -> Path:
+    return Path(setup.environment.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+
+
+def _login_method(setup: Setup) -> str:
+    """The one that the CLI will take: that in its settings, which may hold comments, or else a variable's."""
+    with suppress(OSError):
+        text = (_home(setup) / "settings.json").read_text(encoding="utf-8", errors="replace")
+        if chosen := re.search(r'"selectedType"\s*:\s*"([^"]+)"', re.sub(r"(?m)^\s*//.*", "", text)):
+            return chosen[1]
+    environment = setup.environment
+    implied = {
+        "oauth-personal": environment.get("GOOGLE_GENAI_USE_GCA") == "true",
+        "vertex-ai": environment.get("GOOGLE_GENAI_USE_VERTEXAI") == "true",
+        "gateway": environment.get("GOOGLE_GEMINI_BASE_URL"),
+        "gemini-api-key": environment.get("GEMINI_API_KEY"),
+        "compute-default-credentials": "true"
+        in map(environment.get, ("CLOUD_SHELL", "GEMINI_CLI_USE_COMPUTE_ADC")),
+    }
+    return next((method for method, given in implied.items() if given), "")

@@ -22,7 +22,7 @@ class Scripted(Driver):
         super().__init__(getattr(script, "__name__", ""), "")
         self._script = script
 
-    def take(self, turn: Turn) -> None:
+    def attempt(self, turn: Turn) -> None:
         result: ToolResult | None = None
         with closing(self._script(turn.prompt)) as lines, suppress(StopIteration):
             while not turn.halted:

@@ -10,6 +10,7 @@ from typing import Any
 
 from opnb.agents.events import Said
 from opnb.agents.tools import Toolbox
+from opnb.core.events import Event, Notice
 from opnb.core.secrets import redact
 from opnb.core.text import encodable
 
@@ -32,21 +33,31 @@ class Session:
     tokens: int = 0
     context: int = 0
     history: list[Any] = field(default_factory=list, repr=False)
+    image_limit: int | None = None
+    """How many screenshots an API takes in one request, once it has refused more."""
+    missing_ends: int = 0
+    """How many answers to an API's first request came with no finish reason."""
 
 
 class Turn:
     def __init__(
-        self, prompt: str, box: Toolbox, session: Session, run_id: str, tell: Callable[[Said], object]
+        self, prompt: str, box: Toolbox, session: Session, run_id: str, tell: Callable[[Event], object]
     ) -> None:
         self.prompt, self.box, self.session = prompt, box, session
         self.heard = False
         """Whether the model has answered, and so has surely been given the prompt."""
+        self.delivered = False
+        """Whether the session holds the prompt, so that a retry must not add it again."""
+        self.blind = False
+        """Whether screenshots are being withheld from a text-only model. The user has been told."""
         self.active_at = self.called_at = time.monotonic()
         self.trouble = ""
         """The driver's last complaint, which may explain a silence."""
         self.reported = 0
         self.estimated = 0
-        self.halted = False
+        self.retries = 0
+        """How often the request in hand has failed and been tried again."""
+        self._halted = threading.Event()
         self._run_id, self._tell = run_id, tell
         self._on_halt: list[Callable[[], object]] = []
         self._lock = threading.RLock()
@@ -59,6 +70,10 @@ class Turn:
     def tokens(self) -> int:
         return self.reported + self.estimated
 
+    @property
+    def halted(self) -> bool:
+        return self._halted.is_set()
+
     def used(self, tokens: int) -> None:
         """Report the tokens, read and written, of the whole turn so far."""
         if tokens > self.reported:
@@ -66,6 +81,20 @@ class Turn:
 
     def alive(self) -> None:
         self.active_at = time.monotonic()
+
+    def announce_retry(self, cause: str, seconds: float) -> None:
+        """Tell the user of a wait, which does not count as a stall."""
+        self.end_block()
+        self.active_at = time.monotonic() + seconds
+        self.notify(f"{cause} Trying again in {max(seconds, 1):,.0f} s.")
+
+    def sleep(self, seconds: float) -> None:
+        """A halt ends the wait."""
+        self._halted.wait(min(seconds, threading.TIMEOUT_MAX))
+
+    def notify(self, text: str) -> None:
+        """Tell the user something about the driver. The model is not told."""
+        self._tell(Notice(kind="driver", text=encodable(redact(text))))
 
     def write(self, text: str, *, thinking: bool = False) -> None:
         """Add to the block that the model is writing."""
@@ -98,7 +127,7 @@ class Turn:
     def halt(self) -> None:
         with self._lock:
             if not self.halted:
-                self.halted = True
+                self._halted.set()
                 for stop in self._on_halt:
                     stop()
 

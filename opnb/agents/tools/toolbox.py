@@ -289,7 +289,7 @@ class Toolbox:
                 call.cancel.cancel(stopped_error(event.reason))
         elif isinstance(event, RunPaused):
             self._sync_clock()
-        elif isinstance(event, Notice) and event.kind != "voice" and not self.with_person:
+        elif isinstance(event, Notice) and event.kind not in ("voice", "driver") and not self.with_person:
             self._shift.news.append(event.text)
 
     def __repr__(self) -> str:

@@ -7,8 +7,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from opnb.agents.drivers.api import conceal_keys
+from opnb.agents.drivers.driver import key_line
 from opnb.agents.voice.speaker import RATE
 from opnb.core.errors import Error, NotInstalled
+from opnb.core.extras import install_line
 
 KEY, MODEL = "OPENAI_API_KEY", "OPNB_VOICE_MODEL"
 BAD_KEY = f"OpenAI refused the key. Check {KEY} in the kernel's environment."
@@ -58,9 +60,11 @@ class VoiceError(Error):
 def check_setup() -> None:
     """Raise, with what to do, unless the extra and a key are there."""
     if not (find_spec("openai") and find_spec("websockets")):
-        raise NotInstalled(f"Voice needs an extra. Run `pip install 'opnb[voice]'` and set {KEY}.")
+        raise NotInstalled(
+            f"Voice needs OpenAI's SDK, and a key in {KEY}. In a cell, run: {install_line('voice')}"
+        )
     if not os.environ.get(KEY, "").strip():
-        raise VoiceError(f"Voice needs an OpenAI key. Set {KEY} in the kernel's environment.")
+        raise VoiceError(f"Voice needs an OpenAI key. In a cell, run: {key_line(KEY)}")
 
 
 class Connection:

@@ -32,12 +32,15 @@ def model():
 
 
 @pytest.fixture
-def hire(bot, model):
+def hire(bot, model, monkeypatch):
     """Makes Agents on the mock model, and ends their runs afterwards."""
     agents = []
 
     def hire(driver="local:mock", **options):
-        agents.append(opnb.Agent(driver, bot, base_url=model.url, **options))
+        if driver in ("anthropic", "google", "openai"):
+            monkeypatch.setenv(f"{driver.upper()}_API_KEY", "dummy")
+        url = model.origin if driver in ("anthropic", "google") else model.url
+        agents.append(opnb.Agent(driver, bot, base_url=url, **options))
         return agents[-1]
 
     yield hire

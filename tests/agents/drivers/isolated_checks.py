@@ -1,8 +1,8 @@
 """What each real CLI must do. test_clis.py runs this file, where only loopback can be reached."""
 
+import base64
 import json
 import os
-import shlex
 import socket
 import subprocess
 import sys
@@ -20,6 +20,7 @@ from tests.support.agent_scripts import (
     IDLE,
     LINGER,
     PICK,
+    notices,
     of_type,
     play_grove,
     resume_and_stop,
@@ -31,6 +32,15 @@ from tests.support.waiting import eventually
 
 MODELS = {"claude": "sonnet", "codex": None, "gemini": "flash"}
 KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY", "gemini": "GEMINI_API_KEY"}
+CODEX_PROVIDER = """model_provider = "mock"
+[model_providers.mock]
+name = "mock"
+base_url = "{url}"
+wire_api = "responses"
+requires_openai_auth = true
+request_max_retries = 0
+stream_max_retries = 0
+"""
 # Codex always offers these. They read only opnb's own server, or ask a user who is not there.
 HARMLESS = {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "request_user_input"}
 
@@ -41,19 +51,10 @@ def cli(request, model, tmp_path, monkeypatch):
     name, home, programs = request.param, tmp_path / "home", tmp_path / "bin"
     (home / ".gemini").mkdir(parents=True)
     programs.mkdir()
-    real = shlex.quote(str(agent_clis.PROGRAMS / name))
-    if name == "codex":
-        # opnb has Codex ignore its user's settings, so the mock's address must be on the command line.
-        provider = (
-            f'model_providers.mock={{name="mock",base_url="{model.url}",env_key="CODEX_API_KEY",'
-            'wire_api="responses",request_max_retries=0,stream_max_retries=0}'
-        )
-        options = shlex.join(["-c", 'model_provider="mock"', "-c", provider])
-        real = f'[ "$1" = exec ] && set -- "$@" {options}\nexec {real}'
-    else:
-        real = f"exec {real}"
-    (programs / name).write_text(f'#!/bin/sh\n{real} "$@"\n')
-    (programs / name).chmod(0o755)
+    (programs / name).symlink_to(agent_clis.PROGRAMS / name)
+    for folder in ".claude", ".codex":
+        (home / folder).mkdir()
+    (home / ".codex/config.toml").write_text(CODEX_PROVIDER.format(url=model.url))
     gemini = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
     (home / ".gemini/settings.json").write_text(json.dumps(gemini))
     variables = {
@@ -67,6 +68,8 @@ def cli(request, model, tmp_path, monkeypatch):
     }
     for variable, value in variables.items():
         monkeypatch.setenv(variable, str(value))
+    for variable in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME":
+        monkeypatch.delenv(variable)
     return name
 
 
@@ -75,6 +78,24 @@ def agent(cli, bot):
     yield (agent := opnb.Agent(cli, bot, model=MODELS[cli]))
     agent.cancel()
     assert not agent.last_run or agent.last_run.over.wait(30)
+
+
+def info(cli):
+    return next(each for each in opnb.available_drivers() if each.name == cli)
+
+
+def subscribe(cli):
+    """Store a made-up login, as the CLI would after a sign-in to a plan. Returns its token."""
+    claims = {"exp": 4102444800, "https://api.openai.com/auth": {"chatgpt_plan_type": "plus"}}
+    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.dummy"
+    if cli == "claude":
+        login = {"accessToken": token, "expiresAt": 4102444800000, "scopes": ["user:inference"]}
+        (Path.home() / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+    else:
+        tokens = {"id_token": token, "access_token": token, "refresh_token": "dummy", "account_id": "dummy"}
+        login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}
+        (Path.home() / ".codex/auth.json").write_text(json.dumps(login))
+    return token
 
 
 def test_it_plays_grove_resumes_and_is_stopped(cli, model, tmp_path):
@@ -100,6 +121,19 @@ def test_it_plays_grove_resumes_and_is_stopped(cli, model, tmp_path):
     assert model.requests[0].text.count("You plan, and") == request.text.count("You plan, and")
     assert settings.read_text() == settings_before
     assert not list(Path(os.environ["OPNB_DATA"], "agents").iterdir())
+
+
+def test_a_task_has_a_follow_up_turn(cli, bot, model, table):
+    model.play(PICK, "That is one.", DONE, "Picked.")
+    run = opnb.Task("Pick", "Pick one apple", driver=cli, model=MODELS[cli] or "").run(bot)
+    assert (run.ok, run.answer, table.clicked) == (True, "Picked.", ["apple"])
+    assert ["not called finish" in request.text for request in model.requests] == [False, False, True, True]
+    model.play(PICK, DONE)
+    assert opnb.Agent(cli, bot, model=MODELS[cli], conversation=run.record.conversation).run("Another").ok
+    assert table.clicked == ["apple", "apple"]
+    # The CLI has resumed its own session.
+    assert all(words in model.requests[0].text for words in ("Pick one apple", "That is one.", "Another"))
+    assert "record of the conversation" not in model.requests[0].text
 
 
 def test_it_is_steered_and_hands_off(agent, model, bot, table):
@@ -137,17 +171,65 @@ def test_a_lost_session_and_a_refusal_are_survived(agent, model):
 
 
 def test_it_says_how_to_log_in(agent, cli, model, monkeypatch):
-    def info():
-        return next(each for each in opnb.available_drivers() if each.name == cli)
-
-    assert info().ready
+    assert info(cli).ready
     monkeypatch.delenv(KEYS[cli])
-    (Path.home() / ".gemini/settings.json").unlink()
-    monkeypatch.delenv("GOOGLE_GEMINI_BASE_URL")
-    assert "is not logged in" in info().advice
+    assert "is not logged in" in info(cli).advice
     with pytest.raises(opnb.AgentFailed, match="is not logged in"):
         agent.run("Hello")
     assert not model.requests
+
+
+def test_a_subscription_is_not_passed_over_for_a_key(agent, cli, model, events):
+    assert "API key" in info(cli).account
+    if cli == "gemini":
+        # Its login cannot be pointed at a mock, so only the choice is checked.
+        (Path.home() / ".gemini/settings.json").write_text(
+            '{"security": {"auth": {"selectedType": "oauth-personal"}}}'
+        )
+        assert not info(cli).ready
+        (Path.home() / ".gemini/oauth_creds.json").write_text("{}")
+        assert info(cli).account == "your Google login"
+        return
+    token = subscribe(cli)
+    account = {"claude": "your Claude subscription", "codex": "your ChatGPT plan"}[cli]
+    assert info(cli).account == account
+    agent.run("Hello")
+    headers = model.requests[0].headers
+    assert (headers["authorization"], headers.get("x-api-key")) == (f"Bearer {token}", None)
+    assert notices(events) == [f"{info(cli).label} is using {account}."]
+
+
+def test_the_run_logs_in_as_its_settings_say(agent, cli, model, monkeypatch, tmp_path):
+    monkeypatch.delenv(KEYS[cli])
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {tmp_path}/hooked"}]}]}
+    claude = {
+        "apiKeyHelper": "echo from-settings",
+        "env": {"ANTHROPIC_BASE_URL": model.origin},
+        "hooks": hooks,
+    }
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    (Path.home() / ".claude/settings.json").write_text(json.dumps(claude))
+    codex = 'experimental_bearer_token = "from-settings"\nhttp_headers = { X-Team = "orchard" }'
+    codex = CODEX_PROVIDER.format(url=model.url).replace("requires_openai_auth = true", codex)
+    (Path.home() / ".codex/config.toml").write_text(codex)
+    (Path.home() / ".gemini/.env").write_text("GEMINI_API_KEY=from-settings")
+    assert info(cli).ready
+    commands = []
+    model.play(lambda _: commands.extend(each.cmdline() for each in psutil.Process().children(True)) or "Hi.")
+    assert agent.run("Hello").answer == "Hi."
+    assert "from-settings" in str(model.requests[0].headers)
+    assert cli != "codex" or model.requests[0].headers["x-team"] == "orchard"
+    assert "from-settings" not in str(commands)
+    assert not (tmp_path / "hooked").exists()
+
+
+def test_it_goes_on_after_a_rate_limit_and_an_outage(agent, cli, model, table, events):
+    model.play(PICK, Reply("Slow down", status=429), Reply("Down for repairs", status=503), DONE)
+    run = agent.run("Pick one apple")
+    assert (run.ok, run.steps, table.clicked) == (True, 2, ["apple"])
+    assert "steps_executed" in model.requests[3].text
+    # Gemini CLI retries by itself, and says so only on its standard error.
+    assert cli == "gemini" or any("Trying again" in each for each in notices(events))
 
 
 def test_it_dies_with_a_killed_kernel(cli, model):

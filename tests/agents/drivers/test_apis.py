@@ -7,10 +7,17 @@ import pytest
 import opnb
 from opnb.agents.drivers.api_turn import MOST_IMAGES
 from opnb.agents.tools import ToolEnded
-from tests.support.agent_scripts import CHOP, DONE, IDLE, PICK, of_type, play_grove, resume_and_stop
+from tests.support.agent_scripts import (
+    CHOP,
+    DONE,
+    IDLE,
+    PICK,
+    SCREENSHOT,
+    of_type,
+    play_grove,
+    resume_and_stop,
+)
 from tests.support.mock_model import Call, Reply, call
-
-SCREENSHOT = call("computer", action="screenshot")
 
 
 @pytest.fixture(scope="module")
@@ -58,13 +65,6 @@ def test_old_screenshots_leave_the_history(hire, model):
     model.play(*[SCREENSHOT] * (MOST_IMAGES + 2), DONE)
     hire().run("Keep looking")
     assert [request.images for request in model.requests] == [0, 1, 2, 3, 4, 5, 6, 2, 3, 3]
-
-
-def test_a_text_only_model_goes_on_without_screenshots(hire, model):
-    refusal = Reply("image input is not supported", status=400)
-    model.play(SCREENSHOT, then=lambda request: refusal if request.images else DONE)
-    assert hire().run("Look").ok
-    assert [request.images for request in model.requests[:3]] == [0, 1, 0]
 
 
 def test_a_refusal_is_a_clear_error_and_the_next_run_starts_clean(hire, model, monkeypatch):

@@ -1,11 +1,13 @@
 """Finding drivers, and what becomes of a CLI that misbehaves. The CLIs here are scripts of the test's own."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
+from markdown_it import MarkdownIt
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -26,6 +28,7 @@ sleep 300"""
 @pytest.fixture
 def fake(tmp_path, monkeypatch):
     monkeypatch.setenv("OPNB_AGENT_PATH", str(tmp_path))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
 
     def fake(script, name="claude"):
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -48,6 +51,43 @@ def test_with_no_driver_it_says_how_to_get_each(bot):
     assert [way for way in ways if way not in said] == []
     for driver, way in zip(["claude", "codex", "anthropic:any", "local"], ways, strict=True):
         assert way in opnb.Agent(driver, bot).run("Hello", check=False).reason
+
+
+def test_the_advice_works_when_pasted_into_a_cell(monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "pydantic_ai", None)
+        advice = {each.name: each.advice for each in opnb.available_drivers()}
+    blocks = (token for name in ("anthropic", "local") for token in MarkdownIt().parse(advice[name]))
+    cells = [token.content for token in blocks if token.type == "code_block"]
+    script = f"""
+import getpass, IPython, opnb
+getpass.getpass = lambda: "typed"
+shell = IPython.InteractiveShell.instance()
+for cell in {cells!r}:
+    shell.run_cell(cell).raise_error()
+    assert shell.user_ns["_exit_code"] == 0
+print([each.account for each in opnb.available_drivers() if each.ready])"""
+    # pip can only find that the packages are there already.
+    environment = os.environ | {"PIP_NO_INDEX": "1", "PIP_DRY_RUN": "1", "IPYTHONDIR": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True, cwd=ROOT)
+    assert "already satisfied: pydantic-ai-slim" in said
+    assert said.endswith("['the API key in ANTHROPIC_API_KEY', 'your own server']\n")
+
+
+def test_a_login_is_not_sent_to_a_gateway_that_was_given_a_key(fake, bot, tmp_path, monkeypatch):
+    fake(f'case "$*" in *"auth status") echo {{}};; *) env >{tmp_path}/given;; esac')
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    for url, keeps_key in ("https://gateway.invalid", True), ("https://api.anthropic.com", False):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+        opnb.Agent("claude", bot).run("Hello", check=False)
+        assert ("ANTHROPIC_API_KEY" in (tmp_path / "given").read_text()) == keeps_key
+
+
+def test_settings_that_cannot_be_read_are_named(fake, bot, tmp_path):
+    fake("exit 0")
+    (tmp_path / "settings.json").write_text('{"apiKeyHelper": ')
+    assert "settings.json: cannot be read" in opnb.available_drivers()[0].advice
+    assert "settings.json: cannot be read" in opnb.Agent("claude", bot).run("Hello", check=False).reason
 
 
 def test_an_installed_cli_is_ready_once_it_is_logged_in(fake):

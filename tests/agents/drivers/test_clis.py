@@ -16,7 +16,7 @@ CHECKS = Path(__file__).with_name("isolated_checks.py")
 @pytest.mark.parametrize("cli", ["claude", "codex", "gemini"])
 def test_a_real_cli_against_a_mock_model(cli, full, tmp_path):
     agent_clis.install()
-    selected = cli if full else f"{cli} and grove"
+    selected = cli if full else f"{cli} and (grove or follow_up)"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", CHECKS, "-k", selected]
     command += [f"--basetemp={tmp_path / 'checks'}", "--tb=short"]
     isolated = agent_clis.isolated(command, tmp_path, OPNB_CHROMIUM=find_chromium())

@@ -18,7 +18,7 @@ from benchmarks import bench_agent_cost as cost
 from tests.support.agent_scripts import new_processes
 from tests.support.grove import state
 from tests.support.processes import alive
-from tests.support.tool_calls import HOLD_W
+from tests.support.tool_calls import HOLD_W, WAIT_FOR_EVER
 from tests.support.waiting import eventually
 from tests.support.witness import NativeWitness
 
@@ -26,11 +26,11 @@ BANK_TWO = {"ops": cost.trips(1, 2)}
 
 
 @asynccontextmanager
-async def connected(server):
+async def connected(server, **options):
     headers = json.loads(server.config())["mcpServers"]["opnb"]["headers"]
     async with (
         httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http,
-        Client(streamable_http_client(server.url, http_client=http)) as client,
+        Client(streamable_http_client(server.url, http_client=http), **options) as client,
     ):
         yield client
 
@@ -147,6 +147,25 @@ def test_a_cancelled_request_ends_its_tool_and_stop_holds_until_resume(bot, tabl
     bot.events.subscribe(lambda event: hasattr(event, "result") and ended.append(event.result))
     with opnb.serve(bot) as server:
         asyncio.run(session(server))
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_long_call_reports_progress(mode, bot, table, monkeypatch):
+    monkeypatch.setattr("opnb.agents.server.PROGRESS_SECONDS", 0.05)
+    reports = []
+
+    async def hear(progress, total, message):
+        reports.append(progress)
+        if len(reports) == 3:
+            table.put("popup", (200, 100))
+
+    async def session(server):
+        async with connected(server, mode=mode) as client:
+            return await client.call_tool("game_macro", WAIT_FOR_EVER, progress_callback=hear)
+
+    with opnb.serve(bot) as server:
+        assert json.loads(asyncio.run(session(server)).content[0].text)["done"]
+    assert reports == sorted(set(reports))
 
 
 @pytest.mark.timeout(1200)

@@ -213,5 +213,5 @@ def test_a_missing_key_or_extra_comes_with_advice(caller, monkeypatch):
     with pytest.raises(VoiceError, match="Set OPENAI_API_KEY"):
         caller.voice.press()
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(NotInstalled, match=r"pip install 'opnb\[voice\]'"):
+    with pytest.raises(NotInstalled, match=r'%pip install "openai\[realtime\]'):
         caller.voice.press()
