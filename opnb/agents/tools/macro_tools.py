@@ -167,7 +167,9 @@ def play(call: Call, playing: Play) -> Data:
         for old in list(plays)[:-_RESUMABLE]:
             del plays[old]
         data |= {"run": run.id, "detail": _detail(run, reason_given or "", call.lens)}
-        if reason_given != "stopped":
+        if isinstance(stop_reasons.cause(run), Blocked):
+            data["error"] = reason_given
+        elif reason_given != "stopped":
             call.show(world.frame)
     return data
 
@@ -210,7 +212,8 @@ def _world(call: Call, macro: Macro) -> World:
 
 def _not_begun(call: Call, macro: Macro, reason: str | Callable[[dict[str, int]], str]) -> Data:
     call.effect, world = "none", _world(call, macro)
-    return _report(call, world, reason if isinstance(reason, str) else reason(world.counts), 0, 0)
+    reason = reason if isinstance(reason, str) else reason(world.counts)
+    return _report(call, world, reason, 0, 0) | {"error": reason}
 
 
 def _report(call: Call, world: World, reason: str | None, steps: int, seconds: float) -> Data:

@@ -48,12 +48,18 @@ def stopped_reason(run: Run, ops: list[Data], counts: dict[str, int], watcher: s
             return "step_budget"
         case "seconds":
             return "wall_clock"
+    error = cause(run)
+    return f"surface_error: {error}" if isinstance(error, SurfaceError) else f"error: {failure.saw}"
+
+
+def cause(run: Run) -> BaseException | None:
+    """The error that made a step fail, such as a guard's refusal."""
     try:
-        run.wait()
+        if run.failure:
+            run.wait()
     except MacroFailed as error:
-        if isinstance(error.__cause__, SurfaceError):
-            return f"surface_error: {error.__cause__}"
-    return f"error: {failure.saw}"
+        return error.__cause__
+    return None
 
 
 def unknown_target(label: str, index: int, counts: dict[str, int]) -> str:

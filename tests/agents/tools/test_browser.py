@@ -147,11 +147,11 @@ def test_a_risky_click_is_refused_by_every_route_but_the_users_macro(browser, si
     with opnb.Toolbox(opnb.Controller(browser), macros) as box:
         assert "Buy now" in refused(box, "computer", **BUY)
         assert "Buy now" in refused(box, "element", ref=ref(box, "Buy now"))
-        assert "Buy now" in ok(box, "game_macro", ops=ops)["stopped_reason"]
-        assert "Buy now" in ok(box, "resume_macro")["stopped_reason"]
+        assert "Buy now" in refused(box, "game_macro", ops=ops)
+        assert "Buy now" in refused(box, "resume_macro")
         ok(box, "save_macro", name="mine", ops=ops)
-        assert "Buy now" in ok(box, "run_macro", name="mine")["stopped_reason"]
-        assert "Buy now" in ok(box, "poke", where=[50, 15])["stopped_reason"]
+        assert "Buy now" in refused(box, "run_macro", name="mine")
+        assert "Buy now" in refused(box, "poke", where=[50, 15])
         assert browser.evaluate("window.bought") is None
         assert ok(box, "restock")["done"]
     with opnb.Toolbox(opnb.Controller(browser), allow_words=["buy"]) as box:

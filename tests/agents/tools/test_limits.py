@@ -302,7 +302,7 @@ def test_no_other_secret_can_be_named(bot, table, monkeypatch):
         assert "no secret" in refused(box, "say", word=named)
         assert "no secret" in refused(box, "run_macro", name="planted")
         assert "no secret" in refused(box, "save_macro", name="a", ops=[{"op": "type", "text": named}])
-        assert "no secret" in ok(box, "game_macro", ops=[{"op": "type", "text": named}])["stopped_reason"]
+        assert "no secret" in refused(box, "game_macro", ops=[{"op": "type", "text": named}])
     assert not table.received
 
 
@@ -321,7 +321,7 @@ def test_no_path_leads_outside_the_map_and_macro_folders(box, table, tmp_path):
     assert ok(box, "perceive", specs=template("inside.png"))["counts"]["it"]
     for path in (outside, "../../outside.png", "link.png", tmp_path / "absent.png", "a\0b"):
         assert "no other may be read" in refused(box, "perceive", specs=template(path))
-        assert "no other may be read" in ok(box, "game_macro", ops=[], specs=template(path))["stopped_reason"]
+        assert "no other may be read" in refused(box, "game_macro", ops=[], specs=template(path))
         refused(box, "save_macro", name="a", ops=[], specs=template(path))
     for name in (str(tmp_path / "private"), "../private", "..", "beside", "map.yaml"):
         refused(box, "perceive", map=name)

@@ -30,7 +30,6 @@ def test_a_finished_macro_reports_as_operator_does_and_costs_no_image(box):
     ("arguments", "reason"),
     [
         ({"ops": [PICK | {"index": 5}]}, "unknown_target:apple[5] (visible: {'apple': 3, 'basket': 1})"),
-        ({"ops": [PICK | {"label": "pear"}]}, "unknown_target:pear[0] (visible: {'apple': 3, 'basket': 1})"),
         ({"ops": [SLEEP, PICK | {"verify": POPUP, "settle_ms": 1}]}, "verify_failed:click_target@apple"),
         ({"ops": [{"op": "key", "key": "a", "verify": POPUP, "settle_ms": 1}]}, "verify_failed:key@"),
         ({"ops": [SLEEP | {"verify": POPUP, "settle_ms": 1}]}, "verify_failed:wait_ms@"),
@@ -56,6 +55,7 @@ def test_stopped_reason(box, arguments, reason):
     ("arguments", "start"),
     [
         ({}, "invalid_macro: ops"),
+        ({"ops": [PICK | {"label": "pear"}]}, "unknown_target:pear[0] (visible: {'apple': 3, 'basket': 1})"),
         ({"ops": [PICK, {"op": "fly"}]}, "invalid_macro: ops[1]: 'fly' is not an op"),
         ({"ops": [PICK, SLEEP, {"op": "assert", "cond": {"target": "pear"}}]}, "invalid_macro: ops[2].cond"),
         ({"ops": [PICK, {"op": "click_xy", "x": 999, "y": 1}]}, "invalid_macro: The point [999, 1] is off"),
@@ -63,7 +63,9 @@ def test_stopped_reason(box, arguments, reason):
     ],
 )
 def test_a_bad_macro_is_refused_before_any_input(box, table, arguments, start):
-    data = ok(box, "game_macro", **arguments)
+    result = box.call("game_macro", arguments)
+    data = result.data
+    assert (result.is_error, result.images, data["error"]) == (True, (), data["stopped_reason"])
     assert data["stopped_reason"].startswith(start)
     assert (data["steps_executed"], table.received) == (0, [])
 
