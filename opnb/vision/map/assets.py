@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,16 +33,16 @@ class Asset:
     @classmethod
     def sprite(cls, label: str, image: Pixels, scale: float) -> "Asset":
         digest = _digest(repr((image.shape, float(scale))).encode() + image.tobytes())
-        return cls(digest, f"{file_stem(label)}.png", lambda: encode_png(image, scale))
+        return cls(digest, f"{file_stem(label)}.png", partial(encode_png, image, scale))
 
     @classmethod
     def frame(cls, name: str, encoded: bytes) -> "Asset":
-        return cls(_digest(encoded), f"frames/{file_stem(name)}.png", lambda: encoded)
+        return cls(_digest(encoded), f"frames/{file_stem(name)}.png", partial(bytes, encoded))
 
     @classmethod
     def font(cls, label: str, font: "Font") -> "Asset":
         encoded = json.dumps(font.to_data(), indent=1, ensure_ascii=False).encode() + b"\n"
-        return cls(_digest(encoded), f"{file_stem(label)}.font.json", lambda: encoded)
+        return cls(_digest(encoded), f"{file_stem(label)}.font.json", partial(bytes, encoded))
 
 
 class Files:

@@ -1,6 +1,7 @@
 """What a map holds, as plain values. A change makes a new Content, so readers never need a lock."""
 
 import copy
+import itertools
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,6 +20,8 @@ Expected: TypeAlias = int | str | list[tuple[int, int]]
 """What a pinned frame must show of one label: a count, a text, or a point on each match."""
 
 MAX_ANCHOR_DEPTH = 32
+
+next_sync = itertools.count().__next__
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,8 @@ class Content:
     entries: dict[str, Entry] = field(default_factory=dict)
     frames: dict[str, Kept] = field(default_factory=dict)
     fits: dict[Size, Fit] = field(default_factory=dict)
+    synced: int = field(default_factory=next_sync, compare=False)
+    """When it last took in a file's content, in `next_sync` order. An undo keeps whatever came in later."""
 
     def screen_of(self, frame: Frame) -> Screen:
         return self.screen_for(frame.size, frame.scale)

@@ -27,23 +27,29 @@ Model = TypeVar("Model", bound=BaseModel)
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
+def decoded(data: bytes, path: Path) -> str:
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile(path, "is not UTF-8 text. Save it again as UTF-8.", line) from None
+    if "\xa0" not in text:
+        return text
+    # Text pasted from a web page has no-break spaces in its indents and after its keys.
+    return re.sub("(?m)^[ \xa0]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), text)
+
+
 class Document:
-    def __init__(self, path: Path, data: bytes) -> None:
+    def __init__(self, path: Path, text: str) -> None:
         self.path = path
-        self.data = data
-        try:
-            self.text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise BadFile(path, "is not UTF-8 text. Save it again as UTF-8.", line) from None
-        # Text pasted from a web page has no-break spaces in its indents and after its keys.
-        self.text = re.sub("(?m)^[ \xa0]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), self.text)
+        self.text = text
         self._lines: dict[Place, int] = {}
         self._values = 0
-        self.root = self._compose()
-        if not isinstance(self.root, MappingNode):
+        root = self._compose()
+        if not isinstance(root, MappingNode):
             raise self.error((), "is not a map: it should start with the line `format: 1`.")
-        self.plain: dict[str, Any] = self._plain(self.root, ())
+        self.root = root
+        self.plain: dict[str, Any] = self._plain(root, ())
 
     def error(self, place: Place, problem: str) -> BadFile:
         """An error at the line of `place`, or of the nearest thing that holds it."""

@@ -20,13 +20,23 @@ SECTIONS = ("entries", "frames", "fits")
 STORABLE = (Sprite, Color, Text, Grid, Region)
 
 
-def encode(content: Content) -> dict[str, Any]:
-    """Each file is an Asset here; the store decides what to call it."""
+def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = None) -> dict[str, Any]:
+    """Each file is an Asset here; the store decides what to call it.
+
+    `earlier` is another content with its encoding, which is reused for the items that the two share.
+    """
     own = content.screen or Screen()
+    old, values = earlier if earlier and earlier[0].screen == content.screen else (Content(), {})
     return {
         "screen": content.screen and {**_changes(own, Screen()), "scale": own.scale},
-        "entries": {label: _entry(label, entry, own) for label, entry in content.entries.items()},
-        "frames": {name: _frame(name, kept, own) for name, kept in content.frames.items()},
+        "entries": {
+            label: values["entries"][label] if old.entries.get(label) is entry else _entry(label, entry, own)
+            for label, entry in content.entries.items()
+        },
+        "frames": {
+            name: values["frames"][name] if old.frames.get(name) is kept else _frame(name, kept, own)
+            for name, kept in content.frames.items()
+        },
         "fits": {
             f"{w}x{h}": _changes(fit, Fit()) | {"zoom": fit.zoom} for (w, h), fit in content.fits.items()
         },

@@ -13,6 +13,8 @@ MAP_FILE = "map.yaml"
 SUFFIXES = (".yaml", ".yml", ".json")
 
 _PACKAGE = Path(__file__).resolve().parents[2]
+# People spell it in other ways too, and Notepad adds an ending of its own.
+_MAP_FILE_NAME = re.compile(r"map\.ya?ml(\.txt)?", re.IGNORECASE)
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -35,6 +37,16 @@ def packaged_maps() -> Path:
     return inside if inside.is_dir() else _PACKAGE.parent / "maps"
 
 
+def map_file(folder: Path) -> Path:
+    """The folder's map.yaml, however that name is spelled there. It need not exist."""
+    if os.path.lexists(folder / MAP_FILE):
+        return folder / MAP_FILE
+    found = sorted(path for path in folder.glob("[Mm]*") if _MAP_FILE_NAME.fullmatch(path.name))
+    if len(found) > 1:
+        raise _two_maps(*found[:2])
+    return found[0] if found else folder / MAP_FILE
+
+
 def is_name(source: PathLike) -> bool:
     return isinstance(source, str) and not re.search(r"[/\\]|^\.\.?$", source) and not _is_file_name(source)
 
@@ -44,7 +56,7 @@ def locate(source: PathLike) -> tuple[Path | None, Path]:
     found, folder = _locate(source)
     if saves := sweep_scratch("saves"):
         folder = saves / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16] / folder.name
-        return _existing(folder / MAP_FILE) or found, folder
+        return _existing(map_file(folder)) or found, folder
     return found, folder
 
 
@@ -55,15 +67,22 @@ def _locate(source: PathLike) -> tuple[Path | None, Path]:
         return _locate_name(composed(str(source)))
     path = as_path(source).absolute()
     if path.is_dir() or not _is_file_name(path.name):
-        return _existing(path / MAP_FILE), path
-    return _existing(path), path.parent if path.name == MAP_FILE else working_maps() / path.stem
+        return _existing(map_file(path)), path
+    if not _MAP_FILE_NAME.fullmatch(path.name):
+        return _existing(path), working_maps() / path.stem
+    own = map_file(path.parent)
+    if path.exists() and own.exists() and not path.samefile(own):
+        raise _two_maps(own, path)
+    return _existing(own), path.parent
 
 
 def missing(source: PathLike) -> BadFile:
     if not is_name(source):
         return BadFile(source, f"is not a map. Give a folder that holds {MAP_FILE}, or an Operator map file.")
     roots = [root for root in (working_maps(), packaged_maps()) if root.is_dir()]
-    known = [path.parent.name for root in roots for path in root.glob(f"*/{MAP_FILE}")]
+    known = [
+        path.parent.name for root in roots for path in root.glob("*/*") if _MAP_FILE_NAME.fullmatch(path.name)
+    ]
     return BadFile(working_maps() / source, f"There is no map of this name. {suggest(source, known)}")
 
 
@@ -91,15 +110,20 @@ def _locate_name(name: str) -> tuple[Path | None, Path]:
         raise BadArgument(f"{name!r} cannot be a folder's name. Name the map with letters, digits and '-'.")
     home = spelled_on_disk(working_maps(), name)
     for root in (home.parent, packaged_maps()):
-        candidates = [spelled_on_disk(root, name) / MAP_FILE, *(root / f"{name}{end}" for end in SUFFIXES)]
+        files = (spelled_on_disk(root, name + end) for end in SUFFIXES)
+        candidates = [map_file(spelled_on_disk(root, name)), *files]
         if found := next(filter(_existing, candidates), None):
             return found, home
-    beside = Path.cwd() / name
-    return (beside / MAP_FILE, beside) if (beside / MAP_FILE).is_file() else (None, home)
+    beside = map_file(Path.cwd() / name)
+    return (beside, beside.parent) if beside.is_file() else (None, home)
+
+
+def _two_maps(one: Path, other: Path) -> BadFile:
+    return BadFile(one.parent, f"holds both {one.name} and {other.name}. A map has one file: move the other.")
 
 
 def _is_file_name(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
+    return name.lower().endswith(SUFFIXES) or bool(_MAP_FILE_NAME.fullmatch(name))
 
 
 def _existing(path: Path) -> Path | None:

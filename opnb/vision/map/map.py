@@ -22,7 +22,7 @@ from opnb.vision.map.fit_report import FitReport
 from opnb.vision.map.frames import Frames
 from opnb.vision.map.reader import Reader
 from opnb.vision.map.state import Keeper
-from opnb.vision.map.store import Store, read
+from opnb.vision.map.store import Store
 from opnb.vision.map.view import Where, lookup, unknown
 from opnb.vision.region import EDGES, Region
 from opnb.vision.text.text import Text
@@ -80,11 +80,10 @@ class Map(MutableMapping[str, Any]):
         keeper = self._keeper
         with keeper.lock:
             if store := keeper.store:
-                own = store.folder / folders.MAP_FILE
+                own = folders.map_file(store.folder)
                 saved_since = own.exists() and (store.written or self._named or not self._source)
                 if source := own if saved_since else self._source:
-                    keeper.content, store.base = read(source)
-                    store.shared = source == own
+                    keeper.content = store.load(source, shared=source == own)
         self.changed.emit(None)
 
     @property
@@ -95,7 +94,7 @@ class Map(MutableMapping[str, Any]):
     @property
     def source(self) -> str | Path | None:
         """The name or path with which `load` opens it again."""
-        if self.folder is None or (self.folder / folders.MAP_FILE).exists():
+        if self.folder is None or folders.map_file(self.folder).exists():
             return self.folder
         return self.name if self._named else self._source or self.folder
 
@@ -162,10 +161,17 @@ class Map(MutableMapping[str, Any]):
         return self._keeper.content
 
     def restore(self, snapshot: Content) -> None:
+        """Undo the changes made since `snapshot`. What another notebook or an editor saved since stays."""
         if not isinstance(snapshot, Content):
             raise BadArgument(f"restore takes what snapshot() returned, not {snapshot!r}.")
-        with self._keeper.lock:
-            self._keeper.commit(snapshot if snapshot.screen else snapshot.rebased(self.snapshot().screen))
+        keeper = self._keeper
+        with keeper.lock:
+            if keeper.store and keeper.store.shared:
+                keeper.catch_up()
+            content = snapshot if snapshot.screen else snapshot.rebased(keeper.content.screen)
+            if keeper.store:
+                content = keeper.store.with_changes_of_others(content, keeper.content.screen)
+            keeper.commit(replace(content, synced=keeper.content.synced))
 
     # Looking
 
@@ -312,7 +318,8 @@ class Map(MutableMapping[str, Any]):
         if old is None or (old.area, old.screen) != (entry.area, entry.screen):
             content = content.unmoved(label)
         content = content.with_entry(label, entry)
-        if trouble := next(filter(None, map(content.anchor_trouble, content.entries)), None):
+        anchored = (other for other, each in content.entries.items() if each.area and entry.leans_on)
+        if trouble := next(filter(None, map(content.anchor_trouble, anchored)), None):
             raise BadArgument(trouble)
         self._keeper.commit(content, label)
 

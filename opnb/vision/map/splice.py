@@ -7,16 +7,21 @@ above, so that deleting one entry would take the next one's comment with it.
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from opnb.core.errors import BadFile
-from opnb.vision.map.document import Document, Place, composed
+from opnb.vision.map.document import Document, Place, composed, decoded
 
 _INLINE_KEYS = {"screen"}
 _WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
 _COMMENT = re.compile(r"""(?:^|(?<=\s))(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#.*))""", re.MULTILINE)
+_SHARED_VALUE = re.compile(r"[\s\[{,]&\S|<<")
+_PLACEHOLDER = "opnb-unchanged-"
 
 
 class _Edit(NamedTuple):
@@ -30,23 +35,90 @@ def render(values: Mapping[str, Any], indent: int = 0) -> str:
     return "".join(f"{' ' * indent}{_inline(k)}:{_after_key(k, v, indent)}\n" for k, v in values.items())
 
 
-def spliced(document: Document, values: dict[str, Any], renames: Mapping[Place, str]) -> bytes:
-    """The file, changed as little as possible so that it holds `values`."""
-    assert isinstance(document.root, MappingNode)
-    text = document.text if document.text.endswith("\n") else document.text + "\n"
-    edits = list(_Editor(text, renames).mapping(document.root, document.plain, values, ()))
-    pieces: list[str] = []
-    done = 0
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += text[done:start], replacement
-        done = end
-    text = "".join(pieces) + text[done:]
-    if not _holds(document, text, values):
+def spliced(
+    data: bytes, old: dict[str, Any], new: dict[str, Any], renames: Mapping[Place, str], path: Path
+) -> tuple[bytes, dict[str, Any]]:
+    """A file that holds `old`, changed as little as possible to hold `new`; and the values that it has."""
+    text = decoded(data, path).removesuffix("\n") + "\n"
+    folds = _Folds(text, old, new)
+    if edited := _edited(folds.text, folds.values, renames, path):
+        text, values = folds.expanded(edited)
+    else:
         # An alias ties several places to one piece of text. They are written out, below the comments.
-        text = "".join(f"{comment}\n" for comment in _comments(document.text)) + render(values)
-    if b"\r\n" in document.data:
+        text = "".join(f"{comment}\n" for comment in _comments(text)) + render(new)
+        values = Document(path, text).plain
+    if b"\r\n" in data:
         text = text.replace("\n", "\r\n")
-    return text.encode("utf-8-sig" if document.data.startswith(b"\xef\xbb\xbf") else "utf-8")
+    return text.encode("utf-8-sig" if data.startswith(b"\xef\xbb\xbf") else "utf-8"), values
+
+
+def _edited(text: str, values: dict[str, Any], renames: Mapping[Place, str], path: Path) -> Document | None:
+    """None if the edited text does not read back as `values`."""
+    with suppress(BadFile):
+        document = Document(path, text)
+        edits = _Editor(text, renames).mapping(document.root, document.plain, values, ())
+        pieces: list[str] = []
+        done = 0
+        for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+            pieces += text[done:start], replacement
+            done = end
+        edited = Document(path, "".join(pieces) + text[done:])
+        if edited.plain == as_read(values):
+            return edited
+    return None
+
+
+class _Folds:
+    """The file with one placeholder key for each run of unchanged items in a section.
+
+    YAML is slow to parse, so this keeps the cost of a save from growing with the map.
+    """
+
+    def __init__(self, text: str, old: dict[str, Any], new: dict[str, Any]) -> None:
+        self.text, self.values = text, dict(new)
+        self._hidden: dict[str, tuple[str, str, dict[str, Any]]] = {}
+        """For each placeholder: its line, and the text and the items that it stands for."""
+        if not _SHARED_VALUE.search(text) and _PLACEHOLDER not in text:
+            for section, items in old.items():
+                if isinstance(items, dict) and new.get(section):
+                    self._fold(section, items)
+
+    def expanded(self, edited: Document) -> tuple[str, dict[str, Any]]:
+        text, values = edited.text, dict(edited.plain)
+        for line, hidden, _ in self._hidden.values():
+            text = text.replace(line, hidden)
+        for section, folded in edited.plain.items():
+            if isinstance(folded, dict):
+                values[section] = {}
+                for key, item in folded.items():
+                    values[section] |= self._hidden[key][2] if key in self._hidden else {key: item}
+        return text, values
+
+    def _fold(self, section: str, items: dict[str, Any]) -> None:
+        block = re.search(
+            rf"(?m)^{section}:(?: +#.*| *)\n(?: *(?:#.*)?\n)*(( +)(?:.*\n)(?:[ #].*\n|\n)*)", self.text
+        )
+        if not block:
+            return
+        body, indent, new = block[1], block[2], dict(self.values[section])
+        starts = [line.start() for line in re.finditer(rf"(?m)^{indent}[^\s#-]", body)]
+        # Each item begins one such line. Any more, and the layout is not one that can be cut by lines.
+        if len(starts) != len(items) or body[len(indent)] in "{!":
+            return
+        pieces = []
+        # The last item stays, since new ones go between it and the comments that end the section.
+        spans = zip(items, starts, starts[1:], strict=False)
+        for unchanged, group in groupby(spans, lambda span: new.get(span[0], ...) is items[span[0]]):
+            run = list(group)
+            piece = body[run[0][1] : run[-1][2]]
+            if unchanged:
+                placeholder = f"{_PLACEHOLDER}{len(self._hidden)}"
+                line = f"{indent}{placeholder}:\n"
+                self._hidden[placeholder] = line, piece, {key: new.pop(key) for key, _, _ in run}
+                new[placeholder], piece = None, line
+            pieces.append(piece)
+        self.values[section] = new
+        self.text = self.text[: block.start(1)] + "".join(pieces) + self.text[block.start(1) + starts[-1] :]
 
 
 def as_read(value: Any) -> Any:
@@ -129,13 +201,6 @@ class _Editor:
 
     def _line_end(self, index: int) -> int:
         return self.text.index("\n", index) + 1
-
-
-def _holds(document: Document, text: str, values: dict[str, Any]) -> bool:
-    try:
-        return bool(Document(document.path, text.encode()).plain == as_read(values))
-    except BadFile:
-        return False
 
 
 def _comments(text: str) -> list[str]:

@@ -1,5 +1,8 @@
 import copy
 import difflib
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +13,7 @@ from hypothesis import strategies as st
 import opnb
 from opnb import Color, Grid, Map, Region, Sprite, Text
 from opnb.vision.finder import Finder, Matches
-from opnb.vision.map import store
+from opnb.vision.map import splice, store
 from tests.support.maps import COIN, HEART, calibrated, files_in, game, shown
 
 BY_HAND = """\
@@ -280,3 +283,119 @@ def test_two_objects_for_one_map_pick_different_names_for_their_frames():
     dark, light = (opnb.Frame(np.full((50, 50, 3), shade, np.uint8)) for shade in (1, 200))
     assert (first.frames.add(dark), second.frames.add(light)) == ("frame", "frame-2")
     assert Map.load("mine").frames["frame"].same_pixels(dark)
+
+
+def art(seed):
+    return Sprite(np.random.default_rng(seed).integers(0, 255, (8, 8, 3), np.uint8))
+
+
+@pytest.mark.parametrize("change", ["replace", "delete", "clear"])
+def test_a_file_that_the_map_did_not_write_outlives_its_entry_and_an_undo_uses_it_again(by_hand, change):
+    # opnb encoded these PNGs, as it did those of a map that has no list of written files.
+    art(1).save(by_hand.parent / "tree.png")
+    shown(game()).save(by_hand.parent / "frames/start.png")
+    by_hand.write_text("format: 1\nentries:\n  tree: tree.png\nframes:\n  start: frames/start.png\n")
+    theirs, made = files_in(by_hand.parent), Map("game")
+    before = made.snapshot()
+    {"replace": lambda: made.set("tree", art(2)), "delete": lambda: made.pop("tree"), "clear": made.clear}[
+        change
+    ]()
+    del made.frames["start"], theirs["map.yaml"]
+    assert theirs.items() <= files_in(by_hand.parent).items()
+    made.restore(before)
+    assert files_in(by_hand.parent).keys() == {"map.yaml", *theirs}
+    assert Map("game")["tree"] == art(1)
+
+
+def test_a_file_that_the_map_wrote_is_deleted_unless_it_was_repainted_or_is_still_mentioned(maps):
+    Map("game").update(plain=art(1), repainted=art(2), mentioned=art(3))
+    art(4).save(maps / "game/repainted.png")
+    with (maps / "game/map.yaml").open("a") as file:
+        file.write("  # winter: mentioned.png\n")
+    Map("game").clear()
+    assert {path.name for path in maps.glob("game/*.png")} == {"repainted.png", "mentioned.png"}
+
+
+def test_the_next_save_clears_up_after_a_killed_one(maps):
+    Map("game")["a"] = 1, 1, 1, 1
+    job = "import os, opnb; f = opnb.Map('grove').frames['visit']; os.fsync = lambda _: os._exit(9)\n"
+    job += "opnb.Map('game').frames['f'] = f"
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", job], env=os.environ | paths, check=False).returncode == 9
+    Map("game")["b"] = 1, 1, 1, 1
+    assert list(files_in(maps / "game")) == ["map.yaml"]
+
+
+@pytest.mark.parametrize("take_in", [lambda made: None, Map.save, Map.reload])
+def test_restore_undoes_only_this_map_s_own_changes(take_in):
+    made = Map("game")
+    made.update(mine=art(1), tuned=art(2), dropped=art(3))
+    before = made.snapshot()
+    made.update(mine=art(4), added=art(5))
+    other = Map("game")
+    other.update(theirs=art(6), tuned=art(7))
+    other.frames["theirs"] = shown(game())
+    del other["dropped"]
+    take_in(made)
+    after = made.snapshot()
+    for snapshot, own in (before, {"mine": art(1)}), (after, {"mine": art(4), "added": art(5)}):
+        made.restore(snapshot)
+        assert dict(made) == dict(Map("game")) == own | {"theirs": art(6), "tuned": art(7)}
+        assert list(Map("game").frames) == ["theirs"]
+
+
+def test_restore_refuses_to_remove_what_another_s_entry_is_anchored_to():
+    made = Map("game")
+    before = made.snapshot()
+    made["heart"] = art(1)
+    Map("game")["health"] = Region((1, 1, 5, 5), anchor="heart")
+    with pytest.raises(opnb.BadArgument, match="without 'heart'"):
+        made.restore(before)
+    assert list(made) == list(Map("game")) == ["heart", "health"]
+
+
+@pytest.mark.parametrize("name", ["MAP.YAML", "Map.yaml", "map.yml", "map.yaml.txt"])
+def test_the_map_file_may_be_spelled_another_way(by_hand, maps, name):
+    path = by_hand.rename(by_hand.with_name(name))
+    for number, source in enumerate(["game", "Game", path, path.parent, by_hand]):
+        Map.load(source)[f"new {number}"] = 1, 2, 3, 4
+    assert len(Map("game")) == 8
+    assert list(files_in(maps)) == [f"game/{name}"]
+
+
+def test_two_map_files_in_one_folder_are_not_confused(by_hand):
+    by_hand.with_name("map.yml").write_text("format: 1\n")
+    assert len(Map("game")) == 3
+    with pytest.raises(opnb.BadFile, match=r"both map\.yaml and map\.yml"):
+        Map.load(by_hand.with_name("map.yml"))
+
+
+def test_a_save_parses_and_reads_no_more_in_a_large_map_than_in_a_small_one(monkeypatch):
+    made, parsed, read, document, holds = Map("game"), [], [], splice.Document, store._holds
+    monkeypatch.setattr(splice, "Document", lambda path, text: parsed.append(text) or document(path, text))
+    monkeypatch.setattr(store, "_holds", lambda file, data: read.append(file) or holds(file, data))
+    for number in range(40):
+        read.clear()
+        made[f"sprite {number}"] = art(number)
+    assert len(read) <= 3
+    made["sprite 20"] = art(99)
+    assert max(text.count("\n") for text in parsed) <= 10
+    assert dict(Map("game")) == dict(made)
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(st.sampled_from(["set", "pop", "rename"]), st.integers(0, 5)), max_size=8))
+def test_any_run_of_edits_keeps_the_file_true_and_every_comment(tmp_path_factory, edits):
+    path = tmp_path_factory.mktemp("edits") / "map.yaml"
+    path.write_text(BY_HAND)
+    made = Map.load(path)
+    for step, (edit, index) in enumerate(edits):
+        label = [*made, f"new {step}"][index % (len(made) + 1)]
+        if edit == "set" or label not in made:
+            made[label] = step, 0, 5, 5
+        elif edit == "pop":
+            del made[label]
+        else:
+            made.rename(label, f"renamed {step}")
+        assert {k: repr(v) for k, v in Map.load(path).items()} == {k: repr(v) for k, v in made.items()}
+    assert all(comment in path.read_text() for comment in splice._comments(BY_HAND))
