@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from opnb.core import control_channel
 from opnb.core.errors import BadArgument, Error
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
-from opnb.widgets import control_channel
 
 BEAT = 1.0
 SILENCE = 10.0

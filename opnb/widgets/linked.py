@@ -8,7 +8,8 @@ from pathlib import Path
 import anywidget
 import traitlets
 
-from opnb.widgets import control_channel, modules
+from opnb.core import control_channel
+from opnb.widgets import modules
 from opnb.widgets.link import Link
 
 

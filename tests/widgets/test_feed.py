@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from opnb.widgets import control_channel
+from opnb.core import control_channel
 from opnb.widgets.feed import WINDOW, Feed
 from opnb.widgets.link import Link
 from tests.support.fake_view import FakeView

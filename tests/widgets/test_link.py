@@ -4,7 +4,7 @@ import time
 import pytest
 
 import opnb
-from opnb.widgets import control_channel
+from opnb.core import control_channel
 from opnb.widgets import link as link_module
 from opnb.widgets.link import Link, Reply
 from tests.support.fake_view import FakeView, Refused
