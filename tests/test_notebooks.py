@@ -1,4 +1,7 @@
+"""Every tutorial runs to its end: under Run All in real JupyterLab, or more quickly under nbclient."""
+
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import nbformat
@@ -6,21 +9,45 @@ import pytest
 from nbclient import NotebookClient
 
 from tests.support.kernels import kernel_config
+from tests.support.lab import LabServer, drive
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
+# Unlike nbclient, Run All sends every cell at once, which matters most to a notebook with async code.
+ALWAYS_IN_LAB = ["06-agents.ipynb"]
+
+
+def copy_tutorial(name, folder):
+    shutil.copytree(ROOT / "notebooks", folder / "notebooks")
+    shutil.copytree(ROOT / "maps", folder / "maps", ignore=shutil.ignore_patterns("my-*"))
+    (folder / "node_modules").symlink_to(ROOT / "node_modules")
+    return folder / "notebooks" / name
+
+
+def run_in_lab(name, folder):
+    with closing(LabServer(folder)) as server, drive(server) as lab:
+        notebook = lab.visit(copy_tutorial(name, server.root))
+        notebook.run_all(timeout=200)
+        notebook.save()
+        assert not notebook.script_errors
+        return nbformat.read(notebook.path, as_version=4)
+
+
+def run_in_nbclient(name, folder):
+    path = copy_tutorial(name, folder)
+    notebook = nbformat.read(path, as_version=4)
+    with kernel_config() as config:
+        client = NotebookClient(notebook, timeout=200, iopub_timeout=60, kernel_name="python3", config=config)
+        return client.execute(cwd=path.parent)
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_tutorial_runs_from_top_to_bottom(name, tmp_path):
-    shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
-    shutil.copytree(ROOT / "maps", tmp_path / "maps", ignore=shutil.ignore_patterns("my-*"))
-    (tmp_path / "node_modules").symlink_to(ROOT / "node_modules")
-    notebook = nbformat.read(tmp_path / "notebooks" / name, as_version=4)
-    with kernel_config() as config:
-        client = NotebookClient(notebook, timeout=200, iopub_timeout=60, kernel_name="python3", config=config)
-        client.execute(cwd=tmp_path / "notebooks")
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert outputs
+def test_a_tutorial_runs_from_top_to_bottom(name, tmp_path, full):
+    notebook = (run_in_lab if full or name in ALWAYS_IN_LAB else run_in_nbclient)(name, tmp_path)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert not [output.traceback for output in outputs if output.output_type == "error"]
     assert not [output.text for output in outputs if "Traceback" in output.get("text", "")]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert outputs
     assert len(nbformat.writes(notebook)) < 3 * 2**20

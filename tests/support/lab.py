@@ -218,6 +218,13 @@ class Notebook:
             assert not self._failed(index), text
         return text
 
+    def run_all(self, timeout=PATIENCE):
+        """Run All, until the kernel has answered every cell or one has failed."""
+        self.page.evaluate(
+            "() => { jupyterapp.commands.execute('notebook:run-all-cells').finally(() => window.ranAll = 1) }"
+        )
+        self.page.wait_for_function("window.ranAll", timeout=timeout * 1000, polling=100)
+
     def run_failing(self, index):
         """Run a cell that must raise, and return the error's name, message and traceback."""
         text = self._run(index)
@@ -272,6 +279,15 @@ class Notebook:
     def _note_error(self, error):
         if "opnb/" in (error.stack or ""):
             self.script_errors.append(error.stack)
+
+
+class Notebook7(Notebook):
+    """The same, in Jupyter Notebook 7, which the test server offers beside JupyterLab."""
+
+    def load(self):
+        place = self.path.relative_to(self.server.root)
+        self.page.goto(f"{self.server.url}/notebooks/{place}?token={self.server.token}")
+        self.wait_for_kernel("idle")
 
 
 @contextmanager
