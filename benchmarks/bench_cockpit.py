@@ -5,16 +5,17 @@ cockpit's canvas draws in a second, while a cell is busy. The peer is what a raw
 page delivers to a Playwright script that only acknowledges it, counted up to 30 a second. Then the page
 stands still, and the pictures that the kernel sends are counted.
 
-STOP: an endless macro holds a key, clicks and drags. The figure is the time from the press on the STOP button
-to the last input that the page receives, the releases included, both read from the system's clock. It is the
-worst of the rounds, which press at seeded random moments. The peer is an ipywidgets button, pressed one
-second into a cell that is busy for three.
+STOP: an endless macro holds a key, clicks and drags. The figure is the time from the press to the last input
+that the page receives, the releases included, both read from the system's clock. It is the worst of the
+rounds, which press at seeded random moments. What is pressed is the cockpit's button; then the STOP key, with
+the focus in a cell's editor, the feed and a terminal; then, after a reload, the menu bar's button and the
+key. The peer is an ipywidgets button, pressed one second into a cell that is busy for three.
 """
 
 import random
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.measure import Figure, millis
@@ -57,13 +58,20 @@ KERNELS = {
     "busy cell": "run = bot.run(endless, max_idle=None, check=False)",
     "CPU-bound cell": "run = bot.start(endless, max_idle=None)\nwhile not run.done: sum(range(1000))",
 }
+RESTARTING = """\
+while True:
+    try: bot.run(endless, max_idle=None)
+    except opnb.Stopped: pass
+    while bot.stopped: time.sleep(0.01)"""
 ORDINARY_BUTTON = """\
 heard = []
 ordinary = ipywidgets.Button(description="Ordinary")
 ordinary.on_click(lambda _: heard.append(time.time()))
 ordinary"""
 
-_NOTE_PRESSES = "addEventListener('pointerdown', () => { window.pressed = Date.now() }, true)"
+# The event's own time, which includes any wait for the page's main thread.
+_NOTE_PRESSES = """for (const type of ["pointerdown", "keydown"])
+  addEventListener(type, (e) => { window.pressed = Date.now() - performance.now() + e.timeStamp }, true)"""
 
 
 def figures() -> Iterator[Figure]:
@@ -77,7 +85,7 @@ def figures() -> Iterator[Figure]:
                 for capture in ("auto", "cdp"):
                     opening = OPEN.format(url=page.as_uri(), capture=capture)
                     notebook = lab.open(
-                        opening, UNTIL_FREED, *KERNELS.values(), ORDINARY_BUTTON, "time.sleep(3)"
+                        opening, UNTIL_FREED, *KERNELS.values(), ORDINARY_BUTTON, "time.sleep(3)", RESTARTING
                     )
                     notebook.run(0)
                     notebook.page.evaluate(COUNT_DRAWS)
@@ -153,15 +161,51 @@ def _stop(notebook: Notebook) -> Iterator[Figure]:
             view.wait_for("Stopped")
             notebook.wait_for_kernel("idle")
             time.sleep(0.3)
-            last_input = notebook.value("screen.evaluate('lastInput')")
-            delays.append(max(0, last_input - notebook.page.evaluate("pressed")) / 1000)
+            delays.append(_delay(notebook))
             view.button("Resume").click()
             view.wait_for("Live")
-        worst, median = max(delays), sorted(delays)[ROUNDS // 2]
-        ours = f"median {millis(median)}"
-        yield Figure(
-            f"STOP to last input, {name}", ours, peer, f"worst {millis(worst)}", "≤ 100 ms", worst <= 0.1
-        )
+        yield _stop_figure(f"STOP to last input, {name}", delays, peer)
+
+    page = notebook.page
+
+    def measure(name: str, press: Callable[[], object]) -> Figure:
+        delays = []
+        for _ in range(ROUNDS):
+            notebook.until("bot.active_run is not None")
+            time.sleep(moments.uniform(0.3, 1))
+            press()
+            notebook.until("bot.stopped")
+            time.sleep(0.3)
+            delays.append(_delay(notebook))
+            notebook.value("bot.resume()")
+        return _stop_figure(f"{name} to last input, busy cell", delays, peer)
+
+    def press_key() -> None:
+        page.keyboard.press("Control+Alt+Shift+Q")
+
+    notebook.save()
+    notebook.start(4 + len(KERNELS))
+    notebook.cell(1).get_by_role("textbox").focus()
+    yield measure("STOP key in an editor", press_key)
+    view.root.locator(".opnb-keys").focus()
+    yield measure("STOP key in the feed", press_key)
+    notebook.command("terminal:create-new")
+    page.locator(".xterm-helper-textarea").focus()
+    yield measure("STOP key in a terminal", press_key)
+    page.reload()
+    page.evaluate(_NOTE_PRESSES)
+    button = page.locator("#opnb-stop-bar").get_by_role("button", name="STOP")
+    yield measure("STOP button after a reload", button.click)
+    yield measure("STOP key after a reload", press_key)
+
+
+def _delay(notebook: Notebook) -> float:
+    return max(0, notebook.value("screen.evaluate('lastInput')") - notebook.page.evaluate("pressed")) / 1000
+
+
+def _stop_figure(name: str, delays: list[float], peer: str) -> Figure:
+    worst, median = max(delays), sorted(delays)[ROUNDS // 2]
+    return Figure(name, f"median {millis(median)}", peer, f"worst {millis(worst)}", "≤ 100 ms", worst <= 0.1)
 
 
 def _ordinary_delay(notebook: Notebook) -> float:

@@ -8,6 +8,8 @@ import importlib
 
 import lazy_loader
 
+from opnb.core import control_channel as _control_channel
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 # Each of these names is both a function and a package. Python binds a package to its name only when it is
@@ -15,3 +17,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 for _name in ("doctor", "history", "sweep"):
     importlib.import_module(f"{__name__}.{_name}")
     globals().pop(_name, None)
+
+# In a Jupyter kernel, this lets the STOP key and the menu bar's STOP button reach it.
+_control_channel.install()

@@ -1,21 +1,27 @@
-"""Hearing a front end while a cell is busy. The other half is `front/control-channel.js`.
+"""Receiving messages from Jupyter while a cell is busy.
 
-A widget's ordinary messages queue behind the running cell. The kernel's control channel has a thread of
-its own, so opnb sends its messages there, under a type of its own. All that opnb knows of ipykernel's
-insides is in this file.
+Ordinary messages queue behind the running cell. The kernel's control channel has a thread of its own, so
+opnb's widgets and its STOP button send theirs there, with a message type of their own. All that opnb knows
+of ipykernel's internals is in this file. The widgets' half is `widgets/front/control-channel.js`.
 """
 
+import atexit
+import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from ipykernel.kernelbase import Kernel
-
 from opnb.core.signal import Signal
+from opnb.core.stop import panic
 
 MESSAGE_TYPE = "opnb_message"
+STOP_ADDRESS = "stop"
 
-Receiver = Callable[[dict[str, Any], Sequence[memoryview]], None]
+Receiver = Callable[[dict[str, Any], Sequence[memoryview]], dict[str, Any] | None]
+"""Takes a message and its buffers. What it returns, unless None, is sent back on the control channel."""
 
 _receivers: dict[str, Receiver] = {}
 _cell_running = threading.Event()
@@ -25,10 +31,9 @@ cell_toggled: Signal[None] = Signal()
 
 
 def listen(address: str, receiver: Receiver) -> Callable[[], object]:
-    """Call `receiver` on the control thread with each message for `address`. Returns the undoing."""
+    """Call `receiver` on the control thread with each message for `address`. Returns the unsubscriber."""
+    install()
     _receivers[address] = receiver
-    if Kernel.initialized() and MESSAGE_TYPE not in Kernel.instance().control_handlers:
-        _install(Kernel.instance())
     return lambda: _receivers.pop(address, None)
 
 
@@ -37,8 +42,19 @@ def cell_is_running() -> bool:
     return _cell_running.is_set()
 
 
-def _install(kernel: Any) -> None:
-    kernel.control_handlers[MESSAGE_TYPE] = _dispatch
+def pid_file(connection_file: str) -> Path:
+    """The file by which the Jupyter server knows that a kernel understands opnb's messages."""
+    return Path(f"{connection_file}.opnb")
+
+
+def install() -> None:
+    """Start receiving, if this process is a Jupyter kernel."""
+    application = getattr(sys.modules.get("ipykernel.kernelapp"), "IPKernelApp", None)
+    if not (application and application.initialized()):
+        return
+    kernel = getattr(application.instance(), "kernel", None)
+    if kernel is None or MESSAGE_TYPE in kernel.control_handlers:
+        return
     publish_status = kernel._publish_status
 
     # Each control message would publish busy and idle, and a busy kernel's indicator would read idle.
@@ -46,9 +62,21 @@ def _install(kernel: Any) -> None:
         if channel != "control" or kernel.get_parent("control").get("msg_type") != MESSAGE_TYPE:
             publish_status(status, channel, parent)
 
+    def dispatch(stream: object, identities: object, request: dict[str, Any]) -> None:
+        receiver = _receivers.get(request["content"]["address"])
+        if receiver and (reply := receiver(request["content"]["message"], request["buffers"])):
+            kernel.session.send(stream, "opnb_reply", reply, request, identities)
+
+    _receivers[STOP_ADDRESS] = _on_stop_message
     kernel._publish_status = publish_unless_ours
+    kernel.control_handlers[MESSAGE_TYPE] = dispatch
     kernel.shell.events.register("pre_run_cell", lambda _: _toggle(_cell_running.set))
     kernel.shell.events.register("post_run_cell", lambda _: _toggle(_cell_running.clear))
+    path = pid_file(application.instance().abs_connection_file)
+    # A kernel in a container may see its connection file read-only. Its widgets still hear the STOP key.
+    with suppress(OSError):
+        path.write_text(str(os.getpid()))
+        atexit.register(path.unlink, missing_ok=True)
 
 
 def _toggle(change: Callable[[], None]) -> None:
@@ -56,6 +84,10 @@ def _toggle(change: Callable[[], None]) -> None:
     cell_toggled.emit(None)
 
 
-def _dispatch(_stream: object, _identities: object, message: dict[str, Any]) -> None:
-    if receiver := _receivers.get(message["content"]["address"]):
-        receiver(message["content"]["message"], message["buffers"])
+def _on_stop_message(message: dict[str, Any], _: Sequence[memoryview]) -> dict[str, Any]:
+    if message["action"] == "stop":
+        panic.set("STOP was pressed")
+    elif message["action"] == "resume":
+        panic.clear()
+    # Every open surface, running task and sweep subscribes to the latch.
+    return {"stopped": panic.reason is not None, "active": panic.changed.has_subscribers}

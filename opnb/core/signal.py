@@ -24,6 +24,10 @@ class Signal(Generic[T]):
         self._subscribers[key] = subscriber
         return lambda: self._subscribers.pop(key, None)
 
+    @property
+    def has_subscribers(self) -> bool:
+        return bool(self._subscribers)
+
     def emit(self, value: T) -> None:
         for subscriber in self._subscribers.copy().values():
             try:

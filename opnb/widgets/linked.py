@@ -9,6 +9,7 @@ import anywidget
 import traitlets
 
 from opnb.core import control_channel
+from opnb.core.stop import panic
 from opnb.widgets import modules
 from opnb.widgets.link import Link
 
@@ -24,6 +25,7 @@ class LinkedWidget(anywidget.AnyWidget):
     def __init__(self, entry: Path) -> None:
         self._esm = modules.script(entry)
         self.link = Link(self.send)
+        self.link.on("panic", lambda _: panic.set("STOP was pressed"), lane=None)
         self._undo: list[Callable[[], object]] = [self.link.close]
         address = uuid.uuid4().hex
         self.on_close(control_channel.listen(address, partial(self.link.receive, fast=True)))

@@ -41,7 +41,11 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(repository, wheel):
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
     sources = {name for name in repository.files if name.startswith("opnb/")}
-    assert packed == sources | {f"opnb/shipped/{name}" for name in tutorials(repository)}
+    extension = ["share/jupyter/labextensions/opnb/package.json"]
+    extension += ["share/jupyter/labextensions/opnb/static/remoteEntry.js"]
+    extension += ["etc/jupyter/jupyter_server_config.d/opnb.json"]
+    shared = {f"opnb-0.1.0.data/data/{name}" for name in extension}
+    assert packed == sources | shared | {f"opnb/shipped/{name}" for name in tutorials(repository)}
     assert {Path(name).suffix for name in packed} >= {".js", ".css", ".html", ".ipynb"}
 
 
@@ -91,4 +95,5 @@ def test_opnb_lab_lays_out_the_tutorials_and_the_quickstart_runs(repository, env
         view.button("Studio").click()
         expect(notebook.page.locator(".st-studio")).to_contain_text("tree")
         assert (folder / "maps/my-grove/map.yaml").exists()
+        assert notebook.page.evaluate("jupyterapp.isPluginActivated('opnb:stop')")
         assert not notebook.script_errors

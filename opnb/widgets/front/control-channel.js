@@ -1,8 +1,9 @@
-// Reaching the kernel while a cell is busy. The other half, and the reason, is in `control_channel.py`.
+// Reaching the kernel while a cell is busy. The other half, and the reason, is in `core/control_channel.py`.
 
 /**
  * The parts of JupyterLab's kernel connection that are used here.
  * @typedef {object} Kernel
+ * @property {string} id
  * @property {string} clientId
  * @property {string} username
  * @property {(message: object, expectReply: boolean) => { dispose(): void }} sendControlMessage
@@ -16,6 +17,10 @@ const ENDINGS = ["restarting", "autorestarting", "starting", "terminating", "dea
 /** `crypto.randomUUID` is missing from pages served over plain HTTP. */
 export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+/** @param {import("@anywidget/types").AnyModel} model */
+export const kernelOf = (model) =>
+  /** @type {{ kernel?: Kernel } | undefined} */ (model.widget_manager)?.kernel;
+
 /**
  * A way to send by the control channel, or null in a front end that has none.
  * @param {import("@anywidget/types").AnyModel} model
@@ -23,7 +28,7 @@ export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-
  * @param {AbortSignal} signal
  */
 export function controlChannel(model, onGone, signal) {
-  const kernel = /** @type {{ kernel?: Kernel } | undefined} */ (model.widget_manager)?.kernel;
+  const kernel = kernelOf(model);
   if (!kernel?.sendControlMessage) return null;
 
   /** @type {(_: unknown, status: string) => void} */

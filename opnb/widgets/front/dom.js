@@ -72,6 +72,16 @@ export function button(label, onclick, { icon: name, text = name ? "" : label, k
   return h("button", attributes, name && icon(name), text && h("span", {}, text));
 }
 
+/** @param {() => void} stop @param {string} title */
+export function stopButton(stop, title) {
+  const element = button("STOP", stop, { icon: "stop", text: "STOP", kind: "opnb-stop", title });
+  // A click ends a tenth of a second after it begins. A finger that lands here may only be scrolling.
+  element.onpointerdown = (event) => {
+    if (event.pointerType !== "touch" && event.button === 0) stop();
+  };
+  return element;
+}
+
 /**
  * The frame pixel under a pointer, held inside the frame.
  * @param {{ clientX: number, clientY: number }} event

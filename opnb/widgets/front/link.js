@@ -1,6 +1,7 @@
 // One view's conversation with its widget. The protocol is described in `link.py`.
 
 import { controlChannel, randomId } from "./control-channel.js";
+import { onStopKey } from "./stop-key.js";
 
 const PING_MS = 1000;
 const SILENCE_MS = 5000;
@@ -51,6 +52,11 @@ export class Link {
     const timer = setInterval(() => this.#ping(), PING_MS);
     this.signal.addEventListener("abort", () => clearInterval(timer));
     addEventListener("pagehide", () => this.send("leave"), { signal: this.signal });
+    // For front ends that lack opnb's JupyterLab extension.
+    onStopKey(
+      () => this.insist("panic").catch((error) => this.announce("problem", error.message)),
+      this.signal,
+    );
     this.#transmit({ kind: "join" }, [], Boolean(this.#control));
   }
 

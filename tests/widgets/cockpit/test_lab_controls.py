@@ -212,7 +212,7 @@ def test_scrolled_away_the_feed_rests_until_a_run_floats_it_with_stop(notebook, 
     peek = notebook.page.get_by_role("button", name="Go to the cockpit")
     expect(peek).to_be_in_viewport()
     notebook.until("'views=1' in repr(cockpit.feed)")
-    stop = notebook.page.get_by_role("button", name="STOP")
+    stop = view.button("STOP")
     expect(stop).to_be_in_viewport()
     box = stop.bounding_box()
     notebook.page.mouse.click(box["x"] + 20, box["y"] + 10)

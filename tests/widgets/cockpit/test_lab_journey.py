@@ -65,7 +65,7 @@ def test_steer_capture_fill_the_inventory_and_stop_a_busy_cell(lab):
     notebook.start(2)
     view.wait_for("Running")
     notebook.until(f"{STATE}['keys'] and {STATE}['buttons']")
-    page.get_by_role("button", name="STOP").click()
+    page.locator(".jp-Notebook").get_by_role("button", name="STOP").click()
     assert notebook.finish(2).startswith("Stopped")
     view.wait_for("Stopped")
     assert notebook.until(f"[(s['keys'], s['buttons']) for s in [{STATE}]] == [([], 0)]")

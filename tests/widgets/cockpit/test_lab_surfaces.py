@@ -45,7 +45,7 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
     view.capture((94, 94, 72, 72), "target")
     notebook.start(1)
     notebook.until("int(bot.surface.windows[0].title) >= 4")
-    notebook.page.get_by_role("button", name="STOP").click()
+    notebook.cell(0).get_by_role("button", name="STOP").click()
     assert notebook.finish(1).startswith("Stopped")
     assert notebook.value("bot.surface.held") == []
     expect(view.rows.filter(has_text="move (9, 9)")).to_have_count(1)

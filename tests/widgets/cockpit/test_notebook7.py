@@ -3,19 +3,12 @@
 from playwright.sync_api import expect
 
 from tests.support.cockpit import CockpitView, grove_cell, middle
-from tests.support.lab import Notebook
+from tests.support.lab import Notebook7
 from tests.support.waiting import eventually
 
 # It never sleeps or yields, and only STOP ends it.
 SPIN = "while not bot.stopped: pass"
 STATE = "screen.evaluate('grove.state()')"
-
-
-class Notebook7(Notebook):
-    def load(self):
-        place = self.path.relative_to(self.server.root)
-        self.page.goto(f"{self.server.url}/notebooks/{place}?token={self.server.token}")
-        self.wait_for_kernel("idle")
 
 
 def test_feed_steering_and_stop_work_in_a_busy_cell(lab):

@@ -1,6 +1,7 @@
 // Who has the controls: the status, the MAN/AUTO switch, STOP, and the bot's cursor.
 
-import { button, h, icon } from "../../front/dom.js";
+import { button, h, icon, stopButton } from "../../front/dom.js";
+import { STOP_KEY } from "../../front/stop-key.js";
 import { keepInSight, LINGER_MS } from "./dock.js";
 import { place } from "./stage.js";
 
@@ -25,7 +26,7 @@ export function driving(shell) {
     button("AUTO", () => link.send("drive.mode", { manual: false }), { title: "The bot steers. You watch." }),
   ];
   let unconfirmed = 0;
-  const stop = async () => {
+  const sendStop = async () => {
     unconfirmed++;
     const received = link.insist("drive.stop").catch((error) => shell.toast(error.message, "warning"));
     show();
@@ -35,11 +36,7 @@ export function driving(shell) {
     setTimeout(show, 150);
   };
   const resume = button("Resume", () => link.send("drive.resume"), { icon: "play", text: "Resume" });
-  const stopButton = button("STOP", stop, { icon: "stop", text: "STOP", kind: "opnb-stop" });
-  // A click ends a tenth of a second after it begins. A finger that lands here may only be scrolling.
-  stopButton.onpointerdown = (event) => {
-    if (event.pointerType !== "touch" && event.button === 0) stop();
-  };
+  const stop = stopButton(sendStop, `Stop this bot. ${STOP_KEY} stops them all, from anywhere on the page.`);
 
   function show() {
     const { connection, drive, feed, picker, approval, handoff } = link.state;
@@ -60,8 +57,9 @@ export function driving(shell) {
     shell.root.dataset.mode = drive?.manual ? "man" : "auto";
     modes[0].ariaPressed = String(Boolean(drive?.manual));
     modes[1].ariaPressed = String(drive?.manual === false);
+    if (!drive?.stopped && document.activeElement === resume) stop.focus();
     resume.hidden = !drive?.stopped || connection === "gone";
-    stopButton.disabled = connection === "gone";
+    stop.disabled = connection === "gone";
 
     const held = NOTES[/** @type {keyof typeof NOTES} */ (connection)];
     const problem = picker?.consent === "needed" ? "" : feed?.problem;
@@ -75,7 +73,7 @@ export function driving(shell) {
   shell.source.append(status);
   shell.tools.append(h("div", { class: "opnb-switch", role: "group", "aria-label": "Who steers" }, ...modes));
   stage.el.append(note);
-  keepInSight(shell, h("div", { class: "opnb-row opnb-dock" }, resume, stopButton));
+  keepInSight(shell, h("div", { class: "opnb-row opnb-dock" }, resume, stop));
   cursor(shell);
 }
 

@@ -56,6 +56,10 @@ export function keyboard(shell, send, steers) {
 
   area.addEventListener("keydown", (event) => {
     const { key, code } = event;
+    if (key === "Escape" && event.shiftKey) {
+      /** @type {HTMLElement | null} */ (shell.safety.querySelector(".opnb-stop"))?.focus();
+      return event.preventDefault();
+    }
     if (!steers()) return;
     event.stopPropagation();
     if (event.isComposing || COMPOSING.includes(key)) return;
@@ -63,9 +67,7 @@ export function keyboard(shell, send, steers) {
     if (shortcut === "v" && !copiedThere) return;
     event.preventDefault();
     copiedThere ||= shortcut === "c" || shortcut === "x";
-    if (key === "Escape" && event.shiftKey) {
-      /** @type {HTMLElement | null} */ (shell.safety.querySelector(".opnb-stop"))?.focus();
-    } else if (key.length === 1 && (event.getModifierState("AltGraph") || (APPLE && event.altKey))) {
+    if (key.length === 1 && (event.getModifierState("AltGraph") || (APPLE && event.altKey))) {
       // These modifiers chose the character, and would make it a shortcut on the surface.
       type(key);
     } else {

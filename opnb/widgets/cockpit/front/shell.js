@@ -1,5 +1,6 @@
 // The frame of the cockpit: the places where its parts go.
 
+import { kernelOf } from "../../front/control-channel.js";
 import { button, h, icon } from "../../front/dom.js";
 import { Stage } from "./stage.js";
 
@@ -53,7 +54,9 @@ export class Shell {
     el.append(this.root);
     link.on("problem", (text) => this.toast(text, "warning"));
     link.watch("connection", (connection) => {
-      this.root.dataset.connection = connection;
+      // The menu bar's STOP reads these, and shows only for a kernel that has no working cockpit.
+      Object.assign(this.root.dataset, { connection, kernel: kernelOf(model)?.id });
+      dispatchEvent(new Event("opnb:cockpit-changed"));
     });
   }
 

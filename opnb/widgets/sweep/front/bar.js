@@ -1,6 +1,6 @@
 // A sweep's progress bar and its STOP.
 
-import { button, h } from "../../front/dom.js";
+import { h, stopButton } from "../../front/dom.js";
 
 /** @type {Record<string, string>} */
 const TROUBLE = {
@@ -22,7 +22,7 @@ export function render({ el, link }) {
   const text = h("span", { class: "opnb-sweep-text" });
   const note = h("span", { class: "opnb-muted", role: "status" });
   let pressed = false;
-  const stop = button("STOP", press, { icon: "stop", text: "STOP", kind: "opnb-stop" });
+  const stop = stopButton(press, "Stop the sweep");
   el.append(h("section", { class: "opnb-row opnb-sweep", "aria-label": "Sweep" }, stop, track, text, note));
 
   function press() {
