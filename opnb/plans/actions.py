@@ -36,10 +36,8 @@ class Actions:
     def perform(self, step: schema.Step, entry: Entry) -> None:
         page = self._page
         page.stay()
-        # Keys work in an open dropdown.
-        if not (
-            isinstance(step, schema.Press) and self._browser.prompt and self._browser.prompt.kind == "select"
-        ):
+        prompt = self._browser.prompt
+        if not (isinstance(step, schema.Press) and prompt and prompt.takes_keys):
             page.close_prompt()
         if not isinstance(step, schema.Goto):
             self._guard.check_page()

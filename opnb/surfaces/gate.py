@@ -41,6 +41,7 @@ class _Turn:
 class _Held:
     release: Button | Key | Touch
     by_person: bool
+    thread: threading.Thread = field(default_factory=threading.current_thread)
 
 
 class Gate:
@@ -121,26 +122,40 @@ class Gate:
         return time.monotonic() - self._lifted_at.get(_name(event), -math.inf)
 
     def release(self, *, by_person: bool | None = None) -> None:
-        """Let go of what a person holds, what programs hold, or by default both; the newest first."""
-        with self._sending:
-            for held in reversed(list(self._held.values())):
-                if by_person in (None, held.by_person):
-                    event = held.release
-                    if isinstance(event, Button) and self.pointer:
-                        event = replace(event, point=self.pointer)
-                    # A dead surface holds nothing, and must not hide the error that led here.
-                    with suppress(SurfaceError):
-                        self._deliver(event, held.by_person)
+        """Let go of what a person holds, what programs hold, or by default both."""
+        self._release(lambda held: by_person in (None, held.by_person))
+
+    def release_abandoned(self) -> None:
+        """Let go of what programs pressed on the calling thread, or on a thread that has ended."""
+        failed = threading.current_thread()
+        # Inside a turn, the error is about to pass through `turn`, which releases.
+        if self._held and not self.own_cancel:
+            self._release_in_background(
+                lambda held: not held.by_person and (held.thread is failed or not held.thread.is_alive())
+            )
 
     def halt(self, error: Error) -> None:
         """End the current turn with `error` and let go of everything."""
         if turn := self._turn:
             turn.cancel.cancel(error)
-        # A hung program can hold up a send, and STOP must return all the same.
-        releasing = threading.Thread(target=self.release, name="opnb-release", daemon=True)
+        self._release_in_background(lambda _: True)
+
+    def _release_in_background(self, chosen: Callable[[_Held], bool]) -> None:
+        # A hung program can hold up a send, and STOP or Ctrl+C must return all the same.
+        releasing = threading.Thread(target=self._release, args=[chosen], name="opnb-release", daemon=True)
         with _quick_thread_switches():
             releasing.start()
             releasing.join(_RELEASE_PATIENCE)
+
+    def _release(self, chosen: Callable[[_Held], bool]) -> None:
+        with self._sending:
+            for held in filter(chosen, reversed(list(self._held.values()))):
+                event = held.release
+                if isinstance(event, Button) and self.pointer:
+                    event = replace(event, point=self.pointer)
+                # A dead surface holds nothing, and must not hide the error that led here.
+                with suppress(SurfaceError):
+                    self._deliver(event, held.by_person)
 
     def _take(self, turn: _Turn) -> None:
         while True:

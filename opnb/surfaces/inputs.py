@@ -56,6 +56,8 @@ class Key:
     down: bool
     code: str = field(default="", repr=False)
     held: float | None = field(default=None, compare=False)
+    repeats: bool = field(default=False, compare=False)
+    """Whether a program is holding it, so it should repeat. A person's keyboard sends its own repeats."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,6 +34,8 @@ class Frames(Protocol):
 class Devices(Protocol):
     """A pointer and a keyboard. Points are the system's own, and a wheel turns in notches."""
 
+    clipboard_changes: int
+
     def move(self, x: float, y: float) -> None: ...
 
     def button(self, event: Button) -> None: ...
@@ -62,6 +64,12 @@ class NativeSurface(Surface):
 
     @abstractmethod
     def _devices(self) -> Devices: ...
+
+    @property
+    def clipboard_changes(self) -> int:
+        # A copy that was just keyed in must have happened.
+        self.frame()
+        return self._devices().clipboard_changes
 
     def _point_at(self, x: int, y: int) -> None:
         self._devices().move(x, y)

@@ -16,7 +16,7 @@ from opnb.core.geometry import Box, Point, PointLike
 from opnb.core.secrets import Secret, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, panic
-from opnb.surfaces import lifetime
+from opnb.surfaces import error_hooks, lifetime
 from opnb.surfaces.gate import Gate, Inspector, stopped_error
 from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
@@ -120,6 +120,11 @@ class Surface(ABC):
     def password_focused(self) -> bool | None:
         """Whether typing would go into a password field, or None where that cannot be known."""
         return None
+
+    @property
+    def clipboard_changes(self) -> int:
+        """How often something was copied here. It tells the cockpit whose clipboard to paste."""
+        return 0
 
     @property
     def _frames_may_precede_release(self) -> bool:
@@ -226,6 +231,7 @@ class Surface(ABC):
         """Press a button and leave it down, until `mouse_up`, STOP, an error or `close`."""
         point = self._inside((x, y))
         _check_button(button)
+        error_hooks.watch(self._gate)
         with self._gesture("mouse_down", point, detail=button) as cancel:
             self._gate.send(Move(point))
             self._press(Button(point, button, True), cancel)
@@ -239,6 +245,7 @@ class Surface(ABC):
             if point != here:
                 self._gate.send(Move(point))
             self._gate.lift(Button(point, button, False))
+        error_hooks.unwatch()
 
     # Keyboard
 
@@ -270,15 +277,17 @@ class Surface(ABC):
     def key_down(self, keys: str) -> None:
         """Press a key and leave it down, until `key_up`, STOP, an error or `close`."""
         chord = parse_chord(keys)
+        error_hooks.watch(self._gate)
         with self._gesture("key_down", detail=keys) as cancel:
             for key in chord:
-                self._press(Key(key, True), cancel)
+                self._press(Key(key, True, repeats=True), cancel)
 
     def key_up(self, keys: str) -> None:
         chord = parse_chord(keys)
         with self._gesture("key_up", detail=keys):
             for key in reversed(chord):
                 self._gate.lift(Key(key, False))
+        error_hooks.unwatch()
 
     # Who drives
 
@@ -397,7 +406,7 @@ class Surface(ABC):
         with self._gesture(action, detail=keys) as cancel, ExitStack() as lifts:
             for key in chord:
                 lifts.callback(self._gate.lift, Key(key, False))
-                self._press(Key(key, True), cancel)
+                self._press(Key(key, True, repeats=action == "hold"), cancel)
             yield cancel
 
 

@@ -1,5 +1,6 @@
 """A web site on the loopback address whose pages a test writes."""
 
+import base64
 import itertools
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Site:
     def __init__(self, host="127.0.0.1", port=0):
         self._responses = {}
+        self._logins = {}
         self.asked = []
         """The path of every request so far."""
         self._numbers = itertools.count()
@@ -37,6 +39,11 @@ class Site:
         whole = f"<!doctype html><meta charset=utf-8><style>body {{ margin: 0 }}</style>{html}"
         return self.serve(whole.encode(), content_type="text/html", **options)
 
+    def protect(self, url, login):
+        """Ask for HTTP Basic sign-in at `url`, as "user:password"."""
+        self._logins[url.removeprefix(self.origin)] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        return url
+
     def close(self):
         self._closing.set()
         self._server.shutdown()
@@ -45,6 +52,9 @@ class Site:
     def _respond(self, request):
         self.asked.append(request.path)
         status, headers, body = self._responses.get(request.path.partition("?")[0], (404, {}, b"Not found"))
+        if self._logins.get(request.path) not in (None, request.headers["Authorization"]):
+            status, body = 401, b"<title>Denied</title>"
+            headers = {"content_type": "text/html", "www_authenticate": f'Basic realm="{request.path}"'}
         if body is None:
             self._closing.wait()
             return

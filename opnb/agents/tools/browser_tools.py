@@ -143,7 +143,7 @@ class _Dialog(Typing):
 
 @tool(_Dialog)
 def dialog(call: Call, given: _Dialog) -> Data:
-    """Answer the open alert, confirm, prompt or dropdown. `text` is a prompt's answer or an option."""
+    """Answer the open dialog, sign-in, list or picker. `text` is the answer, an option or an ISO date."""
     browser = _browser(call)
     if not browser.prompt:
         raise BadArgument("No dialog or dropdown is open.")

@@ -140,7 +140,7 @@ class Browser(Surface):
 
     @property
     def prompt(self) -> Prompt | None:
-        """The dialog, dropdown or file chooser that is open in the active tab."""
+        """The dialog, sign-in, list, picker or file chooser that is open in the active tab."""
         question = self._tabs.active.question
         return question.prompt if question else None
 
@@ -232,7 +232,7 @@ class Browser(Surface):
     # Prompts and downloads
 
     def answer(self, value: Answer = None) -> None:
-        """Accept `prompt`: with text for a dialog, a label or index for a dropdown, or paths for files."""
+        """Accept `prompt`: with text for a dialog or picker, a label or index for a list, or file paths."""
         given = value.reveal() if isinstance(value, Secret) else value
         self._reply("answer", lambda question: question.answer(given), value)
 
@@ -282,6 +282,12 @@ class Browser(Surface):
     @property
     def _frames_may_precede_release(self) -> bool:
         return self._camera.window is not None
+
+    @property
+    def clipboard_changes(self) -> int:
+        # A copy that was just keyed in must have been reported.
+        self.frame()
+        return self._tabs.clipboard_changes
 
     def password_focused(self) -> bool | None:
         async def ask(tab: LiveTab) -> bool:
@@ -398,6 +404,8 @@ class Browser(Surface):
         value: Answer = None,
     ) -> None:
         detail = str(int(value)) if isinstance(value, int) else value if isinstance(value, str) else ""
+        if (prompt := self.prompt) and prompt.kind == "password":
+            detail = ""
         self._act(action, lambda: self._session.reply(reply), detail, brief=True, value=value)
 
     def _set_viewport(self, viewport: Viewport) -> None:

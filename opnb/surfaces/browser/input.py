@@ -19,6 +19,10 @@ from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 
 _RELEASE_PATIENCE = 1.0
 _SCROLL_PATIENCE = 2.0
+_REPEAT_DELAY = 0.5
+_REPEAT_INTERVAL = 1 / 30
+_NEVER_REPEATED = (*MODIFIER_BITS, "CapsLock", "NumLock", "ScrollLock")
+_MARKING_TWIST = 359
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
 _TYPED_KEYS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
@@ -37,6 +41,7 @@ class TabInput:
         self._pointer = Point(0, 0)
         self._unanswered: dict[asyncio.Task[None], float] = {}
         """When each was sent, the oldest first."""
+        self._repeating: Key | None = None
 
     async def send(self, event: Input, *, by_person: bool) -> None:
         """Return once the page has handled `event`, or has opened a dialog over it.
@@ -71,6 +76,10 @@ class TabInput:
         oldest = next(iter(self._unanswered.values()), now)
         if (left := min(seconds, oldest + SILENCE - now)) > 0:
             await self.flush(left)
+
+    def resend_pointer(self) -> None:
+        """Tell the page again where the pointer is. See `hideLockJump` in page.js."""
+        self._mouse("mouseMoved", self._pointer, twist=_MARKING_TWIST)
 
     def release_all(self) -> None:
         for button in list(self._buttons.values()):
@@ -120,11 +129,26 @@ class TabInput:
         was_down = self._keys.pop(name, None) is not None
         if event.down:
             self._keys[name] = event
+            if event.key not in _NEVER_REPEATED and self._repeating is not event:
+                self._repeating = event
+                if event.repeats:
+                    loop.spawn(self._repeat(name, event))
         if event.down or was_down:
             fields = key_event(event.key, event.down, self._modifiers(), event.code)
             self._dispatch("Input.dispatchKeyEvent", fields | {"autoRepeat": event.down and was_down})
 
+    async def _repeat(self, name: str, event: Key) -> None:
+        """As on a keyboard, the last key pressed repeats. It waits for the page, so no backlog builds."""
+        pause = _REPEAT_DELAY
+        while True:
+            await asyncio.gather(self.flush(), asyncio.sleep(pause))
+            if not self._keys.get(name) is self._repeating is event or self._tab.dialog:
+                return
+            self._key(event)
+            pause = _REPEAT_INTERVAL
+
     def _type(self, text: str) -> None:
+        self._repeating = None
         if any("\ud800" <= character <= "\udfff" for character in text):
             raise BadArgument(
                 "The text holds half of a surrogate pair, which is no character. Decode it again."

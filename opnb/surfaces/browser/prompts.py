@@ -1,11 +1,12 @@
-"""The questions that a page asks outside its own picture: dialogs, dropdown lists and file choosers."""
+"""The questions that a page asks outside its own picture: dialogs, lists, pickers and file choosers."""
 
+import datetime
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, cast, get_args
 
 from playwright.async_api import Dialog, FileChooser, Frame
 from playwright.async_api import Error as PlaywrightError
@@ -14,24 +15,47 @@ from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path
 from opnb.core.secrets import Secret, redact
 
-Kind: TypeAlias = Literal["alert", "confirm", "prompt", "beforeunload", "select", "file"]
-Answer: TypeAlias = str | int | Secret | PathLike | Sequence[PathLike] | None
+PickerKind: TypeAlias = Literal[
+    "select", "suggestions", "date", "time", "datetime-local", "month", "week", "color"
+]
+Kind: TypeAlias = (
+    Literal["alert", "confirm", "prompt", "beforeunload", "username", "password", "file"] | PickerKind
+)
+Answer: TypeAlias = str | int | Secret | datetime.date | datetime.time | PathLike | Sequence[PathLike] | None
 
+# For each kind of picker, a value as HTML writes it, and how to write a date or a time that way.
+_FORMATS = {
+    "date": ("2031-12-25", "%Y-%m-%d"),
+    "time": ("18:30", "%H:%M:%S"),
+    "datetime-local": ("2031-12-25T18:30", "%Y-%m-%dT%H:%M:%S"),
+    "month": ("2031-12", "%Y-%m"),
+    "week": ("2031-W52", "%G-W%V"),
+    "color": ("#ff8800", ""),
+}
 _SHOWN_CHARACTERS = 200
 
 
 @dataclass(frozen=True, repr=False)
 class Prompt:
-    """`options` are a select's labels. `multiple` is whether a file chooser takes several files."""
+    """What a page asks. `options` are a list's labels, and `groups` the heading that each stands under.
+
+    `multiple` is whether a file chooser takes several files.
+    """
 
     kind: Kind
     message: str
     default: str = ""
     options: tuple[str, ...] = ()
     multiple: bool = False
+    groups: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def takes_keys(self) -> bool:
+        """Whether keys work in it, as they do in a list or a picker."""
+        return self.kind in get_args(PickerKind)
 
     def __repr__(self) -> str:
-        options = f" options={len(self.options)}" if self.kind == "select" else ""
+        options = f" options={len(self.options)}" if self.options else ""
         return f"<Prompt {self.kind} {self.message[:_SHOWN_CHARACTERS]!r}{options}>"
 
 
@@ -41,6 +65,7 @@ class Question(ABC):
     prompt: Prompt
     news: str
     """One sentence that says what opened."""
+    blocks_page = False
 
     @abstractmethod
     async def answer(self, value: Answer) -> None:
@@ -51,7 +76,7 @@ class Question(ABC):
 
 
 class DialogQuestion(Question):
-    """The one kind of question that holds up the page's scripts, painting and input."""
+    blocks_page = True
 
     def __init__(self, dialog: Dialog) -> None:
         self._dialog = dialog
@@ -73,37 +98,68 @@ class DialogQuestion(Question):
         await self._dialog.dismiss()
 
 
-@dataclass(frozen=True)
-class Picker:
-    """A dropdown's list, a calendar or a palette. `binding` names the function where page.js keeps it."""
+class PickerQuestion(Question):
+    """A field's calendar, clock or palette. `binding` names the function on which page.js keeps its state."""
 
-    frame: Frame
-    binding: str
+    def __init__(self, prompt: Prompt, frame: Frame, binding: str) -> None:
+        self.prompt, self.frame, self._binding = prompt, frame, binding
+        self.covers_page = prompt.kind != "suggestions"
+        self.news = f"A {prompt.kind} picker opened. It takes a value such as {self._example!r}."
 
     async def is_open(self) -> bool:
         """The page's report that it closed can come later than the next input."""
         with suppress(PlaywrightError):
-            return bool(await self.frame.evaluate("name => window[name].isOpen()", self.binding))
+            return bool(await self._call("isOpen"))
         return False
 
-    async def close(self) -> None:
-        # An open picker takes the key for itself, so the page never sees it.
-        if await self.is_open():
-            await self.frame.page.keyboard.down("Escape")
-
-
-class SelectQuestion(Question):
-    def __init__(self, picker: Picker, prompt: Prompt) -> None:
-        self._picker, self.prompt = picker, prompt
-        self.news = f"A dropdown opened with {len(prompt.options)} options."
-
     async def answer(self, value: Answer) -> None:
-        choice = [self._picker.binding, self._index(value)]
-        await self._picker.close()
-        await self._picker.frame.evaluate("([name, index]) => window[name].choose(index)", choice)
+        text = self._text(value)
+        if problem := await self._call("problemWith", text):
+            raise BadArgument(
+                f"The {self.prompt.kind} field does not take {redact(text)!r}. "
+                f"{redact(str(problem))} Write it like {self._example!r}."
+            )
+        await self._choose(text)
 
     async def dismiss(self) -> None:
-        await self._picker.close()
+        if not self.covers_page:
+            await self._call("hideSuggestions")
+        # An open picker takes the key for itself, so the page never sees it.
+        elif await self.is_open():
+            await self.frame.page.keyboard.down("Escape")
+
+    async def _choose(self, choice: str | int) -> None:
+        await self.dismiss()
+        await self._call("choose", choice)
+
+    async def _call(self, function: str, argument: object = None) -> object:
+        script = "([binding, name, argument]) => window[binding][name](argument)"
+        return await self.frame.evaluate(script, [self._binding, function, argument])
+
+    @property
+    def _example(self) -> str:
+        return _FORMATS.get(self.prompt.kind, ("", ""))[0]
+
+    def _text(self, value: Answer) -> str:
+        if isinstance(value, str):
+            return value.strip()
+        wanted = datetime.date if self.prompt.kind != "time" else (datetime.time, datetime.datetime)
+        if isinstance(value, wanted) and (pattern := _FORMATS[self.prompt.kind][1]):
+            text = format(value, pattern)
+            return text.removesuffix(":00") if "%S" in pattern else text
+        raise BadArgument(f"A {self.prompt.kind} picker takes text such as {self._example!r}, not {value!r}.")
+
+
+class ListQuestion(PickerQuestion):
+    """A dropdown's list, or the suggestions of a text field's `<datalist>`."""
+
+    def __init__(self, prompt: Prompt, frame: Frame, binding: str) -> None:
+        super().__init__(prompt, frame, binding)
+        what = "A dropdown" if self.covers_page else "A list of suggestions"
+        self.news = f"{what} opened with {len(prompt.options)} options."
+
+    async def answer(self, value: Answer) -> None:
+        await self._choose(self._index(value))
 
     def _index(self, value: Answer) -> int:
         options = self.prompt.options

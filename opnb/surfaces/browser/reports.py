@@ -6,13 +6,14 @@ import secrets
 from importlib.resources import files
 from typing import Any, Literal
 
-from playwright.async_api import Frame, Request
+from playwright.async_api import Request
 from pydantic import BaseModel, Field, ValidationError
 
 from opnb.core.events import Notice
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.prompts import FileQuestion, Picker, Prompt, SelectQuestion
+from opnb.surfaces.browser.input import TabInput
+from opnb.surfaces.browser.prompts import FileQuestion, ListQuestion, PickerKind, PickerQuestion, Prompt
 from opnb.surfaces.browser.tab import LiveTab
 
 _SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
@@ -20,14 +21,15 @@ _OWN_SCHEMES = ("http", "https", "file", "about", "data", "blob", "javascript", 
 
 
 class _Report(BaseModel):
-    kind: Literal["select", "picker", "closed", "head", "print", "external"]
+    kind: PickerKind | Literal["closed", "head", "print", "external", "copied", "locked"]
     message: str = ""
     default: str = ""
     options: list[str] = Field(default=[], max_length=100_000)
+    groups: list[str] = Field(default=[], max_length=100_000)
     icon: str = ""
 
 
-async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
+async def watch_page(tab: LiveTab, input: TabInput, *, hidden: bool) -> None:
     """Follow the tab's dropdowns, file choosers, title and icon, in every document that it loads."""
     # Unique, because a page outlives a Browser that attached to it, and may meet another.
     binding = f"__opnb_{secrets.token_hex(4)}"
@@ -45,23 +47,23 @@ async def watch_page(tab: LiveTab, *, hidden: bool) -> None:
         elif report.kind == "external":
             text = f"A link to another program was not followed: {redact(report.message)[:200]}"
             tab.events.emit(Notice(kind="external", text=text))
-        else:
-            hear_of_picker(source["frame"], report)
-
-    def hear_of_picker(frame: Frame, report: _Report) -> None:
-        if report.kind == "closed":
-            if tab.picker and tab.picker.frame is frame:
-                tab.forget_picker()
-            return
-        tab.picker = Picker(frame, binding)
-        if report.kind == "select" and not tab.dialog:
-            options = tuple(map(redact, report.options))
-            prompt = Prompt("select", redact(report.message), redact(report.default), options)
-            tab.ask(SelectQuestion(tab.picker, prompt))
+        elif report.kind == "copied":
+            tab.copied.emit(None)
+        elif report.kind == "locked":
+            input.resend_pointer()
+        elif report.kind == "closed":
+            if isinstance(tab.question, PickerQuestion) and tab.question.frame is source["frame"]:
+                tab.forget(tab.question)
+        elif not tab.dialog:
+            options, groups = tuple(map(redact, report.options)), tuple(map(redact, report.groups))
+            prompt = Prompt(
+                report.kind, redact(report.message), redact(report.default), options, groups=groups
+            )
+            question = ListQuestion if report.kind in ("select", "suggestions") else PickerQuestion
+            tab.ask(question(prompt, source["frame"], binding))
 
     def on_new_document(event: dict[str, Any]) -> None:
         if "parentId" not in event["frame"] and not tab.dialog:
-            tab.forget_picker()
             tab.forget(tab.question)
 
     def on_failed(request: Request) -> None:

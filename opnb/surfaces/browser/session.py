@@ -18,7 +18,7 @@ from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.chromium import Chromium, Launch
 from opnb.surfaces.browser.downloads import Downloads
 from opnb.surfaces.browser.errors import PageError, PromptOpen
-from opnb.surfaces.browser.prompts import Question, SelectQuestion
+from opnb.surfaces.browser.prompts import Question
 from opnb.surfaces.browser.tab import PATIENCE, LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 from opnb.surfaces.browser.traffic import Traffic
@@ -117,7 +117,7 @@ class Session:
                     await asyncio.sleep(loop.CHECK_INTERVAL)
         tab = self.tabs.active
         if (question := tab.question) is None:
-            raise BadArgument("No dialog, dropdown or file chooser is open. Look at `prompt` first.")
+            raise BadArgument("No dialog, list, picker or file chooser is open. Look at `prompt` first.")
         if tab.dialog:
             await reply(question)
         else:
@@ -163,21 +163,15 @@ class Session:
             if isinstance(event, Move):
                 return
             raise
-        if isinstance(event, Button | Touch) and tab.picker and await tab.guard(tab.picker.is_open()):
-            await self._press_over_picker(tab, by_person)
-        else:
+        picker = tab.picker
+        if not (picker and isinstance(event, Button | Touch) and await tab.guard(picker.is_open())):
             await self.tabs.input(tab).send(event, by_person=by_person)
-
-    async def _press_over_picker(self, tab: LiveTab, by_person: bool) -> None:
-        """A picker can be seen but not clicked: the press would land on whatever it hides."""
-        if isinstance(tab.question, SelectQuestion) and not by_person:
-            raise PromptOpen(
-                "A dropdown's list is open and cannot be clicked. Call answer(label) or dismiss()."
-            )
-        if tab.picker:
-            await tab.guard(tab.picker.close())
-        tab.forget_picker()
-        self.events.emit(Notice(kind="select", text="The click only closed a picker. Keys work in one."))
+        elif by_person:
+            await tab.guard(picker.dismiss())
+            tab.forget(picker)
+        else:
+            # A frame can show the picker, but the press would land on whatever it hides.
+            raise PromptOpen(f"{picker.news} It cannot be clicked. Call answer(...) or dismiss().")
 
     async def _release(self, event: Input) -> None:
         await self.tabs.input(self.tabs.active).release(event)

@@ -12,12 +12,13 @@ from playwright.async_api import Error as PlaywrightError
 from opnb.core.errors import SurfaceCrashed, SurfaceError
 from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
+from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
 from opnb.surfaces.browser.hang_watch import Pulse
-from opnb.surfaces.browser.prompts import DialogQuestion, Picker, Question, SelectQuestion
+from opnb.surfaces.browser.prompts import PickerQuestion, Question
 from opnb.surfaces.browser.viewport import Viewport
 
 T = TypeVar("T")
@@ -62,7 +63,7 @@ class LiveTab:
         self.url, self.title, self.favicon = page.url, "", ""
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
-        self.picker: Picker | None = None
+        self.copied: Signal[None] = Signal()
         self.deaf = False
         """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
         self.window_id: int | None = None
@@ -89,16 +90,25 @@ class LiveTab:
         return Tab(self.id, redact(self.title), redact(self.url), self.favicon, active)
 
     @property
-    def dialog(self) -> DialogQuestion | None:
+    def dialog(self) -> Question | None:
+        """The open question, if it holds up the page's scripts, painting and input."""
         question = self.question
-        return question if isinstance(question, DialogQuestion) else None
+        return question if question and question.blocks_page else None
+
+    @property
+    def picker(self) -> PickerQuestion | None:
+        """The open question, if it is a list, calendar or palette that Chromium draws over the page."""
+        question = self.question
+        return question if isinstance(question, PickerQuestion) and question.covers_page else None
 
     def ask(self, question: Question) -> None:
-        self.question = question
+        previous, self.question = self.question, question
         if self.dialog:
             self.no_dialog.clear()
             self._block()
-        self.events.emit(Notice(kind=question.prompt.kind, text=question.news))
+        # Suggestions change with each letter typed, and are announced once.
+        if not (previous and previous.prompt.kind == question.prompt.kind == "suggestions"):
+            self.events.emit(Notice(kind=question.prompt.kind, text=question.news))
         self.events.emit(SurfaceChanged())
 
     def forget(self, question: Question | None) -> None:
@@ -107,16 +117,9 @@ class LiveTab:
             return
         if self.dialog and not self.crashed:
             self._blocked = asyncio.get_running_loop().create_future()
-        if isinstance(question, SelectQuestion):
-            self.picker = None
         self.question = None
         self.no_dialog.set()
         self.events.emit(SurfaceChanged())
-
-    def forget_picker(self) -> None:
-        self.picker = None
-        if isinstance(self.question, SelectQuestion):
-            self.forget(self.question)
 
     def check(self) -> None:
         if self.crashed:

@@ -37,6 +37,7 @@ class Tabs:
         self.viewport = viewport
         self.open: list[LiveTab] = []
         self.guarded: Callable[[], bool] = lambda: False
+        self.clipboard_changes = 0
         self.first_window: int | None = None
         self.shown: tuple[LiveTab, Viewport] | None = None
         """The tab that has been brought to the front, and the viewport that it was given."""
@@ -150,7 +151,7 @@ class Tabs:
         if tab not in self._watched:
             self._watched.add(tab)
             tab.cdp.on("Page.windowOpen", lambda _: self._on_window_open(tab))
-            await watch_page(tab, hidden=bool(launch and launch.headless))
+            await watch_page(tab, self.input(tab), hidden=bool(launch and launch.headless))
         if launch and (tab.viewport is None or tab.viewport.size != viewport.size):
             await self._fit_window(tab, viewport)
         await tab.emulate(viewport)
@@ -185,6 +186,7 @@ class Tabs:
         tab = LiveTab(next(self._ids), page, self._events, self.guarded)
         self.open = [*self.open, tab]
         self._inputs[tab] = TabInput(tab)
+        tab.copied.subscribe(self._count_copy)
         page.on("close", lambda _: self._on_close(tab))
         page.on("download", self._on_download)
         return tab
@@ -229,6 +231,9 @@ class Tabs:
         tab.ask(DialogQuestion(dialog))
         if self._chromium.launch and not self.active.dialog:
             self.activate(tab)
+
+    def _count_copy(self, _: None) -> None:
+        self.clipboard_changes += 1
 
     def _on_download(self, download: Download) -> None:
         self._stop_expecting_popup()

@@ -15,12 +15,15 @@ from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.chromium import Chromium
 from opnb.surfaces.browser.relay import Relay
+from opnb.surfaces.browser.sign_in import SignIn
 from opnb.surfaces.browser.socket_rules import SocketRules
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
 _NOTHING = {"patterns": [{"urlPattern": "nothing:"}]}
-_EVERYTHING = {"patterns": [{"urlPattern": "*"}]}
+# A server's demand to sign in is reported only for a request that is intercepted.
+_DOCUMENTS = {"patterns": [{"resourceType": "Document"}], "handleAuthRequests": True}
+_EVERYTHING = {"patterns": [{"urlPattern": "*"}], "handleAuthRequests": True}
 _TAB_PATIENCE = 2.0
 
 
@@ -69,7 +72,13 @@ class Traffic:
     async def start(self) -> None:
         # Only pages and workers that start after the first Fetch.enable ever come under it.
         self._chromium.cdp.on("Fetch.requestPaused", lambda paused: loop.spawn(self._decide(paused)))
-        await self._chromium.cdp.send("Fetch.enable", _NOTHING)
+        sign_in = SignIn(self._chromium, self._tabs)
+        self._chromium.cdp.on("Fetch.authRequired", lambda event: loop.spawn(sign_in.on_challenge(event)))
+        await self._chromium.cdp.send("Fetch.enable", self._intercepted)
+
+    @property
+    def _intercepted(self) -> dict[str, Any]:
+        return _EVERYTHING if self._filters or self._chromium.launch else _DOCUMENTS
 
     def close(self) -> None:
         self._relay.close()
@@ -83,7 +92,7 @@ class Traffic:
         if not self._chromium.launch and self._listening != bool(self._filters):
             self._listening, context = not self._listening, self._chromium.context
             (context.on if self._listening else context.remove_listener)("response", self._on_response)
-        await self._chromium.cdp.send("Fetch.enable", _EVERYTHING if self._filters else _NOTHING)
+        await self._chromium.cdp.send("Fetch.enable", self._intercepted)
         if not self._chromium.launch:
             await asyncio.gather(*map(_renew_loaders, self._tabs.open if self._filters else ()))
             await self._set_socket_rules()

@@ -4,6 +4,8 @@ import math
 from contextlib import ExitStack
 from typing import Any
 
+from Xlib import X
+
 from opnb.core.errors import SurfaceError
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
@@ -24,8 +26,7 @@ class PrivateWindow:
             cleanup.callback(self._connection.close)
             self._capture = ScreenCapture(self._server)
             cleanup.callback(self._capture.close)
-            # X's own pointer starts in the middle, where the page would see it hover.
-            self._connection.call(lambda display: display.screen().root.warp_pointer(width - 1, height - 1))
+            self._connection.call(_hide_pointer)
             self._cleanup = cleanup.pop_all()
         self.environment = self._server.environment
         self.scratch = self._server.folder
@@ -71,6 +72,13 @@ class PrivateWindow:
     def _aimed(self, size: tuple[int, int], scale: float) -> ScreenCapture:
         self._capture.region, self._capture.scale = Box(0, 0, *size), scale
         return self._capture
+
+
+def _hide_pointer(display: Any) -> None:
+    """Keep X's own pointer from the page, which would see it hover, and jump when the page locks it."""
+    screen = display.screen()
+    screen.root.warp_pointer(screen.width_in_pixels - 1, screen.height_in_pixels - 1)
+    screen.root.grab_pointer(False, 0, X.GrabModeAsync, X.GrabModeAsync, X.NONE, X.NONE, X.CurrentTime)
 
 
 def _window_size(viewport: Viewport) -> tuple[int, int]:

@@ -27,6 +27,9 @@ def pynput_name(key: str) -> str:
 
 
 class PortableHost(ABC):
+    clipboard_changes = 0
+    """Not counted: the cockpit's page runs on this same computer, and so has this clipboard."""
+
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
         self._screen = cleanup.enter_context(mss.MSS())

@@ -20,7 +20,7 @@ from opnb.surfaces.x11.connection import Connection
 from opnb.surfaces.x11.devices import XDevices
 from opnb.surfaces.x11.windows import list_windows, titled_windows
 
-_NEEDED = ("XTEST", "DAMAGE", "RANDR", "XKEYBOARD")
+_NEEDED = ("XTEST", "DAMAGE", "RANDR", "XFIXES", "XKEYBOARD")
 _USUAL_DPI = 96
 
 

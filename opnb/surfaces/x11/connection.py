@@ -25,7 +25,7 @@ T = TypeVar("T")
 COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
 
 _PATIENCE = 20.0
-_EXTENSIONS = {"Composite", "DAMAGE", "RANDR", "XTEST"}
+_EXTENSIONS = {"Composite", "DAMAGE", "RANDR", "XFIXES", "XTEST"}
 _opening = threading.Lock()
 
 

@@ -7,6 +7,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from Xlib import XK, X
+from Xlib.ext import xfixes
 
 from opnb.core.errors import SurfaceError
 from opnb.core.stop import Cancel
@@ -39,6 +40,9 @@ class XDevices:
         self._held: dict[str, list[int]] = {}
         self._modifiers: dict[int, str] = {}
         self._pressed_at = -math.inf
+        self.clipboard_changes = 0
+        connection.events.subscribe(self._count_copy)
+        connection.call(_watch_clipboard)
 
     def move(self, x: float, y: float) -> None:
         to = {"x": math.floor(x), "y": math.floor(y)}
@@ -83,6 +87,10 @@ class XDevices:
                 self._await_reading(pressed_at, Cancel(), _BLIND_READ_TIME)
             self._connection.call(lambda _: self._keymap.restore())
             self._connection.sync()
+
+    def _count_copy(self, event: Any) -> None:
+        # python-xlib makes a class of this name for each display.
+        self.clipboard_changes += type(event).__name__ == xfixes.SetSelectionOwnerNotify.__name__
 
     def _is_down(self, button: int) -> bool:
         mask = self._connection.call(lambda display: display.screen().root.query_pointer().mask)
@@ -168,6 +176,13 @@ class XDevices:
             _keys(display, X.KeyPress, chord)
             _keys(display, X.KeyRelease, chord[::-1])
             _keys(display, X.KeyPress, [keycode for keycode in lifted if keycode != place.keycode])
+
+
+def _watch_clipboard(display: Any) -> None:
+    display.xfixes_query_version()
+    display.xfixes_select_selection_input(
+        display.screen().root, display.get_atom("CLIPBOARD"), xfixes.XFixesSetSelectionOwnerNotifyMask
+    )
 
 
 def _shift(display: Any) -> int:

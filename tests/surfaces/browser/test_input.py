@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from opnb import BadArgument, Point, Secret
@@ -134,3 +136,61 @@ def test_only_a_page_with_an_animation_loop_counts_as_one_that_may_poll(browser,
     assert not browser._looping.result()
     show("<script>(function loop() { requestAnimationFrame(loop) })()</script>")
     eventually(lambda: browser.click(9, 9) or browser._looping.result())
+
+
+def test_a_held_key_repeats_until_it_is_released(browser, show):
+    show(LOG % (["keydown", "keyup"], "[e.type, e.key, e.repeat]"))
+    browser.key_down("shift+left")
+    eventually(lambda: len(browser.evaluate("log")) > 5)
+    browser.key_up("shift+left")
+    # Were the first key still repeating, it would show among the second's repeats.
+    browser.key_down("a")
+    eventually(lambda: ["keydown", "a", True] in browser.evaluate("log"))
+    browser.key_up("a")
+    assert [event for event, _ in itertools.groupby(browser.evaluate("log"))] == [
+        ["keydown", "Shift", False],
+        *(["keydown", "ArrowLeft", repeat] for repeat in (False, True)),
+        *(["keyup", key, False] for key in ("ArrowLeft", "Shift")),
+        *(["keydown", "a", repeat] for repeat in (False, True)),
+        ["keyup", "a", False],
+    ]
+
+
+def test_a_tap_does_not_repeat_on_a_slow_page(browser, show):
+    show(
+        LOG
+        % (
+            ["keydown"],
+            "[e.repeat, (() => { for (const end = Date.now() + 700; Date.now() < end; ); })()][0]",
+        )
+    )
+    browser.press("enter")
+    assert browser.evaluate("log") == [False]
+
+
+def test_a_locked_pointer_moves_only_as_far_as_it_was_moved(browser, show):
+    show("""<script>moved = [0, 0]; onclick = () => document.body.requestPointerLock()
+        onmousemove = e => document.pointerLockElement &&
+            (moved = [moved[0] + e.movementX, moved[1] + e.movementY])
+        </script><body>""")
+    for _ in range(2):
+        browser.click(100, 100)
+        eventually(lambda: browser.evaluate("!!document.pointerLockElement"))
+        browser.evaluate("new Promise(done => setTimeout(done, 500))")
+        assert browser.evaluate("moved") == [0, 0]
+        browser.move(110, 105)
+        browser.move(470, 310)
+        assert browser.evaluate("moved") == [370, 210]
+        browser.evaluate("document.exitPointerLock(), moved = [0, 0]")
+        eventually(lambda: browser.evaluate("!document.pointerLockElement"))
+
+
+def test_only_a_real_copy_counts_as_one(browser, show):
+    show(FIELD)
+    browser.type("ab")
+    before = browser.clipboard_changes
+    browser.press("ctrl+c")
+    assert browser.clipboard_changes == before
+    browser.press("ctrl+a")
+    browser.press("ctrl+c")
+    eventually(lambda: browser.clipboard_changes > before)

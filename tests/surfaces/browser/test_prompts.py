@@ -1,8 +1,11 @@
+import datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opnb import BadArgument, BadFile, PageError, Point, PromptOpen
+from opnb import BadArgument, BadFile, Controller, Macro, PageError, Point, PromptOpen, Secret
+from opnb.macro import answer, click
 from opnb.surfaces.browser import Prompt
 from opnb.surfaces.browser.downloads import safe_name
 from opnb.surfaces.inputs import Button
@@ -128,14 +131,120 @@ def test_a_dropdown_in_another_sites_frame_works(browser, show, site):
     assert browser.run_on_page(lambda page: page.frames[1].evaluate("changes")) == ["y"]
 
 
-def test_a_click_on_a_calendar_does_not_fall_through_it(browser, show):
-    show(f"<input type=date {box(0, 0)} onclick='showPicker()'><p {box(0, 40, 200, 200)} onclick='hits++'>")
-    browser.evaluate("hits = 0")
-    browser.click(50, 15)
-    eventually(lambda: browser.evaluate("!!document.querySelector(':open')"))
-    for hits in 0, 1:
+def test_options_keep_their_groups_and_a_shared_label_names_its_group(browser, show):
+    show(f"""<select id=food {box(0, 0)}><option>None<optgroup label=Fruit><option>Fig<option value=f>Other
+        </optgroup><optgroup label=Nuts><option value=n>Other</select>""")
+    prompt = open_prompt(browser)
+    assert prompt.options == ("None", "Fig", "Fruit > Other", "Nuts > Other")
+    assert prompt.groups == ("", "Fruit", "Fruit", "Nuts")
+    with pytest.raises(BadArgument, match="Nuts > Other"):
+        browser.answer("Other")
+    browser.answer("Nuts > Other")
+    assert browser.evaluate("food.value") == "n"
+
+
+def picker_page(kind, attributes=""):
+    return f"""<input id=field type={kind} aria-label=When {attributes} {box(0, 0)} onclick=showPicker()
+        oninput="log.push('input')" onchange="log.push(value)">
+        <p {box(0, 40, 200, 200)} onclick="log.push('hit')">
+        <script>log = []; onkeydown = e => log.push(e.key)</script>"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "value"),
+    [
+        ("date", "2031-02-03", "2031-02-03"),
+        ("date", datetime.date(2031, 2, 3), "2031-02-03"),
+        ("time", datetime.time(18, 30), "18:30"),
+        ("datetime-local", datetime.datetime(2031, 2, 3, 4, 0), "2031-02-03T04:00"),
+        ("month", "2031-02", "2031-02"),
+        ("week", datetime.date(2031, 1, 1), "2031-W01"),
+        ("color", "#FF8800", "#ff8800"),
+    ],
+)
+def test_a_picker_takes_a_value(browser, show, kind, given, value):
+    show(picker_page(kind))
+    prompt = open_prompt(browser)
+    assert (prompt.kind, prompt.message) == (kind, "When")
+    with pytest.raises(BadArgument, match="Write it like"):
+        browser.answer("03/02/2031")
+    browser.answer(given)
+    assert browser.prompt is None
+    browser.click(50, 100)
+    assert browser.evaluate("log") == ["input", value, "hit"]
+
+
+def test_a_click_on_a_calendar_neither_falls_through_nor_vanishes(browser, show):
+    show(picker_page("date", "value=2031-02-03 max=2031-12-31"))
+    assert open_prompt(browser).default == "2031-02-03"
+    with pytest.raises(PromptOpen, match="answer"):
         browser.click(50, 100)
-        assert browser.evaluate("hits") == hits
+    with pytest.raises(BadArgument, match="2031"):
+        browser.answer("2032-01-01")
+    browser.dismiss()
+    assert browser.evaluate("[log, field.value, field.matches(':open')]") == [[], "2031-02-03", False]
+    Controller(browser).run(Macro(click((50, 15)), answer("2031-05-06"), click((50, 100))))
+    assert browser.evaluate("log") == ["input", "2031-05-06", "hit"]
+
+
+def test_suggestions_follow_the_typing_and_hold_nothing_up(browser, show):
+    trees = "<datalist id=trees><option>Oak<option>Yew<option value=Willow></datalist>"
+    show(picker_page("text", "list=trees") + trees)
+    assert open_prompt(browser) == Prompt("suggestions", "When", "", ("Oak", "Yew", "Willow"))
+    browser.type("w")
+    eventually(lambda: browser.prompt.options == ("Yew", "Willow"))
+    browser.answer("Willow")
+    assert (browser.evaluate("log"), browser.prompt) == (["w", "input", "input", "Willow"], None)
+    browser.press("backspace")
+    eventually(lambda: browser.prompt)
+    browser.click(50, 100)
+    assert browser.evaluate("[field.value, log.at(-1)]") == ["Willo", "hit"]
+    eventually(lambda: browser.prompt is None)
+
+
+def test_a_sign_in_asks_for_a_name_and_a_password(browser, site, notices):
+    heard = []
+    stop = browser.events.subscribe(heard.append)
+    url = site.protect(site.page("<title>Inside</title>"), "zoë:op3n:sesame")
+    browser.goto(url)
+    assert (browser.prompt.kind, site.origin in browser.prompt.message) == ("username", True)
+    assert browser.frame().size == browser.size
+    browser.dismiss()
+    eventually(lambda: browser.title == "Denied")
+    browser.goto(url)
+    browser.answer("zoë")
+    assert browser.prompt.kind == "password"
+    with pytest.raises(BadArgument, match="refused"):
+        browser.answer("wrong")
+    browser.answer("zoë")
+    browser.answer("op3n:sesame")
+    assert browser.prompt is None
+    eventually(lambda: browser.evaluate("document.title") == "Inside")
+    stop()
+    assert "sesame" not in repr(heard)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "location = '{url}'",
+        "window.open('{url}')",
+        "fetch('{url}').then(r => r.text()).then(t => document.head.innerHTML = t)",
+    ],
+)
+def test_a_macro_signs_in_however_the_page_asks(browser, show, site, monkeypatch, script):
+    monkeypatch.setenv("SITE_PASSWORD", "b1rch-bark")
+    # Chromium first tries the last login that the site accepted.
+    user = script[:5]
+    show(button(script.format(url=site.protect(site.page("<title>Inside</title>"), f"{user}:b1rch-bark"))))
+    Controller(browser).run(Macro(click((50, 15)), answer(user), answer(Secret("SITE_PASSWORD"))))
+    eventually(lambda: browser.evaluate("document.title") == "Inside")
+
+
+def test_another_sites_picture_may_not_ask_for_a_password(browser, show, site):
+    url = site.protect(site.serve(b""), "ada:x").replace("127.0.0.1", "localhost")
+    show(f"<img src={url} onerror='failed = true'>")
+    assert (browser.prompt, browser.evaluate("failed")) == (None, True)
 
 
 def test_a_file_chooser_takes_files(browser, show, tmp_path):
