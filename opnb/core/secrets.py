@@ -1,4 +1,4 @@
-"""Values that can be typed but are never shown or stored."""
+"""Values that can be typed but are never shown or stored, and the one place that masks them in text."""
 
 import getpass
 import os
@@ -7,16 +7,17 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from urllib.parse import quote, quote_plus
 
 from opnb.core.errors import BadArgument, Error
+from opnb.core.secret_search import occurrences
 
 KEYRING_SERVICE = "opnb"
-_SHORTEST_LASTING_GUESS = 8
+_SHORTEST_LASTING_VALUE = 8
 
-_guessers: list[None] = []
-_guessing = threading.Lock()
+_scopes: list[None] = []
+_scopes_lock = threading.Lock()
 _revealed: dict[str, str] = {}
+"""Each value to mask, with the name of its Secret or else an empty one."""
 prompted: dict[str, str] = {}
 """The values that were typed at a prompt, which a sweep passes on to its workers on this machine."""
 
@@ -83,11 +84,17 @@ class Secret:
 
 def conceal(value: str, name: str = "") -> None:
     """Have `redact` mask a value from now on."""
-    # A field drops line breaks, and a page trims and collapses white space.
-    for text in filter(None, {value, value.strip(), "".join(value.splitlines()), " ".join(value.split())}):
-        # A form can put it in an address, and an error message can quote it.
-        forms = text, quote(text, safe=""), _as_a_form_sends(text), repr(text)[1:-1]
-        _revealed.update({form: name for form in forms if form not in _revealed or name})
+    if value and (name or value not in _revealed):
+        _revealed[value] = name
+
+
+def any_concealed() -> bool:
+    return bool(_revealed)
+
+
+def concealed_in(text: str) -> set[str]:
+    """The concealed values that `text` holds."""
+    return {value for _, _, value in occurrences(text.encode(errors="surrogatepass"), _revealed.copy())}
 
 
 @contextmanager
@@ -96,27 +103,39 @@ def guessing() -> Iterator[None]:
 
     A "1" for a field named token_count would otherwise garble every text for as long as Python runs.
     """
-    with _guessing:
-        _guessers.append(None)
+    with _scopes_lock:
+        _scopes.append(None)
     try:
         yield
     finally:
-        with _guessing:
-            _guessers.pop()
-            for form, name in () if _guessers else _revealed.copy().items():
-                if not name and len(form) < _SHORTEST_LASTING_GUESS:
-                    del _revealed[form]
-
-
-def _as_a_form_sends(value: str) -> str:
-    return quote_plus(value, safe="*").replace("~", "%7E")
+        with _scopes_lock:
+            _scopes.pop()
+            for value, name in () if _scopes else _revealed.copy().items():
+                if not name and len(value) < _SHORTEST_LASTING_VALUE:
+                    del _revealed[value]
 
 
 def redact(text: str) -> str:
-    """Replace the value of every secret revealed so far with its name."""
-    if not (marks := {value: f"<{name or 'secret'}>" for value, name in _revealed.copy().items()}):
+    """Replace every concealed value, however it is encoded, with `<name>`. Mask text before cutting it."""
+    if not _revealed:
         return text
+    data = text.encode(errors="surrogatepass")
+    masked = redact_bytes(data)
+    return text if masked is data else masked.decode(errors="replace")
+
+
+def redact_bytes(data: bytes) -> bytes:
+    """`redact` for text in any charset. With nothing to mask, the result is `data` itself."""
+    marks = {value: f"<{name or 'secret'}>".encode() for value, name in _revealed.copy().items()}
+    if not (found := occurrences(data, marks)):
+        return data
     # Text is masked more than once on its way, and a name can hold its own value.
-    marks = {mark: mark for mark in marks.values()} | marks
-    longest_first = sorted(marks, key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, longest_first)), lambda hit: marks[hit[0]], text)
+    old_marks = re.finditer(b"|".join(map(re.escape, set(marks.values()))), data)
+    marked = {at for mark in old_marks for at in range(*mark.span())}
+    pieces, done = [], 0
+    for start, end, value in sorted(found, key=lambda each: (each[0], -each[1])):
+        if not marked.issuperset(range(start, end)):
+            if start >= done:
+                pieces += [data[done:start], marks[value]]
+            done = max(done, end)
+    return b"".join([*pieces, data[done:]]) if pieces else data

@@ -2,10 +2,17 @@
 
 from html import escape
 
+from opnb.core.secrets import redact
+
 
 def encodable(text: str) -> str:
     """A page or a model can produce half of a surrogate pair, which UTF-8, and so SQLite and JSON, refuse."""
     return text.encode(errors="replace").decode()
+
+
+def storable(text: str) -> str:
+    """With secrets masked, and valid as UTF-8."""
+    return encodable(redact(text))
 
 
 def printable(text: str) -> str:
@@ -15,7 +22,7 @@ def printable(text: str) -> str:
 
 def preformatted(text: str) -> str:
     """As HTML that keeps its line breaks and wraps."""
-    return f"<pre style='white-space:pre-wrap'>{escape(text)}</pre>"
+    return f"<pre style='white-space:pre-wrap'>{escape(encodable(text))}</pre>"
 
 
 def counted(number: int, noun: str) -> str:

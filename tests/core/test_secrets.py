@@ -1,10 +1,26 @@
+import html
+import json
 import pickle
+import re
+import unicodedata
+from base64 import b64encode, encodebytes, urlsafe_b64encode
 from concurrent.futures import ThreadPoolExecutor
+from html.entities import codepoint2name
+from itertools import product
+from urllib.parse import quote, quote_plus
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from opnb import BadArgument, Secret
-from opnb.core.secrets import SecretMissing, redact
+from opnb.core import secrets
+from opnb.core.secrets import SecretMissing, conceal, redact
+
+
+@pytest.fixture(autouse=True)
+def _forget_secrets():
+    secrets._revealed.clear()
 
 
 def test_only_the_name_is_shown_or_stored(monkeypatch):
@@ -38,3 +54,77 @@ def test_a_value_is_masked_as_a_page_trims_it(monkeypatch, shown):
     monkeypatch.setenv("PHRASE", "two  words\r\n")
     Secret("phrase").reveal()
     assert redact(f"[{shown}]") == "[<phrase>]"
+
+
+def javascript_escape(text):
+    units = re.findall("....", text.encode("utf-16-be").hex())
+    return "".join(f"%{unit[2:]}" if unit < "0100" else f"%u{unit}" for unit in units)
+
+
+ESCAPES = {
+    "percent": lambda text: quote(text, safe=""),
+    "encodeURIComponent": lambda text: quote(text, safe="!'()*"),
+    "percent in lower case": lambda text: "".join(f"%{byte:02x}" for byte in text.encode()),
+    "a browser's query": lambda text: quote(text, safe="!$&()*+,/:;=?@[\\]^`{|}%"),
+    "form": quote_plus,
+    "escape()": javascript_escape,
+    "HTML": html.escape,
+    "decimal entities": lambda text: "".join(f"&#{ord(each)};" for each in text),
+    "named entities": lambda text: text.translate({k: f"&{v};" for k, v in codepoint2name.items()}),
+    "JSON": lambda text: json.dumps(text)[1:-1].replace("/", "\\/").replace("&", "\\u0026"),
+    "repr": lambda text: repr(text)[1:-1],
+    "ascii": lambda text: ascii(text)[1:-1],
+    "bytes": lambda text: repr(text.encode())[2:-1],
+}
+CHANGES = {
+    "upper": str.upper,
+    "lower": str.lower,
+    "NFD": lambda text: unicodedata.normalize("NFD", text),
+    "NFKC": lambda text: unicodedata.normalize("NFKC", text),
+    "mojibake": lambda text: text.encode().decode("latin-1"),
+    "base64": lambda text: b64encode(text.encode()).decode(),
+    "base64 for URLs": lambda text: urlsafe_b64encode(text.encode()).decode().rstrip("="),
+    "base64 of an address": lambda text: b64encode(quote(text, safe="!'()*").encode()).decode(),
+    "hex": lambda text: text.encode().hex().upper(),
+    "spaced hex": lambda text: text.encode().hex(" "),
+    **{
+        charset: lambda text, charset=charset: quote_plus(text, encoding=charset, errors="xmlcharrefreplace")
+        for charset in ("cp1252", "cp1251", "cp932", "gbk")
+    },
+}
+VALUES = ["Heron@1999!", "Größe & <Maß>/é?", "пароль №7", "パス ワード🔑", 'a\\n%41&lt;"b"+c']
+
+
+@pytest.mark.parametrize("value", VALUES)
+def test_a_value_is_masked_in_every_encoding_and_in_any_two(value):
+    conceal(value, "pw")
+    for (first, inner), (second, outer) in product(
+        (ESCAPES | CHANGES).items(), [("", str), *ESCAPES.items()]
+    ):
+        assert redact(f"[{outer(inner(value))}] 50%25") == "[<pw>] 50%25", (first, second)
+
+
+@given(st.text(min_size=8, max_size=80).filter(str.isprintable), st.binary(max_size=9), st.binary(max_size=9))
+def test_base64_is_masked_at_any_offset_and_across_lines(value, before, after):
+    secrets._revealed.clear()
+    conceal(value, "pw")
+    masked = redact(encodebytes(before + value.encode() + after).decode())
+    assert "<pw>" in masked
+    assert len("".join(masked.replace("<pw>", "").split())) <= (len(before) + len(after)) * 4 / 3 + 5
+
+
+def test_other_text_is_left_exactly_as_it_is():
+    conceal("Heron@1999!")
+    text = "Heron%401998! &amp; \\u00e9 %zz &#99999999; \\U99999999 half \ud83d"
+    assert redact(text) is text
+
+
+def test_a_backslash_before_a_value_does_not_hide_it():
+    conceal("nest@home")
+    assert redact("C:\\nest%40home") == "C:\\<secret>"
+
+
+def test_values_that_overlap_are_masked_whole():
+    conceal("left-mid", "a")
+    conceal("mid-right", "b")
+    assert redact("(left-mid-right)") == "(<a>)"
