@@ -1,6 +1,7 @@
 """A lossless picture of a screen."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,6 +19,8 @@ from opnb.core.images import SCALE_KEY, ImageSource, check_size, on_white, open_
 
 Pixels: TypeAlias = NDArray[np.uint8]
 
+_MASK_COLOR = (255, 0, 255)
+
 
 class Frame:
     """RGB pixels that never change, and the `scale` (device scale times zoom) they were drawn at.
@@ -25,19 +28,21 @@ class Frame:
     >>> Frame.open("screenshot.png").crop((10, 10, 64, 64))
     """
 
-    __slots__ = ("__weakref__", "_pixels", "_scale")
+    __slots__ = ("__weakref__", "_find_secrets", "_pixels", "_scale")
 
     def __init__(self, image: Image.Image | NDArray[Any], scale: float = 1) -> None:
         self._scale = positive("scale", scale)
         self._pixels = _rgb_copy(image)
         self._pixels.flags.writeable = False
+        self._find_secrets: Callable[[Frame], list[Box]] | None = None
+        """Set by the surface that it came from."""
 
     @classmethod
     def adopt(cls, pixels: Pixels, scale: float = 1) -> "Frame":
         """Wrap a contiguous RGB array that nobody else will write to, with no check and no copy."""
         frame = cls.__new__(cls)
         pixels.flags.writeable = False
-        frame._pixels, frame._scale = pixels, scale
+        frame._pixels, frame._scale, frame._find_secrets = pixels, scale, None
         return frame
 
     @classmethod
@@ -77,7 +82,16 @@ class Frame:
         inside = self.clip(box)
         if inside != Box.of(box):
             raise self._outside(box)
-        return Frame.adopt(self._pixels[inside.slices].copy(), self._scale)
+        return self._with_pixels(self._pixels[inside.slices].copy())
+
+    def masked(self) -> "Frame":
+        """With the secrets that were typed on its surface painted over. Whatever opnb stores is masked."""
+        if not (boxes := self._find_secrets and self._find_secrets(self)):
+            return self
+        pixels = self._pixels.copy()
+        for inside in filter(None, (box.clip(self.box) for box in boxes)):
+            pixels[inside.slices] = _MASK_COLOR
+        return Frame.adopt(pixels, self._scale)
 
     def same_pixels(self, other: "Frame") -> bool:
         if other is self:
@@ -96,11 +110,17 @@ class Frame:
         return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
     def save(self, path: PathLike) -> Path:
-        """Write a PNG that keeps every pixel and the scale."""
+        """Write a lossless PNG of `masked()`, which keeps the scale."""
         if as_path(path).suffix.lower() != ".png":
             raise BadArgument(f"Frames are saved losslessly, as PNG. End {str(path)!r} in '.png'.")
-        write_atomically(path, self.to_png())
+        write_atomically(path, self.masked().to_png())
         return as_path(path)
+
+    def _with_pixels(self, pixels: Pixels) -> "Frame":
+        """Another picture of the same surface, which is masked as this one is."""
+        frame = Frame.adopt(pixels, self._scale)
+        frame._find_secrets = self._find_secrets
+        return frame
 
     def _outside(self, box: BoxLike) -> OutOfFrame:
         width, height = self.size
@@ -110,10 +130,10 @@ class Frame:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Frame, (self._pixels, self._scale)
+        return Frame, (self.masked().pixels, self._scale)
 
     def _repr_png_(self) -> bytes:
-        return self.to_png()
+        return self.masked().to_png()
 
     def __repr__(self) -> str:
         return f"<Frame {self.size[0]}x{self.size[1]} scale={self._scale:g}>"

@@ -82,7 +82,7 @@ def zoom(frame: Frame, box: BoxLike, factor: int | None = None, *, grid: bool = 
         raise BadArgument(
             f"factor must be a whole number that gives at most {MAX_PIXELS:,} pixels, not {factor}."
         )
-    pixels = frame.pixels[inside.slices].repeat(times, axis=0).repeat(times, axis=1)
+    pixels = frame.masked().pixels[inside.slices].repeat(times, axis=0).repeat(times, axis=1)
     zoomed = Frame.adopt(pixels, frame.scale * times)
     if not grid:
         return zoomed
@@ -100,7 +100,7 @@ class _Canvas:
     """A copy of a frame to draw on, with strokes that stay legible when a large frame is shown shrunk."""
 
     def __init__(self, frame: Frame) -> None:
-        self._image: Image.Image = checked_frame(frame).to_pil()
+        self._image: Image.Image = checked_frame(frame).masked().to_pil()
         self._scale = frame.scale
         self._draw = ImageDraw.Draw(self._image, "RGBA")
         self._stroke = max(1, round(max(frame.size) / 1280))

@@ -56,7 +56,7 @@ class Call:
 
     def show(self, frame: Frame) -> Frame:
         """Add a picture to the result, within the size limit."""
-        picture = self.lens.picture(frame)
+        picture = self.lens.picture(frame.masked())
         self.images.append(picture.to_png())
         return picture
 

@@ -86,7 +86,7 @@ def _picture(call: Call, given: _Arguments, world: World, focus: Box | None) -> 
         return lens.picture(zoom(frame, focus))
     if given.grid:
         # The numbers on the lines must be the agent's coordinates.
-        ruled = draw_grid(Frame(cv2.resize(frame.pixels, lens.size, interpolation=cv2.INTER_AREA)))
+        ruled = draw_grid(Frame(cv2.resize(frame.masked().pixels, lens.size, interpolation=cv2.INTER_AREA)))
         return Frame(cv2.resize(ruled.pixels, lens.shrunk(frame.size), interpolation=cv2.INTER_AREA))
     if given.annotate:
         return lens.picture(draw_matches(frame, [m for found in world.targets.values() for m in found]))

@@ -57,7 +57,7 @@ class _Difference:
         words, tail = _split(pixels)
         words[self.where] = self.words
         tail[:] = np.frombuffer(self.tail, np.uint8)
-        return Frame.adopt(pixels, self.whole.frame.scale)
+        return self.whole.frame._with_pixels(pixels)
 
 
 def _split(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint64], NDArray[np.uint8]]:
@@ -66,8 +66,12 @@ def _split(pixels: NDArray[np.uint8]) -> tuple[NDArray[np.uint64], NDArray[np.ui
     return flat[:end].view(np.uint64), flat[end:]
 
 
+def _source(frame: Frame) -> object:
+    return frame.size, frame.scale, frame._find_secrets
+
+
 class FrameStore:
-    """When it is full, the oldest frames go first, and those of failures last."""
+    """Frames come out masked. When it is full, the oldest go first, and those of failures last."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
@@ -91,14 +95,14 @@ class FrameStore:
     def get(self, key: Key) -> Frame | None:
         with self._settled():
             entry = self._failures.get(key) or self._plain.get(key)
-        return entry[1].frame if entry else None
+        return entry[1].frame.masked() if entry else None
 
     def __iter__(self) -> Iterator[tuple[list[Key], Frame]]:
         """Each frame in time order, with the keys that share it."""
         with self._settled():
             entries = sorted((n, key, kept) for key, (n, kept) in (self._plain | self._failures).items())
         for kept, sharing in groupby(entries, lambda entry: entry[2]):
-            yield [key for _, key, _ in sharing], kept.frame
+            yield [key for _, key, _ in sharing], kept.frame.masked()
 
     def __len__(self) -> int:
         with self._settled():
@@ -175,7 +179,7 @@ class FrameStore:
         if latest[0] is frame:
             return latest[1]
         whole = latest[1] if isinstance(latest[1], _Whole) else latest[1].whole
-        if (whole.frame.size, whole.frame.scale) != (frame.size, frame.scale):
+        if _source(whole.frame) != _source(frame):
             return _Whole(frame)
         words, tail = _split(frame.pixels)
         differs = words != _split(whole.frame.pixels)[0]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Point
 from opnb.core.match import Match
+from opnb.core.secrets import redact
 from opnb.vision.finder import Matches
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Expected, Kept
@@ -71,7 +72,9 @@ def expectations(content: Content, kept: Kept, stated: dict[str, Any] | None) ->
     expect: dict[str, Expected] = {}
     for label, entry in content.entries.items():
         if isinstance(entry.thing, Text) and entry.thing.pattern is None:
-            expect[label] = _read(view, label)
+            # A map's file never holds a secret, so what reads as one goes unchecked.
+            if redact(text := _read(view, label)) == text:
+                expect[label] = text
         elif not isinstance(entry.thing, Grid) and (entry.leans_on or not isinstance(entry.thing, Region)):
             expect[label] = sorted((match.center.x, match.center.y) for match in view.find(label))
     return expect
@@ -89,6 +92,10 @@ def check(content: Content) -> CheckReport:
 def _stated(content: Content, label: str, value: Any) -> Expected:
     if label not in content.entries:
         raise unknown(content, label)
+    if isinstance(value, str) and redact(value) != value:
+        raise BadArgument(
+            f"The text expected of {label!r} holds a secret, which a map never stores. Leave it out."
+        )
     if isinstance(value, int | str):
         return value if isinstance(value, str) else int(value)
     if not isinstance(value, list | tuple):
@@ -101,7 +108,7 @@ def _stated(content: Content, label: str, value: Any) -> Expected:
 def _problem(view: View, label: str, expected: Expected) -> str:
     if isinstance(expected, str):
         text = _read(view, label)
-        return "" if text.split() == expected.split() else f"reads {text!r}, not {expected!r}"
+        return "" if text.split() == expected.split() else f"reads {redact(text)!r}, not {expected!r}"
     found = view.find(label)
     if isinstance(expected, int):
         return "" if len(found) == expected else f"has {len(found)} matches, not {expected}"

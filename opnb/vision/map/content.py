@@ -72,6 +72,7 @@ class Kept:
 
     @classmethod
     def of(cls, frame: Frame, screen: Screen) -> "Kept":
+        frame = frame.masked()
         kept = cls(frame.to_png(), screen)
         vars(kept)["frame"] = frame
         return kept

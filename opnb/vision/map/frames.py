@@ -42,7 +42,11 @@ class Frames(MutableMapping[str, Frame]):
         name = checked_label(name)
         with self._keeper.lock:
             screen = self._keeper.notice(frame)
-            if name not in self or not self[name].same_pixels(frame) or self[name].scale != frame.scale:
+            if (
+                name not in self
+                or not self[name].same_pixels(frame.masked())
+                or self[name].scale != frame.scale
+            ):
                 self._keeper.commit(self._keeper.content.with_frame(name, Kept.of(frame, screen)))
 
     def __delitem__(self, name: str) -> None:

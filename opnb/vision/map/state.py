@@ -58,7 +58,7 @@ class Keeper:
 
     def name_of(self, frame: Frame) -> str | None:
         for name, kept in self.content.frames.items():
-            if kept.screen.scale == frame.scale and kept.frame.same_pixels(frame):
+            if kept.screen.scale == frame.scale and kept.frame.same_pixels(frame.masked()):
                 return name
         return None
 
