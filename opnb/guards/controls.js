@@ -11,6 +11,12 @@ function describeControl({ point, key, shift, element }) {
   const PRESSED_TYPES = ["submit", "button", "image", "reset", "checkbox", "radio", "file"];
   const SHORT_WORDS = 6;
   const LONGEST = 2000;
+  const ICON_ATTRIBUTES = ["class", "href", "xlink:href", "src", "data-icon", "data-testid"];
+  const ICONS = {
+    "🗑": "trash|trashcan|delete|bin",
+    "📤": "send|paper.?(air)?plane",
+    "💳": "pay|credit.?card",
+  };
 
   /** @param {any} node */
   const parent = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
@@ -60,7 +66,24 @@ function describeControl({ point, key, shift, element }) {
     if (isField(node)) return [given, node.ariaLabel, node.placeholder, node.title];
     const text = content(node);
     // An icon's glyph, such as an emoji, says less than its tooltip.
-    return [given, text, /\p{L}{2}/u.test(text) ? "" : node.title];
+    return /\p{L}{2}/u.test(text) ? [given, text] : [given, text, node.title || (given ? "" : icon(node))];
+  }
+
+  /** The symbol for a drawn icon, going by the name that its font, sprite or file has. @param {any} node */
+  function icon(node) {
+    const parts = [node, ...node.querySelectorAll("i, span, svg, use, img")].slice(0, 10);
+    const given = parts.flatMap((part) =>
+      ICON_ATTRIBUTES.map((name) =>
+        name === "href" && part.matches("a") ? "" : (part.getAttribute(name) ?? ""),
+      ),
+    );
+    const file = (/** @type {string} */ name) => (name.startsWith("data:") ? "" : name.split("/").pop());
+    const words = given
+      .map(file)
+      .join(" ")
+      .replace(/([a-z])([A-Z])/g, "$1 $2");
+    const says = (/** @type {string} */ name) => new RegExp(`(?<![a-z])(${name})(?![a-z])`, "i").test(words);
+    return Object.entries(ICONS).find(([, name]) => says(name))?.[0];
   }
 
   /** @param {any} start */

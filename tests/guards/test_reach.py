@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from opnb import BadArgument, Blocked
 from opnb.guards import RISKY_WORDS, Reach, addresses
-from opnb.guards.risky_words import first_of
+from opnb.guards.risky_words import first_of, without
 
 PUBLIC = "93.184.215.14"
 
@@ -121,3 +121,27 @@ def test_words_match_whole(label, word):
 def test_check_out_in_two_words_is_a_checkout():
     labels = "Check out", "Check-out now", "Check out (3 items)", "Check out our blog"
     assert [first_of(RISKY_WORDS, label) for label in labels] == [*["checkout"] * 3, None]
+
+
+SAYING = {
+    "delete": """Konto LÖSCHEN | lo\u0308schen | loschen | Supprimer | Eliminar cuenta | Excluir | Usuń konto
+        | HESABI SİL | Удалить аккаунт | ΔΙΑΓΡΑΦΗ | حَذْف الحساب | מחק | खाता हटाएं | Xóa | ลบบัญชี
+        | 删除账户 | 删 除 | アカウントを削除する | 삭제하기 | 🗑 | 🗑️ All""",
+    "pay": """Jetzt bezahlen | Payer 12 € | Pagar ahora | Zapłać | Оплатить | ادفع الآن | Thanh toán
+        | 立即支付 | 支払う | 결제하기 | 💳""",
+    "buy": """Kaufen | Acheter | Comprar | Acquista ora | Köp | SATIN AL | Купить | अभी खरीदें | Beli
+        | 立即购买 | 今すぐ購入 | 🛒 2""",
+    "send": "Absenden | Envoyer | Invia | Wyślij | Отправить | إرسال | Kirim | 发送 | 送信 | 보내기 | ➤",
+    None: """Abbrechen | Wissen | Zahlen | Verkäufer | Annuler | Meilleures ventes | Pagina 2 | Ordenar por
+        | Cancelar | Отмена | Отправленные | Ban user | Ode to joy | GUI | Sat | Silver | 已发送 | 购买记录
+        | 送信済み | 注文履歴 | 주문 내역 | อัลบั้ม | 取消 | × | ✕ | ❌ | ➤ Next | 💳 Cards""",
+}
+
+
+def test_other_languages_and_symbols_count_as_the_english_word():
+    expected = {label: word for word, labels in SAYING.items() for label in labels.split("|")}
+    assert {label: first_of(RISKY_WORDS, label) for label in expected} == expected
+
+
+def test_allowing_a_word_in_one_language_allows_it_in_all():
+    assert without(["sell", "send", "pay"], ["SELL", "Envoyer"]) == ["pay"]

@@ -36,6 +36,11 @@ RISKY = [
     f"<div><template shadowrootmode=open><button {AT}><slot></slot></button></template>Buy</div>",
     f"<div><template shadowrootmode=closed><button {AT}>Buy now</button></template></div>",
     CANVAS % "Sell all",
+    CANVAS % "Supprimer",
+    f"<button {AT}>Supprimer le compte</button>",
+    f"<button {AT}>🗑️</button>",
+    f"<button {AT}><i class='fa fa-trash-can'></i></button>",
+    f"<button {AT}><svg data-testid=SendIcon></svg></button>",
 ]
 SAFE = [
     f"<button {AT} id=delete>Best sellers</button>",
@@ -43,6 +48,8 @@ SAFE = [
     f"<p {box(0, -10, 400)}>We will send you a letter about your order later this week</p>",
     f"<button {AT}></button><button {box(0, 42)}>Delete</button>",
     CANVAS % "Inventory",
+    f"<button {AT}><i class='icon-binoculars'></i>×</button>",
+    f"<button {AT}><i class='fa fa-paper-plane'></i>Flights</button>",
 ]
 
 
