@@ -1,9 +1,12 @@
 """A real Chromium, a server that is allowed, and another on loopback that must never hear from it."""
 
+import select
 import socket
+import subprocess
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 from websockets.sync.server import serve
 
@@ -12,6 +15,7 @@ from opnb.core.events import Notice
 from opnb.core.geometry import Point
 from opnb.guards import Guard
 from opnb.macro import click
+from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.inputs import Button
 from tests.support.site import Site, box, button
 from tests.support.waiting import eventually
@@ -240,3 +244,43 @@ def test_an_attached_browser_is_guarded_but_its_users_other_tabs_are_not(site, p
                 assert theirs.evaluate(FETCH, private.url)
                 assert theirs.evaluate(ECHO, echo)
             assert eventually(lambda: ours.evaluate(ECHO, echo))
+
+
+UNINTERCEPTED = """([tcp, udp]) => {
+  const worker = new Blob([`new WebSocket("wss://127.0.0.1:${tcp}")`]);
+  new WebSocket(`wss://localhost:${tcp}`), new Worker(URL.createObjectURL(worker));
+  const turn = {urls: `turn:127.0.0.1:${tcp}?transport=tcp`, username: "a", credential: "b"};
+  window.call = new RTCPeerConnection({iceServers: [{urls: `stun:127.0.0.1:${udp}`}, turn]});
+  call.createDataChannel("a"), call.setLocalDescription?.();
+  const text = JSON.stringify({prefetch: [{urls: [`http://127.0.0.1:${tcp}/`]}]});
+  document.body.append(Object.assign(document.createElement("script"), {type: "speculationrules", text}));
+}"""
+
+
+def test_an_attached_browser_holds_back_sockets_calls_and_prefetches(site, port, tmp_path):
+    switches = ["--headless", "--no-sandbox", "--no-proxy-server", "--disable-background-networking"]
+    switches += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+    switches += [
+        "--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter",
+        f"--remote-debugging-port={port}",
+    ]
+    with ExitStack() as undo:
+        tcp = undo.enter_context(socket.create_server(("127.0.0.1", 0)))
+        udp = undo.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        udp.bind(("127.0.0.1", 0))
+        ports = [each.getsockname()[1] for each in (tcp, udp)]
+        chromium = undo.enter_context(
+            subprocess.Popen([find_chromium(), *switches, f"--user-data-dir={tmp_path}"])
+        )
+        undo.callback(chromium.terminate)
+        eventually(
+            lambda: any(each.status == "LISTEN" for each in psutil.Process(chromium.pid).net_connections()),
+            60,
+        )
+        browser = undo.enter_context(Browser(site.page(""), cdp_url=f"http://127.0.0.1:{port}"))
+        with closing(Guard(Controller(browser))) as guard, guard:
+            browser.evaluate(UNINTERCEPTED, ports)
+            assert select.select([tcp, udp], [], [], 2)[0] == []
+        eventually(lambda: browser.evaluate("!!window.WebTransport"))
+        browser.evaluate(UNINTERCEPTED, ports)
+        eventually(lambda: len(select.select([tcp, udp], [], [], 0)[0]) == 2)

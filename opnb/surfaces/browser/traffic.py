@@ -49,7 +49,7 @@ class Traffic:
         self._filters: list[Filter] = []
         self._listening = False
         tabs.guarded = lambda: self._private_origins() is not None
-        self._socket_rules = SocketRules(tabs)
+        self._socket_rules = SocketRules(tabs, lambda url: asyncio.to_thread(self._admit_connection, url))
         self._relay = Relay(self._admit_connection, self._note_connection)
         self._connections: set[tuple[str, str]] = set()
 
@@ -136,7 +136,7 @@ class Traffic:
                 addresses = filter.admit(url, document=False) or addresses
             except Blocked as error:
                 # Chromium also connects just in case, and for itself. A page's request is reported as such.
-                if url.startswith("ws:"):
+                if url.startswith("ws"):
                     filter.refused(error, tab=False)
                 raise
         return addresses
