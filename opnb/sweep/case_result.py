@@ -1,16 +1,14 @@
 """In a worker: turning what a job returned or raised into an Outcome."""
 
-import io
 import threading
 import traceback
 import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
 from opnb.core.errors import Error, Stopped
 from opnb.core.secrets import redact
+from opnb.sweep import masked_pickle
 from opnb.sweep.outcome import EndedRun, Findings, Outcome, Status
 from opnb.sweep.serialize import is_a
 
@@ -77,16 +75,15 @@ def raised(error: BaseException, frame: "Frame | None") -> Outcome:
 
 
 def outcome(status: Status, reason: str, findings: Findings) -> Outcome:
-    buffer = io.BytesIO()
     try:
-        _Pickler(buffer).dump(findings)
+        data = masked_pickle.dumps(findings, _reduce)
     except Exception as error:
         if findings.result is None:
             return Outcome(status, redact(reason))
         why = error if isinstance(error, Error) else f"{error}. Return plain data."
         reason = f"{reason} The job's result cannot be sent back: {why}".strip()
         return outcome("failed", reason, findings._replace(result=None))
-    return Outcome(status, redact(reason), findings=zlib.compress(buffer.getbuffer(), 1))
+    return Outcome(status, redact(reason), findings=zlib.compress(data, 1))
 
 
 def _ended(run: Any) -> EndedRun:
@@ -100,11 +97,10 @@ def _ended(run: Any) -> EndedRun:
     return EndedRun(run.ok, run.status, run.reason, frame, getattr(run, "failure", None), trace)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, thing: Any) -> Any:
-        if is_run(thing):
-            return EndedRun, tuple(vars(_ended(thing)).values())
-        # A map's folder here is scratch, so it goes home as a map in memory.
-        if is_a(thing, "opnb.vision.map.state.Keeper"):
-            return type(thing), (thing.content, None)
-        return super().reducer_override(thing)
+def _reduce(thing: Any) -> Any:
+    if is_run(thing):
+        return EndedRun, tuple(vars(_ended(thing)).values())
+    # A map's folder here is scratch, so it goes home as a map in memory.
+    if is_a(thing, "opnb.vision.map.state.Keeper"):
+        return type(thing), (thing.content, None)
+    return None

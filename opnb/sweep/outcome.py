@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-from opnb.core.secrets import redact
+from opnb.core.secrets import redact_bytes
 from opnb.core.text import counted
 
 if TYPE_CHECKING:
@@ -54,5 +54,6 @@ class Outcome:
 def log_tail(scratch: Path) -> str:
     """The end of what a worker has printed, without the secrets that this process knows."""
     with (scratch / "log").open("rb") as log:
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_BYTES))
-        return redact(log.read(_LOG_BYTES).decode(errors="replace"))
+        # More is read than is kept, since a secret that the cut runs through would not be recognised.
+        log.seek(max(0, log.seek(0, os.SEEK_END) - 4 * _LOG_BYTES))
+        return redact_bytes(log.read(4 * _LOG_BYTES))[-_LOG_BYTES:].decode(errors="replace")

@@ -103,6 +103,8 @@ class Sweep:
     @property
     def summary(self) -> str:
         counts = self.counts
+        if self._over:
+            counts += Counter({"not run": len(self.cases) - counts.total()})
         others = (f"{n} {_WORDS.get(status, status)}" for status, n in counts.items() if status != "done")
         return ", ".join([f"{counts['done']} of {len(self.cases)} ok", *others])
 

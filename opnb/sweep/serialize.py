@@ -1,5 +1,6 @@
 """Packing a job, with its maps and macros, for a process that has never seen this one."""
 
+import importlib
 import io
 import linecache
 import marshal
@@ -92,6 +93,9 @@ class _Packer:
             if not self._importable[name] and name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        # cloudpickle refuses a module whose class has been swapped, as lazy_loader does to opnb itself.
+        if isinstance(thing, types.ModuleType) and type(thing) is not types.ModuleType:
+            return importlib.import_module, (thing.__name__,)
         return None
 
 

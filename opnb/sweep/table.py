@@ -1,7 +1,6 @@
 """A sweep's results as a DataFrame, which shows its frames as pictures."""
 
 import html
-import pickle
 import zlib
 from base64 import b64encode
 from collections.abc import Mapping
@@ -12,6 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from opnb.core.tables import TextSafeFrame
+from opnb.core.text import encodable, storable
+from opnb.sweep import masked_pickle
 from opnb.sweep.outcome import EndedRun, Findings, Outcome
 from opnb.sweep.serialize import is_a
 
@@ -27,12 +29,8 @@ _PICTURE_WIDTH = 640
 _LONGEST_CELL = 600
 
 
-class Results(pd.DataFrame):
-    """An ordinary DataFrame, apart from how a notebook shows it."""
-
-    @property
-    def _constructor(self) -> type["Results"]:
-        return Results
+class Results(TextSafeFrame):
+    """A notebook shows its frames as pictures."""
 
     def _repr_html_(self) -> str | None:
         if not any(name in ("frame", "reason") for name in self.columns) or self.empty:
@@ -42,6 +40,7 @@ class Results(pd.DataFrame):
 
 def tabulate(cases: list[Any], outcomes: Mapping[int, Outcome]) -> Results:
     """A dict's keys become columns. One that is taken gets the prefix `case.` or `result.`."""
+    cases = masked_pickle.masked(cases)
     given = [_fields(case, "case", _OWN) for case in cases]
     case_names = dict.fromkeys(name for fields in given for name in fields)
     opened = [_opened(outcomes.get(number, _NOT_RUN)) for number in range(len(cases))]
@@ -56,17 +55,26 @@ def tabulate(cases: list[Any], outcomes: Mapping[int, Outcome]) -> Results:
     for case, fields, (outcome, findings) in zip(cases, given, opened, strict=True):
         row = {"case": case, **findings._asdict(), **_fields(findings.result, "result", (*_OWN, *differing))}
         row |= {name: getattr(outcome, name) for name in ("status", "reason", "seconds", "log")}
-        row |= fields | {"ok": outcome.status == "done"}
+        row |= fields | {"ok": _verdict(outcome)}
         rows.append({name: value for name, value in row.items() if name != "result.ok"})
     names = dict.fromkeys(["case", *case_names, *_VERDICT])
     names |= dict.fromkeys(name for row in rows for name in row if name not in _EVIDENCE)
     table = Results({name: _column(name, [row.get(name) for row in rows]) for name in [*names, *_EVIDENCE]})
-    return table.astype({"ok": bool, "seconds": float})
+    return table.astype({"ok": "boolean" if table["ok"].isna().any() else bool, "seconds": float})
+
+
+def _verdict(outcome: Outcome) -> bool | None:
+    """A case that the sweep's end cut off has neither passed nor failed."""
+    cut_off = outcome.status == "stopped" or outcome.reason == _NOT_RUN.reason
+    return None if cut_off else outcome.status == "done"
 
 
 def _opened(outcome: Outcome) -> tuple[Outcome, Findings]:
     try:
-        return outcome, pickle.loads(zlib.decompress(outcome.findings)) if outcome.findings else Findings()
+        findings = masked_pickle.loads(zlib.decompress(outcome.findings)) if outcome.findings else Findings()
+        # This process may know secrets that the worker did not.
+        findings = findings._replace(result=masked_pickle.masked(findings.result))
+        return replace(outcome, reason=storable(outcome.reason)), findings
     except Exception as error:
         reason = f"The job's result cannot be read here: {error!r}. Return plain data."
         return replace(outcome, status="failed", reason=reason), Findings()
@@ -93,9 +101,11 @@ def _column(name: object, values: list[Any]) -> "pd.Series[Any]":
 
 
 def _as_html(table: Results) -> str:
-    """A long table shows its failures before it fills up with the rest. Rows keep their order."""
+    """A long table shows failures first, then cases that passed, then the rest. Rows keep their order."""
     ok = table["ok"].tolist() if list(table.columns).count("ok") == 1 else [True] * len(table)
-    shown = table.iloc[sorted(sorted(range(len(table)), key=lambda n: ok[n] is True)[:_MOST_ROWS])]
+    shown = table.iloc[
+        sorted(sorted(range(len(table)), key=lambda n: (ok[n] is not False, ok[n] is not True))[:_MOST_ROWS])
+    ]
     names, rows = list(shown.columns), list(shown.itertuples(index=False, name=None))
     columns = [n for n, name in enumerate(names) if not _is_clutter(name, [row[n] for row in rows], names)]
     lines = ["<tr><th></th>" + "".join(_heading(names[n]) for n in columns) + "</tr>"]
@@ -110,7 +120,7 @@ def _as_html(table: Results) -> str:
                 cells.append(_cell(names[n], row[n]))
         lines.append(f"<tr><th>{html.escape(str(label))}</th>{''.join(cells)}</tr>")
     note = f"<p>{len(rows)} of {len(table):,} rows, with failures chosen first</p>" * (len(rows) < len(table))
-    return (
+    return encodable(
         "<div class='tex2jax_ignore mathjax_ignore'><table class='dataframe' style='table-layout:auto'>"
         f"<thead>{lines[0]}</thead><tbody>{''.join(lines[1:])}</tbody></table>{note}</div>"
     )

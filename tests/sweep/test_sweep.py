@@ -1,5 +1,6 @@
 """Sweeps in real worker processes. Jobs are local functions, so a worker imports only what they use."""
 
+import csv
 import importlib.util
 import os
 import re
@@ -9,6 +10,8 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -235,3 +238,51 @@ def test_a_long_table_shows_its_failures_and_text_stays_text():
     shown = tabulate(list(range(500)), outcomes)._repr_html_()
     assert "&lt;script&gt;$x$" in shown
     assert "40 of 500 rows" in shown
+
+
+def test_a_stopped_sweep_shows_what_passed_and_judges_only_what_ended():
+    outcomes = {n: returned(f"pass-{n}", None) for n in range(50, 55)}
+    outcomes |= {55: Outcome("failed", "Lost."), 56: Outcome("stopped")}
+    table = tabulate(list(range(60)), outcomes)
+    assert (table.ok.mean(), table[~table.ok].case.tolist()) == (pytest.approx(5 / 6), [55])
+    shown = table._repr_html_()
+    assert (shown.count("pass-"), shown.count(">False<"), "Lost." in shown) == (5, 1, True)
+
+
+def test_a_secret_is_masked_in_a_result_of_any_type(monkeypatch):
+    monkeypatch.setenv("GATE", "open@rye 9")
+    monkeypatch.setenv("GATE_PIN", "730415")
+    monkeypatch.setenv("WEAK", "frame")
+    secrets.conceal("known-at-home", "home")
+
+    def job(case):
+        value, pin, weak = (opnb.Secret(name).reveal() for name in ("gate", "gate_pin", "weak"))
+        return {
+            "ok": False,
+            "reason": f"saw {value}",
+            value: [{value}, quote(value).encode(), Path(value), ValueError(value), np.str_(value)],
+            "object": SimpleNamespace(frame=weak, case=case),
+            "array": np.array([value, "b"]),
+            "table": pd.DataFrame({"said": [value], "n": [1.5]}),
+            "pin": int(pin),
+        }
+
+    table = opnb.sweep(job, ["known-at-home"], workers=1)
+    result = table.result[0]
+    assert repr(result["<gate>"]) == repr(
+        [{"<gate>"}, b"<gate>", Path("<gate>"), ValueError("<gate>"), np.str_("<gate>")]
+    )
+    assert (vars(result["object"]), result["pin"]) == ({"frame": "<weak>", "case": "<home>"}, "<gate_pin>")
+    assert (result["array"].tolist(), result["table"].values.tolist()) == (["<gate>", "b"], [["<gate>", 1.5]])
+    for text in table._repr_html_(), table.to_csv(), repr(table.to_dict()):
+        assert not any(part in text for part in ("rye", "730415", "at-home"))
+
+
+def test_exported_text_never_becomes_a_formula():
+    said = ["=1+1", "+cmd|x", " @SUM(A1)", Path("-x"), "-5.2", "a=b", "half \ud83d", -3]
+    table = tabulate(said, {n: returned({"=key": each}, None) for n, each in enumerate(said)})
+    rows = list(csv.DictReader(table[::1].to_csv().encode().decode().splitlines()))
+    expected = ["'=1+1", "'+cmd|x", "' @SUM(A1)", "'-x", "-5.2", "a=b", "half ?", "-3"]
+    assert [row["case"] for row in rows] == [row["'=key"] for row in rows] == expected
+    assert table.case.tolist() == said
+    assert table._repr_html_().encode()

@@ -28,6 +28,7 @@ class SweepBar(LinkedWidget):
         return {
             "total": len(self._work.cases),
             "ok": counts["done"],
+            "failed": counts["failed"] + counts["timeout"] + counts["crashed"],
             "ended": counts.total(),
             "text": f"{self._work.summary} · {self.clock}",
             "stopping": self._work.stop_reason is not None,

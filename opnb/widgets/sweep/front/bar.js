@@ -38,9 +38,9 @@ export function render({ el, link }) {
     note.textContent = TROUBLE[connection] ?? (progress?.stopping ? "Stopping…" : asked);
     stop.disabled = connection === "gone";
     if (!progress) return;
-    const { total, ok, ended } = progress;
+    const { total, ok, failed, ended } = progress;
     good.style.width = `${(100 * ok) / total}%`;
-    bad.style.width = `${(100 * (ended - ok)) / total}%`;
+    bad.style.width = `${(100 * failed) / total}%`;
     Object.assign(track, { ariaValueMax: total, ariaValueNow: ended });
     text.textContent = progress.text;
   }
