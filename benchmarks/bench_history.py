@@ -20,9 +20,9 @@ import opnb
 from benchmarks.measure import Figure, millis
 from opnb.history import runs
 from opnb.history.database import writing
+from opnb.history.writer import writer
 from opnb.macro import changed, click, repeat
 from opnb.surfaces.inputs import Input
-from opnb.tasks.writer import writer
 
 SIZES = 10_000, 100_000
 TOLERANCE = 1.1

@@ -12,6 +12,7 @@ from .core.errors import Blocked as Blocked
 from .core.errors import Error as Error
 from .core.errors import NotInstalled as NotInstalled
 from .core.errors import OutOfFrame as OutOfFrame
+from .core.errors import StillRunning as StillRunning
 from .core.errors import Stopped as Stopped
 from .core.errors import SurfaceBusy as SurfaceBusy
 from .core.errors import SurfaceClosed as SurfaceClosed
@@ -25,6 +26,7 @@ from .core.match import Match as Match
 from .core.secrets import Secret as Secret
 from .demo.server import demo_url as demo_url
 from .doctor.diagnose import doctor as doctor
+from .history.table import history as history
 from .macro.model.macro import Macro as Macro
 from .macro.recorder import Recorder as Recorder
 from .macro.runtime.controller import Controller as Controller
@@ -41,7 +43,6 @@ from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
 from .sweeping import sweep as sweep
-from .tasks.past import history as history
 from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task
 from .vision.color import Color as Color

@@ -14,27 +14,33 @@ from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy
 from opnb.core.secrets import redact
-from opnb.core.stop import check_enclosing
+from opnb.core.stop import check_enclosing, stopped_error
 from opnb.core.text import encodable
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
-from opnb.surfaces.gate import stopped_error
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 LONGEST_PROMPT = 200_000
 
-_latest: "weakref.WeakKeyDictionary[Controller, weakref.ref[Agent]]" = weakref.WeakKeyDictionary()
-_started: "weakref.WeakKeyDictionary[Controller, weakref.ref[Agent]]" = weakref.WeakKeyDictionary()
 _starting = threading.RLock()
+
+
+class _Agents:
+    """Which agents a controller has had. The references are weak, so a controller keeps none alive."""
+
+    def __init__(self, _: Controller) -> None:
+        self.latest: weakref.ref[Agent] | None = None
+        self.started: weakref.ref[Agent] | None = None
 
 
 def agent_of(controller: Controller) -> "Agent | None":
     """The Agent that is running on a controller, or else the last made or started on it, tasks' aside."""
-    started, latest = (_referent(each.get(controller)) for each in (_started, _latest))
-    return started if started and started.active_run else latest
+    agents = controller.component(_Agents)
+    started = _referent(agents.started)
+    return started if started and started.active_run else _referent(agents.latest)
 
 
 def _referent(reference: "weakref.ref[Agent] | None") -> "Agent | None":
@@ -88,7 +94,7 @@ class Agent:
         """Set it to False where nobody can take control, and the agent will be told so."""
         self._conductor: Conductor | None = None
         if not self._passing:
-            _latest[controller] = weakref.ref(self)
+            controller.component(_Agents).latest = weakref.ref(self)
 
     @property
     def driver(self) -> str:
@@ -142,7 +148,7 @@ class Agent:
     def cancel(self) -> None:
         """End the run. Unlike STOP, this does not latch."""
         if self._conductor:
-            self._conductor.cancel()
+            self._conductor.run.cancel()
 
     def reset(self) -> None:
         """End the run, and empty the conversation."""
@@ -196,16 +202,17 @@ class Agent:
         if self.controller.stopped:
             raise stopped_error("STOP was pressed")
         with _starting:
-            other = _referent(_started.get(self.controller))
+            agents = self.controller.component(_Agents)
+            other = _referent(agents.started)
             before = (other and other._conductor) or self._conductor
             if before and before.accepting:
                 raise SurfaceBusy("An agent is already running here. Steer it with send(), or cancel() it.")
             self._conductor = conductor = Conductor(self, prompt, kind, background=background)
-            _started[self.controller] = weakref.ref(self)
+            agents.started = weakref.ref(self)
             if not self._passing:
-                _latest[self.controller] = weakref.ref(self)
+                agents.latest = weakref.ref(self)
         from_cell = threading.current_thread() is threading.main_thread()
-        keep = lifetime.on_rerun(conductor.cancel) if from_cell else lambda: None
+        keep = lifetime.on_rerun(conductor.run.cancel) if from_cell else lambda: None
 
         def work() -> None:
             conductor.conduct(after=before.run if before else None)

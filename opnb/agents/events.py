@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from opnb.core.events import Event
+from opnb.core.events import Event, RunEnded, RunStarted
 
 Status: TypeAlias = Literal[
     "done", "failed", "blocked", "answered", "budget", "stuck", "stopped", "cancelled", "error"
@@ -14,8 +14,7 @@ PromptKind: TypeAlias = Literal["prompt", "retry", "steer", "note"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class AgentStarted(Event):
-    run_id: str
+class AgentStarted(RunStarted):
     conversation: str
     prompt: str
     driver: str
@@ -54,11 +53,6 @@ class Metered(Event):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class AgentEnded(Event):
-    run_id: str
-    status: Status
-    reason: str
+class AgentEnded(RunEnded):
     answer: str
-    steps: int
     tokens: int
-    seconds: float

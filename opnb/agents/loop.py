@@ -4,19 +4,21 @@ import json
 import threading
 import time
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
 from opnb.agents.drivers.turn import Session, Turn
-from opnb.agents.events import AgentEnded, AgentStarted, Metered, Prompted, PromptKind, Said, Status
-from opnb.agents.run import AgentRun, Row
+from opnb.agents.events import AgentStarted, Metered, Prompted, PromptKind, Said, Status
+from opnb.agents.history_rows import HistoryRows
+from opnb.agents.run import AgentRun, AgentStep
 from opnb.agents.token_counter import Meter
 from opnb.agents.tools import Ending, ToolEnded, ToolStarted
-from opnb.core.errors import Error, SurfaceClosed
-from opnb.core.events import Event, StopChanged
+from opnb.core.errors import Error, Stopped, SurfaceClosed
+from opnb.core.events import Event
 from opnb.core.secrets import redact
 from opnb.guards import approvals_of
+from opnb.history.recorder import open_entry
 
 if TYPE_CHECKING:
     from opnb.agents.agent import Agent
@@ -32,7 +34,7 @@ _EXCERPT = 300
 
 class Conductor:
     def __init__(self, agent: "Agent", prompt: str, kind: PromptKind, *, background: bool) -> None:
-        self.run = AgentRun(prompt, self.cancel)
+        self.run = AgentRun(prompt, self._abort)
         self._agent, self._kind, self._background = agent, kind, background
         self._box, self._bot, self._conversation = agent.toolbox, agent.controller, agent.conversation
         self._meter = Meter(self._box)
@@ -46,7 +48,9 @@ class Conductor:
         self._calls: dict[str, str] = {}
         self._saved_at = 0.0
         self._early_stop: Ending | None = None
-        self._stop_listening = self._bot.events.subscribe(self._note_stop)
+        self._history: HistoryRows | None = None
+        self._subscriptions = ExitStack()
+        self.run.register(self._bot.runs)
 
     # From any thread
 
@@ -73,24 +77,25 @@ class Conductor:
                 self._announce(text, kind)
         return True
 
-    def cancel(self) -> None:
+    def _abort(self, error: Error) -> None:
+        if isinstance(error, Stopped):
+            # Kept for `_begin`, as the run before this one may still be using the toolbox.
+            self._early_stop = Ending("stopped", error.reason)
+            if self._begun:
+                self._box.finish(self._early_stop)
+            return
         with self._lock:
             self._accepting, self._cancelled = False, True
             if self._begun and not self.run.done:
                 self._box.cancel()
                 self._halt("The run was cancelled.")
 
-    def _note_stop(self, event: Event) -> None:
-        """A STOP that is lifted again while the run before it winds down must end it all the same."""
-        if isinstance(event, StopChanged) and event.stopped:
-            self._early_stop = Ending("stopped", event.reason)
-
     # On its own thread
 
     def conduct(self, after: AgentRun | None) -> None:
         if after:
             after.over.wait()
-        unsubscribe = self._bot.events.subscribe(self._on_event)
+        self._subscriptions.callback(self._bot.events.subscribe(self._on_event))
         outcome: tuple[Status, str]
         try:
             self._begin()
@@ -100,8 +105,7 @@ class Conductor:
         try:
             self._end(*outcome)
         finally:
-            unsubscribe()
-            self._stop_listening()
+            self._subscriptions.close()
             self.run.over.set()
 
     def _begin(self) -> None:
@@ -117,8 +121,8 @@ class Conductor:
             if self._cancelled:
                 self._box.cancel()
             self._bot.events.emit(
-                AgentStarted(
-                    run_id=run.id,
+                run.started_event(
+                    AgentStarted,
                     conversation=self._conversation.id,
                     prompt=run.prompt,
                     driver=agent.driver,
@@ -126,6 +130,9 @@ class Conductor:
                     effort=agent.effort,
                 )
             )
+            if entry := open_entry(self._bot, run.id):
+                self._history = HistoryRows(entry)
+                self._subscriptions.callback(self._bot.events.subscribe(self._history.on_event))
             for text, kind in self._inbox:
                 self._announce(text, kind)
 
@@ -259,18 +266,9 @@ class Conductor:
         except Error as error:
             reason = f"{reason} The conversation was not saved: {error}"
         self._report_use()
-        run.settle(status, redact(reason).strip())
-        self._bot.events.emit(
-            AgentEnded(
-                run_id=run.id,
-                status=status,
-                reason=run.reason,
-                answer=run.answer,
-                steps=run.steps,
-                tokens=run.tokens,
-                seconds=run.seconds,
-            )
-        )
+        if self._history:
+            self._history.close()
+        self._bot.events.emit(run.settle(status, redact(reason).strip()))
 
     def _halt(self, reason: str) -> None:
         if turn := self._turn:
@@ -278,7 +276,7 @@ class Conductor:
             self._box.interrupt(reason)
 
     def _announce(self, text: str, kind: PromptKind) -> None:
-        self.run.rows.append(Row(self.run.seconds, "user", text))
+        self.run.rows.append(AgentStep(self.run.seconds, "user", text))
         self._bot.events.emit(Prompted(run_id=self.run.id, text=text, kind=kind))
 
     def _report_use(self) -> None:
@@ -291,7 +289,7 @@ class Conductor:
     def _on_event(self, event: Event) -> None:
         run, turn = self.run, self._turn
         if isinstance(event, Said) and event.final and event.run_id == run.id:
-            run.rows.append(Row(run.seconds, "thinking" if event.thinking else "assistant", event.text))
+            run.rows.append(AgentStep(run.seconds, "thinking" if event.thinking else "assistant", event.text))
             if not event.thinking:
                 run.answer = event.text
                 self._conversation.add("assistant", event.text)
@@ -308,7 +306,7 @@ class Conductor:
         elif isinstance(event, ToolEnded) and (made := self._calls.get(event.call_id)):
             self._meter.result(event.result)
             made, result = made[:_EXCERPT], event.result.text[:_EXCERPT]
-            run.rows.append(Row(run.seconds, "tool", made, result))
+            run.rows.append(AgentStep(run.seconds, "tool", made, result))
             self._conversation.add("tool", f"{made} -> {result}", event.name)
             if turn:
                 turn.called_at = turn.active_at = time.monotonic()

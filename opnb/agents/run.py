@@ -1,15 +1,15 @@
 """One run of an Agent, from a prompt to its ending."""
 
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from opnb.agents.background import BackgroundRun
-from opnb.agents.events import Status
-from opnb.core.errors import Failed
-from opnb.surfaces.gate import stopped_error
+from opnb.agents.events import AgentEnded, Status
+from opnb.core.errors import Error, Failed, Stopped
+from opnb.core.events import RunEnded
+from opnb.core.run import BaseRun
+from opnb.core.stop import stopped_error
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,63 +17,58 @@ if TYPE_CHECKING:
 _ROWS_KEPT = 5_000
 
 
-class Row(NamedTuple):
+class AgentStep(NamedTuple):
     seconds: float
     who: Literal["user", "thinking", "assistant", "tool"]
     text: str
     result: str = ""
 
 
-class AgentRun(BackgroundRun):
-    """`reason` is the agent's summary, or what ended it. `answer` is the last thing that it said."""
+class AgentRun(BaseRun):
+    """`reason` is the agent's summary, or what ended it. `answer` is the last thing that it said.
 
-    def __init__(self, prompt: str, cancel: Callable[[], None]) -> None:
-        super().__init__()
-        self.id = uuid.uuid4().hex[:12]
+    `ok` means that the agent said that the task is done. That is its word: check what matters.
+    """
+
+    kind = "agent"
+
+    def __init__(self, prompt: str, abort: Callable[[Error], None]) -> None:
+        super().__init__(prompt)
         self.prompt = prompt
-        self.status: Status | Literal["running"] = "running"
-        self.reason = ""
         self.answer = ""
         self.steps = 0
         self.tokens = 0
-        self.rows: deque[Row] = deque(maxlen=_ROWS_KEPT)
-        self._cancel = cancel
+        self.rows: deque[AgentStep] = deque(maxlen=_ROWS_KEPT)
+        self._abort = abort
         self._began = time.monotonic()
-        self._ended: float | None = None
-
-    @property
-    def done(self) -> bool:
-        """Whether it has ended, in whatever way."""
-        return self.status != "running"
-
-    @property
-    def ok(self) -> bool:
-        """Whether the agent said that the task is done. That is its word: check what matters."""
-        return self.status == "done"
+        self._ended_at: float | None = None
 
     @property
     def seconds(self) -> float:
-        return (self._ended or time.monotonic()) - self._began
+        return (self._ended_at or time.monotonic()) - self._began
 
-    def settle(self, status: Status, reason: str) -> None:
-        self._ended, self.reason, self.status = time.monotonic(), reason, status
+    def abort(self, error: Error) -> None:
+        self._abort(error)
 
-    def cancel(self) -> None:
-        self._cancel()
+    def settle(self, status: Status, reason: str) -> RunEnded:
+        """Note how it ended, and give the event that says so."""
+        self._ended_at = time.monotonic()
+        self.finish(status, reason)
+        return self.ended_event(
+            AgentEnded, steps=self.steps, seconds=self.seconds, answer=self.answer, tokens=self.tokens
+        )
 
-    def _raise_for_end(self, check: bool) -> None:
-        if self.status == "stopped":
-            raise stopped_error(self.reason)
-        if check and self.status not in ("done", "answered", "cancelled"):
+    def _raise_if_failed(self) -> None:
+        if self.status not in ("done", "answered", "cancelled"):
             raise AgentFailed(self)
 
-    def _last_words(self) -> tuple[str, ...]:
-        return self.reason, self.answer
+    def _stop_error(self) -> Stopped:
+        return stopped_error(self.reason)
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(list(self.rows), columns=Row._fields)
+        return pd.DataFrame(list(self.rows), columns=AgentStep._fields)
 
     def __repr__(self) -> str:
         return f"<AgentRun {self.status} steps={self.steps} tokens={self.tokens:,} {self.seconds:.1f} s>"

@@ -11,6 +11,7 @@ from opnb.core.errors import BadFile, Error
 from opnb.core.events import Event
 from opnb.core.text import printable
 from opnb.demo.server import resolve_grove
+from opnb.history.recorder import record
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import InvalidPlan, Plan, PlanRefused, PlanReport, Review
 from opnb.plans.evidence import Evidence
@@ -19,7 +20,6 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of, to_url
 from opnb.surfaces.browser.options import allowed_origins
 from opnb.surfaces.sandbox import Sandbox
-from opnb.tasks.recording import record
 from opnb.vision.map import Map
 
 _MAX_STEPS = 30

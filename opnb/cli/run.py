@@ -7,11 +7,11 @@ from opnb.cli.surface import add_surface_arguments, open_surface
 from opnb.core.errors import BadArgument, BadFile, Error, UnknownLabel
 from opnb.core.events import Event, Notice, StepEnded
 from opnb.core.text import counted, printable
+from opnb.history.recorder import record
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.runtime.run import Run
 from opnb.plans import Plan
-from opnb.tasks.recording import record
 from opnb.vision.map import Map
 
 _USAGE, _YIELDED = 2, 3

@@ -20,10 +20,10 @@ from opnb.core.text import counted, printable
 from opnb.history import runs
 from opnb.history import tasks as rows
 from opnb.history.database import database_path, reading, writing
+from opnb.history.writer import writer
 from opnb.macro.model.macro import Macro
 from opnb.plans import Plan
 from opnb.tasks.task import Task
-from opnb.tasks.writer import writer
 
 _UNFINISHED = 3
 _FIELDS = Task.model_fields.keys() - {"id"}

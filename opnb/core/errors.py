@@ -53,8 +53,8 @@ class BadFile(Error, ValueError):
         return f"{place}: {self.problem}"
 
 
-class _Ending(Error):
-    """How a run ended. It is no fault in opnb's code, so a notebook shows none of opnb's frames."""
+class _ShortTraceback(Error):
+    """An error that is no fault in opnb's code, so a notebook shows only the user's own lines."""
 
     def _render_traceback_(self) -> list[str]:
         walked = traceback.walk_tb(self.__traceback__)
@@ -65,7 +65,7 @@ class _Ending(Error):
         return [*foreign.splitlines(), *lines, f"{type(self).__name__}: {self}"]
 
 
-class Failed(_Ending):
+class Failed(_ShortTraceback):
     """A run ended short of its goal. Each kind holds the run or its report."""
 
     def __reduce__(self) -> tuple[type[Error], tuple[object, ...]]:
@@ -77,8 +77,19 @@ class NotInstalled(Error):
     """A program or package that this feature needs is missing."""
 
 
-class Stopped(_Ending):
+class Stopped(_ShortTraceback):
     """STOP was pressed. Input is refused until `resume()`."""
+
+    reason = ""
+    """What was given to `stop()`."""
+
+
+class Interrupted(Error):
+    """The run was cancelled, or its cell was interrupted."""
+
+
+class StillRunning(_ShortTraceback, TimeoutError):
+    """`wait(timeout)` gave up before the run ended. The run goes on."""
 
 
 class Blocked(Error):

@@ -46,10 +46,18 @@ class SurfaceChanged(Event):
     """The surface's size, tabs, address, dialog or consent changed, or a Controller moved to another."""
 
 
+RunKind: TypeAlias = Literal["task", "agent", "plan", "macro"]
+"""A run of one kind can contain runs of the kinds after it."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunStarted(Event):
+    """A run began or was resumed. `parent` is the id of the task, agent or plan that it is part of."""
+
     run_id: str
     name: str
+    kind: RunKind = "macro"
+    parent: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -112,15 +120,14 @@ class ApprovalSettled(Event):
     approved: bool
 
 
-Outcome: TypeAlias = Literal["done", "failed", "stopped", "interrupted", "yielded"]
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunEnded(Event):
     """A plan gives the paths of its `report` and its last `screenshot`."""
 
     run_id: str
-    outcome: Outcome
+    kind: RunKind = "macro"
+    parent: str = ""
+    status: str
     reason: str
     steps: int
     seconds: float

@@ -1,10 +1,15 @@
-"""Telling subscribers that something happened."""
+"""Telling subscribers, or a waiting thread, that something happened."""
 
 import logging
+import math
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+POLL_SECONDS = 0.05
 
 _log = logging.getLogger("opnb")
 
@@ -34,3 +39,34 @@ class Signal(Generic[T]):
                 subscriber(value)
             except Exception:
                 _log.exception("The subscriber %r failed", subscriber)
+
+
+class Flag:
+    """A threading.Event for the user's thread. A KeyboardInterrupt at a bad instant would break an Event."""
+
+    def __init__(self) -> None:
+        self._is_set = False
+        self._was_set: Signal[None] = Signal()
+
+    def is_set(self) -> bool:
+        return self._is_set
+
+    def set(self) -> None:
+        self._is_set = True
+        self._was_set.emit(None)
+
+    def clear(self) -> None:
+        self._is_set = False
+
+    def wait(self, timeout: float | None = None) -> bool:
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        wakeups: SimpleQueue[None] = SimpleQueue()
+        unsubscribe = self._was_set.subscribe(wakeups.put)
+        try:
+            while not self._is_set and (left := deadline - time.monotonic()) > 0:
+                # Short waits, since on Windows Ctrl+C does not end a long one.
+                with suppress(Empty):
+                    wakeups.get(timeout=min(left, POLL_SECONDS))
+        finally:
+            unsubscribe()
+        return self._is_set

@@ -3,28 +3,25 @@
 import threading
 import time
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 from opnb.core.errors import BadArgument, Blocked
-from opnb.core.events import ApprovalAsked, ApprovalSettled, EventStream
+from opnb.core.events import ApprovalAsked, ApprovalSettled
 from opnb.core.stop import Cancel
 from opnb.macro.runtime.controller import Controller
 
-PATIENCE = 600.0
+TIMEOUT = 600.0
 _CHECK_INTERVAL = 0.02
-
-_by_controller: "WeakKeyDictionary[Controller, Approvals]" = WeakKeyDictionary()
 
 
 def approvals_of(controller: Controller) -> "Approvals":
     """The one place where all of a controller's agents ask, and its cockpits answer."""
-    return _by_controller.setdefault(controller, Approvals(controller.events))
+    return controller.component(Approvals)
 
 
 class Approvals:
-    def __init__(self, events: EventStream) -> None:
+    def __init__(self, controller: Controller) -> None:
         self.pending: ApprovalAsked | None = None
-        self._events = events
+        self._events = controller.events
         self._attendants: dict[object, Callable[[], bool]] = {}
         self._answer: bool | None = None
         self._lock = threading.Lock()
@@ -55,7 +52,7 @@ class Approvals:
             )
         with self._lock:
             self.pending, self._answer = approval, None
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         try:
             self._events.emit(approval)
             while self._answer is None and time.monotonic() < deadline:
@@ -65,7 +62,7 @@ class Approvals:
                 self.pending, answer = None, self._answer
             self._events.emit(ApprovalSettled(id=approval.id, approved=bool(answer)))
         if answer is None:
-            raise Blocked(f"{what} was not approved within {PATIENCE:g} s, so it was not made.")
+            raise Blocked(f"{what} was not approved within {TIMEOUT:g} s, so it was not made.")
         if not answer:
             raise Blocked(f"{what} was denied by the user. Do not try to do it another way.")
 

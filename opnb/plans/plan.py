@@ -19,7 +19,7 @@ from opnb.plans.evidence import Evidence
 from opnb.plans.permits import Permits
 from opnb.plans.report import PlanFailed, PlanReport
 from opnb.plans.review import PlanRefused, Review, check_macros, review
-from opnb.plans.runner import Runner
+from opnb.plans.runner import PlanRun
 from opnb.plans.schema import InvalidPlan, parse
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.surface import Surface
@@ -123,7 +123,7 @@ class Plan:
                 raise PlanRefused(*errors)
             permits = Permits(allow_local, allow_risky_actions, allow_secret_fill, sites)
             # A surface's events reach whichever controller, and cockpit, is on it.
-            runner = Runner(
+            runner = PlanRun(
                 self, bot, screen.events, permits, report, evidence, surfaces or {}, cancel or Cancel()
             )
             runner.run(timeout=timeout, slow_mo=slow_mo, trace=trace)

@@ -1,7 +1,6 @@
 """One run of a plan, on a controller: its steps in order, its events, and its evidence however it ends."""
 
 import time
-import uuid
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
 from typing import TYPE_CHECKING
@@ -10,28 +9,24 @@ from opnb.core.errors import BadArgument, Error, Stopped
 from opnb.core.events import (
     Event,
     EventStream,
-    Outcome,
-    RunEnded,
-    RunStarted,
     StepEnded,
     StepStarted,
     StopChanged,
 )
+from opnb.core.run import BaseRun
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
 from opnb.macro.runtime.controller import Controller
-from opnb.macro.runtime.run import see_through
 from opnb.plans import schema
 from opnb.plans.actions import Actions, Entry
 from opnb.plans.evidence import FINAL, TRACE, Evidence
 from opnb.plans.guard import PlanGuard
 from opnb.plans.page import PlanPage, StepFailed
 from opnb.plans.permits import Permits
-from opnb.plans.report import PlanReport, now
+from opnb.plans.report import PlanFailed, PlanReport, now
 from opnb.plans.review import wording
 from opnb.plans.secret_fields import secrets_in, secrets_in_url
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.surface import Surface
 from opnb.vision.map import Map
 
@@ -42,7 +37,11 @@ _MOST_WARNINGS = 200
 _CLOSING_SECONDS = 5
 
 
-class Runner:
+class PlanRun(BaseRun):
+    """It runs on the caller's thread, and leaves its result in the report."""
+
+    kind = "plan"
+
     def __init__(
         self,
         plan: "Plan",
@@ -59,9 +58,10 @@ class Runner:
             raise BadArgument(
                 "A plan runs on a Browser. Give it any other screen as surfaces={'name': screen}."
             )
+        super().__init__(redact(plan.name))
         self._plan, self._bot, self._browser, self._surfaces = plan, controller, browser, surfaces
         self._events, self._report, self._evidence = events, report, evidence
-        self._id, self._cancel = uuid.uuid4().hex[:12], cancel
+        self._cancel = cancel
         self._place = "startUrl"
         self._tracing = False
         self._guard = PlanGuard(controller, permits, self._warn, self._end_trace_early)
@@ -70,13 +70,13 @@ class Runner:
 
     def run(self, *, timeout: float, slow_mo: float, trace: bool) -> None:
         events, began = self._events, time.monotonic()
-        outcome: Outcome = "done"
+        status = "done"
         # Refused before it begins, it leaves no picture of what another driver is doing.
         with self._turn():
-            events.emit(RunStarted(run_id=self._id, name=redact(self._plan.name)))
-        with ExitStack() as undo:
-            undo.callback(events.subscribe(self._on_event))
-            undo.enter_context(closing(self._guard))
+            self.register(self._bot.runs)
+            self._registrations.callback(events.subscribe(self._on_event))
+            events.emit(self.started_event())
+        with closing(self._guard):
             try:
                 self._begin(timeout, trace)
                 for index, step in enumerate(self._plan.steps):
@@ -85,20 +85,29 @@ class Runner:
             except BaseException as error:
                 self._report.error = error
                 failed = isinstance(error, Exception)
-                outcome = "stopped" if isinstance(error, Stopped) else "failed" if failed else "interrupted"
+                status = "stopped" if isinstance(error, Stopped) else "failed" if failed else "interrupted"
                 raise
             finally:
-                self._finish()
-                ended = RunEnded(
-                    run_id=self._id,
-                    outcome=outcome,
-                    reason=self._report.reason,
-                    steps=len(self._report.steps),
+                report = self._report
+                try:
+                    self._gather_evidence()
+                finally:
+                    self.finish(status, report.reason)
+                ended = self.ended_event(
+                    steps=len(report.steps),
                     seconds=time.monotonic() - began,
-                    report=str(self._report.html),
-                    screenshot=self._report.screenshot or "",
+                    report=str(report.html),
+                    screenshot=report.screenshot or "",
                 )
                 events.emit(ended)
+                self.over.set()
+
+    def abort(self, error: Error) -> None:
+        self._cancel.cancel(error)
+
+    def _raise_if_failed(self) -> None:
+        if not self.ok:
+            raise PlanFailed(self._report) from self._report.error
 
     def _begin(self, timeout: float, trace: bool) -> None:
         plan = self._plan
@@ -118,7 +127,7 @@ class Runner:
         self._place, began = f"steps[{index}]", time.monotonic()
         entry: Entry = {"index": index, "action": step.action, "startedAt": now(), "status": "failed"}
         self._report.steps.append(entry)
-        about: Entry = {"run_id": self._id, "number": index + 1, "place": self._place, "action": step.action}
+        about: Entry = {"run_id": self.id, "number": index + 1, "place": self._place, "action": step.action}
         about["target"] = redact(step.target)
         self._events.emit(StepStarted(**about))
         try:
@@ -161,7 +170,8 @@ class Runner:
             bot.map = Map.load(step.map) if step.map else bot.map
             bot.surface = self._surfaces[step.surface] if step.surface else self._browser
             seconds = step.timeout and step.timeout / 1000
-            run = see_through(bot.start(step.macro, params=step.params, max_seconds=seconds), self._cancel)
+            with self._cancel.scope():
+                run = bot.run(step.macro, check=False, params=step.params, max_seconds=seconds)
             entry |= {"macro": run.name, "macroSteps": run.steps}
             if step.surface and run.frame:
                 name = self._evidence.unused(f"macro-{entry['index']}.png")
@@ -174,7 +184,7 @@ class Runner:
             self._page.settle()
             self._page.check_loaded()
 
-    def _finish(self) -> None:
+    def _gather_evidence(self) -> None:
         """Gather what is still to be had. None of it may hide the error that ended the run."""
         report = self._report
         self._place, report.final_url = "at the end", self._browser.url
@@ -209,8 +219,9 @@ class Runner:
         return self._browser.turn(f"The plan {self._plan.name!r}", self._cancel)
 
     def _on_event(self, event: Event) -> None:
+        """The browser's STOP counts even while a macro has moved the controller to another surface."""
         if isinstance(event, StopChanged) and event.stopped:
-            self._cancel.cancel(stopped_error(event.reason))
+            self.stop(event.reason)
 
     def _warn(self, text: str) -> None:
         warnings, warning = self._report.warnings, f"{self._place}: {text}"

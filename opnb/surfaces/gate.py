@@ -12,7 +12,7 @@ from typing import Protocol
 from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
 from opnb.core.events import Acted
 from opnb.core.geometry import Point
-from opnb.core.stop import Cancel, Latch, check_enclosing, panic
+from opnb.core.stop import Cancel, Latch, check_enclosing, panic, stopped_error
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
 _RELEASE_PATIENCE = 1.0
@@ -215,7 +215,3 @@ def _name(event: Button | Key | Touch) -> str:
         return f"finger {event.finger}"
     # Shift can change a key's value between its press and its release.
     return event.code or (event.key.lower() if len(event.key) == 1 else event.key)
-
-
-def stopped_error(reason: str) -> Stopped:
-    return Stopped(f"{reason}. Input is refused until you press Resume or call resume().")

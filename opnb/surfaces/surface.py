@@ -15,9 +15,9 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point, PointLike
 from opnb.core.secrets import Secret, redact
 from opnb.core.signal import Signal
-from opnb.core.stop import Cancel, panic
+from opnb.core.stop import Cancel, panic, stopped_error
 from opnb.surfaces import error_hooks, lifetime
-from opnb.surfaces.gate import Gate, Inspector, stopped_error
+from opnb.surfaces.gate import Gate, Inspector
 from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
 

@@ -1,5 +1,32 @@
-"""Saved tasks, their schedule, and the history of runs. The public names are listed in `__init__.pyi`."""
+"""Saved tasks, their schedule, and the history of their runs."""
 
-import lazy_loader
+from opnb.history.recorder import record
+from opnb.history.table import clear_history, history, load_trace
+from opnb.tasks.cron import describe, next_runs
+from opnb.tasks.files import export_tasks, import_tasks, read_tasks
+from opnb.tasks.latest_sweep import last_sweep
+from opnb.tasks.run import TaskFailed, TaskRun
+from opnb.tasks.scheduling import Scheduler, scheduler
+from opnb.tasks.task import NameTaken, Task, saved
+from opnb.tasks.variables import MissingVariables
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "MissingVariables",
+    "NameTaken",
+    "Scheduler",
+    "Task",
+    "TaskFailed",
+    "TaskRun",
+    "clear_history",
+    "describe",
+    "export_tasks",
+    "history",
+    "import_tasks",
+    "last_sweep",
+    "load_trace",
+    "next_runs",
+    "read_tasks",
+    "record",
+    "saved",
+    "scheduler",
+]

@@ -124,6 +124,8 @@ class Definition(Strict):
     name: Annotated[
         Line, Field(min_length=1), BeforeValidator(lambda n: encodable(n) if type(n) is str else n)
     ]
+    id: str = ""
+    """Given when it is first saved, and kept when it is renamed."""
     job: Annotated[Job, PlainValidator(_job)]
     max_steps: Annotated[int, Field(gt=0)] | None = None
     max_seconds: Annotated[float, Field(gt=0)] | None = None
@@ -212,7 +214,7 @@ class Definition(Strict):
         """Plain JSON data, without the fields that have their defaults."""
         data = {"name": self.name, self.kind: self._fillable()[self.kind]}
         for name, field in Definition.model_fields.items():
-            if not field.is_required() and (value := getattr(self, name)) != field.default:
+            if name != "id" and not field.is_required() and (value := getattr(self, name)) != field.default:
                 data[name] = list(value) if isinstance(value, tuple) else value
         return data | ({"macros": [macro.to_data() for macro in self.macros]} if self.macros else {})
 

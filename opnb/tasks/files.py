@@ -34,7 +34,7 @@ _OPERATOR_KEYS = (
     "schedule",
     *_TIMES,
 )
-_OWN_KEYS = (*(Definition.model_fields.keys() - {"job"}), "prompt", "macro", "plan", *_TIMES)
+_OWN_KEYS = (*(Definition.model_fields.keys() - {"id", "job"}), "prompt", "macro", "plan", *_TIMES)
 _GRANTS = ("sandbox", "desktop", "profile", "share", "network", "secrets", "base_url", "macro", "macros")
 
 

@@ -4,35 +4,31 @@ import logging
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from opnb.agents.agent import Agent, agent_of
-from opnb.agents.background import CHECK_SECONDS, BackgroundRun
+from opnb.agents.agent import Agent
 from opnb.agents.run import AgentRun
-from opnb.core.errors import BadArgument, Error, Failed, Stopped, SurfaceBusy
-from opnb.core.events import Event, Notice, StopChanged
+from opnb.core.errors import BadArgument, Error, Failed, Interrupted, Stopped, SurfaceBusy
+from opnb.core.events import Notice
+from opnb.core.run import BaseRun
 from opnb.core.signal import Signal
-from opnb.core.stop import Cancel, check_enclosing, panic
+from opnb.core.stop import Cancel, check_enclosing, panic, stopped_error
 from opnb.guards import RISKY_WORDS, Guard, approvals_of
 from opnb.history import traces
+from opnb.history.entry import HistoryEntry
+from opnb.history.recorder import HistoryRecorder, record
 from opnb.history.runs import RunRecord
+from opnb.history.table import load_trace
+from opnb.history.writer import writer
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
-from opnb.macro.runtime.run import Run, see_through
-from opnb.macro.runtime.run_control import Interrupted
+from opnb.macro.runtime.run import Run
 from opnb.macro.trace.trace import Trace
 from opnb.plans import Plan, PlanReport
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.navigation_retry import await_commit
-from opnb.surfaces.gate import stopped_error
 from opnb.tasks import surfaces
-from opnb.tasks.entry import Entry
-from opnb.tasks.past import load_trace
-from opnb.tasks.recording import scribe_of
-from opnb.tasks.writer import writer
-
-if TYPE_CHECKING:
-    from opnb.tasks.task import Task
+from opnb.tasks.definition import Definition
 
 _NOT_FAILURES = ("done", "answered", "yielded", "interrupted", "cancelled")
 
@@ -52,51 +48,36 @@ class _TaskAgent(Agent):
     _passing = True
 
 
-def new_record(task: "Task") -> RunRecord:
+def new_record(task: Definition) -> RunRecord:
     kind = "agent" if task.kind == "prompt" else task.kind
     return RunRecord(kind=kind, name=task.name, task=task.id, driver=task.driver, seen=not task.id)
 
 
-class TaskRun(BackgroundRun):
+class TaskRun(BaseRun):
     """`id` is its id in the history. `result` is the macro's Run, the PlanReport or the AgentRun."""
+
+    kind = "task"
 
     def __init__(
         self,
-        task: "Task",
+        task: Definition,
         controller: Controller | None,
         values: dict[str, Any],
-        record: RunRecord | None = None,
+        row: RunRecord | None = None,
     ) -> None:
-        super().__init__()
+        self._entry = HistoryEntry(row or new_record(task))
+        super().__init__(task.name, self._entry.record.id)
         self.task = task
         self.result: Run | PlanReport | AgentRun | None = None
         self.ended: Signal[RunRecord] = Signal()
         self._job, self._url = task.filled(values)
         self._given = controller
-        self._entry = Entry(record or new_record(task))
-        self.id = self._entry.record.id
         self._cancel = Cancel()
-        self._listening = ExitStack()
+        self._job_started = False
 
     @property
     def record(self) -> RunRecord:
         return self._entry.record
-
-    @property
-    def done(self) -> bool:
-        return self.over.is_set()
-
-    @property
-    def status(self) -> str:
-        return self.record.status if self.done else "running"
-
-    @property
-    def ok(self) -> bool:
-        return self.status == "done"
-
-    @property
-    def reason(self) -> str:
-        return self.record.reason
 
     @property
     def answer(self) -> str:
@@ -107,44 +88,25 @@ class TaskRun(BackgroundRun):
     def trace(self) -> Trace:
         return self.result.trace if isinstance(self.result, Run) else load_trace(self.id)
 
-    def cancel(self, reason: str = "The run was cancelled.") -> None:
-        self._cancel.cancel(Interrupted(reason))
+    def abort(self, error: Error) -> None:
+        self._cancel.cancel(error)
 
-    def stop(self, reason: str) -> None:
-        """End it as STOP does."""
-        self._cancel.cancel(stopped_error(reason))
-
-    def _raise_for_end(self, check: bool) -> None:
-        if self.status == "stopped":
-            raise Stopped(self.reason)
-        if check and self.status not in _NOT_FAILURES:
+    def _raise_if_failed(self) -> None:
+        if self.status not in _NOT_FAILURES:
             raise TaskFailed(self)
-
-    def _last_words(self) -> tuple[str, ...]:
-        return self.reason, self.answer
 
     def launch(self) -> Self:
         check_enclosing()
-        if bot := self._given:
-            with _claiming:
-                if bot.stopped:
-                    raise stopped_error("STOP was pressed")
-                scribe, agent = scribe_of(bot), agent_of(bot)
-                if scribe.busy or bot.active_run or (agent and agent.active_run):
-                    raise SurfaceBusy(
-                        "Something else is running on this controller. Wait for it, or stop it."
-                    )
-                scribe.task, scribe.task_began = self._entry, False
-                self._listening.callback(bot.events.subscribe(self._on_event))
-        self._listening.callback(panic.changed.subscribe(self._on_panic))
+        with _claiming:
+            if (bot := self._given) and bot.stopped:
+                raise stopped_error("STOP was pressed")
+            if bot and any(bot.runs):
+                raise SurfaceBusy("Something else is running on this controller. Wait for it, or stop it.")
+            self.register(bot.runs if bot else None)
+        self._registrations.callback(panic.changed.subscribe(self._on_panic))
         self._on_panic(panic.reason)
         threading.Thread(target=self._work, name="opnb-task", daemon=True).start()
         return self
-
-    def _on_event(self, event: Event) -> None:
-        """A STOP that is lifted again while the task's page is still opening must end it all the same."""
-        if isinstance(event, StopChanged) and event.stopped:
-            self.stop(event.reason)
 
     def _on_panic(self, reason: str | None) -> None:
         if reason:
@@ -158,12 +120,7 @@ class TaskRun(BackgroundRun):
         writer.write_rows()
         try:
             with ExitStack() as undo:
-                bot = surfaces.prepare(self.task, self._given, undo)
-                scribe_of(bot).task = entry
-                self._cancel.check()
-                surfaces.visit(self.task, bot, self._url)
-                self._cancel.check()
-                status = self._perform(bot, undo)
+                status = self._perform(undo)
         except Exception as error:
             if not isinstance(error, Error):
                 _log.exception("The task %r broke", self.task.name)
@@ -175,35 +132,45 @@ class TaskRun(BackgroundRun):
         entry.update(status=status, seconds=time.monotonic() - began)
         writer.put(entry)
         writer.write_rows()
-        self._listening.close()
-        if self._given:
-            scribe = scribe_of(self._given)
-            if not scribe.task_began:
-                self._given.events.emit(Notice(kind="task", text=f"{self.task.name}: {self.reason}"))
-            scribe.task = None
+        if self._given and not self._job_started:
+            self._given.events.emit(Notice(kind="task", text=f"{self.task.name}: {entry.record.reason}"))
+        self.finish(status, entry.record.reason)
         self.ended.emit(self.record)
         self.over.set()
 
-    def _perform(self, bot: Controller, undo: ExitStack) -> str:
+    def _perform(self, undo: ExitStack) -> str:
+        bot = surfaces.prepare(self.task, self._given, undo)
+        if bot is not self._given:
+            self.register(bot.runs)
+        record(bot)
+        awaiting_job = bot.component(HistoryRecorder).awaiting_job
+        awaiting_job[self.id] = self._entry
+        undo.callback(lambda: setattr(self, "_job_started", not awaiting_job.pop(self.id, None)))
+        self._cancel.check()
+        surfaces.visit(self.task, bot, self._url)
+        self._cancel.check()
         if isinstance(self._job, Macro):
-            return self._play(self._job, bot, undo)
+            return self._run_macro(self._job, bot, undo)
         if isinstance(self._job, Plan):
-            return self._follow(self._job, bot, undo)
-        return self._ask(self._job, bot)
+            return self._run_plan(self._job, bot, undo)
+        return self._run_agent(self._job, bot)
 
-    def _play(self, macro: Macro, bot: Controller, undo: ExitStack) -> str:
+    def _run_macro(self, macro: Macro, bot: Controller, undo: ExitStack) -> str:
         if self.task.sites:
             # The macro is the user's own, so only where it goes is judged.
             undo.enter_context(undo.enter_context(closing(Guard(bot, self.task.sites, RISKY_WORDS))))
-        self.result = run = bot.start(macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds)
-        status = see_through(run, self._cancel).status
+        with self._cancel.scope():
+            self.result = run = bot.start(
+                macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds
+            )
+        status = run.wait(check=False).status
         if self.task.sites and isinstance(browser := bot.surface, Browser):
             # The last click may have yet to ask for its page, and the guard must still be there.
             with suppress(Error), browser.turn(f"The task {self.task.name!r}", self._cancel):
                 browser.run_on_page(await_commit)
         return status
 
-    def _follow(self, plan: Plan, bot: Controller, undo: ExitStack) -> str:
+    def _run_plan(self, plan: Plan, bot: Controller, undo: ExitStack) -> str:
         task = self.task
         self.result = report = plan.run(
             bot,
@@ -219,7 +186,7 @@ class TaskRun(BackgroundRun):
         self._entry.update(reason=report.reason, report=str(report.html))
         return "done" if report.ok else "failed"
 
-    def _ask(self, prompt: str, bot: Controller) -> str:
+    def _run_agent(self, prompt: str, bot: Controller) -> str:
         task = self.task
         if not task.driver:
             raise BadArgument(
@@ -240,10 +207,9 @@ class TaskRun(BackgroundRun):
         )
         # Only a cockpit could hand control back.
         agent.attended = approvals_of(bot).attended
-        self.result = run = agent.start(prompt)
-        while not run.over.wait(CHECK_SECONDS):
-            if self._cancel.error and not bot.stopped:
-                run.cancel()
+        with self._cancel.scope():
+            self.result = run = agent.start(prompt)
+        run.over.wait()
         return run.status
 
     def __repr__(self) -> str:

@@ -2,7 +2,7 @@
 
 import uuid
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from opnb.core.errors import BadArgument, Blocked
@@ -17,10 +17,8 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of
 from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
+from opnb.tasks.definition import Definition
 from opnb.vision.map import Map
-
-if TYPE_CHECKING:
-    from opnb.tasks.task import Task
 
 _SIZE = (1280, 720)
 
@@ -59,7 +57,7 @@ def with_watchers(macro: Macro, controller: Controller) -> Macro:
     return Macro.from_data(data | {"watch": [*own, *(each for each in more if each not in own)]})
 
 
-def prepare(task: "Task", given: Controller | None, undo: ExitStack) -> Controller:
+def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Controller:
     """A controller on the task's kind of surface, with its map. `undo` puts a given one back as it was."""
     map = Map.load(task.map) if task.map else None
     if given and _fits(task, given.surface):
@@ -85,7 +83,7 @@ def prepare(task: "Task", given: Controller | None, undo: ExitStack) -> Controll
     return bot
 
 
-def visit(task: "Task", bot: Controller, url: str) -> None:
+def visit(task: Definition, bot: Controller, url: str) -> None:
     browser = bot.surface
     if not (url and isinstance(browser, Browser)):
         return
@@ -100,11 +98,11 @@ def visit(task: "Task", bot: Controller, url: str) -> None:
         browser.goto(resolve_grove(url))
 
 
-def open_sandbox(task: "Task", undo: ExitStack) -> Surface:
+def open_sandbox(task: Definition, undo: ExitStack) -> Surface:
     return _own(Sandbox(task.sandbox, size=task.size or _SIZE, share=task.share, network=task.network), undo)
 
 
-def _open_browser(task: "Task", undo: ExitStack) -> Surface:
+def _open_browser(task: Definition, undo: ExitStack) -> Surface:
     downloads = private_folder("downloads") / (task.id or "unsaved")
     size, scale = task.size or _SIZE, task.scale or 1
     return _own(Browser(size=size, scale=scale, profile=task.profile or None, downloads=downloads), undo)
@@ -120,7 +118,7 @@ def _move_back(bot: Controller, borrowed: Surface, earlier: Surface) -> None:
         bot.surface = earlier
 
 
-def _fits(task: "Task", surface: Surface) -> bool:
+def _fits(task: Definition, surface: Surface) -> bool:
     if surface.closed:
         return False
     if task.desktop:

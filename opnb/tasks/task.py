@@ -46,8 +46,6 @@ class Task(Definition):
 
     model_config = ConfigDict(defer_build=False)
 
-    id: str = ""
-    """Given when it is first saved, and kept when it is renamed."""
     created: datetime | None = None
     last_run: datetime | None = None
     _edited: frozenset[str] | None = None

@@ -12,8 +12,8 @@ import pytest
 import opnb
 from opnb import Controller, Macro, Map, Plan, Task, tasks
 from opnb.history import runs
+from opnb.history.writer import writer
 from opnb.macro import click, move, repeat
-from opnb.tasks.writer import writer
 from tests.support.faults import BLINK, LAMP, SIZE, lamp_map
 from tests.support.painted import PaintedSurface
 from tests.support.waiting import eventually

@@ -9,10 +9,10 @@ import pytest
 
 import opnb
 from opnb import tasks
+from opnb.history.writer import writer
 from opnb.macro import click, repeat, type_text, visible, wait
 from opnb.surfaces.browser import browser, input, navigation
 from opnb.surfaces.inputs import Button
-from opnb.tasks.writer import writer
 from tests.support.faults import BLINK, LAMP, SIZE, kill, lamp_map
 from tests.support.painted import PaintedSurface
 from tests.support.processes import alive

@@ -229,7 +229,7 @@ def test_a_label_that_changes_is_asked_about_again_and_stop_ends_the_wait(browse
 
 
 def test_an_approval_that_nobody_answers_is_refused(guard, monkeypatch):
-    monkeypatch.setattr(approvals, "PATIENCE", 0.05)
+    monkeypatch.setattr(approvals, "TIMEOUT", 0.05)
     guard.attend()
     with pytest.raises(Blocked, match="not approved"):
         guard.ask("safety check", "Is this right?")

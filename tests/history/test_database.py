@@ -8,8 +8,8 @@ import pytest
 import opnb
 from opnb.history import conversations, database, runs
 from opnb.history.database import database_path, private_folder
+from opnb.history.writer import writer
 from opnb.macro import wait
-from opnb.tasks.writer import writer
 from tests.support.painted import PaintedSurface
 
 

@@ -31,7 +31,7 @@ def test_single_steps(bot, table):
 def test_a_run_can_be_awaited_or_waited_for_a_while(bot, table):
     async def main():
         run = bot.start(wait(visible("plum")))
-        assert not run.wait(0.01).done
+        assert not run.wait(0.01, check=False).done
         asyncio.get_running_loop().call_soon(table.put, "plum", (50, 100))
         return await run
 
@@ -64,8 +64,8 @@ def test_a_run_that_is_done_is_out_of_the_way_of_the_next(table, monkeypatch):
         seen_done.wait(30)
         retire(bot, run)
 
-    seen_done, retire = threading.Event(), opnb.Controller._retire
-    monkeypatch.setattr(opnb.Controller, "_retire", late)
+    seen_done, retire = threading.Event(), opnb.Controller._after_end
+    monkeypatch.setattr(opnb.Controller, "_after_end", late)
     bot = opnb.Controller(table)
     first = bot.start(wait(200))
     first.cancel()

@@ -118,7 +118,7 @@ def test_run_on_a_screen_it_is_seen_and_stopped_by_that_screens_controller(brows
         eventually(lambda: desk.inspectors or running.done())
         bot.stop()
         assert isinstance(running.exception(120), Stopped)
-    assert [event.outcome for event in heard if isinstance(event, RunEnded)] == ["stopped"]
+    assert [event.status for event in heard if isinstance(event, RunEnded)] == ["stopped"]
 
 
 def test_a_short_value_that_looks_secret_is_masked_only_while_its_plan_runs(run):

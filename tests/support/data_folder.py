@@ -1,7 +1,7 @@
 import pytest
 
+from opnb.history.writer import writer
 from opnb.tasks import scheduler
-from opnb.tasks.writer import writer
 
 
 @pytest.fixture(autouse=True)

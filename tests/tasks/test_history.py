@@ -8,11 +8,10 @@ import pytest
 
 import opnb
 from opnb import Controller, Macro, history, tasks
-from opnb.history import database, runs, traces
+from opnb.history import database, entry, runs, traces
 from opnb.history.database import writing
+from opnb.history.writer import writer
 from opnb.macro import changed, click, expect, move, repeat, type_text, visible, wait
-from opnb.tasks import entry
-from opnb.tasks.writer import writer
 from tests.support.painted import PaintedSurface
 from tests.support.waiting import eventually
 

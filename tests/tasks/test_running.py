@@ -10,10 +10,9 @@ from opnb import Controller, Macro, Plan, Task, history, tasks
 from opnb.core.events import Notice
 from opnb.core.stop import panic
 from opnb.history import conversations
+from opnb.history.writer import writer
 from opnb.macro import changed, click, press, type_text, wait
 from opnb.tasks import surfaces
-from opnb.tasks.recording import scribe_of
-from opnb.tasks.writer import writer
 from tests.support.mock_model import MockModel, Reply, call, silence
 from tests.support.site import Site, box
 from tests.support.waiting import eventually
@@ -98,7 +97,7 @@ def test_a_plan_leaves_its_evidence_in_the_history(browser, site):
 
 def test_a_plan_can_be_cancelled(browser):
     run = Task("Wait", Plan({"steps": [{"action": "wait", "ms": 600_000}]})).start(bot := Controller(browser))
-    eventually(lambda: scribe_of(bot).task_began)
+    eventually(lambda: any(each.kind == "plan" for each in bot.runs))
     run.cancel()
     assert (run.wait().status, bot.stopped) == ("interrupted", False)
 

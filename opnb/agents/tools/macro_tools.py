@@ -21,7 +21,7 @@ from opnb.core.frame import Frame
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import InvalidMacro, Strict, folded
 from opnb.macro.runtime.budgets import differs
-from opnb.macro.runtime.run import Run, see_through
+from opnb.macro.runtime.run import Run
 
 WALL_CLOCK = 240
 """For how long one call plays a macro that sets no limit. MCP clients give up on a call soon after."""
@@ -177,18 +177,22 @@ def play(call: Call, playing: Play) -> Data:
 def _run_to_end(call: Call, playing: Play) -> Run:
     call.cancel.check()
     call.plays = True
-    if playing.run:
-        run = playing.run.resume()
-    else:
-        limit = playing.macro.root.max_seconds
-        # The watcher that woke the agent would otherwise cut short the very macro that deals with it.
-        woken_by = {each.woken_by for each in call.box.unfinished.values()}
-        told = [each for each in call.bot.watchers if each.name in woken_by and each.watch.then == "yield"]
-        seconds = WALL_CLOCK if limit is None else None
-        run = playing.run = call.bot.start(playing.macro, despite=told, max_seconds=seconds)
-    call.run = run
+    with call.cancel.scope():
+        if playing.run:
+            run = playing.run.resume()
+        else:
+            seconds = WALL_CLOCK if playing.macro.root.max_seconds is None else None
+            run = call.bot.prepare(playing.macro, seconds=seconds)
+            # The watcher that woke the agent would otherwise cut short the very macro that deals with it.
+            woken_by = {each.woken_by for each in call.box.unfinished.values()}
+            told = {
+                each for each in call.bot.watchers if each.name in woken_by and each.watch.then == "yield"
+            }
+            run.stage.lookout.excused = told
+            run.launch(background=True, check=True)
+    call.run = playing.run = run
     with suppress(Stopped):
-        see_through(run, call.cancel)
+        run.wait(check=False)
     return run
 
 

@@ -25,16 +25,15 @@ from opnb.agents.tools.results import (
 )
 from opnb.agents.tools.run_state import Shift
 from opnb.agents.tools.screen_scale import MAX_EDGE, Coordinates, Lens
-from opnb.core.errors import BadArgument, Error
+from opnb.core.errors import BadArgument, Error, Interrupted
 from opnb.core.events import Event, Notice, RunPaused, StopChanged
 from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret
+from opnb.core.stop import stopped_error
 from opnb.guards import Guard
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
-from opnb.macro.runtime.run_control import Interrupted
-from opnb.surfaces.gate import stopped_error
 from opnb.vision.map import folders
 
 _handed_off: "WeakSet[Toolbox]" = WeakSet()
@@ -153,7 +152,7 @@ class Toolbox:
 
     @property
     def steps(self) -> int:
-        return self._shift.steps
+        return self._shift.budget.steps
 
     @property
     def ending(self) -> Ending | None:

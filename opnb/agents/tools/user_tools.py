@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextvars import copy_context
 from typing import Any
 
 from pydantic import PydanticUserError, create_model
@@ -150,7 +151,8 @@ def _apart(call: Call, work: Callable[[], Any]) -> Any:
         except BaseException as error:
             future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
 
-    earlier, context = call.bot.active_run, call.cancel.context()
+    with call.cancel.scope():
+        earlier, context = call.bot.active_run, copy_context()
     threading.Thread(target=context.run, args=[attempt], name="opnb-function", daemon=True).start()
     while not wait([future], _CHECK_INTERVAL).done:
         if (run := call.bot.active_run) is not earlier:

@@ -1,11 +1,10 @@
 """The limits that end a run which would otherwise go on for ever."""
 
 import time
-from numbers import Real
 
 import cv2
 
-from opnb.core.errors import BadArgument
+from opnb.core.budget import Budget, checked_limit
 from opnb.core.frame import Frame
 from opnb.macro.model.steps import Group
 from opnb.macro.runtime.failure import Failure, StepFailed
@@ -19,49 +18,25 @@ IDLE_SECONDS = 5.0
 _CARET_WIDTH = 3
 
 
-class Budgets:
-    """Steps and running time, counted from the last start or resume. Pauses cost nothing."""
+class Budgets(Budget):
+    """A macro's budget, which fails the step that goes over it."""
 
     def __init__(
         self, steps: float = MAX_STEPS, seconds: float = MAX_SECONDS, idle: int | None = MAX_IDLE
     ) -> None:
-        self.max_steps, self.max_seconds, self.max_idle = steps, seconds, idle
-        self.steps = 0
-        self._renewed = 0.0
-        self._banked = 0.0
-        self._since: float | None = None
+        super().__init__(steps, seconds)
+        checked_limit("max_idle", idle)
+        self.max_idle = idle
 
     @classmethod
     def of(cls, root: Group, steps: int | None, seconds: float | None, idle: int | None) -> "Budgets":
         """What the caller gives, or else the macro, or else the defaults."""
-        for name, value in {"max_steps": steps, "max_seconds": seconds, "max_idle": idle}.items():
-            if value is not None and not (isinstance(value, Real) and float(value) >= 0):
-                raise BadArgument(f"{name} must be a number from 0 up, not {value!r}.")
         most_steps = next(each for each in (steps, root.max_steps, MAX_STEPS) if each is not None)
         most_seconds = next(each for each in (seconds, root.max_seconds, MAX_SECONDS) if each is not None)
         return cls(most_steps, most_seconds, idle)
 
-    @property
-    def seconds(self) -> float:
-        """The whole running time."""
-        since = self._since
-        return self._banked + (0 if since is None else time.monotonic() - since)
-
-    @property
-    def seconds_left(self) -> float:
-        return self._renewed + self.max_seconds - self.seconds
-
-    def renew(self) -> None:
-        self.steps, self._renewed = 0, self.seconds
-
-    def start_clock(self) -> None:
-        self._since = time.monotonic()
-
-    def stop_clock(self) -> None:
-        self._banked, self._since = self.seconds, None
-
     def charge_step(self) -> None:
-        if self.steps >= self.max_steps:
+        if self.out_of_steps:
             expected = f"to finish within {self.max_steps:,.0f} steps"
             raise StepFailed(Failure("steps", expected, "the step budget ran out", _advice("max_steps")))
         self.steps += 1

@@ -1,14 +1,15 @@
 """The Controller: a surface, a map and the watchers, which outlive the runs that use them."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 from weakref import WeakMethod, finalize
 
-from opnb.core.errors import BadArgument, SurfaceBusy, SurfaceClosed
+from opnb.core.errors import BadArgument, Interrupted, SurfaceBusy, SurfaceClosed
 from opnb.core.events import Event, EventStream, StepEnded, StopChanged, SurfaceChanged
 from opnb.core.files import PathLike
+from opnb.core.run import ActiveRuns
 from opnb.core.signal import Signal
 from opnb.macro.model import builders, validation
 from opnb.macro.model.conditions import Condition, RegionLike
@@ -18,18 +19,17 @@ from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import Baseline
-from opnb.macro.runtime.run import Host, MacroFailed, Run
+from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
 from opnb.macro.runtime.run_context import Stage
-from opnb.macro.runtime.run_control import Interrupted
 from opnb.macro.runtime.watchers import Watcher
 from opnb.macro.trace.trace import FRAME_BUDGET, Trace, share_frames
-from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.inputs import Input, Move
 from opnb.surfaces.surface import Surface
 from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 
 RECENT_RUNS = 10
+T = TypeVar("T")
 
 
 class Controller(DirectCalls):
@@ -50,16 +50,25 @@ class Controller(DirectCalls):
         """The surface's events and the runs'. Subscribers are called on the run's thread."""
         self.frame_budget = frame_budget
         self.last_run: Run | None = None
+        self.runs = ActiveRuns()
+        """Every task, agent, plan and macro that is running or paused here, the oldest first."""
         self.map = map
         self._lock = threading.RLock()
         self._watchers: list[Watcher] = []
-        self._active: list[Run] = []
+        self._components: dict[object, Any] = {}
         self._recent: list[Run] = []
         self._taken_over: Run | None = None
         self._direct: Stage | None = None
         self._left_off: tuple[Surface, Baseline | None] = surface, None
-        self._host = Host(
-            lambda: self._surface, lambda: self._watchers, self._check, self._enrol, self._retire, self._lock
+        self._owner = RunOwner(
+            lambda: self._surface,
+            lambda: self._watchers,
+            self.runs,
+            self._check,
+            self._before_start,
+            self._after_end,
+            self._trim_traces,
+            self._lock,
         )
         self._left_stopped: list[Surface] = []
         self._attach(surface)
@@ -92,7 +101,7 @@ class Controller(DirectCalls):
             self._attach(surface)
             detach()
             for run in self._active:
-                run.reins.cut()
+                run.cut_gesture()
         self.events.emit(SurfaceChanged())
 
     # Running
@@ -118,7 +127,7 @@ class Controller(DirectCalls):
         if calling := self._calling_run():
             self._interject(calling, macro, params)
             return calling
-        run = self._prepare(macro, params, max_steps, max_seconds, max_idle)
+        run = self.prepare(macro, params, max_steps, max_seconds, max_idle)
         run.launch(background=False, check=check)
         return run
 
@@ -127,18 +136,13 @@ class Controller(DirectCalls):
         macro: Macro | Step,
         *,
         paused: bool = False,
-        despite: Iterable[Watcher] = (),
         params: Mapping[str, Any] | None = None,
         max_steps: int | None = None,
         max_seconds: float | None = None,
         max_idle: int | None = MAX_IDLE,
     ) -> Run:
-        """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited.
-
-        A macro that deals with what a watcher saw can run `despite` it, until its condition has cleared.
-        """
-        run = self._prepare(macro, params, max_steps, max_seconds, max_idle)
-        run.stage.lookout.excused = set(despite)
+        """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited."""
+        run = self.prepare(macro, params, max_steps, max_seconds, max_idle)
         run.launch(background=True, check=True, paused=paused)
         return run
 
@@ -237,17 +241,31 @@ class Controller(DirectCalls):
         """Pause the active run at once, in the middle of a gesture if need be, for a person to steer."""
         if (run := self.active_run) and not run.paused:
             self._taken_over = run
-            run.reins.pause()
-            run.reins.cut()
+            run.set_paused(True)
+            run.cut_gesture()
 
     def hand_back(self) -> None:
         """Carry on the run that `take_over` paused."""
         run, self._taken_over = self._taken_over, None
         if run and run.paused:
             self._surface.release(by_person=True)
-            run.reins.go()
+            run.set_paused(False)
+
+    # For the packages above this one
+
+    def component(self, kind: Callable[["Controller"], T]) -> T:
+        """This controller's one `kind(controller)`, made on first use: its history recorder, for example."""
+        if kind not in self._components:
+            with self._lock:
+                if kind not in self._components:
+                    self._components[kind] = kind(self)
+        return self._components[kind]
 
     # Inside
+
+    @property
+    def _active(self) -> list[Run]:
+        return [run for run in self.runs if isinstance(run, Run)]
 
     def _attach(self, surface: Surface) -> None:
         _check_surface(surface)
@@ -256,13 +274,11 @@ class Controller(DirectCalls):
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, StopChanged) and event.stopped:
-            for run in self._active:
-                run.reins.end(stopped_error(event.reason))
+            for run in self.runs:
+                run.stop(event.reason)
         elif isinstance(event, SurfaceChanged) and self._surface.closed:
             for run in self._active:
-                run.reins.end(
-                    SurfaceClosed("The surface was closed. Set bot.surface to another, and resume.")
-                )
+                run.abort(SurfaceClosed("The surface was closed. Set bot.surface to another, and resume."))
         self.events.emit(event)
 
     def _on_steered(self, event: Input) -> None:
@@ -284,20 +300,21 @@ class Controller(DirectCalls):
                 self._direct.before_action = baseline if surface is self._surface else None
             return self._direct
 
-    def _prepare(
+    def prepare(
         self,
         macro: Macro | Step,
-        params: Mapping[str, Any] | None,
-        steps: int | None,
-        seconds: float | None,
-        idle: int | None,
+        params: Mapping[str, Any] | None = None,
+        steps: int | None = None,
+        seconds: float | None = None,
+        idle: int | None = MAX_IDLE,
     ) -> Run:
+        """A checked Run that has not been launched."""
         macro = Macro.of(macro).filled(params or {})
         stage = self._new_stage(
             macro.name or "macro", validation.atlas_for(macro.root, lambda: self._map, self._surface)
         )
         stage.budgets = Budgets.of(macro.root, steps, seconds, idle)
-        run = Run(macro, stage, self._host)
+        run = Run(macro, stage, self._owner)
         self._check(run)
         self._direct, self._left_off = None, (self._surface, None)
         return run
@@ -311,7 +328,7 @@ class Controller(DirectCalls):
                 # A paused direct call still has the stage.
                 if any(run.stage is self._direct for run in self._active):
                     self._direct = None
-                run = Run(Macro.of(step).filled({}), self._direct_stage(), self._host)
+                run = Run(Macro.of(step).filled({}), self._direct_stage(), self._owner)
             self._check(run)
             run.launch(background=False, check=True)
             if not run.ok:
@@ -338,17 +355,16 @@ class Controller(DirectCalls):
                 f"The run {other.name!r} is driving this surface. Wait for it, pause it or stop it."
             )
 
-    def _enrol(self, run: Run) -> None:
-        with self._lock:
-            self._refuse_if_busy()
-            self._active = [*self._active, run]
-            self.last_run = run
-            earlier = [each for each in self._recent if each.trace is not run.trace]
-            self._recent = [*earlier, run][-RECENT_RUNS:]
-        share_frames([each.trace for each in earlier if each.done], self.frame_budget)
+    def _before_start(self, run: Run) -> None:
+        self._refuse_if_busy()
+        self.last_run = run
+        earlier = [each for each in self._recent if each.trace is not run.trace]
+        self._recent = [*earlier, run][-RECENT_RUNS:]
 
-    def _retire(self, run: Run) -> None:
-        self._active = [each for each in self._active if each is not run]
+    def _trim_traces(self) -> None:
+        share_frames([each.trace for each in self._recent if each.done], self.frame_budget)
+
+    def _after_end(self, run: Run) -> None:
         self.last_run = run
         if run.stage is not self._direct:
             # A direct wait that follows is for the effect of this run's last action.

@@ -70,14 +70,9 @@ class Driver:
         surface, turn = self._surface(), ExitStack()
         turn.enter_context(surface.turn(self._name, cancel))
         self._turn = turn
-        stage.budgets.start_clock()
-        turn.callback(stage.budgets.stop_clock)
         # The time budget has to cut a long gesture too, and only the Cancel reaches into one.
-        seconds = min(stage.budgets.seconds_left, threading.TIMEOUT_MAX)
-        alarm = threading.Timer(seconds, cancel.cancel, [stage.budgets.out_of_time()])
-        alarm.daemon = True
-        alarm.start()
-        turn.callback(alarm.cancel)
+        stage.budgets.start_clock(lambda: cancel.cancel(stage.budgets.out_of_time()))
+        turn.callback(stage.budgets.stop_clock)
         stage.move_to(surface)
         stage.eyes.look()
         stage.note_start()

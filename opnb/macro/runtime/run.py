@@ -1,38 +1,32 @@
 """One run of a macro: a handle while it goes on, and its result afterwards."""
 
-import asyncio
 import contextvars
 import html
-import math
 import threading
-import time
 from base64 import b64encode
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
-from typing import Any, Literal, Self
+from typing import Self
 
-from opnb.core.arguments import as_seconds
-from opnb.core.errors import BadArgument, Error, Failed, Stopped, SurfaceBusy
-from opnb.core.events import Outcome, RunEnded, RunStarted
+from opnb.core.errors import BadArgument, Error, Failed, Interrupted, SurfaceBusy
 from opnb.core.frame import Frame
+from opnb.core.run import ActiveRuns, BaseRun
 from opnb.core.secrets import redact
-from opnb.core.signal import Signal
-from opnb.core.stop import Cancel, check_enclosing
+from opnb.core.signal import Flag
+from opnb.core.stop import check_enclosing
 from opnb.core.text import counted, preformatted
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.engine import Engine, Yielded
 from opnb.macro.runtime.executor import Driver
 from opnb.macro.runtime.failure import Failure, StepFailed
 from opnb.macro.runtime.run_context import Stage
-from opnb.macro.runtime.run_control import ENDINGS, Interrupted, Reins, Suspended
+from opnb.macro.runtime.run_control import ENDINGS, Reins, Suspended
 from opnb.macro.runtime.watchers import Watcher
 from opnb.surfaces.surface import Surface
 
-_INTERRUPT_CHECK = 0.05
-_PAUSE_PATIENCE = 0.5
-_OUTCOMES: dict[type[Error], Outcome] = {Yielded: "yielded", Interrupted: "interrupted"}
+_PAUSE_TIMEOUT = 0.5
+_STATUSES: dict[type[Error], str] = {Yielded: "yielded", Interrupted: "interrupted"}
 
 
 class MacroFailed(Failed):
@@ -44,63 +38,52 @@ class MacroFailed(Failed):
 
 
 @dataclass(frozen=True)
-class Host:
+class RunOwner:
     """What a run needs of its Controller."""
 
     surface: Callable[[], Surface]
     watchers: Callable[[], list[Watcher]]
-    check: Callable[["Run"], None]
-    enrol: Callable[["Run"], None]
-    retire: Callable[["Run"], None]
+    runs: ActiveRuns
+    validate: Callable[["Run"], None]
+    before_start: Callable[["Run"], None]
+    after_end: Callable[["Run"], None]
+    trim_traces: Callable[[], None]
     lock: AbstractContextManager[object]
 
 
-class Run:
-    """The steps go on a thread of their own, so an interrupt can never land in the middle of one."""
+class Run(BaseRun):
+    """One run of a macro. It has a thread of its own, so an interrupt never lands in the middle of a step."""
 
-    def __init__(self, macro: Macro, stage: Stage, host: Host) -> None:
+    kind = "macro"
+
+    def __init__(self, macro: Macro, stage: Stage, owner: RunOwner) -> None:
+        super().__init__(stage.trace.name, stage.id)
         self.macro = macro
-        self.id = stage.id
-        self.name = stage.trace.name
         self.trace = stage.trace
-        self.reason = ""
-        """Why it ended."""
         self.failure: Failure | None = None
         self.stage = stage
-        self._host = host
+        self._owner = owner
         self._driver = Driver(
-            Engine(stage, macro.root, host.watchers), host.surface, f"The run {self.name!r}"
+            Engine(stage, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
         )
         self._driver.engine.call_back = self._call_back
-        self.reins = Reins()
-        self._outcome: Outcome | None = None
+        self._control = Reins()
         self._error: BaseException | None = None
         self._thread: threading.Thread | None = None
-        self._phase: Literal["starting", "going", "over"] = "over"
-        self._moved: Signal[None] = Signal()
+        self._has_input = Flag()
         self._background = self._check = False
+        self.over.set()
 
-    # How it stands
-
-    @property
-    def status(self) -> Outcome | Literal["running", "paused"]:
-        return self._outcome or (
-            "paused" if self.reins.paused and self._driver.parked.is_set() else "running"
-        )
+    # State
 
     @property
-    def done(self) -> bool:
-        """Whether it has ended, in any way."""
-        return self._outcome is not None
-
-    @property
-    def ok(self) -> bool:
-        return self._outcome == "done"
+    def status(self) -> str:
+        return "paused" if self.paused and self._driver.parked.is_set() else super().status
 
     @property
     def paused(self) -> bool:
         """Whether it has been told to pause. `status` says when it has."""
-        return self.reins.paused and not self.done
+        return self._control.paused and not self.done
 
     @property
     def steps(self) -> int:
@@ -118,28 +101,24 @@ class Run:
 
     @property
     def frame(self) -> Frame | None:
-        """The last frame that it saw: after a failure, the one to mend the map from."""
+        """The last frame that it saw: after a failure, the one to fix the map from."""
         if self.failure:
             return self.failure.frame
         return self.stage.eyes.latest and self.stage.eyes.latest.frame
 
-    # Steering it
+    # Control
 
     def pause(self) -> None:
         """Let the gesture in progress finish, then let go of the surface until `resume()`."""
-        self.reins.pause()
+        self._control.pause()
         if not self.done and not self.is_calling:
-            self._driver.parked.wait(_PAUSE_PATIENCE)
+            self._driver.parked.wait(_PAUSE_TIMEOUT)
 
     def step(self) -> None:
         """Take one step and pause."""
         if self.done:
             raise BadArgument(f"The run has ended ({self.status}). To step on, resume(paused=True) first.")
-        self.reins.go(single_step=True)
-
-    def cancel(self, reason: str = "The run was cancelled.") -> None:
-        """End it at once and release what it holds. Unlike STOP, this does not latch."""
-        self.reins.end(Interrupted(reason))
+        self._control.go(single_step=True)
 
     def resume(self, check: bool | None = None, *, paused: bool = False) -> Self:
         """Go on after a pause, or from the step where it ended, inside its loops and with the mended map.
@@ -148,32 +127,13 @@ class Run:
         unless the step's `verify` still does not hold.
         """
         if not self.done:
-            self.reins.pause() if paused else self.reins.go()
+            self._control.pause() if paused else self._control.go()
         elif not self.ok:
-            self._await("over")
-            self._host.check(self)
+            self._wait_for(self.over)
+            self._owner.validate(self)
             check = self._check if check is None else check
             self.launch(background=self._background or paused, check=check, paused=paused)
         return self
-
-    def wait(self, timeout: float | None = None, *, check: bool = True) -> Self:
-        """Block until it ends, or for `timeout`; `done` tells which. Interrupting the wait ends the run."""
-        timeout = None if timeout is None or timeout == math.inf else as_seconds("timeout", timeout)
-        try:
-            self._await("over", timeout)
-        except KeyboardInterrupt:
-            self._interrupt()
-            raise
-        return self._result(check)
-
-    def __await__(self) -> Generator[Any, None, Self]:
-        try:
-            while self._phase != "over":
-                yield from asyncio.sleep(_INTERRUPT_CHECK).__await__()
-        except (asyncio.CancelledError, KeyboardInterrupt):
-            self.cancel("The wait for the run was interrupted.")
-            raise
-        return self._result(check=True)
 
     # For its Controller
 
@@ -185,19 +145,30 @@ class Run:
     def launch(self, *, background: bool, check: bool, paused: bool = False) -> None:
         check_enclosing()
         self._background, self._check = background, check
-        self.reins = Reins(paused=paused)
+        self._control = Reins(paused=paused)
         context = contextvars.copy_context()
         self._thread = threading.Thread(target=context.run, args=[self._work], name="opnb-run", daemon=True)
         try:
-            self._phase = "starting"
+            self._has_input.clear()
+            self.over.clear()
             self._thread.start()
-            self._await("going" if background else "over")
+            (self._has_input if background else self.over).wait()
         except KeyboardInterrupt:
-            self._interrupt()
+            self.cancel("The cell was interrupted.")
+            # The interrupt may have come before the thread started.
+            self.over.wait() if self._thread in threading.enumerate() else self.over.set()
             raise
         if isinstance(self._error, SurfaceBusy):
             raise self._error
         self._result(check and not background)
+
+    def set_paused(self, paused: bool) -> None:
+        """Unlike `pause` and `resume`, it never waits, and never restarts a run that has just ended."""
+        self._control.pause() if paused else self._control.go()
+
+    def cut_gesture(self) -> None:
+        """Let go of the surface now, even in the middle of a gesture. The step carries on after any pause."""
+        self._control.cut()
 
     def interject(self, macro: Macro) -> None:
         """Take some steps here and now, for a watcher's callback."""
@@ -215,59 +186,56 @@ class Run:
     # On its own thread
 
     def _work(self) -> None:
-        stage = self.stage
         try:
-            self._host.enrol(self)
+            with self._owner.lock:
+                self._owner.before_start(self)
+                self._status, self._error, self.failure, self.reason = None, None, None, ""
+                self.register(self._owner.runs)
+            self._run_to_end()
         except SurfaceBusy as error:
             self._error = error
-            self._enter("over")
-            return
-        stage.reins, self._outcome, self._error, self.failure, self.reason = self.reins, None, None, None, ""
+        finally:
+            self._has_input.set()
+            self.over.set()
+
+    def _run_to_end(self) -> None:
+        stage = self.stage
+        self._owner.trim_traces()
+        stage.reins = self._control
         stage.budgets.renew()
         self._driver.engine.take_stage()
-        stage.events.emit(RunStarted(run_id=self.id, name=self.name))
-        outcome: Outcome = "failed"
+        stage.events.emit(self.started_event())
+        status, reason = "failed", ""
         try:
-            outcome = self._play()
+            status, reason = self._play()
         finally:
-            self._driver.let_go(release=outcome not in ("done", "yielded"))
+            self._driver.let_go(release=status not in ("done", "yielded"))
             self._driver.parked.clear()
             stage.rest()
             # Whoever sees that it is done may start the next run at once.
-            with self._host.lock:
-                self._outcome = outcome
-                self._host.retire(self)
-            stage.events.emit(
-                RunEnded(
-                    run_id=self.id,
-                    outcome=outcome,
-                    reason=self.reason,
-                    steps=self.steps,
-                    seconds=self.seconds,
-                )
-            )
-            self._enter("over")
+            with self._owner.lock:
+                self.finish(status, reason)
+                self._owner.after_end(self)
+            stage.events.emit(self.ended_event(steps=self.steps, seconds=self.seconds))
 
-    def _play(self) -> Outcome:
+    def _play(self) -> tuple[str, str]:
         engine = self._driver.engine
-        outcome: Outcome
         try:
             with suppress(Suspended):
                 self._driver.begin()
-            self._enter("going")
+            self._has_input.set()
             self._driver.play()
         except (Yielded, *ENDINGS) as error:
-            self.reason, outcome = redact(str(error)), _OUTCOMES.get(type(error), "stopped")
+            status, reason = _STATUSES.get(type(error), "stopped"), redact(str(error))
         except Exception as error:
             self._error = error.__cause__ if isinstance(error, StepFailed) else error
             failure = error.failure if isinstance(error, StepFailed) else Failure.of(error)
             self.failure = engine.place_failure(failure)
-            self.reason, outcome = str(self.failure), "failed"
+            status, reason = "failed", str(self.failure)
         else:
-            self.reason = "Finished."
-            return "done"
-        engine.close_rows(self.reason)
-        return outcome
+            return "done", "Finished."
+        engine.close_rows(reason)
+        return status, reason
 
     def _call_back(self, watcher: Watcher) -> None:
         assert watcher.callback
@@ -280,37 +248,19 @@ class Run:
         finally:
             self.stage.eyes.blink()
 
-    def _enter(self, phase: Literal["going", "over"]) -> None:
-        self._phase = phase
-        self._moved.emit(None)
+    # On any thread
 
-    # On the caller's thread
+    def abort(self, error: Error) -> None:
+        self._control.end(error)
 
-    def _await(self, phase: Literal["going", "over"], timeout: float | None = None) -> None:
-        if self.is_calling and self._phase != "over":
+    def _wait_for(self, flag: Flag, timeout: float | None = None) -> None:
+        if self.is_calling and not flag.is_set():
             raise BadArgument("A run cannot be waited for from its own watcher or subscriber.")
-        deadline = float("inf") if timeout is None else time.monotonic() + timeout
-        # Unlike an Event, a SimpleQueue survives a KeyboardInterrupt at any instant.
-        news: SimpleQueue[None] = SimpleQueue()
-        unsubscribe = self._moved.subscribe(news.put)
-        try:
-            while self._phase not in (phase, "over") and (left := deadline - time.monotonic()) > 0:
-                with suppress(Empty):
-                    news.get(timeout=min(left, _INTERRUPT_CHECK))
-        finally:
-            unsubscribe()
+        super()._wait_for(flag, timeout)
 
-    def _interrupt(self) -> None:
-        self.cancel("The cell was interrupted.")
-        if self._thread in threading.enumerate():
-            self._await("over")
-
-    def _result(self, check: bool) -> Self:
-        if self._outcome == "stopped":
-            raise Stopped(self.reason)
-        if self._outcome == "failed" and check:
+    def _raise_if_failed(self) -> None:
+        if self._status == "failed":
             raise MacroFailed(self) from self._error
-        return self
 
     def __repr__(self) -> str:
         at = f" at {self.progress}" if self.progress else ""
@@ -325,12 +275,3 @@ class Run:
             jpeg = b64encode(picture.to_jpeg()).decode()
             parts.append(f"<img alt='What the step saw' width='640' src='data:image/jpeg;base64,{jpeg}'>")
         return "".join(parts)
-
-
-def see_through(run: Run, cancel: Cancel) -> Run:
-    """Wait for a run that is part of a larger job, and end it if that is cancelled. STOP raises Stopped."""
-    with suppress(Stopped):
-        while not run.wait(_INTERRUPT_CHECK, check=False).done:
-            if error := cancel.error:
-                run.cancel(str(error))
-    return run.wait(check=False)

@@ -6,16 +6,12 @@ the next one takes up the step where it was left.
 
 import threading
 
-from opnb.core.errors import Error, Stopped
+from opnb.core.errors import Error, Interrupted, Stopped
 from opnb.core.stop import Cancel
 
 
 class Suspended(Error):
     """Ends a leg. It never reaches a user."""
-
-
-class Interrupted(Error):
-    """The run was cancelled, or its cell was interrupted."""
 
 
 ENDINGS = (Stopped, Interrupted)

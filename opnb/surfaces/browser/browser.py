@@ -18,7 +18,7 @@ from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, redact
 from opnb.core.signal import Signal
-from opnb.core.stop import Cancel
+from opnb.core.stop import Cancel, stopped_error
 from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import origin_of, to_url
@@ -30,7 +30,6 @@ from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
 from opnb.surfaces.browser.tab import PATIENCE, SILENCE, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
-from opnb.surfaces.gate import stopped_error
 from opnb.surfaces.inputs import Input
 from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS, FrameTest, Preview, Surface
 

@@ -7,11 +7,10 @@ from collections.abc import Callable
 
 from opnb.core.errors import Error
 from opnb.core.geometry import Box
-from opnb.core.stop import panic
+from opnb.core.stop import panic, stopped_error
 from opnb.surfaces.desktop.consent import HOTKEY
 from opnb.surfaces.desktop.geometry import in_corner, monitor_box, monitor_under
 from opnb.surfaces.desktop.host import Host
-from opnb.surfaces.gate import stopped_error
 
 BUTTON_SIZE = (132, 32)
 BY_BUTTON = "The STOP button on the desktop was pressed"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from opnb.agents.events import AgentEnded, Prompted, Said
+from opnb.agents.events import AgentEnded, AgentStarted, Prompted, Said
 from opnb.agents.tools.results import ControlChanged, ToolEnded, ToolStarted
 from opnb.core.events import Acted, ApprovalAsked, ApprovalSettled, Event, RunEnded, RunStarted
 from opnb.core.text import counted
@@ -32,6 +32,8 @@ class AgentRows(Rows):
                 self._tool_started(event)
             case ToolEnded():
                 self._tool_ended(event)
+            case AgentStarted():
+                pass
             case AgentEnded():
                 self._agent_ended(event)
             case ControlChanged():

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from opnb.agents.agent import Agent
 from opnb.core.errors import BadArgument
+from opnb.history.recorder import record
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
-from opnb.tasks.recording import record
 from opnb.tasks.scheduling import scheduler
 from opnb.widgets.cockpit.asks import Asks
 from opnb.widgets.cockpit.browsing import Browsing

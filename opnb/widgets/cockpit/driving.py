@@ -58,13 +58,13 @@ class Driving(Panel):
         if isinstance(event, Acted):
             self._acted, self.acted_at = event, time.monotonic()
             self.link.soon(self._send_gesture)
-        elif isinstance(event, StopChanged | RunStarted | RunPaused | RunEnded | SurfaceChanged):
-            self.link.refresh("drive")
         elif isinstance(event, AgentStarted | AgentEnded | ControlChanged):
             # An earlier press of AUTO must not keep out the person whom the agent asks for.
             if self._choice and not self._choice[1]:
                 self._choice = None
             self.changed.emit(None)
+            self.link.refresh("drive")
+        elif isinstance(event, StopChanged | RunStarted | RunPaused | RunEnded | SurfaceChanged):
             self.link.refresh("drive")
 
     def _manual_beside(self, run: Run | None, agent: Agent | None) -> bool:
@@ -82,13 +82,10 @@ class Driving(Panel):
         self.link.refresh("drive")
 
     def _set_paused(self, paused: bool) -> None:
-        # By the reins, which never block: Run.pause waits, and Run.resume would revive a run that just ended.
         if run := self.bot.active_run:
-            if paused:
-                run.reins.pause()
-            else:
+            if not paused:
                 self.bot.hand_back()
-                run.reins.go()
+            run.set_paused(paused)
         self.link.refresh("drive")
 
     def _step(self, _: Request) -> None:

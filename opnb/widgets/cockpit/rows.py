@@ -116,9 +116,9 @@ class Rows:
     def _run_ended(self, event: RunEnded) -> None:
         self._running = False
         self._rest()
-        row = self._add("end", event.outcome.capitalize(), counted(event.steps, "step"), event.run_id)
+        row = self._add("end", event.status.capitalize(), counted(event.steps, "step"), event.run_id)
         row.number, row.seconds = self._last_step, event.seconds
-        if event.outcome != "done" and not (self._last_error and self._last_error in event.reason):
+        if event.status != "done" and not (self._last_error and self._last_error in event.reason):
             row.error = shortened(event.reason)
 
     def _rest(self) -> None:

@@ -102,7 +102,7 @@ def test_a_long_macro_is_no_stall(hire, model, bot, table):
     run = agent.start("Wait")
     eventually(lambda: bot.active_run)
     agent.stall_seconds = 0.2
-    assert not run.wait(0.6).done
+    assert not run.wait(0.6, check=False).done
     agent.stall_seconds = 60
     table.put("popup", (200, 100))
     assert run.wait().ok

@@ -212,7 +212,7 @@ def test_stop_ends_the_task_that_a_function_runs_on_another_surface(bot):
             call = begun(box, "lambda", {}, lambda: elsewhere.held)
             bot.stop()
             assert call.result(60).is_error
-            eventually(lambda: other.last_run.status == "interrupted")
+            eventually(lambda: other.last_run.status == "stopped")
             assert not elsewhere.held
 
 

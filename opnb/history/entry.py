@@ -22,7 +22,7 @@ MOST_FRAMES = 40
 _LONGEST_ROW = 20_000
 
 
-class Entry:
+class HistoryEntry:
     """A macro brings its own trace. That of a plan or an agent is put together from its events."""
 
     def __init__(self, record: RunRecord) -> None:

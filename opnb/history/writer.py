@@ -16,8 +16,8 @@ from opnb.core.errors import Error
 from opnb.core.files import write_atomically
 from opnb.history import runs, traces
 from opnb.history.database import Unavailable, writing
+from opnb.history.entry import MOST_FRAMES, HistoryEntry
 from opnb.macro.trace.file import packed
-from opnb.tasks.entry import MOST_FRAMES, Entry
 
 TRACE_FILE = "history.zip"
 LASTING_STEPS = 500
@@ -33,19 +33,19 @@ _WAITING = (
 _log = logging.getLogger("opnb")
 
 
-class Writer:
+class HistoryWriter:
     def __init__(self) -> None:
         self._lock, self._disk = threading.Lock(), threading.RLock()
         self._thread: threading.Thread | None = None
         self._rows: dict[str, runs.RunRecord] = {}
-        self._going: dict[str, Entry] = {}
-        self._ended: dict[str, tuple[Entry, float]] = {}
-        self._steps: dict[str, tuple[Entry, bytes]] = {}
+        self._going: dict[str, HistoryEntry] = {}
+        self._ended: dict[str, tuple[HistoryEntry, float]] = {}
+        self._steps: dict[str, tuple[HistoryEntry, bytes]] = {}
         """Ended runs without their frames, and packed. It changes only under `_disk`."""
         self._stirred = 0.0
         self._complaint = ""
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: HistoryEntry) -> None:
         """Note how a run stands now. It only takes a lock."""
         record = entry.record
         with self._lock:
@@ -62,7 +62,7 @@ class Writer:
                 with suppress(RuntimeError):
                     self._thread.start()
 
-    def unwritten(self, id: str) -> Entry | None:
+    def unwritten(self, id: str) -> HistoryEntry | None:
         with self._lock:
             return self._going.get(id) or (self._ended.get(id) or self._steps.get(id) or [None])[0]
 
@@ -106,7 +106,7 @@ class Writer:
             elif ended and (lull or now - ended[0][1] > _PATIENCE):
                 self._write_traces(ended[:1])
 
-    def _write_traces(self, ended: list[tuple[Entry, float]], *, hurried: bool = False) -> None:
+    def _write_traces(self, ended: list[tuple[HistoryEntry, float]], *, hurried: bool = False) -> None:
         """When runs come faster than they can be written, only those that failed keep frames."""
         with self._disk:
             entries = [each[0] for each in ended if self._ended.get(each[0].record.id) is each]
@@ -115,7 +115,7 @@ class Writer:
             self.write_rows()
             with self._reporting():
                 for entry in entries:
-                    lasting = Entry(entry.record)
+                    lasting = HistoryEntry(entry.record)
                     lasting.trace = entry.kept(LASTING_STEPS, 0)
                     self._steps[entry.record.id] = lasting, packed(lasting.trace)
                 self._write_steps()
@@ -156,7 +156,7 @@ class Writer:
                     )
 
 
-def _write_folder(entry: Entry, frames: int) -> None:
+def _write_folder(entry: HistoryEntry, frames: int) -> None:
     id = entry.record.id
     if frames or len(entry.trace) > LASTING_STEPS:
         trace = entry.kept(frames=frames)
@@ -166,5 +166,5 @@ def _write_folder(entry: Entry, frames: int) -> None:
         traces.weigh_folder(id)
 
 
-writer = Writer()
+writer = HistoryWriter()
 atexit.register(writer.flush)

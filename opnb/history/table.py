@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
+import tzlocal
+
 from opnb.core.errors import BadArgument, BadFile
 from opnb.history import runs, traces
 from opnb.history.database import database_path
+from opnb.history.writer import TRACE_FILE, writer
 from opnb.macro.trace import file
 from opnb.macro.trace.trace import Trace
-from opnb.tasks import cron
-from opnb.tasks.writer import TRACE_FILE, writer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,7 +65,7 @@ def clear_history(*, older_than_days: float) -> int:
 
 def _local_zone() -> tzinfo | str | None:
     """pandas needs a zone's name to follow its rules. Without one, today's offset has to do."""
-    with suppress(BadArgument):
-        if name := cron.local_zone_name():
+    with suppress(KeyError, ValueError, OSError):
+        if (name := getattr(tzlocal.get_localzone(), "key", "local")) != "local":
             return name
     return datetime.now().astimezone().tzinfo
