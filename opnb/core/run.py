@@ -16,6 +16,13 @@ from opnb.core.signal import POLL_SECONDS, Flag
 from opnb.core.stop import enclosing_cancel, stopped_error
 from opnb.core.text import preformatted
 
+_unfinished: dict["BaseRun", None] = {}
+
+
+def unfinished_runs() -> list["BaseRun"]:
+    """Every run in this process that is going on or paused, the oldest first."""
+    return list(_unfinished)
+
 
 def new_id() -> str:
     return uuid.uuid4().hex[:12]
@@ -95,6 +102,8 @@ class BaseRun(ABC):
 
     def register(self, runs: "ActiveRuns | None") -> None:
         """Until `finish`, be one of a controller's runs, and end when the enclosing Cancel is cancelled."""
+        _unfinished[self] = None
+        self._registrations.callback(_unfinished.pop, self, None)
         if runs is not None:
             runs.add(self)
             self._registrations.callback(runs.remove, self)

@@ -17,7 +17,7 @@ from opnb.core.errors import BadFile
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"opnb")
-_LOCK_PATIENCE = 30
+_LOCK_TIMEOUT = 30
 _SCHEMA = (
     """CREATE TABLE runs (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, started REAL NOT NULL, kind TEXT NOT NULL,
@@ -97,8 +97,14 @@ def writing() -> Iterator[sqlite3.Connection]:
             db.commit()
 
 
+def compact() -> None:
+    """Give the space of deleted rows back to the disk. It needs free space, and does nothing without."""
+    with suppress(Unavailable), _reported(database_path()), _connect(database_path()) as db:
+        db.execute("VACUUM")
+
+
 def _connect(path: Path | str) -> closing[sqlite3.Connection]:
-    db = sqlite3.connect(path, timeout=_LOCK_PATIENCE, isolation_level=None)
+    db = sqlite3.connect(path, timeout=_LOCK_TIMEOUT, isolation_level=None)
     db.row_factory = sqlite3.Row
     return closing(db)
 

@@ -6,11 +6,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from opnb.core.errors import BadArgument
-from opnb.core.events import Event, RunEnded, RunStarted, StepEnded
+from opnb.core.events import ApprovalAsked, ApprovalSettled, Event, RunEnded, RunStarted, StepEnded
 from opnb.core.run import BaseRun
 from opnb.core.secrets import redact
 from opnb.history.entry import HistoryEntry
 from opnb.history.runs import RunRecord
+from opnb.history.shutdown import save_at_exit
 from opnb.history.writer import writer
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.runtime.run import Run
@@ -28,6 +29,7 @@ def record(controller: Controller, *, desktop_frames: bool | None = None) -> Non
         raise BadArgument(f"The history records a Controller, not {controller!r}.")
     recorder = controller.component(HistoryRecorder)
     recorder.enabled = True
+    save_at_exit()
     if desktop_frames is not None:
         recorder.desktop_frames = desktop_frames
 
@@ -47,6 +49,7 @@ class HistoryRecorder:
         self.awaiting_job: dict[str, HistoryEntry] = {}
         """The entries of tasks whose job has yet to start, by id."""
         self._runs = controller.runs
+        self._asked: ApprovalAsked | None = None
         self._task_entries: WeakKeyDictionary[BaseRun, HistoryEntry] = WeakKeyDictionary()
         controller.events.subscribe(self._on_event)
 
@@ -59,6 +62,10 @@ class HistoryRecorder:
                 self._start(event)
             case RunEnded() if event.run_id in self.open:
                 self._end(event)
+            case ApprovalAsked():
+                self._asked = event
+            case ApprovalSettled() if self.enabled and self._asked:
+                self._add_approval(self._asked, event)
 
     def _start(self, event: RunStarted) -> None:
         run = self._runs.get(event.run_id)
@@ -91,6 +98,17 @@ class HistoryRecorder:
         if entry.record.id != event.parent or not self._runs.get(event.parent):
             entry.update(status=event.status)
             writer.put(entry)
+
+    def _add_approval(self, asked: ApprovalAsked, settled: ApprovalSettled) -> None:
+        """A step of the agent's run, or else a row of its own: an MCP client's calls are part of no run."""
+        status, what = "approved" if settled.approved else "refused", f"{asked.action} on “{asked.label}”"
+        if agents := [entry for entry in self.open.values() if entry.record.kind == "agent"]:
+            agents[-1].add_row("approval", f"{status.capitalize()}: {what}")
+        else:
+            row = RunRecord(
+                kind="approval", name=redact(what)[:_NAME_LENGTH], status=status, started=asked.time
+            )
+            writer.put(HistoryEntry(row))
 
 
 def _columns(event: Event) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import sqlite3
 import time
-import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
 from opnb.core.errors import BadArgument
+from opnb.core.run import new_id
 from opnb.core.text import encodable
 from opnb.history import tasks
 from opnb.history.database import reading, writing
@@ -19,7 +19,7 @@ _LONGEST_TEXT = 100_000
 class RunRecord:
     """Times are seconds since the epoch. `due` is set by a schedule; `parent` is the run that called it."""
 
-    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    id: str = field(default_factory=new_id)
     started: float = field(default_factory=time.time)
     kind: str
     name: str
@@ -107,7 +107,7 @@ def _task_id(db: sqlite3.Connection, id_or_name: str) -> str:
     try:
         return tasks.find(db, id_or_name).id
     except tasks.NoSuchTask:
-        if db.execute("SELECT 1 FROM runs WHERE task = ? LIMIT 1", [encodable(str(id_or_name))]).fetchone():
+        if tasks.has_runs(db, str(id_or_name)):
             return id_or_name
         raise
 

@@ -28,9 +28,11 @@ def history(limit: int | None = 1000, *, task: str | None = None) -> "pd.DataFra
     """
     import pandas as pd
 
+    from opnb.core.tables import TextSafeFrame
+
     writer.write_rows()
     rows = [[getattr(record, name) for name in runs.COLUMNS] for record in runs.recent(limit, task)]
-    table = pd.DataFrame(rows, columns=runs.COLUMNS)
+    table = TextSafeFrame(rows, columns=runs.COLUMNS)
     for name in "started", "due":
         times = pd.to_datetime(table[name].astype(float), unit="s", utc=True).dt.round("ms")
         table[name] = times.dt.tz_convert(_local_zone())

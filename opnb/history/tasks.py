@@ -46,6 +46,11 @@ def slugs(name: str) -> Iterator[str]:
     return (slug if n == 1 else f"{slug}-{n}" for n in count(1))
 
 
+def has_runs(db: sqlite3.Connection, id: str) -> bool:
+    """A deleted task's runs stay under its id, so a new task must not be given that id."""
+    return bool(db.execute("SELECT 1 FROM runs WHERE task = ? LIMIT 1", [encodable(id)]).fetchone())
+
+
 def every(db: sqlite3.Connection) -> list[TaskRow]:
     return sorted(
         (TaskRow(*row) for row in db.execute("SELECT * FROM tasks")), key=lambda r: (folded(r.name), r.id)

@@ -1,4 +1,7 @@
-"""What runs leave behind. Their last steps stay in the database; their folders keep to a disk budget."""
+"""What runs leave behind: their last steps in the database, and a folder each for frames and evidence.
+
+Steps have a tenth of the disk budget and folders the rest, so a run's steps outlast its frames.
+"""
 
 import os
 import shutil
@@ -6,13 +9,14 @@ import sqlite3
 from pathlib import Path
 
 from opnb.core.errors import BadArgument
-from opnb.history.database import data_folder, private_folder, reading, writing
+from opnb.history.database import compact, data_folder, database_path, private_folder, reading, writing
 
 DEFAULT_MEGABYTES = 500
+_STEPS_SHARE = 0.1
 
 
 def budget() -> int:
-    """The bytes that all the runs' folders may take."""
+    """The bytes that all the runs' steps and folders may take."""
     text = os.environ.get("OPNB_HISTORY_MB") or str(DEFAULT_MEGABYTES)
     try:
         return max(int(float(text) * 10**6), 0)
@@ -36,14 +40,14 @@ def make_folder(run: str) -> Path:
     return folder
 
 
-def weigh_folder(run: str) -> None:
+def trim_folders(run: str) -> None:
     """Count a folder that has been filled, and remove the oldest until all of them fit the budget."""
     with writing() as db:
         ended = "SELECT run, bytes FROM folders LEFT JOIN runs ON id = run WHERE status IS NOT 'running'"
         for each, _ in [(run, 0), *db.execute(f"{ended} AND NOT bytes")]:
             size = sum(path.lstat().st_size for path in folder_of(each).rglob("*") if path.is_file())
             db.execute("UPDATE folders SET bytes = ? WHERE run = ?", [max(size, 1), each])
-        excess = db.execute("SELECT total(bytes) FROM folders").fetchone()[0] - budget()
+        excess = db.execute("SELECT total(bytes) FROM folders").fetchone()[0] - budget() * (1 - _STEPS_SHARE)
         for oldest, size in db.execute(f"{ended} ORDER BY folders.rowid").fetchall() if excess > 0 else ():
             _remove_folder(db, oldest)
             if (excess := excess - size) <= 0:
@@ -52,6 +56,19 @@ def weigh_folder(run: str) -> None:
 
 def save_steps(db: sqlite3.Connection, run: str, steps: bytes) -> None:
     db.execute("INSERT OR REPLACE INTO traces VALUES (?, ?)", [run, steps])
+
+
+def trim_steps(db: sqlite3.Connection) -> None:
+    """Remove the oldest runs' steps until the rest fit their share of the budget. The newest always stay."""
+    # A budget of 0 means no frames, and not no steps.
+    limit = (budget() or DEFAULT_MEGABYTES * 10**6) * _STEPS_SHARE
+    if database_path().stat().st_size > limit:
+        db.execute(
+            "DELETE FROM traces WHERE rowid <= (SELECT max(rowid) FROM ("
+            "SELECT rowid, total(length(steps)) OVER (ORDER BY rowid DESC) AS bytes FROM traces"
+            ") WHERE bytes > ?) AND rowid < (SELECT max(rowid) FROM traces)",
+            [limit],
+        )
 
 
 def load_steps(run: str) -> bytes | None:
@@ -69,7 +86,9 @@ def forget(before: float) -> int:
             _remove_folder(db, run)
         db.execute(f"DELETE FROM traces WHERE run IN ({old})", [before])
         db.execute("DELETE FROM conversations WHERE updated < ?", [before])
-        return db.execute(f"DELETE FROM runs WHERE id IN ({old})", [before]).rowcount
+        removed = db.execute(f"DELETE FROM runs WHERE id IN ({old})", [before]).rowcount
+    compact()
+    return removed
 
 
 def _remove_folder(db: sqlite3.Connection, run: str) -> None:

@@ -7,7 +7,7 @@ from opnb.tasks.files import export_tasks, import_tasks, read_tasks
 from opnb.tasks.latest_sweep import last_sweep
 from opnb.tasks.run import TaskFailed, TaskRun
 from opnb.tasks.scheduling import Scheduler, scheduler
-from opnb.tasks.task import NameTaken, Task, saved
+from opnb.tasks.task import NameTaken, Task, TaskChanged, saved
 from opnb.tasks.variables import MissingVariables
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "NameTaken",
     "Scheduler",
     "Task",
+    "TaskChanged",
     "TaskFailed",
     "TaskRun",
     "clear_history",

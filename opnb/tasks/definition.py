@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import (
@@ -19,6 +20,7 @@ from opnb.core.files import as_path
 from opnb.core.secrets import Secret
 from opnb.core.text import encodable
 from opnb.guards import Reach
+from opnb.history.database import private_folder
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Strict
 from opnb.plans import Plan
@@ -164,6 +166,9 @@ class Definition(Strict):
     timezone: Annotated[Line, AfterValidator(_zone)] = ""
     paused: bool = False
 
+    _unsaved_map: Map | None = None
+    """The copy of a map that was only in memory. It is written to `map` when the task is saved."""
+
     @model_validator(mode="after")
     def _check_together(self) -> "Definition":
         unfilled = [name for name, default in self.variables.items() if default is None]
@@ -209,6 +214,16 @@ class Definition(Strict):
                 variables.as_text("text", name, str(params[name]))
             job = job.filled(params)
         return job, data["url"]
+
+    def load_map(self) -> Map | None:
+        if self._unsaved_map is not None and not Path(self.map).exists():
+            return self._unsaved_map.copy()
+        return Map.load(self.map) if self.map else None
+
+    def store_map(self) -> None:
+        if self._unsaved_map is not None and not Path(self.map).exists():
+            private_folder("maps")
+            self._unsaved_map.copy().save(self.map)
 
     def to_data(self) -> dict[str, Any]:
         """Plain JSON data, without the fields that have their defaults."""

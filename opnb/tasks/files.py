@@ -51,7 +51,7 @@ def import_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
         for task in tasks:
             row = task.to_row("")
             for id in rows.slugs(task.id):
-                if id not in here:
+                if id not in here and not rows.has_runs(db, id):
                     here[id] = row._replace(id=id)
                     rows.put(db, here[id])
                     added.append(here[id])
@@ -70,6 +70,7 @@ def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
     for task in saved() if tasks is None else [tasks] if isinstance(tasks, Task) else tasks:
         if not isinstance(task, Task):
             raise BadArgument(f"export_tasks takes tasks, not {task!r}. Load one with Task.load(name).")
+        task.store_map()
         times = {key: at.astimezone(UTC).isoformat() for key in _TIMES if (at := getattr(task, key))}
         entries[next(id for id in rows.slugs(task.id or task.name) if id not in entries)] = (
             task.to_data() | times

@@ -18,6 +18,7 @@ from opnb.history import traces
 from opnb.history.entry import HistoryEntry
 from opnb.history.recorder import HistoryRecorder, record
 from opnb.history.runs import RunRecord
+from opnb.history.shutdown import save_at_exit
 from opnb.history.table import load_trace
 from opnb.history.writer import writer
 from opnb.macro.model.macro import Macro
@@ -97,6 +98,7 @@ class TaskRun(BaseRun):
 
     def launch(self) -> Self:
         check_enclosing()
+        save_at_exit()
         with _claiming:
             if (bot := self._given) and bot.stopped:
                 raise stopped_error("STOP was pressed")

@@ -1,14 +1,14 @@
 """A task's surface: noting the one that a controller has, and getting it ready for a run."""
 
-import uuid
 from contextlib import ExitStack, closing
 from typing import Any
 from urllib.parse import urlsplit
 
 from opnb.core.errors import BadArgument, Blocked
+from opnb.core.run import new_id
 from opnb.demo.server import demo_url, resolve_grove
 from opnb.guards import Guard, Reach
-from opnb.history.database import private_folder
+from opnb.history.database import data_folder, private_folder
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import to_data
 from opnb.macro.runtime.controller import Controller
@@ -18,7 +18,6 @@ from opnb.surfaces.browser.address import origin_of
 from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
 from opnb.tasks.definition import Definition
-from opnb.vision.map import Map
 
 _SIZE = (1280, 720)
 
@@ -40,7 +39,7 @@ def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]
     elif not given.get("url"):
         fields = {"desktop": surface.private}
     if len(map) and "map" not in given:
-        fields["map"] = map if map.folder else map.copy().save(private_folder("maps") / uuid.uuid4().hex[:12])
+        fields["map"] = map if map.folder else data_folder() / "maps" / new_id()
     # Chromium escapes an address's own "<", so this one is a mask's.
     if "url" not in given and "<" in fields.get("url", ""):
         raise BadArgument(
@@ -59,7 +58,7 @@ def with_watchers(macro: Macro, controller: Controller) -> Macro:
 
 def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Controller:
     """A controller on the task's kind of surface, with its map. `undo` puts a given one back as it was."""
-    map = Map.load(task.map) if task.map else None
+    map = task.load_map()
     if given and _fits(task, given.surface):
         bot = given
     elif task.desktop:
@@ -71,7 +70,7 @@ def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Cont
         if given:
             undo.callback(_move_back, given, surface, given.surface)
             given.surface = surface
-    if map is not None and map.folder != bot.map.folder:
+    if map is not None and (not map.folder or map.folder != bot.map.folder):
         undo.callback(setattr, bot, "map", bot.map)
         bot.map = map
     if isinstance(browser := bot.surface, Browser):

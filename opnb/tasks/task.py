@@ -37,6 +37,10 @@ class NameTaken(BadArgument):
     """Another saved task has that name."""
 
 
+class TaskChanged(BadArgument):
+    """Since this copy of a task was loaded, it was deleted, or a field that the copy edits was saved."""
+
+
 class Task(Definition):
     """A prompt, macro or plan, with its surface, map, sites and `{{variables}}`. It never changes in place.
 
@@ -48,8 +52,10 @@ class Task(Definition):
 
     created: datetime | None = None
     last_run: datetime | None = None
-    _edited: frozenset[str] | None = None
-    """The fields that were set since it was loaded, if it was."""
+    _edited: frozenset[str] = frozenset()
+    """The fields that were set since it was loaded."""
+    _stored: dict[str, Any] | None = None
+    """The fields as they were loaded or last saved from here. A task and its edited copies share it."""
 
     def __init__(self, name: str, job: Job | Step, **fields: Any) -> None:
         # Two schedulers must agree on when 9:30 is, whatever their own environments say.
@@ -70,7 +76,10 @@ class Task(Definition):
             raise BadArgument(f"Task.on takes a Controller, not {controller!r}. Use opnb.Controller(screen).")
         if isinstance(job, Macro | Step):
             job = surfaces.with_watchers(Macro.of(job), controller)
-        return cls(name, job, **surfaces.settings_of(controller, fields))
+        task = cls(name, job, **surfaces.settings_of(controller, fields))
+        if task.map and "map" not in fields and len(controller.map) and not controller.map.folder:
+            task._unsaved_map = controller.map.copy()
+        return task
 
     def edit(self, **changes: Any) -> Self:
         """A changed copy. Saving it replaces this task."""
@@ -81,8 +90,9 @@ class Task(Definition):
             changes = {"model": "", "effort": "", "base_url": ""} | changes
         if _own_map(changes.get("job")) and self.map == _own_map(self.job):
             changes.setdefault("map", "")
-        task = type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
-        task._edited = None if self._edited is None else self._edited.union(changes)
+        task = type(self)(**self._fields() | changes)
+        task._edited, task._stored = self._edited.union(changes), self._stored
+        task._unsaved_map = self._unsaved_map if task.map == self.map else None
         return task
 
     @property
@@ -130,12 +140,20 @@ class Task(Definition):
     # Keeping
 
     def save(self, *, replace: bool = False) -> Self:
-        """Store it, and return it with its id. A different task of its name is kept, unless `replace`."""
+        """Store it, and return it with its id. Only the fields that were edited are written.
+
+        It refuses to overwrite another task of its name or someone else's edit, and to bring back a deleted
+        task. `replace` writes it whole regardless.
+        """
         self._check_it_can_run()
         with writing() as db:
             task = self if replace else self._on_top_of(self._own_row(db))
             row = task.to_row(*task._place(db, replace))
+            task.store_map()
             rows.put(db, row)
+        self._note_stored(
+            {name: getattr(task, name) for name in (self._fields() if replace else self._edited)}
+        )
         return self.from_row(row)
 
     @classmethod
@@ -181,12 +199,12 @@ class Task(Definition):
         except (Error, ValueError, TypeError) as error:
             problem = f"has a task, {row.id!r}, that this opnb cannot read. It was left as it is. {error}"
             raise BadFile(database_path(), problem) from error
-        task._edited = frozenset()
+        task._stored = task._fields()
         return task
 
     def _check_it_can_run(self) -> None:
         """By hand, a task can borrow a controller's map and be given a driver. On a schedule it cannot."""
-        map = Map.load(self.map) if self.map else Map()
+        map = self.load_map() or Map()
         if self.driver:
             choose(self.driver, self.model, self.effort, self.base_url)
         elif self.schedule and self.kind == "prompt":
@@ -206,12 +224,30 @@ class Task(Definition):
 
     def _on_top_of(self, row: rows.TaskRow | None) -> Self:
         """Its own edits alone, so that an older copy undoes nothing that was saved since."""
-        if row is None or self._edited is None:
+        if self._stored is None:
             return self
-        task = self.from_row(row).edit(**{name: getattr(self, name) for name in self._edited})
+        if row is None:
+            raise TaskChanged(
+                f"The task {self.name!r} has been deleted. To bring it back, save(replace=True)."
+            )
+        latest, edits = self.from_row(row), {name: getattr(self, name) for name in sorted(self._edited)}
+        for name, value in edits.items():
+            if (theirs := getattr(latest, name)) not in (self._stored[name], value):
+                raise TaskChanged(
+                    f"The {name} of the task {self.name!r} was changed elsewhere, to {theirs!r:.80}. "
+                    "Nothing was saved. Load the task again and repeat your edit, or save(replace=True)."
+                )
+        task = latest.edit(**edits)
         if task.to_data() != self.to_data():
             task._check_it_can_run()
         return task
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
+    def _note_stored(self, fields: dict[str, Any]) -> None:
+        if self._stored is not None:
+            self._stored.update(fields)
 
     def _place(self, db: sqlite3.Connection, replace: bool) -> tuple[str, rows.TaskRow | None]:
         own, names, name = self._own_row(db), rows.names(db), rows.folded(self.name)
@@ -225,7 +261,8 @@ class Task(Definition):
             if not own:
                 return namesake.id, namesake
             rows.delete(db, namesake.id)
-        return (own.id if own else next(id for id in rows.slugs(self.name) if id not in names)), own
+        free = (id for id in rows.slugs(self.name) if id not in names and not rows.has_runs(db, id))
+        return (own.id if own else next(free)), own
 
     def _same_as(self, row: rows.TaskRow) -> bool:
         mine = self.to_row(row.id)
@@ -239,7 +276,13 @@ class Task(Definition):
                 raise BadArgument(f"The task {self.name!r} is not saved. Use the one that save() returns.")
             if row.paused != paused:
                 rows.put(db, row := row._replace(paused=paused, checked=time.time()))
+        self._note_stored({"paused": paused})
         return self.from_row(row)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Task) and self._fields() == other._fields()
+
+    __hash__ = Definition.__hash__
 
     def __repr__(self) -> str:
         blanks = f" variables={','.join(self.variables)}" if self.variables else ""
@@ -259,10 +302,10 @@ def _own_map(job: object) -> str | None:
 
 class TaskList(list[Task]):
     def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+        from opnb.core.tables import TextSafeFrame
 
         columns = ["id", "name", "kind", "summary", "schedule", "paused", "next_run", "last_run"]
-        return pd.DataFrame([[getattr(task, name) for name in columns] for task in self], columns=columns)
+        return TextSafeFrame([[getattr(task, name) for name in columns] for task in self], columns=columns)
 
     def _repr_html_(self) -> str:
         return self.to_pandas().to_html(index=False)

@@ -106,6 +106,8 @@ def test_a_run_goes_on_with_every_row_and_reaches_the_history_later(folder, scra
     writer.flush()
     assert (runs.get(run.id).status, runs.get(run.id).steps) == ("done", 1600)
     assert list(tasks.load_trace(earlier.id)) == list(earlier.trace)
+    assert not writer.unwritten(run.id)
+    assert tasks.load_trace(run.id).frame(1600).same_pixels(run.frame)
 
 
 def test_a_download_or_a_pdf_fails_whole_and_works_later(browser, site):

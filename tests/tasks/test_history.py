@@ -2,16 +2,21 @@ import gc
 import itertools
 import sqlite3
 import weakref
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 import opnb
 from opnb import Controller, Macro, history, tasks
+from opnb.core.events import ApprovalAsked
+from opnb.core.stop import Cancel
+from opnb.guards import approvals_of
 from opnb.history import database, entry, runs, traces
 from opnb.history.database import writing
 from opnb.history.writer import writer
 from opnb.macro import changed, click, expect, move, repeat, type_text, visible, wait
+from tests.support.mock_model import MockModel, call
 from tests.support.painted import PaintedSurface
 from tests.support.waiting import eventually
 
@@ -69,10 +74,10 @@ def test_a_run_does_not_wait_for_a_locked_database(bot):
 def test_a_run_that_ends_while_the_database_is_out_of_reach_is_written_later(bot, monkeypatch, caplog):
     with writing():
         # Only now, or this block's own commit could not wait for the writer to let go.
-        monkeypatch.setattr(database, "_LOCK_PATIENCE", 0)
+        monkeypatch.setattr(database, "_LOCK_TIMEOUT", 0)
         bot.run(CLICK)
         eventually(lambda: "The history was not saved" in caplog.text)
-    monkeypatch.setattr(database, "_LOCK_PATIENCE", 30)
+    monkeypatch.setattr(database, "_LOCK_TIMEOUT", 30)
     eventually(lambda: [run.status for run in runs.recent()] == ["done"])
 
 
@@ -147,3 +152,49 @@ def test_clearing_the_history_keeps_tasks(bot, data):
     assert (len(history()), list((data / "runs").iterdir()), len(tasks.saved())) == (0, [], 1)
     with pytest.raises(opnb.BadArgument, match="no run"):
         tasks.load_trace(run.id)
+
+
+def test_a_tasks_macro_that_is_resumed_keeps_the_tasks_row(bot):
+    run = opnb.Task("Look", expect(visible("green"))).save().run(bot, check=False)
+    assert list(history().status) == ["failed"]
+    bot.surface.paint(np.full((200, 320, 3), (0, 255, 0), np.uint8))
+    run.result.resume().wait()
+    assert history()[["id", "name", "task", "status"]].values.tolist() == [[run.id, "Look", "look", "done"]]
+    assert len(stored(run)) == 2
+
+
+def test_steps_keep_to_the_disk_budget_and_clearing_shrinks_the_file(bot, monkeypatch):
+    monkeypatch.setenv("OPNB_HISTORY_MB", "0.1")
+    bot.surface.on_input, sizes = lambda _: None, []
+    for _ in range(16):
+        last = stored(bot.run(repeat(move((1, 1)), times=200), max_idle=None))
+        sizes.append(database.database_path().stat().st_size)
+    assert sizes[-1] - sizes[7] <= 8192
+    assert (len(last), list(history().steps)) == (200, [200] * 16)
+    assert traces.load_steps(history().id.iloc[-1]) is None
+    tasks.clear_history(older_than_days=0)
+    assert database.database_path().stat().st_size < sizes[-1]
+
+
+@pytest.mark.parametrize(("answer", "word"), [("approve", "Approved"), ("deny", "Refused")])
+def test_an_approval_is_in_the_history(bot, answer, word):
+    approvals = approvals_of(bot)
+    approvals.attend()
+    bot.events.subscribe(
+        lambda event: isinstance(event, ApprovalAsked) and getattr(approvals, answer)(event.id)
+    )
+
+    def pay():
+        """Pay."""
+        with suppress(opnb.Blocked):
+            approvals.ask(ApprovalAsked(id="1", action="click", label="Pay now", word="pay"), Cancel())
+
+    with MockModel(call("pay"), call("finish", status="done")) as model:
+        run = opnb.Agent("local:mock", bot, base_url=model.url, functions=[pay]).run("Pay")
+    assert [row.target for row in stored(run) if row.action == "approval"] == [f"{word}: click on “Pay now”"]
+    pay()
+    assert history()[["kind", "name", "status"]].values.tolist()[0] == [
+        "approval",
+        "click on “Pay now”",
+        word.lower(),
+    ]

@@ -63,7 +63,7 @@ def test_an_old_copy_cannot_harm_the_task_that_took_its_id():
     old.delete()
     new = Task("Tides!", "New").save()
     old.delete()
-    assert old.save().id != new.id == old.id
+    assert old.save(replace=True).id != new.id == old.id
     assert with_id(new.id) == new
 
 
@@ -75,6 +75,58 @@ def test_an_old_copy_undoes_nothing_that_was_saved_since():
     assert old.save() == new
     assert not old.edit(paused=False).save().paused
     assert old.save(replace=True) == old
+
+
+def test_the_second_of_two_edits_to_one_field_is_refused():
+    Task("Rest", wait(0), schedule="0 9 * * *").save()
+    first, second = Task.load("rest"), Task.load("rest")
+    first.edit(max_steps=5).save()
+    with pytest.raises(tasks.TaskChanged, match=r"max_steps .* changed elsewhere, to 5"):
+        second.edit(max_steps=9, max_seconds=3).save()
+    assert (Task.load("rest").max_steps, Task.load("rest").max_seconds) == (5, None)
+    assert second.edit(max_steps=5).save().max_steps == 5
+    # A cell that is changed and run again edits the same copy, and is in conflict with nobody.
+    assert first.edit(max_steps=7).save().max_steps == 7
+
+
+def test_a_form_left_open_cannot_undo_a_pause():
+    form = Task("Rest", wait(0), schedule="0 9 * * *").save()
+    Task.load("rest").pause()
+    with pytest.raises(tasks.TaskChanged, match="paused"):
+        form.edit(paused=False, max_steps=3).save()
+    assert Task.load("rest").paused
+
+
+def test_an_old_copy_does_not_bring_back_a_deleted_task():
+    old = Task("Rest", wait(0), schedule="0 9 * * *").save()
+    Task.load("rest").delete()
+    for copy in old, old.edit(max_seconds=3):
+        with pytest.raises(tasks.TaskChanged, match="deleted"):
+            copy.save()
+    assert tasks.saved() == []
+
+
+def test_a_new_task_does_not_inherit_the_runs_of_a_deleted_namesake(bot, tmp_path):
+    old = Task("Rest", wait(0)).save()
+    old.run(bot)
+    tasks.export_tasks(tmp_path / "tasks.json")
+    old.delete()
+    for make in (
+        Task("Rest", wait(0.01)).save,
+        lambda: tasks.import_tasks(tmp_path / "tasks.json", trust=True)[0],
+    ):
+        new = make()
+        assert (len(opnb.history(task=new.id)), list(opnb.history().task)) == (0, [old.id])
+        new.delete()
+
+
+def test_an_unsaved_map_is_copied_only_when_its_task_is_saved(bot, data):
+    bot.map["spot"] = (10, 10, 20, 20)
+    task = Task.on(bot, "Spot", click("spot")).edit(max_steps=5)
+    del bot.map["spot"]
+    assert task.run(bot).ok
+    assert not (data / "maps").exists()
+    assert "spot" in opnb.Map.load(task.save().map)
 
 
 def test_a_name_that_is_another_tasks_id_leads_to_neither():
