@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, TypeAlias
 
 import numpy as np
@@ -19,7 +20,7 @@ MAX_PIXELS = 8192 * 8192
 SCALE_KEY = "opnb:scale"
 
 
-def open_image(source: ImageSource, name: PathLike = "The picture") -> tuple[NDArray[np.uint8], float]:
+def open_image(source: ImageSource, name: PathLike = "image") -> tuple[NDArray[np.uint8], float]:
     """An image file's pixels, as `pixels_of` gives them, and the scale that opnb saved in it, or else 1.
 
     `name` is what an error calls a source that has no path.
@@ -90,7 +91,8 @@ def _opened(source: ImageSource, name: PathLike) -> Iterator[Image.Image]:
     except FileNotFoundError as error:
         raise BadFile(name, "does not exist. Check the path.") from error
     except UnidentifiedImageError as error:
-        raise BadFile(name, "is not an image that opnb can read. Save it as PNG.") from error
+        problem = f"is not an image that opnb can read. Save {Path(name).name!r} as PNG."
+        raise BadFile(name, problem) from error
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise BadFile(name, f"is not an image that opnb can read: {error}") from error
 

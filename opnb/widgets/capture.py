@@ -124,4 +124,7 @@ def capture_sprite(map: Map, frame: Frame, box: BoxLike, label: str) -> str:
     source, cut = target.dot("frames")[map.frames.add(frame)], OPNB.dot("Sprite").dot("cut")
     if label not in map:
         return target.assign(label, cut(source, box))
-    return target.assign(label, target[label].dot("with_variant")(cut(as_seen_by(map, label, source), box)))
+    # With this condition, running the line again does not add the look twice.
+    condition = f"if len({target[label].code}.images) == {len(map[label].images)}"
+    more = target[label].dot("with_variant")(cut(as_seen_by(map, label, source), box))
+    return f"{condition}:\n    {target.assign(label, more)}"

@@ -1,6 +1,9 @@
 """From a map's content to the values of map.yaml. Whatever has its default value is left out."""
 
+import hashlib
 import inspect
+import json
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -41,6 +44,17 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
             f"{w}x{h}": _changes(fit, Fit()) | {"zoom": fit.zoom} for (w, h), fit in content.fits.items()
         },
     }
+
+
+def checksum(entries: Mapping[str, Entry | None]) -> str:
+    """The same for the same finders in the same boxes, whether they are fresh or were saved and loaded."""
+    values = {
+        label: entry and _entry(label, replace(entry, screen=None, landmark=None), Screen())
+        for label, entry in entries.items()
+        if entry is None or isinstance(entry.thing, STORABLE)
+    }
+    text = json.dumps(values, default=lambda asset: asset.digest.hex(), sort_keys=True)
+    return hashlib.sha256(repr(json.loads(text, parse_int=float)).encode()).hexdigest()[:8]
 
 
 def _entry(label: str, entry: Entry, own: Screen) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from opnb.vision.map.check import CheckReport, check, expectations
 from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled, own_box
 from opnb.vision.map.detections import Sight
 from opnb.vision.map.document import composed
+from opnb.vision.map.encode import checksum
 from opnb.vision.map.fit import fit
 from opnb.vision.map.fit_report import FitReport
 from opnb.vision.map.frames import Frames
@@ -172,6 +173,10 @@ class Map(MutableMapping[str, Any]):
             if keeper.store:
                 content = keeper.store.with_changes_of_others(content, keeper.content.screen)
             keeper.commit(replace(content, synced=keeper.content.synced))
+
+    def checksum(self, *labels: str) -> str:
+        """A short text that changes whenever one of these entries is made, changed or removed."""
+        return checksum({label: self.snapshot().entries.get(label) for label in map(composed, labels)})
 
     # Looking
 

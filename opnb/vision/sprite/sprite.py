@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from PIL import Image
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument, BadFile
@@ -203,6 +204,26 @@ class Sprite(Finder):
             )
         alpha = refined_alpha(image, agreement(image, frame, Box.of(box)))
         return self._with_image(np.dstack([image[..., :3], alpha]), variant)
+
+    def recut(self, frame: Frame, box: BoxLike, *, was: BoxLike) -> Self:
+        """Cut the look that matched at `was` again, from `box`. Repairs to its mask are carried over."""
+        was, box = checked_frame(frame).clip(was), frame.clip(box)
+        scores = [Sprite(image, scale=self.scale).score_at(frame, was) for image in self.images]
+        variant, fresh = scores.index(max(scores)), Sprite.cut(frame, box)
+        image = fresh.images[0].copy()
+        if shared := was.clip(box):
+            # A repair is wherever the mask differs from the one that cutting `was` gives.
+            alpha = np.asarray(
+                Image.fromarray(self.images[variant][..., 3]).resize(was[2:], Image.Resampling.NEAREST)
+            )
+            repaired = alpha != Sprite.cut(frame, was).images[0][..., 3]
+            old, new = shared.shift(-was.x, -was.y).slices, shared.shift(-box.x, -box.y).slices
+            np.copyto(image[new][..., 3], alpha[old], where=repaired[old])
+        if len(self.images) > 1:
+            return self._with_image(resample(image, self.scale / frame.scale), variant)
+        sprite = self._with(image, scale=frame.scale)
+        sprite.origin = fresh.origin
+        return sprite
 
     def resized(self, factor: float) -> Self:
         """For art that is drawn `factor` times as large at the same frame scale."""

@@ -221,9 +221,9 @@ def perform(
     """Do one gesture, whole or not at all."""
     if edit not in EDITS:
         raise BadArgument(f"The studio has no gesture {edit!r}. {suggest(edit, EDITS)}")
-    with history.step(edit.replace("_", " ")) as lines:
+    with history.step(edit) as lines:
         gesture = Gesture(history, lines, frame, hint, label)
         EDITS[edit](gesture, **arguments)
     if edit == "rename":
-        history.fold_rename(label, gesture.label, gesture.map.code)
+        history.fold_rename(label, gesture.label)
     return gesture

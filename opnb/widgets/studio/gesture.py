@@ -26,7 +26,6 @@ class Gesture:
     label: str
     """The entry that the gesture is about, and that is selected afterwards."""
     message: str = ""
-    created: bool = False
 
     @cached_property
     def map(self) -> Written:
@@ -69,7 +68,6 @@ class Gesture:
 
     def name_new(self, kind: str) -> None:
         names = (f"{kind}_{number}" for number in count(1))
-        self.created = True
         self.label = next(name for name in names if name not in self.history.map)
 
     def call(self, method: str, *arguments: object, **keywords: object) -> Written:

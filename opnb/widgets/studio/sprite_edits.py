@@ -20,13 +20,9 @@ def recut(gesture: Gesture, box: BoxLike, was: BoxLike) -> None:
     old, box = gesture.thing(Sprite), Box.of(box)
     sprite: Sprite = old.value
     gesture.marks = ()
-    if len(sprite.images) == 1 and own_box(sprite) is None:
-        tuned = {} if sprite.threshold == Sprite.DEFAULT_THRESHOLD else {"threshold": sprite.threshold}
-        gesture.assign(CUT(gesture.frame, box, **tuned))
-        return
-    frame = gesture.seen()
-    scores = [Sprite(image, scale=sprite.scale).score_at(frame.value, was) for image in sprite.images]
-    gesture.assign(old.dot("with_variant")(CUT(frame, box)).dot("without_variant")(scores.index(max(scores))))
+    # A sprite with other looks, or with a region, keeps the zoom that those were made at.
+    frame = gesture.frame if len(sprite.images) == 1 and own_box(sprite) is None else gesture.seen()
+    gesture.assign(old.dot("recut")(frame, box, was=Box.of(was)))
 
 
 def add_look(gesture: Gesture, box: BoxLike) -> None:

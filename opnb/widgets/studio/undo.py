@@ -1,4 +1,4 @@
-"""Undo, and the script: the lines of the gestures that stand."""
+"""Undo history, and the Python for the edits that were not undone."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -10,9 +10,10 @@ from opnb.core.errors import BadArgument, BadFile
 from opnb.core.geometry import Box
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
-from opnb.widgets.capture import Written
+from opnb.widgets.capture import Written, written_map
+from opnb.widgets.studio.script import OUTSIDE, Change, script_of
 
-OUTSIDE = "# The map was changed outside the studio here."
+_OUTSIDE_LINE = "# The map was changed outside the studio here."
 
 
 class Mark(NamedTuple):
@@ -26,17 +27,10 @@ class Mark(NamedTuple):
 Marks: TypeAlias = Mapping[str, tuple[Mark, ...]]
 
 
-class _State(NamedTuple):
-    content: Content
-    marks: Marks
-
-
 @dataclass(frozen=True)
-class _Step:
-    title: str
-    lines: list[str]
-    before: _State
-    after: _State
+class _Step(Change):
+    marks_before: Marks
+    marks_after: Marks
 
 
 class History:
@@ -46,7 +40,7 @@ class History:
         self.map = map
         self.marks: Marks = {}
         """Each sprite's marks. It is replaced, never changed, so that a step can keep it."""
-        self._settled: list[str] = []
+        self._settled: list[Change] = []
         self._done: list[_Step] = []
         self._undone: list[_Step] = []
         self._known = map.snapshot()
@@ -55,58 +49,63 @@ class History:
     @property
     def script(self) -> list[str]:
         with self._lock:
-            return [*self._settled, *(line for step in self._done for line in step.lines)]
+            return script_of([*self._settled, *self._done])
 
     @property
     def titles(self) -> tuple[str | None, str | None]:
         """What undo and redo would do."""
         with self._lock:
             self._notice_outside_change()
-            undo, redo = (steps[-1].title if steps else None for steps in (self._done, self._undone))
+            undo, redo = (
+                steps[-1].edit.replace("_", " ") if steps else None for steps in (self._done, self._undone)
+            )
             return undo, redo
 
     @contextmanager
-    def step(self, title: str) -> Iterator[list[str]]:
+    def step(self, edit: str) -> Iterator[list[str]]:
         """One gesture, which adds its lines to the list. If it fails, the map is put back as it was."""
         with self._lock:
             if self.map.folder and self.map.folder.exists():
                 # Saving takes in edits made to the file, which must not be counted as this gesture's.
                 self.map.save()
             self._notice_outside_change()
-            before, lines = self._state(), list[str]()
+            before, marks, lines = self.map.snapshot(), self.marks, list[str]()
             try:
                 yield lines
             except BaseException:
                 with suppress(BadFile):
-                    self._restore(before)
+                    self._restore(before, marks)
                 raise
             self._known = self.map.snapshot()
             if lines:
-                self._done.append(_Step(title, lines, before, self._state()))
+                map_code = written_map(self.map, "studio.map").code
+                self._done.append(_Step(edit, lines, map_code, before, self._known, marks, self.marks))
                 self._undone.clear()
 
-    def fold_rename(self, old: str, new: str, map_code: str) -> None:
+    def fold_rename(self, old: str, new: str) -> None:
         """A name typed straight after an entry was made goes into the line that made it, as one step."""
         with self._lock:
             if len(self._done) < 2 or old == new:
                 return
             made, renamed = self._done[-2:]
-            before, after = made.before.content.entries, made.after.content.entries
+            before, after, map_code = made.before.entries, made.after.entries, made.map_code
             if after.keys() == {*before, old} != before.keys() and made.lines[0].startswith(map_code):
                 rest = made.lines[0].removeprefix(map_code)
                 line = map_code + rest.replace(Written.of(old).code, Written.of(new).code, 1)
-                self._done[-2:] = [_Step(made.title, [line], made.before, renamed.after)]
+                self._done[-2:] = [replace(made, lines=[line], after=renamed.after, marks_after=self.marks)]
                 # A rename leaves the entry's files as they are. Saved afresh, they take its real name.
-                self.map.restore(replace(renamed.after.content, entries=before))
-                self._restore(renamed.after)
+                self.map.restore(replace(renamed.after, entries=before))
+                self._restore(renamed.after, self.marks)
 
     def undo(self) -> None:
         with self._lock:
-            self._restore(self._shift(self._done, self._undone, "undo").before)
+            step = self._shift(self._done, self._undone, "undo")
+            self._restore(step.before, step.marks_before)
 
     def redo(self) -> None:
         with self._lock:
-            self._restore(self._shift(self._undone, self._done, "redo").after)
+            step = self._shift(self._undone, self._done, "redo")
+            self._restore(step.after, step.marks_after)
 
     def _shift(self, source: list[_Step], target: list[_Step], verb: str) -> _Step:
         self._notice_outside_change()
@@ -115,20 +114,20 @@ class History:
         target.append(source.pop())
         return target[-1]
 
-    def _state(self) -> _State:
-        return _State(self.map.snapshot(), self.marks)
-
-    def _restore(self, state: _State) -> None:
-        self.marks, self._known = state.marks, state.content
-        if _differ(state.content, self.map.snapshot()):
-            self.map.restore(state.content)
+    def _restore(self, content: Content, marks: Marks) -> None:
+        self.marks, self._known = marks, content
+        if _differ(content, self.map.snapshot()):
+            self.map.restore(content)
         self._known = self.map.snapshot()
 
     def _notice_outside_change(self) -> None:
         now = self.map.snapshot()
         if _differ(now, self._known):
-            script = self.script
-            self._settled = script if script[-1:] in ([], [OUTSIDE]) else [*script, OUTSIDE]
+            self._settled += self._done
+            if self._settled:
+                # Changes in a row are one line of the script.
+                since = self._settled.pop().before if self._settled[-1].edit == OUTSIDE else self._known
+                self._settled.append(Change(OUTSIDE, [_OUTSIDE_LINE], "", since, now))
             self._done, self._undone = [], []
             self.marks = {
                 label: tuple(mark for mark in marks if mark.frame in now.frames)

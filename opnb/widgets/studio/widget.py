@@ -206,7 +206,7 @@ class Studio(LinkedWidget):
         if shot and "frame_name" in vars(gesture):
             shot.saved_as = gesture.frame_name
         self._touch()
-        return {"label": gesture.label, "message": gesture.message, "created": gesture.created}
+        return {"label": gesture.label, "message": gesture.message}
 
     def _show(self, request: Request) -> None:
         source = request.get("source", "")

@@ -65,6 +65,13 @@ def everything(view):
     yield do("delete")
 
 
+def run_again(view, map):
+    """A copy of `map`, after the studio's lines have run on it."""
+    copy = map.copy()
+    exec(view.studio.script.replace(MAP, "copy"), {"opnb": opnb, "copy": copy})
+    return copy
+
+
 def ink_pixel():
     y, x = np.argwhere(meadow().pixels[SIGN.slices].min(axis=2) == 255)[0]
     return int(SIGN.x + x), int(SIGN.y + y)
@@ -79,6 +86,7 @@ def test_every_gesture_is_saved_replays_from_the_script_and_can_be_undone_and_re
         now = contents(map)
         assert contents(replayed(view.studio.script, map, MAP)) == now
         assert contents(opnb.Map.load("meadow")) == now
+        assert contents(run_again(view, opnb.Map.load("meadow"))) == now
         assert not [entry for entry in view.look()["entries"] if entry["problem"]]
 
     done, states = {"save_as"}, [state()]
@@ -102,6 +110,53 @@ def test_every_gesture_is_saved_replays_from_the_script_and_can_be_undone_and_re
         view.studio.redo()
     assert state() == states[-1]
     check()
+
+
+BRUSH = "crate", "brush", {"points": [(10, 20), (30, 20)], "radius": 2, "keep": False, "look": 0}
+THRESHOLD = "crate", "threshold", {"value": 0.9}
+LOOK = "crate", "add_look", {"box": BARREL.pad(4)}
+
+
+def rename(old, new):
+    return old, "rename", {"to": new}
+
+
+@pytest.mark.parametrize("made_here", [True, False])
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [BRUSH, THRESHOLD, rename("crate", "box")],
+        [LOOK, THRESHOLD],
+        [LOOK, ("crate", "remove_look", {"look": 0}), BRUSH],
+        [THRESHOLD, rename("crate", "spare"), rename("top", "crate"), rename("spare", "top")],
+        [BRUSH, ("crate", "delete", {}), rename("top", "crate")],
+        [("crate", "pin", {}), ("", "add_color", {"box": (*LAMPS[0].center, 1, 1)})],
+        [("top", "anchor", {"to": "crate"}), ("crate", "recut", {"box": CRATE.shift(2, 0), "was": CRATE})],
+    ],
+)
+def test_the_lines_give_the_same_map_however_often_they_run(point_at, view, edits, made_here):
+    view.make("add_sprite", "crate", box=CRATE)
+    view.make("add_region", "top", box=(0, 0, 250, 100))
+    view = view if made_here else point_at(opnb.Map("meadow"))
+    start = replayed("", view.studio.map, MAP) if made_here else view.studio.map.copy()
+    for view.label, edit, given in edits:
+        view.edit(edit, **given)
+    saved = opnb.Map.load("meadow")
+    for each in start, saved:
+        once = run_again(view, each)
+        assert contents(once) == contents(run_again(view, once)) == contents(saved)
+
+
+def test_moving_a_sprite_s_box_keeps_its_mask_repair_and_threshold(view, map):
+    view.make("add_sprite", "crate", box=CRATE)
+    for _, edit, given in BRUSH, THRESHOLD:
+        view.edit(edit, **given)
+    repaired = map["crate"]
+    view.edit("recut", box=CRATE.shift(1, 0), was=CRATE)
+    assert (map["crate"].images[0][..., :3] == meadow().crop(CRATE.shift(1, 0)).pixels).all()
+    assert (map["crate"].mask()[:, :-1] == repaired.mask()[:, 1:]).all()
+    assert not map["crate"].mask()[20, 9:30].any()
+    assert map["crate"].threshold == 0.9
 
 
 def test_a_capture_and_its_name_are_one_line_that_names_the_frame(view, map):
@@ -209,6 +264,15 @@ def test_undo_keeps_what_another_notebook_saved_meanwhile(view):
     view.make("add_region", "second", box=(0, 0, 9, 9))
     view.request("undo")
     assert set(opnb.Map("meadow")) == {"first", "theirs"}
+
+
+def test_no_undo_removes_what_another_notebook_saved_after_the_gestures(view):
+    for label in "first", "second":
+        view.make("add_region", label, box=(0, 0, 9, 9))
+    opnb.Map("meadow")["theirs"] = (5, 5, 5, 5)
+    view.request("undo")
+    view.request("undo")
+    assert list(opnb.Map("meadow")) == ["theirs"]
 
 
 def test_gestures_on_a_zoomed_window_also_hold_at_the_first_size(view, map):

@@ -83,6 +83,22 @@ def test_move_resize_rename_delete_and_undo(notebook, hands):
     assert len(notebook.sources()) == 2
 
 
+def test_a_name_typed_before_the_kernel_answers_keeps_every_letter(notebook, hands):
+    hands.make("Region", (1, 1, 9, 9), "first")
+    notebook.value(
+        "globals().update(slow=game.changed.subscribe(lambda _: gate.wait()), gate=threading.Event())"
+    )
+    hands.button("Sprite").click()
+    hands.draw(CRATE)
+    # Each of these letters is also the key of a tool.
+    hands.page.keyboard.type("crx")
+    hands.page.keyboard.press("Backspace")
+    hands.page.keyboard.type("ate\n")
+    notebook.value("gate.set()")
+    count(hands, "crate").to_have_text("4")
+    assert notebook.value("list(game)") == ["first", "crate"]
+
+
 def test_the_keyboard_alone_draws_and_nudges(notebook, hands):
     hands.page.mouse.move(0, 0)
     hands.canvas.focus()

@@ -43,7 +43,8 @@ def test_a_capture_under_a_sprite_s_name_adds_a_look_and_replaces_nothing():
     lines = [capture_sprite(map, meadow(), box.pad(4), "thing") for box in (CRATES[0], BARREL)]
     assert lines[0] == 'bot.map["thing"] = opnb.Sprite.cut(bot.map.frames["frame"], (26, 26, 40, 40))'
     assert len(map["thing"].images) == 2
-    assert contents(replayed("\n".join(lines), map, "bot.map")) == contents(map)
+    for script in lines, [*lines, lines[1]]:
+        assert contents(replayed("\n".join(script), map, "bot.map")) == contents(map)
 
     map["top"] = (0, 0, 9, 9)
     for label in ("top", " "):

@@ -21,7 +21,12 @@ const TOOLS = /** @type {const} */ ([
 export function toolBar(session) {
   const tools = TOOLS.map(([name, key, icon, hint]) => {
     const tool = hint
-      ? { edit: key === "c" ? "add_color" : `add_${name.toLowerCase()}`, hint, dot: key === "c" }
+      ? {
+          edit: key === "c" ? "add_color" : `add_${name.toLowerCase()}`,
+          hint,
+          dot: key === "c",
+          creates: true,
+        }
       : null;
     const title = `${name} (${key.toUpperCase()})`;
     const choose = () => {

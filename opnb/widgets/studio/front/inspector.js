@@ -8,8 +8,12 @@ import { maskPanel, scorePanel } from "./sprite.js";
 
 /** @param {Session} session */
 export function inspector(session) {
-  let naming = false;
+  /** Whether the field holds what was typed, which must not be replaced. */
+  let typed = false;
   const name = input("Name", { maxlength: 100 }, (to) => session.rename(to.trim()));
+  name.oninput = name.onblur = (/** @type {Event} */ { type }) => {
+    typed = type === "input";
+  };
   name.onkeydown = ({ key }) => {
     if (key === "Escape") name.value = session.label;
     if (key === "Enter" || key === "Escape") session.link.announce("focus");
@@ -25,17 +29,18 @@ export function inspector(session) {
     muted("Choose a tool and drag on the frame. Then select an entry to tune it here."),
   );
   const update = () => {
-    head.hidden = !session.label;
+    const focused = document.activeElement === name;
+    if (focused && !session.label && !session.creating) session.link.announce("focus");
+    head.hidden = !session.label && !session.creating;
     help.hidden = !head.hidden;
-    if (document.activeElement !== name || naming) name.value = session.label;
-    if (naming) name.focus({ preventScroll: true });
-    if (naming) name.select();
-    naming = false;
+    if (typed || name.value === session.label) return;
+    name.value = session.label;
+    if (focused) name.select();
   };
   session.on(update);
   session.link.on("name", () => {
-    naming = true;
-    update();
+    name.focus({ preventScroll: true });
+    name.select();
   });
   const place = part(
     session,

@@ -3,7 +3,8 @@
 import { holds, middle, smallest } from "./boxes.js";
 
 /** @import { Box, Point, Scene } from "./types" */
-/** @typedef {{ edit: string, hint: string, dot?: boolean }} Tool `dot`: a click will do for a box. */
+/** @typedef {{ edit: string, hint: string, dot?: boolean, creates?: boolean }} Tool `dot`: a click will do. */
+/** @typedef {{ box?: Box } & Record<string, unknown>} Given */
 
 export class Session {
   /** @type {Scene | undefined} */
@@ -21,11 +22,13 @@ export class Session {
   label = "";
   look = 0;
   showing = false;
+  /** An entry is being made, and has no label yet. */
+  creating = false;
   #epoch = 0;
   /** @type {Promise<void> | null} */
   #looking = null;
-  /** @type {Promise<unknown> | undefined} */
-  #renaming;
+  /** @type {Promise<unknown>} The making or renaming of an entry, whose label the next gesture needs. */
+  #naming = Promise.resolve();
   #stale = false;
 
   /** @param {import("../../front/link.js").Link} link */
@@ -114,11 +117,31 @@ export class Session {
     }
   }
 
-  /** @param {string} edit @param {{ box?: Box } & Record<string, unknown>} [given] */
-  async edit(edit, given = {}) {
+  /** @param {string} edit @param {Given} [given] */
+  edit(edit, given = {}) {
     const frame = this.scene?.frame?.id;
-    if (this.#renaming) await this.#renaming;
+    return this.#naming.then(() => this.#send(edit, given, frame));
+  }
+
+  /**
+   * Make an entry. Its name can be typed from this moment on, however long the kernel takes to answer.
+   * @param {string} edit @param {Given} given
+   */
+  async create(edit, given) {
+    const { tool } = this;
+    this.#naming = this.#naming.then(() => this.set({ label: "" }));
+    const made = this.edit(edit, given);
+    this.#naming = made;
+    this.set({ creating: true, tool: null });
+    this.link.announce("name");
+    const done = await made;
+    this.set({ creating: false, tool: this.tool ?? (done ? null : tool) });
+  }
+
+  /** @param {string} edit @param {Given} given @param {number | undefined} frame */
+  async #send(edit, given, frame) {
     const { label } = this;
+    if (edit === "rename" && !label) return;
     const done = await this.ask("edit", { edit, label, given, frame });
     if (!done) this.link.announce("revert");
     if (this.label !== label) return done;
@@ -133,14 +156,12 @@ export class Session {
 
   /** @param {"undo" | "redo"} verb */
   async step(verb) {
-    if (this.#renaming) await this.#renaming;
+    await this.#naming;
     await this.ask(verb);
   }
 
-  /** The next gesture waits, since it must use the new name. @param {string} to */
+  /** @param {string} to */
   rename(to) {
-    this.#renaming = this.edit("rename", { to }).finally(() => {
-      this.#renaming = undefined;
-    });
+    this.#naming = this.edit("rename", { to });
   }
 }

@@ -84,9 +84,10 @@ export function stage(session) {
     if (box && tool) {
       const click = box[2] * box[3] === 1;
       if (click && tool.edit === "add_grid") {
-        await session.edit("detect_grid", { point: box.slice(0, 2) }).then(named);
+        await session.create("detect_grid", { point: box.slice(0, 2) });
       } else if (tool.dot || Math.min(box[2], box[3]) > 1) {
-        await session.edit(tool.edit, { box }).then(named);
+        if (tool.creates) await session.create(tool.edit, { box });
+        else if (await session.edit(tool.edit, { box })) session.set({ tool: null });
       }
     } else if (box && was && String(box) !== String(was)) {
       await (candidate?.found ? session.edit("recut", { box, was }) : session.edit("move", { box }));
@@ -94,12 +95,6 @@ export function stage(session) {
     }
     if (drawn === box) drawn = null;
     draw();
-  }
-
-  /** @param {{ created: boolean } | undefined} done */
-  function named(done) {
-    if (done) session.set({ tool: null });
-    if (done?.created) session.link.announce("name");
   }
 
   canvas.onpointerdown = (event) => {
