@@ -147,6 +147,9 @@ class Cli(Driver):
     @abstractmethod
     def read(self, event: Json, launch: Launch) -> None: ...
 
+    def forget(self, setup: Setup) -> None:
+        """Remove the session files that a CLI cannot be told not to write."""
+
     def failure(self, launch: Launch, status: int, stderr: str) -> DriverError:
         if not launch.failure:
             said = f" It said: {stderr}" if stderr else ""
@@ -196,7 +199,11 @@ class Cli(Driver):
             # A server for each turn: closing it ends a call that a killed CLI would leave running.
             with serve(turn.box) as server:
                 launch = Launch(turn, self._setup(program, folder), server, turn.reported)
-                status, stderr = self._follow(launch)
+                try:
+                    status, stderr = self._follow(launch)
+                finally:
+                    if launch.private:
+                        self.forget(launch.setup)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
         if turn.halted or (launch.finished and not launch.failure):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class Gemini(Cli):
     def configure(self, setup: Setup) -> None:
         """It reads its own settings, where a chosen login outranks a key in the environment."""
         setup.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+        # After an API error it writes the whole conversation, screenshots too, into the temporary folder.
+        setup.environment |= dict.fromkeys(("TMPDIR", "TEMP"), str(setup.folder))
         setup.options = ["--allowed-mcp-server-names", "opnb", "-e", "none"]
 
     def account(self, setup: Setup) -> str:
@@ -104,6 +107,9 @@ class Gemini(Cli):
                     launch.failure = (
                         event.get("error", {}).get("message") or turn.trouble or "no reason given"
                     )
+
+    def forget(self, setup: Setup) -> None:
+        shutil.rmtree(_home(setup) / "tmp" / setup.folder.name, ignore_errors=True)
 
     def failure(self, launch: Launch, status: int, stderr: str) -> DriverError:
         if status == _NOT_LOGGED_IN:

@@ -20,6 +20,7 @@ from tests.support.agent_scripts import (
     IDLE,
     LINGER,
     PICK,
+    SCREENSHOT,
     notices,
     of_type,
     play_grove,
@@ -230,6 +231,15 @@ def test_it_goes_on_after_a_rate_limit_and_an_outage(agent, cli, model, table, e
     assert "steps_executed" in model.requests[3].text
     # Gemini CLI retries by itself, and says so only on its standard error.
     assert cli == "gemini" or any("Trying again" in each for each in notices(events))
+
+
+def test_no_screenshot_of_a_real_desktop_is_left_on_disk(agent, model, table, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(table, "private", True)
+    model.play(SCREENSHOT, then=Reply("That will not do", status=400))
+    agent.run("Look", check=False)
+    assert model.requests[1].images == 1
+    assert [path for path in tmp_path.rglob("*.json*") if b"iVBORw0KGgo" in path.read_bytes()] == []
 
 
 def test_it_dies_with_a_killed_kernel(cli, model):
