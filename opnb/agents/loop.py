@@ -1,21 +1,23 @@
 """Takes one run from turn to turn, on a thread of its own, and ends a turn that should not go on."""
 
 import json
+import logging
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+from opnb.agents.conversation import RECAP_SIZE
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
-from opnb.agents.drivers.turn import Session, Turn
+from opnb.agents.drivers.turn import Session, Turn, driver_notice
 from opnb.agents.events import AgentStarted, Metered, Prompted, PromptKind, Said, Status
 from opnb.agents.history_rows import HistoryRows
 from opnb.agents.run import AgentRun, AgentStep
 from opnb.agents.token_counter import Meter
 from opnb.agents.tools import Ending, ToolEnded, ToolStarted
 from opnb.core.errors import Error, Stopped, SurfaceClosed
-from opnb.core.events import Event
+from opnb.core.events import Event, Notice
 from opnb.core.secrets import redact
 from opnb.guards import approvals_of
 from opnb.history.recorder import open_entry
@@ -28,6 +30,9 @@ HANDOFF_SECONDS = 3600.0
 LAST_WORDS_SECONDS = 30.0
 """For how long a model may talk on after it has finished, or has asked for a person."""
 _REMINDER = "You have not called finish. Go on with the task, or call finish with done, failed or blocked."
+_GO_ON = "Go on with the user's task. The tool calls in the record have run: do not repeat them. Look first."
+_NEW_SESSIONS = 3
+"""How many are tried in a row while the model gets nowhere."""
 _TICK, _SAVE_INTERVAL, _ABANDON_SECONDS = 0.05, 1.0, 10.0
 _EXCERPT = 300
 
@@ -150,10 +155,25 @@ class Conductor:
                     return (ending.status, ending.reason) if ending else ("answered", "")
                 else:
                     fresh, reminder, reminded = 0, _REMINDER, True
+            self._take_turn_in_any_session(fresh, reminder)
+
+    def _take_turn_in_any_session(self, fresh: int, reminder: str) -> None:
+        """If the session is lost or full, brief a new one. If that is full at once, shorten the recap."""
+        failures, recap_size = 0, RECAP_SIZE
+        while True:
+            steps, last_message = self._box.steps, self._conversation.last_number
             try:
-                self._take_turn(fresh, reminder)
-            except SessionLost:
-                self._take_turn(fresh, reminder)
+                self._take_turn(fresh, reminder, recap_size)
+                return
+            except SessionLost as error:
+                failures = 1 if self._box.steps > steps + 1 else failures + 1
+                if failures > _NEW_SESSIONS:
+                    advice = "Shorten the prompt, or use a model with a larger context window."
+                    raise DriverError(f"{error} A new session did not help. {advice}") from error
+                self._bot.events.emit(driver_notice(f"{error} Going on in a new session."))
+            recap_size //= 4 if failures > 1 else 1
+            if self._conversation.last_number > last_message:
+                fresh, reminder = 0, _GO_ON
 
     def _take_inbox(self) -> int:
         messages, self._inbox = self._inbox, []
@@ -161,11 +181,11 @@ class Conductor:
             self._conversation.add("user", text, kind)
         return len(messages)
 
-    def _take_turn(self, fresh: int, reminder: str) -> None:
+    def _take_turn(self, fresh: int, reminder: str, recap_size: int) -> None:
         self._tick()
         driver, sessions = self._agent._driver, self._conversation.sessions
         session = sessions.setdefault(driver.session_key, Session())
-        prompt = f"{self._conversation.briefing(session, fresh)}\n\n{reminder}".strip()
+        prompt = f"{self._conversation.briefing(session, fresh, recap_size)}\n\n{reminder}".strip()
         turn = Turn(prompt, self._box, session, self.run.id, self._bot.events.emit)
         with self._lock:
             if self._inbox or self._box.ending:
@@ -293,6 +313,11 @@ class Conductor:
             if not event.thinking:
                 run.answer = event.text
                 self._conversation.add("assistant", event.text)
+        elif isinstance(event, Notice) and event.kind == "driver":
+            run.rows.append(AgentStep(run.seconds, "notice", event.text))
+            # With no cockpit to show it, a wait would look like a hang.
+            if not approvals_of(self._bot).attended:
+                logging.getLogger("opnb").warning("%s", event.text)
         elif isinstance(event, ToolStarted) and turn:
             self._calls[event.call_id] = f"{event.name} {json.dumps(event.arguments, ensure_ascii=False)}"
             turn.heard = True

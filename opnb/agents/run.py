@@ -19,7 +19,7 @@ _ROWS_KEPT = 5_000
 
 class AgentStep(NamedTuple):
     seconds: float
-    who: Literal["user", "thinking", "assistant", "tool"]
+    who: Literal["user", "thinking", "assistant", "tool", "notice"]
     text: str
     result: str = ""
 
@@ -66,9 +66,9 @@ class AgentRun(BaseRun):
         return stopped_error(self.reason)
 
     def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+        from opnb.core.tables import TextSafeFrame
 
-        return pd.DataFrame(list(self.rows), columns=AgentStep._fields)
+        return TextSafeFrame(list(self.rows), columns=AgentStep._fields)
 
     def __repr__(self) -> str:
         return f"<AgentRun {self.status} steps={self.steps} tokens={self.tokens:,} {self.seconds:.1f} s>"

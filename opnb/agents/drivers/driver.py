@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from opnb.agents.drivers.turn import Turn
+from opnb.agents.tools import Ending
 from opnb.core.errors import BadArgument, Error, suggest
 
 MOST_RETRIES = 15
@@ -96,6 +97,11 @@ def _back_off(turn: Turn, error: TransientError) -> None:
     # The jitter keeps the cases of a sweep from all coming back at once.
     backoff = min(FIRST_WAIT * 2**turn.retries, LONGEST_WAIT) * random.uniform(0.8, 1)
     seconds = max(backoff, error.retry_after or 0)
+    if seconds > turn.box.seconds_left:
+        reason = f"{error} The time budget would run out in the {max(seconds, 1):,.0f} s until the next try."
+        turn.box.finish(Ending("budget", reason))
+        turn.halt()
+        return
     turn.retries += 1
     turn.announce_retry(str(error), seconds)
     turn.sleep(seconds)

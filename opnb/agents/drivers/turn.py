@@ -11,8 +11,7 @@ from typing import Any
 from opnb.agents.events import Said
 from opnb.agents.tools import Toolbox
 from opnb.core.events import Event, Notice
-from opnb.core.secrets import redact
-from opnb.core.text import encodable
+from opnb.core.text import storable
 
 CHARACTERS_PER_TOKEN = 4
 _STREAM_INTERVAL = 0.1
@@ -93,8 +92,7 @@ class Turn:
         self._halted.wait(min(seconds, threading.TIMEOUT_MAX))
 
     def notify(self, text: str) -> None:
-        """Tell the user something about the driver. The model is not told."""
-        self._tell(Notice(kind="driver", text=encodable(redact(text))))
+        self._tell(driver_notice(text))
 
     def write(self, text: str, *, thinking: bool = False) -> None:
         """Add to the block that the model is writing."""
@@ -132,9 +130,14 @@ class Turn:
                     stop()
 
     def _show(self, *, final: bool) -> None:
-        text = encodable(redact("".join(self._pieces)))
+        text = storable("".join(self._pieces))
         # An unfinished word may be the start of a secret that the model read on the screen.
         if text := (text if final else text.rstrip(_WORD)).strip():
             self._tell(
                 Said(run_id=self._run_id, block=self._block, text=text, thinking=self._thinking, final=final)
             )
+
+
+def driver_notice(text: str) -> Notice:
+    """News of the driver, for the user. The model is not told."""
+    return Notice(kind="driver", text=storable(text))

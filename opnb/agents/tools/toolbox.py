@@ -155,6 +155,10 @@ class Toolbox:
         return self._shift.budget.steps
 
     @property
+    def seconds_left(self) -> float:
+        return self._shift.budget.seconds_left
+
+    @property
     def ending(self) -> Ending | None:
         return self._shift.ending
 

@@ -27,7 +27,7 @@ from tests.support.agent_scripts import (
     resume_and_stop,
     runaway,
 )
-from tests.support.mock_model import Reply, call, silence
+from tests.support.mock_model import Reply, call, overflow, silence
 from tests.support.processes import alive
 from tests.support.waiting import eventually
 
@@ -231,6 +231,15 @@ def test_it_goes_on_after_a_rate_limit_and_an_outage(agent, cli, model, table, e
     assert "steps_executed" in model.requests[3].text
     # Gemini CLI retries by itself, and says so only on its standard error.
     assert cli == "gemini" or any("Trying again" in each for each in notices(events))
+
+
+def test_a_context_overflow_briefs_a_new_session(agent, model, table):
+    def until_briefed(request):
+        return DONE if "record of the conversation" in request.text else overflow(request)
+
+    model.play(PICK, then=until_briefed)
+    assert agent.run("Pick one apple").ok
+    assert table.clicked == ["apple"]
 
 
 def test_no_screenshot_of_a_real_desktop_is_left_on_disk(agent, model, table, tmp_path, monkeypatch):

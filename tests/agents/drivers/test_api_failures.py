@@ -9,7 +9,7 @@ from opnb.agents.drivers import driver as drivers
 from opnb.agents.drivers.api_turn import MOST_IMAGES
 from tests.support import model_wires
 from tests.support.agent_scripts import DONE, PICK, SCREENSHOT, notices
-from tests.support.mock_model import Reply
+from tests.support.mock_model import Reply, overflow
 from tests.support.waiting import eventually
 
 every_api = pytest.mark.parametrize("api", ["local:mock", "anthropic", "openai", "google"])
@@ -69,6 +69,41 @@ def test_stop_ends_the_wait(hire, model, bot, events):
         run.wait(30)
     assert "Trying again in 3,000 s" in notices(events)[0]
     assert len(model.requests) == 1
+
+
+def test_a_wait_that_the_time_budget_has_no_room_for_ends_the_run_at_once(hire, model):
+    model.play(Reply("Slow down", status=429, headers={"Retry-After": 7200}))
+    run = hire().run("Pick", check=False)
+    assert (run.status, len(model.requests)) == ("budget", 1)
+    assert "Slow down. The time budget would run out in the 7,200 s" in run.reason
+
+
+@every_api
+def test_each_context_overflow_briefs_a_new_session(api, hire, model, table, caplog):
+    prompt = f"Pick three apples. {'Take care. ' * 2000}Then rest."
+    model.play(PICK, SCREENSHOT, overflow, PICK, SCREENSHOT, overflow, PICK, DONE)
+    run = hire(api).run(prompt)
+    assert (run.ok, table.clicked) == (True, ["apple"] * 3)
+    for request, picks in (model.requests[3], 1), (model.requests[6], 2):
+        assert (request.text.count(prompt), request.images) == (1, 0)
+        assert request.text.count('{"tool": "game_macro') == picks
+    assert [row.who for row in run.rows].count("notice") == caplog.text.count("in a new session") == 2
+
+
+def test_a_briefing_that_is_too_long_is_shortened(hire, model):
+    agent = hire()
+    model.play(*["Once upon a time. " * 200] * 6)
+    for _ in range(6):
+        agent.run("Tell a story")
+    model.play(then=lambda request: overflow(request) if request.text.count("Once upon") > 400 else "Yes.")
+    assert agent.run("Was that all?").answer == "Yes."
+    assert "Tell a story" in model.requests[-1].text
+
+
+def test_a_prompt_that_never_fits_is_a_clear_error(hire, model):
+    model.play(then=overflow)
+    with pytest.raises(opnb.AgentFailed, match=r"context size.*A new session did not help\. Shorten"):
+        hire().run("Pick")
 
 
 def test_an_outage_that_lasts_ends_the_run_with_its_cause(hire, model):
