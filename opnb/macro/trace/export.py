@@ -18,6 +18,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame
+from opnb.core.text import storable
 from opnb.vision.overlay import draw_matches
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def annotated(frame: Frame, row: StepEnded) -> Frame:
 def table(trace: "Trace") -> "pd.DataFrame":
     import pandas as pd
 
+    from opnb.core.tables import TextSafeFrame
+
     records = [
         (
             *(row.number, row.time, row.place, row.action, row.target, row.seconds),
@@ -68,7 +71,7 @@ def table(trace: "Trace") -> "pd.DataFrame":
         )
         for row in trace
     ]
-    rows = pd.DataFrame(records, columns=[*_COLUMNS, "frame"])
+    rows: pd.DataFrame = TextSafeFrame(records, columns=[*_COLUMNS, "frame"])
     rows["time"] = pd.to_datetime(rows["time"], unit="s", utc=True)
     rows = rows.astype({"x": "Int64", "y": "Int64", "score": float})
     return rows.sort_values("number", ignore_index=True)
@@ -88,7 +91,7 @@ def write_gif(trace: "Trace", path: PathLike, fps: float, width: int) -> Path:
         size = size or (width, max(1, round(width * picture.size[1] / picture.size[0])))
         page = Image.new("RGB", (width, size[1] + _CAPTION_HEIGHT))
         page.paste(ImageOps.pad(picture.to_pil(), size))
-        caption = " ".join(f"{row.number}  {row.action} {row.target[:200]}".split())
+        caption = " ".join(f"{row.number}  {row.action} {storable(row.target)[:200]}".split())
         ImageDraw.Draw(page).text((6, size[1] + 3), caption, "tomato" if row.error else "white", font)
         pages.append(page.quantize(method=Image.Quantize.FASTOCTREE))
     if not pages:
@@ -103,7 +106,7 @@ def write_html(trace: "Trace", path: PathLike) -> Path:
     _check_suffix(path, ".html", ".htm")
     jpegs = {row.number: base64.b64encode(picture.to_jpeg(70)).decode() for row, picture in _pictures(trace)}
     page = Template(files(__package__).joinpath("page.html").read_text("utf-8"))
-    title = html.escape(f"{trace.name}: {len(trace)} steps")
+    title = html.escape(f"{storable(trace.name)}: {len(trace)} steps")
     write_atomically(path, page.substitute(title=title, table=_html_table(trace, jpegs)).encode())
     return as_path(path)
 
@@ -131,7 +134,7 @@ def _html_table(rows: Iterable[StepEnded], jpegs: dict[int, str]) -> str:
             row.error or "",
         )
         jpeg = f' data-jpeg="{jpegs[row.number]}"' if row.number in jpegs else ""
-        lines.append(f"<tr{jpeg}>{''.join(f'<td>{html.escape(str(cell))}' for cell in cells)}")
+        lines.append(f"<tr{jpeg}>{''.join(f'<td>{html.escape(storable(str(cell)))}' for cell in cells)}")
     return "\n".join([*lines, "</tbody></table>"])
 
 

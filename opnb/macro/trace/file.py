@@ -12,7 +12,9 @@ from opnb.core.errors import BadFile
 from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame
+from opnb.core.text import storable
 from opnb.macro.trace.frame_store import MAX_FRAMES
+from opnb.macro.trace.row_log import storable_row
 
 if TYPE_CHECKING:
     from opnb.macro.trace.trace import Trace
@@ -66,8 +68,8 @@ def packed(trace: "Trace") -> bytes:
             )
         with archive.open(_STEPS, "w", force_zip64=True) as lines:
             for row in trace:
-                lines.write(adapter.dump_json(row) + b"\n")
-        index = _Index(format=FORMAT, name=trace.name, private=trace.private, frames=uses)
+                lines.write(adapter.dump_json(storable_row(row)) + b"\n")
+        index = _Index(format=FORMAT, name=storable(trace.name), private=trace.private, frames=uses)
         archive.writestr(_INDEX, index.model_dump_json())
     return buffer.getvalue()
 

@@ -9,12 +9,22 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import IO, NamedTuple
 
 from opnb.core.events import StepEnded
+from opnb.core.text import storable
 
 _PAGE_ROWS = 500
+
+
+def storable_row(row: StepEnded) -> StepEnded:
+    """Text can turn out to be a secret after its step has ended."""
+    matches = tuple(
+        match._replace(label=storable(match.label), text=match.text and storable(match.text)) for match in row.matches
+    )
+    return replace(row, target=storable(row.target), error=row.error and storable(row.error), matches=matches)
 
 
 class _Page(NamedTuple):
