@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"for each step; default: {_TIMEOUT_MS}",
     )
     add("--slow-mo", type=_milliseconds, default=0, metavar="MS", help="pause before each step")
-    add("--cdp-endpoint", metavar="URL", help="attach to a running Chrome")
+    add("--cdp-endpoint", metavar="URL", help="drive a running Chrome, which is less well guarded")
     add("--cdp-port", type=int, metavar="N", help="let other programs on this computer attach")
     add("--engine", help="accepted and ignored, as there is one engine")
 
@@ -118,6 +118,8 @@ def _open_browser(plan: Plan, arguments: Namespace) -> Browser:
         headless=not arguments.headed,
         profile=arguments.profile,
         cdp_url=arguments.cdp_endpoint,
+        # Letting the plan drive that browser is all that the flag is for.
+        allow_agents=True,
         debug_port=arguments.cdp_port or None,
         allow=arguments.allow,
         downloads=arguments.out / "downloads",

@@ -15,7 +15,7 @@ from opnb.core.secrets import redact
 from opnb.core.stop import Cancel
 from opnb.guards.approvals import approvals_of
 from opnb.guards.intent import Intent, Intents
-from opnb.guards.risky_words import RISKY_WORDS, first_of, listed, plain
+from opnb.guards.risky_words import RISKY_WORDS, first_of, listed, without
 from opnb.guards.url_policy import Reach
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
@@ -50,8 +50,7 @@ class Guard:
         self.reach = Reach(sites, self._opened)
         if sites is not None and not self.reach.sites:
             raise BadArgument("sites is empty. Name the sites to stay on, or leave it out to allow any.")
-        allowed = [plain(word) for word in listed(allow_words)]
-        self.words = [word for word in RISKY_WORDS if word not in allowed]
+        self.words = without(RISKY_WORDS, listed(allow_words))
         self.approvals = approvals_of(controller)
         self._holds = 0
         self._armed = False
@@ -94,6 +93,16 @@ class Guard:
         finally:
             _trusted.reset(token)
             self._arm(self.guarding)
+
+    def check_surface(self) -> None:
+        """Raise Blocked on an attached browser that the user has not opened to agents and plans."""
+        browser = self.controller.surface
+        if isinstance(browser, Browser) and not (browser.allow_agents or self.reach.local):
+            raise Blocked(
+                "In an attached browser a page can get past the guards to private addresses, so agents and "
+                "plans do not drive one. Let opnb launch the browser, with profile= to keep logins; or "
+                "accept the risk with Browser(cdp_url=..., allow_agents=True)."
+            )
 
     def check_page(self) -> None:
         """Raise Blocked if the active tab shows what may not be reached. Call it before showing it."""

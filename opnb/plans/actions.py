@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from playwright.async_api import Locator, Page
 
+from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, conceal, redact
 from opnb.core.stop import Cancel
 from opnb.guards.intent import Intent
@@ -58,8 +59,8 @@ class Actions:
         )
 
     def last_look(self) -> bytes:
-        """The surface's own frame needs nothing of a page that hangs, but cannot mask a secret."""
-        return self.shoot() if self.secrets else self._browser.frame().to_png()
+        """The surface's own frame needs nothing of a page that hangs, but only the page knows its fields."""
+        return (self._masked(self.shoot()) if self.secrets else self._browser.frame().masked()).to_png()
 
     def _dispatch(self, step: schema.Step, entry: Entry) -> None:
         page, browser = self._page, self._browser
@@ -150,7 +151,8 @@ class Actions:
             conceal(value)
             self._guard.admit_secret(reason)
             self.secrets.append((step.selector, value))
-        self._change(step, lambda element: element.fill(value, force=True, timeout=self._page.ms_left))
+        with self._browser._entering(value):
+            self._change(step, lambda element: element.fill(value, force=True, timeout=self._page.ms_left))
 
     def _select(self, step: schema.SelectOption) -> None:
         options = self._page.options(
@@ -216,8 +218,13 @@ class Actions:
 
     def _save_picture(self, step: schema.Step, kind: str, entry: Entry, png: bytes) -> str:
         name = safe_name(redact(step.name), f"{kind}-{entry['index']}.png")
-        is_jpeg = name.lower().endswith((".jpg", ".jpeg"))
-        return self._evidence.save(name, screenshots.decoded(png).to_jpeg() if is_jpeg else png)
+        frame = self._masked(png)
+        return self._evidence.save(
+            name, frame.to_jpeg() if name.lower().endswith((".jpg", ".jpeg")) else frame.to_png()
+        )
+
+    def _masked(self, png: bytes) -> Frame:
+        return self._browser._maskable(screenshots.decoded(png)).masked()
 
     def _sleep(self, ms: float) -> None:
         self._cancel.sleep(min(ms / 1000, threading.TIMEOUT_MAX))

@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self, get_args
@@ -13,13 +13,14 @@ from opnb.core.errors import BadArgument, OutOfFrame, SurfaceClosed, suggest
 from opnb.core.events import Acted, EventStream, StopChanged, SurfaceChanged
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point, PointLike
-from opnb.core.secrets import Secret, redact
+from opnb.core.secrets import Secret, concealed_in, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, panic, stopped_error
 from opnb.surfaces import error_hooks, lifetime
 from opnb.surfaces.gate import Gate, Inspector
 from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
+from opnb.surfaces.typed_secrets import TypedSecrets
 
 DISPLAY_FRAME = 1 / 60
 POLLED_PRESS = 0.035
@@ -56,6 +57,7 @@ class Surface(ABC):
         """That input has been sent, which on a busy screen can take a while."""
         self.closed = False
         self._gate = Gate(self._send)
+        self._typed_secrets = TypedSecrets()
         self.inspectors: list[Inspector] = self._gate.inspectors
         self._gate.latch.changed.subscribe(self._on_latch)
         self._leave_panic = panic.changed.subscribe(self._on_latch)
@@ -136,7 +138,7 @@ class Surface(ABC):
     def frame(self) -> Frame:
         """The screen now, losslessly. Looking is allowed while stopped."""
         self._check_open()
-        return self._capture()
+        return self._maskable(self._capture())
 
     def next_frame(self, after: Frame, timeout: float) -> Frame:
         """Wait for a frame that differs from `after`. If none comes in time, return `after` itself."""
@@ -147,7 +149,7 @@ class Surface(ABC):
             cancel.check()
             frame = self._await_change(after, min(max(deadline - time.monotonic(), 0), _CHECK_INTERVAL))
             if frame is not after or time.monotonic() >= deadline:
-                return frame
+                return self._maskable(frame)
 
     # Pointer
 
@@ -184,13 +186,14 @@ class Surface(ABC):
         if not isinstance(clicks, Integral) or clicks < 1:
             raise BadArgument(f"clicks must be a whole number from 1 up, not {clicks!r}.")
         hold = None if hold is None else as_seconds("hold", hold)
+        test = seen and (lambda frame: seen(self._maskable(frame)))
         with self._gesture("click", point, detail=button) as cancel:
             self._gate.send(Move(point))
             for count in range(1, clicks + 1):
                 self._press(Button(point, button, True, count), cancel, watched=bool(seen) and clicks == 1)
                 try:
                     if hold is None:
-                        self._span_press(cancel, seen if count == clicks else None)
+                        self._span_press(cancel, test if count == clicks else None)
                     else:
                         cancel.sleep(hold)
                 finally:
@@ -258,7 +261,7 @@ class Surface(ABC):
         if not isinstance(text, str | Secret):
             raise BadArgument(f"type() takes a string or a Secret, not {type(text).__name__}.")
         value, shown = (text.reveal(), repr(text)) if isinstance(text, Secret) else (text, redact(text))
-        with self._gesture("type", detail=shown):
+        with self._gesture("type", detail=shown), self._entering(value):
             value = value.replace("\r\n", "\n")[skip:]
             for end, character in enumerate(value, 1):
                 self._gate.send(Typed(character, value[end : end + LOOKAHEAD]))
@@ -382,6 +385,16 @@ class Surface(ABC):
                 f"Points are frame pixels, from (0, 0) to ({width - 1}, {height - 1})."
             )
         return point
+
+    def _maskable(self, frame: Frame) -> Frame:
+        frame._find_secrets = frame._find_secrets or self._typed_secrets.boxes
+        return frame
+
+    def _entering(self, text: str) -> AbstractContextManager[None]:
+        """Put this round whatever enters text, so that frames are masked if it holds a secret."""
+        if not (self.live and (values := concealed_in(text))):
+            return nullcontext()
+        return self._typed_secrets.typing(values, self._capture, self._await_change, self.pointer)
 
     def _press(self, event: Button | Key, cancel: Cancel, *, watched: bool = False) -> None:
         self._span_release(cancel, self._gate.seconds_up(event), watched)

@@ -16,7 +16,7 @@ from opnb.core.arguments import as_seconds
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
-from opnb.core.secrets import Secret, redact
+from opnb.core.secrets import Secret, concealed_in, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, stopped_error
 from opnb.surfaces.browser import loop, navigation, options, prompts, startup
@@ -49,6 +49,7 @@ class Browser(Surface):
     `profile` is a folder that keeps logins. `cdp_url` attaches to a running Chrome, which `close` leaves
     running. `debug_port` lets other programs on this computer attach to this one, with no password.
     `allow` lists the private origins that agents and plans may reach. `webrtc` lets pages use UDP, unguarded.
+    `allow_agents` lets them drive an attached browser, whose traffic the guards cannot wholly contain.
 
     >>> screen = Browser("example.com")
     >>> screen.click(200, 140)
@@ -68,6 +69,7 @@ class Browser(Surface):
         capture: options.Capture = "auto",
         downloads: PathLike = "downloads",
         webrtc: bool = False,
+        allow_agents: bool = False,
     ) -> None:
         viewport, address = Viewport(size, scale), None if url is None else to_url(url)
         options.check_connection(cdp_url, profile, debug_port)
@@ -76,6 +78,7 @@ class Browser(Surface):
         """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
         self.commanded: Signal[tuple[str, Answer]] = Signal()
         """A person is about to navigate or to reply to `prompt`: the method's name, and any answer."""
+        self.allow_agents = allow_agents or not cdp_url
         self._person = threading.local()
         self._sent_at = 0.0
         self._looping: concurrent.futures.Future[bool] | None = None
@@ -233,6 +236,8 @@ class Browser(Surface):
     def answer(self, value: Answer = None) -> None:
         """Accept `prompt`: with text for a dialog or picker, a label or index for a list, or file paths."""
         given = value.reveal() if isinstance(value, Secret) else value
+        if isinstance(given, str) and (secrets := concealed_in(given)):
+            self._typed_secrets.add(secrets)
         self._reply("answer", lambda question: question.answer(given), value)
 
     def dismiss(self) -> None:
