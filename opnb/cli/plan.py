@@ -14,7 +14,7 @@ from opnb.demo.server import resolve_grove
 from opnb.history.recorder import record
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import InvalidPlan, Plan, PlanRefused, PlanReport, Review
-from opnb.plans.evidence import Evidence
+from opnb.plans.evidence import EvidenceFolder
 from opnb.plans.plan import reporting
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of, to_url
@@ -58,6 +58,7 @@ def has_flags(arguments: Namespace) -> bool:
 def main(arguments: Namespace, show_progress: Callable[[Event], None]) -> int:
     name, arguments.out = arguments.plan.name, arguments.out or Path("artifacts")
     arguments.url = arguments.url and resolve_grove(arguments.url)
+    evidence = None
     with ExitStack() as cleanup:
         try:
             plan = Plan.load(arguments.plan)
@@ -69,19 +70,19 @@ def main(arguments: Namespace, show_progress: Callable[[Event], None]) -> int:
             if not review.ok:
                 raise PlanRefused(*review.errors)
             # From here on, no earlier run's report may stand in for this one's.
-            Evidence(arguments.out)
+            evidence = EvidenceFolder(arguments.out)
             bot = Controller(cleanup.enter_context(_open_browser(plan, arguments)), map)
             record(bot)
             surfaces = {}
             if arguments.sandbox:
                 surfaces["sandbox"] = cleanup.enter_context(Sandbox(arguments.sandbox, size=arguments.size))
         except Error as error:
-            return _refuse(name, error, arguments)
+            return _refuse(name, error, arguments, evidence)
         if not arguments.quiet:
             bot.events.subscribe(show_progress)
         report = plan.run(
             bot,
-            arguments.out,
+            evidence,
             allow_local=arguments.allow_local,
             allow_risky_actions=arguments.allow_risky_actions,
             allow_secret_fill=arguments.allow_secret_fill,
@@ -126,11 +127,11 @@ def _open_browser(plan: Plan, arguments: Namespace) -> Browser:
     )
 
 
-def _refuse(name: str, error: Error, arguments: Namespace) -> int:
+def _refuse(name: str, error: Error, arguments: Namespace, evidence: EvidenceFolder | None) -> int:
     if arguments.dry_run:
         _complain(str(error))
     else:
-        with reporting(name, Evidence(arguments.out)) as report:
+        with reporting(name, evidence or EvidenceFolder(arguments.out)) as report:
             report.error = error
         _tell(report)
     cause = error.__cause__ if isinstance(error, BadFile) else error

@@ -15,7 +15,7 @@ from opnb.core.secrets import Secret, conceal, redact
 from opnb.core.stop import Cancel
 from opnb.guards.intent import Intent
 from opnb.plans import schema, screenshots
-from opnb.plans.evidence import Evidence, safe_name
+from opnb.plans.evidence import EvidenceFolder, safe_name
 from opnb.plans.guard import PlanGuard
 from opnb.plans.page import AimLost, PlanPage, StepFailed
 from opnb.plans.secret_fields import why_secret
@@ -29,7 +29,7 @@ _SCREENSHOT_PATIENCE = 10_000
 
 
 class Actions:
-    def __init__(self, page: PlanPage, guard: PlanGuard, evidence: Evidence, cancel: Cancel) -> None:
+    def __init__(self, page: PlanPage, guard: PlanGuard, evidence: EvidenceFolder, cancel: Cancel) -> None:
         self._page, self._browser = page, page.browser
         self._guard, self._evidence, self._cancel = guard, evidence, cancel
         self.secrets: list[tuple[str, str]] = []
@@ -98,7 +98,7 @@ class Actions:
                 self._observe(step, entry)
             case schema.OnElement(action="extractText"):
                 text = redact(page.text(step.selector))
-                name = safe_name(redact(step.name), f"text-{entry['index']}.txt")
+                name = safe_name(step.name, f"text-{entry['index']}.txt")
                 entry["artifact"] = self._evidence.save(name, f"{text}\n".encode(errors="replace"))
                 entry["chars"] = len(text)
             case schema.OnElement(action="hover"):
@@ -217,7 +217,7 @@ class Actions:
             self._sleep(min(step.interval_ms, self._page.ms_left))
 
     def _save_picture(self, step: schema.Step, kind: str, entry: Entry, png: bytes) -> str:
-        name = safe_name(redact(step.name), f"{kind}-{entry['index']}.png")
+        name = safe_name(step.name, f"{kind}-{entry['index']}.png")
         frame = self._masked(png)
         return self._evidence.save(
             name, frame.to_jpeg() if name.lower().endswith((".jpg", ".jpeg")) else frame.to_png()

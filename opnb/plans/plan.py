@@ -15,7 +15,7 @@ from opnb.core.stop import Cancel
 from opnb.core.text import counted
 from opnb.guards.risky_words import listed
 from opnb.macro.runtime.controller import Controller
-from opnb.plans.evidence import Evidence
+from opnb.plans.evidence import EvidenceFolder
 from opnb.plans.permits import Permits
 from opnb.plans.report import PlanFailed, PlanReport
 from opnb.plans.review import PlanRefused, Review, check_macros, review
@@ -108,7 +108,7 @@ class Plan:
         timeout, slow_mo = positive("timeout", timeout), as_seconds("slow_mo", slow_mo)
         bot = screen if isinstance(screen, Controller) else Controller(screen)
         sites = None if sites is None else listed(sites)
-        evidence = Evidence(out)
+        evidence = out if isinstance(out, EvidenceFolder) else EvidenceFolder(out)
         with reporting(self.name, evidence) as report:
             origins = bot.surface.origins if isinstance(bot.surface, Browser) else ()
             errors = self.dry_run(
@@ -139,7 +139,7 @@ class Plan:
 
 
 @contextmanager
-def reporting(name: str, evidence: Evidence) -> Iterator[PlanReport]:
+def reporting(name: str, evidence: EvidenceFolder) -> Iterator[PlanReport]:
     """Write a report however the block ends. A failure goes into it, and only STOP and interrupts go on."""
     report = PlanReport(name, evidence)
     try:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from opnb.core.errors import Failed
 from opnb.core.files import write_atomically
 from opnb.core.secrets import redact
-from opnb.core.text import counted, preformatted
-from opnb.plans.evidence import PAGE, REPORT, Evidence
+from opnb.core.text import counted, encodable, preformatted
+from opnb.plans.evidence import PAGE, PAGE_POLICY, REPORT, EvidenceFolder, redacted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def now() -> str:
 class PlanReport:
     """`data` is what `path` holds, and `html` is the page for people."""
 
-    def __init__(self, name: str, evidence: Evidence) -> None:
+    def __init__(self, name: str, evidence: EvidenceFolder) -> None:
         self.name = name
         self.path, self.html = evidence.folder / REPORT, evidence.folder / PAGE
         self.steps: list[dict[str, Any]] = []
@@ -67,11 +67,11 @@ class PlanReport:
 
     @property
     def artifacts(self) -> list[Path]:
-        return sorted(self._evidence.artifacts, key=lambda path: path.name == "trace.zip")
+        return sorted(self._evidence.artifacts, key=lambda path: path.suffix == ".zip")
 
     def write(self) -> None:
-        self.final_url = _redacted(self.final_url)
-        self.steps, self.warnings = _redacted(self.steps), _redacted(self.warnings)
+        self.final_url = redacted(self.final_url)
+        self.steps, self.warnings = redacted(self.steps, _NEVER_SECRET), redacted(self.warnings)
         self.data = {
             "format": 1,
             "name": redact(self.name),
@@ -83,6 +83,7 @@ class PlanReport:
             "warnings": self.warnings,
             "artifacts": [str(path) for path in self.artifacts],
             "steps": self.steps,
+            "checksums": self._evidence.checksums,
         }
         if self.error is not None:
             self.data["error"] = {"message": self.reason, "name": type(self.error).__name__}
@@ -90,19 +91,18 @@ class PlanReport:
         write_atomically(self._evidence.path(REPORT), f"{json.dumps(self.data, indent=2)}\n".encode())
 
     def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+        from opnb.core.tables import TextSafeFrame
 
-        return pd.DataFrame(self.steps)
+        return TextSafeFrame(self.steps)
 
     def __repr__(self) -> str:
-        return (
-            f"<PlanReport {self.name!r} {self.status} after {counted(len(self.steps), 'step')}: {self.html}>"
-        )
+        steps = counted(len(self.steps), "step")
+        return f"<PlanReport {redact(self.name)!r} {self.status} after {steps}: {self.html}>"
 
     def _repr_html_(self) -> str:
         reason = "" if self.ok else preformatted(self.reason)
         table = self.to_pandas().filter(["index", "action", "selector", "status"]).to_html(index=False)
-        return f"<code>{escape(repr(self))}</code>{reason}{table}"
+        return encodable(f"<code>{escape(repr(self))}</code>{reason}{table}")
 
     def _page(self) -> str:
         data = self.data
@@ -111,8 +111,7 @@ class PlanReport:
         parts = [
             "<!doctype html><html lang=en><meta charset=utf-8>",
             "<meta name=viewport content='width=device-width'>",
-            "<meta http-equiv=Content-Security-Policy",
-            " content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
+            f'<meta http-equiv=Content-Security-Policy content="{PAGE_POLICY}">',
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1><pre>{escape(facts)}</pre>",
             "" if self.ok else _section("Why it failed", f"<pre>{escape(self.reason)}</pre>", "failed"),
             *(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings),
@@ -129,14 +128,6 @@ class PlanFailed(Failed):
     def __init__(self, report: PlanReport) -> None:
         super().__init__(f"{report.reason}\nThe evidence is in {report.html}.")
         self.report = report
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: each if key in _NEVER_SECRET else _redacted(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_redacted(each) for each in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def _step_section(step: dict[str, Any]) -> str:

@@ -48,9 +48,9 @@ class Review:
         return {"ok": self.ok, **vars(self)}
 
     def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
+        from opnb.core.tables import TextSafeFrame
 
-        return pd.DataFrame(self.steps, columns=["index", "action", "target", "risk"]).set_index("index")
+        return TextSafeFrame(self.steps, columns=["index", "action", "target", "risk"]).set_index("index")
 
     def __repr__(self) -> str:
         verdict = "ok" if self.ok else f"refused for {counted(len(self.errors), 'reason')}"
@@ -83,8 +83,8 @@ def review(
     def visit(place: str, url: str) -> None:
         for value in secrets_in_url(url):
             conceal(value)
-        if (where := place_of(url)) and where.host not in result.hosts:
-            result.hosts.append(where.host)
+        if (where := place_of(url)) and redact(where.host) not in result.hosts:
+            result.hosts.append(redact(where.host))
         try:
             reach.check(url, look_up=False)
         except Blocked as error:

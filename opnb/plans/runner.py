@@ -3,6 +3,8 @@
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from opnb.core.errors import BadArgument, Error, Stopped
@@ -19,7 +21,7 @@ from opnb.core.stop import Cancel
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import schema
 from opnb.plans.actions import Actions, Entry
-from opnb.plans.evidence import FINAL, TRACE, Evidence
+from opnb.plans.evidence import FINAL, TRACE, EvidenceFolder
 from opnb.plans.guard import PlanGuard
 from opnb.plans.page import PlanPage, StepFailed
 from opnb.plans.permits import Permits
@@ -49,7 +51,7 @@ class PlanRun(BaseRun):
         events: EventStream,
         permits: Permits,
         report: PlanReport,
-        evidence: Evidence,
+        evidence: EvidenceFolder,
         surfaces: Mapping[str, Surface],
         cancel: Cancel,
     ) -> None:
@@ -111,6 +113,7 @@ class PlanRun(BaseRun):
 
     def _begin(self, timeout: float, trace: bool) -> None:
         plan = self._plan
+        self._guard.check_surface()
         # A missing secret should end the run before its first effect, not half-way.
         for value, _ in (found for step in plan.steps for found in secrets_in(step)):
             if isinstance(value, Secret):
@@ -118,7 +121,9 @@ class PlanRun(BaseRun):
         if plan.viewport:
             self._browser.resize(plan.viewport)
         if trace:
-            self._page.look(lambda page: page.context.tracing.start(screenshots=True, snapshots=True))
+            # Its pictures cannot be masked, and the page may still show a secret from before the plan.
+            pictures = not self._browser._typed_secrets
+            self._page.look(lambda page: page.context.tracing.start(screenshots=pictures, snapshots=True))
             self._tracing = True
         if plan.start_url:
             self._perform(schema.Goto(action="goto", url=plan.start_url), {}, timeout)
@@ -174,8 +179,8 @@ class PlanRun(BaseRun):
                 run = bot.run(step.macro, check=False, params=step.params, max_seconds=seconds)
             entry |= {"macro": run.name, "macroSteps": run.steps}
             if step.surface and run.frame:
-                name = self._evidence.unused(f"macro-{entry['index']}.png")
-                entry["artifact"] = self._evidence.save(name, bot.surface.frame().to_png())
+                png = bot.surface.frame().masked().to_png()
+                entry["artifact"] = self._evidence.save(f"macro-{entry['index']}.png", png)
         self._cancel.check()
         if not run.ok:
             raise StepFailed(run.reason)
@@ -191,8 +196,9 @@ class PlanRun(BaseRun):
         self._page.begin_step(_CLOSING_SECONDS)
         failed = report.steps[-1] if report.steps and report.steps[-1]["status"] == "failed" else None
         try:
+            self._guard.check_surface()
             self._guard.check_page()
-            name = self._evidence.unused(f"failed-{failed['index']}.png" if failed else FINAL)
+            name = f"failed-{failed['index']}.png" if failed else FINAL
             report.screenshot = self._evidence.save(name, self._actions.last_look())
             if failed:
                 failed["screenshot"] = report.screenshot
@@ -210,10 +216,12 @@ class PlanRun(BaseRun):
 
     def _end_trace(self) -> None:
         if self._tracing:
-            self._tracing, path = False, self._evidence.path(TRACE)
+            self._tracing = False
             self._page.begin_step(max(self._page.seconds, 60))
-            self._page.look(lambda page: page.context.tracing.stop(path=path))
-            self._evidence.artifacts[path] = None
+            with TemporaryDirectory(prefix="opnb-trace-") as scratch:
+                path = Path(scratch, TRACE)
+                self._page.look(lambda page: page.context.tracing.stop(path=path))
+                self._evidence.save_trace(path)
 
     def _turn(self) -> AbstractContextManager[Cancel]:
         return self._browser.turn(f"The plan {self._plan.name!r}", self._cancel)

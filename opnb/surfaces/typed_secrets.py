@@ -48,6 +48,9 @@ class TypedSecrets:
         self._patches: list[_Patch] = []
         self._boxes_by_pixels: dict[int, list[Box]] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
     def add(self, values: Iterable[str], patches: Sequence[_Patch] = ()) -> None:
         self._values |= set(map(_folded, values))
         self._patches = [*self._patches, *patches][-_MOST_PATCHES:]

@@ -1,5 +1,6 @@
 """What a plan is kept from doing, and what its evidence holds and leaves out."""
 
+import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from opnb import Frame, Macro, Plan, Secret, Stopped
+from opnb import BadFile, Browser, Controller, Frame, Macro, Plan, Secret, Stopped, Toolbox
 from opnb.core.events import Acted, RunEnded
 from opnb.core.secrets import redact
 from opnb.macro import click, type_text, wait
@@ -190,3 +191,56 @@ def test_artifacts_stay_in_their_folder(run, out, tmp_path):
         "x" * 120,
     ]
     assert list(tmp_path.iterdir()) == [out]
+
+
+def test_no_file_of_the_users_and_no_other_artifact_is_replaced(run, out):
+    def extract(*names):
+        report = run("<p>Hi</p>", *(("extractText", "p", {"name": name}) for name in names), trace=True)
+        return [path.name for path in report.artifacts]
+
+    out.mkdir()
+    for name in (mine := ["notes.txt", "final.png", "trace.zip"]):
+        (out / name).write_text("mine")
+    names = "notes.txt", "цена.txt", "склад.txt", "A.txt", "a.txt", "★.txt", "nul"
+    saved = ["notes-2.txt", "цена.txt", "склад.txt", "A.txt", "a-2.txt", "text-5.txt", "step-nul"]
+    assert extract(*names) == [*saved, "final-2.png", "trace-2.zip"]
+    extract("other.txt")
+    (out / "цена.txt").write_text("mine")
+    assert extract(*names[:3])[:3] == ["notes-2.txt", "цена-2.txt", "склад.txt"]
+    assert {(out / name).read_text() for name in [*mine, "цена.txt"]} == {"mine"}
+
+
+@pytest.mark.parametrize("name", ["session-report.json", "session-report.html"])
+def test_a_file_that_only_has_a_reports_name_is_left_alone(run, out, name):
+    out.mkdir()
+    (out / name).write_text("[1]")
+    with pytest.raises(BadFile, match="not a plan's report"):
+        run("")
+    assert [(path.name, path.read_text()) for path in out.iterdir()] == [(name, "[1]")]
+
+
+def test_a_secret_from_before_the_plan_is_in_no_address_report_or_trace(site, out, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "zq81@zq!")
+    echo = "history.replaceState(0, 0, '?q=' + encodeURIComponent(value)); document.title = btoa(value)"
+    with Browser(site.page(f'<input autofocus oninput="{echo}">'), size=(320, 200)) as browser:
+        browser.click(20, 10)
+        browser.type(Secret("shop_key"))
+        eventually(lambda: browser.url.endswith("?q=<shop_key>") and browser.title == "<shop_key>")
+        Plan({"steps": [{"action": "hover", "selector": "input"}]}).run(browser, out, trace=True)
+    with zipfile.ZipFile(out / "trace.zip") as trace:
+        assert "<shop_key>" in repr([json.loads(line) for line in trace.read("trace.trace").splitlines()])
+        assert not any(name.endswith(".jpeg") for name in trace.namelist())
+        written = [*map(trace.read, trace.namelist()), *map(Path.read_bytes, out.iterdir())]
+    assert not any(b"zq81" in content for content in written)
+
+
+def test_an_attached_browser_is_driven_only_once_the_user_allows_it(site, out, port):
+    plan = Plan({"steps": [{"action": "click", "selector": "p"}]})
+    with Browser(page := site.page(f"<p>Hi</p>{COUNT}"), debug_port=port, capture="cdp"):
+        for allowed in False, True:
+            with Browser(page, cdp_url=f"http://127.0.0.1:{port}", allow_agents=allowed) as attached:
+                report = plan.run(attached, out, check=False)
+                with Toolbox(Controller(attached)) as tools:
+                    result = tools.call("computer", {"action": "left_click", "coordinate": [9, 25]})
+                assert ["allow_agents" in each for each in (report.reason, result.text)] == [not allowed] * 2
+                assert attached.evaluate("clicks") == 2 * allowed

@@ -78,6 +78,7 @@ def _run(call: Call, name: str, arguments: Data | None) -> Data:
     given = {key: value for key, value in arguments.items() if value is not None}
     if name in _OFF_THE_SCREEN:
         return tools[name].run(call, given)
+    guard.check_surface()
     with guard:
         if name not in _ON_ANY_PAGE:
             guard.check_page()

@@ -22,7 +22,8 @@ _PAGE_ROWS = 500
 def storable_row(row: StepEnded) -> StepEnded:
     """Text can turn out to be a secret after its step has ended."""
     matches = tuple(
-        match._replace(label=storable(match.label), text=match.text and storable(match.text)) for match in row.matches
+        match._replace(label=storable(match.label), text=match.text and storable(match.text))
+        for match in row.matches
     )
     return replace(row, target=storable(row.target), error=row.error and storable(row.error), matches=matches)
 
