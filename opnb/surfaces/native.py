@@ -67,8 +67,6 @@ class NativeSurface(Surface):
 
     @property
     def clipboard_changes(self) -> int:
-        # A copy that was just keyed in must have happened.
-        self.frame()
         return self._devices().clipboard_changes
 
     def _point_at(self, x: int, y: int) -> None:

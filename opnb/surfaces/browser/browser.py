@@ -289,8 +289,6 @@ class Browser(Surface):
 
     @property
     def clipboard_changes(self) -> int:
-        # A copy that was just keyed in must have been reported.
-        self.frame()
         return self._tabs.clipboard_changes
 
     def password_focused(self) -> bool | None:

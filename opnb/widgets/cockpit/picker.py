@@ -1,6 +1,9 @@
 """Moving the controller to another surface, and the real desktop's two steps of consent."""
 
+from itertools import count
 from pathlib import Path
+
+from IPython import get_ipython
 
 import opnb
 from opnb.core.errors import BadArgument, SurfaceClosed
@@ -22,6 +25,7 @@ class Picker(Panel):
         link.share("picker", self._state, poll=True)
         link.on("picker.choose", self._choose, lane="picker")
         link.on("picker.open", self._open, lane="picker")
+        link.on("picker.close", self._close_surface, lane="picker")
         link.on("consent.request", self._request_consent, lane="picker")
         link.on("consent.confirm", self._confirm_consent, lane="picker")
         link.on("consent.withdraw", lambda _: self._desktop().withdraw_consent(), lane="picker")
@@ -31,11 +35,14 @@ class Picker(Panel):
             self.link.refresh("picker")
 
     def _choose(self, request: Request) -> None:
-        for surface in lifetime.open_surfaces():
-            if str(id(surface)) == request["id"]:
-                self._move_to(surface, name_in_notebook(surface))
-                return
-        raise SurfaceClosed("That surface has closed. Choose another, or start a new one.")
+        surface = _listed(request["id"])
+        self._move_to(surface, self._variable_for(surface))
+
+    def _close_surface(self, request: Request) -> None:
+        """The controller stays where it is: a run that is still ending must not carry on elsewhere."""
+        surface = _listed(request["id"])
+        self._transcript.add(f"{self._variable_for(surface)}.close()")
+        surface.close()
 
     def _open(self, request: Request) -> None:
         if request["kind"] == "sandbox":
@@ -45,10 +52,24 @@ class Picker(Panel):
         lifetime.share_cell(opened.value, self._first)
         self._move_to(opened.value, opened.code)
 
-    def _move_to(self, surface: Surface, code: str | None) -> None:
+    def _move_to(self, surface: Surface, code: str) -> None:
+        if not self.bot.surface.closed:
+            self._variable_for(self.bot.surface)
         self.bot.surface = surface
-        if code:
-            self._transcript.add(f"{self._transcript.bot_name}.surface = {code}")
+        self._transcript.add(f"{self._transcript.bot_name}.surface = {code}")
+
+    def _variable_for(self, surface: Surface) -> str:
+        """A surface that no variable holds is given one, or no later line could name it."""
+        if name := name_in_notebook(surface):
+            return name
+        shell = get_ipython()
+        variables = shell.user_ns if shell else {}
+        names = (f"{type(surface).__name__.lower()}{number}" for number in count(1))
+        name = next(name for name in names if name not in variables)
+        variables[name] = surface
+        if surface is self.bot.surface:
+            self._transcript.add(f"{name} = {self._transcript.bot_name}.surface")
+        return name
 
     def _desktop(self) -> "opnb.Desktop":
         if isinstance(surface := self.bot.surface, opnb.Desktop):
@@ -72,8 +93,16 @@ class Picker(Panel):
         return {
             "surfaces": [{"id": str(id(surface)), "name": _describe(surface)} for surface in surfaces],
             "current": str(id(current)),
+            "closed": current.closed,
             "consent": consent,
         }
+
+
+def _listed(wanted: str) -> Surface:
+    for surface in lifetime.open_surfaces():
+        if str(id(surface)) == wanted:
+            return surface
+    raise SurfaceClosed("That surface has closed. Choose another, or start a new one.")
 
 
 def _describe(surface: Surface) -> str:

@@ -1,4 +1,4 @@
-"""Answering a page's dialogs, drop-down lists and file choosers."""
+"""Answering a page's dialogs, sign-ins, lists, pickers and file choosers."""
 
 import tempfile
 from pathlib import Path
@@ -65,5 +65,5 @@ class Prompts(Panel):
     def _state(self) -> object:
         browser = open_browser(self.bot)
         prompt = browser.prompt if browser else None
-        fields = ("kind", "message", "default", "options", "multiple")
+        fields = ("kind", "message", "default", "options", "groups", "multiple")
         return prompt and {field: getattr(prompt, field) for field in fields}

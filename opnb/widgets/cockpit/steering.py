@@ -34,6 +34,7 @@ class Steering(Panel):
         super().__init__(link, bot)
         self._driving = driving
         self._held: dict[object, _Press] = {}
+        self._clipboard_at_focus: tuple[Surface, int] | None = None
         link.on("steer", self._steer, lane="steering")
         driving.changed.subscribe(lambda _: link.run_in("steering", self._let_go))
         link.left.subscribe(lambda view: link.run_in("steering", lambda: self._let_go(view)))
@@ -50,8 +51,19 @@ class Steering(Panel):
 
     def _steer_one(self, fields: dict[str, Any], view: str) -> None:
         surface = self.bot.surface
+        if fields["type"] == "focus":
+            self._clipboard_at_focus = surface, surface.clipboard_changes
+            return
+        if fields.get("paste") and not self._copied_on(surface):
+            fields = {"type": "text", "text": fields["paste"]}
         if event := _parse(fields, surface):
             self._deliver(event, surface, view, fields.get("time"))
+
+    def _copied_on(self, surface: Surface) -> bool:
+        """Whether the surface's clipboard is newer than the person's. A terminal's Ctrl+C copies nothing."""
+        # Once a frame shows the last input, any copy that it made has happened.
+        surface.frame()
+        return self._clipboard_at_focus != (surface, surface.clipboard_changes)
 
     def _deliver(self, event: Input, surface: Surface, view: str, page_time: float | None) -> None:
         name, releases = _holds(event)

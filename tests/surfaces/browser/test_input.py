@@ -190,6 +190,7 @@ def test_only_a_real_copy_counts_as_one(browser, show):
     browser.type("ab")
     before = browser.clipboard_changes
     browser.press("ctrl+c")
+    browser.frame()
     assert browser.clipboard_changes == before
     browser.press("ctrl+a")
     browser.press("ctrl+c")

@@ -21,3 +21,12 @@ def test_no_click_is_lost_while_the_window_manager_holds_the_pointer(tmp_path, m
             manager.resume()
         clicks.result()
         assert witness.buttons(4) == [(edge, "left", at, at) for at in (50, 90) for edge in ("down", "up")]
+
+
+def test_a_copy_is_counted_and_an_interrupt_is_not():
+    with opnb.Sandbox(["xterm"]) as screen:
+        screen.press("ctrl+c")
+        screen.frame()
+        assert screen.clipboard_changes == 0
+        screen.clipboard = "logs"
+        assert screen.clipboard_changes == 1

@@ -1,12 +1,14 @@
 """Each control in real JupyterLab, judged by what the page received. A cell is busy throughout."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.cockpit import CockpitView
+from tests.support.site import Site
 from tests.support.waiting import eventually
 
 PAGE = Path(__file__).with_name("page.html").as_uri()
@@ -163,10 +165,13 @@ def test_a_dialog_a_list_and_a_file_chooser_are_answered(notebook, view, tmp_pat
     assert page_value(notebook, "answer") == "Zoë"
 
     view.click(50, 120)
-    dialog.get_by_label("Options").select_option("Yew")
-    view.button("OK").click()
+    expect(dialog.get_by_label("Options")).to_be_focused()
+    # In the notebook these would make the cell raw, and then Markdown.
+    notebook.page.keyboard.type("rm")
+    dialog.get_by_role("group", name="Rare").get_by_role("option", name="Yew").click()
     expect(dialog).to_be_hidden()
     eventually(lambda: page_value(notebook, "list.value") == "Yew")
+    expect(notebook.cell(0)).to_have_class(re.compile("jp-CodeCell"))
 
     chosen = tmp_path / "résumé.txt"
     chosen.write_text("a" * 1_500_000 + "end")
@@ -175,6 +180,57 @@ def test_a_dialog_a_list_and_a_file_chooser_are_answered(notebook, view, tmp_pat
     view.button("OK").click()
     read = "file.files[0]?.text().then(text => [file.files[0].name, text.length, text.slice(-3)])"
     assert eventually(lambda: page_value(notebook, read)) == ["résumé.txt", 1_500_003, "end"]
+
+
+def test_a_calendar_suggestions_and_a_sign_in_are_answered(notebook, view):
+    dialog, keyboard = view.root.get_by_role("dialog"), notebook.page.keyboard
+    view.click(50, 220)
+    dialog.get_by_label("Answer").fill("2031-02-03")
+    dialog.get_by_label("Answer").press("Enter")
+    eventually(lambda: page_value(notebook, "day.value") == "2031-02-03")
+    expect(dialog).to_be_hidden()
+
+    view.click(50, 270)
+    expect(view.button("Axe")).to_be_visible()
+    view.click(50, 270)
+    keyboard.type("s")
+    expect(view.button("Axe")).to_be_hidden()
+    view.button("Saw").click()
+    eventually(lambda: page_value(notebook, "tool.value") == "Saw")
+
+    with closing(Site()) as site:
+        url = site.protect(site.page("<title>Inside</title>"), "ada:b1rch")
+        notebook.value(f"screen.goto({url!r})")
+        for question, reply in ("User name", "ada"), ("Password", "b1rch"):
+            expect(dialog).to_contain_text(question)
+            dialog.get_by_label("Answer").fill(reply)
+            dialog.get_by_label("Answer").press("Enter")
+        notebook.until("screen.title == 'Inside'")
+
+
+def test_a_paste_is_of_whichever_clipboard_was_last_copied_to(notebook, view):
+    keyboard = notebook.page.keyboard
+    notebook.page.evaluate("navigator.clipboard.writeText('mine')")
+    view.click(50, 20)
+    # With nothing selected, as in a terminal, Ctrl+C copies nothing.
+    for chord in "Control+c", "Control+v", "x", "Control+a", "Control+c", "End", "Control+v":
+        keyboard.press(chord)
+    eventually(lambda: page_value(notebook, "field.value") == "minexminex")
+    keyboard.press("Shift+Escape")
+    view.click(150, 20)
+    keyboard.press("Control+v")
+    eventually(lambda: page_value(notebook, "field.value") == "minexminexmine")
+
+
+def test_a_zoomed_picture_still_steers_to_the_pixel(notebook, view):
+    view.click(300, 250)
+    for name, width in ("1:1", 480), ("2×", 960):
+        view.button(name).click()
+        assert view.picture.bounding_box()["width"] == width
+    box = view.picture.bounding_box()
+    notebook.page.mouse.click(box["x"] + 2 * 311 + 1, box["y"] + 2 * 244 + 1)
+    view.button("Fit").click()
+    assert seen(notebook, "mousedown", "x", "y", count=2) == [(300, 250), (311, 244)]
 
 
 def test_pause_step_and_take_over(notebook, view):

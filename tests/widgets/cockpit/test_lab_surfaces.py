@@ -92,3 +92,46 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
     # What the picker opened closes with the cell that opened the first surface.
     notebook.run(0)
     assert notebook.value("len(opnb.surfaces.lifetime.open_surfaces())") == 1
+
+
+def test_a_terminal_takes_pastes_and_the_list_writes_lines_that_run(lab):
+    notebook = lab.open(grove_cell())
+    view, keyboard = CockpitView(notebook), notebook.page.keyboard
+    picker = view.root.get_by_label("Surface")
+    notebook.run(0)
+    view.wait_for("Live")
+    picker.select_option(label="Program in a sandbox…")
+    view.root.get_by_label("Command").fill("xterm -e sh")
+    keyboard.press("Enter")
+    expect(view.python).to_contain_text("opnb.Sandbox(")
+
+    notebook.page.evaluate("navigator.clipboard.writeText('exit\\n')")
+    view.click(*notebook.value("tuple(bot.surface.windows[0].box.center)"))
+    keyboard.press("Control+c")
+    notebook.value("bot.surface.frame().size")
+    keyboard.press("Control+v")
+    eventually(lambda: notebook.value("bot.surface.programs[0].returncode") is not None)
+    expect(view.root.locator(".opnb-note")).to_contain_text("xterm ended")
+    # Input that was on its way is refused in the note's own words.
+    notebook.value("cockpit.link.emit('problem', cockpit.feed._problem)")
+    toast = view.root.locator(".opnb-toast")
+    notebook.value("bot.events.emit(opnb.core.events.Notice(kind='exit', text='Next'))")
+    expect(view.root.get_by_role("log")).to_contain_text("Next")
+    assert toast.is_hidden()
+    notebook.value("cockpit.link.emit('problem', 'A long message. ' * 200)")
+    expect(toast).to_be_visible()
+
+    picker.select_option(label="Browser · screen")
+    expect(toast).to_be_hidden()
+    picker.select_option(label="Sandbox · sandbox1")
+    view.button("Close this screen").click()
+    view.button("Close").click()
+    expect(view.button("Close this screen")).to_be_disabled()
+    assert notebook.value("sandbox1.closed, screen.closed") == (True, False)
+    assert view.python.inner_text().splitlines() == [
+        'bot.surface = opnb.Sandbox("xterm -e sh")',
+        "sandbox1 = bot.surface",
+        "bot.surface = screen",
+        "bot.surface = sandbox1",
+        "sandbox1.close()",
+    ]

@@ -22,8 +22,14 @@ export function keyboard(shell, send, steers) {
   });
   /** @type {Map<string, { key: string }>} Each held key's release, by its code or else its name. */
   const held = new Map();
-  /** After a copy on the surface, a paste means its clipboard and not this computer's. */
-  let copiedThere = false;
+  /** @type {KeyboardEvent | null} A Ctrl+V whose paste event is still to come. */
+  let pasteKey = null;
+  /** Python pastes the surface's own clipboard if that has changed since the keyboard came here. */
+  let arrived = false;
+  const noteArrival = () => {
+    if (!arrived) send({ type: "focus" });
+    arrived = true;
+  };
 
   const releaseAll = () => {
     if (held.size) send(...[...held.values()].reverse());
@@ -37,17 +43,18 @@ export function keyboard(shell, send, steers) {
     send({ type: "text", text });
   };
 
-  /** @param {string} key @param {string} code @param {string} id @param {number} [time] */
-  const press = (key, code, id, time) => {
+  /** @param {string} key @param {string} code @param {string} id @param {object} [more] */
+  const press = (key, code, id, more) => {
     const release = { type: "key", key, code, apple: APPLE, down: false };
     held.set(id, release);
-    send({ ...release, down: true, time });
+    send({ ...release, down: true, ...more });
   };
   /** A modifier that went down before the click gave the focus still belongs to that click.
    * @param {PointerEvent} event
    */
   const focusBy = (event) => {
     area.focus({ preventScroll: true });
+    noteArrival();
     const known = [...held.values()].map(({ key }) => key);
     for (const key of MODIFIERS) {
       if (event.getModifierState(key) && !known.includes(key)) press(key, `${key}Left`, key);
@@ -63,15 +70,15 @@ export function keyboard(shell, send, steers) {
     if (!steers()) return;
     event.stopPropagation();
     if (event.isComposing || COMPOSING.includes(key)) return;
-    const shortcut = (event.ctrlKey || event.metaKey) && !event.altKey ? key.toLowerCase() : "";
-    if (shortcut === "v" && !copiedThere) return;
+    noteArrival();
+    pasteKey = (event.ctrlKey || event.metaKey) && !event.altKey && key.toLowerCase() === "v" ? event : null;
+    if (pasteKey) return;
     event.preventDefault();
-    copiedThere ||= shortcut === "c" || shortcut === "x";
     if (key.length === 1 && (event.getModifierState("AltGraph") || (APPLE && event.altKey))) {
       // These modifiers chose the character, and would make it a shortcut on the surface.
       type(key);
     } else {
-      press(key, code, code || key, event.timeStamp);
+      press(key, code, code || key, { time: event.timeStamp });
     }
   });
   area.addEventListener("keyup", (event) => {
@@ -85,7 +92,10 @@ export function keyboard(shell, send, steers) {
   area.addEventListener("paste", (event) => {
     event.preventDefault();
     event.stopPropagation();
-    type(event.clipboardData?.getData("text/plain") ?? "");
+    const paste = event.clipboardData?.getData("text/plain") ?? "";
+    if (pasteKey) press(pasteKey.key, pasteKey.code, pasteKey.code || pasteKey.key, { paste });
+    else type(paste);
+    pasteKey = null;
   });
   area.addEventListener(
     "input",
@@ -93,7 +103,7 @@ export function keyboard(shell, send, steers) {
   );
   area.addEventListener("compositionend", () => type(area.value));
   area.addEventListener("blur", () => {
-    copiedThere = false;
+    arrived = false;
     releaseAll();
   });
 

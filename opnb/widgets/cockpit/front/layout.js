@@ -1,6 +1,7 @@
 // What the person can adjust: the panes' sizes, the theme, the font size and fullscreen.
 
 import { button, h } from "../../front/dom.js";
+import { zoomSwitch } from "./zoom.js";
 
 const STORE = "opnb.cockpit";
 const FONT_SIZES = { min: 10, max: 22 };
@@ -90,7 +91,7 @@ export function layout(shell) {
       (at) => prefer({ height: at && Math.max(160, at) }),
     ),
   );
-  shell.footer.append(rate, options, settings, fullscreen);
+  shell.footer.append(rate, zoomSwitch(stage), options, settings, fullscreen);
   apply();
 }
 

@@ -1,13 +1,18 @@
 // Choosing the surface, and the two steps of consent for the real desktop.
 
 import { button, h, icon, setChildren } from "../../front/dom.js";
+import { dialog } from "./dialog.js";
 
 const NEW = { browser: "New browser", sandbox: "Program in a sandbox…", desktop: "Real desktop…" };
 
 /** @param {import("./shell.js").Shell} shell */
 export function picker(shell) {
   const { link, stage } = shell;
-  const select = h("select", { class: "opnb-input opnb-picker", "aria-label": "Surface" });
+  const select = h("select", {
+    class: "opnb-input opnb-picker",
+    "aria-label": "Surface",
+    "data-lm-suppress-shortcuts": "true",
+  });
   const commandCover = h("div", { class: "opnb-cover", hidden: true });
   const consentCover = h("div", { class: "opnb-cover opnb-opaque", hidden: true });
   const sharing = h(
@@ -31,8 +36,17 @@ export function picker(shell) {
     select.disabled = false;
   };
 
+  const askToClose = () => {
+    const { current } = link.state.picker;
+    const warning = h("p", {}, "Any run on it ends, and whatever its program has not saved is lost.");
+    const title = `Close ${select.selectedOptions[0].label}?`;
+    dialog(shell, title, [warning], "Close", () => link.request("picker.close", { id: current }));
+  };
+  const close = button("Close this screen", askToClose, { icon: "close" });
+
+  let shown = "";
   let consentFor = "";
-  link.watch("picker", ({ surfaces, current, consent }) => {
+  link.watch("picker", ({ surfaces, current, closed, consent }) => {
     const open = surfaces.map((/** @type {{ id: string, name: string }} */ { id, name }) =>
       h("option", { value: id }, name),
     );
@@ -42,13 +56,16 @@ export function picker(shell) {
       h("optgroup", { label: "Start" }, ...fresh),
     );
     select.value = current;
+    close.disabled = closed;
+    if (shown !== current) shell.hideToast();
+    shown = current;
     sharing.hidden = consent !== "given";
     consentCover.hidden = consent !== "needed";
     if (consentFor !== `${current} ${consent}`) firstStep(shell, consentCover);
     consentFor = `${current} ${consent}`;
   });
   select.append(h("option", {}, "Surface"));
-  shell.source.append(select);
+  shell.source.append(h("div", { class: "opnb-row opnb-surfaces" }, select, close));
   shell.above.append(sharing);
   stage.el.append(consentCover, commandCover);
 }

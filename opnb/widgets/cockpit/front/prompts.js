@@ -1,38 +1,119 @@
-// What a page asks outside its picture: dialogs, drop-down lists and file choosers.
+// What a page asks outside its picture: dialogs, sign-ins, lists, pickers and file choosers.
 
-import { button, h } from "../../front/dom.js";
+import { button, h, setChildren } from "../../front/dom.js";
 
-/** @typedef {{ kind: string, message: string, default: string, options: string[], multiple: boolean }} Prompt */
+/**
+ * @typedef {object} Prompt
+ * @property {string} kind
+ * @property {string} message
+ * @property {string} default
+ * @property {string[]} options
+ * @property {string[]} groups The heading above each option, or "".
+ * @property {boolean} multiple
+ */
 
+const MOST_SUGGESTIONS = 100;
 /** Well under the size of message that a Jupyter server accepts. */
 const CHUNK_BYTES = 1 << 20;
 
+/** @type {Record<string, string>} Each is also a type of `<input>`. */
+const PICKERS = {
+  date: "Choose a date",
+  time: "Choose a time",
+  "datetime-local": "Choose a date and time",
+  month: "Choose a month",
+  week: "Choose a week",
+  color: "Choose a colour",
+};
+
 /** @type {Record<string, string>} */
 const TITLES = {
+  ...PICKERS,
   beforeunload: "Leave this page?",
+  username: "Sign in",
+  password: "Sign in",
   select: "Choose an option",
   file: "The page asks for a file",
 };
 
+/** @type {Record<string, string>} */
+const VERBS = { beforeunload: "Leave", username: "Next", password: "Sign in" };
+
 /** @param {import("./shell.js").Shell} shell */
 export function prompts(shell) {
-  const cover = h("div", { class: "opnb-cover", hidden: true });
-  shell.stage.el.append(cover);
-  shell.link.watch("prompt", (/** @type {Prompt | null} */ prompt) => {
-    const steering = shell.stage.el.contains(document.activeElement);
-    cover.hidden = !prompt;
-    cover.replaceChildren(prompt ? card(shell, prompt) : "");
-    if (!steering) return;
-    const next = prompt
-      ? cover.querySelector("input, select, .opnb-primary")
-      : shell.stage.live.querySelector("textarea");
-    /** @type {HTMLElement | null} */ (next)?.focus({ preventScroll: true });
+  const { link, stage } = shell;
+  // To JupyterLab, a letter typed on a list or a button is a command that changes the cell.
+  const cover = h("div", { class: "opnb-cover", hidden: true, "data-lm-suppress-shortcuts": "true" });
+  const suggestions = h("div", { class: "opnb-card opnb-suggestions", hidden: true });
+  const focusCard = () =>
+    /** @type {HTMLElement | null} */ (cover.querySelector("input, select, .opnb-primary"))?.focus({
+      preventScroll: true,
+    });
+  // A press here must not give the focus to the notebook, or take it from the page's field.
+  for (const area of [cover, suggestions]) {
+    area.addEventListener("mousedown", (event) => {
+      event.stopPropagation();
+      if (event.target instanceof Element && event.target.closest("input, select, p")) return;
+      event.preventDefault();
+      if (area === cover) focusCard();
+      const kind = link.state.prompt?.kind;
+      if (event.target === cover && (kind === "select" || kind in PICKERS)) link.send("prompt.dismiss");
+    });
+  }
+  stage.el.append(cover, suggestions);
+
+  link.watch("prompt", (/** @type {Prompt | null} */ prompt) => {
+    const steering = stage.el.contains(document.activeElement);
+    const suggested = prompt?.kind === "suggestions" ? prompt : null;
+    const asked = suggested ? null : prompt;
+    cover.hidden = !asked;
+    suggestions.hidden = !suggested;
+    setChildren(cover, asked && card(shell, asked));
+    setChildren(suggestions, ...(suggested ? suggestionList(link, suggested) : []));
+    if (steering && asked) focusCard();
+    else if (steering) stage.live.querySelector("textarea")?.focus({ preventScroll: true });
   });
 }
 
+/** Suggestions leave the keys with the page, since typing narrows them.
+ * @param {import("../../front/link.js").Link} link
+ * @param {Prompt} prompt
+ */
+function suggestionList(link, { options }) {
+  const choices = options
+    .slice(0, MOST_SUGGESTIONS)
+    .map((label) => button(label, () => link.send("prompt.answer", { values: [label] })));
+  return [
+    h("span", { class: "opnb-muted" }, "Suggestions"),
+    h("div", { role: "group", "aria-label": "Suggestions" }, ...choices),
+  ];
+}
+
+/** @param {Prompt} prompt */
+function optionList({ options, groups, default: given }) {
+  const rows = options.length + new Set(groups.filter(Boolean)).size;
+  const list = h("select", {
+    class: "opnb-input",
+    "aria-label": "Options",
+    size: Math.max(2, Math.min(8, rows)),
+  });
+  /** @type {HTMLElement} */
+  let parent = list;
+  for (const [index, label] of options.entries()) {
+    const group = groups[index];
+    if (group !== groups[index - 1])
+      parent = group ? list.appendChild(h("optgroup", { label: group })) : list;
+    const prefix = `${group} > `;
+    const text = label.startsWith(prefix) ? label.slice(prefix.length) : label;
+    parent.append(h("option", { selected: label === given }, text));
+  }
+  return list;
+}
+
 /** @param {import("./shell.js").Shell} shell @param {Prompt} prompt */
-function card(shell, { kind, message, default: given, options, multiple }) {
+function card(shell, prompt) {
   const { link } = shell;
+  const { kind, message, default: given, multiple } = prompt;
   /** @param {unknown[]} values */
   const answer = (...values) => link.send("prompt.answer", { values });
   const dismiss = () => link.send("prompt.dismiss");
@@ -41,18 +122,21 @@ function card(shell, { kind, message, default: given, options, multiple }) {
   /** @type {() => unknown} */
   let accept = () => answer();
 
-  if (kind === "prompt") {
-    const text = h("input", { class: "opnb-input", "aria-label": "Answer", value: given });
-    [field, accept] = [text, () => answer(text.value)];
+  if (kind in PICKERS || ["prompt", "username", "password"].includes(kind)) {
+    const type = kind in PICKERS || kind === "password" ? kind : "text";
+    const input = h("input", {
+      class: "opnb-input",
+      type,
+      "aria-label": "Answer",
+      value: given,
+      autocomplete: "off",
+    });
+    // A date that is half typed reads as empty, which would clear the page's field.
+    [field, accept] = [input, () => (input.validity.badInput ? input.reportValidity() : answer(input.value))];
   } else if (kind === "select") {
-    const choices = options.map((label) => h("option", { selected: label === given }, label));
-    const list = h(
-      "select",
-      { class: "opnb-input", "aria-label": "Options", size: Math.min(8, options.length + 1) },
-      ...choices,
-    );
+    const list = optionList(prompt);
     [field, accept] = [list, () => list.selectedIndex >= 0 && answer(list.selectedIndex)];
-    list.ondblclick = accept;
+    list.onclick = ({ target }) => target instanceof HTMLOptionElement && accept();
   } else if (kind === "file") {
     const chooser = h("input", { type: "file", "aria-label": "File", multiple });
     const send = () =>
@@ -62,13 +146,17 @@ function card(shell, { kind, message, default: given, options, multiple }) {
 
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
+    event.stopPropagation();
     if (event.key === "Escape") dismiss();
-    if (event.key === "Enter" && event.target === field && kind !== "file" && !event.isComposing) accept();
+    if (event.key === "Enter" && event.target === field && kind !== "file" && !event.isComposing) {
+      event.preventDefault();
+      accept();
+    }
   };
   const title = TITLES[kind] ?? "The page says";
   return h(
     "div",
-    { class: "opnb-card", role: "dialog", "aria-label": title, onkeydown },
+    { class: "opnb-card", role: "dialog", "aria-label": title, tabindex: -1, onkeydown },
     h("strong", {}, title),
     message && h("p", {}, message),
     field,
@@ -76,7 +164,7 @@ function card(shell, { kind, message, default: given, options, multiple }) {
       "div",
       { class: "opnb-row opnb-end" },
       kind !== "alert" && button("Cancel", dismiss),
-      button(kind === "beforeunload" ? "Leave" : "OK", accept, { kind: "opnb-primary" }),
+      button(VERBS[kind] ?? "OK", accept, { kind: "opnb-primary" }),
     ),
   );
 }

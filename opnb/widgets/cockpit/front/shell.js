@@ -53,6 +53,7 @@ export class Shell {
     );
     el.append(this.root);
     link.on("problem", (text) => this.toast(text, "warning"));
+    link.watch("feed", (feed) => feed?.problem === this.#toast.textContent && this.hideToast());
     link.watch("connection", (connection) => {
       // The menu bar's STOP reads these, and shows only for a kernel that has no working cockpit.
       Object.assign(this.root.dataset, { connection, kernel: kernelOf(model)?.id });
@@ -83,9 +84,9 @@ export class Shell {
 
   /** @param {string} text @param {"info" | "warning"} [kind] */
   toast(text, kind = "info") {
-    const hide = () => {
-      this.#toast.hidden = true;
-    };
+    // The note over the picture says it already.
+    if (text === this.link.state.feed?.problem) return;
+    const hide = () => this.hideToast();
     this.#toast.replaceChildren(
       icon(kind),
       h("span", {}, text),
@@ -95,6 +96,10 @@ export class Shell {
     this.#toast.hidden = false;
     clearTimeout(this.#toastTimer);
     this.#toastTimer = setTimeout(hide, TOAST_MS + 40 * text.length);
+  }
+
+  hideToast() {
+    this.#toast.hidden = true;
   }
 
   /**

@@ -15,7 +15,9 @@ export class Stage {
   live = h("div", { class: "opnb-layer opnb-live" });
   still = h("div", { class: "opnb-layer", hidden: true });
   picture = h("div", { class: "opnb-picture" }, this.live, this.still);
-  el = h("div", { class: "opnb-stage" }, this.picture);
+  /** It scrolls when the picture is zoomed. Cards and notes lie outside it, and stay in place. */
+  viewport = h("div", { class: "opnb-viewport" }, this.picture);
+  el = h("div", { class: "opnb-stage" }, this.viewport);
   stillCanvas = h("canvas", { role: "img", "aria-label": "Still frame" });
   /** @type {{ name: string, onEnd: () => void } | null} */
   #holder = null;
