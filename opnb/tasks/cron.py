@@ -1,5 +1,6 @@
 """Five-field cron: checking it, saying it in words, and finding its times."""
 
+import re
 import time
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
@@ -39,7 +40,9 @@ def describe(cron: str) -> str:
     >>> describe("35 6 * * 1-5")
     'At 06:35 on Monday through Friday'
     """
-    return CronSim(checked(cron), datetime.now()).explain()
+    words = CronSim(checked(cron), datetime.now()).explain()
+    # cronsim writes "31th" and "22th".
+    return re.sub(r"(?<=[2-5])([123])th", lambda found: ("1st", "2nd", "3rd")[int(found[1]) - 1], words)
 
 
 def next_runs(cron: str, count: int = 5, *, timezone: str = "", after: float | None = None) -> list[datetime]:

@@ -31,7 +31,7 @@ def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]
     elif isinstance(surface, Browser):
         size = tuple(round(side / surface.scale) for side in surface.size)
         allow = [each for each in surface.origins if origin_of(each) and not _is_grove(each)]
-        fields = {"url": _lasting(surface.url), "size": size, "scale": surface.scale, "allow": allow}
+        fields = {"url": lasting_url(surface.url), "size": size, "scale": surface.scale, "allow": allow}
         fields["profile"] = surface.profile or ""
     elif isinstance(surface, Sandbox) and not given.get("url"):
         fields = {"sandbox": surface.command, "size": surface.size}
@@ -130,7 +130,7 @@ def _fits(task: Definition, surface: Surface) -> bool:
     return not (task.url or task.profile or task.kind == "plan" or surface.private)
 
 
-def _lasting(url: str) -> str:
+def lasting_url(url: str) -> str:
     """Grove's port dies with this process, and a page's own braces are no variables."""
     if _is_grove(url):
         return f"grove?{urlsplit(url).query}"

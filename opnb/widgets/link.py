@@ -162,7 +162,8 @@ class Link:
                 data, buffers = result if isinstance(result, Reply) else (result, ())
                 self.emit("reply", {"id": number, "value": data}, buffers, view=request.view)
         except Exception as error:
-            self.emit("reply", {"id": number, "error": explain(error)}, view=request.view)
+            failure = {"id": number, "error": explain(error), "name": type(error).__name__}
+            self.emit("reply", failure, view=request.view)
 
     def _hear(self, view: str, fast: bool, *, rejoin: bool) -> None:
         with self._changed:

@@ -43,7 +43,7 @@ class Macro:
     >>> Macro(repeat(click("tree"), wait(gained("log") >= 1), times=12), name="chop")
     """
 
-    __slots__ = ("root",)
+    __slots__ = ("_template", "root")
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class Macro:
         budgets = {"max_steps": max_steps, "max_seconds": max_seconds}
         watchers = [watch] if isinstance(watch, Watch) else watch
         self.root = Group.of(steps=steps, name=name, watch=watchers, map=map, specs=specs, **budgets)
+        self._template: Macro | None = None
 
     @classmethod
     def of(cls, value: "Macro | Step") -> "Macro":
@@ -85,7 +86,27 @@ class Macro:
         known = self.params
         for name in values.keys() - known:
             raise InvalidMacro(f"{name!r} is not a parameter of this macro. {suggest(name, known)}")
-        return self._parse(self._data(lambda blank: values.get(blank.param, blank))) if values else self
+        if not values:
+            return self
+        try:
+            return self._with(values)
+        except InvalidMacro:
+            for name, value in values.items():
+                try:
+                    self._with({name: value})
+                except InvalidMacro as error:
+                    raise InvalidMacro(f"The value given for {name!r} does not fit. {error}") from None
+            raise
+
+    @property
+    def template(self) -> "Macro":
+        """This macro as it was before any parameter was filled in."""
+        return self._template or self
+
+    def _with(self, values: Mapping[str, Any]) -> "Macro":
+        macro = self._parse(self._data(lambda blank: values.get(blank.param, blank)))
+        macro._template = self.template
+        return macro
 
     def filled(self, values: Mapping[str, Any]) -> "Macro":
         """A copy with every parameter filled in, from `values` or its default."""
@@ -169,6 +190,7 @@ class Macro:
     @classmethod
     def _parse(cls, fields: dict[str, Any]) -> "Macro":
         macro = cls.__new__(cls)
+        macro._template = None
         try:
             macro.root = Group.model_validate(fields)
         except ValidationError as error:

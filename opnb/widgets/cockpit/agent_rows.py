@@ -90,7 +90,8 @@ class AgentRows(Rows):
         self._folds.clear()
         self._last_error = None
         if event.text:
-            self.add_prose("prompt" if event.kind in ("prompt", "retry") else "steer", event.text)
+            row = self.add_prose("prompt" if event.kind in ("prompt", "retry") else "steer", event.text)
+            row.run = event.run_id
 
     def _said(self, event: Said) -> None:
         key = event.run_id, event.block

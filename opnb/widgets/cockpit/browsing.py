@@ -60,6 +60,10 @@ def open_browser(bot: Controller) -> Browser | None:
     return surface if isinstance(surface, Browser) and not surface.closed else None
 
 
+def current_url(bot: Controller) -> str:
+    return browser.url if (browser := open_browser(bot)) else ""
+
+
 def require_browser(bot: Controller) -> Browser:
     if browser := open_browser(bot):
         return browser

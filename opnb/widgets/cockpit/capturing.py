@@ -1,14 +1,30 @@
-"""The capture tool. A sprite is cut from the very frame that was shown, which the kernel keeps meanwhile."""
+"""Editing the map from the cockpit: capturing a sprite, removing an entry, and undoing either.
+
+A sprite is cut from the very frame that was shown, which the kernel keeps meanwhile.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.macro.runtime.controller import Controller
-from opnb.widgets.capture import capture_sprite
+from opnb.vision.map import Map
+from opnb.vision.map.content import Content
+from opnb.widgets.capture import Written, capture_sprite, written_map
 from opnb.widgets.cockpit.outlines import Outlines
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.review import Review
 from opnb.widgets.cockpit.transcript import Transcript
 from opnb.widgets.link import Link, Reply, Request
+
+
+class _Edit(NamedTuple):
+    title: str
+    line: str
+    map: Map
+    before: Content
+    after: Content
 
 
 class Capturing(Panel):
@@ -20,6 +36,10 @@ class Capturing(Panel):
         self._outlines = outlines
         self._transcript = transcript
         self._frozen: dict[str, Frame] = {}
+        self._edits: list[_Edit] = []
+        link.share("undo", lambda: edit.title if (edit := self._undoable()) else None, poll=True)
+        link.on("map.remove", self._remove)
+        link.on("map.undo", self._undo)
         link.on("capture.freeze", self._freeze)
         link.on("capture.save", self._save)
         link.on("capture.end", lambda request: self._thaw(request.view))
@@ -39,9 +59,43 @@ class Capturing(Panel):
         return Reply(None, [frame.to_png()])
 
     def _save(self, request: Request) -> None:
-        label = request["label"]
-        self._transcript.add(capture_sprite(self.bot.map, self.frozen(request.view), request["box"], label))
+        label, frame = request["label"], self.frozen(request.view)
+        self._edit(f"capture of {label}", lambda map: capture_sprite(map, frame, request["box"], label))
         self._outlines.show(label, True)
+
+    def _remove(self, request: Request) -> None:
+        def remove(map: Map) -> str:
+            del map[request["label"]]
+            return f"del {written_map(map).code}[{Written.of(request['label']).code}]"
+
+        self._edit(f"removal of {request['label']}", remove)
+
+    def _edit(self, title: str, change: Callable[[Map], str]) -> None:
+        """`change` edits the map, and returns the line of Python that does the same."""
+        map = self.bot.map
+        before, line = map.snapshot(), change(map)
+        self._edits.append(_Edit(title, line, map, before, map.snapshot()))
+        self._transcript.add(line)
+        self.link.refresh("map", "undo")
+
+    def _undoable(self) -> _Edit | None:
+        """The last edit, unless the map has changed since: restoring it would take that change away too."""
+        now = self.bot.map.snapshot()
+        for edit in self._edits[-1:]:
+            if edit.map is self.bot.map and (edit.after.entries, edit.after.frames) == (
+                now.entries,
+                now.frames,
+            ):
+                return edit
+        return None
+
+    def _undo(self, _: Request) -> None:
+        if (edit := self._undoable()) is None:
+            raise BadArgument("There is nothing to undo since the map last changed elsewhere.")
+        edit.map.restore(edit.before)
+        self._edits.pop()
+        self._transcript.remove(edit.line)
+        self.link.refresh("map", "undo")
 
     def _thaw(self, view: str) -> None:
         self._frozen.pop(view, None)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from IPython.core.getipython import get_ipython
 
@@ -15,7 +15,7 @@ from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import DriverError, DriverInfo, available_drivers, choose, default_driver
 from opnb.agents.events import AgentEnded, AgentStarted, Metered
 from opnb.agents.run import AgentRun
-from opnb.core.errors import BadArgument, BadFile
+from opnb.core.errors import BadArgument, BadFile, SurfaceBusy
 from opnb.core.events import Event
 from opnb.core.text import counted
 from opnb.macro.runtime.controller import Controller
@@ -38,6 +38,10 @@ class Chat(Panel):
         super().__init__(link, bot)
         self._trace = trace
         self._agent: Agent | None = None
+        """The one last made or started by a cell or the composer, and not by a task."""
+        self._started: Agent | None = None
+        self._after_task: tuple[Agent, Agent | None] | None = None
+        """The agent of a task that has ended, and what `_agent` was then."""
         self._drivers: list[DriverInfo] = []
         self._wanted: Choice | None = None
         """What the pickers say, while no agent has taken it up."""
@@ -60,11 +64,13 @@ class Chat(Panel):
 
     @property
     def agent(self) -> Agent | None:
-        """The one last made or started on the controller, here or by a cell. A task's, while it runs."""
+        """The one last made or started on the controller, by the composer, a cell or a task."""
         if (latest := agent_of(self.bot)) and latest._passing:
             return latest
         if latest and latest is not self._agent:
             self._agent, self._wanted = latest, None
+        if (after := self._after_task) and after[1] is self._agent:
+            return after[0]
         return self._agent
 
     @property
@@ -82,10 +88,11 @@ class Chat(Panel):
             return agent.last_prompt or ""
         return prompt.text if (prompt := self._earlier.last_prompt) else ""
 
-    def detect(self, *, afresh: bool = False) -> None:
+    def detect(self, *, afresh: bool = False) -> object:
         if afresh or not self._drivers:
             self._drivers = available_drivers()
             self.link.refresh("drivers")
+        return self._drivers_state()
 
     def ready_choice(self) -> Choice:
         """What the pickers say, or else an error with the way to make it work."""
@@ -99,14 +106,18 @@ class Chat(Panel):
     def ready_agent(self) -> Agent:
         if self.bot.stopped:
             raise BadArgument("STOP is on. Press Resume, and try again.")
-        if (agent := self.agent) and (agent._passing or agent.active_run):
+        if (agent := self.agent) and agent.active_run:
             return agent
+        for run in self.bot.runs:
+            if not (run.done or run.status == "paused"):
+                raise SurfaceBusy(f"“{run.name}” is running here. Wait for it or press STOP, and send again.")
         driver, model, effort = self.ready_choice()
         if agent is None:
             agent = Agent(driver, self.bot, model=model, effort=effort, conversation=self._name)
+            self._agent = agent
         elif self._wanted:
             agent.use(driver, model, effort)
-        self._agent, self._wanted = agent, None
+        self._wanted = None
         return agent
 
     def send(self, text: str) -> AgentRun:
@@ -114,17 +125,26 @@ class Chat(Panel):
         return self.ready_agent().send(text)
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, AgentStarted | Metered | AgentEnded) and self.agent:
-            if isinstance(event, AgentStarted):
-                self._used = Metered(run_id=event.run_id, steps=0, tokens=0)
-            elif isinstance(event, Metered):
-                self._used = event
-            self.link.refresh("chat", "drivers")
+        if isinstance(event, AgentStarted):
+            self._after_task = None
+            self._started, self._used = self.agent, Metered(run_id=event.run_id, steps=0, tokens=0)
+        elif isinstance(event, Metered):
+            self._used = event
+        elif isinstance(event, AgentEnded):
+            # A reply belongs to the conversation that it follows in the trace, so a task's agent stays.
+            if (ended := self._started) and ended._passing and ended.last_run and ended.last_run.done:
+                self._agent, self._wanted = agent_of(self.bot), None
+                self._after_task = ended, self._agent
+        else:
+            return
+        self.link.refresh("chat", "drivers")
 
     def close(self) -> None:
         _names_in_use.discard(self._name)
         # Only this cockpit could steer or stop a run that it began.
         if (agent := self._agent) and agent.conversation.id == self._name:
+            agent.cancel()
+        if (agent := self._started) and agent._passing and (run := agent.active_run) and not run.parent:
             agent.cancel()
 
     def _conversation(self) -> Conversation:
@@ -140,7 +160,11 @@ class Chat(Panel):
         self.link.refresh("drivers")
 
     def _reset(self, _: Request) -> None:
-        if agent := self.agent:
+        # A task's conversation is left, not emptied: it belongs to that run in the history.
+        if (agent := self.agent) and agent._passing:
+            agent.cancel()
+        self._started = self._after_task = None
+        if agent := self._agent:
             agent.reset()
         else:
             self._earlier.forget()
@@ -151,8 +175,11 @@ class Chat(Panel):
 
     def _known_drivers(self) -> list[DriverInfo]:
         """An agent that a cell made may have been given what its driver would otherwise lack."""
-        own = (agent := self.agent) and agent.driver
-        return [replace(each, ready=True) if each.name == own else each for each in self._drivers]
+        agent = self.agent
+        # On a server of its own, it may not be using the account that was found either.
+        known: dict[str, Any] = {"ready": True} | ({"account": ""} if agent and agent.base_url else {})
+        own = agent and agent.driver
+        return [replace(each, **known) if each.name == own else each for each in self._drivers]
 
     def _to_set_up(self) -> list[DriverInfo]:
         """The chosen driver if it is not ready, or with none chosen, all that are not."""
@@ -170,6 +197,7 @@ class Chat(Panel):
         agent, used = self.agent, self._used
         return {
             "running": bool(agent and agent.active_run),
+            "of_task": bool(agent and agent._passing),
             "last_prompt": self.last_prompt,
             "meter": agent and used and _meter(agent, used),
         }

@@ -1,10 +1,12 @@
 """Who has the controls: STOP, MAN and AUTO, pause and step, and where the bot last acted."""
 
+import threading
 import time
 
 from opnb.agents.agent import Agent, agent_of
 from opnb.agents.events import AgentEnded, AgentStarted
 from opnb.agents.tools import ControlChanged
+from opnb.core.errors import BadArgument, Failed, Stopped
 from opnb.core.events import Acted, Event, RunEnded, RunPaused, RunStarted, StopChanged, SurfaceChanged
 from opnb.core.signal import Signal
 from opnb.macro.runtime.controller import Controller
@@ -12,7 +14,7 @@ from opnb.macro.runtime.run import Run
 from opnb.surfaces.surface import Surface
 from opnb.widgets.cockpit.asks import finish_up
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.link import Link, Request
+from opnb.widgets.link import Link, Request, explain
 
 
 class Driving(Panel):
@@ -22,6 +24,8 @@ class Driving(Panel):
         """When a program last made a gesture, on the monotonic clock."""
         self._acted: Acted | None = None
         self._choice: tuple[Surface, bool] | None = None
+        self._unfinished: str | None = None
+        """The id of the macro run that last ended early, unless an agent or a plan had started it."""
         self.changed: Signal[None] = Signal()
         """The person gave or took the controls."""
         link.share("drive", self._state, poll=True)
@@ -30,6 +34,7 @@ class Driving(Panel):
         link.on("drive.resume", lambda _: bot.resume(), lane=None)
         link.on("drive.mode", lambda request: self.set_manual(request["manual"]), lane=None)
         link.on("drive.pause", lambda request: self._set_paused(request["paused"]), lane=None)
+        link.on("drive.resume_run", self._resume_run, lane=None)
         link.on("drive.step", self._step, lane=None)
 
     @property
@@ -55,6 +60,12 @@ class Driving(Panel):
         self.link.refresh("drive")
 
     def on_event(self, event: Event) -> None:
+        if isinstance(event, RunStarted) and event.run_id == self._unfinished:
+            self._unfinished = None
+            self.link.soon(self._send_resumed)
+        elif isinstance(event, RunEnded) and event.kind == "macro" and event.status != "done":
+            parent = self.bot.runs.get(event.parent)
+            self._unfinished = event.run_id if parent is None or parent.kind == "task" else None
         if isinstance(event, Acted):
             self._acted, self.acted_at = event, time.monotonic()
             self.link.soon(self._send_gesture)
@@ -92,6 +103,28 @@ class Driving(Panel):
         if run := self.bot.active_run:
             run.step()
 
+    def _resumable(self) -> Run | None:
+        run, busy = self.bot.last_run, self.bot.stopped or any(self.bot.runs)
+        return run if run and run.id == self._unfinished and not busy else None
+
+    def _resume_run(self, request: Request) -> None:
+        if not (run := self._resumable()) or run.id != request["run"]:
+            raise BadArgument("This run cannot be resumed now: STOP is on, or another has started since.")
+
+        def resume() -> None:
+            try:
+                run.resume()
+            except (Failed, Stopped):
+                pass  # The trace shows how it ended.
+            except Exception as error:
+                self.link.emit("problem", explain(error))
+
+        # A run that a cell began blocks whoever resumes it, until it ends.
+        threading.Thread(target=resume, name="opnb-resume", daemon=True).start()
+
+    def _send_resumed(self) -> None:
+        self.link.emit("drive.resumed")
+
     def _send_gesture(self) -> None:
         if acted := self._acted:
             self.link.emit("drive.acted", {"action": acted.action, "point": acted.point, "end": acted.end})
@@ -103,5 +136,6 @@ class Driving(Panel):
             "stopped": self.bot.stopped,
             "manual": self._manual_beside(run, agent),
             "agent": agent is not None,
+            "resumable": (resumable := self._resumable()) and resumable.id,
             "run": run and {"id": run.id, "name": run.name, "paused": run.paused},
         }

@@ -11,6 +11,7 @@ from PIL import Image
 from opnb import tasks
 from opnb.core.errors import BadArgument
 from opnb.core.events import Notice, StepEnded
+from opnb.core.run import unfinished_runs
 from opnb.history import runs
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.trace.trace import Trace
@@ -24,6 +25,8 @@ from opnb.widgets.cockpit.trace import thumbnail
 from opnb.widgets.link import Link, Reply, Request
 
 PAGE = 50
+_RUNNING_HERE = "It is still running. Each step appears here once it has ended."
+_RUNNING_ELSEWHERE = "It is running in another notebook or process. Its steps appear here when it ends."
 _PROSE = {"prompt": "prompt", "think": "thinking", "say": "said"}
 _HAND_OFFS = {"hand over": "You had control. ", "hand back": "The agent had control again. "}
 
@@ -70,7 +73,10 @@ class History(Panel):
                 rows.hear(replace(step, run_id=record.id))
         if record.report:
             rows.hear(Notice(kind="report", text=f"The report is at {record.report}"))
-        if record.status != "running":
+        if record.status == "running":
+            here = any(run.id == record.id for run in unfinished_runs())
+            rows.hear(Notice(kind="running", text=_RUNNING_HERE if here else _RUNNING_ELSEWHERE))
+        else:
             if record.kind == "agent":
                 rows.add_summary(record.status, record.reason, record.answer)
             rows.add_ending(record.status, record.steps, record.tokens, record.seconds, record.reason)

@@ -5,6 +5,7 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.recorder import Recorder
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.capture import Written
+from opnb.widgets.cockpit.browsing import current_url
 from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.transcript import Transcript
@@ -15,6 +16,9 @@ class Recording(Panel):
     def __init__(self, link: Link, bot: Controller, driving: Driving, transcript: Transcript) -> None:
         super().__init__(link, bot)
         self.macro: Macro | None = None
+        self.start_url = ""
+        """The page on which `macro` was begun."""
+        self._url = ""
         self._driving = driving
         self._transcript = transcript
         self._recorder: Recorder | None = None
@@ -32,7 +36,7 @@ class Recording(Panel):
     def _start(self, _: Request) -> None:
         if self._recorder is None:
             self._driving.set_manual(True)
-            self._labels = set(self.bot.map)
+            self._labels, self._url = set(self.bot.map), current_url(self.bot)
             recorder = Recorder(self.bot)
             recorder.start()
             self._recorder = recorder
@@ -45,7 +49,7 @@ class Recording(Panel):
             gestures, macro = recorder.count, recorder.stop()
             if not gestures:
                 raise BadArgument("Nothing was recorded. Press Record, then click or type in the picture.")
-            self.macro = macro
+            self.macro, self.start_url = macro, self._url
             self.link.refresh("map")
             cut = [Written.of(label).code for label in self.bot.map if label not in self._labels]
             notes = [f"# Cut into the map: {', '.join(cut)}"] if cut else []

@@ -38,6 +38,13 @@ class Transcript(Panel):
         self.entries.append(source.rstrip())
         self.link.refresh("transcript")
 
+    def remove(self, source: str) -> None:
+        """Take back the latest entry that is `source`."""
+        index = len(self.entries) - 1 - self.entries[::-1].index(source)
+        del self.entries[index]
+        self._cleared -= index < self._cleared
+        self.link.refresh("transcript")
+
     def on_event(self, event: Event) -> None:
         if isinstance(event, Learned):
             self.add(event.python.replace("bot.map[", f"{written_map(self.bot.map).code}["))

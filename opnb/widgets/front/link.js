@@ -197,12 +197,13 @@ export class Link {
     for (const [message, buffers] of early) this.#post(message, buffers);
   }
 
-  /** @param {{ id: number | null, value?: unknown, error?: string }} reply @param {DataView<ArrayBuffer>[]} buffers */
-  #settle({ id, value, error }, buffers) {
+  /** @param {{ id: number | null, value?: unknown, error?: string, name?: string }} reply
+   * @param {DataView<ArrayBuffer>[]} buffers */
+  #settle({ id, value, error, name }, buffers) {
     const asked = this.#asked.get(id ?? 0);
     this.#asked.delete(id ?? 0);
     if (error === undefined) asked?.resolve({ value, buffers });
-    else if (asked) asked.reject(new Error(error));
+    else if (asked) asked.reject(Object.assign(new Error(error), { name }));
     else this.announce("problem", error);
   }
 

@@ -83,6 +83,32 @@ def test_a_refused_name_keeps_the_frame_and_the_entry(cockpit, view, bot, surfac
     assert [type(thing) for thing in bot.map.values()] == [opnb.Region, opnb.Sprite]
 
 
+def test_captures_and_removals_are_undone_in_turn_but_never_a_change_made_elsewhere(
+    view, cockpit, bot, tmp_path
+):
+    bot.map = opnb.Map(tmp_path / "map")
+    bot.surface.paint(scene((30, 40)))
+    view.request("capture.freeze")
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    first_line = cockpit.python
+    view.request("capture.save", box=[30, 40, 12, 12], label="gem")
+    view.request("map.remove", label="gem")
+    assert (list(bot.map), cockpit.python.endswith('["gem"]')) == ([], True)
+    for title, looks in [("removal of gem", 2), ("capture of gem", 1)]:
+        view.shared("undo", lambda now, title=title: now == title)
+        view.request("map.undo")
+        assert len(opnb.Map.load(tmp_path / "map")["gem"].images) == looks
+    assert cockpit.python == first_line
+    view.request("map.undo")
+    assert (list(bot.map), list(bot.map.frames), cockpit.python) == ([], [], "")
+
+    view.request("capture.save", box=[30, 40, 16, 16], label="gem")
+    bot.map["chat"] = opnb.Region((0, 0, 10, 10))
+    with pytest.raises(Refused, match="changed elsewhere"):
+        view.request("map.undo")
+    assert list(bot.map) == ["gem", "chat"]
+
+
 def test_the_map_panel_follows_changes_made_in_python(view, bot):
     assert view.shared("map") == {"entries": [], "saved": False}
     bot.map = opnb.Map()

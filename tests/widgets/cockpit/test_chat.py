@@ -12,7 +12,7 @@ from opnb.core.errors import Blocked
 from opnb.core.events import ApprovalAsked
 from opnb.core.stop import Cancel
 from opnb.guards import approvals_of
-from opnb.macro import move, repeat
+from opnb.macro import move, repeat, wait
 from opnb.widgets.cockpit.prose import to_html
 from tests.support.agent_scripts import DONE
 from tests.support.data_folder import data  # noqa: F401
@@ -172,18 +172,48 @@ def test_a_key_that_may_be_only_for_voice_chooses_no_driver(view, monkeypatch):
 
 
 @pytest.mark.parametrize("chatted", [False, True])
-def test_a_tasks_agent_is_steered_while_it_runs_and_is_gone_afterwards(view, bot, cockpit, model, chatted):
-    def say(text):
-        view.request("chat.send", text=text)
-        return cockpit.agent.last_run.wait()
+def test_after_a_task_a_reply_and_a_retry_go_to_its_conversation(view, bot, cockpit, model, chatted):
+    def answer_to(kind, text):
+        model.play("Hello.")
+        view.request(kind, text=text)
+        assert cockpit.agent.last_run.wait().answer == "Hello."
+        return model.requests[0].text
 
     if chatted:
-        say("Remember the plums")
+        answer_to("chat.send", "Remember the plums")
     model.play(silence(), DONE)
     run = opnb.Task("Tides", "Read the tides", driver="local:mock", sites="tides.example").start(bot)
     view.until(lambda: model.requests)
     view.request("chat.send", text="Enough")
     assert run.wait().ok
-    model.play("Hello.")
-    assert (say("And now?").answer, cockpit.agent.toolbox.guard.reach.sites) == ("Hello.", [])
-    assert ("plums" in model.requests[0].text, "tides" in model.requests[0].text) == (chatted, False)
+    view.shared("chat", lambda chat: not chat["running"] and chat["last_prompt"] == "Read the tides")
+
+    sent = answer_to("chat.send", "And now?")
+    assert ("Read the tides" in sent, "plums" in sent) == (True, False)
+    sent = answer_to("chat.retry", "And tomorrow?")
+    assert ("Read the tides" in sent, "And now?" in sent) == (True, False)
+    assert cockpit.agent.toolbox.guard.reach.sites == ["tides.example"]
+
+    view.request("chat.reset")
+    assert "tides" not in answer_to("chat.send", "Something else")
+    assert cockpit.agent.toolbox.guard.reach.sites == []
+
+
+def test_an_agent_made_after_a_task_takes_the_composer(view, bot, cockpit, model):
+    opnb.Task("Tides", "Read the tides", driver="local:mock").run(bot)
+    assert cockpit.agent.last_prompt == "Read the tides"
+    assert opnb.Agent("local:mock", bot) is cockpit.agent
+
+
+def test_a_message_starts_no_agent_beside_a_macro_task(view, bot, cockpit, model):
+    run = opnb.Task("Nap", opnb.Macro(wait(600))).start(bot)
+    with pytest.raises(Refused, match="“Nap” is running"):
+        view.request("chat.send", text="Hello")
+    assert (cockpit.agent, model.requests, run.done) == (None, [], False)
+
+
+def test_a_refused_macro_is_an_error_in_the_trace(view, model):
+    model.play(call("game_macro", ops=[{"op": "click_target", "label": "ghost"}]), DONE)
+    view.request("chat.send", text="Click it")
+    [row] = [row for row in view.rows("Done") if row["title"] == "game_macro"]
+    assert "ghost" in row["error"]

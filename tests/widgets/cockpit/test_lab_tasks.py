@@ -39,8 +39,15 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
         view.say("Ring the {{colour}} bell")
         expect(view.rows.last).to_contain_text("Answered")
         view.button("Save as a task").click()
+        expect(dialog.get_by_label("Start page")).to_have_value(url)
+        expect(dialog.get_by_label("Driver")).to_have_value("local")
+        expect(dialog).to_contain_text("Using ")
+        notebook.value("opnb.Task('Morning bell', 'Sleep in').save().id")
         dialog.get_by_label("Name").fill("Morning bell")
         keyboard.press("Enter")
+        dialog.get_by_label("Replace the saved task").check()
+        view.button("Save").click()
+        expect(launchpad.get_by_role("button")).to_have_attribute("title", "Ring the {{colour}} bell")
         expect(launchpad).to_have_text("Morning bell")
 
         notebook.command("notebook:restart-kernel")
@@ -103,3 +110,8 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
             expect(dialog).to_have_count(0)
             assert notebook.value("len(tasks.saved())") == left
         expect(launchpad).to_be_hidden()
+
+        model.play("It is a path.")
+        view.say("/etc/hosts: what is it?")
+        expect(view.rows.filter(has_text="It is a path.")).to_be_visible()
+        assert "/etc/hosts: what is it?" in model.requests[0].text

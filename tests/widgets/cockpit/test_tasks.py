@@ -1,12 +1,16 @@
+from contextlib import closing
+
 import pytest
 
 import opnb
 from opnb import tasks
-from opnb.history.database import database_path
-from opnb.macro import move, repeat, wait
+from opnb.history import runs
+from opnb.history.database import database_path, writing
+from opnb.macro import move, param, repeat, wait
 from opnb.widgets.cockpit.schedule import from_cron, to_cron
 from tests.support.data_folder import data  # noqa: F401
 from tests.support.fake_view import FakeView, Refused
+from tests.support.site import Site
 from tests.support.waiting import eventually
 
 WALK = opnb.Macro(repeat(move((1, 1)), times=4), name="walk")
@@ -66,6 +70,78 @@ def test_a_prompts_task_keeps_its_agents_driver_sites_and_own_macros_only(view, 
     assert (task.driver, task.model, task.sites) == ("local", "mock", ("example.com",))
     assert (task.base_url, task.allow_words) == (agent.base_url, ("sell",))
     assert [macro.name for macro in task.macros] == ["walk"]
+
+
+@pytest.mark.parametrize("day", ["first", "11th", "13th", "21st", "22nd", "23rd", "24th", "31st"])
+def test_the_monthly_preview_has_the_right_ordinal(view, day):
+    picked = from_cron(f"0 9 {1 if day == 'first' else day[:2]} * *") | {"timezone": "UTC"}
+    assert f"the {day} day" in view.request("tasks.preview", **picked)["words"]
+
+
+@pytest.mark.parametrize("by_call", [False, True])
+def test_a_saved_macro_still_asks_for_its_parameters_and_names_a_bad_one(view, bot, by_call):
+    walk = opnb.Macro(repeat(move((1, 1)), times=param("laps")), name="walk")
+    bot.run(walk(laps=2)) if by_call else bot.run(walk, params={"laps": 2})
+    form = view.request("tasks.form", prompt="")
+    view.request("tasks.save", **form | {"name": "Asks"})
+    view.request("tasks.save", **form | {"name": "Fixed", "job": "The macro “walk”, with its last values"})
+    assert [task.variables for task in tasks.saved()] == [{"laps": None}, {}]
+    with pytest.raises(Refused, match="'laps'"):
+        view.request("tasks.run", id="asks", variables={"laps": "many"})
+    view.request("tasks.run", id="asks", variables={"laps": "3"})
+    eventually(lambda: bot.last_run.steps == 3)
+
+
+def test_a_task_starts_on_the_page_where_its_run_began_and_edit_changes_that(view, bot):
+    def wander(prompt):
+        bot.surface.goto(last)
+        yield "Gone."
+
+    with closing(Site()) as site, opnb.Browser(first := site.page("first")) as bot.surface:
+        last = site.page("last")
+        bot.run(WALK)
+        agent = opnb.Agent(wander, bot)
+        agent.run("Wander")
+        agent.retry("Roam")
+        agent.last_run.wait()
+        [row] = view.until(lambda: [row for row in view.rows("Answered") if row["text"] == "Roam"])
+        form = view.request("tasks.form", prompt="Roam", run=row["run"])
+        assert form["urls"] == {"prompt": first, "The macro “walk”": first}
+        assert view.request("tasks.form", prompt="")["url"] == first
+        assert view.request("tasks.form", prompt="Not yet sent")["url"] == last
+        view.request("tasks.save", **form | {"driver": "codex", "effort": "low"})
+    task = opnb.Task.load("Roam")
+    assert (task.url, task.driver, task.effort) == (first, "codex", "low")
+    view.request("tasks.save", **view.request("tasks.form", id=task.id) | {"url": last, "driver": "claude"})
+    task = opnb.Task.load("Roam")
+    assert (task.url, task.driver, task.effort) == (last, "claude", "low")
+
+
+def test_an_open_form_undoes_nothing_that_was_saved_elsewhere(view):
+    task = opnb.Task("Tides", "Read", driver="claude", schedule="0 3 1 1 *").save()
+    forms = [view.request("tasks.form", id=task.id) for _ in range(3)]
+    task.pause().edit(sites="tides.example").save()
+    view.request("tasks.save", **forms[0] | {"prompt": "Read twice"})
+    with pytest.raises(Refused, match="changed or deleted elsewhere"):
+        view.request("tasks.save", **forms[1] | {"prompt": "Read thrice"})
+
+    opnb.Task("Moon", "Look up").save()
+    with pytest.raises(Refused, match="already"):
+        view.request("tasks.save", **forms[2] | {"name": "Moon"})
+    view.request("tasks.save", **forms[2] | {"name": "Moon", "replace": True})
+    [task] = tasks.saved()
+    assert (task.name, task.job, task.paused, task.sites) == ("Moon", "Read twice", True, ("tides.example",))
+
+
+def test_a_running_row_of_the_history_says_how_far_it_is(view, bot):
+    run = bot.start(opnb.Macro(move((1, 1)), wait(600)))
+    eventually(lambda: run.steps and runs.recent())
+    step, note = view.request("history.open", id=run.id)
+    assert (step["title"], "still running" in note["text"]) == ("move", True)
+    with writing() as db:
+        runs.save(db, [elsewhere := runs.RunRecord(kind="macro", name="Theirs")])
+    [note] = view.request("history.open", id=elsewhere.id)
+    assert "another notebook" in note["text"]
 
 
 def test_a_run_of_another_controller_reopens_with_its_steps(view, surface):

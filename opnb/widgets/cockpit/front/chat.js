@@ -1,13 +1,10 @@
 // The composer: what to ask, which driver to ask, and what the run has used.
 
-import { randomId } from "../../front/control-channel.js";
-import { button, h, setChildren } from "../../front/dom.js";
+import { button, h } from "../../front/dom.js";
+import { driverPicker } from "./driver-picker.js";
 import { palette } from "./palette.js";
 
-/**
- * @typedef {import("./shell.js").Shell} Shell
- * @typedef {{ name: string, label: string, ready: boolean, models: string[], efforts: string[] }} Driver
- */
+/** @typedef {import("./shell.js").Shell} Shell */
 
 /** @param {Shell} shell */
 export function chat(shell) {
@@ -20,11 +17,13 @@ export function chat(shell) {
     h("span", { class: "opnb-what" }, "Editing the last prompt"),
     button("Cancel editing", () => edit(false), { icon: "close" }),
   );
+  const picker = driverPicker("Agent", (choice) => shell.ask("chat.choose", choice));
   const composer = h(
     "div",
     { class: "opnb-composer" },
     text,
-    h("div", { class: "opnb-row" }, ...pickers(shell), shell.voice, send),
+    h("div", { class: "opnb-row" }, picker.element, shell.voice, send),
+    picker.account,
   );
   const tasks = palette(shell, text, write);
   let draft = "";
@@ -63,12 +62,14 @@ export function chat(shell) {
   }
 
   function show() {
-    const running = link.state.chat?.running;
+    const { running, of_task, last_prompt } = link.state.chat ?? {};
+    shell.side.classList.toggle("opnb-no-prompt", !last_prompt);
     link.state.draft = text.value;
     tasks.update();
-    text.placeholder = running ? "Steer the agent…" : "Ask an agent, or type / for tasks";
+    const idle = of_task ? "Reply to the task’s agent" : "Ask an agent";
+    text.placeholder = running ? "Steer the agent…" : `${idle}, or type / for tasks`;
     send.title = send.ariaLabel = !banner.hidden ? "Retry" : running ? "Steer" : "Send";
-    send.disabled = sending || !text.value.trim() || tasks.isOpen();
+    send.disabled = sending || !text.value.trim() || tasks.blocksSending();
     text.style.height = "auto";
     if (text.value) text.style.height = `${text.scrollHeight}px`;
   }
@@ -84,41 +85,9 @@ export function chat(shell) {
   };
   link.on("chat.edit", () => edit(true));
   link.watch("chat", show);
+  link.watch("drivers", ({ drivers, choice }) => picker.show(drivers, choice));
   shell.desk.append(advice(shell, composer), meter(shell), banner, tasks.element, composer);
   show();
-}
-
-/** @param {Shell} shell */
-function pickers(shell) {
-  const id = `opnb-${randomId()}`;
-  const driver = h("select", { "aria-label": "Driver", title: "Driver" });
-  const model = h("input", { "aria-label": "Model", title: "Model", list: id, placeholder: "Model" });
-  const models = h("datalist", { id });
-  const effort = h("select", { "aria-label": "Effort", title: "Effort" });
-  model.spellcheck = false;
-  driver.onchange = () => shell.ask("chat.choose", { driver: driver.value, model: "", effort: "" });
-  model.onchange = effort.onchange = () =>
-    shell.ask("chat.choose", { driver: driver.value, model: model.value, effort: effort.value });
-  shell.link.watch("drivers", ({ drivers, choice }) => {
-    /** @type {Driver | undefined} */
-    const chosen = drivers.find((/** @type {Driver} */ { name }) => name === choice.driver);
-    /** @param {string} label @param {boolean} ready */
-    const group = (label, ready) => {
-      const members = /** @type {Driver[]} */ (drivers).filter((each) => each.ready === ready);
-      const options = members.map(({ name, label }) => new Option(label, name));
-      return options.length > 0 && h("optgroup", { label }, ...options);
-    };
-    const unlisted = !chosen && new Option(choice.driver || "Agent", choice.driver);
-    setChildren(driver, unlisted, group("Ready", true), group("Not set up", false));
-    setChildren(models, ...(chosen?.models ?? []).map((name) => new Option(name)));
-    setChildren(effort, new Option("Effort", ""), ...(chosen?.efforts ?? []).map((name) => new Option(name)));
-    driver.value = choice.driver;
-    effort.value = choice.effort;
-    if (document.activeElement !== model) model.value = choice.model;
-    model.hidden = !chosen?.ready;
-    effort.hidden = !chosen?.ready || !chosen.efforts.length;
-  });
-  return [h("div", { class: "opnb-row opnb-pickers" }, driver, model, models, effort)];
 }
 
 /**

@@ -3,6 +3,8 @@
 import { button, h, setChildren } from "../../front/dom.js";
 import { drawRow, duration, emptyNote } from "./rows.js";
 
+const RELOAD_MS = 1500;
+
 /** @param {import("./shell.js").Shell} shell */
 export function history(shell) {
   const { link } = shell;
@@ -27,9 +29,8 @@ export function history(shell) {
 
   /** @param {any} run */
   async function open({ id, name, when }) {
-    /** @type {import("./rows.js").Row[] | undefined} */
-    const rows = await shell.ask("history.open", { id });
-    if (!rows) return;
+    const steps = h("div", { class: "opnb-list" });
+    if (!(await load(id, steps))) return;
     const back = button("All runs", () => show(false), { icon: "back" });
     setChildren(
       opened,
@@ -40,10 +41,26 @@ export function history(shell) {
         h("b", { class: "opnb-what" }, name),
         h("span", { class: "opnb-time" }, when),
       ),
-      h("div", { class: "opnb-list" }, ...rows.map((row) => drawRow(shell, row))),
+      steps,
     );
     show(true);
     back.focus({ preventScroll: true });
+  }
+
+  /** Draw a run's rows, and again from time to time until it has ended. @param {string} id @param {HTMLElement} steps */
+  async function load(id, steps) {
+    const began = performance.now();
+    /** @type {import("./rows.js").Row[] | undefined} */
+    const rows = await shell.ask("history.open", { id });
+    if (!rows) return false;
+    const drawn = /** @type {HTMLElement[]} */ ([...steps.children]);
+    for (const extra of drawn.slice(rows.length)) extra.remove();
+    steps.append(...rows.map((row, index) => drawRow(shell, row, drawn[index])).slice(drawn.length));
+    // A long trace is slow to read, and the run needs the kernel more.
+    const delay = Math.max(RELOAD_MS, 5 * (performance.now() - began));
+    const again = () => steps.isConnected && !opened.hidden && !link.signal.aborted && load(id, steps);
+    if (rows.at(-1)?.kind !== "end") setTimeout(again, delay);
+    return true;
   }
 
   /** @param {boolean} one */

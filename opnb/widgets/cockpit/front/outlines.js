@@ -1,6 +1,6 @@
 // The Map panel, and its entries' matches outlined on the live feed.
 
-import { h, icon, setChildren } from "../../front/dom.js";
+import { button, h, icon, setChildren } from "../../front/dom.js";
 import { drawOutlines } from "./stage.js";
 
 /** @typedef {{ label: string, kind: string, color: string, picture: string | null, outlined: boolean }} Entry */
@@ -10,6 +10,9 @@ export function outlines(shell) {
   const { link } = shell;
   const layer = h("div", { class: "opnb-layer opnb-overlay" });
   const list = h("div", { class: "opnb-list" });
+  const undo = button("Undo", () => shell.ask("map.undo"), { icon: "undo", text: "Undo" });
+  const lastEdit = h("span", { class: "opnb-what opnb-muted" });
+  const bar = h("div", { class: "opnb-row opnb-toolbar", hidden: true }, undo, lastEdit);
   /** @type {Map<string, HTMLElement>} */
   const counts = new Map();
 
@@ -27,7 +30,7 @@ export function outlines(shell) {
   function row({ label, kind, color, picture, outlined }) {
     const count = h("span", { class: "opnb-muted" });
     counts.set(label, count);
-    return h(
+    const toggle = h(
       "button",
       {
         type: "button",
@@ -42,6 +45,17 @@ export function outlines(shell) {
       h("span", { class: "opnb-what" }, h("b", {}, label), " ", h("small", { class: "opnb-muted" }, kind)),
       count,
       icon("eye"),
+    );
+    const remove = async () => {
+      if ((await shell.ask("map.remove", { label })) === undefined) return;
+      bar.hidden = false;
+      undo.focus({ preventScroll: true });
+    };
+    return h(
+      "div",
+      { class: "opnb-row opnb-map-row" },
+      toggle,
+      button(`Remove ${label}`, remove, { icon: "trash" }),
     );
   }
 
@@ -73,5 +87,9 @@ export function outlines(shell) {
   });
   link.watch("outlines", showMatches);
   shell.stage.feed.canvas.after(layer);
-  shell.addPanel("Map", list);
+  link.watch("undo", (title) => {
+    bar.hidden = !title;
+    lastEdit.textContent = `the ${title}`;
+  });
+  shell.addPanel("Map", h("div", { class: "opnb-stack" }, list, bar));
 }

@@ -18,11 +18,14 @@ export function palette({ link }, text, write) {
     ["Tab", "edit"],
     ["Del", "delete"],
   ].flatMap(([key, deed]) => [h("kbd", {}, key), deed]);
-  const element = h("div", { class: "opnb-palette", hidden: true }, list, h("small", {}, ...keys));
+  const legend = h("small", {}, ...keys);
+  const element = h("div", { class: "opnb-palette", hidden: true }, list, legend);
   /** @type {Task[]} */
   let found = [];
   let at = 0;
   let query = "";
+  /** Escape closes it until the "/" is gone, so that a message can begin with one. */
+  let dismissed = false;
 
   /** @param {string} deed @param {Task} task */
   function act(deed, task) {
@@ -31,7 +34,8 @@ export function palette({ link }, text, write) {
   }
 
   function update() {
-    element.hidden = !/^\/[^\n]*$/.test(text.value);
+    dismissed &&= text.value.startsWith("/");
+    element.hidden = dismissed || !/^\/[^\n]*$/.test(text.value);
     if (query !== text.value) at = 0;
     query = text.value;
     const words = query.slice(1).toLowerCase().split(" ");
@@ -55,7 +59,11 @@ export function palette({ link }, text, write) {
         h("span", { class: "opnb-what" }, h("b", {}, task.name), h("small", {}, task.summary)),
       ),
     );
-    const none = query.length > 1 ? "No saved task matches." : "No saved tasks yet. Make one under Tasks.";
+    const none =
+      query.length > 1
+        ? "No saved task matches. Enter sends this as a message."
+        : "No saved tasks yet. Make one under Tasks.";
+    legend.hidden = !found.length;
     setChildren(list, ...options, !found.length && h("p", { class: "opnb-aside" }, none));
     text.setAttribute("aria-activedescendant", options[at]?.id ?? "");
     options[at]?.scrollIntoView({ block: "nearest" });
@@ -67,8 +75,10 @@ export function palette({ link }, text, write) {
     const move = { ArrowDown: 1, ArrowUp: found.length - 1 }[event.key];
     const atEnd = text.selectionStart === text.value.length;
     const deed = { Enter: "run", Tab: "edit", Delete: atEnd && "delete" }[event.key];
-    if (event.key === "Escape") write("");
-    else if (!found.length) return false;
+    if (event.key === "Escape") {
+      dismissed = true;
+      write(query === "/" ? "" : query);
+    } else if (!found.length) return false;
     else if (deed) act(deed, found[at]);
     else if (move === undefined) return false;
     else {
@@ -81,5 +91,5 @@ export function palette({ link }, text, write) {
 
   text.setAttribute("aria-controls", id);
   link.watch("tasks", update);
-  return { element, update, takes, isOpen: () => !element.hidden };
+  return { element, update, takes, blocksSending: () => found.length > 0 || query === "/" };
 }

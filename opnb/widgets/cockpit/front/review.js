@@ -78,5 +78,9 @@ export function review(shell) {
   }
 
   link.on("review.open", open);
+  link.on("drive.resumed", () => {
+    if (stage.heldBy === "review") stage.release();
+    wanted = null;
+  });
   shell.below.append(bar);
 }

@@ -42,6 +42,7 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
   const [opener, content] = /** @type {HTMLElement[]} */ ([...element.children]);
   const { link } = shell;
   element.className = `opnb-item opnb-${kind}-row${row.nested ? " opnb-nested" : ""}`;
+  element.dataset.run = run ?? "";
   element.ariaCurrent = row.active ? "step" : null;
   element.dataset.outcome = kind === "end" ? title : "";
   opener.hidden = number === null && kind !== "thinking";
@@ -57,7 +58,8 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
   } else if (kind === "prompt" || kind === "steer") {
     setChildren(
       content,
-      kind === "prompt" && button("Save as a task", () => link.announce("task.new", text), { icon: "save" }),
+      kind === "prompt" &&
+        button("Save as a task", () => link.announce("task.new", { prompt: text, run }), { icon: "save" }),
       kind === "prompt" && button("Edit and retry", () => link.announce("chat.edit"), { icon: "edit" }),
       h("span", { class: "opnb-bubble" }, text),
     );
@@ -71,11 +73,19 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
       count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
       seconds !== null &&
         h("span", { class: "opnb-time", title: count > 1 && "The mean" }, duration(seconds)),
+      kind === "end" && run && resumeButton(shell, run),
       error && h("span", { class: "opnb-error", onclick: openUnlessSelecting }, error),
       row.image && (content.querySelector(".opnb-shot") ?? screenshot(shell, row)),
     );
   }
   return element;
+}
+
+/** It shows while `trace.js` marks its row as resumable. @param {import("./shell.js").Shell} shell @param {string} run */
+function resumeButton(shell, run) {
+  const resume = () => shell.ask("drive.resume_run", { run });
+  const title = "Carry on from the step where it ended, with the map as it is now";
+  return button("Resume the run", resume, { icon: "play", text: "Resume", kind: "opnb-resume", title });
 }
 
 /**

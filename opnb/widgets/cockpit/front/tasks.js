@@ -2,6 +2,7 @@
 
 import { button, h, icon, setChildren } from "../../front/dom.js";
 import { dialog, field, input } from "./dialog.js";
+import { driverPicker } from "./driver-picker.js";
 import { emptyNote } from "./rows.js";
 import { schedulePicker } from "./schedule.js";
 
@@ -63,7 +64,7 @@ export function tasks(shell) {
   link.watch("drive", ({ run, agent }) => launchpad.toggleAttribute("hidden", Boolean(run || agent)));
 
   link.on("task.run", (task) => run(shell, task));
-  link.on("task.new", (prompt) => edit(shell, { prompt }));
+  link.on("task.new", (which) => edit(shell, which));
   link.on("task.edit", ({ id }) => edit(shell, { id }));
   link.on("task.delete", ({ id, name }) =>
     dialog(
@@ -98,11 +99,12 @@ function run(shell, { id, name, summary, variables }) {
   else start().catch((error) => shell.toast(error.message, "warning"));
 }
 
-/** @param {Shell} shell @param {{ id?: string, prompt?: string }} which */
+/** @param {Shell} shell @param {{ id?: string, prompt?: string, run?: string }} which */
 async function edit(shell, which) {
   const form = await shell.ask("tasks.form", which);
   if (!form) return;
   const name = input({ value: form.name, required: true });
+  const replace = checkbox("Replace the saved task");
   const jobs = Object.entries(form.jobs).map(([value, words]) => new Option(String(words), value));
   const job = h("select", { class: "opnb-input", "aria-label": "Runs", disabled: jobs.length < 2 }, ...jobs);
   const placeholder = "Bank {{count}} logs";
@@ -111,36 +113,80 @@ async function edit(shell, which) {
     { class: "opnb-input", "aria-label": "Prompt", rows: 3, placeholder },
     form.prompt,
   );
+  const url = input({ value: form.url, placeholder: "The page on show", spellcheck: "false" });
   const sites = input({ value: form.sites, placeholder: "Any public site", spellcheck: "false" });
-  const paused = h("input", { type: "checkbox", checked: form.paused });
-  const schedule = schedulePicker(
-    shell.link,
-    form.schedule,
-    h("label", { class: "opnb-row" }, paused, "Pause the schedule"),
-  );
-  const forPrompts = [field("Prompt", prompt), field("Only on these sites", sites)];
-  job.value = form.job;
-  const chooseJob = () => {
-    for (const part of forPrompts) part.hidden = job.value !== "prompt";
+  const paused = checkbox("Pause the schedule", form.paused);
+  const schedule = schedulePicker(shell.link, form.schedule, paused.element);
+  const driver = driverField(shell, form, !which.id);
+  const forPrompts = [field("Prompt", prompt), driver.element, field("Only on these sites", sites)];
+
+  name.oninput = () => {
+    replace.element.hidden = true;
+    replace.box.checked = false;
   };
-  job.onchange = chooseJob;
-  chooseJob();
+  job.onchange = () => {
+    for (const part of forPrompts) part.hidden = job.value !== "prompt";
+    // Until it is edited, the field follows its default.
+    url.defaultValue = form.urls[job.value] ?? url.defaultValue;
+    if (job.value === "prompt") driver.detect();
+  };
+  replace.element.hidden = true;
+  job.value = form.job;
+  job.dispatchEvent(new Event("change"));
+
+  const save = () =>
+    shell.link
+      .request("tasks.save", {
+        form: form.form,
+        name: name.value,
+        replace: replace.box.checked,
+        job: job.value,
+        prompt: prompt.value,
+        url: form.url === null ? null : url.value,
+        sites: sites.value,
+        schedule: schedule.picked(),
+        paused: paused.box.checked,
+        ...driver.picked(),
+      })
+      .catch((error) => {
+        if (error.name === "NameTaken") replace.element.hidden = false;
+        throw error;
+      });
   const content = [
     field("Name", name),
     (jobs.length > 1 || form.job !== "prompt") && field("Runs", job),
     ...forPrompts,
+    form.url !== null && field("Start page", url),
     schedule.element,
-    h("span", { class: "opnb-muted opnb-where" }, form.where),
+    form.where && h("span", { class: "opnb-muted opnb-where" }, form.where),
+    replace.element,
   ];
-  dialog(shell, which.id ? "Edit task" : "New task", content, "Save", () =>
-    shell.link.request("tasks.save", {
-      id: which.id,
-      name: name.value,
-      job: job.value,
-      prompt: prompt.value,
-      sites: sites.value,
-      schedule: schedule.picked(),
-      paused: paused.checked,
-    }),
-  );
+  dialog(shell, which.id ? "Edit task" : "New task", content, "Save", save);
+}
+
+/**
+ * @param {Shell} shell
+ * @param {import("./driver-picker.js").Choice} choice
+ * @param {boolean} isNew A new task takes the composer's driver, once the drivers have been found.
+ */
+function driverField({ link }, choice, isNew) {
+  let { drivers } = link.state.drivers;
+  const picker = driverPicker("The composer’s", (picked) => {
+    choice = picked;
+    picker.show(drivers, choice);
+  });
+  const detect = async () => {
+    const found = await link.request("chat.detect").catch(() => link.state.drivers);
+    drivers = found.drivers;
+    picker.show(drivers, isNew && !choice.driver ? found.choice : picker.picked());
+  };
+  picker.show(drivers, choice);
+  const element = h("div", { class: "opnb-field" }, h("span", {}, "Agent"), picker.element, picker.account);
+  return { element, detect, picked: picker.picked };
+}
+
+/** @param {string} label */
+function checkbox(label, checked = false) {
+  const box = h("input", { type: "checkbox", checked });
+  return { box, element: h("label", { class: "opnb-row" }, box, label) };
 }

@@ -22,6 +22,12 @@ export function trace(shell) {
     if (following) list.scrollTo(0, list.scrollHeight);
   };
 
+  const markResumable = () => {
+    const endings = [...list.querySelectorAll(`.opnb-end-row[data-run="${link.state.drive?.resumable}"]`)];
+    list.querySelector("[data-resumable]")?.removeAttribute("data-resumable");
+    endings.at(-1)?.toggleAttribute("data-resumable", true);
+  };
+
   link.on("trace.rows", ({ rows, ids, notice }) => {
     if (notice) shell.toast(notice.text, notice.kind);
     // When all rows come, as on joining, they are drawn afresh and so in order.
@@ -32,6 +38,7 @@ export function trace(shell) {
       if (!drawn.has(row.id)) drawn.set(row.id, list.appendChild(element));
     }
     empty.hidden = drawn.size > 0;
+    markResumable();
     follow();
   });
   link.on("trace.follow", () => {
@@ -70,6 +77,7 @@ export function trace(shell) {
     running = run?.id ?? running;
     controls.hidden = !run || agent;
     list.classList.toggle("opnb-working", agent);
+    markResumable();
     name.textContent = run?.name ?? "";
     pause.hidden = Boolean(run?.paused);
     carryOn.hidden = !run?.paused;
