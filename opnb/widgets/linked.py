@@ -10,7 +10,7 @@ import traitlets
 
 from opnb.core import control_channel
 from opnb.core.stop import panic
-from opnb.widgets import modules
+from opnb.widgets import bundle
 from opnb.widgets.link import Link
 
 
@@ -23,7 +23,7 @@ class LinkedWidget(anywidget.AnyWidget):
     _address = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, entry: Path) -> None:
-        self._esm = modules.script(entry)
+        self._esm = bundle.script(entry)
         self.link = Link(self.send)
         self.link.on("panic", lambda _: panic.set("STOP was pressed"), lane=None)
         self._undo: list[Callable[[], object]] = [self.link.close]

@@ -9,8 +9,8 @@ from opnb.agents.events import AgentEnded, AgentStarted, Prompted, Said
 from opnb.agents.tools.results import ControlChanged, ToolEnded, ToolStarted
 from opnb.core.events import Acted, ApprovalAsked, ApprovalSettled, Event, RunEnded, RunStarted
 from opnb.core.text import counted
-from opnb.widgets.cockpit.prose import LONGEST_PROSE, to_html
-from opnb.widgets.cockpit.rows import Row, Rows, shortened
+from opnb.widgets.cockpit.markdown import LONGEST_PROSE, to_html
+from opnb.widgets.cockpit.trace_rows import Row, Rows, shortened
 
 TOLD_ANOTHER_WAY = ("finish", "take_control")
 

@@ -19,8 +19,8 @@ from opnb.core.errors import BadArgument, BadFile, SurfaceBusy
 from opnb.core.events import Event
 from opnb.core.text import counted
 from opnb.macro.runtime.controller import Controller
+from opnb.widgets.cockpit.markdown import to_html
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.prose import to_html
 from opnb.widgets.cockpit.trace import TraceLog
 from opnb.widgets.link import Link, Request
 

@@ -16,12 +16,12 @@ from opnb.history import runs
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.trace.trace import Trace
 from opnb.widgets.cockpit.agent_rows import TOLD_ANOTHER_WAY, AgentRows, ending_in_words, shown
+from opnb.widgets.cockpit.database_value import LANE, Stored
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.review import Review
-from opnb.widgets.cockpit.rows import shortened
 from opnb.widgets.cockpit.schedule import in_words
-from opnb.widgets.cockpit.stored import LANE, Stored
+from opnb.widgets.cockpit.step_viewer import Review
 from opnb.widgets.cockpit.trace import thumbnail
+from opnb.widgets.cockpit.trace_rows import shortened
 from opnb.widgets.link import Link, Reply, Request
 
 PAGE = 50

@@ -12,8 +12,8 @@ from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import NAMED_KEYS
 from opnb.surfaces.surface import POLLED_PRESS, Surface
-from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.run_controls import Driving
 from opnb.widgets.link import Link, Request
 
 HOVER_PAUSE = 1.0

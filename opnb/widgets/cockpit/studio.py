@@ -2,9 +2,9 @@
 
 import opnb
 from opnb.macro.runtime.controller import Controller
-from opnb.widgets.cockpit.capturing import Capturing
+from opnb.widgets.cockpit.capture_tool import Capturing
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.review import Review
+from opnb.widgets.cockpit.step_viewer import Review
 from opnb.widgets.link import Link, Request
 
 

@@ -13,13 +13,13 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.tasks.surfaces import lasting_url
 from opnb.tasks.task import NameTaken, Task, TaskChanged, with_id
-from opnb.widgets.cockpit.browsing import current_url, open_browser
+from opnb.widgets.cockpit.browser_bar import current_url, open_browser
 from opnb.widgets.cockpit.chat import Chat, Choice
+from opnb.widgets.cockpit.database_value import LANE, Stored
 from opnb.widgets.cockpit.history import History
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.recording import Recording
+from opnb.widgets.cockpit.record_button import Recording
 from opnb.widgets.cockpit.schedule import from_cron, in_words, to_cron
-from opnb.widgets.cockpit.stored import LANE, Stored
 from opnb.widgets.link import Link, Request
 
 MOST_REMEMBERED = 200

@@ -13,7 +13,7 @@ from opnb.core.events import Event, Notice
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.agent_rows import AgentRows, shown
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.rows import MOST_ROWS, shortened
+from opnb.widgets.cockpit.trace_rows import MOST_ROWS, shortened
 from opnb.widgets.link import Link, Reply, Request
 
 MOST_SCREENSHOTS = 30

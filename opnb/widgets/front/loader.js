@@ -1,4 +1,4 @@
-// The one module that anywidget loads. `modules.py` appends a call to `widget` with the sources of the rest.
+// The one module that anywidget loads. `bundle.py` appends a call to `widget` with the sources of the rest.
 
 /** @param {Record<string, string>} sources Each module after those it imports; the entry last. */
 async function load(sources) {

@@ -13,7 +13,7 @@ from opnb.core.events import ApprovalAsked
 from opnb.core.stop import Cancel
 from opnb.guards import approvals_of
 from opnb.macro import move, repeat, wait
-from opnb.widgets.cockpit.prose import to_html
+from opnb.widgets.cockpit.markdown import to_html
 from tests.support.agent_scripts import DONE
 from tests.support.data_folder import data  # noqa: F401
 from tests.support.fake_view import FakeView, Refused

@@ -7,7 +7,7 @@ from PIL import Image
 import opnb
 from opnb.core.events import Notice
 from opnb.macro import click, move, repeat, type_text, visible, wait
-from opnb.widgets.cockpit.rows import MOST_ROWS
+from opnb.widgets.cockpit.trace_rows import MOST_ROWS
 from tests.support.fake_view import FakeView, Refused
 
 

@@ -2,7 +2,7 @@
 
 import { button, h } from "../../front/dom.js";
 import { driverPicker } from "./driver-picker.js";
-import { palette } from "./palette.js";
+import { palette } from "./task-palette.js";
 
 /** @typedef {import("./shell.js").Shell} Shell */
 

@@ -1,23 +1,23 @@
 // The cockpit's entry. Each part takes the shell, adds itself to it, and talks to the Python module of its name.
 
-import { asks } from "./asks.js";
-import { browsing } from "./browsing.js";
-import { capturing } from "./capturing.js";
+import { asks } from "./approvals.js";
+import { browsing } from "./browser-bar.js";
+import { capturing } from "./capture-tool.js";
 import { chat } from "./chat.js";
-import { driving } from "./driving.js";
 import { history } from "./history.js";
 import { layout } from "./layout.js";
-import { outlines } from "./outlines.js";
-import { picker } from "./picker.js";
-import { prompts } from "./prompts.js";
-import { recording } from "./recording.js";
-import { review } from "./review.js";
+import { outlines } from "./map-panel.js";
+import { prompts } from "./page-prompts.js";
+import { transcript } from "./python-log.js";
+import { recording } from "./record-button.js";
+import { driving } from "./run-controls.js";
 import { Shell } from "./shell.js";
 import { steering } from "./steering.js";
-import { studio } from "./studio.js";
+import { review } from "./step-viewer.js";
+import { studio } from "./studio-button.js";
+import { picker } from "./surface-picker.js";
 import { tasks } from "./tasks.js";
 import { trace } from "./trace.js";
-import { transcript } from "./transcript.js";
 import { voice } from "./voice.js";
 
 const PARTS = [

@@ -1,7 +1,7 @@
 // The History panel: recent runs, a badge for those not yet seen, and any run's trace.
 
 import { button, h, setChildren } from "../../front/dom.js";
-import { drawRow, duration, emptyNote } from "./rows.js";
+import { drawRow, duration, emptyNote } from "./trace-rows.js";
 
 const RELOAD_MS = 1500;
 
@@ -50,7 +50,7 @@ export function history(shell) {
   /** Draw a run's rows, and again from time to time until it has ended. @param {string} id @param {HTMLElement} steps */
   async function load(id, steps) {
     const began = performance.now();
-    /** @type {import("./rows.js").Row[] | undefined} */
+    /** @type {import("./trace-rows.js").Row[] | undefined} */
     const rows = await shell.ask("history.open", { id });
     if (!rows) return false;
     const drawn = /** @type {HTMLElement[]} */ ([...steps.children]);

@@ -3,8 +3,8 @@
 import { button, h, icon, setChildren } from "../../front/dom.js";
 import { dialog, field, input } from "./dialog.js";
 import { driverPicker } from "./driver-picker.js";
-import { emptyNote } from "./rows.js";
 import { schedulePicker } from "./schedule.js";
+import { emptyNote } from "./trace-rows.js";
 
 /**
  * @typedef {import("./shell.js").Shell} Shell

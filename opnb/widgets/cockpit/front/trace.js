@@ -1,7 +1,7 @@
 // The Trace panel: what the bot did, with pause and single step for the run in progress.
 
 import { button, h } from "../../front/dom.js";
-import { drawRow, emptyNote } from "./rows.js";
+import { drawRow, emptyNote } from "./trace-rows.js";
 
 /** @param {import("./shell.js").Shell} shell */
 export function trace(shell) {

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from opnb.widgets import modules
+from opnb.widgets import bundle
 from opnb.widgets.cockpit.cockpit import ENTRY
 
 
 def sources(entry):
-    return json.loads(re.search(r"export default widget\((.*)\);$", modules.script(entry))[1])["sources"]
+    return json.loads(re.search(r"export default widget\((.*)\);$", bundle.script(entry))[1])["sources"]
 
 
 def test_every_module_is_shipped_after_those_it_imports():
@@ -22,13 +22,13 @@ def test_every_module_is_shipped_after_those_it_imports():
 
 def test_line_numbers_are_those_of_the_files():
     for name, source in sources(ENTRY).items():
-        original = (modules.WIDGETS / name).read_text(encoding="utf-8").split("\n")
+        original = (bundle.WIDGETS / name).read_text(encoding="utf-8").split("\n")
         for line, kept in zip(original, source.split("\n"), strict=True):
             assert kept in re.sub(r"/\*\* @type .*?\*/ ", "", line) or "opnb:" in kept
 
 
 @pytest.mark.parametrize("widget", ["cockpit", "studio"])
 def test_each_front_end_is_small_and_fetches_nothing(widget):
-    shipped = modules.script(modules.WIDGETS / widget / "front" / f"{widget}.js")
+    shipped = bundle.script(bundle.WIDGETS / widget / "front" / f"{widget}.js")
     assert len(shipped.encode()) < 150_000
     assert set(re.findall(r"https?://[\w.]+", shipped)) == {"http://www.w3.org"}

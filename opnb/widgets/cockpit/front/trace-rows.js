@@ -9,7 +9,7 @@ import { decode } from "./stage.js";
  * @property {string} kind
  * @property {string} title
  * @property {string} text
- * @property {string} [html] A model's words, made safe by `prose.py`.
+ * @property {string} [html] A model's words, made safe by `markdown.py`.
  * @property {string | null} image
  * @property {number} count
  * @property {number | null} seconds

@@ -12,7 +12,7 @@ from opnb.core.signal import Signal
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.runtime.run import Run
 from opnb.surfaces.surface import Surface
-from opnb.widgets.cockpit.asks import finish_up
+from opnb.widgets.cockpit.approvals import finish_up
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request, explain
 

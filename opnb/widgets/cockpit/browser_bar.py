@@ -4,8 +4,8 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.core.events import Event, SurfaceChanged
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
-from opnb.widgets.cockpit.driving import Driving
 from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.run_controls import Driving
 from opnb.widgets.link import Link, Request
 
 ACTIONS = ("goto", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "move_tab")

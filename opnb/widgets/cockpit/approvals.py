@@ -6,7 +6,7 @@ from opnb.core.events import ApprovalAsked, ApprovalSettled, Event
 from opnb.guards import approvals_of
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.rows import shortened
+from opnb.widgets.cockpit.trace_rows import shortened
 from opnb.widgets.link import Link, Request
 
 _QUESTIONS = {

@@ -13,7 +13,7 @@ from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.widgets.capture import OPNB, name_in_notebook
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.cockpit.python_log import Transcript
 from opnb.widgets.link import Link, Request
 
 

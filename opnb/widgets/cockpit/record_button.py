@@ -5,10 +5,10 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.recorder import Recorder
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.capture import Written
-from opnb.widgets.cockpit.browsing import current_url
-from opnb.widgets.cockpit.driving import Driving
+from opnb.widgets.cockpit.browser_bar import current_url
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.cockpit.python_log import Transcript
+from opnb.widgets.cockpit.run_controls import Driving
 from opnb.widgets.link import Link, Request
 
 

@@ -1,8 +1,8 @@
 // Looking back: the frame and matches behind one step, and a slider through its run.
 
 import { button, h, icon } from "../../front/dom.js";
-import { duration } from "./rows.js";
 import { decode, drawOutlines, place } from "./stage.js";
+import { duration } from "./trace-rows.js";
 
 /** @typedef {{ run: string, number: number }} Place */
 

@@ -2,7 +2,7 @@
 
 import { button, h, icon, stopButton } from "../../front/dom.js";
 import { STOP_KEY } from "../../front/stop-key.js";
-import { keepInSight, LINGER_MS } from "./dock.js";
+import { keepInSight, LINGER_MS } from "./floating-stop.js";
 import { place } from "./stage.js";
 
 /** @typedef {import("./shell.js").Shell} Shell */

@@ -12,10 +12,10 @@ from opnb.macro.runtime.controller import Controller
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
 from opnb.widgets.capture import Written, capture_sprite, written_map
-from opnb.widgets.cockpit.outlines import Outlines
+from opnb.widgets.cockpit.map_panel import Outlines
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.review import Review
-from opnb.widgets.cockpit.transcript import Transcript
+from opnb.widgets.cockpit.python_log import Transcript
+from opnb.widgets.cockpit.step_viewer import Review
 from opnb.widgets.link import Link, Reply, Request
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from opnb.core.errors import BadArgument
 from opnb.core.events import Event, SurfaceChanged
 from opnb.macro.runtime.controller import Controller
-from opnb.widgets.cockpit.browsing import open_browser, require_browser
+from opnb.widgets.cockpit.browser_bar import open_browser, require_browser
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 

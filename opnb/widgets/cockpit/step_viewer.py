@@ -5,7 +5,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.trace.trace import Trace
-from opnb.widgets.cockpit.outlines import outlines_of
+from opnb.widgets.cockpit.map_panel import outlines_of
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Reply, Request
 
