@@ -1,11 +1,12 @@
 """The Map: what things on a screen are called, and how to find them."""
 
 from collections.abc import Iterable, Iterator, MutableMapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from opnb.core.errors import BadArgument, suggest
+from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
@@ -87,6 +88,20 @@ class Map(MutableMapping[str, Any]):
                     keeper.content = store.load(source, shared=source == own)
         self.changed.emit(None)
 
+    def refresh(self) -> None:
+        """Take in what others have saved. Unlike `reload`, this keeps a change that could not be saved."""
+        keeper = self._keeper
+        with keeper.lock:
+            if keeper.store and not keeper.store.shared and not keeper.edited:
+                # A packaged map, of which another notebook may have saved a copy by now.
+                if folders.map_file(keeper.store.folder).exists():
+                    self.reload()
+                return
+            before = keeper.content
+            keeper.content = keeper.store.refresh(before) if keeper.store else before
+        if keeper.content is not before:
+            self.changed.emit(None)
+
     @property
     def folder(self) -> Path | None:
         """Where saves go."""
@@ -167,8 +182,8 @@ class Map(MutableMapping[str, Any]):
             raise BadArgument(f"restore takes what snapshot() returned, not {snapshot!r}.")
         keeper = self._keeper
         with keeper.lock:
-            if keeper.store and keeper.store.shared:
-                keeper.catch_up()
+            with suppress(BadFile):
+                self.refresh()
             content = snapshot if snapshot.screen else snapshot.rebased(keeper.content.screen)
             if keeper.store:
                 content = keeper.store.with_changes_of_others(content, keeper.content.screen)

@@ -34,6 +34,7 @@ class Keeper:
         self.changed: Signal[str | None] = Signal()
         self.first_seen: tuple[Frame, Screen] | None = None
         """Something for `fit` to compare with, in a map that is being built and keeps no frames."""
+        self.edited = False
         self._current: Screen | None = None
         self._building = False
         self._copies: dict[Path, Store] = {}
@@ -89,7 +90,7 @@ class Keeper:
             self._past.extend(
                 e for key, e in self.content.entries.items() if content.entries.get(key) is not e
             )
-            self.content = content
+            self.content, self.edited = content, True
             try:
                 if self.store:
                     self.content = self.store.save(content)

@@ -88,16 +88,18 @@ class Store:
 
     def load(self, path: Path, *, shared: bool) -> Content:
         """Read the map at `path`, and build on it from now on."""
-        try:
-            content, version = _read(path)
-        except BadFile:
-            if not (shared and os.access(self.folder, os.W_OK)):
-                raise
-            # Another's save may have replaced an image just after map.yaml was read.
-            with locked(self.folder):
-                content, version = _read(path)
+        content, version = self._read(path)
         self._note_changes(version, content.synced, content.screen)
         self.base, self.shared = version, shared
+        return content
+
+    def refresh(self, content: Content) -> Content:
+        """`content` with whatever others have saved since. Nothing is written."""
+        path = map_file(self.folder)
+        if self.shared and os.path.lexists(path) and (disk := self._on_disk(path)) is not self.base:
+            content = _merged(path, self.base, content, disk)
+            self._note_changes(disk, content.synced, content.screen)
+            self.base = disk
         return content
 
     def save(self, content: Content) -> Content:
@@ -147,11 +149,21 @@ class Store:
             if was.get((section, key)) != now.get((section, key)):
                 self._by_others[section, key] = synced, getattr(theirs, section).get(key)
 
+    def _read(self, path: Path) -> tuple[Content, Version]:
+        try:
+            return _read(path)
+        except BadFile:
+            if path.parent != self.folder or not os.access(self.folder, os.W_OK):
+                raise
+        # Another's save may have replaced an image just after map.yaml was read.
+        with locked(self.folder):
+            return _read(path)
+
     def _on_disk(self, path: Path) -> Version:
         if self.shared:
             if _holds(path, self.base.data) and all(self._intact(*each) for each in self.base.files.values()):
                 return self.base
-            if (version := _read(path)[1]) is not NOTHING:
+            if (version := self._read(path)[1]) is not NOTHING:
                 return version
         raise BadFile(path, "holds a map that this one did not load, so it was left alone. Save elsewhere.")
 

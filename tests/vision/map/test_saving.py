@@ -399,3 +399,20 @@ def test_any_run_of_edits_keeps_the_file_true_and_every_comment(tmp_path_factory
             made.rename(label, f"renamed {step}")
         assert {k: repr(v) for k, v in Map.load(path).items()} == {k: repr(v) for k, v in made.items()}
     assert all(comment in path.read_text() for comment in splice._comments(BY_HAND))
+
+
+def test_refresh_takes_in_others_changes_keeps_its_own_and_writes_nothing(by_hand, maps):
+    packaged, made = Map("grove"), Map("game")
+    by_hand.write_text("broken")
+    with pytest.raises(opnb.BadFile):
+        made["waiting"] = 1, 2, 3, 4
+    by_hand.write_text(BY_HAND.replace("min_area: 50", "min_area: 70"))
+    saved = files_in(maps)
+    made.refresh()
+    packaged.refresh()
+    assert (made["berry"].min_area, made["waiting"], files_in(maps)) == (70, (1, 2, 3, 4), saved)
+    made.save()
+    assert "waiting" in Map("game")
+    Map("grove")["corner"] = 0, 0, 5, 5
+    packaged.refresh()
+    assert "corner" in packaged
