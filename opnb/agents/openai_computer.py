@@ -87,7 +87,7 @@ class OpenAIComputer(AsyncComputer):
 
     @property
     def dimensions(self) -> tuple[int, int]:
-        return self.toolbox.lens.size
+        return self.toolbox.scaling.size
 
     async def screenshot(self) -> str:
         result = await self._act("screenshot")
@@ -117,7 +117,7 @@ class OpenAIComputer(AsyncComputer):
         self, x: int, y: int, scroll_x: int, scroll_y: int, *, keys: list[str] | None = None
     ) -> None:
         scale = getattr(self.toolbox.controller.surface, "scale", 1)
-        notch = NOTCH * scale * self.dimensions[0] / self.toolbox.lens.frame_size[0]
+        notch = NOTCH * scale * self.dimensions[0] / self.toolbox.scaling.frame_size[0]
         for distance, ways in (scroll_x, ("left", "right")), (scroll_y, ("up", "down")):
             if distance:
                 turn = {"scroll_direction": ways[distance > 0], "scroll_amount": abs(distance) / notch}

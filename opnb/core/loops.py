@@ -1,8 +1,14 @@
-"""The event loops that opnb runs on threads of its own."""
+"""The threads and event loops that opnb runs beside the user's."""
 
 import asyncio
 import sys
+import threading
 from _asyncio import Task
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -17,3 +23,17 @@ def new_loop() -> asyncio.AbstractEventLoop:
         loop = asyncio.SelectorEventLoop()
     loop.set_task_factory(lambda loop, work, **options: Task(work, loop=loop, **options))
     return loop
+
+
+def in_thread(work: Callable[[], T], name: str) -> Future[T]:
+    """Run `work` on a daemon thread. An executor's thread would keep Python from exiting if it hung."""
+    future: Future[T] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+
+    threading.Thread(target=attempt, name=name, daemon=True).start()
+    return future

@@ -1,7 +1,7 @@
 """What a task is made of: its fields, their checks, and their form as JSON data."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
@@ -15,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from opnb.agents.tools.catalog import listed_macros, secret_names
 from opnb.core.errors import BadArgument
 from opnb.core.files import as_path
-from opnb.core.secrets import Secret
 from opnb.core.text import encodable
 from opnb.guards import Reach
 from opnb.history.database import private_folder
@@ -53,23 +53,17 @@ def _macro(macro: Any) -> Macro:
     return Macro.from_data(_with_maps_found(macro.to_data())) if macro.root.map else macro
 
 
-def _macros(macros: Any) -> Any:
-    if isinstance(macros, Mapping):
-        return [Macro.from_data(_macro(each).to_data() | {"name": name}) for name, each in macros.items()]
-    return [macros] if isinstance(macros, Macro) else macros
+def _macros(macros: Any) -> list[Any]:
+    return [
+        Macro.from_data(_macro(each).to_data() | {"name": name}) if name else each
+        for name, each in listed_macros(macros)
+    ]
 
 
 def _with_maps_found(data: dict[str, Any]) -> dict[str, Any]:
     """A macro or a plan's step whose maps open from any working folder."""
     ways: dict[str, Callable[[Any], Any]] = {"map": _map, "macro": _with_maps_found}
     return data | {key: find(data[key]) for key, find in ways.items() if data.get(key)}
-
-
-def _secret_names(secrets: Any) -> Any:
-    listed = _words([secrets] if isinstance(secrets, Secret) else secrets)
-    if not isinstance(listed, list):
-        return listed
-    return [each.name if isinstance(each, Secret) else each for each in listed]
 
 
 def _words(words: Any) -> Any:
@@ -157,7 +151,7 @@ class Definition(Strict):
     allow_local: bool = False
     allow_risky_actions: bool = False
     allow_secret_fill: bool = False
-    secrets: Annotated[tuple[str, ...], BeforeValidator(_secret_names)] = ()
+    secrets: Annotated[tuple[str, ...], BeforeValidator(_words), BeforeValidator(secret_names)] = ()
     imported: bool = False
     """Its `url` came from a file, and so is judged as an agent's would be."""
 

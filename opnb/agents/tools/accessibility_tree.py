@@ -14,8 +14,8 @@ from opnb.plans.page import script
 
 _LONGEST_TEXT = 2000
 _DEEPEST_INDENT = 20
-_PATIENCE_MS = 5000
-_UNSAID = ("role", "name", "text", "children", "cursor", "baseURI")
+_TIMEOUT_MS = 5000
+_NOT_ATTRIBUTES = ("role", "name", "text", "children", "cursor", "baseURI")
 _HIDDEN_FIELDS = ", ".join(
     [
         "input[type=password i]",
@@ -43,7 +43,7 @@ def _lines(nodes: list[Any], depth: int, hidden: set[str], *, in_field: bool = F
         is_field = in_field or node["role"] in ("textbox", "spinbutton", "combobox", "searchbox")
         words = [node["role"], *([_quoted(_without(hidden, node["name"]))] if node.get("name") else [])]
         for key, value in node.items():
-            if key not in _UNSAID:
+            if key not in _NOT_ATTRIBUTES:
                 words.append(f"[{key}]" if value is True else f"[{key}={redact(str(value))[:200]}]")
         if text := node.get("text"):
             words.append("(hidden)" if is_field and " ".join(text.split()) in hidden else _quoted(text))
@@ -63,12 +63,12 @@ def _quoted(text: str) -> str:
     return json.dumps(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…", ensure_ascii=False)
 
 
-async def reach(page: Page, ref: str, *, editable: bool) -> tuple[float, float]:
+async def point_on(page: Page, ref: str, *, editable: bool) -> tuple[float, float]:
     """Bring an element into view, and give a point on it in the page's CSS pixels."""
     found = await _find(page, ref)
     if editable and not await found.evaluate("element => element.matches(':read-write')"):
         raise BadArgument(f"{ref} is not a field that takes text. Click it, or choose another element.")
-    await found.scroll_into_view_if_needed(timeout=_PATIENCE_MS)
+    await found.scroll_into_view_if_needed(timeout=_TIMEOUT_MS)
     shares, box = await found.evaluate(script("openPoint")), await found.bounding_box()
     if not (shares and box):
         raise BadArgument(f"{ref} is hidden, or something covers it. Take a screenshot to see what.")
@@ -76,7 +76,7 @@ async def reach(page: Page, ref: str, *, editable: bool) -> tuple[float, float]:
 
 
 async def select_content(page: Page, ref: str) -> None:
-    await (await _find(page, ref)).select_text(timeout=_PATIENCE_MS)
+    await (await _find(page, ref)).select_text(timeout=_TIMEOUT_MS)
 
 
 async def _find(page: Page, ref: str) -> Locator:

@@ -3,29 +3,31 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from opnb.agents.tools.call import Call
+from opnb.agents.tools.call import Call, Data
 from opnb.core.errors import Blocked, suggest
 from opnb.core.secrets import Secret
 from opnb.macro.model.inline_finders import Spec, TemplateSpec
 from opnb.macro.model.macro import Macro
-from opnb.macro.model.nodes import Node
+from opnb.macro.model.nodes import InvalidMacro, Node
 from opnb.macro.model.steps import Group
 from opnb.vision.map import Map, folders
 
 
-def confined(call: Call, macro: Macro) -> Macro:
-    """The macro with its map and its sprite files resolved. It raises Blocked if any is out of bounds."""
-    root = macro.root
+def written_macro(call: Call, arguments: Data, **changes: object) -> Macro:
+    """The macro that an agent's `game_macro` arguments describe, confined and in frame pixels."""
+    if "ops" not in arguments:
+        raise InvalidMacro("ops: This list is required.")
+    return confined(call, call.scaling.node(Macro.from_data(arguments).root), **changes)
+
+
+def confined(call: Call, root: Group, **changes: object) -> Macro:
+    """A macro of `root`, with its map and sprite files resolved. Raises Blocked if any is out of bounds."""
     for secret in secrets_in(root):
         secret_named(call, secret.name)
     name = root.map and _map_name(call, root.map)
     specs = [_confined_spec(call, spec) for spec in root.specs]
-    return with_root(Group.of(**root.given() | {"map": name, "specs": specs}))
-
-
-def with_root(root: Group) -> Macro:
     macro = Macro()
-    macro.root = root
+    macro.root = Group.of(**root.given() | {"map": name, "specs": specs} | changes)
     return macro
 
 
@@ -45,9 +47,9 @@ def entries_of(call: Call, macro: Macro, scale: float) -> list[tuple[Map, str]]:
 
 def secret_named(call: Call, name: str) -> Secret:
     """Any other name could be an environment variable with a key in it."""
-    if name not in call.box.secrets:
-        raise Blocked(f"The user has given you no secret {name!r}. {suggest(name, call.box.secrets)}")
-    return call.box.secrets[name]
+    if name not in call.secrets:
+        raise Blocked(f"The user has given you no secret {name!r}. {suggest(name, call.secrets)}")
+    return call.secrets[name]
 
 
 def secrets_in(root: Node) -> set[Secret]:
@@ -90,4 +92,4 @@ def _confined_spec(call: Call, spec: Spec) -> Spec:
 
 def _folders(call: Call) -> list[Path]:
     own = [call.bot.map.folder] if call.bot.map.folder else []
-    return [*own, call.box.macro_folder, folders.working_maps(), folders.packaged_maps()]
+    return [*own, call.macro_folder, folders.working_maps(), folders.packaged_maps()]

@@ -18,6 +18,7 @@ from opnb.surfaces.browser.tab import Tab
 _SNAPSHOT_CHARACTERS = 16_000
 _LONGEST_TEXT = 500
 _OPTIONS_SHOWN = 300
+_NOT_OF_THE_PAGE = ("ok", "done", "steps_executed", "elapsed_s", "run", "result", "tabs", "error")
 
 
 def page_state(browser: Browser) -> Data:
@@ -30,10 +31,22 @@ def page_state(browser: Browser) -> Data:
     return state
 
 
-def catch_up(browser: Browser) -> None:
-    """The title follows a moment late. One that echoes a field could hold half of a secret, unmasked."""
+def with_page_state(call: Call, data: Data, before: Data | None) -> Data:
+    """Add a new address or an open dialog, or take out all that was seen of a page that is out of reach."""
+    if not isinstance(browser := call.bot.surface, Browser):
+        return data
+    # The title follows a moment late. One that echoes a field could hold half of a secret, unmasked.
     with suppress(Error):
-        browser._session.run(browser._tabs.active.read_history(), browser._check)
+        browser.refresh_title()
+    try:
+        call.guard.check_page()
+    except Blocked as error:
+        call.images.clear()
+        return {key: data[key] for key in _NOT_OF_THE_PAGE if key in data} | {"blocked": str(error)}
+    now = page_state(browser)
+    if before and any(now.get(key) != before.get(key) for key in ("url", "dialog")):
+        call.effect = "seen"
+    return data | {"page": now, "note": DATA_NOTICE} if now != before or "dialog" in now else data
 
 
 class _Navigate(Strict):
@@ -57,14 +70,14 @@ def navigate(call: Call, given: _Navigate) -> Data:
     return {"ok": True, "page": page_state(browser), "note": DATA_NOTICE}
 
 
-class _Tabs(Strict):
+class _TabsAction(Strict):
     action: Annotated[Literal["list", "new", "switch", "close"], AnyCase] = "list"
     id: str | None = Field(None, description="The tab to switch to or close.", coerce_numbers_to_str=True)
     url: str | None = Field(None, description="What a new tab opens.")
 
 
-@tool(_Tabs)
-def tabs(call: Call, given: _Tabs) -> Data:
+@tool(_TabsAction)
+def tabs(call: Call, given: _TabsAction) -> Data:
     """List, open, switch to or close tabs."""
     browser = _browser(call)
     with call.turn():
@@ -81,7 +94,7 @@ def tabs(call: Call, given: _Tabs) -> Data:
 
 def _listed(call: Call, tab: Tab) -> Data:
     try:
-        call.box.guard.reach.check(tab.url, look_up=False)
+        call.guard.reach.check(tab.url, look_up=False)
     except Blocked:
         return {"id": tab.id, "active": tab.active, "out_of_reach": True}
     title, url = tab.title[:_LONGEST_TEXT], tab.url[:_LONGEST_TEXT]
@@ -122,7 +135,7 @@ def element(call: Call, given: _Element) -> Data:
     typed = given.typed(call) if given.action == "fill" else None
     with call.turn():
         x, y = browser.run_on_page(
-            lambda page: accessibility_tree.reach(page, given.ref, editable=typed is not None)
+            lambda page: accessibility_tree.point_on(page, given.ref, editable=typed is not None)
         )
         before = browser.frame()
         point = int(x * before.scale), int(y * before.scale)

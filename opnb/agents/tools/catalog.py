@@ -1,4 +1,4 @@
-"""Which tools there are."""
+"""Which tools there are: the built-in ones, and those made of the user's macros and functions."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -36,14 +36,29 @@ def built_in(surface: Surface) -> dict[str, Tool]:
     return {tool.spec.name: tool for tool in tools}
 
 
+def listed_macros(macros: Any) -> list[tuple[str | None, Any]]:
+    """`macros=` is one macro, a list or a dict. This gives each with its key in the dict, if there is one."""
+    if isinstance(macros, Mapping):
+        return list(macros.items())
+    several = isinstance(macros, Iterable) and not isinstance(macros, Macro | str)
+    return [(None, each) for each in (macros if several else [macros] if macros is not None else ())]
+
+
+def secret_names(secrets: Any) -> list[Any]:
+    """`secrets=` is one Secret, names between commas, or a list of Secrets and names."""
+    if isinstance(secrets, str):
+        return secrets.replace(",", " ").split()
+    listed = secrets if isinstance(secrets, Iterable) else [secrets]
+    return [each.name if isinstance(each, Secret) else each for each in listed]
+
+
 def named_macros(macros: Iterable[Macro] | Mapping[str, Macro]) -> dict[str, Macro]:
-    listed = [macros] if isinstance(macros, Macro) else macros or ()
-    pairs = listed.items() if isinstance(listed, Mapping) else ((getattr(m, "name", None), m) for m in listed)
+    """By the names of their tools."""
     named: dict[str, Macro] = {}
-    for number, (name, macro) in enumerate(pairs, 1):
+    for number, (key, macro) in enumerate(listed_macros(macros), 1):
         if not isinstance(macro, Macro):
             raise BadArgument(f"macros takes Macro objects, not {macro!r}. Wrap steps in opnb.Macro(...).")
-        named[_free(name or f"macro_{number}", named)] = macro
+        named[_free(key or macro.name or f"macro_{number}", named)] = macro
     return named
 
 
@@ -62,8 +77,7 @@ def fetched_secrets(secrets: Iterable[Secret | str], macros: Iterable[Macro]) ->
 
     The secrets inside the user's macros are fetched too, but the agent cannot type them elsewhere.
     """
-    listed = [secrets] if isinstance(secrets, Secret | str) else secrets
-    given = [each if isinstance(each, Secret) else Secret(each) for each in listed]
+    given = list(map(Secret, secret_names(secrets)))
     for secret in {*given, *(each for macro in macros for each in secrets_in(macro.root))}:
         secret.reveal()
     return {secret.name: secret for secret in given}

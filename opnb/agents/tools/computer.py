@@ -47,7 +47,7 @@ class Typing(Strict):
         return self.text
 
 
-class _Arguments(Typing):
+class _Computer(Typing):
     action: Annotated[Action, AnyCase]
     coordinate: Pair | None = Field(None, description="[x, y]. For a drag, where it ends.")
     start_coordinate: Pair | None = None
@@ -61,8 +61,8 @@ class _Arguments(Typing):
     start_y: float | None = None
 
 
-@tool(_Arguments)
-def computer(call: Call, given: _Arguments) -> Data:
+@tool(_Computer)
+def computer(call: Call, given: _Computer) -> Data:
     """Take a screenshot, or make one mouse or keyboard gesture. The result says whether the screen changed.
 
     `text` is what to type; for key and hold_key a key or chord such as "ctrl+a"; for the mouse, modifiers
@@ -70,7 +70,7 @@ def computer(call: Call, given: _Arguments) -> Data:
     """
     if given.action == "screenshot":
         call.show(call.surface.frame())
-        return {"w": call.lens.size[0], "h": call.lens.size[1]}
+        return {"w": call.scaling.size[0], "h": call.scaling.size[1]}
     with call.turn() as cancel:
         if given.action == "wait":
             cancel.sleep(min(given.duration, _LONGEST_WAIT))
@@ -91,7 +91,7 @@ def outcome(call: Call, before: Frame, point: Point | None) -> Data:
     return {"ok": True, "verified": report} | ({"note": DATA_NOTICE} if "look" in report else {})
 
 
-def _use_keyboard(call: Call, given: _Arguments) -> None:
+def _use_keyboard(call: Call, given: _Computer) -> None:
     if given.action == "type":
         call.surface.type(given.typed(call))
     elif not given.text:
@@ -102,18 +102,18 @@ def _use_keyboard(call: Call, given: _Arguments) -> None:
         call.surface.hold(given.text, min(given.duration, _LONGEST_WAIT))
 
 
-def _use_mouse(call: Call, given: _Arguments, before: Frame) -> Point:
+def _use_mouse(call: Call, given: _Computer, before: Frame) -> Point:
     surface = call.surface
     if given.action == "scroll" and (given.coordinate, given.x, given.y) == (None, None, None):
         point = before.box.center
     else:
         point = _point(call, given.action, "coordinate", given.coordinate, given.x, given.y)
-    with ExitStack() as lifts:
+    with ExitStack() as modifiers:
         if given.text:
             if not set(parse_chord(given.text)) <= set(MODIFIERS):
                 raise BadArgument(f'With {given.action}, text is the modifiers to hold, such as "shift".')
             surface.key_down(given.text)
-            lifts.callback(surface.release, by_person=False)
+            modifiers.callback(surface.release, by_person=False)
         if given.action == "mouse_move":
             surface.move(*point)
         elif given.action == "scroll":
@@ -122,7 +122,7 @@ def _use_mouse(call: Call, given: _Arguments, before: Frame) -> Point:
         elif given.action == "left_click_drag":
             ends = given.start_coordinate, given.start_x, given.start_y
             start = _point(call, given.action, "start_coordinate", *ends)
-            _drag(call, start, [call.lens.point(each) for each in given.via], point)
+            _drag(call, start, [call.scaling.point(each) for each in given.via], point)
         else:
             surface.click(*point, *_CLICKS[given.action])
     return point
@@ -142,7 +142,7 @@ def _drag(call: Call, start: Point, via: list[Point], end: Point) -> None:
 
 def _point(call: Call, action: str, name: str, pair: Pair | None, x: float | None, y: float | None) -> Point:
     if pair:
-        return call.lens.point(pair)
+        return call.scaling.point(pair)
     if x is None or y is None:
         raise BadArgument(f"{action} needs {name}: [x, y].")
-    return call.lens.point((x, y))
+    return call.scaling.point((x, y))

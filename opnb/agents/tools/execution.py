@@ -1,76 +1,104 @@
-"""One admitted call, from its arguments to a result that holds only what the agent may see."""
+"""Running one call of a tool, and the state that the calls of one agent run share."""
 
 import json
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from opnb.agents.tools.browser_tools import catch_up, page_state
-from opnb.agents.tools.call import DATA_NOTICE, Call, Data
-from opnb.agents.tools.repeat_detection import STOP_AFTER, WARN_AFTER
-from opnb.agents.tools.results import Ending, ToolResult, masked
-from opnb.agents.tools.run_state import Shift
+from opnb.agents.tools.call import Call, Data, Effect, Tool
+from opnb.agents.tools.results import Ending, masked
+from opnb.core.budget import Budget
 from opnb.core.errors import BadArgument, Blocked, Error, suggest
-from opnb.surfaces.browser import Browser, PageError
+from opnb.surfaces.browser import PageError
 from opnb.surfaces.browser.navigation_retry import is_swap
 
-WITH_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
-_PAGE_CHANGED = "The page changed in the middle of this call. Look at it afresh before you act again."
+WARN_AFTER, STOP_AFTER = 3, 5
+"""In identical calls that had no effect."""
+# A counter far from its button, and a game that moves by itself, look alike, so doubtful calls count less.
+_REPEAT_WEIGHTS = {"none": 1, "doubtful": 0.25}
+_NOTICES_KEPT = 20
 _LARGEST_ARGUMENTS = 2**20
-_LONGEST_ERROR = 4000
 _OFF_THE_SCREEN = ("take_control", "finish")
 _ON_ANY_PAGE = ("navigate", "tabs")
-_NOT_OF_THE_PAGE = ("ok", "done", "steps_executed", "elapsed_s", "run", "result", "tabs", "error")
+_PAGE_CHANGED = "The page changed in the middle of this call. Look at it afresh before you act again."
 
 
-def readable(arguments: Any) -> Data | None:
-    """The arguments with secrets masked, or None if they are no JSON object of a sensible size."""
-    try:
+class RunState:
+    """State of one agent run: its budget, repeated calls, pending notices and ending."""
+
+    def __init__(self, budget: Budget, lasting: bool = False) -> None:
+        self.budget, self._lasting = budget, lasting
+        self.ending: Ending | None = None
+        self.notices: deque[str] = deque(maxlen=_NOTICES_KEPT)
+        self.repeats: defaultdict[int, float] = defaultdict(float)
+        """Each call's tries since any call last had an effect, so a cycle of calls is caught too."""
+
+    @property
+    def _closed(self) -> bool:
+        """Only a budget or a cancel closes a lasting run."""
+        return bool(self.ending and (not self._lasting or self.ending.status in ("budget", "cancelled")))
+
+    def end(self, ending: Ending) -> None:
+        if not self._closed:
+            self.ending = ending
+
+    def charge_step(self) -> str | None:
+        """Count a call, or say why it is refused."""
+        if not self._closed:
+            self.ending = None
+        if self.budget.out_of_steps:
+            self.end(Ending("budget", f"The step budget of {self.budget.max_steps} tool calls ran out."))
+        if self.ending:
+            return f"The run has ended ({self.ending.status}): {self.ending.reason} Call no more tools."
+        self.budget.steps += 1
+        return None
+
+    def take_notices(self) -> list[str]:
+        return list(dict.fromkeys(self.notices.popleft() for _ in range(len(self.notices))))
+
+    def count_repeat(self, name: str, arguments: Data | None, effect: Effect | None) -> Data:
+        """The warning or error to add to the result of a call that keeps having no effect."""
+        key = _key(name, arguments)
+        if effect == "seen":
+            self.repeats.clear()
+        elif effect:
+            self.repeats[key] += _REPEAT_WEIGHTS[effect]
+        tries = self.repeats.get(key, 0)
+        if tries >= STOP_AFTER:
+            reason = f"The same {name} call was repeated again and again with no effect."
+            self.end(Ending("stuck", reason))
+            return {"error": f"{reason} It is refused from now on, until another call has had an effect."}
+        if tries >= WARN_AFTER:
+            return {"warning": "This very call keeps having no effect. Do something else, or the task ends."}
+        return {}
+
+
+def masked_arguments(arguments: Any) -> Data | None:
+    """None if they are no JSON object of a sensible size."""
+    with suppress(TypeError, ValueError, RecursionError):
         if isinstance(arguments, dict | None) and len(json.dumps(arguments)) <= _LARGEST_ARGUMENTS:
             return dict(masked(arguments or {}))
-    except (TypeError, ValueError, RecursionError):
-        pass
     return None
 
 
-def answer(call: Call, shift: Shift, name: str, arguments: Data | None) -> ToolResult:
-    box, browser = call.box, call.surface
-    page = page_state(browser) if isinstance(browser, Browser) else None
+def execute(
+    call: Call, state: RunState, tools: Mapping[str, Tool], name: str, arguments: Data | None
+) -> Data:
+    """The tool's result. Whatever it raises becomes an "error" that the model can act on."""
     try:
-        if shift.breaker.futility(name, arguments or {}) >= STOP_AFTER:
+        if state.repeats.get(_key(name, arguments), 0) >= STOP_AFTER:
             raise Blocked("This call has been in vain too often.")
-        data = _run(call, name, arguments)
+        return _run(call, tools, name, arguments)
     except Exception as error:
-        data = {"error": _explained(error)}
         call.effect = None if call.cancel.error else "none"
-    if box.with_person:
-        return _result(call, data) if name == "take_control" else failed({"error": WITH_PERSON})
-    data = _with_page(call, data, page)
-    if news := shift.take_news():
-        data |= {"events": news, "note": DATA_NOTICE}
-    if box.note:
-        data["note_from_user"], box.note = box.note, ""
-    data |= _judge_progress(call, shift, name, arguments or {})
-    return _result(call, data)
+        if isinstance(error, PageError) and is_swap(error):
+            return {"error": _PAGE_CHANGED}
+        return {"error": str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"}
 
 
-def failed(data: Data) -> ToolResult:
-    return ToolResult(_encoded(data | {"error": masked(data["error"])[:_LONGEST_ERROR]}), is_error=True)
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, PageError) and is_swap(error):
-        return _PAGE_CHANGED
-    return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-
-
-def _result(call: Call, data: Data) -> ToolResult:
-    if "error" in data:
-        return failed(data)
-    return ToolResult(_encoded(data), tuple(call.images), private=call.bot.surface.private)
-
-
-def _run(call: Call, name: str, arguments: Data | None) -> Data:
+def _run(call: Call, tools: Mapping[str, Tool], name: str, arguments: Data | None) -> Data:
     call.cancel.check()
-    tools, guard = call.box.tools, call.box.guard
     if name not in tools:
         raise BadArgument(f"There is no tool {name!r}. {suggest(name, tools)}")
     if arguments is None:
@@ -78,40 +106,12 @@ def _run(call: Call, name: str, arguments: Data | None) -> Data:
     given = {key: value for key, value in arguments.items() if value is not None}
     if name in _OFF_THE_SCREEN:
         return tools[name].run(call, given)
-    guard.check_surface()
-    with guard:
+    call.guard.check_surface()
+    with call.guard:
         if name not in _ON_ANY_PAGE:
-            guard.check_page()
+            call.guard.check_page()
         return tools[name].run(call, given)
 
 
-def _with_page(call: Call, data: Data, before: Data | None) -> Data:
-    """Add a new address or an open dialog, or take out all that was seen of a page that is out of reach."""
-    if not isinstance(browser := call.bot.surface, Browser):
-        return data
-    catch_up(browser)
-    try:
-        call.box.guard.check_page()
-    except Blocked as error:
-        call.images.clear()
-        return {key: data[key] for key in _NOT_OF_THE_PAGE if key in data} | {"blocked": str(error)}
-    now = page_state(browser)
-    if before and any(now.get(key) != before.get(key) for key in ("url", "dialog")):
-        call.effect = "seen"
-    return data | {"page": now, "note": DATA_NOTICE} if now != before or "dialog" in now else data
-
-
-def _judge_progress(call: Call, shift: Shift, name: str, arguments: Data) -> Data:
-    shift.breaker.count(name, arguments, call.effect)
-    futility = shift.breaker.futility(name, arguments)
-    if futility >= STOP_AFTER:
-        reason = f"The same {name} call was repeated again and again with no effect."
-        shift.end(Ending("stuck", reason))
-        return {"error": f"{reason} It is refused from now on, until another call has had an effect."}
-    if futility >= WARN_AFTER:
-        return {"warning": "This very call keeps having no effect. Do something else, or the task ends."}
-    return {}
-
-
-def _encoded(data: Data) -> str:
-    return json.dumps(masked(data), ensure_ascii=False, separators=(",", ":"))
+def _key(name: str, arguments: Data | None) -> int:
+    return hash(json.dumps([name, masked(arguments or {})], sort_keys=True))

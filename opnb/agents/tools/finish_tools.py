@@ -17,9 +17,9 @@ class _TakeControl(Strict):
 @tool(_TakeControl)
 def take_control(call: Call, given: _TakeControl) -> Data:
     """Ask the user to take over for a captcha, a login, a one-time code or a payment, and end your turn."""
-    if not call.box.attended:
+    if not call.attended:
         raise Blocked("Nobody can steer this screen. If you cannot go on, finish with the status blocked.")
-    call.box.take_over(masked(given.reason))
+    call.handoff = masked(given.reason)
     return {"ok": True, "note": "The user has control. End your turn now; you will be told when to go on."}
 
 
@@ -31,6 +31,5 @@ class _Finish(Strict):
 @tool(_Finish)
 def finish(call: Call, given: _Finish) -> Data:
     """End the task. Say done only when the screen has shown that it is done."""
-    call.effect = "seen"
-    call.box.finish(Ending(given.status, masked(given.summary)))
+    call.effect, call.ending = "seen", Ending(given.status, masked(given.summary))
     return {"ok": True, "note": "The task has ended. Call no more tools."}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from opnb.agents.tools.screen_scale import Lens
+from opnb.agents.tools.screen_scale import ScreenScale
 
 _GENERAL = """\
 You operate a screen for the user through the opnb tools. You plan, and a local controller plays.
@@ -19,9 +19,9 @@ watch for surprises. When a macro breaks off, deal with the cause and call resum
 """
 
 
-def instructions(lens: Lens, secrets: Iterable[str]) -> str:
-    width, height = lens.size
-    if lens.coordinates == "1000":
+def instructions(scaling: ScreenScale, secrets: Iterable[str]) -> str:
+    width, height = scaling.size
+    if scaling.coordinates == "1000":
         points = "on a grid from 0 to 1000 along each side of the screen, whatever its size"
     else:
         points = f"pixels of the screenshot, which is now {width} wide and {height} high"

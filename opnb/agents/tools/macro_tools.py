@@ -1,20 +1,19 @@
 """Running macros for an agent, and waking it only when one ends, yields or meets a surprise."""
 
 import time
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
 from pydantic import Field
 
 from opnb.agents.tools import stop_reasons
-from opnb.agents.tools.argument_policy import confined, entries_of, with_root
+from opnb.agents.tools.argument_policy import entries_of, written_macro
 from opnb.agents.tools.call import Call, Data, Effect, Tool, schema_of, tool
 from opnb.agents.tools.perceive_tool import Finders
 from opnb.agents.tools.repeat_detection import allow_for_delay
 from opnb.agents.tools.results import ToolSpec
-from opnb.agents.tools.screen_scale import Lens
-from opnb.agents.tools.world_state import World
+from opnb.agents.tools.screen_scale import ScreenScale
+from opnb.agents.tools.world_state import WorldState
 from opnb.core.errors import BadArgument, BadFile, Blocked, Error, Stopped, UnknownLabel, suggest
 from opnb.core.events import Acted, Event, RunStarted, StepEnded, WatcherFired
 from opnb.core.frame import Frame
@@ -24,7 +23,7 @@ from opnb.macro.runtime.budgets import differs
 from opnb.macro.runtime.run import Run
 
 WALL_CLOCK = 240
-"""For how long one call plays a macro that sets no limit. MCP clients give up on a call soon after."""
+"""For how long one call runs a macro that sets no limit. Many MCP clients give up on a call at 300 s."""
 _RESUMABLE = 5
 
 _OPS = """Each op is {"op": NAME, ...}:
@@ -46,8 +45,8 @@ class MacroArguments(Finders):
 
 
 @dataclass
-class Play:
-    """A run, with what is needed to report on it and to resume it."""
+class MacroJob:
+    """A macro to run for the agent, with what is needed to report on it and to resume it."""
 
     macro: Macro
     trusted: bool = False
@@ -57,8 +56,12 @@ class Play:
     """The watcher that made the run yield."""
 
 
+class _Unfinished(dict[str, MacroJob]):
+    """The macros that can be resumed, by their runs' ids, the oldest first."""
+
+
 @dataclass
-class _Witness:
+class _RunObserver:
     """Follows a run's events, for the watcher that fired and for any effect on the screen."""
 
     call: Call
@@ -78,7 +81,7 @@ class _Witness:
             self.moved = bool(run.frame and differs(self.before, run.frame))
 
     def effect(self, run: Run, after: Frame) -> Effect | None:
-        """A macro that only waits for something is not in vain while the screen is alive."""
+        """A macro that only waits for something is no useless repeat while the screen changes."""
         moved, failure = self.moved or differs(self.before, after), run.failure and run.failure.kind
         if run.status in ("stopped", "interrupted") or (run.ok and not self.acted):
             return None
@@ -89,23 +92,18 @@ class _Witness:
         return "seen" if self.acted else None
 
 
-def written(call: Call, arguments: Data) -> Macro:
-    """The macro that an agent's `game_macro` arguments describe, in frame pixels."""
-    if "ops" not in arguments:
-        raise InvalidMacro("ops: This list is required.")
-    return confined(call, with_root(call.lens.node(Macro.from_data(arguments).root)))
-
-
 def _game_macro(call: Call, arguments: Data) -> Data:
     try:
-        macro = written(call, arguments)
+        macro = written_macro(call, arguments)
     except InvalidMacro as error:
-        return _not_begun(call, Macro(), stop_reasons.refusal(error, [])[0])
+        reason = stop_reasons.refusal(error, [])[0]
     except (BadFile, Blocked) as error:
-        return _not_begun(call, Macro(), f"error: {error}")
+        reason = f"error: {error}"
     except BadArgument as error:
-        return _not_begun(call, Macro(), f"invalid_macro: {error}")
-    return play(call, Play(macro, ops=arguments["ops"]))
+        reason = f"invalid_macro: {error}"
+    else:
+        return run_job(call, MacroJob(macro, ops=arguments["ops"]))
+    return _refused(call, _world(call, Macro()), reason)
 
 
 game_macro = Tool(
@@ -127,105 +125,102 @@ class _Resume(Strict):
 @tool(_Resume)
 def resume_macro(call: Call, given: _Resume) -> Data:
     """Go on with a macro from the step where it broke off, inside its loops and with fresh budgets."""
-    plays = call.box.unfinished
-    if not plays:
+    unfinished = call.state(_Unfinished)
+    if not unfinished:
         raise BadArgument("No macro is waiting to be resumed. Run one.")
-    if given.run and given.run not in plays:
-        raise BadArgument(f"The run {given.run!r} cannot be resumed. {suggest(given.run, plays)}")
-    return play(call, plays[given.run or list(plays)[-1]])
+    if given.run and given.run not in unfinished:
+        raise BadArgument(f"The run {given.run!r} cannot be resumed. {suggest(given.run, unfinished)}")
+    return run_job(call, unfinished[given.run or list(unfinished)[-1]])
 
 
-def play(call: Call, playing: Play) -> Data:
+def run_job(call: Call, job: MacroJob) -> Data:
     """Start or resume a macro, wait for its end, and report as Operator does."""
-    began, witness = time.monotonic(), _Witness(call, call.surface.frame())
-    unsubscribe = call.bot.events.subscribe(witness)
+    began, observer = time.monotonic(), _RunObserver(call, call.surface.frame())
+    unsubscribe = call.bot.events.subscribe(observer)
     try:
-        with call.box.guard.trusted() if playing.trusted else nullcontext():
-            run = _run_to_end(call, playing)
+        with call.guard.trusted() if job.trusted else nullcontext():
+            run = _run_to_end(call, job)
     except InvalidMacro as error:
-        reason, op = stop_reasons.refusal(error, playing.ops)
+        reason, op = stop_reasons.refusal(error, job.ops)
+        world = _world(call, job.macro)
         missing = isinstance(error, UnknownLabel) and ".target: " in error.problems[0]
         if missing and folded(op.get("op")) == "click_target":
-            index = op.get("index", 0)
-            data = _not_begun(
-                call, playing.macro, lambda seen: stop_reasons.unknown_target(op["label"], index, seen)
-            )
-            return data | {"detail": reason}
-        return _not_begun(call, playing.macro, reason)
+            unknown = stop_reasons.unknown_target(op["label"], op.get("index", 0), world.counts)
+            return _refused(call, world, unknown) | {"detail": reason}
+        return _refused(call, world, reason)
     finally:
         unsubscribe()
-    elapsed, plays = time.monotonic() - began, call.box.unfinished
-    world = _world(call, playing.macro)
-    reason_given = stop_reasons.stopped_reason(run, playing.ops, world.counts, witness.watcher)
-    data = _report(call, world, reason_given, run.stage.budgets.steps, elapsed)
-    call.effect = witness.effect(run, world.frame)
-    allow_for_delay(call, witness.before, world.frame, None)
-    plays.pop(run.id, None)
+    elapsed, unfinished = time.monotonic() - began, call.state(_Unfinished)
+    world = _world(call, job.macro)
+    stopped_reason = stop_reasons.stopped_reason(run, job.ops, world.counts, observer.watcher)
+    data = _report(call, world, stopped_reason, run.stage.budgets.steps, elapsed)
+    call.effect = observer.effect(run, world.frame)
+    allow_for_delay(call, observer.before, world.frame, None)
+    unfinished.pop(run.id, None)
     if not run.ok:
-        plays[run.id] = playing
-        playing.woken_by = witness.watcher if run.status == "yielded" else ""
-        for old in list(plays)[:-_RESUMABLE]:
-            del plays[old]
-        data |= {"run": run.id, "detail": _detail(run, reason_given or "", call.lens)}
+        unfinished[run.id] = job
+        job.woken_by = observer.watcher if run.status == "yielded" else ""
+        for old in list(unfinished)[:-_RESUMABLE]:
+            del unfinished[old]
+        data |= {"run": run.id, "detail": _detail(run, stopped_reason or "", call.scaling)}
         if isinstance(stop_reasons.cause(run), Blocked):
-            data["error"] = reason_given
-        elif reason_given != "stopped":
+            data["error"] = stopped_reason
+        elif stopped_reason != "stopped":
             call.show(world.frame)
     return data
 
 
-def _run_to_end(call: Call, playing: Play) -> Run:
+def _run_to_end(call: Call, job: MacroJob) -> Run:
     call.cancel.check()
-    call.plays = True
+    call.starts_macro = True
     with call.cancel.scope():
-        if playing.run:
-            run = playing.run.resume()
+        if job.run:
+            run = job.run.resume()
         else:
-            seconds = WALL_CLOCK if playing.macro.root.max_seconds is None else None
-            run = call.bot.prepare(playing.macro, seconds=seconds)
+            seconds = WALL_CLOCK if job.macro.root.max_seconds is None else None
+            run = call.bot.prepare(job.macro, seconds=seconds)
             # The watcher that woke the agent would otherwise cut short the very macro that deals with it.
-            woken_by = {each.woken_by for each in call.box.unfinished.values()}
-            told = {
+            woken_by = {each.woken_by for each in call.state(_Unfinished).values()}
+            excused = {
                 each for each in call.bot.watchers if each.name in woken_by and each.watch.then == "yield"
             }
-            run.stage.lookout.excused = told
+            run.stage.lookout.excused = excused
             run.launch(background=True, check=True)
-    call.run = playing.run = run
+    call.run = job.run = run
     with suppress(Stopped):
         run.wait(check=False)
     return run
 
 
-def _detail(run: Run, reason: str, lens: Lens) -> str:
+def _detail(run: Run, reason: str, scaling: ScreenScale) -> str:
     if reason.startswith("watch:"):
         return "Deal with what the watcher saw, then call resume_macro."
     if failure := run.failure:
-        caution = " Do not aim by these points: they are not scaled." * (lens.size != lens.frame_size)
+        caution = " Do not aim by these points: they are not scaled." * (scaling.size != scaling.frame_size)
         return f"{failure.step}: expected {failure.expected}; saw {failure.saw.rstrip('.')}.{caution}"
     return run.reason
 
 
-def _world(call: Call, macro: Macro) -> World:
+def _world(call: Call, macro: Macro) -> WorldState:
     frame = call.bot.surface.frame()
     try:
-        return World.seen(frame, entries_of(call, macro, frame.scale))
+        return WorldState.find(frame, entries_of(call, macro, frame.scale))
     except Error:
         # The engine has reported the finder or map that it could not use.
-        return World.seen(frame, entries_of(call, Macro(), frame.scale))
+        return WorldState.find(frame, entries_of(call, Macro(), frame.scale))
 
 
-def _not_begun(call: Call, macro: Macro, reason: str | Callable[[dict[str, int]], str]) -> Data:
-    call.effect, world = "none", _world(call, macro)
-    reason = reason if isinstance(reason, str) else reason(world.counts)
+def _refused(call: Call, world: WorldState, reason: str) -> Data:
+    call.effect = "none"
     return _report(call, world, reason, 0, 0) | {"error": reason}
 
 
-def _report(call: Call, world: World, reason: str | None, steps: int, seconds: float) -> Data:
+def _report(call: Call, world: WorldState, reason: str | None, steps: int, seconds: float) -> Data:
     return {
         "done": reason is None,
         "steps_executed": steps,
         "stopped_reason": reason,
-        "world_state": world.to_data(call.lens),
+        "world_state": world.to_data(call.scaling),
         "counts": world.counts,
         "elapsed_s": round(seconds, 2),
     }

@@ -7,12 +7,11 @@ from tempfile import TemporaryDirectory
 import cv2
 from pydantic import Field
 
-from opnb.agents.tools.argument_policy import confined, entries_of, with_root
+from opnb.agents.tools.argument_policy import entries_of, written_macro
 from opnb.agents.tools.call import Call, Data, Rectangle, tool
-from opnb.agents.tools.world_state import World
+from opnb.agents.tools.world_state import WorldState
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Strict
 from opnb.vision.overlay import draw_grid, draw_matches, zoom
 from opnb.vision.region import Region
@@ -30,14 +29,14 @@ class Finders(Strict):
     )
 
 
-class _Arguments(Finders):
+class _Perceive(Finders):
     region: Rectangle | None = Field(None, description="[x, y, w, h] to show enlarged.")
     grid: bool = Field(False, description="Show the screen with numbered lines.")
     annotate: bool = Field(False, description="Show the screen with its targets marked.")
     return_image: bool | None = Field(None, description="By default, true only if a picture is asked for.")
 
 
-class Album:
+class _RecentPictures:
     """The last few pictures, in a private folder that goes when Python ends."""
 
     def __init__(self) -> None:
@@ -51,43 +50,44 @@ class Album:
         return picture.save(folder / f"perceive-{time.time_ns() // 10**6}.png")
 
 
-@tool(_Arguments)
-def perceive(call: Call, given: _Arguments) -> Data:
+@tool(_Perceive)
+def perceive(call: Call, given: _Perceive) -> Data:
     """List the labelled targets and the words on the screen now. It costs far less than a screenshot.
 
     With no map it reads all the text. A target's x, y is where to click; a word's is its top left corner.
     """
-    finders = Macro.from_data({"ops": [], "map": given.map, "specs": given.specs})
-    finders = confined(call, with_root(call.lens.node(finders.root)))
+    finders = written_macro(call, {"ops": [], "map": given.map, "specs": given.specs})
     frame = call.surface.frame()
-    focus = call.lens.box(given.region) if given.region else None
+    focus = call.scaling.box(given.region) if given.region else None
     entries = entries_of(call, finders, frame.scale)
-    world = World.seen(frame, entries)
+    world = WorldState.find(frame, entries)
     if all(isinstance(map[label], Region) for map, label in entries):
         world.read_everything()
     kind = type(call.surface).__name__
     data: Data = {
-        "world_state": world.to_data(call.lens, cells=True, focus=focus),
+        "world_state": world.to_data(call.scaling, cells=True, focus=focus),
         "counts": world.counts,
         "labels": {label: type(map[label]).__name__.lower() for map, label in entries},
         "surface": _SURFACE_NAMES.get(kind, kind.lower()),
     }
     picture = _picture(call, given, world, focus)
     if picture and not call.surface.private:
-        data["saved"] = call.box.album.keep(picture)
+        data["saved"] = call.state(_RecentPictures).keep(picture)
     if given.return_image or (picture and given.return_image is None):
         call.show(picture or frame)
     return data
 
 
-def _picture(call: Call, given: _Arguments, world: World, focus: Box | None) -> Frame | None:
-    frame, lens = world.frame, call.lens
+def _picture(call: Call, given: _Perceive, world: WorldState, focus: Box | None) -> Frame | None:
+    frame, scaling = world.frame, call.scaling
     if focus:
-        return lens.picture(zoom(frame, focus))
+        return scaling.picture(zoom(frame, focus))
     if given.grid:
         # The numbers on the lines must be the agent's coordinates.
-        ruled = draw_grid(Frame(cv2.resize(frame.masked().pixels, lens.size, interpolation=cv2.INTER_AREA)))
-        return Frame(cv2.resize(ruled.pixels, lens.shrunk(frame.size), interpolation=cv2.INTER_AREA))
+        ruled = draw_grid(
+            Frame(cv2.resize(frame.masked().pixels, scaling.size, interpolation=cv2.INTER_AREA))
+        )
+        return Frame(cv2.resize(ruled.pixels, scaling.shrunk(frame.size), interpolation=cv2.INTER_AREA))
     if given.annotate:
-        return lens.picture(draw_matches(frame, [m for found in world.targets.values() for m in found]))
+        return scaling.picture(draw_matches(frame, [m for found in world.targets.values() for m in found]))
     return None

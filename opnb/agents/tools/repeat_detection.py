@@ -1,10 +1,9 @@
-"""Telling whether an action did anything, and breaking off one that never does."""
+"""Telling whether an action had an effect on the screen."""
 
-import json
 import time
+from dataclasses import dataclass
 
-from opnb.agents.tools.call import Call, Data, Effect
-from opnb.agents.tools.results import masked
+from opnb.agents.tools.call import Call, Data
 from opnb.agents.tools.world_state import words_in
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
@@ -13,13 +12,17 @@ from opnb.macro.runtime.frame_cache import changed_pixels
 from opnb.vision.overlay import zoom
 
 SETTLE_SECONDS = 0.4
-WARN_AFTER, STOP_AFTER = 3, 5
-_STILL_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _NEAR, _NEAR_SHARE, _FRAME_SHARE = 90, 0.02, 0.0005
+"""A click must change 2% of the pixels within 90 of its point, and a key 0.05% of the frame."""
 _PROGRESS_SHARE = 0.005
-_LOOK, _LOOK_WORDS = 180, 12
-# A counter far from its button, and a game that moves by itself, look alike, so these get longer.
-_WEIGHTS = {"none": 1, "doubtful": 0.25}
+_CROP_RADIUS, _CROP_WORDS = 180, 12
+
+
+@dataclass
+class _EarlierFrames:
+    after_last_call: Frame | None = None
+    at_last_effect: Frame | None = None
 
 
 def verified(call: Call, before: Frame, point: Point | None) -> Data:
@@ -31,7 +34,7 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
         changed = share >= (_NEAR_SHARE if point else _FRAME_SHARE)
         if changed or (left := deadline - time.monotonic()) <= 0:
             break
-        call.cancel.sleep(min(left, _STILL_SECONDS))
+        call.cancel.sleep(min(left, _POLL_SECONDS))
         after = call.surface.frame()
     report: Data = {
         "changed": changed,
@@ -48,63 +51,38 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
             else "Nothing on the screen changed. Check the coordinates or the focus, or wait."
         )
     if not changed and point:
-        report["look"] = _look(call, after, _around(point, _LOOK, after))
+        report["look"] = _crop(call, after, _around(point, _CROP_RADIUS, after))
     return report
 
 
 def allow_for_delay(call: Call, before: Frame, after: Frame, area: Box | None) -> None:
-    """A slow program answers between calls, and small effects far from the action add up.
+    """Credit the call with an effect if the screen changed since the last call, or small changes add up.
 
-    What merely wanders about, such as an animal or a clock's digits, does not.
+    A slow program answers between calls. What only wanders, such as a clock's digits, never adds up.
     """
-    box = call.box
-    earlier, box.last_frame = box.last_frame, after
-    if call.effect in _WEIGHTS and earlier and differs(earlier, before):
+    frames = call.state(_EarlierFrames)
+    earlier, frames.after_last_call = frames.after_last_call, after
+    if call.effect in ("none", "doubtful") and earlier and differs(earlier, before):
         area = area and area.clip(before.box)
         near = area and changed_pixels(area, earlier, before) >= _NEAR_SHARE * area.area
         call.effect = "seen" if near else "doubtful"
-    start = box.last_progress or before
-    if (
-        call.effect in _WEIGHTS
-        and changed_pixels(after.box, start, after) >= _PROGRESS_SHARE * after.box.area
-    ):
+    start, enough = frames.at_last_effect or before, _PROGRESS_SHARE * after.box.area
+    if call.effect in ("none", "doubtful") and changed_pixels(after.box, start, after) >= enough:
         call.effect = "seen"
-    box.last_progress = after if call.effect == "seen" else start
+    frames.at_last_effect = after if call.effect == "seen" else start
 
 
-def _around(point: Point, reach: int, frame: Frame) -> Box:
-    reach = round(reach * frame.scale)
-    return Box(point.x - reach, point.y - reach, 2 * reach, 2 * reach).clip(frame.box) or frame.box
+def _around(point: Point, radius: int, frame: Frame) -> Box:
+    radius = round(radius * frame.scale)
+    return Box(point.x - radius, point.y - radius, 2 * radius, 2 * radius).clip(frame.box) or frame.box
 
 
-def _look(call: Call, frame: Frame, area: Box) -> Data:
+def _crop(call: Call, frame: Frame, area: Box) -> Data:
     call.show(zoom(frame, area, 2))
-    words = [(word.text, call.lens.shown_point(word.center)) for word in words_in(frame, area)[:_LOOK_WORDS]]
+    words = [
+        (word.text, call.scaling.shown_point(word.center)) for word in words_in(frame, area)[:_CROP_WORDS]
+    ]
     return {
-        "crop_region": call.lens.shown_box(area),
+        "crop_region": call.scaling.shown_box(area),
         "text": [{"text": text, "x": x, "y": y} for text, (x, y) in words],
     }
-
-
-class Breaker:
-    """Counts each call's fruitless tries since anything last had an effect, so it catches cycles too."""
-
-    def __init__(self) -> None:
-        self._futility: dict[int, float] = {}
-
-    def reset(self) -> None:
-        self._futility.clear()
-
-    def futility(self, name: str, arguments: Data) -> float:
-        """How often this very call has been in vain."""
-        return self._futility.get(_key(name, arguments), 0)
-
-    def count(self, name: str, arguments: Data, effect: Effect | None) -> None:
-        if effect == "seen":
-            self.reset()
-        elif effect:
-            self._futility[_key(name, arguments)] = self.futility(name, arguments) + _WEIGHTS[effect]
-
-
-def _key(name: str, arguments: Data) -> int:
-    return hash(json.dumps([name, masked(arguments)], sort_keys=True))

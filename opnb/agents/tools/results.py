@@ -1,13 +1,15 @@
-"""What a Toolbox shows to the world: its tools' specs, their results, and its events."""
+"""The tools' specs and results, and the events that a Toolbox emits."""
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from opnb.core.events import Event
-from opnb.core.secrets import redact
-from opnb.core.text import encodable, preformatted
+from opnb.core.text import preformatted, storable
+
+_LONGEST_ERROR = 4000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,17 @@ class ToolResult:
     is_error: bool = False
     private: bool = False
 
+    @classmethod
+    def of(cls, data: dict[str, Any], images: Sequence[bytes] = (), private: bool = False) -> Self:
+        """With secrets masked. It is an error if `data` has the key "error"."""
+        data = masked(data)
+        if is_error := "error" in data:
+            # Gemini CLI would paste an error's image into its text.
+            data["error"], images, private = data["error"][:_LONGEST_ERROR], (), False
+        return cls(
+            json.dumps(data, ensure_ascii=False, separators=(",", ":")), tuple(images), is_error, private
+        )
+
     @property
     def data(self) -> dict[str, Any]:
         return dict(json.loads(self.text))
@@ -46,7 +59,7 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Ending:
-    """Why the tools take no more calls. The first three statuses are the agent's `own` word."""
+    """Why the tools take no more calls. `own` is whether the agent chose it, by calling `finish`."""
 
     status: Literal["done", "failed", "blocked", "budget", "stuck", "stopped", "cancelled"]
     reason: str
@@ -96,4 +109,4 @@ def masked(value: Any) -> Any:
         return [masked(item) for item in value]
     if isinstance(value, int | float | None):
         return value
-    return encodable(redact(str(value)))
+    return storable(str(value))

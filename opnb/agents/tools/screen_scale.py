@@ -21,7 +21,7 @@ _SQUAREST = 10 / 16
 
 
 @dataclass(frozen=True)
-class Lens:
+class ScreenScale:
     frame_size: tuple[int, int]
     max_edge: int = MAX_EDGE
     coordinates: Coordinates = "pixels"
@@ -52,7 +52,7 @@ class Lens:
             raise OutOfFrame(
                 f"The point {[x, y]} is off the screen, which is {width} wide and {height} high."
             )
-        return _carried((x, y), self.size, self.frame_size)
+        return _mapped((x, y), self.size, self.frame_size)
 
     def box(self, box: BoxLike) -> Box:
         """The frame pixels of the part of the agent's rectangle that is on the screen."""
@@ -66,7 +66,7 @@ class Lens:
         return scaled.clip(Box(0, 0, *self.frame_size)) or Box(*self.point(inside[:2]), 1, 1)
 
     def shown_point(self, point: Point) -> Point:
-        return _carried(point, self.frame_size, self.size)
+        return _mapped(point, self.frame_size, self.size)
 
     def shown_box(self, box: Box) -> Box:
         return box.scale(self.size[0] / self.frame_size[0], self.size[1] / self.frame_size[1])
@@ -88,7 +88,7 @@ class Lens:
         return value
 
 
-def _carried(point: tuple[int, int], source: tuple[int, int], target: tuple[int, int]) -> Point:
+def _mapped(point: tuple[int, int], source: tuple[int, int], target: tuple[int, int]) -> Point:
     return Point(
         *((2 * at + 1) * new // (2 * old) for at, old, new in zip(point, source, target, strict=True))
     )

@@ -1,21 +1,21 @@
 """Tools with which an agent adds to the map and saves macros, so that the next run needs no model."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from opnb.agents.tools.argument_policy import confined, with_root
+from opnb.agents.tools.argument_policy import confined, written_macro
 from opnb.agents.tools.call import Call, Data, Rectangle, tool
-from opnb.agents.tools.macro_tools import MacroArguments, Play, play, written
+from opnb.agents.tools.macro_tools import MacroArguments, MacroJob, run_job
 from opnb.agents.tools.results import Learned
-from opnb.agents.tools.world_state import World
+from opnb.agents.tools.world_state import WorldState
 from opnb.core.errors import BadArgument, Blocked, suggest
 from opnb.macro.model import validation
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Strict
-from opnb.macro.model.steps import Group
 from opnb.vision.map import folders
 from opnb.vision.map.content import checked_label
 from opnb.vision.overlay import draw_matches
@@ -24,6 +24,14 @@ from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 
 _NAME = r"^[A-Za-z]([A-Za-z0-9_-]{0,46}[A-Za-z0-9])?$"
+
+
+@dataclass
+class Taught:
+    """The map's entries and the macro files as the agent left them. Once changed, they are the user's."""
+
+    entries: dict[str, object] = field(default_factory=dict)
+    macro_files: dict[str, bytes] = field(default_factory=dict)
 
 
 class _Teach(Strict):
@@ -43,28 +51,28 @@ def teach(call: Call, given: _Teach) -> Data:
     a fixed place to click. A text area is read at each look. You can change only labels that you made.
     """
     map, label, frame = call.bot.map, checked_label(given.label), call.surface.frame()
-    if label in map and map[label] is not call.box.taught.get(label):
+    if label in map and map[label] is not call.state(Taught).entries.get(label):
         raise Blocked(f"{label!r} is the user's own entry, which you cannot change. Choose another label.")
-    box = call.lens.box(given.region)
-    thing: Sprite | Region | Text
+    box = call.scaling.box(given.region)
+    entry: Sprite | Region | Text
     if given.kind == "sprite":
-        thing = Sprite.cut(frame, box)
+        entry = Sprite.cut(frame, box)
         # A real desktop's frame is not written to disk.
         source = "screen.frame()" if call.surface.private else f"bot.map.frames[{map.frames.add(frame)!r}]"
         code = f"opnb.Sprite.cut({source}, {box})"
         if given.variant and isinstance(old := map.get(label), Sprite):
-            thing, code = old.with_variant(thing), f"bot.map[{label!r}].with_variant({code})"
+            entry, code = old.with_variant(entry), f"bot.map[{label!r}].with_variant({code})"
     elif given.kind == "region":
-        thing, code = Region(box), f"opnb.Region({box})"
+        entry, code = Region(box), f"opnb.Region({box})"
     else:
-        thing, code = Text(region=box), f"opnb.Text(region={box})"
-    map.set(label, thing, frame=frame)
-    call.box.taught[label] = map[label]
+        entry, code = Text(region=box), f"opnb.Text(region={box})"
+    map.set(label, entry, frame=frame)
+    call.state(Taught).entries[label] = map[label]
     call.bot.events.emit(Learned(kind=given.kind, name=label, python=f"bot.map[{label!r}] = {code}"))
-    world = World.seen(frame, [(map, label)])
+    world = WorldState.find(frame, [(map, label)])
     if given.kind == "sprite":
         call.show(draw_matches(frame, world.targets[label]))
-    return {"ok": True, "world_state": world.to_data(call.lens), "counts": world.counts}
+    return {"ok": True, "world_state": world.to_data(call.scaling), "counts": world.counts}
 
 
 class _Save(MacroArguments):
@@ -76,38 +84,37 @@ class _Save(MacroArguments):
 @tool(_Save)
 def save_macro(call: Call, given: _Save) -> Data:
     """Save game_macro's arguments under a name, for run_macro and for the user. It does not run them."""
-    box = call.box
-    macro = written(call, given.model_dump(exclude={"name"}))
-    macro = with_root(Group.of(**macro.root.given() | {"name": given.name}))
+    saved = call.state(Taught).macro_files
+    macro = written_macro(call, given.model_dump(exclude={"name"}), name=given.name)
     atlas = validation.atlas_for(macro.root, lambda: call.bot.map, call.surface)
     validation.check(macro.root, atlas, call.surface.size)
     path = _path(call, given.name)
-    its_own = given.name in box.saved and not (path.is_file() and path.read_bytes() != box.saved[given.name])
-    if not its_own and (os.path.lexists(path) or given.name in box.macros):
+    its_own = given.name in saved and not (path.is_file() and path.read_bytes() != saved[given.name])
+    if not its_own and (os.path.lexists(path) or given.name in call.macros):
         raise Blocked(
             f"There is a macro {given.name!r} already, which you cannot replace. Choose another name."
         )
     macro.save(path)
-    box.saved[given.name] = path.read_bytes()
-    box.macros[given.name] = macro
+    saved[given.name] = path.read_bytes()
+    call.macros[given.name] = macro
     call.bot.events.emit(Learned(kind="macro", name=given.name, python=macro.to_python()))
     return {"ok": True, "saved": path}
 
 
-class _Run(Strict):
+class _RunMacro(Strict):
     name: str | None = Field(None, pattern=_NAME)
 
 
-@tool(_Run)
-def run_macro(call: Call, given: _Run) -> Data:
+@tool(_RunMacro)
+def run_macro(call: Call, given: _RunMacro) -> Data:
     """Run a macro that save_macro saved, in this run or an earlier one. With no name, list them."""
-    names = sorted(path.stem for path in call.box.macro_folder.glob("*.json") if not path.is_symlink())
+    names = sorted(path.stem for path in call.macro_folder.glob("*.json") if not path.is_symlink())
     if given.name is None:
         return {"macros": names}
     if given.name not in names:
         raise BadArgument(f"There is no saved macro {given.name!r}. {suggest(given.name, names)}")
-    return play(call, Play(confined(call, Macro.load(_path(call, given.name)).filled({}))))
+    return run_job(call, MacroJob(confined(call, Macro.load(_path(call, given.name)).filled({}).root)))
 
 
 def _path(call: Call, name: str) -> Path:
-    return folders.spelled_on_disk(call.box.macro_folder, f"{folders.file_stem(name)}.json")
+    return folders.spelled_on_disk(call.macro_folder, f"{folders.file_stem(name)}.json")

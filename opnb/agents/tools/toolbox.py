@@ -3,17 +3,16 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, Self, get_args
 from weakref import WeakSet
 
 from opnb.agents.tools import catalog
-from opnb.agents.tools.call import Call, Tool
-from opnb.agents.tools.execution import WITH_PERSON, answer, failed, readable
+from opnb.agents.tools.browser_tools import page_state, with_page_state
+from opnb.agents.tools.call import DATA_NOTICE, Call, Data, Tool
+from opnb.agents.tools.execution import RunState, execute, masked_arguments
 from opnb.agents.tools.instructions import instructions
-from opnb.agents.tools.macro_tools import Play
-from opnb.agents.tools.perceive_tool import Album
 from opnb.agents.tools.results import (
     ControlChanged,
     Ending,
@@ -23,26 +22,30 @@ from opnb.agents.tools.results import (
     ToolStarted,
     masked,
 )
-from opnb.agents.tools.run_state import Shift
-from opnb.agents.tools.screen_scale import MAX_EDGE, Coordinates, Lens
+from opnb.agents.tools.screen_scale import MAX_EDGE, Coordinates, ScreenScale
+from opnb.agents.tools.teach_tools import Taught
+from opnb.core.budget import Budget
 from opnb.core.errors import BadArgument, Error, Interrupted
 from opnb.core.events import Event, Notice, RunPaused, StopChanged
 from opnb.core.files import PathLike, as_path
-from opnb.core.frame import Frame
 from opnb.core.secrets import Secret
 from opnb.core.stop import stopped_error
 from opnb.guards import Guard
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
+from opnb.surfaces.browser import Browser
 from opnb.vision.map import folders
 
-_handed_off: "WeakSet[Toolbox]" = WeakSet()
+_WITH_PERSON = "The user has control, and you can neither see nor act until they hand it back. End your turn."
 
 
 def handed_off(controller: Controller) -> "Toolbox | None":
     """The Toolbox that is waiting for a person to hand this Controller back."""
-    waiting = (box for box in list(_handed_off) if box.handoff is not None)
-    return next((box for box in waiting if box.controller is controller), None)
+    return next((box for box in list(controller.component(_toolboxes)) if box.handoff is not None), None)
+
+
+def _toolboxes(_: Controller) -> "WeakSet[Toolbox]":
+    return WeakSet()
 
 
 class Toolbox:
@@ -84,27 +87,28 @@ class Toolbox:
         self.macros = catalog.named_macros(macros)
         """The user's macros, and those that the agent has saved."""
         self.secrets = catalog.fetched_secrets(secrets, self.macros.values())
-        self.taught: dict[str, object] = {}
-        self.saved: dict[str, bytes] = {}
-        """The map's entries and the macro files as the agent left them. Once changed, they are the user's."""
-        self.unfinished: dict[str, Play] = {}
-        self.album = Album()
-        self.last_frame: Frame | None = None
-        self.last_progress: Frame | None = None
         self.handoff: str | None = None
         """Why a person has control, while they have."""
         self.attended = True
         """Whether there is a person who could take control."""
         self._own_tools = catalog.users_tools(self.macros, functions)
-        self._shift = Shift()
+        self._tool_states: dict[type, Any] = {Taught: Taught()}
+        self._run = RunState(Budget())
         self._state = "new"
         self._listening = ExitStack()
         self._calls: list[Call] = []
-        self._turn = threading.Lock()
-        self.note = ""
+        self._one_call = threading.Lock()
+        self._note = ""
         """What the person said on handing back, until the agent has been told."""
 
-    # What a driver tells the model
+    @property
+    def tools(self) -> dict[str, Tool]:
+        return catalog.built_in(self.controller.surface) | self._own_tools
+
+    @property
+    def saved(self) -> Collection[str]:
+        """The names of those `macros` that the agent has saved."""
+        return self._tool_states[Taught].macro_files.keys()
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -112,11 +116,11 @@ class Toolbox:
 
     @property
     def instructions(self) -> str:
-        return instructions(self.lens, self.secrets)
+        return instructions(self.scaling, self.secrets)
 
     @property
-    def lens(self) -> Lens:
-        return Lens(self.controller.surface.size, self.max_edge, self.coordinates)
+    def scaling(self) -> ScreenScale:
+        return ScreenScale(self.controller.surface.size, self.max_edge, self.coordinates)
 
     # One run of an agent
 
@@ -127,9 +131,9 @@ class Toolbox:
 
         A `lasting` run serves one task after another: only a budget or `cancel` closes it.
         """
-        shift = Shift(max_steps, max_seconds, lasting, self._close)
+        run = RunState(Budget(max_steps, max_seconds), lasting)
         self.end()
-        self._shift, self._state = shift, "open"
+        self._run, self._state = run, "open"
         self._listening.callback(self.controller.events.subscribe(self._on_event))
         self._sync_clock()
         return self
@@ -138,10 +142,10 @@ class Toolbox:
         """End any call, refuse more until `begin`, and leave the surface to its user."""
         self._state = "closed"
         self._listening.close()
-        self._shift.run_clock(False)
+        self._sync_clock()
         self.interrupt("The run has ended.")
-        if self._turn.acquire(timeout=5):
-            self._turn.release()
+        if self._one_call.acquire(timeout=5):
+            self._one_call.release()
         self.guard.close()
 
     def __enter__(self) -> Self:
@@ -152,24 +156,24 @@ class Toolbox:
 
     @property
     def steps(self) -> int:
-        return self._shift.budget.steps
+        return self._run.budget.steps
 
     @property
     def seconds_left(self) -> float:
-        return self._shift.budget.seconds_left
+        return self._run.budget.seconds_left
 
     @property
     def ending(self) -> Ending | None:
-        return self._shift.ending
+        return self._run.ending
 
     def finish(self, ending: Ending) -> None:
-        """Note how the run ended. The first word counts."""
-        self._shift.end(ending)
+        """Note how the run ended, unless that is known already."""
+        self._run.end(ending)
 
     def reopen(self) -> None:
         """Take back the agent's own `finish`, because the user has said more. The budgets run on."""
         if self.ending and self.ending.own:
-            self._shift.ending = None
+            self._run.ending = None
 
     def interrupt(self, reason: str = "The call was interrupted.") -> None:
         """End the calls in progress. A macro that is cut short can be resumed."""
@@ -182,14 +186,18 @@ class Toolbox:
 
     # A person's turn
 
+    @property
+    def with_person(self) -> bool:
+        return self.handoff is not None or self.controller.taken_over
+
     def take_over(self, reason: str = "The user took control.") -> None:
         """Pause a macro, end any other call, and show the agent nothing until `hand_back`."""
         fresh, self.handoff = self.handoff is None, reason
-        _handed_off.add(self)
+        self.controller.component(_toolboxes).add(self)
         self.controller.take_over()
         for call in self._calls[:]:
-            if not call.rests_with_macro:
-                call.end(Interrupted(WITH_PERSON))
+            if not call.paused_with_macro:
+                call.end(Interrupted(_WITH_PERSON))
         self.guard.close()
         self._sync_clock()
         if fresh:
@@ -197,8 +205,8 @@ class Toolbox:
 
     def hand_back(self, note: str = "") -> None:
         """Carry on. The note comes with the agent's next result."""
-        held, self.handoff, self.note = self.handoff is not None, None, note
-        self._shift.breaker.reset()
+        held, self.handoff, self._note = self.handoff is not None, None, note
+        self._run.repeats.clear()
         self.controller.hand_back()
         self._sync_clock()
         if held:
@@ -206,7 +214,7 @@ class Toolbox:
 
     def ask(self, question: str) -> bool:
         """Whether the user approves. With nobody there to ask, they do not."""
-        call = self._enrol()
+        call = self._new_call()
         try:
             with call.turn():
                 self.guard.ask("OK", question)
@@ -220,34 +228,38 @@ class Toolbox:
 
     def call(self, name: str, arguments: Any = None) -> ToolResult:
         """Run one tool to its end. Whatever goes wrong is in the result, for the model to act on."""
-        return self._serve(self._enrol(), name, arguments)
+        return self._serve(self._new_call(), name, arguments)
 
     async def acall(self, name: str, arguments: Any = None) -> ToolResult:
         """`call`, on a worker thread. Cancelling the task ends the tool."""
-        call = self._enrol()
+        call = self._new_call()
         try:
             return await asyncio.shield(asyncio.to_thread(self._serve, call, name, arguments))
         except asyncio.CancelledError:
             call.end(Interrupted("The call was cancelled."))
             raise
 
-    def _enrol(self) -> Call:
+    def _new_call(self) -> Call:
         if self._state == "new":
             self.begin(lasting=True)
-        self._calls.append(call := Call(self))
+        given = self.controller, self.guard, self.secrets, self.macros, self.macro_folder
+        self._calls.append(
+            call := Call(*given, self.max_edge, self.coordinates, self.attended, self._tool_states)
+        )
         return call
 
     def _serve(self, call: Call, name: str, arguments: Any) -> ToolResult:
-        began, shown = time.monotonic(), readable(arguments)
+        began, shown = time.monotonic(), masked_arguments(arguments)
         try:
-            with self._turn:
+            with self._one_call:
                 name, events = masked(name)[:100], self.controller.events
                 events.emit(ToolStarted(call_id=call.id, name=name, arguments=shown or {}))
                 call.surface = self.controller.surface
                 if refusal := self._refusal():
-                    result = failed({"error": refusal})
+                    result = ToolResult.of({"error": refusal})
                 else:
-                    result = answer(call, self._shift, name, None if shown is None else arguments or {})
+                    data = self._answer(call, name, None if shown is None else arguments or {})
+                    result = ToolResult.of(data, call.images, self.controller.surface.private)
                 seconds = time.monotonic() - began
                 events.emit(ToolEnded(call_id=call.id, name=name, result=result, seconds=seconds))
                 return result
@@ -257,24 +269,31 @@ class Toolbox:
         finally:
             self._calls.remove(call)
 
+    def _answer(self, call: Call, name: str, arguments: Data | None) -> Data:
+        """The tool's result, with what has happened meanwhile, and without what the agent may not see."""
+        run, page = self._run, page_state(call.surface) if isinstance(call.surface, Browser) else None
+        data = execute(call, run, self.tools, name, arguments)
+        if call.ending:
+            self.finish(call.ending)
+        if call.handoff is not None:
+            self.take_over(call.handoff)
+        if self.with_person:
+            return data if name == "take_control" else {"error": _WITH_PERSON}
+        data = with_page_state(call, data, page)
+        if notices := run.take_notices():
+            data |= {"events": notices, "note": DATA_NOTICE}
+        if self._note:
+            data["note_from_user"], self._note = self._note, ""
+        return data | run.count_repeat(name, arguments, call.effect)
+
     def _refusal(self) -> str | None:
         if self._state != "open":
             return "The run has ended. Call no more tools."
         if self.controller.stopped:
             self.finish(Ending("stopped", "STOP was pressed"))
             return "The user has pressed STOP. Call no more tools until they tell you to go on."
-        refusal = self._shift.charge_step()
-        return refusal or (WITH_PERSON if self.with_person else None)
-
-    # For the tools
-
-    @property
-    def with_person(self) -> bool:
-        return self.handoff is not None or self.controller.taken_over
-
-    @property
-    def tools(self) -> dict[str, Tool]:
-        return catalog.built_in(self.controller.surface) | self._own_tools
+        refusal = self._run.charge_step()
+        return refusal or (_WITH_PERSON if self.with_person else None)
 
     # Inside
 
@@ -283,7 +302,12 @@ class Toolbox:
         self.interrupt(ending.reason)
 
     def _sync_clock(self) -> None:
-        self._shift.run_clock(self._state == "open" and not self.with_person)
+        budget = self._run.budget
+        if self._state == "open" and not self.with_person:
+            ending = Ending("budget", f"The time budget of {budget.max_seconds:g} s ran out.")
+            budget.start_clock(lambda: self._close(ending))
+        else:
+            budget.stop_clock()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, StopChanged) and event.stopped:
@@ -293,7 +317,7 @@ class Toolbox:
         elif isinstance(event, RunPaused):
             self._sync_clock()
         elif isinstance(event, Notice) and event.kind not in ("voice", "driver") and not self.with_person:
-            self._shift.news.append(event.text)
+            self._run.notices.append(event.text)
 
     def __repr__(self) -> str:
         state = "with a person" if self.with_person else self.ending.status if self.ending else self._state

@@ -3,11 +3,11 @@
 import asyncio
 import inspect
 import re
-import threading
 import unicodedata
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from pydantic import PydanticUserError, create_model
@@ -15,11 +15,13 @@ from pydantic_core import to_jsonable_python
 
 from opnb.agents.tools.argument_policy import secret_named, values_in
 from opnb.agents.tools.call import Call, Data, Tool, checked, schema_of
-from opnb.agents.tools.macro_tools import Play, play
+from opnb.agents.tools.macro_tools import MacroJob, run_job
 from opnb.agents.tools.results import ToolSpec
+from opnb.agents.tools.teach_tools import Taught
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
+from opnb.core.loops import in_thread
 from opnb.core.secrets import Secret, redact
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Param, Strict
@@ -79,33 +81,30 @@ def _run_macro(call: Call, macro: Macro, given: Data) -> Data:
         raise BadArgument(f"{name!r} is not a parameter of this macro. {suggest(name, fields)}")
     values = {name: _value(call, name, fields[name], value) for name, value in given.items()}
     filled = macro.filled(values)
-    # The user vouched for the macro, not for a place or a key of the agent's choosing.
+    # The user vouched for the macro, not for a place, a key or a label of the agent's choosing.
     steered = any(
         isinstance(value, Point)
         or fields[name] == "keys"
         or (isinstance(value, str) and not value.isprintable())
         for name, value in values.items()
     )
-    retaught = any(isinstance(value, str) and value in call.box.taught for value in values_in(filled.root))
-    return play(call, Play(filled, trusted=not (steered or retaught)))
+    taught = call.state(Taught).entries
+    uses_taught = any(isinstance(value, str) and value in taught for value in values_in(filled.root))
+    return run_job(call, MacroJob(filled, trusted=not (steered or uses_taught)))
 
 
 def _value(call: Call, name: str, field: str, value: Any) -> str | float | Point | Box | Secret | list[Any]:
     if isinstance(value, dict) and value.keys() == {"secret"}:
         return secret_named(call, str(value["secret"]))
-    if field == "text" and isinstance(value, str) and value in (f"<{each}>" for each in call.box.secrets):
-        return call.box.secrets[value[1:-1]]
+    if field == "text" and isinstance(value, str) and value in (f"<{each}>" for each in call.secrets):
+        return call.secrets[value[1:-1]]
     if isinstance(value, list) and field == "offset":
-        scaled = zip(Point.of(value), call.lens.frame_size, call.lens.size, strict=True)
+        scaled = zip(Point.of(value), call.scaling.frame_size, call.scaling.size, strict=True)
         return Point.of([distance * new / old for distance, new, old in scaled])
+    if isinstance(value, list) and field == "cell":
+        return value
     if isinstance(value, list):
-        return (
-            value
-            if field == "cell"
-            else call.lens.box(value)
-            if field == "region"
-            else call.lens.point(value)
-        )
+        return call.scaling.box(value) if field == "region" else call.scaling.point(value)
     if not isinstance(value, str | int | float):
         raise BadArgument(f"{name} takes a string, a number or a list of numbers.")
     return value
@@ -134,26 +133,21 @@ def function_tool(name: str, function: Callable[..., Any]) -> Tool:
     def run(call: Call, given: Data) -> Data:
         values = dict(checked(model, given))
         leading = [values.pop(each.name) for each in named if each.kind is each.POSITIONAL_ONLY]
-        with call.box.guard.trusted():
-            return _result(call, _apart(call, lambda: function(*leading, **values)))
+        with call.guard.trusted():
+            return _result(call, _run_cancellably(call, lambda: function(*leading, **values)))
 
     return Tool(ToolSpec(name, inspect.getdoc(function) or f"The user's function {name}.", schema), run)
 
 
-def _apart(call: Call, work: Callable[[], Any]) -> Any:
-    """Python cannot be stopped, but on a thread of its own it can be left behind, with no more input."""
-    future: Future[Any] = Future()
+def _run_cancellably(call: Call, work: Callable[[], Any]) -> Any:
+    """Python cannot be stopped. On a thread of its own it can be left behind, with its input refused."""
 
-    def attempt() -> None:
-        try:
+    def attempt() -> Any:
+        with call.cancel.scope():
             value = work()
-            future.set_result(asyncio.run(value) if inspect.iscoroutine(value) else value)
-        except BaseException as error:
-            future.set_exception(error if isinstance(error, Exception) else RuntimeError(repr(error)))
+            return asyncio.run(value) if inspect.iscoroutine(value) else value
 
-    with call.cancel.scope():
-        earlier, context = call.bot.active_run, copy_context()
-    threading.Thread(target=context.run, args=[attempt], name="opnb-function", daemon=True).start()
+    earlier, future = call.bot.active_run, in_thread(partial(copy_context().run, attempt), "opnb-function")
     while not wait([future], _CHECK_INTERVAL).done:
         if (run := call.bot.active_run) is not earlier:
             call.run = run

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 from opnb.agents.tools.call import DATA_NOTICE, Data
-from opnb.agents.tools.screen_scale import Lens
+from opnb.agents.tools.screen_scale import ScreenScale
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
@@ -21,7 +21,7 @@ _PER_FINDER, _TARGETS, _WORDS = 25, 40, 60
 
 
 @dataclass
-class World:
+class WorldState:
     frame: Frame
     targets: dict[str, list[Match]] = field(default_factory=dict)
     cells: list[Match] = field(default_factory=list)
@@ -30,7 +30,7 @@ class World:
     note: str = ""
 
     @classmethod
-    def seen(cls, frame: Frame, entries: Iterable[tuple[Map, str]]) -> "World":
+    def find(cls, frame: Frame, entries: Iterable[tuple[Map, str]]) -> "WorldState":
         world = cls(frame)
         for map, label in entries:
             try:
@@ -49,27 +49,27 @@ class World:
     def counts(self) -> dict[str, int]:
         return {label: len(found) for label, found in self.targets.items() if found}
 
-    def to_data(self, lens: Lens, *, cells: bool = False, focus: Box | None = None) -> Data:
+    def to_data(self, scaling: ScreenScale, *, cells: bool = False, focus: Box | None = None) -> Data:
         """Past the limits, every label keeps its best targets, and words inside `focus` come first."""
-        best = _in_turn([sorted(each, key=_by_score)[:_PER_FINDER] for each in self.targets.values()])
-        targets = [_target(match, lens) for match in sorted(best[:_TARGETS], key=_by_score)]
-        targets += [_target(cell, lens) | {"kind": "static"} for cell in self.cells if cells]
+        best = _interleaved([sorted(each, key=_by_score)[:_PER_FINDER] for each in self.targets.values()])
+        targets = [_target(match, scaling) for match in sorted(best[:_TARGETS], key=_by_score)]
+        targets += [_target(cell, scaling) | {"kind": "static"} for cell in self.cells if cells]
         areas = [_without_secrets(words) for words in self.words]
-        ranked = sorted(_in_turn(areas), key=lambda word: not (focus and focus.contains(word.center)))
+        ranked = sorted(_interleaved(areas), key=lambda word: not (focus and focus.contains(word.center)))
         kept = set(ranked[:_WORDS])
-        state: Data = {"targets": targets, "text": [_word(w, lens) for w in chain(*areas) if w in kept]}
-        state["w"], state["h"] = lens.size
+        state: Data = {"targets": targets, "text": [_word(w, scaling) for w in chain(*areas) if w in kept]}
+        state["w"], state["h"] = scaling.size
         more = f"{len(ranked) - _WORDS} more words were left out. To read them, perceive with a region."
         notes = [self.note, more * (len(ranked) > _WORDS), DATA_NOTICE * bool(kept)]
         return state | ({"note": note} if (note := " ".join(filter(None, notes))) else {})
 
     def _add(self, map: Map, label: str) -> None:
-        thing = map[label]
-        if isinstance(thing, Grid):
+        entry = map[label]
+        if isinstance(entry, Grid):
             self.cells += [cell._replace(label=cell.text or label) for cell in map.find(label, self.frame)]
-        elif isinstance(thing, Text) and thing.pattern is None:
+        elif isinstance(entry, Text) and entry.pattern is None:
             self.words.append([word._replace(label=label) for word in map.text(label).words(self.frame)])
-        elif not isinstance(thing, Region):
+        elif not isinstance(entry, Region):
             self.targets.setdefault(label, []).extend(map.find(label, self.frame))
 
 
@@ -95,15 +95,15 @@ def _by_score(match: Match) -> float:
     return -match.score
 
 
-def _in_turn(lists: Sequence[Sequence[Match]]) -> list[Match]:
+def _interleaved(lists: Sequence[Sequence[Match]]) -> list[Match]:
     return [match for row in zip_longest(*lists) for match in row if match]
 
 
-def _target(match: Match, lens: Lens) -> Data:
-    x, y = lens.shown_point(match.center)
+def _target(match: Match, scaling: ScreenScale) -> Data:
+    x, y = scaling.shown_point(match.center)
     return {"label": match.label, "x": x, "y": y, "score": round(match.score, 3)}
 
 
-def _word(word: Match, lens: Lens) -> Data:
-    box = lens.shown_box(word.box)._asdict()
+def _word(word: Match, scaling: ScreenScale) -> Data:
+    box = scaling.shown_box(word.box)._asdict()
     return {"label": word.label, **box, "text": word.text, "conf": round(100 * word.score)}

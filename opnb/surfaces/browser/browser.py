@@ -128,6 +128,10 @@ class Browser(Surface):
     def title(self) -> str:
         return redact(self._tabs.active.title)
 
+    def refresh_title(self) -> None:
+        """Bring `title` and `url` up to date now. Otherwise they follow the page a moment late."""
+        self._session.run(self._tabs.active.read_history(), self._check)
+
     @property
     def can_go_back(self) -> bool:
         return self._tabs.active.can_go_back

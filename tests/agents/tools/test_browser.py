@@ -103,7 +103,7 @@ def test_a_page_that_goes_in_mid_call_is_read_again_but_never_clicked(box, brows
     assert ok(box, "snapshot")["page"]["url"] == counting
     browser.reload()
     second = ref(box, "Second")
-    swap_before(monkeypatch, accessibility_tree, "reach", f"{counting}?again")
+    swap_before(monkeypatch, accessibility_tree, "point_on", f"{counting}?again")
     assert "The page changed" in refused(box, "element", ref=second)
     browser.run_on_page(await_commit)
     assert browser.evaluate("[location.search, window.clicked]") == ["?again", None]

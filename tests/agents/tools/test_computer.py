@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import opnb
 from opnb.agents.tools import ToolEnded, ToolStarted
-from opnb.agents.tools.screen_scale import Lens
+from opnb.agents.tools.screen_scale import ScreenScale
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.painted import PaintedSurface
 from tests.support.tool_calls import ok, picture, refused
@@ -111,14 +111,14 @@ def test_malformed_calls_do_no_harm(bot, table):
 
 @given(st.integers(1, 8000), st.integers(1, 8000), st.floats(0, 0.999), st.floats(0, 0.999))
 def test_any_screen_fits_the_limit_and_every_point_comes_back(width, height, across, down):
-    lens = Lens((width, height))
-    w, h = lens.size
+    scaling = ScreenScale((width, height))
+    w, h = scaling.size
     assert max(w, h) <= 1280
     assert w * h <= 1280 * 800
     point = int(w * across), int(h * down)
-    assert opnb.Box(0, 0, width, height).contains(lens.point(point))
-    assert lens.shown_point(lens.point(point)) == point
-    assert lens.box((0, 0, w, h)) == (0, 0, width, height)
+    assert opnb.Box(0, 0, width, height).contains(scaling.point(point))
+    assert scaling.shown_point(scaling.point(point)) == point
+    assert scaling.box((0, 0, w, h)) == (0, 0, width, height)
 
 
 @pytest.mark.parametrize(("coordinates", "size"), [("pixels", (1280, 720)), ("1000", (1000, 1000))])
