@@ -42,7 +42,7 @@ from .surfaces.desktop import Desktop as Desktop
 from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
-from .sweeping import sweep as sweep
+from .sweep.api import sweep as sweep
 from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task
 from .vision.color import Color as Color

@@ -65,14 +65,14 @@ _ESCAPES = (
 _SEPARATOR_RUNS = _Escape(re.compile(b"[%s]+" % re.escape(_SEPARATORS)), lambda _: b"")
 
 
-class _Layer:
+class _Unescaped:
     """Text with some escapes undone, which can tell where each of its bytes came from."""
 
-    def __init__(self, data: bytes, source: "tuple[_Layer, _Escape] | None" = None) -> None:
+    def __init__(self, data: bytes, source: "tuple[_Unescaped, _Escape] | None" = None) -> None:
         self.data, self._source = data, source
 
-    def unescaped(self, escape: _Escape) -> "_Layer":
-        return _Layer(escape.pattern.sub(escape.decode, self.data), (self, escape))
+    def unescaped(self, escape: _Escape) -> "_Unescaped":
+        return _Unescaped(escape.pattern.sub(escape.decode, self.data), (self, escape))
 
     def original_span(self, start: int, end: int) -> tuple[int, int]:
         if self._source is None:
@@ -97,7 +97,7 @@ def occurrences(data: bytes, values: Iterable[str]) -> list[tuple[int, int, str]
     """The start, end and value of each occurrence. They may overlap."""
     found, forms = [], {value: _forms(value) for value in values}
     for layer in _layers(data) if forms else ():
-        packed = _Layer(layer.data.translate(None, _SEPARATORS), (layer, _SEPARATOR_RUNS))
+        packed = _Unescaped(layer.data.translate(None, _SEPARATORS), (layer, _SEPARATOR_RUNS))
         for index, searched in enumerate([layer, packed]):
             text = searched.data.lower()
             for value, needles in forms.items():
@@ -107,9 +107,9 @@ def occurrences(data: bytes, values: Iterable[str]) -> list[tuple[int, int, str]
     return found
 
 
-def _layers(data: bytes) -> Iterator[_Layer]:
+def _layers(data: bytes) -> Iterator[_Unescaped]:
     """Each kind of escape is undone by itself, as what looks like another kind may be plain text."""
-    seen, layers = {data}, [_Layer(data)]
+    seen, layers = {data}, [_Unescaped(data)]
     for _ in range(_MOST_LAYERS):
         yield from layers
         below = (

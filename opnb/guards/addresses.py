@@ -30,7 +30,7 @@ def is_private(address: Address) -> bool:
     return address.is_multicast or not address.is_global
 
 
-def spelt_out(host: str) -> list[Address]:
+def without_lookup(host: str) -> list[Address]:
     """The addresses that a host stands for with no look-up."""
     if host.rpartition(".")[2] == "localhost":
         return [IPv4Address("127.0.0.1"), IPv6Address("::1")]

@@ -1,5 +1,5 @@
 /**
- * Runs in a page or frame, and says what a click or a key would work.
+ * Runs in a page or frame, and says what a click or a key would activate.
  * The answer is an iframe to ask in its turn, or labels. `pixels` means that only OCR can tell.
  * @param {{point?: number[], key?: string, shift?: boolean, element?: Element}} ask
  */
@@ -107,7 +107,7 @@ function describeControl({ point, key, shift, element }) {
     return { labels, node: start };
   }
 
-  /** What Enter in a field would work: its form's default button, or else the buttons beside it. @param {any} field */
+  /** What Enter in a field would activate: its form's default button, or else the buttons beside it. @param {any} field */
   function submitted(field) {
     const submits = [...field.getRootNode().querySelectorAll("button, input")].filter(
       (each) => field.form && each.form === field.form && ["submit", "image"].includes(each.type),

@@ -1,4 +1,4 @@
-"""The labels of the control that a click or key would work, as the page itself gives them."""
+"""The labels of the control that a click or key would activate, as the page itself gives them."""
 
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -1,5 +1,6 @@
-"""The Guard that an agent or a plan holds while it drives."""
+"""The Guard, which checks an agent's or a plan's input and requests against a policy."""
 
+import re
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -11,15 +12,15 @@ from typing import Self
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.events import Acted, ApprovalAsked, Event, Notice, SurfaceChanged
 from opnb.core.geometry import Point
-from opnb.core.secrets import redact
+from opnb.core.secrets import conceal, redact
 from opnb.core.stop import Cancel
 from opnb.guards.approvals import approvals_of
-from opnb.guards.intent import Intent, Intents
-from opnb.guards.risky_words import RISKY_WORDS, first_of, listed, without
-from opnb.guards.url_policy import Reach
+from opnb.guards.intent import Intent, IntentTracker
+from opnb.guards.policy import Policy
+from opnb.guards.risky_words import RISKY_WORDS, first_of, has_words, listed, without
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
-from opnb.surfaces.inputs import Input, Move
+from opnb.surfaces.inputs import Button, Input, Key, Move, Typed
 from opnb.surfaces.surface import Surface
 
 _SHOWN_CHARACTERS = 300
@@ -45,41 +46,49 @@ class Guard:
         controller: Controller,
         sites: str | Iterable[str] | None = None,
         allow_words: str | Iterable[str] = (),
+        *,
+        policy: Policy | None = None,
     ) -> None:
+        """A `policy` takes the place of `sites` and `allow_words`."""
         self.controller = controller
-        self.reach = Reach(sites, self._opened)
-        if sites is not None and not self.reach.sites:
+        self.policy = policy or Policy(
+            None if sites is None else listed(sites), without(RISKY_WORDS, listed(allow_words))
+        )
+        if self.policy.sites == []:
             raise BadArgument("sites is empty. Name the sites to stay on, or leave it out to allow any.")
-        self.words = without(RISKY_WORDS, listed(allow_words))
+        self.reach, self.words = self.policy.reach(self._opened), self.policy.words
         self.approvals = approvals_of(controller)
-        self._holds = 0
-        self._armed = False
+        self.before_press: Callable[[], None] | None = None
+        """The driver's own last check of a press of a button, which it holds back by raising."""
+        self._typing = False
+        self._depth = 0
+        self._filtering_requests = False
         self._surface: Surface | None = None
         self._attached = ExitStack()
-        self._filtering: Future[None] | None = None
+        self._filter_ready: Future[None] | None = None
         self._approved: set[str] = set()
         self._lock = threading.RLock()
 
-    # Holding it
+    # Entering and leaving
 
     def __enter__(self) -> Self:
         self._attach()
-        self._arm(not _trusted.get())
-        if self._filtering and not self._filtering.done():
-            loop.wait(self._filtering)
+        self._filter_requests(not _trusted.get())
+        if self._filter_ready and not self._filter_ready.done():
+            loop.wait(self._filter_ready)
         with self._lock:
-            self._holds += 1
+            self._depth += 1
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._holds -= 1
+            self._depth -= 1
 
     def close(self) -> None:
-        """Leave the surface to its user. It can be held again."""
+        """Stop guarding the page's requests. The guard can be entered again."""
         with self._lock:
-            if not self._holds:
-                self._armed = False
+            if not self._depth:
+                self._filtering_requests = False
                 self._attached.close()
                 self._surface = None
 
@@ -87,12 +96,12 @@ class Guard:
     def trusted(self) -> Iterator[None]:
         """For the user's own macros and functions: nothing that this thread does or starts is judged."""
         token = _trusted.set(True)
-        self._arm(False)
+        self._filter_requests(False)
         try:
             yield
         finally:
             _trusted.reset(token)
-            self._arm(self.guarding)
+            self._filter_requests(self.guarding)
 
     def check_surface(self) -> None:
         """Raise Blocked on an attached browser that the user has not opened to agents and plans."""
@@ -134,16 +143,16 @@ class Guard:
     def ask(self, action: str, label: str, word: str = "") -> None:
         """Wait for the user's approval of something that is no click, or raise Blocked."""
         with self.controller.surface.turn("An agent that waits for approval") as cancel:
-            self._ask(_approval(action, label, word), cancel)
+            self._approve(action, label, word, None, cancel)
 
-    # For the surface
+    # Called by the surface: its input gate, and a Browser's request filter
 
     @property
     def guarding(self) -> bool:
-        return self._holds > 0 and not _trusted.get()
+        return self._depth > 0 and not _trusted.get()
 
     def inspect(self, event: Acted | Input, cancel: Cancel) -> None:
-        self._arm(self.guarding)
+        self._filter_requests(self.guarding)
         if not self.guarding:
             return
         if isinstance(event, Acted):
@@ -151,40 +160,61 @@ class Guard:
             self._check_gesture(event)
         if intent := self._intents.of(event):
             self.judge(intent, cancel)
+        if self.policy.checks_password_fields:
+            self._check_password_field(event)
+        if isinstance(event, Button) and self.before_press:
+            self.before_press()
 
     def judge(self, intent: Intent, cancel: Cancel) -> None:
         """The screen can change while the user thinks, so after each approval the control is read again."""
-        while risky := self._risky(intent.labels()):
+        while risky := self._risky(intent):
             word = next(iter(risky.values()))
-            self._ask(_approval(intent.action, " / ".join(risky), word, intent.point), cancel)
+            self._approve(intent.action, " / ".join(risky), word, intent.point, cancel)
             self._approved.update(risky)
-            self._arm(True)
+            self._filter_requests(True)
 
     def admit(self, url: str, *, document: bool) -> list[str]:
-        return self.reach.check(url, document=document) if self._armed else []
+        return self.reach.check(url, document=document) if self._filtering_requests else []
 
     def answered(self, url: str, address: str) -> None:
         self.reach.note_answer(url, address)
 
     def private_origins(self) -> list[str] | None:
-        return list(self._opened()) if self._armed and not self.reach.local else None
+        return list(self._opened()) if self._filtering_requests and not self.reach.local else None
 
     def refused(self, error: Blocked, *, tab: bool) -> None:
         self.controller.events.emit(Notice(kind="blocked", text=str(error)))
+        self.policy.on_blocked(error, tab=tab)
 
-    # Inside
+    # Internals
 
-    def _ask(self, approval: ApprovalAsked, cancel: Cancel) -> None:
-        self.approvals.ask(approval, cancel)
+    def _approve(self, action: str, label: str, word: str, point: Point | None, cancel: Cancel) -> None:
+        label = redact(label)[:_SHOWN_CHARACTERS]
+        approval = ApprovalAsked(id=uuid.uuid4().hex[:12], action=action, label=label, word=word, point=point)
+        self.policy.approve(approval, self.approvals, cancel)
 
-    def _risky(self, labels: list[str]) -> dict[str, str]:
+    def _check_password_field(self, event: Acted | Input) -> None:
+        text = event.text if isinstance(event, Typed) else event.key if isinstance(event, Key) else ""
+        is_character = len(text) == 1 and text.isprintable()
+        # Printable characters do not move the focus, so the page is asked once for each run of them.
+        if is_character and not self._typing and self.controller.surface.password_focused():
+            if isinstance(event, Typed):
+                conceal(re.split(r"[\t\n]", event.text + event.upcoming)[0])
+            self.policy.admit_secret("it types into a password field")
+        self._typing = is_character
+
+    def _risky(self, intent: Intent) -> dict[str, str]:
+        """Each label that is risky and not yet approved, with its risky word."""
+        labels = intent.labels()
+        if intent.action == "click" and not has_words(" ".join(labels)):
+            labels = [*labels, self.policy.label_hint]
         fresh = (label for label in labels if label not in self._approved)
         return {label: word for label in fresh if (word := first_of(self.words, label))}
 
     def _check_gesture(self, gesture: Acted) -> None:
         browser = self._surface
         if not isinstance(browser, Browser):
-            # The real desktop is private, and a Sandbox says whether it has a network.
+            # Both the real desktop, which is `private`, and a Sandbox with a network can reach any site.
             if self.reach.sites and browser and (browser.private or getattr(browser, "network", False)):
                 raise Blocked(
                     f"sites can confine only a Browser, not {browser!r}. Use one, or leave sites out."
@@ -207,15 +237,15 @@ class Guard:
             if surface is self._surface:
                 return
             undo.close()
-            self._surface, self._intents, self._filtering = surface, Intents(surface), None
+            self._surface, self._intents, self._filter_ready = surface, IntentTracker(surface), None
             surface.inspectors.append(self)
             undo.callback(surface.inspectors.remove, self)
             undo.callback(self.controller.events.subscribe(self._follow))
             undo.callback(surface.steered.subscribe(self._on_steered))
             if isinstance(surface, Browser):
-                self._filtering = surface.traffic.add(self)
+                self._filter_ready = surface.traffic.add(self)
                 undo.callback(surface.traffic.remove, self)
-                undo.callback(surface.traffic.steered.subscribe(lambda _: self._arm(False)))
+                undo.callback(surface.traffic.steered.subscribe(lambda _: self._filter_requests(False)))
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, SurfaceChanged) and self._surface not in (None, self.controller.surface):
@@ -225,20 +255,14 @@ class Guard:
 
     def _on_steered(self, event: Input) -> None:
         if not isinstance(event, Move) and getattr(event, "down", True):
-            self._arm(False)
+            self._filter_requests(False)
 
-    def _arm(self, armed: bool) -> None:
-        """Switch the guarding of requests on or off."""
-        changed, self._armed = armed != self._armed, armed
+    def _filter_requests(self, on: bool) -> None:
+        changed, self._filtering_requests = on != self._filtering_requests, on
         browser = self._surface
         if changed and isinstance(browser, Browser) and (refreshing := browser.traffic.refresh()):
             loop.wait(refreshing)
 
     def __repr__(self) -> str:
         sites = f" sites={self.reach.sites}" if self.reach.sites else ""
-        return f"<Guard{sites} {'held' if self._holds else 'idle'}>"
-
-
-def _approval(action: str, label: str, word: str, point: Point | None = None) -> ApprovalAsked:
-    shown = redact(label)[:_SHOWN_CHARACTERS]
-    return ApprovalAsked(id=uuid.uuid4().hex[:12], action=action, label=shown, word=word, point=point)
+        return f"<Guard{sites} {'held' if self._depth else 'idle'}>"

@@ -1,4 +1,4 @@
-"""What a gesture or a single input would work: the control, and the labels to judge it by."""
+"""Which control a gesture or a single input would activate, and the labels to judge it by."""
 
 import math
 from collections.abc import Callable
@@ -22,7 +22,7 @@ class Intent(NamedTuple):
     """Reads them afresh at each call."""
 
 
-class Intents:
+class IntentTracker:
     """Follows one driver's input on one surface."""
 
     def __init__(self, surface: Surface) -> None:
@@ -56,7 +56,7 @@ class Intents:
 
     def _of_key(self, key: str) -> Intent | None:
         if key in ("Enter", " ", "Tab") and _options(self._surface):
-            # The page does not tell which option is lit, and these keys would choose it.
+            # The page does not tell which option is highlighted, and these keys would choose it.
             return Intent("choice", None, lambda: _options(self._surface) or self._focused(key))
         if key in ("Enter", " "):
             return Intent("Enter" if key == "Enter" else "Space", None, lambda: self._focused(key))

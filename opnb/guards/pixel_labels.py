@@ -9,16 +9,16 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.vision.text.text import Text
 
-_REACH = (320, 60)
+_LABEL_DISTANCE = (320, 60)
 """How far from a click its control's label can lie, at scale 1."""
-_SHADE = (4, 4, 4)
+_FACE_TOLERANCE = (4, 4, 4)
 """The step in colour between neighbouring pixels of one button's face."""
 _BUTTON_WORDS = 4
 
 
 def at_point(frame: Frame, point: Point, within: Box | None = None) -> list[str]:
     """The lines on the button's face that holds the point; or with no such face, the line under it."""
-    dx, dy = (round(side * frame.scale) for side in _REACH)
+    dx, dy = (round(side * frame.scale) for side in _LABEL_DISTANCE)
     area = frame.clip((point.x - dx, point.y - dy, 2 * dx, 2 * dy))
     if within and within.contains(point):
         area = area.clip(within) or area
@@ -35,7 +35,7 @@ def at_point(frame: Frame, point: Point, within: Box | None = None) -> list[str]
 
 
 def buttons(frame: Frame) -> list[str]:
-    """Every line short enough to be a button's. Pixels do not say which of them a key would work."""
+    """Every line short enough to be a button's. Pixels do not say which of them a key would activate."""
     lines = (line.text or "" for line in Text().lines(frame))
     return [line for line in lines if len(line.split()) <= _BUTTON_WORDS and not line.endswith(".")]
 
@@ -45,8 +45,8 @@ def _face(frame: Frame, point: Point, area: Box) -> Box | None:
     mask = np.zeros((area.h + 2, area.w + 2), np.uint8)
     pixels, seed = frame.pixels[area.slices].copy(), (point.x - area.x, point.y - area.y)
     flags = 4 | cv2.FLOODFILL_MASK_ONLY
-    face = Box(*cv2.floodFill(pixels, mask, seed, (0, 0, 0), _SHADE, _SHADE, flags)[3])
-    fits = min(face.w, face.h) >= 8 and (face.h < area.h or area.h < _REACH[1] * frame.scale)
+    face = Box(*cv2.floodFill(pixels, mask, seed, (0, 0, 0), _FACE_TOLERANCE, _FACE_TOLERANCE, flags)[3])
+    fits = min(face.w, face.h) >= 8 and (face.h < area.h or area.h < _LABEL_DISTANCE[1] * frame.scale)
     return face.shift(area.x, area.y) if fits else None
 
 

@@ -35,12 +35,16 @@ def plain(text: str) -> str:
     return " ".join(_WORD.findall(_IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold())))
 
 
+def has_words(label: str) -> bool:
+    return bool(regex.search(r"\p{L}{2}", label))
+
+
 def first_of(words: Iterable[str], label: str) -> str | None:
     """The first of the English `words` that a label says, in any language that the table has."""
     text = _ONLY_NAMED.sub(" ", _CHECK_OUT.sub(" checkout ", f" {plain(label)} "))
     # Chinese buttons often have a space between their two characters.
     text = regex.sub(r"(?<= \p{Han}) (?=\p{Han} )", "", text)
-    symbols = set(label) if not regex.search(r"\p{L}{2}", label) else set(label) & {"🗑"}
+    symbols = set(label) & {"🗑"} if has_words(label) else set(label)
     for word in words:
         if symbols & set(_TABLE["symbols"].get(word, "")) or any(form in text for form in _forms(word)):
             return word

@@ -14,24 +14,25 @@ from opnb.core.secrets import redact
 from opnb.guards import addresses
 from opnb.guards.risky_words import listed
 
+LOCAL_ADVICE = "Only the user can allow it, by opening it or with Browser(allow=[...])."
 _PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _BLANK = re.compile(r"about:(blank|srcdoc)([?#].*)?", re.IGNORECASE)
-_MEMORY_SECONDS = 5
+_DNS_CACHE_SECONDS = 5
 _SHOWN_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
-class Place:
+class Endpoint:
     host: str
     port: int | None
 
-    def holds(self, other: "Place") -> bool:
-        """As a site: its subdomains too, on any port unless it names one."""
+    def includes(self, other: "Endpoint") -> bool:
+        """Whether `other` is on this site or a subdomain of it. A site with no port has them all."""
         inside = other.host == self.host or other.host.endswith(f".{self.host}")
         return inside and self.port in (None, other.port)
 
 
-def place_of(url: str) -> Place | None:
+def endpoint_of(url: str) -> Endpoint | None:
     """The host and port of a web address, read as a browser reads them."""
     try:
         parts = urlsplit(url.strip().replace("\\", "/"))
@@ -41,11 +42,11 @@ def place_of(url: str) -> Place | None:
         return None
     if parts.scheme not in (*_PORTS, "") or not re.fullmatch(r"[\w.:-]+", host):
         return None
-    return Place(str(addresses.literal(host) or host), port)
+    return Endpoint(str(addresses.literal(host) or host), port)
 
 
 class Reach:
-    """Public addresses, and the private origins and files that `opened()` gives.
+    """Allows public addresses, and the private origins and files that `opened()` gives.
 
     `sites` confines pages and frames to those sites and their subdomains. `local` allows every private
     address, and `advice` says how the user can allow one.
@@ -57,42 +58,42 @@ class Reach:
         opened: Callable[[], Iterable[str]] = tuple,
         *,
         local: bool = False,
-        advice: str = "Only the user can allow it, by opening it or with Browser(allow=[...]).",
+        advice: str = LOCAL_ADVICE,
     ) -> None:
         self.sites = listed(sites or ())
         self._sites = [_site(site) for site in self.sites]
         self._opened, self.local, self._advice = opened, local, advice
-        self._answered_privately: set[str] = set()
+        self._private_hosts: set[str] = set()
         self._resolve = lru_cache(1024)(lambda host, _period: addresses.resolve(host))
 
     def check(self, url: str, *, document: bool = True, look_up: bool = True) -> list[str]:
         """Raise Blocked if `url` is out of reach. Else give the addresses that were judged, if any."""
         if _BLANK.fullmatch(url) or self._is_opened_file(url, document):
             return []
-        place = place_of(url)
-        if place is None or urlsplit(url.strip()).scheme not in _PORTS:
+        endpoint = endpoint_of(url)
+        if endpoint is None or urlsplit(url.strip()).scheme not in _PORTS:
             raise _blocked(
                 url, "it is not an http or https address. Files and browser pages are out of reach."
             )
-        if document and self._sites and not any(site.holds(place) for site in self._sites):
+        if document and self._sites and not any(site.includes(endpoint) for site in self._sites):
             raise _blocked(url, f"it is not on the sites of this task. Stay on {', '.join(self.sites)}.")
-        if self.local or place in map(place_of, self._opened()):
+        if self.local or endpoint in map(endpoint_of, self._opened()):
             return []
-        found = addresses.spelt_out(place.host)
+        found = addresses.without_lookup(endpoint.host)
         if not found and look_up:
-            found = self._resolve(place.host, time.monotonic() // _MEMORY_SECONDS)
+            found = self._resolve(endpoint.host, time.monotonic() // _DNS_CACHE_SECONDS)
             # Behind a proxy, public names often resolve only there.
             if not found and not _behind_proxy():
                 raise _blocked(url, "its name does not resolve. Check the address and the network.")
-        if place.host in self._answered_privately or any(map(addresses.is_private, found)):
+        if endpoint.host in self._private_hosts or any(map(addresses.is_private, found)):
             raise _blocked(url, f"it is a private address. {self._advice}")
         return [str(address) for address in found]
 
     def note_answer(self, url: str, address: str) -> None:
         """A name can give the browser another address than it gave us. If that is private, so is the name."""
-        place, actual = place_of(url), addresses.literal(address.strip("[]"))
-        if place and actual and addresses.is_private(actual) and not _behind_proxy():
-            self._answered_privately.add(place.host)
+        endpoint, actual = endpoint_of(url), addresses.literal(address.strip("[]"))
+        if endpoint and actual and addresses.is_private(actual) and not _behind_proxy():
+            self._private_hosts.add(endpoint.host)
 
     def _is_opened_file(self, url: str, document: bool) -> bool:
         """A file that the user opened, or a script or picture that it loads from its own folder."""
@@ -111,11 +112,11 @@ def _path(url: str) -> str:
     return posixpath.normpath(unquote(urlsplit(url).path))
 
 
-def _site(text: str) -> Place:
+def _site(text: str) -> Endpoint:
     name = text.split("://")[-1].removeprefix("*.").removeprefix("www.")
-    if (place := place_of(f"//{name}")) is None:
+    if (endpoint := endpoint_of(f"//{name}")) is None:
         raise BadArgument(f"sites lists host names, such as 'example.com', not {text!r}.")
-    return place
+    return endpoint
 
 
 def _blocked(url: str, reason: str) -> Blocked:

@@ -20,9 +20,9 @@ T = TypeVar("T")
 
 _SCRIPT = Path(__file__).with_name("elements.js").read_text(encoding="utf-8")
 _POLL = 0.05
-_LEAST_PATIENCE = 0.25
+_SHORTEST_TIMEOUT = 0.25
 _GRACE = 5.0
-_LOOK_MS = 5000
+_QUERY_MS = 5000
 _STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus"
 _FIRST_ERROR_STATUS = 400
 
@@ -31,12 +31,12 @@ class StepFailed(Error):
     """A step of a plan did not do what it says."""
 
 
-class AimLost(StepFailed):
-    """Another document came between aiming and pressing."""
+class PageReplaced(StepFailed):
+    """The page was replaced between finding an element and clicking it."""
 
 
-class NotYet(Exception):
-    """What an element still lacks."""
+class NotReady(Exception):
+    """An element cannot be used yet. The message says why."""
 
 
 def script(name: str) -> str:
@@ -48,7 +48,7 @@ class PlanPage:
         self.browser = browser
         self._warn = warn
         self._tab = self._active_tab()
-        self._aimed_in: float | None = None
+        self._document: float | None = None
         self.begin_step(30)
 
     def begin_step(self, seconds: float) -> None:
@@ -61,9 +61,9 @@ class PlanPage:
     @property
     def ms_left(self) -> float:
         """For Playwright, which takes 0 to mean no limit, and overflows past 31 bits."""
-        return min(max(self._deadline - time.monotonic(), _LEAST_PATIENCE) * 1000, 2**31 - 1)
+        return min(max(self._deadline - time.monotonic(), _SHORTEST_TIMEOUT) * 1000, 2**31 - 1)
 
-    def look(self, work: Callable[[Page], Awaitable[T]], seconds: float = 0) -> T:
+    def query(self, work: Callable[[Page], Awaitable[T]], seconds: float = 0) -> T:
         """Do `work`, which has no effect and so can begin again after a dialog, or in a new document."""
         while True:
             try:
@@ -77,13 +77,13 @@ class PlanPage:
                 self.close_prompt()
 
     def close_prompt(self) -> None:
-        """As Playwright does when nobody listens: leave when asked to stay, and dismiss all else."""
+        """As Playwright does by default: accept a leave-page warning, and dismiss any other dialog."""
         if prompt := self.browser.prompt:
             self.browser.answer() if prompt.kind == "beforeunload" else self.browser.dismiss()
             if prompt.kind in ("alert", "confirm", "prompt"):
                 self._warn(f"The page's {prompt.kind} dialog was dismissed: {prompt.message[:200]!r}.")
 
-    def stay(self) -> None:
+    def keep_tab(self) -> None:
         """A plan's selectors are for the tab that it began in, whatever that opens."""
         if self._active_tab() != self._tab and any(tab.id == self._tab for tab in self.browser.tabs):
             self._warn(f"A new tab opened at {self.browser.url}. The plan stays in its own.")
@@ -97,7 +97,7 @@ class PlanPage:
             if not page.is_closed():
                 await page.wait_for_load_state("domcontentloaded", timeout=self.ms_left)
 
-        self.look(settle)
+        self.query(settle)
 
     def check_loaded(self) -> None:
         async def status(page: Page) -> tuple[str, int]:
@@ -106,7 +106,7 @@ class PlanPage:
                 return page.url, code or 0
             return page.url, 0
 
-        url, code = self.look(status)
+        url, code = self.query(status)
         self.check_status(code)
         if url.startswith("chrome-error:"):
             raise StepFailed(f"{self.browser.url} did not load. Check the address and the network.")
@@ -118,14 +118,14 @@ class PlanPage:
             )
 
     def until(self, selector: str, ready: Callable[[Locator], Awaitable[T]]) -> T:
-        """Ask `ready` about the selector's first match, until it stops raising NotYet."""
+        """Ask `ready` about the selector's first match, until it stops raising NotReady."""
 
         async def poll(page: Page) -> T:
             element = page.locator(selector).first
             while True:
                 try:
                     return await ready(element)
-                except NotYet as error:
+                except NotReady as error:
                     lack = str(error)
                 except PlaywrightError as error:
                     if not (is_swap(error) or "Timeout" in error.message):
@@ -137,7 +137,7 @@ class PlanPage:
                     )
                 await asyncio.sleep(_POLL)
 
-        return self.look(poll)
+        return self.query(poll)
 
     def wait_for(self, selector: str, state: str) -> None:
         async def reached(element: Locator) -> None:
@@ -146,7 +146,7 @@ class PlanPage:
             elif state == "attached":
                 await _present(element)
             elif await (element.is_visible() if state == "hidden" else element.count()):
-                raise NotYet(f"was still not {state}")
+                raise NotReady(f"was still not {state}")
 
         self.until(selector, reached)
 
@@ -159,54 +159,56 @@ class PlanPage:
 
     def text(self, selector: str) -> str:
         rendered = "element => element.innerText ?? element.textContent"
-        return str(self.read(selector, lambda element: element.evaluate(rendered, timeout=_LOOK_MS)))
+        return str(self.read(selector, lambda element: element.evaluate(rendered, timeout=_QUERY_MS)))
 
     def is_checked(self, selector: str) -> bool:
-        return self.read(selector, lambda element: element.is_checked(timeout=_LOOK_MS))
+        return self.read(selector, lambda element: element.is_checked(timeout=_QUERY_MS))
 
     def point(self, selector: str, *, enabled: bool) -> Point:
         """A frame pixel that is on the element, once that is still and uncovered."""
 
         async def aim(element: Locator) -> Point:
-            ratio, self._aimed_in = await element.page.evaluate(f"[devicePixelRatio, {DOCUMENT}]")
+            ratio, self._document = await element.page.evaluate(f"[devicePixelRatio, {DOCUMENT}]")
             await _usable(element, enabled=enabled)
-            share = await element.evaluate(script("openPoint"), timeout=_LOOK_MS)
+            share = await element.evaluate(script("openPoint"), timeout=_QUERY_MS)
             if share is None:
-                raise NotYet("was still covered by another element")
-            before = await element.bounding_box(timeout=_LOOK_MS)
+                raise NotReady("was still covered by another element")
+            before = await element.bounding_box(timeout=_QUERY_MS)
             await element.page.evaluate(NEXT_TASK)
-            if not before or before != await element.bounding_box(timeout=_LOOK_MS):
-                raise NotYet("was still moving")
+            if not before or before != await element.bounding_box(timeout=_QUERY_MS):
+                raise NotReady("was still moving")
             x, y = before["x"] + share[0] * before["width"], before["y"] + share[1] * before["height"]
             point, (width, height) = Point(int(x * ratio), int(y * ratio)), self.browser.size
             if not (0 <= point.x < width and 0 <= point.y < height):
-                await element.scroll_into_view_if_needed(timeout=_LOOK_MS)
-                raise NotYet("was still out of view")
+                await element.scroll_into_view_if_needed(timeout=_QUERY_MS)
+                raise NotReady("was still out of view")
             return point
 
         return self.until(selector, aim)
 
-    def check_aim(self) -> None:
+    def check_same_document(self) -> None:
         """The last `point` means nothing in another document."""
-        if self.look(lambda page: page.evaluate(DOCUMENT)) != self._aimed_in:
-            raise AimLost("The page kept being replaced before it could be clicked. Put observeStable first.")
+        if self.query(lambda page: page.evaluate(DOCUMENT)) != self._document:
+            raise PageReplaced(
+                "The page kept being replaced before it could be clicked. Put observeStable first."
+            )
 
     def field(self, selector: str) -> str:
         """All that describes a field, once it can be filled."""
 
         async def describe(element: Locator) -> str:
             await _usable(element)
-            if not await element.is_editable(timeout=_LOOK_MS):
-                raise NotYet("was still read-only")
-            return str(await element.evaluate(script("field"), timeout=_LOOK_MS))
+            if not await element.is_editable(timeout=_QUERY_MS):
+                raise NotReady("was still read-only")
+            return str(await element.evaluate(script("field"), timeout=_QUERY_MS))
 
         return self.until(selector, describe)
 
     def options(self, selector: str, choices: list[Any]) -> dict[int, str]:
         async def find(element: Locator) -> dict[int, str]:
             await _usable(element)
-            if (found := await element.evaluate(script("options"), choices, timeout=_LOOK_MS)) is None:
-                raise NotYet(f"had no option {' or '.join(map(repr, choices))}")
+            if (found := await element.evaluate(script("options"), choices, timeout=_QUERY_MS)) is None:
+                raise NotReady(f"had no option {' or '.join(map(repr, choices))}")
             return dict(found)
 
         return self.until(selector, find)
@@ -217,12 +219,12 @@ class PlanPage:
 
 async def _present(element: Locator) -> None:
     if not await element.count():
-        raise NotYet("matched nothing")
+        raise NotReady("matched nothing")
 
 
 async def _usable(element: Locator, *, enabled: bool = True) -> None:
     if not await element.is_visible():
         await _present(element)
-        raise NotYet("was still hidden")
-    if enabled and not await element.is_enabled(timeout=_LOOK_MS):
-        raise NotYet("was still disabled")
+        raise NotReady("was still hidden")
+    if enabled and not await element.is_enabled(timeout=_QUERY_MS):
+        raise NotReady("was still disabled")

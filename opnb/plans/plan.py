@@ -16,9 +16,9 @@ from opnb.core.text import counted
 from opnb.guards.risky_words import listed
 from opnb.macro.runtime.controller import Controller
 from opnb.plans.evidence import EvidenceFolder
-from opnb.plans.permits import Permits
+from opnb.plans.policy import PlanPolicy
 from opnb.plans.report import PlanFailed, PlanReport
-from opnb.plans.review import PlanRefused, Review, check_macros, review
+from opnb.plans.review import PlanRefused, Review, review
 from opnb.plans.runner import PlanRun
 from opnb.plans.schema import InvalidPlan, parse
 from opnb.surfaces.browser import Browser
@@ -37,10 +37,13 @@ class Plan:
     def __init__(self, data: Any, folder: PathLike | None = None) -> None:
         if isinstance(data, str | Path) and folder is None:
             raise BadArgument("Plan takes a plan's JSON data. To read a file, use Plan.load(path).")
-        self._heading, self.steps = parse(data, None if folder is None else as_path(folder).resolve())
-        self.name, self.start_url = self._heading.name, self._heading.start_url.strip()
-        size = self._heading.viewport
-        self.viewport = (size.width, size.height) if size else None
+        self._spec = spec = parse(data, None if folder is None else as_path(folder).resolve())
+        self.name, self.start_url, self.viewport, self.steps = (
+            spec.name,
+            spec.start_url,
+            spec.size,
+            tuple(spec.steps),
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> "Plan":
@@ -58,7 +61,7 @@ class Plan:
         """Plain JSON data, with its macros inside it."""
         heading, *steps = (
             each.model_dump(mode="json", by_alias=True, exclude_unset=True)
-            for each in (self._heading, *self.steps)
+            for each in (self._spec, *self.steps)
         )
         return {**heading, "steps": steps}
 
@@ -75,12 +78,9 @@ class Plan:
         max_steps: int | None = None,
     ) -> Review:
         """Its scope, its risky steps and whatever would refuse it, with no browser and no network."""
-        permits = Permits(local=allow_local, secret_fill=allow_secret_fill, sites=sites)
-        result = review(self, permits, origins=list(allow), surfaces=surfaces, max_steps=max_steps)
-        result.errors += check_macros(
-            self, map if isinstance(map, Map) else Map() if map is None else Map.load(map)
-        )
-        return result
+        policy = PlanPolicy(listed(sites or ()), allow_local=allow_local, allow_secret_fill=allow_secret_fill)
+        map = map if isinstance(map, Map) else Map() if map is None else Map.load(map)
+        return review(self._spec, policy, list(allow), surfaces, map, max_steps)
 
     @guessing()
     def run(
@@ -107,26 +107,22 @@ class Plan:
         """
         timeout, slow_mo = positive("timeout", timeout), as_seconds("slow_mo", slow_mo)
         bot = screen if isinstance(screen, Controller) else Controller(screen)
-        sites = None if sites is None else listed(sites)
+        policy = PlanPolicy(
+            None if sites is None else listed(sites),
+            allow_local=allow_local,
+            allow_risky_actions=allow_risky_actions,
+            allow_secret_fill=allow_secret_fill,
+        )
         evidence = out if isinstance(out, EvidenceFolder) else EvidenceFolder(out)
         with reporting(self.name, evidence) as report:
             origins = bot.surface.origins if isinstance(bot.surface, Browser) else ()
-            errors = self.dry_run(
-                allow_local=allow_local,
-                allow_secret_fill=allow_secret_fill,
-                sites=sites,
-                allow=origins,
-                surfaces=surfaces or (),
-                map=bot.map,
-            ).errors
-            if errors:
+            if errors := review(self._spec, policy, origins, surfaces or (), bot.map).errors:
                 raise PlanRefused(*errors)
-            permits = Permits(allow_local, allow_risky_actions, allow_secret_fill, sites)
             # A surface's events reach whichever controller, and cockpit, is on it.
-            runner = PlanRun(
-                self, bot, screen.events, permits, report, evidence, surfaces or {}, cancel or Cancel()
+            run = PlanRun(
+                self._spec, bot, screen.events, policy, report, evidence, surfaces or {}, cancel or Cancel()
             )
-            runner.run(timeout=timeout, slow_mo=slow_mo, trace=trace)
+            run.run(timeout=timeout, slow_mo=slow_mo, trace=trace)
         if check and not report.ok:
             raise PlanFailed(report) from report.error
         return report

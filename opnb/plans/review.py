@@ -9,19 +9,17 @@ from opnb.core.errors import Blocked, Error, Problems, suggest
 from opnb.core.secrets import conceal, redact
 from opnb.core.text import counted
 from opnb.guards.risky_words import first_of
-from opnb.guards.url_policy import place_of
+from opnb.guards.url_policy import endpoint_of
 from opnb.macro.model import validation
 from opnb.macro.model.macro import Macro
-from opnb.plans.permits import PLAN_WORDS, SECRET_ADVICE, Permits
-from opnb.plans.schema import CallMacro, Goto, Press, Step
+from opnb.plans.policy import SECRET_ADVICE, PlanPolicy
+from opnb.plans.schema import GotoStep, MacroStep, PlanSpec, PlanStep, PressStep
 from opnb.plans.secret_fields import as_words, secrets_in, secrets_in_url
 from opnb.surfaces.keys import parse_chord
 from opnb.vision.map import Map
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from opnb.plans.plan import Plan
 
 
 class PlanRefused(Problems, Blocked):
@@ -61,29 +59,29 @@ class Review:
         return f"<code>{escape(repr(self))}</code><ul>{notes}</ul>{self.to_pandas().to_html()}"
 
 
-def wording(step: Step) -> str:
+def wording(step: PlanStep) -> str:
     """What the plan's author calls a step's control."""
     return " ".join(filter(None, [step.label, step.text, as_words(getattr(step, "selector", ""))]))
 
 
 def review(
-    plan: "Plan",
-    permits: Permits,
-    *,
-    origins: Iterable[str] = (),
-    surfaces: Collection[str] = (),
+    plan: PlanSpec,
+    policy: PlanPolicy,
+    origins: Iterable[str],
+    surfaces: Collection[str],
+    map: Map,
     max_steps: int | None = None,
 ) -> Review:
     secret = {index: list(secrets_in(step)) for index, step in enumerate(plan.steps)}
     for value, _ in (each for found in secret.values() for each in found):
         if isinstance(value, str):
             conceal(value)
-    result, reach = Review(redact(plan.name)), permits.reach(lambda: origins)
+    result, reach = Review(redact(plan.name)), policy.reach(lambda: origins)
 
     def visit(place: str, url: str) -> None:
         for value in secrets_in_url(url):
             conceal(value)
-        if (where := place_of(url)) and redact(where.host) not in result.hosts:
+        if (where := endpoint_of(url)) and redact(where.host) not in result.hosts:
             result.hosts.append(redact(where.host))
         try:
             reach.check(url, look_up=False)
@@ -98,33 +96,34 @@ def review(
         visit("startUrl", plan.start_url)
     for index, step in enumerate(plan.steps):
         place, risk = f"steps[{index}]", ""
-        if isinstance(step, Goto):
+        if isinstance(step, GotoStep):
             visit(place, step.url)
-        if isinstance(step, CallMacro) and step.surface and step.surface not in surfaces:
+        if isinstance(step, MacroStep) and step.surface and step.surface not in surfaces:
             result.errors.append(
                 f"{place}: No surface {step.surface!r} was given. {suggest(step.surface, surfaces)} "
                 "Pass surfaces={...}, or --sandbox COMMAND for the one named 'sandbox'."
             )
-        if _works_a_control(step):
-            word = first_of(PLAN_WORDS, wording(step))
+        if _activates_a_control(step):
+            word = first_of(policy.words, wording(step))
             risk = f"says {word!r}" if word else "judged when reached"
             if word:
                 result.warnings.append(f"{place}: This {step.action} sounds risky, for the word {word!r}.")
         for _, reason in secret[index]:
             risk = "secret"
-            if not permits.secret_fill:
+            if not policy.allow_secret_fill:
                 result.errors.append(f"{place}: This {step.action} is blocked, as {reason}. {SECRET_ADVICE}")
         result.steps.append(
             {"index": index, "action": step.action, "target": redact(step.target), "risk": risk}
         )
+    result.errors += check_macros(plan.steps, map)
     return result
 
 
-def check_macros(plan: "Plan", default: Map) -> list[str]:
+def check_macros(steps: Iterable[PlanStep], default: Map) -> list[str]:
     """The maps and labels that the plan's macros need, and lack."""
     problems = []
-    for index, step in enumerate(plan.steps):
-        if isinstance(step, CallMacro):
+    for index, step in enumerate(steps):
+        if isinstance(step, MacroStep):
             try:
                 check_labels(step.macro.filled(step.params), Map.load(step.map) if step.map else default)
             except Error as error:
@@ -137,7 +136,7 @@ def check_labels(macro: Macro, map: Map) -> None:
     validation.check_places(root, validation.atlas_for(root, lambda: map, None), None)
 
 
-def _works_a_control(step: Step) -> bool:
-    if isinstance(step, Press):
+def _activates_a_control(step: PlanStep) -> bool:
+    if isinstance(step, PressStep):
         return bool({"Enter", " "} & set(parse_chord(step.key)))
     return step.action in ("click", "check", "uncheck", "selectOption", "macro")

@@ -3,37 +3,28 @@
 import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from opnb.core.errors import BadArgument, Error, Stopped
-from opnb.core.events import (
-    Event,
-    EventStream,
-    StepEnded,
-    StepStarted,
-    StopChanged,
-)
+from opnb.core.events import Event, EventStream, StepEnded, StepStarted, StopChanged
 from opnb.core.run import BaseRun
 from opnb.core.secrets import Secret, redact
 from opnb.core.stop import Cancel
+from opnb.guards import Guard
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import schema
-from opnb.plans.actions import Actions, Entry
+from opnb.plans.actions import Actions, StepReport
 from opnb.plans.evidence import FINAL, TRACE, EvidenceFolder
-from opnb.plans.guard import PlanGuard
 from opnb.plans.page import PlanPage, StepFailed
-from opnb.plans.permits import Permits
+from opnb.plans.policy import PlanPolicy
 from opnb.plans.report import PlanFailed, PlanReport, now
 from opnb.plans.review import wording
 from opnb.plans.secret_fields import secrets_in, secrets_in_url
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.surface import Surface
 from opnb.vision.map import Map
-
-if TYPE_CHECKING:
-    from opnb.plans.plan import Plan
 
 _MOST_WARNINGS = 200
 _CLOSING_SECONDS = 5
@@ -46,10 +37,10 @@ class PlanRun(BaseRun):
 
     def __init__(
         self,
-        plan: "Plan",
+        plan: schema.PlanSpec,
         controller: Controller,
         events: EventStream,
-        permits: Permits,
+        policy: PlanPolicy,
         report: PlanReport,
         evidence: EvidenceFolder,
         surfaces: Mapping[str, Surface],
@@ -66,9 +57,10 @@ class PlanRun(BaseRun):
         self._cancel = cancel
         self._place = "startUrl"
         self._tracing = False
-        self._guard = PlanGuard(controller, permits, self._warn, self._end_trace_early)
+        self._policy = replace(policy, warn=self._warn, before_secret=self._end_trace_early)
+        self._guard = Guard(controller, policy=self._policy)
         self._page = PlanPage(browser, self._warn)
-        self._actions = Actions(self._page, self._guard, evidence, self._cancel)
+        self._actions = Actions(self._page, self._guard, self._policy, evidence, self._cancel)
 
     def run(self, *, timeout: float, slow_mo: float, trace: bool) -> None:
         events, began = self._events, time.monotonic()
@@ -83,7 +75,7 @@ class PlanRun(BaseRun):
                 self._begin(timeout, trace)
                 for index, step in enumerate(self._plan.steps):
                     self._cancel.sleep(slow_mo)
-                    self._take(index, step, timeout)
+                    self._run_step(index, step, timeout)
             except BaseException as error:
                 self._report.error = error
                 failed = isinstance(error, Exception)
@@ -118,21 +110,26 @@ class PlanRun(BaseRun):
         for value, _ in (found for step in plan.steps for found in secrets_in(step)):
             if isinstance(value, Secret):
                 value.reveal()
-        if plan.viewport:
-            self._browser.resize(plan.viewport)
+        if plan.size:
+            self._browser.resize(plan.size)
         if trace:
             # Its pictures cannot be masked, and the page may still show a secret from before the plan.
             pictures = not self._browser._typed_secrets
-            self._page.look(lambda page: page.context.tracing.start(screenshots=pictures, snapshots=True))
+            self._page.query(lambda page: page.context.tracing.start(screenshots=pictures, snapshots=True))
             self._tracing = True
         if plan.start_url:
-            self._perform(schema.Goto(action="goto", url=plan.start_url), {}, timeout)
+            self._perform(schema.GotoStep(action="goto", url=plan.start_url), {}, timeout)
 
-    def _take(self, index: int, step: schema.Step, timeout: float) -> None:
+    def _run_step(self, index: int, step: schema.PlanStep, timeout: float) -> None:
         self._place, began = f"steps[{index}]", time.monotonic()
-        entry: Entry = {"index": index, "action": step.action, "startedAt": now(), "status": "failed"}
+        entry: StepReport = {"index": index, "action": step.action, "startedAt": now(), "status": "failed"}
         self._report.steps.append(entry)
-        about: Entry = {"run_id": self.id, "number": index + 1, "place": self._place, "action": step.action}
+        about: StepReport = {
+            "run_id": self.id,
+            "number": index + 1,
+            "place": self._place,
+            "action": step.action,
+        }
         about["target"] = redact(step.target)
         self._events.emit(StepStarted(**about))
         try:
@@ -145,29 +142,29 @@ class PlanRun(BaseRun):
             entry["finishedAt"] = now()
             self._events.emit(StepEnded(**about, seconds=time.monotonic() - began, error=entry.get("error")))
 
-    def _perform(self, step: schema.Step, entry: Entry, timeout: float) -> None:
-        guard = self._guard
-        guard.wording = "" if isinstance(step, schema.CallMacro) else wording(step)
-        if isinstance(step, schema.Goto) and secrets_in_url(step.url):
+    def _perform(self, step: schema.PlanStep, entry: StepReport, timeout: float) -> None:
+        policy = self._policy
+        policy.label_hint = "" if isinstance(step, schema.MacroStep) else wording(step)
+        if isinstance(step, schema.GotoStep) and secrets_in_url(step.url):
             self._end_trace_early()
         self._page.begin_step(timeout)
         try:
-            with guard:
-                if isinstance(step, schema.CallMacro):
-                    self._call(step, entry)
+            with self._guard:
+                if isinstance(step, schema.MacroStep):
+                    self._run_macro(step, entry)
                 else:
                     with self._turn():
                         self._actions.perform(step, entry)
         except Error as error:
-            if isinstance(error, Stopped) or not guard.turned_back:
+            if isinstance(error, Stopped) or not policy.blocked_navigation:
                 raise
-        if guard.turned_back:
-            raise guard.turned_back
+        if policy.blocked_navigation:
+            raise policy.blocked_navigation
 
-    def _call(self, step: schema.CallMacro, entry: Entry) -> None:
+    def _run_macro(self, step: schema.MacroStep, entry: StepReport) -> None:
         bot = self._bot
         for value, reason in secrets_in(step):
-            self._guard.admit_secret(reason)
+            self._policy.admit_secret(reason)
             self._actions.secrets.append(("", value.reveal() if isinstance(value, Secret) else value))
         with ExitStack() as undo:
             undo.callback(setattr, bot, "map", bot.map)
@@ -199,7 +196,7 @@ class PlanRun(BaseRun):
             self._guard.check_surface()
             self._guard.check_page()
             name = f"failed-{failed['index']}.png" if failed else FINAL
-            report.screenshot = self._evidence.save(name, self._actions.last_look())
+            report.screenshot = self._evidence.save(name, self._actions.final_screenshot())
             if failed:
                 failed["screenshot"] = report.screenshot
         except Error as error:
@@ -220,7 +217,7 @@ class PlanRun(BaseRun):
             self._page.begin_step(max(self._page.seconds, 60))
             with TemporaryDirectory(prefix="opnb-trace-") as scratch:
                 path = Path(scratch, TRACE)
-                self._page.look(lambda page: page.context.tracing.stop(path=path))
+                self._page.query(lambda page: page.context.tracing.stop(path=path))
                 self._evidence.save_trace(path)
 
     def _turn(self) -> AbstractContextManager[Cancel]:

@@ -33,7 +33,7 @@ class InvalidPlan(Problems):
     most_shown = 20
 
 
-def _no_switch(value: Any) -> Any:
+def _no_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise BadArgument("Give a number, not true or false.")
     return value
@@ -75,8 +75,8 @@ def _map(name: str, info: ValidationInfo) -> str:
     return str(beside) if info.context and beside.exists() else name
 
 
-Milliseconds: TypeAlias = Annotated[float, BeforeValidator(_no_switch), Field(gt=0)]
-Side: TypeAlias = Annotated[int, BeforeValidator(_no_switch), Field(ge=16, le=MAX_SIDE)]
+Milliseconds: TypeAlias = Annotated[float, BeforeValidator(_no_boolean), Field(gt=0)]
+Side: TypeAlias = Annotated[int, BeforeValidator(_no_boolean), Field(ge=16, le=MAX_SIDE)]
 Selector: TypeAlias = Annotated[str, Field(pattern=r"\S")]
 Folded = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 State: TypeAlias = Annotated[Literal["visible", "hidden", "attached", "detached"], Folded]
@@ -84,14 +84,14 @@ State: TypeAlias = Annotated[Literal["visible", "hidden", "attached", "detached"
 _NUMBERS = ("timeout", "ms", "width", "height", "intervalMs", "stableMs")
 
 
-class Record(BaseModel):
+class PlanModel(BaseModel):
     """Keys are read in any letter case. Null, and a number that is 0, mean the default."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, alias_generator=to_camel, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, data: Any) -> Any:
+    def _normalize(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise BadArgument("Give an object, in { }.")
         known = {to_camel(name).lower(): to_camel(name) for name in cls.model_fields}
@@ -105,12 +105,12 @@ class Record(BaseModel):
         return {key: value for key, value in fields.items() if value is not None}
 
 
-class Viewport(Record):
+class PlanViewport(PlanModel):
     width: Side = 1280
     height: Side = 720
 
 
-class Step(Record):
+class PlanStep(PlanModel):
     action: str
     timeout: Milliseconds | None = None
     label: str = ""
@@ -123,18 +123,18 @@ class Step(Record):
         return next(filter(None, (getattr(self, key, "") for key in ("key", "url", "selector", "name"))), "")
 
 
-class Goto(Step):
+class GotoStep(PlanStep):
     url: str
     wait_until: Annotated[Literal["domcontentloaded", "load", "networkidle", "commit"], Folded] = (
         "domcontentloaded"
     )
 
 
-class OnElement(Step):
+class ElementStep(PlanStep):
     selector: Selector
 
 
-class Fill(OnElement):
+class FillStep(ElementStep):
     value: Annotated[
         str | Secret,
         PlainValidator(_fill_value),
@@ -142,36 +142,36 @@ class Fill(OnElement):
     ] = Field(repr=False)
 
 
-class Press(Step):
+class PressStep(PlanStep):
     key: Annotated[str, AfterValidator(_chord)]
     selector: str = ""
 
 
-class SelectOption(OnElement):
+class SelectStep(ElementStep):
     value: Annotated[Any, AfterValidator(_choices)]
 
 
-class WaitFor(OnElement):
+class WaitForStep(ElementStep):
     state: State = "visible"
 
 
-class Wait(Step):
+class WaitStep(PlanStep):
     ms: Milliseconds = 1000
 
 
-class Screenshot(Step):
+class ScreenshotStep(PlanStep):
     full_page: bool = False
 
 
-class AssertText(OnElement):
+class AssertTextStep(ElementStep):
     contains: str
 
 
-class SetViewport(Step, Viewport):
-    viewport: Viewport | None = None
+class ViewportStep(PlanStep, PlanViewport):
+    viewport: PlanViewport | None = None
 
 
-class ObserveStable(Step):
+class ObserveStep(PlanStep):
     selector: str = ""
     state: State = "visible"
     interval_ms: Milliseconds = 250
@@ -179,14 +179,14 @@ class ObserveStable(Step):
     full_page: bool = True
 
 
-class CallMacro(Step):
+class MacroStep(PlanStep):
     macro: Annotated[Macro, PlainValidator(_macro), PlainSerializer(Macro.to_data)]
     map: Annotated[str, AfterValidator(_map)] | None = None
     params: dict[str, str | int | float] = Field(default={}, repr=False)
     surface: str = ""
 
     @model_validator(mode="after")
-    def _has_its_params(self) -> "CallMacro":
+    def _has_its_params(self) -> "MacroStep":
         self.macro.filled(self.params)
         return self
 
@@ -195,40 +195,45 @@ class CallMacro(Step):
         return self.macro.name or ""
 
 
-ACTIONS: dict[str, type[Step]] = {
-    "goto": Goto,
-    **dict.fromkeys(("click", "hover", "check", "uncheck", "extractText"), OnElement),
-    "fill": Fill,
-    "press": Press,
-    "selectOption": SelectOption,
-    "waitFor": WaitFor,
-    "wait": Wait,
-    "screenshot": Screenshot,
-    "assertText": AssertText,
-    "setViewport": SetViewport,
-    "observeStable": ObserveStable,
-    "macro": CallMacro,
+ACTIONS: dict[str, type[PlanStep]] = {
+    "goto": GotoStep,
+    **dict.fromkeys(("click", "hover", "check", "uncheck", "extractText"), ElementStep),
+    "fill": FillStep,
+    "press": PressStep,
+    "selectOption": SelectStep,
+    "waitFor": WaitForStep,
+    "wait": WaitStep,
+    "screenshot": ScreenshotStep,
+    "assertText": AssertTextStep,
+    "setViewport": ViewportStep,
+    "observeStable": ObserveStep,
+    "macro": MacroStep,
 }
 _BY_FOLDED_NAME = {action.lower(): action for action in ACTIONS}
 
 
-class Heading(Record):
+class PlanSpec(PlanModel):
     format: Annotated[int, Field(ge=1)] = 1
     name: str = "AI Computer Operator run"
     start_url: str = ""
-    viewport: Viewport | None = None
+    viewport: PlanViewport | None = None
     steps: list[Any] = Field(max_length=MAX_STEPS, exclude=True, repr=False)
+    """`parse` checks each by its action, and replaces it with a PlanStep."""
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        return (self.viewport.width, self.viewport.height) if self.viewport else None
 
 
-def parse(data: Any, folder: Path | None) -> tuple[Heading, tuple[Step, ...]]:
+def parse(data: Any, folder: Path | None) -> PlanSpec:
     if isinstance(data, dict) and data.get("format", 1) not in (1, "1"):
         raise InvalidPlan("format: This opnb reads plans of format 1 only. Upgrade opnb.")
     try:
-        heading = Heading.model_validate(data)
+        spec = PlanSpec.model_validate(data)
     except ValidationError as error:
         raise InvalidPlan(*_problems(error, "")) from None
     steps, problems = [], []
-    for index, step in enumerate(heading.steps):
+    for index, step in enumerate(spec.steps):
         try:
             steps.append(_step(step, folder))
         except ValidationError as error:
@@ -237,10 +242,10 @@ def parse(data: Any, folder: Path | None) -> tuple[Heading, tuple[Step, ...]]:
             problems.append(f"steps[{index}]: {error}")
     if problems:
         raise InvalidPlan(*problems)
-    return heading, tuple(steps)
+    return spec.model_copy(update={"steps": steps, "start_url": spec.start_url.strip()})
 
 
-def _step(data: Any, folder: Path | None) -> Step:
+def _step(data: Any, folder: Path | None) -> PlanStep:
     key = (
         next((key for key in data if str(key).lower() == "action"), None) if isinstance(data, dict) else None
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opnb.core.secrets import Secret
 from opnb.guards.risky_words import first_of
 from opnb.macro.model.steps import Answer, TypeText
-from opnb.plans.schema import CallMacro, Fill, Step
+from opnb.plans.schema import FillStep, MacroStep, PlanStep
 
 _FIELDS = (
     *("password", "passwd", "pwd", "passcode", "passphrase", "secret", "token", "api key", "apikey"),
@@ -22,7 +22,7 @@ _SEED_WORDS = 12
 
 
 def as_words(identifier: str) -> str:
-    """Part apiKey and APIKey as api_key is parted."""
+    """Split camel case, as in apiKey and APIKey, into words."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", identifier)
 
 
@@ -44,12 +44,12 @@ def secrets_in_url(url: str) -> list[str]:
     return [*_URL_PASSWORD.findall(url), *(key[0] for key in _VALUES.finditer(url))]
 
 
-def secrets_in(step: Step) -> Iterator[tuple[str | Secret, str]]:
+def secrets_in(step: PlanStep) -> Iterator[tuple[str | Secret, str]]:
     """The values that the plan's own text shows to be secret, each with the reason."""
     typed = []
-    if isinstance(step, Fill):
+    if isinstance(step, FillStep):
         typed = [(f"{step.selector} {step.label} {step.name}", step.value)]
-    elif isinstance(step, CallMacro):
+    elif isinstance(step, MacroStep):
         nodes = step.macro.filled(step.params).root.walk()
         typed = [("", node.text) for _, node in nodes if isinstance(node, TypeText | Answer) and node.text]
     for field, value in typed:

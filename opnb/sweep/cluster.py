@@ -20,8 +20,8 @@ from opnb.sweep.outcome import Outcome
 from opnb.sweep.worker import Worker
 
 _POLL = 0.05
-_ROLL_CALL = 1.0
-_END_PATIENCE = 20.0
+_WORKER_CHECK_SECONDS = 1.0
+_END_TIMEOUT = 20.0
 
 _running: dict[threading.Event, str] = {}
 """On a Dask worker: the switch that ends each case, and its sweep."""
@@ -29,7 +29,7 @@ _running: dict[threading.Event, str] = {}
 
 def run_on_cluster(
     client: Client,
-    parcel: bytes,
+    payload: bytes,
     cases: list[bytes],
     timeout: float,
     report: Callable[[int, Outcome], None],
@@ -40,14 +40,14 @@ def run_on_cluster(
     with warnings.catch_warnings():
         # Dask advises scattering, but scattered data is lost with its worker, and a task can be run again.
         warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(bytes, parcel, key=f"opnb-parcel-{sweep}")
+        shared = client.submit(bytes, payload, key=f"opnb-payload-{sweep}")
     keys = [f"opnb-case-{sweep}{number:08x}" for number in range(len(cases))]
-    futures = client.map(_run_case, cases, key=keys, parcel=shared, timeout=timeout, sweep=sweep)
+    futures = client.map(_run_case, cases, key=keys, payload=shared, timeout=timeout, sweep=sweep)
     waiting = {future: number for number, future in enumerate(futures)}
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     for future in futures:
         future.add_done_callback(finished.put)
-    staffed = time.monotonic()
+    worker_seen = time.monotonic()
     try:
         while waiting and not ending.is_set():
             with suppress(Empty):
@@ -56,34 +56,36 @@ def run_on_cluster(
                     report(waiting.pop(future), outcome)
                 else:
                     future.add_done_callback(finished.put)
-            if time.monotonic() - staffed > _ROLL_CALL and _is_staffed(client):
-                staffed = time.monotonic()
-            elif client.status == "closed" or time.monotonic() - staffed > max(timeout, 2 * _ROLL_CALL):
+            if time.monotonic() - worker_seen > _WORKER_CHECK_SECONDS and _has_workers(client):
+                worker_seen = time.monotonic()
+            elif client.status == "closed" or time.monotonic() - worker_seen > max(
+                timeout, 2 * _WORKER_CHECK_SECONDS
+            ):
                 for number in waiting.values():
                     report(number, Outcome("not run", "The cluster has no worker left."))
                 return
     finally:
         with suppress(Exception):
-            _wind_up(client, sweep, waiting, report)
+            _cancel_rest(client, sweep, waiting, report)
 
 
 def _fetch(future: "Future[Outcome]") -> Outcome | None:
     """None if the result was lost with its worker before it could be fetched. Dask computes it again."""
     try:
-        return future.result(_ROLL_CALL) if future.done() else None
+        return future.result(_WORKER_CHECK_SECONDS) if future.done() else None
     except TimeoutError:
         return None
     except (Exception, asyncio.CancelledError) as error:
         return Outcome("crashed", f"Dask could not run it. {type(error).__name__}: {error}")
 
 
-def _is_staffed(client: Client) -> bool:
+def _has_workers(client: Client) -> bool:
     with suppress(Exception):
-        return bool(client.nthreads(callback_timeout=_ROLL_CALL * 5))
+        return bool(client.nthreads(callback_timeout=_WORKER_CHECK_SECONDS * 5))
     return False
 
 
-def _wind_up(
+def _cancel_rest(
     client: Client, sweep: str, waiting: "dict[Future[Outcome], int]", report: Callable[[int, Outcome], None]
 ) -> None:
     if not waiting:
@@ -94,10 +96,10 @@ def _wind_up(
                 report(number, outcome)
     finally:
         client.cancel(list(waiting))
-        client.run(_end_cases, sweep, on_error="ignore", callback_timeout=_END_PATIENCE)
+        client.run(_end_cases, sweep, on_error="ignore", callback_timeout=_END_TIMEOUT)
 
 
-def _run_case(case: bytes, parcel: bytes, timeout: float, sweep: str) -> Outcome:
+def _run_case(case: bytes, payload: bytes, timeout: float, sweep: str) -> Outcome:
     host: Any = get_worker()
     key, ending = host.get_current_task(), threading.Event()
 
@@ -108,7 +110,7 @@ def _run_case(case: bytes, parcel: bytes, timeout: float, sweep: str) -> Outcome
 
     _running[ending] = sweep
     try:
-        with closing(Worker(parcel, timeout, cancelled)) as worker:
+        with closing(Worker(payload, timeout, cancelled)) as worker:
             outcome = worker.run(case)
             # On a cluster, processes are also killed for reasons that are not the case's own.
             if outcome.status == "crashed":

@@ -34,7 +34,7 @@ class EndedRun:
         return f"<EndedRun {self.status}{steps}>"
 
 
-class Findings(NamedTuple):
+class CaseResult(NamedTuple):
     result: Any = None
     run: EndedRun | None = None
     frame: "Frame | None" = None
@@ -42,13 +42,13 @@ class Findings(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """`findings` stays pickled and compressed until it is home: Dask's worker may not know its classes."""
+    """`details` is a pickled and compressed CaseResult, as Dask's worker may not know its classes."""
 
     status: Status
     reason: str = ""
     seconds: float = float("nan")
     log: str = ""
-    findings: bytes = field(default=b"", repr=False)
+    details: bytes = field(default=b"", repr=False)
 
 
 def log_tail(scratch: Path) -> str:

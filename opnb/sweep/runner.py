@@ -20,17 +20,17 @@ from opnb.core.extras import install_line
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.signal import Signal
 from opnb.core.stop import check_enclosing, enclosing_error, panic
-from opnb.sweep.local import run_locally
 from opnb.sweep.outcome import Outcome
 from opnb.sweep.serialize import is_a, pack
 from opnb.sweep.table import Results, tabulate
+from opnb.sweep.worker import run_locally
 from opnb.tasks import latest_sweep
 
 MAX_CASES = 100_000
 _MOST_WORKERS = 8
 _POLL = 0.05
-_KEPT = "The results so far are in opnb.tasks.last_sweep()."
-_WORDS = {"timeout": "timed out"}
+_PARTIAL_RESULTS = "The results so far are in opnb.tasks.last_sweep()."
+_STATUS_WORDS = {"timeout": "timed out"}
 
 
 class Sweep:
@@ -49,9 +49,9 @@ class Sweep:
         self.stop_reason: str | None = None
         limit = float("inf") if timeout is None else positive("timeout", timeout)
         runner = _runner(executor, workers)
-        parcel, packed = pack(job, self.cases, local=executor is None)
+        payload, packed = pack(job, self.cases, local=executor is None)
         self._ending = threading.Event()
-        self._run = partial(runner, pickle.dumps(parcel), packed, limit, self._report, self._ending)
+        self._run = partial(runner, pickle.dumps(payload), packed, limit, self._report, self._ending)
         self._counts: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._error: Exception | None = None
@@ -80,9 +80,9 @@ class Sweep:
             self._ending.set()
         if ending is None and self.stop_reason:
             why = self.stop_reason.rstrip(".")
-            ending = Stopped(f"The sweep was stopped: {why}. {self.summary}. {_KEPT}")
+            ending = Stopped(f"The sweep was stopped: {why}. {self.summary}. {_PARTIAL_RESULTS}")
         elif ending := ending or self._error:
-            ending.add_note(_KEPT)
+            ending.add_note(_PARTIAL_RESULTS)
         if ending is None:
             return self.to_pandas()
         vars(ending)["results"] = self.to_pandas()
@@ -105,7 +105,9 @@ class Sweep:
         counts = self.counts
         if self._over:
             counts += Counter({"not run": len(self.cases) - counts.total()})
-        others = (f"{n} {_WORDS.get(status, status)}" for status, n in counts.items() if status != "done")
+        others = (
+            f"{n} {_STATUS_WORDS.get(status, status)}" for status, n in counts.items() if status != "done"
+        )
         return ", ".join([f"{counts['done']} of {len(self.cases)} ok", *others])
 
     def to_pandas(self) -> Results:

@@ -21,7 +21,7 @@ _UNNAMED_MAP_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True, repr=False)
-class Parcel:
+class JobPayload:
     """`files` are laid out in the worker's scratch folder. `sources` are cells and files, for tracebacks."""
 
     job: bytes
@@ -32,7 +32,7 @@ class Parcel:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-def pack(job: object, cases: list[Any], *, local: bool) -> tuple[Parcel, list[bytes]]:
+def pack(job: object, cases: list[Any], *, local: bool) -> tuple[JobPayload, list[bytes]]:
     """A worker elsewhere is sent maps and modules as files. Only one on this machine is sent secrets."""
     packer = _Packer()
     packed_job = packer.dumps(job, "The job")
@@ -43,10 +43,10 @@ def pack(job: object, cases: list[Any], *, local: bool) -> tuple[Parcel, list[by
             # A worker has nobody to ask. One that needs a missing secret says so itself.
             with suppress(secrets.SecretMissing):
                 secret.reveal()
-        return Parcel(packed_job, folder, path, packer.sources, prompted=dict(secrets.prompted)), packed
+        return JobPayload(packed_job, folder, path, packer.sources, prompted=dict(secrets.prompted)), packed
     files = dict(_modules())
     files |= _maps(mentions=[packed_job, *packed, *files.values()])
-    return Parcel(packed_job, folder, path, packer.sources, files=files), packed
+    return JobPayload(packed_job, folder, path, packer.sources, files=files), packed
 
 
 class _Packer:
@@ -56,11 +56,11 @@ class _Packer:
         self._importable: dict[str, bool] = {}
 
     def dumps(self, value: object, what: str) -> bytes:
-        meet, buffer = self._meet, io.BytesIO()
+        reduce, buffer = self._reduce, io.BytesIO()
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             def reducer_override(self, thing: object) -> Any:
-                return meet(thing, undo) or super().reducer_override(thing)
+                return reduce(thing, undo) or super().reducer_override(thing)
 
         with ExitStack() as undo:
             try:
@@ -70,7 +70,7 @@ class _Packer:
                 raise BadArgument(f"{what} cannot be sent to a worker: {error}{advice}") from error
         return buffer.getvalue()
 
-    def _meet(self, thing: Any, undo: ExitStack) -> tuple[Any, ...] | None:
+    def _reduce(self, thing: Any, undo: ExitStack) -> tuple[Any, ...] | None:
         if is_a(thing, "opnb.surfaces.surface.Surface") or is_a(
             thing, "opnb.macro.runtime.controller.Controller"
         ):

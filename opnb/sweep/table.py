@@ -14,15 +14,15 @@ import pandas as pd
 from opnb.core.tables import TextSafeFrame
 from opnb.core.text import encodable, storable
 from opnb.sweep import masked_pickle
-from opnb.sweep.outcome import EndedRun, Findings, Outcome
+from opnb.sweep.outcome import CaseResult, EndedRun, Outcome
 from opnb.sweep.serialize import is_a
 
-_VERDICT = ("ok", "status", "reason")
-_EVIDENCE = ("result", "seconds", "frame", "run", "log")
-_OWN = ("case", *_VERDICT, *_EVIDENCE)
+_STATUS_COLUMNS = ("ok", "status", "reason")
+_DETAIL_COLUMNS = ("result", "seconds", "frame", "run", "log")
+_FIXED_COLUMNS = ("case", *_STATUS_COLUMNS, *_DETAIL_COLUMNS)
 _NOT_RUN = Outcome("not run", "The sweep ended before this case did.")
 
-_PROSE = ("reason", "log")
+_LONG_TEXT = ("reason", "log")
 _MOST_ROWS = 40
 _MOST_PICTURES = 12
 _PICTURE_WIDTH = 640
@@ -41,43 +41,49 @@ class Results(TextSafeFrame):
 def tabulate(cases: list[Any], outcomes: Mapping[int, Outcome]) -> Results:
     """A dict's keys become columns. One that is taken gets the prefix `case.` or `result.`."""
     cases = masked_pickle.masked(cases)
-    given = [_fields(case, "case", _OWN) for case in cases]
+    given = [_fields(case, "case", _FIXED_COLUMNS) for case in cases]
     case_names = dict.fromkeys(name for fields in given for name in fields)
-    opened = [_opened(outcomes.get(number, _NOT_RUN)) for number in range(len(cases))]
+    unpickled = [_unpickled(outcomes.get(number, _NOT_RUN)) for number in range(len(cases))]
     # A job often hands back its own seed, which needs no second column.
     differing = {
         name
-        for fields, (_, findings) in zip(given, opened, strict=True)
-        for name, value in _fields(findings.result, "result", ()).items()
+        for fields, (_, details) in zip(given, unpickled, strict=True)
+        for name, value in _fields(details.result, "result", ()).items()
         if name in case_names and not _same(value, fields.get(name))
     }
     rows: list[dict[Any, Any]] = []
-    for case, fields, (outcome, findings) in zip(cases, given, opened, strict=True):
-        row = {"case": case, **findings._asdict(), **_fields(findings.result, "result", (*_OWN, *differing))}
+    for case, fields, (outcome, details) in zip(cases, given, unpickled, strict=True):
+        row = {
+            "case": case,
+            **details._asdict(),
+            **_fields(details.result, "result", (*_FIXED_COLUMNS, *differing)),
+        }
         row |= {name: getattr(outcome, name) for name in ("status", "reason", "seconds", "log")}
-        row |= fields | {"ok": _verdict(outcome)}
+        row |= fields | {"ok": _passed(outcome)}
         rows.append({name: value for name, value in row.items() if name != "result.ok"})
-    names = dict.fromkeys(["case", *case_names, *_VERDICT])
-    names |= dict.fromkeys(name for row in rows for name in row if name not in _EVIDENCE)
-    table = Results({name: _column(name, [row.get(name) for row in rows]) for name in [*names, *_EVIDENCE]})
+    names = dict.fromkeys(["case", *case_names, *_STATUS_COLUMNS])
+    names |= dict.fromkeys(name for row in rows for name in row if name not in _DETAIL_COLUMNS)
+    table = Results(
+        {name: _column(name, [row.get(name) for row in rows]) for name in [*names, *_DETAIL_COLUMNS]}
+    )
     return table.astype({"ok": "boolean" if table["ok"].isna().any() else bool, "seconds": float})
 
 
-def _verdict(outcome: Outcome) -> bool | None:
+def _passed(outcome: Outcome) -> bool | None:
     """A case that the sweep's end cut off has neither passed nor failed."""
     cut_off = outcome.status == "stopped" or outcome.reason == _NOT_RUN.reason
     return None if cut_off else outcome.status == "done"
 
 
-def _opened(outcome: Outcome) -> tuple[Outcome, Findings]:
+def _unpickled(outcome: Outcome) -> tuple[Outcome, CaseResult]:
     try:
-        findings = masked_pickle.loads(zlib.decompress(outcome.findings)) if outcome.findings else Findings()
+        details = masked_pickle.loads(zlib.decompress(outcome.details)) if outcome.details else CaseResult()
         # This process may know secrets that the worker did not.
-        findings = findings._replace(result=masked_pickle.masked(findings.result))
-        return replace(outcome, reason=storable(outcome.reason)), findings
+        details = details._replace(result=masked_pickle.masked(details.result))
+        return replace(outcome, reason=storable(outcome.reason)), details
     except Exception as error:
         reason = f"The job's result cannot be read here: {error!r}. Return plain data."
-        return replace(outcome, status="failed", reason=reason), Findings()
+        return replace(outcome, status="failed", reason=reason), CaseResult()
 
 
 def _fields(value: object, prefix: str, taken: tuple[object, ...]) -> dict[Any, Any]:
@@ -107,7 +113,7 @@ def _as_html(table: Results) -> str:
         sorted(sorted(range(len(table)), key=lambda n: (ok[n] is not False, ok[n] is not True))[:_MOST_ROWS])
     ]
     names, rows = list(shown.columns), list(shown.itertuples(index=False, name=None))
-    columns = [n for n, name in enumerate(names) if not _is_clutter(name, [row[n] for row in rows], names)]
+    columns = [n for n, name in enumerate(names) if not _is_redundant(name, [row[n] for row in rows], names)]
     lines = ["<tr><th></th>" + "".join(_heading(names[n]) for n in columns) + "</tr>"]
     pictures = 0
     for label, row in zip(shown.index, rows, strict=True):
@@ -126,11 +132,11 @@ def _as_html(table: Results) -> str:
     )
 
 
-def _is_clutter(name: object, values: list[Any], names: list[Any]) -> bool:
+def _is_redundant(name: object, values: list[Any], names: list[Any]) -> bool:
     """In a whole table: an empty column, the log, or what other columns show already."""
-    if name not in _OWN or not set(_OWN) <= set(names):
+    if name not in _FIXED_COLUMNS or not set(_FIXED_COLUMNS) <= set(names):
         return False
-    spread = name in ("case", "result") and len(names) > len(_OWN)
+    spread = name in ("case", "result") and len(names) > len(_FIXED_COLUMNS)
     repeats = (dict, EndedRun) if spread else (EndedRun,)
     return name in ("log", "run") or all(_is_blank(each) or isinstance(each, repeats) for each in values)
 
@@ -140,7 +146,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _heading(name: object) -> str:
-    style = " style='text-align:left'" if name in _PROSE else ""
+    style = " style='text-align:left'" if name in _LONG_TEXT else ""
     return f"<th{style}>{html.escape(str(name))}</th>"
 
 
@@ -150,7 +156,7 @@ def _cell(name: object, value: Any) -> str:
     else:
         text = "" if _is_blank(value) else str(value)
     text = html.escape(text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL))
-    if name in _PROSE:
+    if name in _LONG_TEXT:
         return f"<td style='text-align:left;white-space:pre-wrap;max-width:32em'>{text}</td>"
     style = "color:#e5534b" if name == "ok" and text == "False" else "white-space:nowrap" * (len(text) < 20)
     return f"<td style='{style}'>{text}</td>"

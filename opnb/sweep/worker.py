@@ -1,4 +1,4 @@
-"""A worker process, seen from outside. `inside.py` is its program, and describes what passes between them."""
+"""Starting and controlling worker processes. `worker_main.py` is their program, and gives the protocol."""
 
 import os
 import pickle
@@ -7,9 +7,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,20 +26,20 @@ from opnb.sweep.outcome import Outcome, log_tail
 _PROGRAM = """
 import sys
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
-from opnb.sweep.worker_main import Inside
-Inside().serve()
+from opnb.sweep.worker_main import WorkerMain
+WorkerMain().serve()
 """
 _POLL = 0.01
-_START_PATIENCE = 120.0
-_HALT_PATIENCE = 8.0
-_EXIT_PATIENCE = 3.0
+_START_TIMEOUT = 120.0
+_HALT_TIMEOUT = 8.0
+_EXIT_TIMEOUT = 3.0
 
 
 class Worker:
     """Runs cases one at a time. Its process starts when needed, and again after a crash or a timeout."""
 
-    def __init__(self, parcel: bytes, timeout: float, cancelled: Callable[[], bool]) -> None:
-        self._parcel, self._timeout, self._cancelled = parcel, timeout, cancelled
+    def __init__(self, payload: bytes, timeout: float, cancelled: Callable[[], bool]) -> None:
+        self._payload, self._timeout, self._cancelled = payload, timeout, cancelled
         self._process: subprocess.Popen[bytes] | None = None
         self._cleanup = ExitStack()
 
@@ -54,7 +57,7 @@ class Worker:
         if self._process and self._process.stdin:
             self._process.stdin.close()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_PATIENCE)
+                self._process.wait(_EXIT_TIMEOUT)
         self._kill()
 
     def _run(self, case: bytes) -> Outcome:
@@ -68,7 +71,7 @@ class Worker:
         os.truncate(self._scratch / "log", 0)
         _command(process, b"go\n")
         # The limit is for the job, so it does not count starting Python and importing what the job uses.
-        self._wait(process, max(self._timeout, _START_PATIENCE), began, answer)
+        self._wait(process, max(self._timeout, _START_TIMEOUT), began, answer)
         start = time.monotonic()
         if began.exists():
             self._wait(process, self._timeout, answer)
@@ -82,7 +85,7 @@ class Worker:
             outcome = Outcome("crashed", f"Its worker died ({_ending(code)}).")
         else:
             _command(process, b"halt\n")
-            self._wait(process, _HALT_PATIENCE, answer)
+            self._wait(process, _HALT_TIMEOUT, answer)
             last = pickle.loads(answer.read_bytes()) if answer.exists() else Outcome("timeout")
             reason = f"It timed out after {self._timeout:g} s. If it is only slow, raise timeout=."
             outcome = replace(last, status="timeout", reason=reason)
@@ -91,7 +94,7 @@ class Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         self._scratch = Path(tempfile.mkdtemp(prefix="opnb-sweep-"))
         self._cleanup.callback(shutil.rmtree, self._scratch, ignore_errors=True)
-        (self._scratch / "parcel").write_bytes(self._parcel)
+        (self._scratch / "payload").write_bytes(self._payload)
         path = [str(Path(entry).absolute()) for entry in sys.path]
         with (self._scratch / "log").open("ab") as log:
             process = subprocess.Popen(
@@ -128,6 +131,28 @@ class Worker:
     def _kill(self) -> None:
         self._process = None
         self._cleanup.close()
+
+
+def run_locally(
+    workers: int,
+    payload: bytes,
+    cases: list[bytes],
+    timeout: float,
+    report: Callable[[int, Outcome], None],
+    ending: threading.Event,
+) -> None:
+    """Returns when every case is reported or `ending` is set, and no process is left."""
+    waiting = deque(enumerate(cases))
+
+    def run_cases() -> None:
+        with closing(Worker(payload, timeout, ending.is_set)) as worker, suppress(IndexError):
+            while not ending.is_set():
+                number, case = waiting.popleft()
+                report(number, worker.run(case))
+
+    with ThreadPoolExecutor(workers, "opnb-sweep") as threads:
+        for each in [threads.submit(run_cases) for _ in range(min(workers, len(cases)))]:
+            each.result()
 
 
 def _command(process: subprocess.Popen[bytes], line: bytes) -> None:

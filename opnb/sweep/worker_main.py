@@ -1,6 +1,6 @@
 """The program of a worker process, which runs one case after another.
 
-Its scratch folder holds `parcel`, and for each case `case`, `began` and `outcome`. Its input carries two
+Its scratch folder holds `payload`, and for each case `case`, `began` and `outcome`. Its input carries two
 commands, a line each: `go` runs the case, and `halt` asks for the outcome of one that has run out of time.
 """
 
@@ -24,18 +24,18 @@ from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.stop import panic
 from opnb.surfaces import lifetime
 from opnb.sweep import case_result
-from opnb.sweep.outcome import Findings, Outcome, log_tail
-from opnb.sweep.serialize import Parcel
+from opnb.sweep.outcome import CaseResult, Outcome, log_tail
+from opnb.sweep.serialize import JobPayload
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
     from opnb.surfaces.surface import Surface
 
 
-class Inside:
+class WorkerMain:
     def __init__(self) -> None:
         self._scratch = Path(os.environ[SWEEP_SCRATCH])
-        self._parcel: Parcel = pickle.loads((self._scratch / "parcel").read_bytes())
+        self._payload: JobPayload = pickle.loads((self._scratch / "payload").read_bytes())
         self._cases: SimpleQueue[bool] = SimpleQueue()
         self._last_frame: Frame | None = None
         self._answering = threading.Lock()
@@ -46,7 +46,7 @@ class Inside:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         faulthandler.enable()
         self._unpack()
-        lifetime.closing.subscribe(self._look)
+        lifetime.closing.subscribe(self._keep_frame)
         threading.Thread(target=self._listen, args=[commands], name="opnb-commands", daemon=True).start()
         while self._cases.get():
             outcome = self._run()
@@ -54,13 +54,13 @@ class Inside:
                 self._answer(outcome)
 
     def _unpack(self) -> None:
-        for name, data in self._parcel.files.items():
+        for name, data in self._payload.files.items():
             (self._scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (self._scratch / name).write_bytes(data)
-        sys.path += [entry for entry in self._parcel.path if entry not in sys.path]
+        sys.path += [entry for entry in self._payload.path if entry not in sys.path]
         sys.path.append(str(self._scratch / "modules"))
-        secrets.prompted.update(self._parcel.prompted)
-        for name, lines in self._parcel.sources.items():
+        secrets.prompted.update(self._payload.prompted)
+        for name, lines in self._payload.sources.items():
             linecache.cache[name] = 0, None, lines, name
 
     def _listen(self, commands: int) -> None:
@@ -78,9 +78,9 @@ class Inside:
         shutil.rmtree(self._scratch / "saves", ignore_errors=True)
         (self._scratch / "saves").mkdir(exist_ok=True)
         try:
-            os.chdir(self._parcel.folder if Path(self._parcel.folder).is_dir() else self._scratch)
+            os.chdir(self._payload.folder if Path(self._payload.folder).is_dir() else self._scratch)
             # Each case has a copy of the job to itself, so that none sees what another did to a map.
-            job, case = pickle.loads(self._parcel.job), pickle.loads((self._scratch / "case").read_bytes())
+            job, case = pickle.loads(self._payload.job), pickle.loads((self._scratch / "case").read_bytes())
             (self._scratch / "began").touch()
             value = job(case)
             if inspect.iscoroutine(value):
@@ -107,11 +107,11 @@ class Inside:
         own = max((n for n, frame in enumerate(stack) if frame.filename == __file__), default=-1)
         _log(["When its time ran out, the job was here:\n", *traceback.format_list(stack[own + 1 :])])
         for surface in lifetime.open_surfaces()[-1:]:
-            self._look(surface)
-        self._answer(case_result.outcome("timeout", "", Findings(frame=self._last_frame)))
+            self._keep_frame(surface)
+        self._answer(case_result.outcome("timeout", "", CaseResult(frame=self._last_frame)))
 
-    def _look(self, surface: "Surface") -> None:
-        self._last_frame = case_result.look(surface) or self._last_frame
+    def _keep_frame(self, surface: "Surface") -> None:
+        self._last_frame = case_result.last_frame(surface) or self._last_frame
 
     def _close_surfaces(self) -> None:
         for surface in lifetime.open_surfaces():

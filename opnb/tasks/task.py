@@ -214,7 +214,7 @@ class Task(Definition):
         job = self.filled({})[0] if self.schedule else None
         if isinstance(job, Macro):
             check_labels(job, map)
-        elif isinstance(job, Plan) and (problems := check_macros(job, map)):
+        elif isinstance(job, Plan) and (problems := check_macros(job.steps, map)):
             raise PlanRefused(*problems)
 
     def _own_row(self, db: sqlite3.Connection) -> rows.TaskRow | None:

@@ -40,14 +40,14 @@ def dask(tmp_path_factory):
         command += ["--dashboard-address=127.0.0.1:0", f"--local-directory={away}"]
         started = []
 
-        def staffed():
+        def worker_seen():
             for _ in range(2 - sum(each.poll() is None for each in started)):
                 started.append(undo.enter_context(subprocess.Popen(command, cwd=away)))
                 undo.callback(started[-1].kill)
             eventually(lambda: len(client.nthreads()) == 2, 120)
             return client
 
-        yield staffed
+        yield worker_seen
 
 
 def test_stop_ends_the_cases_on_the_cluster(dask, tmp_path):
@@ -86,7 +86,7 @@ def test_it_gives_the_results_of_a_local_sweep_although_a_worker_is_killed(dask,
     monkeypatch.syspath_prepend(home)
     monkeypatch.setitem(sys.modules, "sweep_scoring", scoring := importlib.import_module("sweep_scoring"))
     purse = calibrated("purse")
-    look = opnb.Macro(expect(visible("coin")), map="purse")
+    last_frame = opnb.Macro(expect(visible("coin")), map="purse")
     frames = [shown(game(coins=((40, 60), (150, 130))[:n])) for n in range(3)]
     fuse = tmp_path / "fuse"
 
@@ -97,7 +97,7 @@ def test_it_gives_the_results_of_a_local_sweep_although_a_worker_is_killed(dask,
             time.sleep(600)
         screen = PaintedSurface()
         screen.paint(frames[case["coins"]].pixels)
-        opnb.Controller(screen).run(look)
+        opnb.Controller(screen).run(last_frame)
         purse["mine"] = (0, 0, 5, 5)
         return {"seen": scoring.score(opnb.Controller(screen, purse))}
 

@@ -1,7 +1,8 @@
 """A SOCKS5 relay on loopback, through which a launched Chromium makes its connections.
 
 CDP cannot intercept WebSockets or WebRTC, and cannot say which address a name must lead to. The relay
-can: it looks each name up itself, and connects only to the addresses that were judged.
+can: it looks each name up itself, and connects only to the addresses that were judged. A launched
+Chromium also has UDP and preloading switched off, since both would go past the relay.
 """
 
 import asyncio
@@ -16,7 +17,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from opnb.core.errors import Blocked
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.relay_clients import Callers
+from opnb.surfaces.browser.relay_clients import ClientCheck
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -25,7 +26,7 @@ _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
 _CONNECTED, _REFUSED = (bytes([5, code, 0, 1, 0, 0, 0, 0, 0, 0]) for code in (0, 5))
 _LOOPBACK = ("localhost", "*.localhost", "127.0.0.1", "[::1]")
 _NEVER_PROXIED = (*_LOOPBACK, "127.0.0.0/8", "169.254.0.0/16")
-_HEAD_START = 0.25
+_CONNECT_STAGGER = 0.25
 _LOOKUPS = 32
 _FAILURES_KEPT = 100
 
@@ -49,7 +50,7 @@ class Relay:
     def __init__(self, admit: Callable[[str], list[str]], connected: Callable[[str, str], object]) -> None:
         self._admit, self._connected = admit, connected
         self._servers: list[asyncio.Server] = []
-        self._callers = Callers()
+        self._clients = ClientCheck()
         # Names that are slow to resolve must not use up the threads that the loop shares.
         self._threads = ThreadPoolExecutor(_LOOKUPS, "opnb-relay")
         proxies = getproxies()
@@ -95,7 +96,7 @@ class Relay:
         with closing(writer), suppress(OSError, EOFError, ValueError, RuntimeError):
             await reader.readexactly((await reader.readexactly(2))[1])
             ends = writer.get_extra_info("peername"), writer.get_extra_info("sockname")
-            if not await in_thread(self._callers.is_chromium, *ends):
+            if not await in_thread(self._clients.is_chromium, *ends):
                 return
             writer.write(_NO_LOGIN)
             # Chromium always leaves the name to the proxy, even when it is a number.
@@ -106,16 +107,16 @@ class Relay:
             place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
             try:
                 addresses = await in_thread(self._look_up, host, f"{scheme}://{place}")
-                far = await (_race(addresses, port) if addresses else self._tunnel(place))
+                upstream = await (_race(addresses, port) if addresses else self._tunnel(place))
             except (Blocked, OSError) as error:
                 _note_failure(host, error)
                 writer.write(_REFUSED)
                 return
-            with closing(far[1]):
-                if addresses and (peer := far[1].get_extra_info("peername")):
+            with closing(upstream[1]):
+                if addresses and (peer := upstream[1].get_extra_info("peername")):
                     self._connected(f"http://{place}", peer[0])
                 writer.write(_CONNECTED)
-                await asyncio.gather(_pump(reader, far[1]), _pump(far[0], writer))
+                await asyncio.gather(_forward(reader, upstream[1]), _forward(upstream[0], writer))
 
     def _look_up(self, host: str, url: str) -> list[str]:
         """No address means that the user's proxy is to connect."""
@@ -123,8 +124,8 @@ class Relay:
         # Chromium takes these names for loopback, whatever the system's resolver says.
         if host.rstrip(".").rpartition(".")[2] == "localhost":
             return ["127.0.0.1", "::1"]
-        upstream = url.startswith("ws:") and proxy and proxy.scheme == "http"
-        if upstream and not (_is_loopback(host) or proxy_bypass(host)):
+        proxied = url.startswith("ws:") and proxy and proxy.scheme == "http"
+        if proxied and not (_is_loopback(host) or proxy_bypass(host)):
             return []
         return addresses or [
             str(each[4][0]) for each in socket.getaddrinfo(host, None, 0, socket.SOCK_STREAM)
@@ -171,7 +172,7 @@ def _is_loopback(host: str) -> bool:
 
 
 async def _race(addresses: list[str], port: int) -> Stream:
-    """An address that stays silent, as with broken IPv6, holds up the other kind for only a moment."""
+    """Happy Eyeballs: IPv4 and IPv6 addresses are tried in turn, each without waiting for the last."""
     kinds = [[each for each in addresses if (":" in each) == six] for six in (True, False)]
     waiting = sorted(addresses, key=lambda each: kinds[":" not in each].index(each))
     attempts: set[asyncio.Task[Stream]] = set()
@@ -180,7 +181,7 @@ async def _race(addresses: list[str], port: int) -> Stream:
         if waiting:
             attempts.add(asyncio.create_task(asyncio.open_connection(waiting.pop(0), port)))
         done, attempts = await asyncio.wait(
-            attempts, timeout=_HEAD_START if waiting else None, return_when=asyncio.FIRST_COMPLETED
+            attempts, timeout=_CONNECT_STAGGER if waiting else None, return_when=asyncio.FIRST_COMPLETED
         )
         if streams := [attempt.result() for attempt in done if not attempt.exception()]:
             for attempt in attempts:
@@ -192,7 +193,7 @@ async def _race(addresses: list[str], port: int) -> Stream:
     raise error
 
 
-async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _forward(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with closing(writer), suppress(OSError):
         while data := await reader.read(1 << 18):
             writer.write(data)

@@ -10,10 +10,10 @@ from contextlib import suppress
 import psutil
 
 _NETWORK_PROCESS = "--utility-sub-type=network.mojom.NetworkService"
-_LOOKS = 3
+_ATTEMPTS = 3
 
 
-class Callers:
+class ClientCheck:
     def __init__(self) -> None:
         self._known: psutil.Process | None = None
         self._lock = threading.Lock()
@@ -22,9 +22,9 @@ class Callers:
         """Whether the socket between these addresses is held by this user's Chromium."""
         with self._lock:
             # The system's table of sockets changes while it is read, and a row can be missed.
-            for _ in range(_LOOKS):
+            for _ in range(_ATTEMPTS):
                 for process in self._candidates():
-                    if _holds(process, theirs, ours):
+                    if _owns_socket(process, theirs, ours):
                         self._known = process
                         return True
         return False
@@ -44,7 +44,7 @@ class Callers:
                         yield process
 
 
-def _holds(process: psutil.Process, theirs: object, ours: object) -> bool:
+def _owns_socket(process: psutil.Process, theirs: object, ours: object) -> bool:
     with suppress(psutil.Error):
         try:
             return any((each.laddr, each.raddr) == (theirs, ours) for each in process.net_connections("tcp4"))

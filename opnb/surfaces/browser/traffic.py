@@ -1,4 +1,4 @@
-"""Putting each request of every page, frame and worker to a filter, before it is sent."""
+"""Passing each request of every page, frame and worker through the filters before it is sent."""
 
 import asyncio
 from collections.abc import Iterator
@@ -24,10 +24,10 @@ _NOTHING = {"patterns": [{"urlPattern": "nothing:"}]}
 # A server's demand to sign in is reported only for a request that is intercepted.
 _DOCUMENTS = {"patterns": [{"resourceType": "Document"}], "handleAuthRequests": True}
 _EVERYTHING = {"patterns": [{"urlPattern": "*"}], "handleAuthRequests": True}
-_TAB_PATIENCE = 2.0
+_TAB_TIMEOUT = 2.0
 
 
-class Filter(Protocol):
+class RequestFilter(Protocol):
     def admit(self, url: str, *, document: bool) -> list[str]:
         """Raise Blocked, or give the addresses that were judged. It is called on a worker thread."""
 
@@ -46,19 +46,19 @@ class Traffic:
         self.steered: Signal[None] = Signal()
         """A person is about to navigate."""
         self._chromium, self._tabs = chromium, tabs
-        self._filters: list[Filter] = []
+        self._filters: list[RequestFilter] = []
         self._listening = False
         tabs.guarded = lambda: self._private_origins() is not None
         self._socket_rules = SocketRules(tabs, lambda url: asyncio.to_thread(self._admit_connection, url))
         self._relay = Relay(self._admit_connection, self._note_connection)
         self._connections: set[tuple[str, str]] = set()
 
-    def add(self, filter: Filter) -> Future[None]:
+    def add(self, filter: RequestFilter) -> Future[None]:
         """From any thread. The future completes once the filter is in force."""
         self._filters = [*self._filters, filter]
         return loop.submit(self._intercept())
 
-    def remove(self, filter: Filter) -> None:
+    def remove(self, filter: RequestFilter) -> None:
         self._filters = [other for other in self._filters if other is not filter]
         loop.submit(self._intercept())
 
@@ -88,7 +88,7 @@ class Traffic:
             return
         # A page or an idle connection from before the filter may have come from a private address.
         for url, address in self._connections:
-            self._tell(url, address)
+            self._report_address(url, address)
         if not self._chromium.launch and self._listening != bool(self._filters):
             self._listening, context = not self._listening, self._chromium.context
             (context.on if self._listening else context.remove_listener)("response", self._on_response)
@@ -118,14 +118,14 @@ class Traffic:
     async def _on_response(self, response: Response) -> None:
         with suppress(PlaywrightError):
             if response.request.is_navigation_request() and (server := await response.server_addr()):
-                self._tell(response.url, server["ipAddress"])
+                self._report_address(response.url, server["ipAddress"])
 
     def _note_connection(self, url: str, address: str) -> None:
         if not ip_address(address).is_global:
             self._connections.add((url, address))
-        self._tell(url, address)
+        self._report_address(url, address)
 
-    def _tell(self, url: str, address: str) -> None:
+    def _report_address(self, url: str, address: str) -> None:
         for filter in self._filters:
             filter.answered(url, address)
 
@@ -146,12 +146,12 @@ class Traffic:
             try:
                 await asyncio.to_thread(filter.admit, url, document=document)
             except Blocked as error:
-                if not await self._is_users_own(frame):
-                    filter.refused(error, tab=document and await self._turn_back(frame))
+                if not await self._is_untouched_tab(frame):
+                    filter.refused(error, tab=document and await self._handle_blocked_frame(frame))
                     raise
 
-    async def _turn_back(self, frame: str) -> bool:
-        """Whether the frame is a whole tab. A popup with no page yet would stay in front unannounced."""
+    async def _handle_blocked_frame(self, frame: str) -> bool:
+        """Whether the frame is a whole tab. A popup with no page yet is closed, or it would stay in front."""
         cdp = self._chromium.cdp
         with suppress(PlaywrightError):
             target = (await cdp.send("Target.getTargetInfo", {"targetId": frame}))["targetInfo"]
@@ -160,11 +160,11 @@ class Traffic:
             return bool(target["type"] == "page")
         return False
 
-    async def _is_users_own(self, frame: str) -> bool:
+    async def _is_untouched_tab(self, frame: str) -> bool:
         """The other tabs of an attached browser, with JupyterLab perhaps among them, are left alone."""
         for tab in [] if self._chromium.launch else self._tabs.untouched:
             with suppress(PlaywrightError, TimeoutError):
-                async with asyncio.timeout(_TAB_PATIENCE):
+                async with asyncio.timeout(_TAB_TIMEOUT):
                     await asyncio.shield(tab.connected)
                     target = (await tab.cdp.send("Target.getTargetInfo"))["targetInfo"]
                     if "openerId" in target:
@@ -188,7 +188,7 @@ async def _renew_loaders(tab: LiveTab) -> None:
     for frame in tab.page.frames:
         # Only a frame with a process of its own has a session.
         with suppress(PlaywrightError, TimeoutError):
-            async with asyncio.timeout(_TAB_PATIENCE):
+            async with asyncio.timeout(_TAB_TIMEOUT):
                 cdp = await tab.page.context.new_cdp_session(frame)
                 await cdp.send("Fetch.enable", _NOTHING)
                 await cdp.send("Fetch.disable")

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from opnb.sweep import hooks
 from opnb.sweep.runner import Sweep
 
 
@@ -29,12 +30,9 @@ def sweep(
     >>> sweep(lambda seed: Controller(Browser(demo_url(seed)), game).run(chop), range(20)).ok.mean()
     """
     work = Sweep(job, cases, executor, workers, timeout)
-    ipython = sys.modules.get("IPython")
-    if ipython and hasattr(ipython.get_ipython(), "kernel"):
-        from opnb.widgets.sweep import progress_in_cell as progress
-    else:
-        progress = _progress_in_terminal
-    with progress(work):
+    in_kernel = (ipython := sys.modules.get("IPython")) and hasattr(ipython.get_ipython(), "kernel")
+    progress = hooks.progress_in_notebook if in_kernel else None
+    with (progress or _progress_in_terminal)(work):
         return work.run()
 
 
