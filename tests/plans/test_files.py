@@ -5,6 +5,7 @@ import pickle
 import re
 
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -102,7 +103,9 @@ def test_any_step_is_refused_or_survives_a_round_trip(action, fields):
 
 @given(st.text())
 def test_any_artifact_name_is_a_plain_file_name(name):
-    assert re.fullmatch(r"[A-Za-z0-9_-][A-Za-z0-9._-]{0,119}", safe_name(name, "default"))
+    safe = safe_name(name, "default")
+    assert regex.fullmatch(r"(?!\.)[\p{L}\p{M}\p{N}._-]+", safe)
+    assert len(safe.encode()) <= 120
 
 
 def test_a_dry_run_shows_scope_and_risk_but_no_value():
