@@ -10,7 +10,6 @@ import typing as _typing
 import lazy_loader
 
 from opnb.core import control_channel as _control_channel
-from opnb.sweep import hooks as _sweep_hooks
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
@@ -26,6 +25,9 @@ def _sweep_progress(work: _typing.Any) -> _typing.Any:
 
     return progress_in_cell(work)
 
+
+# Only after attach_stub does importing the package leave its name to the function.
+from opnb.sweep import hooks as _sweep_hooks  # noqa: E402
 
 _sweep_hooks.progress_in_notebook = _sweep_progress
 
