@@ -1,13 +1,19 @@
 """Every error that opnb raises on purpose. A message says what happened and what to do next."""
 
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from os import PathLike
+
+mask: Callable[[str], str] = str
+"""Masks secrets in a message. `secrets.py`, which imports this module, sets it."""
 
 
 class Error(Exception):
     """The base of all opnb errors."""
+
+    def __str__(self) -> str:
+        return mask(Exception.__str__(self))
 
 
 class BadArgument(Error, ValueError):
@@ -25,7 +31,7 @@ class Problems(BadArgument):
 
     def __str__(self) -> str:
         hidden = len(self.problems) - self.most_shown
-        return "\n".join([*self.problems[: self.most_shown], *[f"…and {hidden} more."] * (hidden > 0)])
+        return mask("\n".join([*self.problems[: self.most_shown], *[f"…and {hidden} more."] * (hidden > 0)]))
 
 
 class OutOfFrame(BadArgument):
@@ -34,9 +40,6 @@ class OutOfFrame(BadArgument):
 
 class UnknownLabel(Error, KeyError):
     """The map has no entry of that name."""
-
-    # KeyError would print the message as a quoted repr.
-    __str__ = Exception.__str__
 
 
 class BadFile(Error, ValueError):
@@ -50,7 +53,7 @@ class BadFile(Error, ValueError):
 
     def __str__(self) -> str:
         place = f"{self.path}, line {self.line}" if self.line else self.path
-        return f"{place}: {self.problem}"
+        return mask(f"{place}: {self.problem}")
 
 
 class _ShortTraceback(Error):
@@ -62,7 +65,7 @@ class _ShortTraceback(Error):
         lines = [f"Line {each.lineno}: {each.line}" for each in traceback.StackSummary.extract(own)]
         cause = self.__cause__
         foreign = "".join(traceback.format_exception(cause)) if cause and not isinstance(cause, Error) else ""
-        return [*foreign.splitlines(), *lines, f"{type(self).__name__}: {self}"]
+        return [*mask(foreign).splitlines(), *lines, f"{type(self).__name__}: {self}"]
 
 
 class Failed(_ShortTraceback):

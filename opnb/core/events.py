@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from opnb.core.geometry import Point
 from opnb.core.match import Match
 from opnb.core.signal import Signal
+from opnb.core.text import storable
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +34,9 @@ class Notice(Event):
 
     kind: str
     text: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", storable(self.text))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

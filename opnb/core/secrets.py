@@ -1,13 +1,16 @@
 """Values that can be typed but are never shown or stored, and the one place that masks them in text."""
 
 import getpass
+import logging
 import os
 import re
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from opnb.core import errors
 from opnb.core.errors import BadArgument, Error
 from opnb.core.secret_search import occurrences
 
@@ -139,3 +142,16 @@ def redact_bytes(data: bytes) -> bytes:
                 pieces += [data[done:start], marks[value]]
             done = max(done, end)
     return b"".join([*pieces, data[done:]]) if pieces else data
+
+
+def _redact_log(record: logging.LogRecord) -> bool:
+    text = record.getMessage()
+    if record.exc_info and record.exc_info[1]:
+        text += "\n" + "".join(traceback.format_exception(record.exc_info[1]))
+    if (masked := redact(text)) != text:
+        record.msg, record.args, record.exc_info = masked, (), None
+    return True
+
+
+errors.mask = redact
+logging.getLogger("opnb").addFilter(_redact_log)

@@ -6,6 +6,7 @@ commands, a line each: `go` runs the case, and `halt` asks for the outcome of on
 
 import faulthandler
 import inspect
+import io
 import linecache
 import os
 import pickle
@@ -45,6 +46,10 @@ class WorkerMain:
         commands = os.dup(0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         faulthandler.enable()
+        sys.stdout, sys.stderr = (
+            _MaskedOutput(io.FileIO(n, "w", closefd=False), "utf-8", "replace", write_through=True)
+            for n in (1, 2)
+        )
         self._unpack()
         lifetime.closing.subscribe(self._keep_frame)
         threading.Thread(target=self._listen, args=[commands], name="opnb-commands", daemon=True).start()
@@ -123,6 +128,14 @@ class WorkerMain:
         outcome = replace(outcome, log=log_tail(self._scratch))
         (self._scratch / "draft").write_bytes(pickle.dumps(outcome))
         (self._scratch / "draft").replace(self._scratch / "outcome")
+
+
+class _MaskedOutput(io.TextIOWrapper):
+    """If this process crashes, its log is read by one that may not know the job's secrets."""
+
+    def write(self, text: str) -> int:
+        super().write(secrets.redact(text))
+        return len(text)
 
 
 def _log(lines: list[str]) -> None:

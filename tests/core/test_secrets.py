@@ -1,5 +1,6 @@
 import html
 import json
+import logging
 import pickle
 import re
 import unicodedata
@@ -13,8 +14,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opnb import BadArgument, Secret
+from opnb import BadArgument, BadFile, Secret, UnknownLabel
 from opnb.core import secrets
+from opnb.core.errors import Problems
+from opnb.core.events import Notice
 from opnb.core.secrets import SecretMissing, conceal, redact
 
 
@@ -128,3 +131,13 @@ def test_values_that_overlap_are_masked_whole():
     conceal("left-mid", "a")
     conceal("mid-right", "b")
     assert redact("(left-mid-right)") == "(<a>)"
+
+
+def test_errors_notices_and_the_log_are_masked(caplog):
+    conceal("Heron@1999!", "pw")
+    said = "no Heron%401999!"
+    for error in BadArgument(said), UnknownLabel(said), Problems(said), BadFile("a", said):
+        assert str(error).endswith("no <pw>")
+    assert Notice(kind="exit", text=said).text == "no <pw>"
+    logging.getLogger("opnb").error("It said %s", said, exc_info=KeyError(said))
+    assert (caplog.text.count("no <pw>"), "Heron" in caplog.text) == (2, False)

@@ -196,6 +196,8 @@ def test_a_secret_that_only_the_job_knows_is_masked_in_its_log(monkeypatch):
     monkeypatch.setenv("INNER", "open-barley-8")
     table = opnb.sweep(lambda name: print(opnb.Secret(name).reveal()), ["inner"], workers=1)
     assert list(table.log) == ["<inner>\n"]
+    table = opnb.sweep(lambda name: print(opnb.Secret(name).reveal()) or os._exit(3), ["inner"], workers=1)
+    assert (table.status[0], table.log[0]) == ("crashed", "<inner>\n")
 
 
 def test_what_cannot_work_is_refused_before_anything_starts():

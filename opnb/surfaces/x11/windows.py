@@ -11,6 +11,7 @@ from Xlib.protocol.event import ClientMessage
 
 from opnb.core.errors import SurfaceError
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.secrets import redact
 from opnb.surfaces.x11.connection import Connection
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ class Window:
 
     @property
     def title(self) -> str:
-        return self._ask(_title)
+        return redact(self._ask(_title))
 
     @property
     def box(self) -> Box:
