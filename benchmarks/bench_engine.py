@@ -12,6 +12,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from inspect import isfunction
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import quote
@@ -56,8 +57,8 @@ class Stopwatch:
 
     def wrap(self, function: Callable[..., Any], counting: bool = True) -> Callable[..., Any]:
         def timed(*arguments: Any, **options: Any) -> Any:
-            if options.get("seen"):
-                options["seen"] = self.wrap(options["seen"], counting=False)
+            # A click is given the engine's test for its effect.
+            arguments = tuple(self.wrap(each, False) if isfunction(each) else each for each in arguments)
             self._lap()
             self._counting.append(counting)
             try:
@@ -79,7 +80,7 @@ def overhead(bot: opnb.Controller) -> Figure:
     step = click("tile", verify=changed())
     bot.run(repeat(step, times=10))
     with ExitStack() as patches:
-        for owner, name in (screen, "frame"), (screen, "next_frame"), (screen, "click"), (opnb.Map, "find"):
+        for owner, name in (screen, "frame"), (screen, "next_frame"), (screen, "_click"), (opnb.Map, "find"):
             patches.enter_context(patch.object(owner, name, watch.wrap(getattr(owner, name))))
         began = time.perf_counter()
         bot.run(repeat(step, times=CLICKS))

@@ -9,6 +9,7 @@ from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
 from opnb.vision.region import NotPlaced
+from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 
 
@@ -56,6 +57,10 @@ class Atlas:
             return self.maps_with(label)[0].cell(label, name, frame)
         except NotPlaced:
             return None
+
+    def sprite(self, label: str) -> Sprite | None:
+        entry = self.maps_with(label)[0].get(label)
+        return entry if isinstance(entry, Sprite) else None
 
     def reader(self, label: str) -> Reader:
         return self.maps_with(label)[0].text(label)

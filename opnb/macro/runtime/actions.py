@@ -12,7 +12,7 @@ from opnb.core.geometry import Box, Point
 from opnb.macro.model.conditions import Changed, Condition
 from opnb.macro.model.steps import Action, Answer, Click, Drag, Move, Scroll
 from opnb.macro.model.targets import Target
-from opnb.macro.runtime import hover, targeting
+from opnb.macro.runtime import targeting
 from opnb.macro.runtime.dispatch import presses_needed, send
 from opnb.macro.runtime.evaluator import Baseline, Judge
 from opnb.macro.runtime.failure import StepFailed
@@ -38,7 +38,7 @@ def act(stage: Stage, step: Action, progress: Progress) -> None:
         if (judge := progress.judge) is None:
             return
         seconds = step.timeout if step.within is None else step.within
-        if stage.wait_for(judge, seconds if progress.tries >= 0 else 0, progress):
+        if stage.wait_for(judge, seconds if progress.tries >= 0 else 0, progress, required=True):
             break
         progress.tries += 1
         if progress.tries > step.retries:
@@ -85,11 +85,13 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
         nonlocal verified
         assert judge
         eyes.accept(frame)
-        verified = judge.holds() and not hover.hides_from(eyes, judge.condition)
+        stage.hover.guessed = False
+        verified = judge.holds() and not stage.hover.guessed
         return verified
 
-    if isinstance(step, Click) and spots[0].match:
-        hover.note(eyes, spots[0].match, spots[0].point, _region(step))
+    if spots:
+        button = None if isinstance(step, Move) else getattr(step, "button", "wheel")
+        stage.hover.note(spots[-1].point, spots[-1].box, spots[-1].match, button)
     surface, before = eyes.surface, eyes.surface.presses
     try:
         send(surface, step, [spot.point for spot in spots], progress.presses, seen if quick else None)
@@ -146,18 +148,24 @@ def _aim(stage: Stage, step: Action, progress: Progress) -> list[Spot]:
         await_prompt(stage, step, progress)
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(stage, step, step.tooltip, progress)]
-    if not stage.poll(lambda _: all(_in_view(aim, eyes) for aim in wanted), step.timeout, progress):
-        missing = next(aim for aim in wanted if not targeting.spots(aim, eyes))
+    if not stage.poll(lambda last: _in_view(stage, wanted, last), step.timeout, progress):
+        missing = next(aim for aim in wanted if not targeting.spots(aim, eyes, stage.hover))
         raise StepFailed(targeting.not_found(missing, eyes, step.timeout))
-    return [targeting.spots(aim, eyes)[0] for aim in wanted]
+    return [targeting.spots(aim, eyes, stage.hover)[0] for aim in wanted]
 
 
-def _in_view(aim: str | Point | Target, eyes: Eyes) -> bool:
-    if isinstance(aim, str):
-        hover.uncover_target(eyes, aim)
-    elif isinstance(aim, Target) and aim.cell is None:
-        hover.uncover_target(eyes, aim.label, aim.region)
-    return bool(targeting.spots(aim, eyes))
+def _in_view(stage: Stage, wanted: list[str | Point | Target], last_chance: bool) -> bool:
+    def missing() -> list[str | Point | Target]:
+        return [aim for aim in wanted if not targeting.spots(aim, stage.eyes, stage.hover)]
+
+    if not (absent := missing()):
+        return True
+    searches = [
+        (aim.label, aim.region) if isinstance(aim, Target) else (aim, None)
+        for aim in absent
+        if not isinstance(aim, Point)
+    ]
+    return stage.hover.uncover(searches, lambda: not missing(), last_chance)
 
 
 def _by_tooltip(stage: Stage, step: Click, tooltip: Condition, progress: Progress) -> Spot:
@@ -166,9 +174,9 @@ def _by_tooltip(stage: Stage, step: Click, tooltip: Condition, progress: Progres
     refusal = None
     while True:
         left = max(0, deadline - time.monotonic())
-        if not stage.poll(lambda _: _in_view(step.target, eyes), left, progress):
+        if not stage.poll(lambda last: _in_view(stage, [step.target], last), left, progress):
             raise StepFailed(refusal or targeting.not_found(step.target, eyes, step.timeout))
-        spots = targeting.spots(step.target, eyes)
+        spots = targeting.spots(step.target, eyes, stage.hover)
         spot = next((s for s in spots if not any(box.contains(s.point) for box in progress.hovered)), None)
         if spot is None:
             progress.hovered.clear()
@@ -188,6 +196,7 @@ def _by_tooltip(stage: Stage, step: Click, tooltip: Condition, progress: Progres
 
 def _shows_tooltip(stage: Stage, spot: Spot, judge: Judge, progress: Progress) -> bool:
     stale = judge.holds()
+    stage.hover.note(spot.point, spot.box, spot.match, None)
     send(stage.eyes.surface, Move.of(target=spot.point), [spot.point])
     if stale:
         stage.reins.cancel.sleep(_TOOLTIP_LAG)

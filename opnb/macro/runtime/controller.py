@@ -19,6 +19,8 @@ from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import Baseline
+from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
 from opnb.macro.runtime.run_context import Stage
 from opnb.macro.runtime.watchers import Watcher
@@ -71,6 +73,7 @@ class Controller(DirectCalls):
             self._lock,
         )
         self._left_stopped: list[Surface] = []
+        self._pointer = PointerHistory()
         self._attach(surface)
 
     @property
@@ -163,13 +166,21 @@ class Controller(DirectCalls):
         """Whether a condition holds now. It only looks, so it works during a run and after STOP."""
         validation.check(builders.expect(condition), self._own_atlas(), self._surface.size, "sees()")
         calling = self._calling_run()
-        if calling or not self.active_run:
-            return (calling.stage if calling else self._direct_stage()).sees(condition, self._surface)
-        return self._new_stage("", self._own_atlas()).sees(condition, self._surface)
+        has_input = bool(calling or not self.active_run)
+        if calling:
+            stage = calling.stage
+        else:
+            stage = self._direct_stage() if has_input else self._new_stage("", self._own_atlas())
+        with stage.hover.only_looking(may_move=has_input):
+            return stage.sees(condition, self._surface)
 
     def find(self, label: str, region: RegionLike = None) -> Matches:
-        """A label's matches on the screen now, best first."""
-        return self.map.find(label, self._surface.frame(), region)
+        """A label's matches on the screen now, best first. One that is hovered or focused is among them."""
+        eyes = Eyes(self._surface, self._own_atlas())
+        hover = Hover(eyes, self._pointer)
+        where = region if region is None or isinstance(region, str) else eyes.now.frame.clip(region)
+        with hover.only_looking(may_move=bool(self._calling_run() or not self.active_run)):
+            return hover.find(label, where)
 
     def count(self, label: str, region: RegionLike = None) -> int:
         return len(self.find(label, region))
@@ -270,6 +281,7 @@ class Controller(DirectCalls):
     def _attach(self, surface: Surface) -> None:
         _check_surface(surface)
         self._surface = surface
+        self._pointer.clear()
         self._detach = _subscribe_weakly(self, surface)
 
     def _on_event(self, event: Event) -> None:
@@ -289,7 +301,7 @@ class Controller(DirectCalls):
         return Atlas(lambda: self._map)
 
     def _new_stage(self, name: str, atlas: Atlas) -> Stage:
-        return Stage(self._surface, atlas, self.events, Trace(name, self.frame_budget))
+        return Stage(self._surface, atlas, self.events, Trace(name, self.frame_budget), self._pointer)
 
     def _direct_stage(self) -> Stage:
         with self._lock:

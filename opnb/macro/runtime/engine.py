@@ -174,7 +174,7 @@ class Engine:
         waits = isinstance(step, Wait)
         baseline = stage.baseline if waits else Baseline(stage.baseline.glimpse)
         judge = progress.judge = progress.judge or stage.judge(step.condition, baseline)
-        if stage.wait_for(judge, step.timeout, progress):
+        if stage.wait_for(judge, step.timeout, progress, required=isinstance(step, Expect) or step.required):
             judge.move_on()
         elif not isinstance(step, Wait):
             raise StepFailed(judge.failure("expect", "to hold", "If it only comes later, use wait()."))

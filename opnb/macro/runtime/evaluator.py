@@ -23,6 +23,7 @@ from opnb.macro.model.conditions import (
 )
 from opnb.macro.runtime.failure import Failure, Kind
 from opnb.macro.runtime.frame_cache import Eyes, Glimpse, changed_pixels
+from opnb.macro.runtime.hover import Hover
 from opnb.macro.runtime.text_reading import Arrivals, Reading
 
 _FEW_PIXELS = 4
@@ -52,13 +53,20 @@ class Judge:
     """One condition, over one stretch of time. `focus` is what `changed()` looks at by default."""
 
     def __init__(
-        self, condition: Condition, eyes: Eyes, reading: Reading, baseline: Baseline, focus: Box | None = None
+        self,
+        condition: Condition,
+        eyes: Eyes,
+        hover: Hover,
+        reading: Reading,
+        baseline: Baseline,
+        focus: Box | None = None,
     ) -> None:
         self.condition = condition
         self.baseline = baseline
         self.seen: list[Match] = []
         """The matches behind the last decision."""
         self._eyes = eyes
+        self._hover = hover
         self._reading = reading
         self._focus = focus
         self._thorough = True
@@ -68,6 +76,12 @@ class Judge:
         self.seen, self._thorough = [], thorough
         self._time_stillness()
         return self._holds(self.condition)
+
+    def holds_uncovered(self, *, last_chance: bool) -> bool:
+        """Whether it holds once the pointer has left a control whose tooltip may cover a label."""
+        wanted = [(leaf.label, leaf.region) for leaf in _needed(self.condition)]
+        missing = [search for search in wanted if not self._hover.find(*search)]
+        return bool(missing) and self._hover.uncover(missing, self.holds, last_chance, after_move=False)
 
     def move_on(self) -> None:
         """What made the condition true is used up, so the same wait again needs something further."""
@@ -87,7 +101,7 @@ class Judge:
             case Changed():
                 return self._differs(condition, self._before(condition))
             case Visible() | Gone():
-                matches = self._eyes.find(condition.label, condition.region)
+                matches = self._hover.find(condition.label, condition.region)
                 self.seen += matches
                 return bool(matches) is isinstance(condition, Visible)
             case Compare():
@@ -121,6 +135,8 @@ class Judge:
         if before is self._eyes.now.frame or (box := self._box(leaf, before)) is None:
             return False
         least = min(_FEW_PIXELS, box.area) if leaf.fraction is None else max(1, leaf.fraction * box.area)
+        if isinstance(leaf, Changed) and leaf.fraction != 0:
+            return self._hover.changed_pixels(box, before, least) >= least
         return changed_pixels(box, before, self._eyes.now.frame) >= least
 
     def _time_stillness(self) -> None:
@@ -137,7 +153,7 @@ class Judge:
     def _measure(self, leaf: Compare) -> float | None:
         if leaf.label is None:
             return self._reading.number(leaf.region, self._eyes.now.frame)
-        matches = self._eyes.find(leaf.label, leaf.region)
+        matches = self._hover.find(leaf.label, leaf.region)
         self.seen += matches
         if leaf.measure == "count":
             return len(matches)
@@ -184,7 +200,7 @@ class Judge:
                     f"the number {value}" if value is not None else f"no number in {self._quote(leaf.region)}"
                 )
             case Visible(label=label) | Gone(label=label) | Compare(label=str(label)):
-                matches = self._eyes.find(label, leaf.region)
+                matches = self._hover.find(label, leaf.region)
                 near = (
                     [] if isinstance(leaf, Gone) else self._eyes.atlas.near_misses(label, frame, leaf.region)
                 )
@@ -210,6 +226,8 @@ class Judge:
             case Changed():
                 box = self._box(leaf, self._before(leaf))
                 pixels = changed_pixels(box, self._before(leaf), frame) if box else 0
+                if box and pixels > self._hover.changed_pixels(box, self._before(leaf), 1):
+                    return f"only a hover, pressed or focus look in {box}, which changed(fraction=0) counts"
                 return f"{pixels:,} pixels changed in {box}" if box else f"{leaf.region!r} is not in view"
             case Stable():
                 return f"it was still for {self._still_for(leaf):.2f} s"
@@ -217,6 +235,13 @@ class Judge:
 
     def _quote(self, region: str | Box | None) -> str:
         return repr(" ".join(line.text or "" for line in self._reading.lines(region, self._eyes.now.frame)))
+
+
+def _needed(condition: Condition) -> list[Visible]:
+    """The labels whose appearing would help to make it true."""
+    if isinstance(condition, AllOf | AnyOf):
+        return [leaf for part in condition.conditions for leaf in _needed(part)]
+    return [condition] if isinstance(condition, Visible) else []
 
 
 def is_relative(leaf: Condition) -> bool:

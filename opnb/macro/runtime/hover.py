@@ -1,125 +1,413 @@
-"""A button changes its look under the pointer, so a macro's own click can hide it from the next step.
+"""Telling what a click did from what the pointer and the focus only make a control look like.
 
-Where the last target still has its shape but no longer matches, the pointer goes back to where it was.
+A control that has vanished or been replaced is believed at once. One that keeps its shape in another style
+is probed: the pointer leaves it, any fade ends, and a browser draws it without the focus. Only what differs
+in every one of those pictures is real.
 """
 
 import time
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
-
-import cv2
-import numpy as np
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
-from opnb.macro.model.conditions import Condition
-from opnb.macro.runtime.frame_cache import Eyes, same_in
-from opnb.surfaces.surface import Surface
+from opnb.macro.runtime import appearance, page_styles
+from opnb.macro.runtime.frame_cache import Eyes, changed_pixels, same_in
+from opnb.vision.finder import Matches
 
-_RIM = 2
-_STRONG_EDGE, _FAINT_EDGE = 24, 8
-_LEAST_EDGES_KEPT = 0.85
-_LEAST_CORRELATION = 0.6
-_STILL_SECONDS = 0.12
-_FADE_SECONDS = 0.6
-"""The longest that a hover effect gets to fade."""
+Search = tuple[str, str | Box | None]
+"""A label, and the region to look for it in."""
+
+_GLOW = 8
+"""How far beyond a control its ring or shadow may reach. Like the other distances, it is for scale 1."""
+_CONTROL_REACH = 200, 64
+"""How far a control may extend beyond its caption, sideways and up or down."""
+_TOOLTIP_REACH = 300
+_STILL_SECONDS = 0.2
+_FADE_SECONDS = 2.0
+"""The longest that a hover or pressed look gets to fade."""
+_FEW_PIXELS = 4
+_CARET_SHARE = 0.02
 
 
-@dataclass(frozen=True)
-class _Rest:
-    """The pointer lies at `point`, on a match that looked like `look` while the pointer was at `away`."""
+@dataclass
+class _Placement:
+    """The pointer was put at `point`, on the control in `box`, to act with `button` or only to rest there."""
 
-    label: str
-    box: Box
-    look: Pixels
     point: Point
-    away: Point
-    among: tuple[str | Box | None, int]
-    """The region that was searched, and how many matches it had."""
+    box: Box
+    label: str | None
+    button: str | None
+    before: Frame
+    arrival: Frame
+    """The screen before the pointer came to this control, which may have been several actions ago."""
+    away: Point | None
+    """An earlier place of the pointer from which the control showed, so that a hover menu stays open."""
+    was_hovered: bool
+    may_be_fading: bool
+    last_control: tuple[Box, Pixels] | None
+    """The control that was clicked just before, and how it looked without the pointer and the focus."""
+    found: dict[tuple[Search, bool], Matches] = field(default_factory=dict)
+    proven: set[Box] = field(default_factory=set)
+    uncovered: bool = False
 
 
-# The pointer stays where it is from one run to the next.
-_rests: WeakKeyDictionary[Surface, _Rest] = WeakKeyDictionary()
+@dataclass
+class _Probe:
+    """Pictures of the screen that looked like `shown`: with and without the pointer and the focus."""
+
+    shown: Frame
+    presses: int
+    looks: list[Frame]
+    """The last has least of either."""
+    has_focus: bool
+    animated: bool
+    found: dict[Search, Matches] = field(default_factory=dict)
 
 
-def note(eyes: Eyes, match: Match, point: Point, region: str | Box | None) -> None:
-    """The pointer is about to go to `point`, on or beside `match`, which was found in `region`."""
-    surface, frame = eyes.surface, eyes.now.frame
-    box, last = frame.clip(match.box.pad(_RIM)), _rests.get(surface)
-    places = (surface.pointer, last and last.away, Point(1, 1))
-    away = next((place for place in places if place and not box.contains(place)), None)
-    if away and box.contains(point):
-        among = region, len(eyes.find(match.label, region))
-        _rests[surface] = _Rest(match.label, box, frame.pixels[box.slices].copy(), point, away, among)
+class PointerHistory:
+    """What a Controller remembers of its pointer, which stays where it is from one run to the next."""
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.latest: _Placement | None = None
+        self.acted: _Placement | None = None
+        """The last placement that was more than a move, and so may have the focus."""
+        self.probe: _Probe | None = None
+        self.visits: deque[tuple[Point, float]] = deque(maxlen=8)
+        self.effects: deque[tuple[Box, Pixels, Pixels]] = deque(maxlen=32)
+        """Changes of style that a probe showed to be real, so that a repeat needs no probe."""
 
 
-def hides(eyes: Eyes, label: str, region: str | Box | None = None) -> bool:
-    """Whether the resting pointer may be all that keeps a copy of `label` from matching."""
-    surface, frame = eyes.surface, eyes.now.frame
-    rest = _rests.get(surface)
-    if not rest or rest.label != label or rest.point != surface.pointer:
+class Hover:
+    def __init__(self, eyes: Eyes, history: PointerHistory) -> None:
+        self.history = history
+        self.guessed = False
+        """Set when an answer needed a probe while none was possible, as during a press."""
+        self._eyes = eyes
+        self._may_move, self._must_return = True, False
+
+    @contextmanager
+    def only_looking(self, *, may_move: bool) -> Iterator[None]:
+        """For a question asked outside any step: the pointer ends where it was, if it moves at all."""
+        self._may_move, self._must_return = may_move, True
+        try:
+            yield
+        finally:
+            self._may_move, self._must_return = True, False
+
+    def note(self, point: Point, box: Box, match: Match | None, button: str | None) -> None:
+        """The pointer is about to go to `point`, on the control in `box`."""
+        history, frame, now = self.history, self._eyes.now.frame, time.monotonic()
+        pointer, last = self._eyes.surface.pointer, self._resting()
+        control = self._padded(box, _GLOW)
+        hovered = bool(pointer and control.contains(pointer))
+        away = None if hovered else pointer
+        if last and (hovered or same_in(box, last.arrival, frame)):
+            away = None if last.away and control.contains(last.away) else last.away
+        same = next((p for p in (last, history.acted) if p and p.box.contains(point)), None)
+        if pointer:
+            history.visits.append((pointer, now))
+        fading = any(control.contains(at) and now - left < _FADE_SECONDS for at, left in history.visits)
+        previous, last_control = history.acted, None
+        if previous and previous is not same and previous.arrival.size == frame.size:
+            area = self._padded(previous.box, _GLOW)
+            last_control = area, previous.arrival.pixels[area.slices].copy()
+        arrival = same.arrival if same and same.arrival.size == frame.size else frame
+        history.latest = _Placement(
+            point, box, match and match.label, button, frame, arrival, away, hovered, fading, last_control
+        )
+        history.acted = history.latest if button else history.acted
+
+    # Labels
+
+    def find(self, label: str, region: str | Box | None = None, *, any_will_do: bool = False) -> Matches:
+        """A label's matches, with one that only its hover, pressed or focus look keeps from matching."""
+        eyes, search = self._eyes, (label, region)
+        matches = eyes.find(label, region)
+        if not eyes.surface.live or not (suspect := self._suspect(search, matches, any_will_do)):
+            return matches
+        match, plain, placement = suspect
+        box = self._padded(match.box, _GLOW)
+        stays = self._must_return or not (placement and placement.button)
+        if not (probe := self._probe(box, match.box, plain, placement, come_back=stays)):
+            sprite = eyes.atlas.sprite(label)
+            old = sprite.images[0][..., :3] if sprite else (plain or eyes.now.frame).pixels[match.box.slices]
+            faded = appearance.is_faded(old, eyes.now.frame.pixels[match.box.slices])
+            return matches if faded else _merged(matches, [match])
+        if search not in probe.found:
+            probe.found[search] = eyes.atlas.find(label, probe.looks[-1], region)
+        hidden = [each for each in probe.found[search] if box.contains(each.center)]
+        if not hidden and plain and probe.has_focus and self._only_has_focus(box, plain, probe.looks[-1]):
+            hidden = [match]
+        return _merged(eyes.find(label, region), hidden)
+
+    def _suspect(
+        self, search: Search, matches: Matches, any_will_do: bool
+    ) -> tuple[Match, Frame | None, _Placement | None] | None:
+        """A match that may be hidden by its style, with a frame in which it matched, if one is known."""
+        eyes, resting = self._eyes, self._resting()
+        frame, pointer, label = eyes.now.frame, eyes.surface.pointer, search[0]
+        if resting and self._opened_menu(resting):
+            return None
+        for placement in resting, self.history.acted:
+            if not placement or (matches and any_will_do and placement.label != label):
+                continue
+            if any(each.box.contains(placement.point) for each in matches):
+                continue
+            for plain in placement.before, placement.arrival:
+                if self._is_restyled(placement.box, plain):
+                    for match in self._found_earlier(placement, search, plain):
+                        under = match.box.contains(placement.point)
+                        if under and appearance.keeps_shape(match.box, plain, frame):
+                            return match, plain, placement
+        # The control may have appeared under the pointer, or someone else may have put the pointer on it.
+        if not pointer or (matches and any_will_do) or any(each.box.contains(pointer) for each in matches):
+            return None
+        sprite, area = eyes.atlas.sprite(label), eyes.atlas.box(search[1], frame)
+        box = appearance.restyled_sprite(sprite, frame, pointer) if sprite and area else None
+        if not (sprite and box and area and area.contains(box.center)):
+            return None
+        if resting and not resting.was_hovered and same_in(box, resting.arrival, frame):
+            return None
+        return Match(label, box, box.center, sprite.threshold), None, resting
+
+    def _only_has_focus(self, box: Box, plain: Frame, look: Frame) -> bool:
+        if plain.size != look.size:
+            return False
+        old, new = plain.pixels[box.slices], look.pixels[box.slices]
+        changed = appearance.difference(old, new)
+        rest = appearance.without_focus_marks(changed, old, new, look.scale)
+        return bool(rest.sum() < changed.sum() and rest.mean() <= _CARET_SHARE)
+
+    # Changes
+
+    def changed_pixels(self, region: Box, before: Frame, enough: float) -> int:
+        """How many pixels differ from `before`, less the style of the control that was clicked then."""
+        eyes, placement = self._eyes, self.history.acted
+        count = changed_pixels(region, before, eyes.now.frame)
+        if count < enough or not placement or placement.before is not before or not eyes.surface.live:
+            return count
+        control = self._padded(placement.box, _GLOW)
+        if (
+            region in placement.proven
+            or not region.clip(control)
+            or not self._is_restyled(placement.box, before)
+        ):
+            return count
+        if self._is_known_effect(control, before) or self._opened_menu(placement):
+            return count
+        near = region.clip(self._padded(placement.box, *_CONTROL_REACH)) or region
+        doubtful = [near, placement.last_control and placement.last_control[0].clip(region)]
+        if count - sum(changed_pixels(box, before, eyes.now.frame) for box in doubtful if box) >= enough:
+            return count
+        pointer = eyes.surface.pointer
+        probe = self._probe(near, placement.box, before, placement, come_back=self._must_return)
+        if not probe or any(look.size != before.size for look in probe.looks):
+            return count
+        real = self._real_change(region, placement, probe)
+        if (count := int(real.sum())) >= enough:
+            placement.proven.add(region)
+            if (own := control.clip(region)) and real[own.shift(-region.x, -region.y).slices].sum() >= enough:
+                pictures = (frame.pixels[control.slices].copy() for frame in (before, probe.shown))
+                self.history.effects.append((control, next(pictures), next(pictures)))
+            # The next step may rely on the pointer being where it clicked.
+            if pointer and pointer != eyes.surface.pointer:
+                self._move(pointer)
+        return count
+
+    def _real_change(self, region: Box, placement: _Placement, probe: _Probe) -> appearance.Mask:
+        old, looks = placement.before.pixels, [look.pixels[region.slices] for look in probe.looks]
+        real = appearance.unexplained(old[region.slices], looks, fading=placement.may_be_fading)
+        if placement.last_control and (box := placement.last_control[0].clip(region)):
+            area, plain = placement.last_control
+            reverted = plain[box.shift(-area.x, -area.y).slices], probe.looks[-1].pixels[box.slices]
+            real[box.shift(-region.x, -region.y).slices] &= appearance.difference(*reverted)
+        if not probe.has_focus or not real.any():
+            return real
+        # A ring is recognised whole, though the region may hold only a part of it.
+        around = region.union(self._padded(placement.box, *_CONTROL_REACH))
+        pictures = old[around.slices], probe.looks[-1].pixels[around.slices]
+        rest = appearance.without_focus_marks(appearance.difference(*pictures), *pictures, probe.shown.scale)
+        return real & rest[region.shift(-around.x, -around.y).slices]
+
+    def _is_known_effect(self, control: Box, before: Frame) -> bool:
+        old, new = before.pixels[control.slices], self._eyes.now.frame.pixels[control.slices]
+        return any(
+            box == control and (new == became).all() and (old == was).all()
+            for box, was, became in self.history.effects
+        )
+
+    # Tooltips
+
+    def uncover(
+        self,
+        missing: Iterable[Search],
+        found: Callable[[], bool],
+        last_chance: bool,
+        *,
+        after_move: bool = True,
+    ) -> bool:
+        """Move off a tooltip that may hide something, and say whether it is `found` then. If not, go back.
+
+        Leaving may close a hover menu. So until the last chance, it takes having seen the thing nearby.
+        Without `after_move`, a pointer that was only moved, and so is meant to hover, stays.
+        """
+        eyes, placement = self._eyes, self._resting()
+        frame, pointer = eyes.now.frame, eyes.surface.pointer
+        if not (pointer and frame.box.contains(pointer) and self._can_probe()):
+            return False
+        if not after_move and not (placement and placement.button):
+            return False
+        reach = self._padded(Box(*pointer, 1, 1), _TOOLTIP_REACH)
+        if placement and placement.arrival.size == frame.size:
+            arrival, control = placement.arrival, self._padded(placement.box, _GLOW).clip(reach) or reach
+            if changed_pixels(reach, arrival, frame) <= changed_pixels(control, arrival, frame):
+                return False
+            earlier = (match for each in missing for match in self._found_earlier(placement, each, arrival))
+            covered = not placement.uncovered and any(
+                match.box.clip(reach) and not match.box.contains(pointer) for match in earlier
+            )
+            if not covered and (not last_chance or self._opened_menu(placement)):
+                return False
+            placement.uncovered = True
+        elif not last_chance:
+            return False
+        self._move(self._away(placement, Box(*pointer, 1, 1)))
+        page_styles.await_transitions(eyes.surface)
+        self._settle(reach, lambda _: found())
+        if found():
+            return True
+        self._move(pointer)
+        self._settle(reach, lambda now: same_in(reach, frame, now))
         return False
-    if rest.box.clip(frame.box) != rest.box or not frame.box.contains(rest.away):
-        return False
-    return not _matches(eyes, rest, region) and _same_shape(rest, frame)
+
+    # Probing
+
+    def _probe(
+        self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, *, come_back: bool
+    ) -> _Probe | None:
+        """Pictures of `box` that explain how it looks now. `plain` shows how it looked before."""
+        eyes, surface = self._eyes, self._eyes.surface
+        # The look may move on while it is probed, as when the click's effect comes late.
+        for _ in range(3):
+            probe = self.history.probe
+            if probe and probe.presses == surface.presses and probe.shown.size == eyes.now.frame.size:
+                if probe.animated or changed_pixels(box, probe.shown, eyes.now.frame) < _FEW_PIXELS:
+                    break
+            if not self._can_probe():
+                self.guessed = True
+                return None
+            self.history.probe = self._take_pictures(box, control, plain, placement, come_back)
+        return self.history.probe
+
+    def _take_pictures(
+        self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, come_back: bool
+    ) -> _Probe:
+        eyes, pointer = self._eyes, self._eyes.surface.pointer
+        probe = _Probe(eyes.now.frame, eyes.surface.presses, [eyes.now.frame], False, False)
+
+        def vanished(frame: Frame) -> bool:
+            return plain is not None and not appearance.keeps_shape(control, plain, frame)
+
+        def decided(frame: Frame) -> bool:
+            return (plain is not None and same_in(box, plain, frame)) or vanished(frame)
+
+        def take() -> Frame:
+            if not decided(eyes.look()):
+                page_styles.await_transitions(eyes.surface)
+                eyes.blink()
+                probe.animated = not self._settle(box, decided)
+            probe.looks.append(frame := eyes.now.frame)
+            if not decided(frame):
+                unfocused = page_styles.frame_without_focus(eyes.surface)
+                probe.has_focus = unfocused is None
+                probe.looks.append(unfocused or frame)
+                eyes.blink()
+            return frame
+
+        on_it = pointer is not None and (
+            pointer == placement.point if placement else control.contains(pointer)
+        )
+        if not on_it or come_back or (placement and placement.was_hovered):
+            probe.shown = take()
+        if pointer and on_it and not vanished(eyes.now.frame):
+            hovered = probe.shown
+            self._move(self._away(placement, control))
+            probe.shown = take()
+            if come_back or vanished(probe.shown):
+                probe.shown = hovered if come_back else probe.shown
+                self._move(pointer)
+                self._settle(box, lambda frame: same_in(box, probe.shown, frame))
+        eyes.look()
+        return probe
+
+    def _can_probe(self) -> bool:
+        surface = self._eyes.surface
+        busy = surface.stopped or getattr(surface, "prompt", None) or not surface.live
+        return self._may_move and not busy and not any(name.endswith(" button") for name in surface.held)
+
+    def _away(self, placement: _Placement | None, control: Box) -> Point:
+        frame = self._eyes.now.frame
+        if placement and placement.away and frame.box.contains(placement.away):
+            return placement.away
+        return appearance.blank_spot(frame, self._padded(control, _CONTROL_REACH[1]))
+
+    def _move(self, point: Point) -> None:
+        if pointer := self._eyes.surface.pointer:
+            self.history.visits.append((pointer, time.monotonic()))
+        self._eyes.surface.move(point)
+        self._eyes.blink()
+
+    def _settle(self, box: Box, done: Callable[[Frame], bool]) -> bool:
+        """Wait until a box is still, or `done`. False if it keeps moving."""
+        eyes = self._eyes
+        frame, still_since = eyes.look(), time.monotonic()
+        end = still_since + _FADE_SECONDS
+        # Only a look that began late enough shows that the box was still: a busy machine may stall others.
+        while not done(frame) and (left := still_since + _STILL_SECONDS - eyes.looked_at) > 0:
+            if time.monotonic() > end:
+                return False
+            if not same_in(box, frame, frame := eyes.next(min(left, _STILL_SECONDS / 4))):
+                still_since = time.monotonic()
+        return True
+
+    # Shared
+
+    def _resting(self) -> _Placement | None:
+        latest = self.history.latest
+        return latest if latest and latest.point == self._eyes.surface.pointer else None
+
+    def _is_restyled(self, box: Box, before: Frame) -> bool:
+        frame = self._eyes.now.frame
+        return not same_in(self._padded(box, _GLOW), before, frame) and appearance.keeps_shape(
+            box, before, frame
+        )
+
+    def _opened_menu(self, placement: _Placement) -> bool:
+        """A game's context menu lies over the thing that was clicked, and closes when the pointer leaves."""
+        if placement.button not in ("right", "middle"):
+            return False
+        boxes = self._padded(placement.box, _CONTROL_REACH[1]), self._padded(placement.box, _GLOW)
+        around, inside = (changed_pixels(box, placement.before, self._eyes.now.frame) for box in boxes)
+        return around > inside
+
+    def _found_earlier(self, placement: _Placement, search: Search, frame: Frame) -> Matches:
+        if (key := (search, frame is placement.before)) not in placement.found:
+            placement.found[key] = self._eyes.atlas.find(search[0], frame, search[1])
+        return placement.found[key]
+
+    def _padded(self, box: Box, sideways: int, vertically: int | None = None) -> Box:
+        frame = self._eyes.now.frame
+        dx, dy = round(sideways * frame.scale), round((vertically or sideways) * frame.scale)
+        return Box(box.x - dx, box.y - dy, box.w + 2 * dx, box.h + 2 * dy).clip(frame.box) or frame.box
 
 
-def hides_from(eyes: Eyes, condition: Condition) -> bool:
-    return any(hides(eyes, *sought) for sought in sought_by(condition))
-
-
-def sought_by(condition: Condition) -> list[tuple[str, str | Box | None]]:
-    """The labels whose matches decide a condition, each with its region."""
-    leaves = (vars(leaf) for leaf in condition.leaves)
-    return [(leaf["label"], leaf["region"]) for leaf in leaves if leaf.get("label")]
-
-
-def uncover_target(eyes: Eyes, label: str, region: str | Box | None = None) -> None:
-    """As `uncover`, but with as many matches as before to choose from, it does not look for one more."""
-    rest = _rests.get(eyes.surface)
-    if rest and rest.label == label and rest.among != (region, len(eyes.find(label, region))):
-        uncover(eyes, label, region)
-
-
-def uncover(eyes: Eyes, label: str, region: str | Box | None = None) -> None:
-    """If the pointer hides `label`, move it off, and wait for the hover effect to fade."""
-    if not hides(eyes, label, region) or eyes.surface.held:
-        return
-    eyes.look()
-    if not hides(eyes, label, region):
-        return
-    rest = _rests.pop(eyes.surface)
-    eyes.surface.move(*rest.away)
-    eyes.blink()
-    frame, changed_at = eyes.look(), time.monotonic()
-    end = changed_at + _FADE_SECONDS
-    while not _matches(eyes, rest, region):
-        if (left := min(end, changed_at + _STILL_SECONDS) - time.monotonic()) <= 0:
-            return
-        if not same_in(rest.box, frame, frame := eyes.next(left)):
-            changed_at = time.monotonic()
-
-
-def _matches(eyes: Eyes, rest: _Rest, region: str | Box | None) -> bool:
-    return any(match.box.contains(rest.point) for match in eyes.find(rest.label, region))
-
-
-def _same_shape(rest: _Rest, frame: Frame) -> bool:
-    """Whether the box has its old edges in other colours."""
-    look = frame.pixels[rest.box.slices]
-    if np.array_equal(look, rest.look):
-        return False
-    before, now = edge_strength(rest.look), edge_strength(look)
-    kept = now[before >= _STRONG_EDGE] >= _FAINT_EDGE
-    if not kept.size or kept.mean() < _LEAST_EDGES_KEPT:
-        return False
-    # Roots, since a new face colour makes a faint border as strong as the caption.
-    one, other = (np.sqrt(edges, dtype=np.float32) for edges in (before, now))
-    return bool(cv2.matchTemplate(one, other, cv2.TM_CCOEFF_NORMED).item() >= _LEAST_CORRELATION)
-
-
-def edge_strength(pixels: Pixels) -> Pixels:
-    """How much the colour changes round each pixel, in the channel that changes most."""
-    red, green, blue = cv2.split(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
-    return np.asarray(np.maximum(np.maximum(red, green), blue), np.uint8)
+def _merged(matches: Matches, more: list[Match]) -> Matches:
+    new = [match for match in more if not any(each.box.contains(match.center) for each in matches)]
+    return Matches(sorted([*matches, *new], key=lambda match: -match.score)) if new else matches

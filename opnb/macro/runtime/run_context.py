@@ -12,11 +12,11 @@ from opnb.core.match import Match
 from opnb.core.secrets import redact
 from opnb.macro.model.conditions import Condition
 from opnb.macro.model.label_resolver import Atlas
-from opnb.macro.runtime import hover
 from opnb.macro.runtime.budgets import Budgets, Idleness
 from opnb.macro.runtime.evaluator import Baseline, Judge
 from opnb.macro.runtime.failure import redacted
 from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run_control import Reins
 from opnb.macro.runtime.text_reading import Arrivals, Reading
 from opnb.macro.runtime.watchers import Lookout, Watcher
@@ -53,11 +53,14 @@ class Progress:
 class Stage:
     """It lasts for a run, or for a series of direct calls."""
 
-    def __init__(self, surface: Surface, atlas: Atlas, events: EventStream, trace: Trace) -> None:
+    def __init__(
+        self, surface: Surface, atlas: Atlas, events: EventStream, trace: Trace, pointer: PointerHistory
+    ) -> None:
         self.id = uuid.uuid4().hex[:12]
         self.events = events
         self.trace = trace
         self.eyes = Eyes(surface, atlas)
+        self.hover = Hover(self.eyes, pointer)
         self.reading = Reading(self.eyes)
         self.lookout = Lookout(self.judge_from_now)
         self.idleness = Idleness()
@@ -115,7 +118,7 @@ class Stage:
         return held
 
     def judge(self, condition: Condition, baseline: Baseline, focus: Box | None = None) -> Judge:
-        return Judge(condition, self.eyes, self.reading, baseline, focus)
+        return Judge(condition, self.eyes, self.hover, self.reading, baseline, focus)
 
     def judge_from_now(self, condition: Condition) -> Judge:
         return self.judge(condition, Baseline(self.eyes.now))
@@ -125,9 +128,6 @@ class Stage:
         self.reins.check()
         self.budgets.check_clock()
         if watchers := self.watchers():
-            for watcher in watchers:
-                for sought in hover.sought_by(watcher.watch.condition):
-                    hover.uncover(self.eyes, *sought)
             self.lookout.check(watchers)
 
     # Waiting
@@ -155,16 +155,15 @@ class Stage:
         progress.waited = 0
         return passed
 
-    def wait_for(self, judge: Judge, timeout: float, progress: Progress) -> bool:
+    def wait_for(self, judge: Judge, timeout: float, progress: Progress, *, required: bool = False) -> bool:
         watching = judge.condition.watch_seconds
         if watching:
             judge.restart_clock()
-        sought = hover.sought_by(judge.condition)
 
         def holds(last_chance: bool) -> bool:
-            for label, region in sought:
-                hover.uncover(self.eyes, label, region)
-            return judge.holds(thorough=last_chance)
+            return judge.holds(thorough=last_chance) or (
+                required and judge.holds_uncovered(last_chance=last_chance)
+            )
 
         held = self.poll(
             holds,

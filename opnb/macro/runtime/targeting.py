@@ -9,6 +9,7 @@ from opnb.macro.model.targets import Target
 from opnb.macro.runtime.evaluator import describe_matches
 from opnb.macro.runtime.failure import Failure
 from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.hover import Hover
 
 _REACH = 48
 """How far round a bare point `changed()` looks, at scale 1."""
@@ -22,15 +23,15 @@ class Spot(NamedTuple):
     match: Match | None = None
 
 
-def spots(aim: str | Point | Target, eyes: Eyes) -> list[Spot]:
+def spots(aim: str | Point | Target, eyes: Eyes, hover: Hover) -> list[Spot]:
     """The places that fit, in order of preference."""
     frame = eyes.now.frame
     if isinstance(aim, Point):
         return [Spot(aim, _around(aim, frame.scale))]
     if isinstance(aim, str):
-        found = [Spot(match.center, match.box, match) for match in eyes.find(aim)]
+        found = [Spot(match.center, match.box, match) for match in hover.find(aim, any_will_do=True)]
     else:
-        found = [_placed(match, aim, frame.scale) for match in _chosen(aim, eyes)]
+        found = [_placed(match, aim, frame.scale) for match in _chosen(aim, eyes, hover)]
     return [spot for spot in found if frame.box.contains(spot.point)]
 
 
@@ -58,14 +59,14 @@ def not_found(aim: str | Point | Target, eyes: Eyes, seconds: float) -> Failure:
     )
 
 
-def _chosen(target: Target, eyes: Eyes) -> list[Match]:
+def _chosen(target: Target, eyes: Eyes, hover: Hover) -> list[Match]:
     if target.cell is not None:
         box = eyes.atlas.cell(target.label, target.cell, eyes.now.frame)
         return [Match(target.label, box, box.center, 1.0, str(target.cell))] if box else []
-    matches: list[Match] = eyes.find(target.label, target.region)
+    matches: list[Match] = hover.find(target.label, target.region)
     if target.near is not None:
         origins = (
-            [m.center for m in eyes.find(target.near)] if isinstance(target.near, str) else [target.near]
+            [m.center for m in hover.find(target.near)] if isinstance(target.near, str) else [target.near]
         )
         if not origins:
             return []
