@@ -29,20 +29,21 @@ TOLERANCE = 1.1
 
 
 class Blinker(opnb.Surface):
-    """Each input changes the colour of one corner."""
+    """Each input draws another pattern in one corner."""
 
     size = (1280, 720)
 
     def __init__(self) -> None:
         super().__init__()
         self._pixels = np.zeros((720, 1280, 3), np.uint8)
+        self._random = np.random.default_rng(1)
         self._frame = opnb.Frame(self._pixels)
 
     def _capture(self) -> opnb.Frame:
         return self._frame
 
     def _send(self, event: Input) -> None:
-        self._pixels[:64, :64] += 37
+        self._pixels[:64, :64] = self._random.integers(0, 256, (16, 16, 3)).repeat(4, 0).repeat(4, 1)
         self._frame = opnb.Frame(self._pixels)
 
     def _close(self) -> None:

@@ -26,7 +26,11 @@ STYLES = {
     "hover shade": (BLUE, "#b:hover { background: #148 } #b:active { background: #026 }", ""),
     "focus shade": (BLUE, "#b:focus { background: #148 }", ""),
     "focus in another hue": (BLUE, "#b:focus { background: #fd0; color: #000 }", ""),
-    "ring": (BLUE, "#b:focus { outline: 3px solid #000; outline-offset: -3px; box-shadow: 0 0 0 4px #9cf }", ""),
+    "ring": (
+        BLUE,
+        "#b:focus { outline: 3px solid #000; outline-offset: -3px; box-shadow: 0 0 0 4px #9cf }",
+        "",
+    ),
     "slow": (f"{BLUE}; transition: 0.5s", "#b:hover { background: #a2c } #b:focus { color: #000 }", ""),
     "delayed": (f"{BLUE}; transition: 0.1s 0.5s", "#b:hover { background: #c22; transition: none }", ""),
     "lift": (BLUE, "#b:hover { translate: 0 -3px; box-shadow: 0 8px 9px #000 } #b:active { scale: 0.9 }", ""),
@@ -88,7 +92,9 @@ def test_a_dead_button_verifies_nothing_and_is_still_seen(show, browser, full):
         assert fails(bot, click("save", verify=changed(), within=0.3)), name
         assert fails(bot, click("save", verify=gone("save"), within=0.3)), name
         bot.click("save")
-        assert (bot.count("save"), bot.sees(visible("save")), browser.pointer) == (1, True, BUTTON.center), name
+        assert (bot.count("save"), bot.sees(visible("save")), browser.pointer) == (1, True, BUTTON.center), (
+            name
+        )
         assert fails(bot, click(BUTTON.center), wait(changed(), timeout=0.3)), name
         assert len(browser.evaluate("clicks")) == 4, name
         if full:
@@ -190,7 +196,9 @@ ttk::style theme use clam
 ttk::button .themed -text Print -command {clicked themed}
 checkbutton .tick -text Wrap -highlightthickness 2 -command {clicked tick}
 button .toggle -text Bold -activebackground #99f -command {clicked toggle; .toggle configure -bg #2a4}
-foreach name {classic themed tick toggle} y {40 100 160 220} { place .$name -x 60 -y $y -width 120 -height 40 }
+foreach name {classic themed tick toggle} y {40 100 160 220} {
+  place .$name -x 60 -y $y -width 120 -height 40
+}
 update; clicked classic; focus ."""
 
 

@@ -1,6 +1,7 @@
 """Checking a macro first, budgets, what a failure says, and resuming."""
 
 import pickle
+import time
 from dataclasses import asdict
 
 import pytest
@@ -9,6 +10,7 @@ import opnb
 from opnb import Macro, MacroFailed, Secret
 from opnb.macro import (
     InvalidMacro,
+    any_of,
     changed,
     click,
     drag,
@@ -79,6 +81,32 @@ def test_a_failure_names_the_step_and_draws_the_near_miss(bot, table):
     assert not run.failure.picture().same_pixels(run.frame)
     assert "<img" in run._repr_html_()
     assert str(pickle.loads(pickle.dumps(caught.value))) == run.reason
+
+
+def test_a_wait_for_many_labels_gives_each_a_line_and_bounds_its_near_miss_searches(bot, monkeypatch):
+    def slow_search(map, label, *_):
+        searched.append(label)
+        time.sleep(0.3)
+        return []
+
+    searched, labels = [], [f"gem{n}" for n in range(7)]
+    for label in labels:
+        bot.map[label] = opnb.Color((1, 2, 3), (1, 2, 3))
+    monkeypatch.setattr(opnb.Map, "near_misses", slow_search)
+    run = bot.run(wait(any_of(*map(visible, labels)), timeout=0), check=False)
+    assert searched == labels[: len(searched)]
+    assert len(searched) <= 4
+    assert [line.split("'")[1] for line in run.reason.splitlines()[2:-1]] == labels
+
+
+@pytest.mark.parametrize(
+    "step",
+    [click("plum", timeout=0), wait(visible("plum"), 0), repeat(times=1, until=gone("apple")), repeat()],
+)
+def test_advice_names_what_exists_after_run_has_raised(bot, step):
+    with pytest.raises(MacroFailed, match=r"bot\.last_run\.resume\(\)") as caught:
+        bot.run(step, max_seconds=200 if step != repeat() else 0)
+    assert " run." not in str(caught.value)
 
 
 def test_a_private_surfaces_frame_is_not_shown_unasked(bot, table):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 import opnb
-from opnb.macro import click, gone, repeat, visible, wait
+from opnb.macro import changed, click, gone, repeat, visible, wait
 from opnb.macro.runtime.frame_cache import same_outside
 from opnb.surfaces.inputs import Button, Move
 from tests.support.painted import PaintedSurface
@@ -84,6 +84,21 @@ def test_the_pointer_stays_where_the_target_has_vanished_and_when_only_looking()
         assert BUTTON.contains(pager.pointer)
         bot.click("next", verify=gone("next"))
         assert not isinstance(pager.received[-1], Move)
+
+
+def test_a_change_of_colour_that_proved_real_is_not_probed_again():
+    def toggle(event):
+        if isinstance(event, Button) and not event.down:
+            pager.left = 1 - pager.left
+            pager._draw(hovered=False)
+
+    with Pager(1, last=("#2a4", "black")) as pager:
+        pager.on_input, bot = toggle, opnb.Controller(pager)
+        both_ways = repeat(click(BUTTON.center, verify=changed()), times=2)
+        bot.run(both_ways)
+        pager.received.clear()
+        bot.run(both_ways)
+        assert {event.point for event in pager.received} == {BUTTON.center}
 
 
 @given(st.integers(-9, 190), st.integers(-9, 110), st.integers(0, 194), st.integers(0, 114))

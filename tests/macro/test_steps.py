@@ -74,6 +74,26 @@ def test_choosing_among_matches(bot, table, options, point):
     assert table.presses_at == [point]
 
 
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda bot: bot.click("apple", 5), "by name"),
+        (lambda bot: bot.click(10, 20), r"click\(\(10, 20\)\)"),
+        (lambda bot: bot.move(10, 20, verify=changed()), r"move\(\(10, 20\)\)"),
+        (lambda bot: bot.scroll(10, 20, 0, 90), r"scroll\(\(10, 20\), ...\)"),
+        (lambda bot: bot.drag(10, 20, 30, 40), r"drag\(\(10, 20\), ...\)"),
+        (lambda bot: bot.press("ctrl", "a"), "ctrl\\+a"),
+        (lambda bot: bot.wait(5, visible("apple")), "wait\\(condition, timeout\\)"),
+        (lambda bot: bot.run(click("apple"), {"times": 3}), "params="),
+        (lambda bot: bot.run(click("apple"), 30), "max_seconds="),
+    ],
+)
+def test_an_argument_in_the_wrong_place_is_refused_before_any_input(bot, table, call, advice):
+    with pytest.raises(opnb.BadArgument, match=advice):
+        call(bot)
+    assert table.received == []
+
+
 def test_a_grid_cell_is_named_by_its_name_or_its_row_and_column(bot, table):
     bot.map["board"] = opnb.Grid((0, 100, 60, 40), 2, 3, row_names=["2", "1"], col_names=["a", "b", "c"])
     bot.run(Macro(click("board", cell="c1"), click("board", cell=(0, 1)), click("a2")))

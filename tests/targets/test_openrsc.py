@@ -7,6 +7,7 @@ import pytest
 
 import opnb
 from notebooks.bots.openrsc import chop
+from tests.support.painted import PaintedSurface
 
 # Model-labelled: the trunks near the player.
 TRUNKS = {
@@ -85,6 +86,23 @@ def test_the_macro_hovers_checks_clicks_and_waits_for_the_line(game, shot, outco
     assert action.action == "click"
     assert is_on_a_trunk(action.point, "text/hover-08")
     assert screen.position == 2
+
+
+def test_a_click_that_brings_no_swing_is_made_again(game, shot):
+    tree, chopped = shot("text/hover-08").pixels, shot("text/chat-09").pixels
+
+    def ignore_the_first_click(_):
+        if screen.presses == 2:
+            screen.paint(chopped)
+
+    with PaintedSurface(on_input=ignore_the_first_click) as screen:
+        screen.paint(tree)
+        run = opnb.Controller(screen, game).run(chop(swings=1, walk=0.2))
+    assert [(row.action, bool(row.error)) for row in run.trace] == [
+        ("click", True),
+        ("click", False),
+        ("wait", False),
+    ]
 
 
 def test_the_macro_does_not_click_a_rock_that_has_the_colour_of_a_trunk(game, shot):

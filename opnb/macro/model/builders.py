@@ -3,15 +3,16 @@
 Every action takes the options of `Checks`. Its target is looked for afresh, and waited for.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeAlias, TypedDict, Unpack, cast
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.secrets import Secret
 from opnb.macro.model import steps as data
 from opnb.macro.model.conditions import Condition, text
-from opnb.macro.model.nodes import Param
+from opnb.macro.model.nodes import InvalidMacro, Param
 from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, Step
 from opnb.macro.model.targets import Choice, TargetLike, aimed
 from opnb.surfaces.inputs import ButtonName
@@ -19,6 +20,7 @@ from opnb.surfaces.inputs import ButtonName
 if TYPE_CHECKING:
     from opnb.macro.model.macro import Macro
 
+P = ParamSpec("P")
 StepLike: TypeAlias = "Step | Macro"
 
 
@@ -35,6 +37,21 @@ class Options(Checks, Choice, total=False):
     pass
 
 
+def _refuses_x_and_y(builder: Callable[P, Step]) -> Callable[P, Step]:
+    """A surface takes `click(10, 20)`. In a step the 20 would land in the next parameter."""
+
+    @wraps(builder)
+    def build(*arguments: P.args, **options: P.kwargs) -> Step:
+        if len(arguments) > 1 and _is_number(arguments[0]) and _is_number(arguments[1]):
+            point = f"({arguments[0]}, {arguments[1]})"
+            more = ", ..." * (len(arguments) > 2)
+            raise InvalidMacro(f"A step takes a point as one argument: {builder.__name__}({point}{more}).")
+        return builder(*arguments, **options)
+
+    return build
+
+
+@_refuses_x_and_y
 def click(
     target: TargetLike,
     verify: Condition | None = None,
@@ -61,11 +78,13 @@ def click(
     )
 
 
+@_refuses_x_and_y
 def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
     """Put the pointer on a target."""
     return data.Move.of(verify=verify, **_aimed_fields(target, options))
 
 
+@_refuses_x_and_y
 def drag(
     start: TargetLike,
     end: TargetLike,
@@ -82,6 +101,7 @@ def drag(
     )
 
 
+@_refuses_x_and_y
 def scroll(
     target: TargetLike,
     dx: float = 0,
@@ -116,6 +136,10 @@ def answer(
 
 def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
     """Tap a key or a chord, such as "enter" or "ctrl+a"."""
+    if isinstance(verify, str):
+        raise InvalidMacro(
+            f"A chord is one string, such as {f'{keys}+{verify}'!r}. For two taps, press twice."
+        )
     return data.Press.of(keys=keys, verify=verify, **checks)
 
 
@@ -129,7 +153,9 @@ def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, require
 
     The run fails after `timeout` seconds, unless `required` is false.
     """
-    if isinstance(condition, Real | Param) and not isinstance(condition, bool):
+    if _is_number(condition) or isinstance(condition, Param):
+        if timeout != WAIT_TIMEOUT:
+            raise InvalidMacro("wait(seconds) takes no timeout. Write wait(condition, timeout).")
         return data.Sleep.of(seconds=condition)
     return data.Wait.of(condition=condition, timeout=timeout, required=required)
 
@@ -172,6 +198,10 @@ def watch(
     """
     then = then or ("continue" if steps else "stop")
     return data.Watch.of(condition=condition, steps=steps, then=then, name=name)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def _listed(steps: Any) -> Any:

@@ -73,7 +73,8 @@ def parse_condition(value: Any) -> Condition:
     if isinstance(value, Quantity):
         raise BadArgument(f"Compare it with a number to make a condition: {value!r} >= 1.")
     hint = f"visible({value!r}) or text({value!r})" if isinstance(value, str) else "visible('tree')"
-    raise BadArgument(f"Expected a condition such as {hint}, not {type(value).__name__}.")
+    named = " Give other options by name, as in timeout=5." * isinstance(value, str | int | float)
+    raise BadArgument(f"Expected a condition such as {hint}, not {type(value).__name__}.{named}")
 
 
 Test: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]

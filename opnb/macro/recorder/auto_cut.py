@@ -7,7 +7,7 @@ import numpy as np
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro.runtime.appearance import edge_strength
+from opnb.macro.runtime.hover import edge_strength
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.

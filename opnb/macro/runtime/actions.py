@@ -79,7 +79,7 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
         _note_before(stage, step, spots, progress)
     judge = progress.judge
     quick = judge is not None and _can_end_press(step, judge)
-    verified = False
+    verified = stage.hover.guessed = False
 
     def seen(frame: Frame) -> bool:
         nonlocal verified
@@ -101,7 +101,7 @@ def _aim_and_send(stage: Stage, step: Action, progress: Progress) -> bool:
         progress.acted |= surface.presses - before >= presses_needed(step)
         if not verified:
             eyes.blink()
-    if judge and not quick:
+    if judge and (stage.hover.guessed or not quick):
         eyes.look()
     return verified
 

@@ -84,7 +84,7 @@ def is_faded(plain: Pixels, now: Pixels) -> bool:
 
 
 def without_focus_marks(changed: Mask, before: Pixels, now: Pixels, scale: float) -> Mask:
-    """The change, less what toolkits draw for the focus: a ring round a caption, or another shade of a hue."""
+    """The change, less what toolkits draw for the focus: a ring round a caption, or a shade of its hue."""
     # Closing joins the dots of a dotted ring.
     joined = cv2.morphologyEx(changed.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     count, parts, stats, _ = cv2.connectedComponentsWithStats(joined)

@@ -51,7 +51,7 @@ class Budgets(Budget):
 
 
 def _advice(option: str) -> str:
-    return f"Raise {option}=, or call run.resume() for as much again."
+    return f"Raise {option}=, or call bot.last_run.resume() for as much again."
 
 
 class Idleness:
@@ -73,9 +73,7 @@ class Idleness:
         elif self._actions >= limit and time.monotonic() - self._since >= IDLE_SECONDS:
             before, self._first = self._first, None
             saw = f"it stayed the same through the last {self._actions} actions"
-            advice = (
-                "Compare run.failure.before with run.frame. If that is as it should be, pass max_idle=None."
-            )
+            advice = "Compare the frames in bot.last_run.failure. If they are right, pass max_idle=None."
             raise StepFailed(Failure("no_effect", "the screen to answer", saw, advice, before=before))
         self._actions += 1
 

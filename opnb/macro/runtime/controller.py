@@ -127,6 +127,9 @@ class Controller(DirectCalls):
         """
         if isinstance(check, Step | Macro):
             raise BadArgument("run takes one macro. Join the steps: bot.run(opnb.Macro(first, second)).")
+        if not isinstance(check, bool):
+            hint = "params=" if isinstance(check, Mapping) else "max_seconds= or max_steps="
+            raise BadArgument(f"run's second argument is check, true or false, not {check!r}. Use {hint}.")
         if calling := self._calling_run():
             self._interject(calling, macro, params)
             return calling

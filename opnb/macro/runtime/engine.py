@@ -13,7 +13,7 @@ from opnb.macro.model.python_source import headline, shorten, subject
 from opnb.macro.model.steps import Action, Expect, Group, Repeat, Sleep, Step, Wait, When, Yield
 from opnb.macro.runtime import actions
 from opnb.macro.runtime.evaluator import Baseline, Judge, is_relative
-from opnb.macro.runtime.failure import Failure, StepFailed
+from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepFailed
 from opnb.macro.runtime.run_context import Progress, Stage
 from opnb.macro.runtime.text_reading import Arrivals
 from opnb.macro.runtime.watchers import Diverted, Watcher
@@ -179,7 +179,7 @@ class Engine:
         elif not isinstance(step, Wait):
             raise StepFailed(judge.failure("expect", "to hold", "If it only comes later, use wait()."))
         elif step.required:
-            advice = "If it comes later, raise timeout=. If a look has changed, mend the map from run.frame."
+            advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
             raise StepFailed(judge.failure("wait", f"within {step.timeout:g} s", advice))
 
     # Control flow
@@ -223,7 +223,7 @@ class Engine:
             cursor.work_before_pass = self._work
         elif cursor.until and loop.required:
             cursor.passes = 0
-            advice = "Raise times=, or call run.resume() for as many passes again."
+            advice = "Raise times=, or call bot.last_run.resume() for as many passes again."
             raise StepFailed(cursor.until.failure("repeat", f"within {loop.times} passes", advice))
         else:
             self.stack.pop()
@@ -290,7 +290,9 @@ class Engine:
         if watch.then == "yield":
             raise Yielded(f"The watcher {watcher.name!r} fired.")
         if watch.then == "stop":
-            failure = cursor.diversion.judge.failure("watcher", "", "Deal with it, then call run.resume().")
+            failure = cursor.diversion.judge.failure(
+                "watcher", "", "Deal with it, then call bot.last_run.resume()."
+            )
             raise StepFailed(replace(failure, expected=f"the watcher {watcher.name!r} not to fire"))
 
     # Describing

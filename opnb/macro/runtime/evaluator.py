@@ -28,6 +28,8 @@ from opnb.macro.runtime.text_reading import Arrivals, Reading
 
 _FEW_PIXELS = 4
 _LINES_QUOTED = 3
+NEAR_MISS_SECONDS = 1.0
+"""A search for near misses tries every size, so a failure with many labels starts no more after this long."""
 _COMPARISONS = {
     ">=": operator.ge,
     ">": operator.gt,
@@ -178,20 +180,21 @@ class Judge:
         frame, atlas = self._eyes.now.frame, self._eyes.atlas
         leaves = list(dict.fromkeys(self.condition.leaves))
         self.seen, misses = [], list[Match]()
-        saw = [self._describe(leaf, misses) for leaf in leaves]
+        deadline = time.monotonic() + NEAR_MISS_SECONDS
+        saw = [self._describe(leaf, misses, time.monotonic() < deadline) for leaf in leaves]
         places = {getattr(leaf, "region", None) for leaf in leaves} - {None}
         regions = {str(place): box for place in places if (box := atlas.box(place, frame))}
         return Failure(
             kind,
             f"{self.condition!r} {when}",
-            "; ".join(filter(None, saw)) or "it did not hold",
+            "\n".join(filter(None, saw)) or "it did not hold",
             advice,
             matches=tuple(self.seen),
             near_misses=tuple(misses),
             regions=regions,
         )
 
-    def _describe(self, leaf: Condition, misses: list[Match]) -> str:
+    def _describe(self, leaf: Condition, misses: list[Match], has_time: bool) -> str:
         frame = self._eyes.now.frame
         match leaf:
             case Compare(label=None):
@@ -201,9 +204,10 @@ class Judge:
                 )
             case Visible(label=label) | Gone(label=label) | Compare(label=str(label)):
                 matches = self._hover.find(label, leaf.region)
-                near = (
-                    [] if isinstance(leaf, Gone) else self._eyes.atlas.near_misses(label, frame, leaf.region)
-                )
+                if not (matches or has_time):
+                    return f"no {label!r}; see bot.map.near_misses({label!r}, bot.last_run.frame)"
+                worth_it = has_time and not isinstance(leaf, Gone)
+                near = self._eyes.atlas.near_misses(label, frame, leaf.region) if worth_it else []
                 gain = (
                     f" ({self._measure(leaf):+} since before)"
                     if isinstance(leaf, Compare) and is_relative(leaf)

@@ -14,6 +14,8 @@ Kind: TypeAlias = Literal[
     "target", "verify", "wait", "expect", "repeat", "watcher", "no_effect", "steps", "seconds", "error"
 ]
 
+FIX_THE_MAP = "If its look has changed, cut it again from bot.last_run.frame and call bot.last_run.resume()."
+
 
 @dataclass(frozen=True, repr=False)
 class Failure:
@@ -50,7 +52,8 @@ class Failure:
 
     def __str__(self) -> str:
         heading = f"{self.place} {self.step} failed.".strip()
-        lines = [heading, f"Expected: {self.expected}.", f"Saw: {self.saw.rstrip('.')}.", self.advice]
+        saw = self.saw.rstrip(".").replace("\n", "\n     ")
+        lines = [heading, f"Expected: {self.expected}.", f"Saw: {saw}.", self.advice]
         return "\n".join(filter(None, lines))
 
     def __repr__(self) -> str:

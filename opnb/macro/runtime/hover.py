@@ -18,6 +18,8 @@ from opnb.macro.runtime import appearance, page_styles
 from opnb.macro.runtime.frame_cache import Eyes, changed_pixels, same_in
 from opnb.vision.finder import Matches
 
+edge_strength = appearance.edge_strength
+
 Search = tuple[str, str | Box | None]
 """A label, and the region to look for it in."""
 
@@ -297,9 +299,13 @@ class Hover:
         # The look may move on while it is probed, as when the click's effect comes late.
         for _ in range(3):
             probe = self.history.probe
-            if probe and probe.presses == surface.presses and probe.shown.size == eyes.now.frame.size:
-                if probe.animated or changed_pixels(box, probe.shown, eyes.now.frame) < _FEW_PIXELS:
-                    break
+            current = probe and probe.presses == surface.presses and probe.shown.size == eyes.now.frame.size
+            if (
+                probe
+                and current
+                and (probe.animated or changed_pixels(box, probe.shown, eyes.now.frame) < _FEW_PIXELS)
+            ):
+                break
             if not self._can_probe():
                 self.guessed = True
                 return None

@@ -37,7 +37,8 @@ _SUSPEND_FOCUS = """() => {
     for (const type of events) addEventListener(type, mute, true);
     change();
     for (const type of events) removeEventListener(type, mute, true);
-    for (const each of animations()) if (each instanceof CSSTransition && !running.includes(each)) each.finish();
+    const fades = animations().filter((each) => each instanceof CSSTransition && !running.includes(each));
+    for (const fade of fades) fade.finish();
   };
   const focusVisible = focused.matches(":focus-visible");
   // A menu that is shown by :focus-within stays open while its container has the focus.
@@ -46,7 +47,8 @@ _SUSPEND_FOCUS = """() => {
   const standIn = document.activeElement;
   const restore = () => {
     clearTimeout(timer);
-    if (document.activeElement === standIn) quietly(() => focused.focus({ preventScroll: true, focusVisible }));
+    if (document.activeElement !== standIn) return;
+    quietly(() => focused.focus({ preventScroll: true, focusVisible }));
   };
   // For a run that is stopped before it can restore the focus.
   const timer = setTimeout(restore, 5000);

@@ -7,7 +7,7 @@ from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime.evaluator import describe_matches
-from opnb.macro.runtime.failure import Failure
+from opnb.macro.runtime.failure import FIX_THE_MAP, Failure
 from opnb.macro.runtime.frame_cache import Eyes
 from opnb.macro.runtime.hover import Hover
 
@@ -44,9 +44,7 @@ def not_found(aim: str | Point | Target, eyes: Eyes, seconds: float) -> Failure:
         saw += f"; no {target.near!r} to be near to"
     elif len(matches) > target.nth:
         saw += "; the point to act on is outside the frame"
-    advice = (
-        "If it comes later, raise timeout=. If its look has changed, cut it again from run.frame and resume."
-    )
+    advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
     box = None if target.region is None else eyes.atlas.box(target.region, frame)
     return Failure(
         "target",

@@ -112,5 +112,5 @@ def _holds(watcher: Watcher, judge: Judge) -> bool:
         raise
     except Exception as error:
         expected = f"to test the watcher {watcher.name!r}"
-        advice = "A run does not go on unwatched. Mend the watcher or remove it, then resume."
+        advice = "A run does not go on unwatched. Fix or remove the watcher, then call bot.last_run.resume()."
         raise StepFailed(Failure("watcher", expected, f"{type(error).__name__}: {error}", advice)) from error
