@@ -22,7 +22,7 @@ from opnb.widgets.linked import LinkedWidget
 PROVIDER_SECONDS = 15
 
 _PHRASE = "Ready to read"
-_WIDGET_EXTENSIONS = ("anywidget", "@jupyter-widgets/jupyterlab-manager")
+_WIDGET_EXTENSIONS = ("anywidget", "@jupyter-widgets/jupyterlab-manager", "opnb")
 
 
 def try_browser() -> str:

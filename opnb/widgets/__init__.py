@@ -1,1 +1,1 @@
-"""The notebook widgets: Python halves here, ES modules and CSS in `static`."""
+"""The notebook widgets. Each has its ES modules and CSS in a `front` folder beside its Python."""

@@ -1,7 +1,7 @@
 """The live picture of a surface. The other half is `front/feed.js`.
 
 Pictures go as binary messages, and only while the screen changes and some view is showing. A view
-acknowledges each one that it draws, and at most `WINDOW` are ever unacknowledged. The next is taken only when
+acknowledges each one that it draws, and only a few are ever unacknowledged. The next is taken only when
 it can be sent, so it is always the newest.
 """
 
@@ -13,8 +13,8 @@ from opnb.core.errors import BadArgument, Error
 from opnb.surfaces.surface import Preview, Surface
 from opnb.widgets.link import Link, Request, explain
 
-WINDOW = 3
-_PATIENCE = 0.2
+MOST_UNACKNOWLEDGED = 3
+_WAIT_SECONDS = 0.2
 """How long one wait lasts, and so the time between pictures for a view whose acknowledgements are held up."""
 
 
@@ -35,8 +35,8 @@ class Feed:
         self._last: tuple[Surface, Preview] | None = None
         self._problem: str | None = None
         self._running = False
-        link.on("feed.show", self._on_show, lane=None)
-        link.on("feed.drawn", self._on_drawn, lane=None)
+        link.on("feed.show", self._on_show, queue=None)
+        link.on("feed.drawn", self._on_drawn, queue=None)
         link.share("feed", lambda: {"problem": self._problem})
         link.left.subscribe(self._hide)
 
@@ -67,7 +67,7 @@ class Feed:
 
     def _run(self) -> None:
         due = time.monotonic()
-        while self._await_room():
+        while self._wait_for_views():
             time.sleep(max(0, due - time.monotonic()))
             try:
                 surface = self._surface()
@@ -76,34 +76,34 @@ class Feed:
                 self._last = None
                 if self._problem is None or isinstance(error, Error):
                     self._report(explain(error))
-                time.sleep(_PATIENCE)
+                time.sleep(_WAIT_SECONDS)
                 continue
             self._report(surface.trouble if surface else None)
             if sent:
                 # Lateness of up to one interval is made up, so that jitter does not lower the rate.
                 due = max(due + self._interval, time.monotonic())
 
-    def _await_room(self) -> bool:
+    def _wait_for_views(self) -> bool:
         """Wait until every view that is showing can take a picture. False once there is none."""
         with self._changed:
             while self._drawn:
                 if not self._behind():
                     return True
-                if not self._changed.wait(_PATIENCE) and all(map(self._link.deaf_to, self._behind())):
+                if not self._changed.wait(_WAIT_SECONDS) and all(map(self._link.is_blocked, self._behind())):
                     return True
             self._running = False
             self._last = None
             return False
 
     def _behind(self) -> list[str]:
-        return [view for view, number in self._drawn.items() if self.sent - number >= WINDOW]
+        return [view for view, number in self._drawn.items() if self.sent - number >= MOST_UNACKNOWLEDGED]
 
     def _send_next(self, surface: Surface | None) -> bool:
         last = self._last
         if surface is None:
-            time.sleep(_PATIENCE)
+            time.sleep(_WAIT_SECONDS)
             return False
-        preview = surface.next_preview(last[1] if last and last[0] is surface else None, _PATIENCE)
+        preview = surface.next_preview(last[1] if last and last[0] is surface else None, _WAIT_SECONDS)
         with self._changed:
             # If a view began to show meanwhile, this picture may be from before it did.
             if preview is None or not self._drawn or self._last is not last:
@@ -111,7 +111,7 @@ class Feed:
             self._last = surface, preview
             self.sent += 1
             self._taken[self.sent] = time.monotonic()
-            self._taken.pop(self.sent - 2 * WINDOW, None)
+            self._taken.pop(self.sent - 2 * MOST_UNACKNOWLEDGED, None)
             self._link.emit("feed.frame", {"number": self.sent, "size": preview.size}, [preview.jpeg])
         return True
 

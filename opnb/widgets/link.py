@@ -1,9 +1,9 @@
-"""The conversation between a widget and its views, which carries on while a cell is busy.
+"""Messages between a widget and its views, which keep flowing while a cell is busy.
 
-A view sends `{view, kind, data, id?}`, and one with an `id` is always answered. It pings every second and is
-forgotten when it falls silent. The kernel sends `{serial, kind, data, view?}`; a view that sees a gap in the
-serials joins afresh. Nothing travels in traits, so nothing is saved with the notebook, and nothing at all is
-sent while there is no view. The other half is `front/link.js`.
+A view sends `{view, kind, data, id?}`, and one with an `id` is always answered. It pings every second, and is
+dropped when it stops. The kernel sends `{serial, kind, data, view?}`; a view that sees a gap in the serials
+joins again. Nothing travels in traits, so nothing is saved with the notebook, and nothing at all is sent
+while there is no view. The other half is `front/link.js`.
 """
 
 import logging
@@ -21,9 +21,9 @@ from opnb.core.errors import BadArgument, Error
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
 
-BEAT = 1.0
-SILENCE = 10.0
-MERGE = 0.05
+HEARTBEAT_SECONDS = 1.0
+VIEW_TIMEOUT = 10.0
+MERGE_SECONDS = 0.05
 """Updates are merged over this long, which keeps any loop far below Jupyter's rate limit."""
 
 _log = logging.getLogger("opnb")
@@ -49,57 +49,66 @@ Handler = Callable[[Request], object]
 
 
 @dataclass
-class _View:
-    heard: float
+class _ViewState:
+    last_message: float
     fast: bool
+    """Whether its messages come by the control channel."""
 
 
 class Link:
     def __init__(self, send: Callable[[dict[str, Any], Sequence[bytes]], None]) -> None:
         self.joined: Signal[str] = Signal()
-        """A view is new, or has missed messages: tell it everything."""
+        """A view is new or has missed messages, and needs the whole state."""
         self.left: Signal[str] = Signal()
-        self.beating: Signal[None] = Signal()
+        self.heartbeat: Signal[None] = Signal()
         """Every second, while there is a view."""
         self._send = send
         self._sending = threading.RLock()
         self._serial = 0
         self._handlers: dict[str, tuple[Handler, str | None]] = {}
-        self._lanes: dict[str, ThreadPoolExecutor] = {}
+        self._queues: dict[str, ThreadPoolExecutor] = {}
         self._getters: dict[str, Callable[[], object]] = {}
         self._shared: dict[str, object] = {}
         self._changed = threading.Condition()
-        self._views: dict[str, _View] = {}
+        self._views: dict[str, _ViewState] = {}
         self._stale: dict[str, None] = {}
-        self._due: dict[Callable[[], object], None] = {}
-        self._pulsing = False
+        self._due: dict[object, Callable[[], object]] = {}
+        self._running_jobs = False
         self._closed = False
-        self._unsubscribe = control_channel.cell_toggled.subscribe(lambda _: self.soon(self._beat))
+        self._unsubscribe = control_channel.cell_toggled.subscribe(lambda _: self.soon(self._heartbeat))
 
-    def on(self, kind: str, handler: Handler, *, lane: str | None = "work") -> None:
+    def on(self, kind: str, handler: Handler, *, queue: str | None = "work") -> None:
         """Answer `kind` with what `handler` returns or raises.
 
-        The handlers of one lane run in order on its thread. With no lane a handler runs at once, on the
-        thread that hears everything, so it must be quick.
+        The handlers of one queue run in order on its thread. With no queue a handler runs at once, on the
+        thread that receives every message, so it must be quick.
         """
-        self._handlers[kind] = handler, lane
-        if lane and lane not in self._lanes:
-            self._lanes[lane] = ThreadPoolExecutor(1, f"opnb-{lane}")
+        self._handlers[kind] = handler, queue
+        if queue and queue not in self._queues:
+            self._queues[queue] = ThreadPoolExecutor(1, f"opnb-{queue}")
 
     def emit(
         self, kind: str, data: object = None, buffers: Sequence[bytes] = (), *, view: str | None = None
     ) -> None:
-        """Tell one view, or all of them, now."""
+        """Send a message to one view, or to all of them, now."""
         with self._sending:
             if self._views:
                 self._serial += 1
                 self._send({"serial": self._serial, "kind": kind, "data": data, "view": view}, buffers)
 
+    def report(self, error: Exception) -> None:
+        """Show an error that no request is waiting for."""
+        self.emit("problem", explain(error))
+
+    def emit_latest(self, kind: str, data: object = None) -> None:
+        """Like `emit`, for what a loop may repeat: of those close together, only the last is sent."""
+        self.soon(lambda: self.emit(kind, data), key=kind)
+
     def share(self, key: str, getter: Callable[[], object], *, poll: bool = False) -> None:
-        """Keep views told of a JSON value: on joining, after `refresh`, and with `poll` every second."""
+        """Send views a JSON value as they join and after `refresh`. `poll` checks each second."""
         self._getters[key] = getter
         if poll:
-            self.beating.subscribe(lambda _: self.refresh(key))
+            self.heartbeat.subscribe(lambda _: self.refresh(key))
         self.refresh(key)
 
     def refresh(self, *keys: str) -> None:
@@ -108,23 +117,23 @@ class Link:
             self._stale.update(dict.fromkeys(keys))
             self.soon(self._send_state)
 
-    def soon(self, job: Callable[[], object]) -> None:
-        """Run a quick job once, however often it is asked for in the next moment, if there is a view."""
+    def soon(self, job: Callable[[], object], *, key: object = None) -> None:
+        """Run a quick job shortly, if there is a view. It replaces a waiting job of the same key."""
         with self._changed:
-            if self._views and job not in self._due:
-                self._due[job] = None
+            if self._views:
+                self._due[key or job] = job
                 self._changed.notify()
 
-    def run_in(self, lane: str, job: Callable[[], object]) -> None:
-        """Queue a job behind the handlers of a lane."""
+    def enqueue(self, queue: str, job: Callable[[], object]) -> None:
+        """Run a job on a queue's thread, after the messages that wait there."""
         with suppress(RuntimeError):  # Raised once the link has closed.
-            self._lanes[lane].submit(self._attempt, job)
+            self._queues[queue].submit(self._run_job, job)
 
     @property
     def has_views(self) -> bool:
         return bool(self._views)
 
-    def deaf_to(self, view: str) -> bool:
+    def is_blocked(self, view: str) -> bool:
         """Whether this view's messages are waiting for a cell to end."""
         known = self._views.get(view)
         return known is not None and not known.fast and control_channel.cell_is_running()
@@ -135,15 +144,15 @@ class Link:
         if self._closed:
             return
         if kind == "leave":
-            self._forget(view)
+            self._drop(view)
             return
-        self._hear(view, fast, rejoin=kind == "join")
+        self._note_message(view, fast, rejoin=kind == "join")
         if kind in ("join", "ping"):
             return
-        handler, lane = self._handlers.get(kind, (_unknown(kind), None))
+        handler, queue = self._handlers.get(kind, (partial(_refuse_unknown, kind), None))
         answer = partial(self._answer, handler, Request(view, message["data"], buffers), message.get("id"))
-        if lane:
-            self.run_in(lane, answer)
+        if queue:
+            self.enqueue(queue, answer)
         else:
             answer()
 
@@ -151,9 +160,9 @@ class Link:
         self._closed = True
         self._unsubscribe()
         for view in list(self._views):
-            self._forget(view)
-        for lane in self._lanes.values():
-            lane.shutdown(wait=False)
+            self._drop(view)
+        for queue in self._queues.values():
+            queue.shutdown(wait=False)
 
     def _answer(self, handler: Handler, request: Request, number: int | None) -> None:
         try:
@@ -165,58 +174,60 @@ class Link:
             failure = {"id": number, "error": explain(error), "name": type(error).__name__}
             self.emit("reply", failure, view=request.view)
 
-    def _hear(self, view: str, fast: bool, *, rejoin: bool) -> None:
+    def _note_message(self, view: str, fast: bool, *, rejoin: bool) -> None:
         with self._changed:
             known = self._views.get(view)
             # A ping by the slow route can arrive long after the fast one has been found.
             fast = fast or (known is not None and known.fast)
-            self._views[view] = _View(time.monotonic(), fast)
-            if not self._pulsing:
-                self._pulsing = True
-                threading.Thread(target=self._pulse, name="opnb-link", daemon=True).start()
+            self._views[view] = _ViewState(time.monotonic(), fast)
+            if not self._running_jobs:
+                self._running_jobs = True
+                threading.Thread(target=self._run_jobs, name="opnb-link", daemon=True).start()
         if known is None or rejoin or known.fast != fast:
             self.emit("welcome", {"fast": fast}, view=view)
             self.soon(self._resend_state)
             self.joined.emit(view)
 
-    def _forget(self, view: str) -> None:
+    def _drop(self, view: str) -> None:
         with self._changed:
             known = self._views.pop(view, None)
             self._changed.notify()
         if known:
             self.left.emit(view)
 
-    def _pulse(self) -> None:
-        next_beat = time.monotonic() + BEAT
+    def _run_jobs(self) -> None:
+        next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._due or not self._views, next_beat - time.monotonic())
+                self._changed.wait_for(
+                    lambda: self._due or not self._views, next_heartbeat - time.monotonic()
+                )
                 jobs, self._due = self._due, {}
                 if not self._views:
-                    self._pulsing = False
+                    self._running_jobs = False
                     return
-            if time.monotonic() >= next_beat:
-                next_beat = time.monotonic() + BEAT
-                jobs[self._beat] = None
-            for job in jobs:
-                self._attempt(job)
-            time.sleep(MERGE)
+            if time.monotonic() >= next_heartbeat:
+                next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+                jobs[self._heartbeat] = self._heartbeat
+            for job in jobs.values():
+                self._run_job(job)
+            time.sleep(MERGE_SECONDS)
 
-    def _attempt(self, job: Callable[[], object]) -> None:
+    def _run_job(self, job: Callable[[], object]) -> None:
         try:
             job()
         except Exception as error:
-            self.emit("reply", {"id": None, "error": explain(error)})
+            self.report(error)
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         now = time.monotonic()
         for name, view in self._views.copy().items():
-            if self.deaf_to(name):
-                view.heard = now
-            elif now - view.heard > SILENCE:
-                self._forget(name)
+            if self.is_blocked(name):
+                view.last_message = now
+            elif now - view.last_message > VIEW_TIMEOUT:
+                self._drop(name)
         self.emit("beat", {"busy": control_channel.cell_is_running()})
-        self.beating.emit(None)
+        self.heartbeat.emit(None)
 
     def _resend_state(self) -> None:
         self._shared.clear()
@@ -232,7 +243,7 @@ class Link:
             try:
                 value = self._getters[key]()
             except Exception as error:
-                self.emit("reply", {"id": None, "error": explain(error)})
+                self.report(error)
                 continue
             if key not in self._shared or self._shared[key] != value:
                 changes[key] = self._shared[key] = value
@@ -248,8 +259,5 @@ def explain(error: Exception) -> str:
     return redact(f"{type(error).__name__}: {error}")
 
 
-def _unknown(kind: str) -> Handler:
-    def refuse(_: Request) -> None:
-        raise BadArgument(f"This widget does not know the message {kind!r}. Run its cell again.")
-
-    return refuse
+def _refuse_unknown(kind: str, _: Request) -> None:
+    raise BadArgument(f"This widget does not know the message {kind!r}. Run its cell again.")

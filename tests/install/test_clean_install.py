@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from opnb.install.tutorials import QUICKSTART
 from tests.support.cockpit import CockpitView
-from tests.support.lab import PATIENCE, LabServer, Notebook, drive
+from tests.support.lab import TIMEOUT, LabServer, Notebook, drive
 
 OWN_FILES = {
     "notebooks/02-sprites.ipynb": b"mine",
@@ -53,7 +53,7 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(repository, wheel):
 def environment(request, repository, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     # Nothing there has bytecode yet, so each first import is several times slower.
-    monkeypatch.setattr("tests.support.lab.PATIENCE", 4 * PATIENCE)
+    monkeypatch.setattr("tests.support.lab.TIMEOUT", 4 * TIMEOUT)
     source = (
         request.getfixturevalue("wheel") if request.param == "wheel" else f"git+{repository.folder.as_uri()}"
     )

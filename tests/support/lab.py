@@ -27,10 +27,10 @@ from opnb.surfaces.browser.executable import find_chromium
 from tests.support.waiting import eventually
 
 PROJECT = Path(__file__).parents[2]
-PATIENCE = float(os.environ.get("OPNB_TEST_PATIENCE", 90))
+TIMEOUT = float(os.environ.get("OPNB_TEST_PATIENCE", 90))
 """Seconds after which a wait fails."""
 
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=TIMEOUT * 1000)
 
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -80,7 +80,7 @@ class LabServer:
                 stderr=log,
             )
         try:
-            self.url = eventually(self._address, PATIENCE)
+            self.url = eventually(self._address, TIMEOUT)
         except BaseException:
             if self.process.poll() is None:
                 self.close()
@@ -152,7 +152,7 @@ class Lab:
             permissions=["clipboard-read", "clipboard-write"],
             **context_options,
         )
-        context.set_default_timeout(PATIENCE * 1000)
+        context.set_default_timeout(TIMEOUT * 1000)
         notebook = (kind or Notebook)(self.server, context.new_page(), path)
         self.notebooks.append(notebook)
         notebook.load()
@@ -207,7 +207,7 @@ class Notebook:
 
     def finish(self, index, after=None):
         """Wait for a cell to end, and return its outputs as text."""
-        eventually(lambda: self._cells()[index]["execution_count"] not in (None, after), PATIENCE)
+        eventually(lambda: self._cells()[index]["execution_count"] not in (None, after), TIMEOUT)
         self.wait_for_kernel("idle")
         return "\n".join(map(_as_text, self._cells()[index]["outputs"]))
 
@@ -218,7 +218,7 @@ class Notebook:
             assert not self._failed(index), text
         return text
 
-    def run_all(self, timeout=PATIENCE):
+    def run_all(self, timeout=TIMEOUT):
         """Run All, until the kernel has answered every cell or one has failed."""
         self.page.evaluate(
             "() => { jupyterapp.commands.execute('notebook:run-all-cells').finally(() => window.ranAll = 1) }"
@@ -235,13 +235,13 @@ class Notebook:
         """Evaluate an expression in the kernel, on a thread of its own. The result must pickle."""
         with Client(str(self.server.probes / self.path.stem)) as connection:
             connection.send(expression)
-            assert connection.poll(PATIENCE), f"the kernel did not evaluate {expression}"
+            assert connection.poll(TIMEOUT), f"the kernel did not evaluate {expression}"
             value, error = connection.recv()
         assert error is None, error
         return value
 
     def until(self, expression):
-        return eventually(lambda: self.value(expression), PATIENCE)
+        return eventually(lambda: self.value(expression), TIMEOUT)
 
     def save(self, *, widget_state=False):
         """With `widget_state`, as though "Save Widget State Automatically" were on."""

@@ -8,7 +8,7 @@ from tests.support.lab import LabServer, drive
 @pytest.fixture(autouse=True)
 def _views_are_not_forgotten(monkeypatch):
     """A page pings all the time, but a FakeView cannot while its test waits for something else."""
-    monkeypatch.setattr("opnb.widgets.link.SILENCE", math.inf)
+    monkeypatch.setattr("opnb.widgets.link.VIEW_TIMEOUT", math.inf)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from opnb.core import control_channel
-from opnb.widgets.feed import WINDOW, Feed
+from opnb.widgets.feed import MOST_UNACKNOWLEDGED, Feed
 from opnb.widgets.link import Link
 from tests.support.fake_view import FakeView
 from tests.support.painted import PaintedSurface
@@ -65,15 +65,15 @@ def test_a_still_screen_is_sent_once(bench):
 
 def test_frames_in_flight_are_bounded_and_the_newest_wins(bench):
     view = bench.watch()
-    for grey in range(1, WINDOW):
+    for grey in range(1, MOST_UNACKNOWLEDGED):
         bench.show(view, grey * 8)
     bench.flicker()
     bench.paint(200)
-    assert bench.feed.sent == WINDOW
+    assert bench.feed.sent == MOST_UNACKNOWLEDGED
 
-    view.send("feed.drawn", number=WINDOW)
-    view.until(lambda: len(greys(view)) > WINDOW)
-    assert greys(view)[WINDOW:] == [200]
+    view.send("feed.drawn", number=MOST_UNACKNOWLEDGED)
+    view.until(lambda: len(greys(view)) > MOST_UNACKNOWLEDGED)
+    assert greys(view)[MOST_UNACKNOWLEDGED:] == [200]
     assert bench.feed.age > 0
 
 
@@ -114,7 +114,7 @@ def test_a_second_view_gets_a_still_picture_and_its_leaving_frees_the_feed(bench
     first, second = bench.watch(), bench.watch()
     assert greys(second) == [0]
     second.send("leave")
-    for grey in range(8, 8 * 3 * WINDOW, 8):
+    for grey in range(8, 8 * 3 * MOST_UNACKNOWLEDGED, 8):
         first.send("feed.drawn", number=bench.feed.sent)
         bench.show(first, grey)
 
@@ -122,9 +122,9 @@ def test_a_second_view_gets_a_still_picture_and_its_leaving_frees_the_feed(bench
 def test_the_feed_trickles_on_when_a_busy_cell_holds_up_acknowledgements(bench, monkeypatch):
     view = bench.watch(fast=False)
     monkeypatch.setattr(control_channel, "cell_is_running", lambda: True)
-    for grey in range(8, 8 * (WINDOW + 3), 8):
+    for grey in range(8, 8 * (MOST_UNACKNOWLEDGED + 3), 8):
         bench.show(view, grey)
-    assert bench.feed.sent > WINDOW
+    assert bench.feed.sent > MOST_UNACKNOWLEDGED
 
 
 def test_a_closed_surface_is_reported_and_the_feed_follows_to_the_next(bench):

@@ -58,11 +58,11 @@ def test_an_error_never_shows_a_secret(link, monkeypatch):
         FakeView(link).request("fail")
 
 
-def test_a_blocked_lane_holds_up_no_other(link):
+def test_a_blocked_queue_holds_up_no_other(link):
     gate = threading.Event()
     link.on("slow", lambda _: gate.wait(60))
-    link.on("steer", lambda _: "steered", lane="steering")
-    link.on("stop", lambda _: "stopped", lane=None)
+    link.on("steer", lambda _: "steered", queue="steering")
+    link.on("stop", lambda _: "stopped", queue=None)
     view = FakeView(link)
     view.send("slow")
     assert [view.request("steer"), view.request("stop")] == ["steered", "stopped"]
@@ -77,7 +77,7 @@ def test_updates_in_a_tight_loop_are_merged_and_the_last_arrives(link):
     for value in range(50_000):  # noqa: B007
         link.refresh("value")
     view.shared("value", lambda shared: shared == 49_999)
-    assert len(view.heard("state")) <= (time.monotonic() - began) / link_module.MERGE + 3
+    assert len(view.heard("state")) <= (time.monotonic() - began) / link_module.MERGE_SECONDS + 3
 
 
 def test_a_second_view_is_told_the_state_and_not_the_first_ones_answers(link):
@@ -96,12 +96,12 @@ def test_one_broken_value_does_not_hide_the_rest(link):
     link.share("fine", lambda: "yes")
     view = FakeView(link)
     assert view.shared("fine") == "yes"
-    assert "ZeroDivisionError" in view.heard("reply")[0][0]["error"]
+    assert "ZeroDivisionError" in view.heard("problem")[0][0]
 
 
 def test_a_silent_view_is_forgotten_unless_a_cell_holds_up_its_messages(link, monkeypatch):
-    monkeypatch.setattr(link_module, "BEAT", 0.01)
-    monkeypatch.setattr(link_module, "SILENCE", 0.05)
+    monkeypatch.setattr(link_module, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(link_module, "VIEW_TIMEOUT", 0.05)
     monkeypatch.setattr(control_channel, "cell_is_running", lambda: True)
     left = []
     link.left.subscribe(left.append)

@@ -1,8 +1,8 @@
-"""What an agent waits for a person to do: approve a risky action, or take control for a while."""
+"""The cards on which an agent asks the user to approve a risky action, or to take control for a while."""
 
 from opnb.agents.agent import agent_of
 from opnb.agents.tools import ControlChanged, handed_off
-from opnb.core.events import ApprovalAsked, ApprovalSettled, Event
+from opnb.core.events import ApprovalAsked, ApprovalSettled
 from opnb.guards import approvals_of
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.panel import Panel
@@ -16,22 +16,20 @@ _QUESTIONS = {
 }
 
 
-class Asks(Panel):
+class ApprovalCards(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         self._approvals = approvals_of(bot)
-        self._leave = self._approvals.attend(lambda: link.has_views)
-        link.share("approval", self._approval)
-        link.share("handoff", lambda: shortened(box.handoff or "") if (box := handed_off(bot)) else None)
-        link.on("asks.answer", self._answer, lane=None)
-        link.on("asks.finish_up", lambda request: finish_up(bot, request["note"]), lane="chat")
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, ApprovalAsked | ApprovalSettled | ControlChanged):
-            self.link.refresh("approval", "handoff")
+        self._stop_attending = self._approvals.attend(lambda: link.has_views)
+        self.share("approval", self._approval, ApprovalAsked, ApprovalSettled)
+        self.share(
+            "handoff", lambda: (box := handed_off(bot)) and shortened(box.handoff or ""), ControlChanged
+        )
+        link.on("approval.answer", self._answer, queue=None)
+        link.on("approval.finish_up", lambda request: finish_up(bot, request["note"]), queue="chat")
 
     def close(self) -> None:
-        self._leave()
+        self._stop_attending()
 
     def _answer(self, request: Request) -> None:
         (self._approvals.approve if request["approved"] else self._approvals.deny)(request["id"])

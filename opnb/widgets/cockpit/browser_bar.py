@@ -1,46 +1,35 @@
 """A browser's tabs, address, history and zoom."""
 
 from opnb.core.errors import BadArgument, suggest
-from opnb.core.events import Event, SurfaceChanged
+from opnb.core.events import SurfaceChanged
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.run_controls import Driving
+from opnb.widgets.cockpit.run_controls import RunControls
 from opnb.widgets.link import Link, Request
 
-ACTIONS = ("goto", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "move_tab")
+ACTIONS = ("goto", "back", "forward", "reload", "new_tab", "switch_tab", "close_tab", "move_tab", "zoom")
 
 
-class Browsing(Panel):
-    def __init__(self, link: Link, bot: Controller, driving: Driving) -> None:
+class BrowserBar(Panel):
+    def __init__(self, link: Link, bot: Controller, controls: RunControls) -> None:
         super().__init__(link, bot)
-        self._driving = driving
-        link.share("browser", self._state, poll=True)
-        link.on("browser.act", self._act, lane="browsing")
-        link.on("browser.zoom", self._zoom, lane="browsing")
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, SurfaceChanged):
-            self.link.refresh("browser")
+        self._controls = controls
+        self.share("browser", self._state, SurfaceChanged)
+        link.on("browser.act", self._act, queue="browsing")
 
     def _act(self, request: Request) -> None:
         action = request["action"]
         if action not in ACTIONS:
             raise BadArgument(f"{action!r} is not something that a browser does. {suggest(action, ACTIONS)}")
-        browser = self._taken_over()
-        with browser.steering():
-            getattr(browser, action)(*request["values"])
-
-    def _zoom(self, request: Request) -> None:
-        browser = self._taken_over()
-        with browser.steering():
-            browser.zoom = request["zoom"]
-
-    def _taken_over(self) -> Browser:
-        """A run must not carry on clicking on a page that a person has just swapped."""
         browser = require_browser(self.bot)
-        self._driving.set_manual(True)
-        return browser
+        # A run must not carry on clicking on a page that a person has just swapped.
+        self._controls.set_manual(True)
+        with browser.steering():
+            if action == "zoom":
+                [browser.zoom] = request["values"]
+            else:
+                getattr(browser, action)(*request["values"])
 
     def _state(self) -> object:
         if (browser := open_browser(self.bot)) is None:

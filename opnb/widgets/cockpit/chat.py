@@ -21,20 +21,20 @@ from opnb.core.text import counted
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.markdown import to_html
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.trace import TraceLog
+from opnb.widgets.cockpit.trace import TracePanel
 from opnb.widgets.link import Link, Request
 
 _names_in_use: set[str] = set()
 
 
-class Choice(NamedTuple):
+class DriverChoice(NamedTuple):
     driver: str = ""
     model: str = ""
     effort: str = ""
 
 
-class Chat(Panel):
-    def __init__(self, link: Link, bot: Controller, trace: TraceLog) -> None:
+class ChatPanel(Panel):
+    def __init__(self, link: Link, bot: Controller, trace: TracePanel) -> None:
         super().__init__(link, bot)
         self._trace = trace
         self._agent: Agent | None = None
@@ -43,24 +43,25 @@ class Chat(Panel):
         self._after_task: tuple[Agent, Agent | None] | None = None
         """The agent of a task that has ended, and what `_agent` was then."""
         self._drivers: list[DriverInfo] = []
-        self._wanted: Choice | None = None
-        """What the pickers say, while no agent has taken it up."""
+        self._pending_choice: DriverChoice | None = None
+        """What the pickers say, until it has been applied to an agent."""
         self._used: Metered | None = None
         self._name = _conversation_name(bot)
         _names_in_use.add(self._name)
         self._earlier = Conversation()
+        """What this cockpit's composer said before a restart, until there is an agent to carry it on."""
         # A damaged database is reported by the History panel, and again by the first prompt.
         with suppress(BadFile):
             self._earlier = Conversation(self._name)
         trace.show_conversation(self._conversation().messages)
-        link.share("chat", self._state, poll=True)
-        link.share("drivers", self._drivers_state, poll=True)
-        link.on("chat.detect", lambda request: self.detect(afresh="afresh" in request), lane="chat")
-        link.on("chat.choose", self._choose, lane="chat")
-        link.on("chat.send", lambda request: self.send(request["text"]).id, lane="chat")
-        link.on("chat.retry", lambda request: self.ready_agent().retry(request["text"]).id, lane="chat")
-        link.on("chat.cancel", lambda _: self.agent.cancel() if self.agent else None, lane="chat")
-        link.on("chat.reset", self._reset, lane="chat")
+        self.share("chat", self._state, AgentStarted, Metered, AgentEnded)
+        self.share("drivers", self._drivers_state, AgentStarted, AgentEnded)
+        link.on("chat.detect", lambda request: self.detect(afresh="afresh" in request), queue="chat")
+        link.on("chat.choose", self._choose, queue="chat")
+        link.on("chat.send", lambda request: self.send(request["text"]).id, queue="chat")
+        link.on("chat.retry", lambda request: self.ready_agent().retry(request["text"]).id, queue="chat")
+        link.on("chat.cancel", lambda _: self.agent.cancel() if self.agent else None, queue="chat")
+        link.on("chat.reset", self._reset, queue="chat")
 
     @property
     def agent(self) -> Agent | None:
@@ -68,19 +69,19 @@ class Chat(Panel):
         if (latest := agent_of(self.bot)) and latest._passing:
             return latest
         if latest and latest is not self._agent:
-            self._agent, self._wanted = latest, None
+            self._agent, self._pending_choice = latest, None
         if (after := self._after_task) and after[1] is self._agent:
             return after[0]
         return self._agent
 
     @property
-    def choice(self) -> Choice:
+    def choice(self) -> DriverChoice:
         agent = self.agent
-        if self._wanted:
-            return self._wanted
+        if self._pending_choice:
+            return self._pending_choice
         if agent:
-            return Choice(agent.driver, agent.model, agent.effort)
-        return Choice(default_driver(self._drivers))
+            return DriverChoice(agent.driver, agent.model, agent.effort)
+        return DriverChoice(default_driver(self._drivers))
 
     @property
     def last_prompt(self) -> str:
@@ -94,11 +95,11 @@ class Chat(Panel):
             self.link.refresh("drivers")
         return self._drivers_state()
 
-    def ready_choice(self) -> Choice:
+    def ready_choice(self) -> DriverChoice:
         """What the pickers say, or else an error with the way to make it work."""
-        if not self.agent or self._wanted:
-            self.detect(afresh=bool(self._to_set_up()))
-        if self._to_set_up():
+        if not self.agent or self._pending_choice:
+            self.detect(afresh=bool(self._drivers_not_ready()))
+        if self._drivers_not_ready():
             self.link.emit("chat.advise")
             raise DriverError("The agent's driver is not set up yet. The note by the composer says how.")
         return self.choice
@@ -115,9 +116,9 @@ class Chat(Panel):
         if agent is None:
             agent = Agent(driver, self.bot, model=model, effort=effort, conversation=self._name)
             self._agent = agent
-        elif self._wanted:
+        elif self._pending_choice:
             agent.use(driver, model, effort)
-        self._wanted = None
+        self._pending_choice = None
         return agent
 
     def send(self, text: str) -> AgentRun:
@@ -130,14 +131,15 @@ class Chat(Panel):
             self._started, self._used = self.agent, Metered(run_id=event.run_id, steps=0, tokens=0)
         elif isinstance(event, Metered):
             self._used = event
-        elif isinstance(event, AgentEnded):
+        elif (
+            isinstance(event, AgentEnded)
+            and (ended := self._started)
+            and ended._passing
+            and not ended.active_run
+        ):
             # A reply belongs to the conversation that it follows in the trace, so a task's agent stays.
-            if (ended := self._started) and ended._passing and ended.last_run and ended.last_run.done:
-                self._agent, self._wanted = agent_of(self.bot), None
-                self._after_task = ended, self._agent
-        else:
-            return
-        self.link.refresh("chat", "drivers")
+            self._agent, self._pending_choice = agent_of(self.bot), None
+            self._after_task = ended, self._agent
 
     def close(self) -> None:
         _names_in_use.discard(self._name)
@@ -151,12 +153,12 @@ class Chat(Panel):
         return agent.conversation if (agent := self.agent) else self._earlier
 
     def _choose(self, request: Request) -> None:
-        wanted = Choice(*(request[name].strip() for name in Choice._fields))
+        wanted = DriverChoice(*(request[name].strip() for name in DriverChoice._fields))
         choose(*wanted, None)
-        agent, self._wanted = self.agent, wanted
-        if agent and not self._to_set_up():
+        agent, self._pending_choice = self.agent, wanted
+        if agent and not self._drivers_not_ready():
             agent.use(*wanted, base_url=agent.base_url if wanted.driver == agent.driver else None)
-            self._wanted = None
+            self._pending_choice = None
         self.link.refresh("drivers")
 
     def _reset(self, _: Request) -> None:
@@ -174,14 +176,14 @@ class Chat(Panel):
         self.link.refresh("chat")
 
     def _known_drivers(self) -> list[DriverInfo]:
-        """An agent that a cell made may have been given what its driver would otherwise lack."""
+        """The current agent's driver counts as ready: a cell may have given it a server or a model."""
         agent = self.agent
         # On a server of its own, it may not be using the account that was found either.
         known: dict[str, Any] = {"ready": True} | ({"account": ""} if agent and agent.base_url else {})
         own = agent and agent.driver
         return [replace(each, **known) if each.name == own else each for each in self._drivers]
 
-    def _to_set_up(self) -> list[DriverInfo]:
+    def _drivers_not_ready(self) -> list[DriverInfo]:
         """The chosen driver if it is not ready, or with none chosen, all that are not."""
         chosen = self.choice.driver
         return [each for each in self._known_drivers() if not each.ready and chosen in ("", each.name)]
@@ -190,7 +192,7 @@ class Chat(Panel):
         return {
             "choice": self.choice._asdict(),
             "drivers": list(map(asdict, self._known_drivers())),
-            "advice": _advice(self._to_set_up(), [each for each in self._drivers if each.ready]),
+            "advice": _advice(self._drivers_not_ready(), [each for each in self._drivers if each.ready]),
         }
 
     def _state(self) -> object:

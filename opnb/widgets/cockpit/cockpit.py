@@ -10,23 +10,22 @@ from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.tasks.scheduling import scheduler
-from opnb.widgets.cockpit.approvals import Asks
-from opnb.widgets.cockpit.browser_bar import Browsing
-from opnb.widgets.cockpit.capture_tool import Capturing
-from opnb.widgets.cockpit.chat import Chat
-from opnb.widgets.cockpit.history import History
-from opnb.widgets.cockpit.map_panel import Outlines
-from opnb.widgets.cockpit.page_prompts import Prompts
-from opnb.widgets.cockpit.python_log import Transcript
-from opnb.widgets.cockpit.record_button import Recording
-from opnb.widgets.cockpit.run_controls import Driving
+from opnb.widgets.cockpit.approvals import ApprovalCards
+from opnb.widgets.cockpit.browser_bar import BrowserBar
+from opnb.widgets.cockpit.capture_tool import CaptureTool
+from opnb.widgets.cockpit.chat import ChatPanel
+from opnb.widgets.cockpit.history import HistoryPanel
+from opnb.widgets.cockpit.map_panel import MapPanel
+from opnb.widgets.cockpit.page_prompts import PagePrompts
+from opnb.widgets.cockpit.python_log import PythonLog
+from opnb.widgets.cockpit.record_button import RecordButton
+from opnb.widgets.cockpit.run_controls import RunControls
 from opnb.widgets.cockpit.steering import Steering
-from opnb.widgets.cockpit.step_viewer import Review
-from opnb.widgets.cockpit.studio import StudioDoor
-from opnb.widgets.cockpit.surface_picker import Picker
-from opnb.widgets.cockpit.tasks import Tasks
-from opnb.widgets.cockpit.trace import TraceLog
-from opnb.widgets.cockpit.voice import Talk
+from opnb.widgets.cockpit.step_viewer import StepViewer
+from opnb.widgets.cockpit.surface_picker import SurfacePicker
+from opnb.widgets.cockpit.tasks import TasksPanel
+from opnb.widgets.cockpit.trace import TracePanel
+from opnb.widgets.cockpit.voice import VoiceButton
 from opnb.widgets.feed import Feed, check_fps
 from opnb.widgets.linked import LinkedWidget
 
@@ -55,48 +54,36 @@ class Cockpit(LinkedWidget):
         super().__init__(ENTRY)
         link = self.link
         self.feed = Feed(link, lambda: bot.surface, fps)
-        self._transcript = transcript = Transcript(link, bot)
-        driving = Driving(link, bot)
-        review = Review(link, bot)
-        outlines = Outlines(link, bot, self.feed)
-        capturing = Capturing(link, bot, review, outlines, transcript)
-        self._recording = Recording(link, bot, driving, transcript)
-        trace = TraceLog(link, bot)
-        self._chat = chat = Chat(link, bot, trace)
-        history = History(link, bot, review)
+        self._python_log = python_log = PythonLog(link, bot)
+        controls, step_viewer, trace = RunControls(link, bot), StepViewer(link, bot), TracePanel(link, bot)
+        map_panel, history = MapPanel(link, bot, self.feed, python_log), HistoryPanel(link, bot, step_viewer)
+        self._record_button = RecordButton(link, bot, controls, python_log)
+        self._chat = ChatPanel(link, bot, trace)
         for panel in [
-            transcript,
-            driving,
-            review,
-            outlines,
-            capturing,
-            self._recording,
-            Steering(link, bot, driving),
-            Browsing(link, bot, driving),
-            Prompts(link, bot),
-            Picker(link, bot, transcript),
-            trace,
-            chat,
-            Asks(link, bot),
-            history,
-            Tasks(link, bot, chat, self._recording, history),
-            Talk(link, bot, chat.send),
-            StudioDoor(link, bot, review, capturing),
+            *(python_log, controls, step_viewer, map_panel, self._record_button, trace, self._chat, history),
+            CaptureTool(link, bot, step_viewer, map_panel),
+            Steering(link, bot, controls),
+            BrowserBar(link, bot, controls),
+            PagePrompts(link, bot),
+            SurfacePicker(link, bot, python_log),
+            ApprovalCards(link, bot),
+            TasksPanel(link, bot, self._chat, self._record_button, history),
+            VoiceButton(link, bot, self._chat.send),
         ]:
             self.on_close(panel.close)
-            self.on_close(bot.events.subscribe(panel.on_event))
+            self.on_close(bot.events.subscribe(panel.dispatch))
         self.on_close(scheduler.obey(bot))
         self.on_close(lifetime.on_rerun(self.close))
 
     @property
     def python(self) -> str:
         """The Python for everything captured, recorded or switched to here, in order."""
-        return self._transcript.source()
+        return self._python_log.source()
 
     @property
     def recorded(self) -> Macro | None:
         """The last macro made with the Record button."""
-        return self._recording.macro
+        return self._record_button.macro
 
     @property
     def agent(self) -> Agent | None:

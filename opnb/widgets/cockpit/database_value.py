@@ -1,4 +1,4 @@
-"""Sharing what is in the database, which other processes write to and may hold locked."""
+"""A value for views that is read from the database, which other processes write to and may hold locked."""
 
 import time
 from collections.abc import Callable
@@ -7,12 +7,12 @@ from typing import Any
 from opnb.core.errors import Error
 from opnb.widgets.link import Link, explain
 
-LANE = "store"
+DATABASE_QUEUE = "store"
 _INTERVAL = 2.0
 
 
-class Stored:
-    """A shared value that is read on a lane, so that a wait for the database holds up no heartbeat."""
+class DatabaseValue:
+    """It is reread on a queue, so that a wait for the database holds up no heartbeat."""
 
     def __init__(self, link: Link, key: str, read: Callable[[], dict[str, Any]]) -> None:
         self._link, self._key, self._read = link, key, read
@@ -20,12 +20,12 @@ class Stored:
         self._due = 0.0
         link.share(key, lambda: self._value)
         link.joined.subscribe(lambda _: self.reload_soon())
-        link.beating.subscribe(lambda _: self.reload_soon() if time.monotonic() >= self._due else None)
+        link.heartbeat.subscribe(lambda _: self.reload_soon() if time.monotonic() >= self._due else None)
 
     def reload_soon(self) -> None:
         if self._link.has_views and self._due != float("inf"):
             self._due = float("inf")
-            self._link.run_in(LANE, self._reload)
+            self._link.enqueue(DATABASE_QUEUE, self._reload)
 
     def _reload(self) -> None:
         self._due = time.monotonic() + _INTERVAL

@@ -15,13 +15,12 @@ from opnb.core.run import unfinished_runs
 from opnb.history import runs
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.trace.trace import Trace
-from opnb.widgets.cockpit.agent_rows import TOLD_ANOTHER_WAY, AgentRows, ending_in_words, shown
-from opnb.widgets.cockpit.database_value import LANE, Stored
+from opnb.widgets.cockpit.database_value import DATABASE_QUEUE, DatabaseValue
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.schedule import in_words
-from opnb.widgets.cockpit.step_viewer import Review
+from opnb.widgets.cockpit.step_viewer import StepViewer
 from opnb.widgets.cockpit.trace import thumbnail
-from opnb.widgets.cockpit.trace_rows import shortened
+from opnb.widgets.cockpit.trace_rows import TOOLS_WITHOUT_ROW, TraceRows, ending_in_words, shortened
 from opnb.widgets.link import Link, Reply, Request
 
 PAGE = 50
@@ -31,29 +30,28 @@ _PROSE = {"prompt": "prompt", "think": "thinking", "say": "said"}
 _HAND_OFFS = {"hand over": "You had control. ", "hand back": "The agent had control again. "}
 
 
-class History(Panel):
-    def __init__(self, link: Link, bot: Controller, review: Review) -> None:
+class HistoryPanel(Panel):
+    def __init__(self, link: Link, bot: Controller, step_viewer: StepViewer) -> None:
         super().__init__(link, bot)
-        self._review = review
+        self._step_viewer = step_viewer
         self._limit = PAGE
-        self._witnessed: set[tasks.TaskRun] = set()
-        self._recent = Stored(link, "history", self._read)
-        link.on("history.open", self._open, lane="review")
-        link.on("history.image", self._image, lane="review")
-        link.on("history.more", self._more, lane=LANE)
-        link.on("history.seen", self._see_all, lane=LANE)
-        link.on("history.cancel", self._cancel, lane=LANE)
-        link.left.subscribe(lambda _: None if link.has_views else self._witnessed.clear())
-        tasks.record(bot)
+        self._seen_when_done: set[tasks.TaskRun] = set()
+        self._recent = DatabaseValue(link, "history", self._read)
+        link.on("history.open", self._open, queue="review")
+        link.on("history.image", self._image, queue="review")
+        link.on("history.more", self._more, queue=DATABASE_QUEUE)
+        link.on("history.seen", self._see_all, queue=DATABASE_QUEUE)
+        link.on("history.cancel", self._cancel, queue=DATABASE_QUEUE)
+        link.left.subscribe(lambda _: None if link.has_views else self._seen_when_done.clear())
 
-    def witness(self, run: tasks.TaskRun) -> None:
-        """A run that ends in front of the person who started or cancelled it is no news to them."""
-        self._witnessed.add(run)
+    def mark_seen_when_done(self, run: tasks.TaskRun) -> None:
+        """A run that the user started or cancelled here counts as seen, if it ends with a view open."""
+        self._seen_when_done.add(run)
 
     def _read(self) -> dict[str, Any]:
-        if ended := {run for run in self._witnessed.copy() if run.done}:
+        if ended := {run for run in self._seen_when_done.copy() if run.done}:
             runs.mark_seen(*(run.id for run in ended))
-            self._witnessed -= ended
+            self._seen_when_done -= ended
         records = runs.recent(self._limit + 1)
         scheduled = {run.id: shortened(run.task.name, 60) for run in tasks.scheduler.running}
         return {
@@ -65,17 +63,17 @@ class History(Panel):
 
     def _open(self, request: Request) -> object:
         record = runs.get(request["id"])
-        trace, rows = self._review.reopen(record.id), AgentRows()
+        trace, rows = self._step_viewer.reopen(record.id), TraceRows()
         for step in trace:
             if record.kind == "agent":
                 _add_agents_step(rows, trace, record.id, step)
             else:
-                rows.hear(replace(step, run_id=record.id))
+                rows.add_event(replace(step, run_id=record.id))
         if record.report:
-            rows.hear(Notice(kind="report", text=f"The report is at {record.report}"))
+            rows.add_event(Notice(kind="report", text=f"The report is at {record.report}"))
         if record.status == "running":
             here = any(run.id == record.id for run in unfinished_runs())
-            rows.hear(Notice(kind="running", text=_RUNNING_HERE if here else _RUNNING_ELSEWHERE))
+            rows.add_event(Notice(kind="running", text=_RUNNING_HERE if here else _RUNNING_ELSEWHERE))
         else:
             if record.kind == "agent":
                 rows.add_summary(record.status, record.reason, record.answer)
@@ -83,10 +81,10 @@ class History(Panel):
             if not record.seen:
                 runs.mark_seen(record.id)
                 self._recent.reload_soon()
-        return [shown(row) for row in rows.take_changes(everything=True)]
+        return [row.to_json() for row in rows.take_changes(everything=True)]
 
     def _image(self, request: Request) -> Reply:
-        if (frame := self._review.trace(request["run"]).frame(request["number"])) is None:
+        if (frame := self._step_viewer.trace(request["run"]).frame(request["number"])) is None:
             raise BadArgument("No frame was kept for this step.")
         return Reply(None, [thumbnail(Image.fromarray(frame.pixels))])
 
@@ -101,7 +99,7 @@ class History(Panel):
     def _cancel(self, request: Request) -> None:
         for run in tasks.scheduler.running:
             if run.id == request["id"]:
-                self.witness(run)
+                self.mark_seen_when_done(run)
                 run.cancel()
 
 
@@ -120,14 +118,14 @@ def _listed(record: runs.RunRecord, cancellable: bool) -> object:
     }
 
 
-def _add_agents_step(rows: AgentRows, trace: Trace, run_id: str, step: StepEnded) -> None:
+def _add_agents_step(rows: TraceRows, trace: Trace, run_id: str, step: StepEnded) -> None:
     if step.action in _PROSE:
         if step.target:
             kind = "steer" if step.action == "prompt" and rows.ids else _PROSE[step.action]
             rows.add_prose(kind, step.target)
     elif not step.seconds:
-        rows.hear(Notice(kind=step.action, text=_HAND_OFFS.get(step.action, "") + step.target))
-    elif step.error or step.action not in TOLD_ANOTHER_WAY:
+        rows.add_event(Notice(kind=step.action, text=_HAND_OFFS.get(step.action, "") + step.target))
+    elif step.error or step.action not in TOOLS_WITHOUT_ROW:
         row = rows.add_call(step.action, _parsed(step.target, "arguments"))
         row.seconds = step.seconds
         row.error = step.error and shortened(str(_parsed(step.error, "error").get("error")))

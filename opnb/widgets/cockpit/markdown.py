@@ -7,8 +7,6 @@ from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 
-LONGEST_PROSE = 20_000
-
 
 class _Renderer(RendererHTML):
     def image(self, tokens: Sequence[Token], index: int, *_: object) -> str:

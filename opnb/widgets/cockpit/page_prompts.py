@@ -5,30 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from opnb.core.errors import BadArgument
-from opnb.core.events import Event, SurfaceChanged
+from opnb.core.events import SurfaceChanged
 from opnb.macro.runtime.controller import Controller
 from opnb.widgets.cockpit.browser_bar import open_browser, require_browser
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 
 
-class Prompts(Panel):
+class PagePrompts(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         # A page reads a chosen file only when it wants to, so uploads stay until the cockpit closes.
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._uploads: list[Path] = []
-        link.share("prompt", self._state, poll=True)
-        # A lane of their own: the click that opened a dialog may be waiting for its answer.
-        link.on("prompt.answer", lambda request: self._answer(*request["values"]), lane="prompts")
-        link.on("prompt.dismiss", self._dismiss, lane="prompts")
-        link.on("prompt.new_file", self._new_file, lane="prompts")
-        link.on("prompt.append", self._append, lane="prompts")
-        link.on("prompt.give_files", self._give_files, lane="prompts")
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, SurfaceChanged):
-            self.link.refresh("prompt")
+        self.share("prompt", self._state, SurfaceChanged)
+        # A queue of their own: the click that opened a dialog may be waiting for its answer.
+        link.on("prompt.answer", lambda request: self._answer(*request["values"]), queue="prompts")
+        link.on("prompt.dismiss", self._dismiss, queue="prompts")
+        link.on("prompt.new_file", self._new_file, queue="prompts")
+        link.on("prompt.append", self._append, queue="prompts")
+        link.on("prompt.give_files", self._give_files, queue="prompts")
 
     def close(self) -> None:
         if self._folder:

@@ -1,4 +1,4 @@
-"""The Python that a person's gestures stand for, and that of what an agent has learned."""
+"""The Python under the picture: a line for each thing done by pointing, or that an agent saved."""
 
 from itertools import pairwise
 from operator import add
@@ -13,13 +13,13 @@ from opnb.widgets.link import Link, Request
 _NAMELESS = "# No variable holds this cockpit's controller. Here it is called bot."
 
 
-class Transcript(Panel):
+class PythonLog(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         self.entries: list[str] = []
         self._cleared = 0
-        link.share("transcript", lambda: self.source(self._cleared))
-        link.on("transcript.clear", self._clear, lane=None)
+        link.share("python", lambda: self.source(self._cleared))
+        link.on("python.clear", self._clear, queue=None)
 
     @property
     def bot_name(self) -> str:
@@ -36,14 +36,14 @@ class Transcript(Panel):
         if nameless and _NAMELESS not in self.entries[self._cleared :]:
             self.entries.append(_NAMELESS)
         self.entries.append(source.rstrip())
-        self.link.refresh("transcript")
+        self.link.refresh("python")
 
     def remove(self, source: str) -> None:
         """Take back the latest entry that is `source`."""
         index = len(self.entries) - 1 - self.entries[::-1].index(source)
         del self.entries[index]
         self._cleared -= index < self._cleared
-        self.link.refresh("transcript")
+        self.link.refresh("python")
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, Learned):
@@ -51,4 +51,4 @@ class Transcript(Panel):
 
     def _clear(self, _: Request) -> None:
         self._cleared = len(self.entries)
-        self.link.refresh("transcript")
+        self.link.refresh("python")

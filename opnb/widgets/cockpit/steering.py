@@ -13,7 +13,7 @@ from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import NAMED_KEYS
 from opnb.surfaces.surface import POLLED_PRESS, Surface
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.run_controls import Driving
+from opnb.widgets.cockpit.run_controls import RunControls
 from opnb.widgets.link import Link, Request
 
 HOVER_PAUSE = 1.0
@@ -21,7 +21,7 @@ HOVER_PAUSE = 1.0
 
 
 @dataclass(frozen=True)
-class _Press:
+class _HeldInput:
     view: str
     surface: Surface
     began: float
@@ -30,18 +30,18 @@ class _Press:
 
 
 class Steering(Panel):
-    def __init__(self, link: Link, bot: Controller, driving: Driving) -> None:
+    def __init__(self, link: Link, bot: Controller, controls: RunControls) -> None:
         super().__init__(link, bot)
-        self._driving = driving
-        self._held: dict[object, _Press] = {}
+        self._controls = controls
+        self._held: dict[object, _HeldInput] = {}
         self._clipboard_at_focus: tuple[Surface, int] | None = None
-        link.on("steer", self._steer, lane="steering")
-        driving.changed.subscribe(lambda _: link.run_in("steering", self._let_go))
-        link.left.subscribe(lambda view: link.run_in("steering", lambda: self._let_go(view)))
+        link.on("steer", self._steer, queue="steering")
+        controls.changed.subscribe(lambda _: link.enqueue("steering", self._release_held))
+        link.left.subscribe(lambda view: link.enqueue("steering", lambda: self._release_held(view)))
 
     def on_event(self, event: Event) -> None:
         if self._held and isinstance(event, RunStarted | RunPaused | SurfaceChanged):
-            self.link.run_in("steering", self._let_go)
+            self.link.enqueue("steering", self._release_held)
 
     def _steer(self, request: Request) -> None:
         # Callbacks run last first, and all of them run: a move that fails must not cost a release.
@@ -80,20 +80,20 @@ class Steering(Panel):
             return
         hovers = isinstance(event, Move) and not self._held
         # On the real desktop, hovering would snatch the person's own pointer away.
-        ignores_hover = surface.private or time.monotonic() - self._driving.acted_at < HOVER_PAUSE
+        ignores_hover = surface.private or time.monotonic() - self._controls.acted_at < HOVER_PAUSE
         if hovers and ignores_hover:
             return
-        if self._driving.manual and (press or not isinstance(event, Touch) or event.phase == "start"):
+        if self._controls.manual and (press or not isinstance(event, Touch) or event.phase == "start"):
             if ignores_hover and isinstance(event, Button | Wheel):
                 surface.steer(Move(event.point))
             surface.steer(event)
             if name is not None and press is None:
-                self._held[name] = _Press(view, surface, time.monotonic(), page_time)
+                self._held[name] = _HeldInput(view, surface, time.monotonic(), page_time)
 
-    def _let_go(self, gone: str | None = None) -> None:
+    def _release_held(self, gone: str | None = None) -> None:
         """Release what is held once its view has gone, its surface was left, or the bot drives."""
         for press in list(self._held.values()):
-            if press.view == gone or press.surface is not self.bot.surface or not self._driving.manual:
+            if press.view == gone or press.surface is not self.bot.surface or not self._controls.manual:
                 self._held.clear()
                 press.surface.release(by_person=True)
 

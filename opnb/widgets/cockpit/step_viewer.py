@@ -1,4 +1,4 @@
-"""Looking back at one step of a run."""
+"""Showing one step of a run: its frame, its matches and where it acted."""
 
 from opnb import tasks
 from opnb.core.errors import BadArgument
@@ -10,11 +10,11 @@ from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Reply, Request
 
 
-class Review(Panel):
+class StepViewer(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         self._reopened: dict[str, Trace] = {}
-        link.on("review.step", self._step, lane="review")
+        link.on("review.step", self._step, queue="review")
 
     def frame_on_show(self, request: Request) -> Frame | None:
         """The lossless frame of the step that a view is looking back at, if it is."""

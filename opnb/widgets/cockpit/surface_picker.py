@@ -7,32 +7,28 @@ from IPython import get_ipython
 
 import opnb
 from opnb.core.errors import BadArgument, SurfaceClosed
-from opnb.core.events import Event, SurfaceChanged
+from opnb.core.events import SurfaceChanged
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.widgets.capture import OPNB, name_in_notebook
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.python_log import Transcript
+from opnb.widgets.cockpit.python_log import PythonLog
 from opnb.widgets.link import Link, Request
 
 
-class Picker(Panel):
-    def __init__(self, link: Link, bot: Controller, transcript: Transcript) -> None:
+class SurfacePicker(Panel):
+    def __init__(self, link: Link, bot: Controller, python_log: PythonLog) -> None:
         super().__init__(link, bot)
-        self._transcript = transcript
+        self._python_log = python_log
         self._first = bot.surface
-        link.share("picker", self._state, poll=True)
-        link.on("picker.choose", self._choose, lane="picker")
-        link.on("picker.open", self._open, lane="picker")
-        link.on("picker.close", self._close_surface, lane="picker")
-        link.on("consent.request", self._request_consent, lane="picker")
-        link.on("consent.confirm", self._confirm_consent, lane="picker")
-        link.on("consent.withdraw", lambda _: self._desktop().withdraw_consent(), lane="picker")
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, SurfaceChanged):
-            self.link.refresh("picker")
+        self.share("picker", self._state, SurfaceChanged)
+        link.on("picker.choose", self._choose, queue="picker")
+        link.on("picker.open", self._open, queue="picker")
+        link.on("picker.close", self._close_surface, queue="picker")
+        link.on("consent.request", self._request_consent, queue="picker")
+        link.on("consent.confirm", self._confirm_consent, queue="picker")
+        link.on("consent.withdraw", lambda _: self._desktop().withdraw_consent(), queue="picker")
 
     def _choose(self, request: Request) -> None:
         surface = _listed(request["id"])
@@ -41,7 +37,7 @@ class Picker(Panel):
     def _close_surface(self, request: Request) -> None:
         """The controller stays where it is: a run that is still ending must not carry on elsewhere."""
         surface = _listed(request["id"])
-        self._transcript.add(f"{self._variable_for(surface)}.close()")
+        self._python_log.add(f"{self._variable_for(surface)}.close()")
         surface.close()
 
     def _open(self, request: Request) -> None:
@@ -56,7 +52,7 @@ class Picker(Panel):
         if not self.bot.surface.closed:
             self._variable_for(self.bot.surface)
         self.bot.surface = surface
-        self._transcript.add(f"{self._transcript.bot_name}.surface = {code}")
+        self._python_log.add(f"{self._python_log.bot_name}.surface = {code}")
 
     def _variable_for(self, surface: Surface) -> str:
         """A surface that no variable holds is given one, or no later line could name it."""
@@ -68,7 +64,7 @@ class Picker(Panel):
         name = next(name for name in names if name not in variables)
         variables[name] = surface
         if surface is self.bot.surface:
-            self._transcript.add(f"{name} = {self._transcript.bot_name}.surface")
+            self._python_log.add(f"{name} = {self._python_log.bot_name}.surface")
         return name
 
     def _desktop(self) -> "opnb.Desktop":

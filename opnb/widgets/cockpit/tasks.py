@@ -14,11 +14,11 @@ from opnb.macro.runtime.controller import Controller
 from opnb.tasks.surfaces import lasting_url
 from opnb.tasks.task import NameTaken, Task, TaskChanged, with_id
 from opnb.widgets.cockpit.browser_bar import current_url, open_browser
-from opnb.widgets.cockpit.chat import Chat, Choice
-from opnb.widgets.cockpit.database_value import LANE, Stored
-from opnb.widgets.cockpit.history import History
+from opnb.widgets.cockpit.chat import ChatPanel, DriverChoice
+from opnb.widgets.cockpit.database_value import DATABASE_QUEUE, DatabaseValue
+from opnb.widgets.cockpit.history import HistoryPanel
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.record_button import Recording
+from opnb.widgets.cockpit.record_button import RecordButton
 from opnb.widgets.cockpit.schedule import from_cron, in_words, to_cron
 from opnb.widgets.link import Link, Request
 
@@ -26,7 +26,7 @@ MOST_REMEMBERED = 200
 """How many open forms, and how many runs' start pages, are kept."""
 
 
-class _Form(NamedTuple):
+class _TaskForm(NamedTuple):
     values: dict[str, Any]
     """What it showed when it opened."""
     task: Task | None
@@ -34,22 +34,22 @@ class _Form(NamedTuple):
     """The macros that it offers, by label, which a later run must not shift."""
 
 
-class Tasks(Panel):
+class TasksPanel(Panel):
     def __init__(
-        self, link: Link, bot: Controller, chat: Chat, recording: Recording, history: History
+        self, link: Link, bot: Controller, chat: ChatPanel, record_button: RecordButton, history: HistoryPanel
     ) -> None:
         super().__init__(link, bot)
-        self._chat, self._recording, self._history = chat, recording, history
-        self._forms: dict[str, _Form] = {}
+        self._chat, self._record_button, self._history = chat, record_button, history
+        self._forms: dict[str, _TaskForm] = {}
         self._start_urls: dict[str, str] = {}
         """The page that each run began on, by its id."""
         self._last_prompt_url = ""
-        self._saved = Stored(link, "tasks", lambda: {"tasks": list(map(_listed, tasks.saved()))})
-        link.on("tasks.form", self._open_form, lane=LANE)
-        link.on("tasks.preview", _preview, lane=LANE)
-        link.on("tasks.save", self._save, lane="chat")
-        link.on("tasks.run", self._run, lane="chat")
-        link.on("tasks.delete", self._delete, lane=LANE)
+        self._saved = DatabaseValue(link, "tasks", lambda: {"tasks": list(map(_listed, tasks.saved()))})
+        link.on("tasks.form", self._open_form, queue=DATABASE_QUEUE)
+        link.on("tasks.preview", _preview, queue=DATABASE_QUEUE)
+        link.on("tasks.save", self._save, queue="chat")
+        link.on("tasks.run", self._run, queue="chat")
+        link.on("tasks.delete", self._delete, queue=DATABASE_QUEUE)
         tasks.scheduler.start()
 
     def on_event(self, event: Event) -> None:
@@ -66,7 +66,7 @@ class Tasks(Panel):
         _remember(self._forms, token := new_id(), form)
         return form.values | {"form": token}
 
-    def _new_form(self, request: Request) -> _Form:
+    def _new_form(self, request: Request) -> _TaskForm:
         macros, urls = self._macros_on_offer()
         prompt, agent = request["prompt"] or self._chat.last_prompt, self._chat.agent
         urls["prompt"] = self._start_urls.get(request.get("run") or "", "")
@@ -86,12 +86,12 @@ class Tasks(Panel):
             "schedule": from_cron("") | {"timezone": ""},
             "paused": False,
         }
-        return _Form(values | self._chat.choice._asdict(), None, macros)
+        return _TaskForm(values | self._chat.choice._asdict(), None, macros)
 
     def _macros_on_offer(self) -> tuple[dict[str, Macro], dict[str, str]]:
         """The macro just recorded and the named ones that ran lately, and the page where each began."""
-        recorded = self._recording.macro
-        offers = {"The macro just recorded": (recorded, self._recording.start_url)} if recorded else {}
+        recorded = self._record_button.macro
+        offers = {"The macro just recorded": (recorded, self._record_button.start_url)} if recorded else {}
         for run in filter(None, [self.bot.last_run, *reversed(self.bot.recent_runs)]):
             macro, url = run.macro, self._start_urls.get(run.id, "")
             if macro.name and macro is not recorded:
@@ -109,7 +109,7 @@ class Tasks(Panel):
             shown = _task_fields(form.values)
             changes = {name: value for name, value in fields.items() if value != shown[name]}
             if "driver" in changes:
-                changes |= {name: fields[name] for name in Choice._fields}
+                changes |= {name: fields[name] for name in DriverChoice._fields}
             task = form.task.edit(**changes)
         elif request["job"] == "prompt":
             task = Task.on(self.bot, **fields, **self._agent_settings(fields["driver"]))
@@ -148,14 +148,14 @@ class Tasks(Panel):
             task = task.edit(**self._chat.ready_choice()._asdict())
         # A default that was not changed keeps its type: the form knows only text.
         given = {k: v for k, v in request["variables"].items() if v != _as_text(task.variables.get(k))}
-        self._history.witness(task.start(self.bot, given))
+        self._history.mark_seen_when_done(task.start(self.bot, given))
 
     def _delete(self, request: Request) -> None:
         with_id(request["id"]).delete()
         self._saved.reload_soon()
 
 
-def _edit_form(task: Task) -> _Form:
+def _edit_form(task: Task) -> _TaskForm:
     in_browser = task.url or not (task.sandbox or task.desktop or task.kind == "plan")
     place = " ".join(task.sandbox) or ("the real desktop" if task.desktop else "")
     values = {
@@ -170,7 +170,7 @@ def _edit_form(task: Task) -> _Form:
         "schedule": from_cron(task.schedule) | {"timezone": task.timezone},
         "paused": task.paused,
     }
-    return _Form(values | {name: getattr(task, name) for name in Choice._fields}, task, {})
+    return _TaskForm(values | {name: getattr(task, name) for name in DriverChoice._fields}, task, {})
 
 
 def _task_fields(values: dict[str, Any]) -> dict[str, Any]:
@@ -184,7 +184,7 @@ def _task_fields(values: dict[str, Any]) -> dict[str, Any]:
             raise BadArgument("Write what the agent should do.")
         # A text area turns every line break into "\n".
         fields["job"] = values["prompt"].replace("\r\n", "\n")
-        fields |= {name: values[name] for name in ("sites", *Choice._fields)}
+        fields |= {name: values[name] for name in ("sites", *DriverChoice._fields)}
     return fields
 
 

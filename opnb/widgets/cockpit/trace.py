@@ -11,9 +11,8 @@ from opnb.agents.tools import ToolEnded
 from opnb.core.errors import BadArgument
 from opnb.core.events import Event, Notice
 from opnb.macro.runtime.controller import Controller
-from opnb.widgets.cockpit.agent_rows import AgentRows, shown
 from opnb.widgets.cockpit.panel import Panel
-from opnb.widgets.cockpit.trace_rows import MOST_ROWS, shortened
+from opnb.widgets.cockpit.trace_rows import MOST_ROWS, TraceRows, shortened
 from opnb.widgets.link import Link, Reply, Request
 
 MOST_SCREENSHOTS = 30
@@ -22,15 +21,15 @@ _ANNOUNCED = {"download": "info", "recorder": "warning", "error": "warning", "ta
 """The notices that also show over the picture, since nothing else there would tell of them."""
 
 
-class TraceLog(Panel):
+class TracePanel(Panel):
     def __init__(self, link: Link, bot: Controller) -> None:
         super().__init__(link, bot)
         self._lock = threading.Lock()
-        self._rows = AgentRows(running=bot.active_run is not None)
+        self._rows = TraceRows(running=bot.active_run is not None)
         self._screenshots: dict[str, bytes] = {}
         self._notice: dict[str, str] | None = None
         link.joined.subscribe(lambda _: link.soon(self._send_all))
-        link.on("trace.image", self._screenshot, lane="review")
+        link.on("trace.image", self._screenshot, queue="review")
 
     def on_event(self, event: Event) -> None:
         with self._lock:
@@ -40,7 +39,7 @@ class TraceLog(Panel):
                     del self._screenshots[next(iter(self._screenshots))]
             elif isinstance(event, Notice) and event.kind in _ANNOUNCED:
                 self._notice = {"text": shortened(event.text), "kind": _ANNOUNCED[event.kind]}
-            self._rows.hear(event)
+            self._rows.add_event(event)
             if not self._rows.changed:
                 return
         self.link.soon(self._send_changes)
@@ -72,7 +71,7 @@ class TraceLog(Panel):
         with self._lock:
             rows, ids = self._rows.take_changes(everything=everything), self._rows.ids
             notice, self._notice = self._notice, None
-        self.link.emit("trace.rows", {"rows": list(map(shown, rows)), "ids": ids, "notice": notice})
+        self.link.emit("trace.rows", {"rows": [row.to_json() for row in rows], "ids": ids, "notice": notice})
 
 
 def thumbnail(image: Image.Image) -> bytes:

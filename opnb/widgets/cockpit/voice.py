@@ -9,17 +9,17 @@ from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.link import Link, Request
 
 
-class Talk(Panel):
-    def __init__(self, link: Link, bot: Controller, hand_over: Callable[[str], AgentRun]) -> None:
+class VoiceButton(Panel):
+    def __init__(self, link: Link, bot: Controller, send_prompt: Callable[[str], AgentRun]) -> None:
         super().__init__(link, bot)
-        self._hand_over = hand_over
+        self._send_prompt = send_prompt
         self._voice: Voice | None = None
         self._view: str | None = None
-        # No lane: none of these blocks, and a spoken "stop" must not queue behind other work.
-        link.on("voice.press", self._press, lane=None)
-        link.on("voice.audio", self._hear, lane=None)
-        link.on("voice.release", self._release, lane=None)
-        link.beating.subscribe(self._keep_view)
+        # No queue: none of these blocks, and a spoken "stop" must not wait behind other work.
+        link.on("voice.press", self._press, queue=None)
+        link.on("voice.audio", self._on_audio, queue=None)
+        link.on("voice.release", self._release, queue=None)
+        link.heartbeat.subscribe(self._keep_view_alive)
         link.left.subscribe(lambda view: self.close() if view == self._view else None)
 
     def close(self) -> None:
@@ -35,19 +35,19 @@ class Talk(Panel):
         self._voice.press()
 
     def _open(self, view: str) -> Voice:
-        voice, emit = Voice(self.bot, self._hand_over), self.link.emit
+        voice, emit = Voice(self.bot, self._send_prompt), self.link.emit
         voice.audio.subscribe(lambda audio: emit("voice.play", None, [audio], view=view))
         voice.hushed.subscribe(lambda _: emit("voice.hush", view=view))
         voice.changed.subscribe(lambda state: emit("voice.state", state, view=view))
         voice.failed.subscribe(lambda text: emit("problem", text, view=view))
         return voice
 
-    def _keep_view(self, _: None) -> None:
-        """A hidden tab's timers slow down, and it would be forgotten before its result was spoken."""
+    def _keep_view_alive(self, _: None) -> None:
+        """A hidden tab's timers slow down, and its view would be dropped before its result was spoken."""
         if (voice := self._voice) and voice.state != "idle":
             self.link.emit("voice.ping", view=self._view)
 
-    def _hear(self, request: Request) -> None:
+    def _on_audio(self, request: Request) -> None:
         voice = self._voice
         if voice is None or request.view != self._view:
             raise VoiceError("This view no longer has the voice connection. Press Talk again.")

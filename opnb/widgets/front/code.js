@@ -1,6 +1,6 @@
 // Showing the Python that a gesture stands for, ready to copy or to put in a new cell.
 
-import { button, h } from "./dom.js";
+import { div, h, textButton } from "./dom.js";
 
 /** @typedef {{ cells: unknown[], insertCell(index: number, cell: object): void }} Notebook */
 
@@ -8,7 +8,7 @@ const TOKENS = /("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|\b\d+(?:\.\d+)?\b)/
 
 /**
  * @param {string} source
- * @param {import("@anywidget/types").AnyModel} model
+ * @param {WidgetModel} model
  * @param {() => void} [onInserted]
  */
 export function codeBlock(source, model, onInserted) {
@@ -32,14 +32,13 @@ export function codeBlock(source, model, onInserted) {
     said.textContent = "Added below";
     onInserted?.();
   };
-  const actions = h(
-    "div",
-    { class: "opnb-row" },
-    button("Copy", copy, { icon: "copy", text: "Copy" }),
-    notebook?.insertCell && button("New cell", insert, { icon: "cell", text: "New cell" }),
+  const actions = div(
+    "opnb-row",
+    textButton("Copy", "copy", copy),
+    notebook?.insertCell && textButton("New cell", "cell", insert),
     said,
   );
-  return h("div", { class: "opnb-code" }, code, actions);
+  return div("opnb-code", code, actions);
 }
 
 /** @param {string} piece @param {number} index Odd pieces are the tokens that the source was split at. */

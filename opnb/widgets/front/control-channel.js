@@ -17,13 +17,13 @@ const ENDINGS = ["restarting", "autorestarting", "starting", "terminating", "dea
 /** `crypto.randomUUID` is missing from pages served over plain HTTP. */
 export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-/** @param {import("@anywidget/types").AnyModel} model */
+/** @param {WidgetModel} model */
 export const kernelOf = (model) =>
   /** @type {{ kernel?: Kernel } | undefined} */ (model.widget_manager)?.kernel;
 
 /**
  * A way to send by the control channel, or null in a front end that has none.
- * @param {import("@anywidget/types").AnyModel} model
+ * @param {WidgetModel} model
  * @param {() => void} onGone Called when the kernel restarts or ends.
  * @param {AbortSignal} signal
  */

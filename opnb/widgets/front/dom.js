@@ -46,6 +46,15 @@ export function setChildren(element, ...children) {
   element.replaceChildren(...children.filter((child) => child !== false && child != null));
 }
 
+/** @param {string} classes @param {Child[]} children */
+export const div = (classes, ...children) => h("div", { class: classes }, ...children);
+
+/** @param {string} classes @param {Child[]} children */
+export const span = (classes, ...children) => h("span", { class: classes }, ...children);
+
+/** @template {HTMLElement} E @param {E} element */
+export const hidden = (element) => Object.assign(element, { hidden: true });
+
 /** @param {keyof typeof ICONS} name */
 export function icon(name) {
   return svg(
@@ -71,6 +80,16 @@ export function button(label, onclick, { icon: name, text = name ? "" : label, k
   };
   return h("button", attributes, name && icon(name), text && h("span", {}, text));
 }
+
+/**
+ * A button that shows its label beside an icon.
+ * @param {string} label
+ * @param {keyof typeof ICONS} name
+ * @param {(event: MouseEvent) => void} onclick
+ * @param {{ kind?: string, title?: string }} [options]
+ */
+export const textButton = (label, name, onclick, options) =>
+  button(label, onclick, { icon: name, text: label, ...options });
 
 /** @param {() => void} stop @param {string} title */
 export function stopButton(stop, title) {

@@ -15,18 +15,18 @@ export class Feed {
 
   /**
    * The feed rests while its canvas is hidden or scrolled out of sight.
-   * @param {import("./link.js").Link} link
+   * @param {Link} link
    * @param {(feed: Feed) => void} [onDraw]
    */
   constructor(link, onDraw = () => {}) {
     this.#link = link;
     this.#onDraw = onDraw;
-    const sight = new IntersectionObserver((entries) => {
+    const observer = new IntersectionObserver((entries) => {
       this.#inView = Boolean(entries.at(-1)?.isIntersecting);
       this.#report();
     });
-    sight.observe(this.canvas);
-    link.signal.addEventListener("abort", () => sight.disconnect());
+    observer.observe(this.canvas);
+    link.signal.addEventListener("abort", () => observer.disconnect());
     document.addEventListener("visibilitychange", () => this.#report(), { signal: link.signal });
     link.on("welcome", () => this.#report());
     link.on("feed.frame", ({ number, size }, [jpeg]) => {

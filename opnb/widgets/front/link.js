@@ -1,4 +1,4 @@
-// One view's conversation with its widget. The protocol is described in `link.py`.
+// One view's messages to and from its widget. The protocol is described in `link.py`.
 
 import { controlChannel, randomId } from "./control-channel.js";
 import { onStopKey } from "./stop-key.js";
@@ -26,17 +26,17 @@ export class Link {
   /** @type {Map<string, Listener[]>} */
   #listeners = new Map();
   /** @type {Map<number, { resolve(answer: Answer): void, reject(error: Error): void }>} */
-  #asked = new Map();
+  #pending = new Map();
   /** @type {[object, ArrayBuffer[]][] | null} What was sent before a route was found. */
-  #early = [];
+  #backlog = [];
   /** @type {Map<number, object>} The requests that are sent until they are answered. */
-  #insisted = new Map();
+  #repeated = new Map();
   #fast = false;
   #lastId = 0;
   #serial = 0;
   #silentPings = 0;
 
-  /** @param {import("@anywidget/types").AnyModel} model */
+  /** @param {WidgetModel} model */
   constructor(model) {
     this.#model = model;
     this.#control = controlChannel(model, () => this.#setConnection("gone"), this.signal);
@@ -54,7 +54,7 @@ export class Link {
     addEventListener("pagehide", () => this.send("leave"), { signal: this.signal });
     // For front ends that lack opnb's JupyterLab extension.
     onStopKey(
-      () => this.insist("panic").catch((error) => this.announce("problem", error.message)),
+      () => this.requestUntilAnswered("panic").catch((error) => this.announce("problem", error.message)),
       this.signal,
     );
     this.#transmit({ kind: "join" }, [], Boolean(this.#control));
@@ -85,14 +85,15 @@ export class Link {
   }
 
   /**
-   * The same, for what must arrive and is harmless to repeat: a connection that drops loses what it carried.
+   * Like `request`, but sent again each second until it is answered, since a connection that drops loses what
+   * it carried. It must be harmless to repeat.
    * @param {string} kind
    */
-  insist(kind) {
+  requestUntilAnswered(kind) {
     const answer = this.request(kind);
     const id = this.#lastId;
-    this.#insisted.set(id, { kind, data: {}, id });
-    return answer.finally(() => this.#insisted.delete(id));
+    this.#repeated.set(id, { kind, data: {}, id });
+    return answer.finally(() => this.#repeated.delete(id));
   }
 
   /**
@@ -104,8 +105,8 @@ export class Link {
    */
   requestBytes(kind, data = {}, buffers = []) {
     return new Promise((resolve, reject) => {
-      this.#asked.set(++this.#lastId, { resolve, reject });
-      if (this.connection === "gone") this.#abandon();
+      this.#pending.set(++this.#lastId, { resolve, reject });
+      if (this.connection === "gone") this.#rejectPending();
       else this.#post({ kind, data, id: this.#lastId }, buffers);
     });
   }
@@ -141,7 +142,7 @@ export class Link {
 
   /** @param {object} message @param {ArrayBuffer[]} buffers */
   #post(message, buffers) {
-    if (this.#early) this.#early.push([message, buffers]);
+    if (this.#backlog) this.#backlog.push([message, buffers]);
     else this.#transmit(message, buffers, this.#fast);
   }
 
@@ -156,12 +157,12 @@ export class Link {
   #ping() {
     // Counting pings, not time, means that a page which was itself asleep does not blame the kernel.
     if (++this.#silentPings * PING_MS > SILENCE_MS) this.#setConnection("lost");
-    if (this.#early) {
+    if (this.#backlog) {
       // A server may filter the control channel. The ordinary route keeps what it is sent, so once is enough.
       if (this.#control && this.#silentPings === 2) this.#transmit({ kind: "ping" }, [], false);
       if (this.#control) this.#transmit({ kind: "join" }, [], true);
     } else if (this.#fast || this.connection === "open") {
-      for (const message of [{ kind: "ping" }, ...this.#insisted.values()]) this.#post(message, []);
+      for (const message of [{ kind: "ping" }, ...this.#repeated.values()]) this.#post(message, []);
     } else if (this.#silentPings % 10 === 0) {
       this.#transmit({ kind: "ping" }, [], false);
     }
@@ -172,15 +173,15 @@ export class Link {
    * @param {DataView<ArrayBuffer>[]} buffers
    */
   #receive({ serial, kind, data, view }, buffers) {
-    const missed = !this.#early && serial !== this.#serial + 1;
+    const missed = !this.#backlog && serial !== this.#serial + 1;
     this.#serial = serial;
     if (missed) {
-      this.#abandon();
+      this.#rejectPending();
       this.send("join");
     }
     if (view !== null && view !== this.#view) return;
     if (kind === "welcome") this.#welcome(data.fast);
-    if (this.#early) return;
+    if (this.#backlog) return;
     this.#silentPings = 0;
     if (kind === "beat") this.#setConnection(data.busy && !this.#fast ? "waiting" : "open");
     else if (kind === "reply") this.#settle(data, buffers);
@@ -190,8 +191,8 @@ export class Link {
 
   /** @param {boolean} fast */
   #welcome(fast) {
-    const early = this.#early ?? [];
-    this.#early = null;
+    const early = this.#backlog ?? [];
+    this.#backlog = null;
     this.#fast = fast;
     this.#setConnection("open");
     for (const [message, buffers] of early) this.#post(message, buffers);
@@ -200,8 +201,8 @@ export class Link {
   /** @param {{ id: number | null, value?: unknown, error?: string, name?: string }} reply
    * @param {DataView<ArrayBuffer>[]} buffers */
   #settle({ id, value, error, name }, buffers) {
-    const asked = this.#asked.get(id ?? 0);
-    this.#asked.delete(id ?? 0);
+    const asked = this.#pending.get(id ?? 0);
+    this.#pending.delete(id ?? 0);
     if (error === undefined) asked?.resolve({ value, buffers });
     else if (asked) asked.reject(Object.assign(new Error(error), { name }));
     else this.announce("problem", error);
@@ -217,14 +218,14 @@ export class Link {
   #setConnection(connection) {
     if (this.connection === connection || this.connection === "gone") return;
     this.#update({ connection });
-    if (connection === "gone") this.#abandon();
+    if (connection === "gone") this.#rejectPending();
   }
 
-  #abandon() {
-    for (const [id, { reject }] of this.#asked) {
-      if (this.#insisted.has(id) && this.connection !== "gone") continue;
+  #rejectPending() {
+    for (const [id, { reject }] of this.#pending) {
+      if (this.#repeated.has(id) && this.connection !== "gone") continue;
       reject(new Error("The kernel's answer was lost."));
-      this.#asked.delete(id);
+      this.#pending.delete(id);
     }
   }
 }

@@ -140,7 +140,7 @@ class Studio(LinkedWidget):
         link.on("check", self._check)
         link.on("upload", self._upload)
         link.on("show", self._show)
-        link.on("watch", lambda request: self._reel.watch(request.view, request["showing"]), lane=None)
+        link.on("watch", lambda request: self._reel.watch(request.view, request["showing"]), queue=None)
         link.left.subscribe(lambda view: self._reel.watch(view, False))
         # A controller says nothing when it is given another map, so that is polled for.
         link.share("revision", self._stamp, poll=True)

@@ -16,7 +16,7 @@ class SweepBar(LinkedWidget):
         self._work, self._began = work, time.monotonic()
         super().__init__(Path(__file__).with_name("front") / "bar.js")
         self.link.share("progress", self._progress, poll=True)
-        self.link.on("stop", lambda _: work.stop(), lane=None)
+        self.link.on("stop", lambda _: work.stop(), queue=None)
         self.on_close(work.changed.subscribe(lambda _: self.link.refresh("progress")))
 
     @property

@@ -34,7 +34,7 @@ def test_a_sprite_is_cut_from_the_frozen_frame_and_outlined_on_the_live_one(cock
     view.request("capture.save", box=[30, 40, 16, 16], label=label)
 
     assert np.array_equal(cockpit.controller.map[label].images[0][..., :3], ICON)
-    view.shared("transcript", lambda source: source == cockpit.python)
+    view.shared("python", lambda source: source == cockpit.python)
     assert "(30, 40, 16, 16)" in cockpit.python
     assert boxes(view.shared("outlines", boxes)) == [[100, 10, 16, 16], [200, 90, 16, 16]]
     surface.paint(scene((5, 5)))

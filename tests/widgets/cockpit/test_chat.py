@@ -96,20 +96,20 @@ def test_the_person_cannot_steer_under_an_agent_until_they_take_control(view, bo
     model.play(silence(), DONE)
     view.request("chat.send", text="Wait")
     view.until(lambda: model.requests)
-    assert not view.shared("drive", lambda drive: drive["agent"])["manual"]
-    view.request("drive.mode", manual=True)
-    view.shared("drive", lambda drive: drive["manual"])
+    assert not view.shared("controls", lambda drive: drive["agent"])["manual"]
+    view.request("controls.mode", manual=True)
+    view.shared("controls", lambda drive: drive["manual"])
     assert cockpit.agent.toolbox.call("perceive").is_error
-    view.request("drive.mode", manual=False)
+    view.request("controls.mode", manual=False)
     view.rows("Done")
-    assert view.shared("drive", lambda drive: not drive["agent"])["manual"]
+    assert view.shared("controls", lambda drive: not drive["agent"])["manual"]
 
 
 def test_finish_up_reaches_a_client_that_is_no_agent(view, bot):
     with opnb.Toolbox(bot) as box:
         box.call("take_control", {"reason": "Log in."})
         assert view.shared("handoff") == "Log in."
-        view.request("asks.finish_up", note="Logged in.")
+        view.request("approval.finish_up", note="Logged in.")
         assert box.call("computer", {"action": "screenshot"}).data["note_from_user"] == "Logged in."
 
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cockpit import CockpitView
-from tests.support.lab import PATIENCE, drive
+from tests.support.lab import TIMEOUT, drive
 from tests.support.mock_model import MockModel, call, silence
 from tests.support.mock_realtime import KEY, RATE, MockRealtime, Turn, tone
 from tests.support.waiting import eventually
@@ -119,7 +119,7 @@ class Talker(CockpitView):
         self.talk.hover()
         self.page.mouse.down()
         self.send_audio(seconds)
-        eventually(until, PATIENCE)
+        eventually(until, TIMEOUT)
         expect(self.talk).to_have_attribute("aria-pressed", "true")
         self.page.mouse.up()
         expect(self.talk).to_have_attribute("aria-pressed", "false")
@@ -152,7 +152,7 @@ def test_a_spoken_task_changes_grove_and_a_spoken_stop_frees_a_busy_cell(noteboo
 
     # A starved Chromium drops some of its own fake microphone's blocks, and the file plays round again.
     view.speak(2.5, until=lambda: np.median(likenesses(spoken, view.sent())) > 0.95)
-    arrived = samples(eventually(lambda: server.utterances, PATIENCE)[0])
+    arrived = samples(eventually(lambda: server.utterances, TIMEOUT)[0])
     assert arrived.tolist() == view.sent().tolist()
     assert len(server.got("input_audio_buffer.append")) <= len(arrived) / RATE * 10 + 1
     assert np.median(likenesses(spoken, arrived)) > 0.95
@@ -167,7 +167,7 @@ def test_a_spoken_task_changes_grove_and_a_spoken_stop_frees_a_busy_cell(noteboo
     model.play(silence())
     server.script.append(Turn("And another", call("run_task", task="Chop another")))
     view.speak()
-    eventually(lambda: model.requests, PATIENCE)
+    eventually(lambda: model.requests, TIMEOUT)
     server.script.append(Turn("Stop!"))
     view.speak()
     assert notebook.finish(1) == ""
@@ -188,23 +188,23 @@ def test_speaking_over_a_reply_silences_it_by_keyboard(notebook, server):
     page.keyboard.down("Space")
     expect(view.talk).to_have_attribute("aria-pressed", "true")
     page.wait_for_function("seen.output.state === 'closed'")
-    [cut] = eventually(lambda: server.got("conversation.item.truncate"), PATIENCE)
+    [cut] = eventually(lambda: server.got("conversation.item.truncate"), TIMEOUT)
     assert 0 < cut["audio_end_ms"] < 200_000
     assert server.got("response.cancel")
     view.send_audio()
     page.keyboard.up("Space")
-    eventually(lambda: len(server.utterances) == 2, PATIENCE)
+    eventually(lambda: len(server.utterances) == 2, TIMEOUT)
 
 
 def test_a_tap_listens_until_the_connection_drops_and_the_next_press_connects_again(notebook, server):
     view = Talker(notebook)
     view.talk.evaluate("talk => talk.click()")
-    eventually(lambda: server.got("input_audio_buffer.append"), PATIENCE)
+    eventually(lambda: server.got("input_audio_buffer.append"), TIMEOUT)
     server.drop()
     expect(view.toast).to_contain_text("The voice connection dropped")
     expect(view.talk).to_have_attribute("aria-pressed", "false")
     view.speak()
-    eventually(lambda: server.utterances, PATIENCE)
+    eventually(lambda: server.utterances, TIMEOUT)
     assert len(server.sockets) == 2
     view.toast.evaluate("toast => toast.replaceChildren()")
 

@@ -71,7 +71,7 @@ def test_what_a_person_holds_is_released(cockpit, view, bot, surface, cause):
             "the view leaves": lambda: view.send("leave"),
             "a run starts": lambda: bot.start(wait(600)),
             "the surface changes": lambda: setattr(bot, "surface", other),
-            "AUTO": lambda: view.send("drive.mode", manual=False),
+            "AUTO": lambda: view.send("controls.mode", manual=False),
             "close": cockpit.close,
         }[cause]()
         view.until(lambda: not surface.held)
@@ -82,7 +82,7 @@ def test_a_private_surface_is_steered_only_when_asked_and_never_by_hovering(view
     surface.private = True
     steer(view, button(True), button(False))
     assert not surface.received
-    view.request("drive.mode", manual=True)
+    view.request("controls.mode", manual=True)
     steer(view, {"type": "move", "point": (1, 1)}, button(True))
     assert surface.received == [Move((5, 6)), Button((5, 6), "left", True)]
 
@@ -135,31 +135,31 @@ def test_stop_covers_the_controller_on_whichever_surface(view, bot):
     with PaintedSurface() as other:
         bot.surface = other
         view.until(lambda: other.held)
-        view.request("drive.stop")
-        assert view.shared("drive", lambda drive: not drive["run"] and drive["stopped"])["manual"]
+        view.request("controls.stop")
+        assert view.shared("controls", lambda drive: not drive["run"] and drive["stopped"])["manual"]
         assert (run.status, other.held) == ("stopped", [])
-        view.request("drive.resume")
+        view.request("controls.resume")
         assert not bot.stopped
         assert run.status == "stopped"
 
 
 def test_a_view_is_never_told_half_of_a_run_s_end(view, bot, monkeypatch):
     run = bot.start(wait(600))
-    view.shared("drive", lambda drive: drive["run"])
+    view.shared("controls", lambda drive: drive["run"])
     reads = iter([run])
     monkeypatch.setattr(type(bot), "active_run", property(lambda _: next(reads, None)))
-    view.shared("drive", lambda drive: not drive["run"])
-    told = [state["drive"] for state, _ in view.heard("state") if "drive" in state]
+    view.shared("controls", lambda drive: not drive["run"])
+    told = [state["controls"] for state, _ in view.heard("state") if "controls" in state]
     assert not any(drive["run"] and drive["manual"] for drive in told[-2:])
 
 
 def test_auto_lasts_when_chosen_with_no_run_and_ends_with_a_run_that_was_handed_back(view, bot):
-    view.request("drive.mode", manual=False)
-    view.shared("drive", lambda drive: not drive["manual"])
+    view.request("controls.mode", manual=False)
+    view.shared("controls", lambda drive: not drive["manual"])
     run = bot.start(wait(600))
-    view.request("drive.mode", manual=True)
+    view.request("controls.mode", manual=True)
     view.until(lambda: run.status == "paused")
-    view.request("drive.mode", manual=False)
-    view.shared("drive", lambda drive: drive["run"] and not drive["run"]["paused"])
+    view.request("controls.mode", manual=False)
+    view.shared("controls", lambda drive: drive["run"] and not drive["run"]["paused"])
     run.cancel()
-    view.shared("drive", lambda drive: drive["manual"] and not drive["run"])
+    view.shared("controls", lambda drive: drive["manual"] and not drive["run"])

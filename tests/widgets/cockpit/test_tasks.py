@@ -174,7 +174,7 @@ def test_stop_ends_and_holds_scheduled_runs_and_cancel_ends_one(view, bot):
     [run] = tasks.scheduler.tick(first)
     eventually(lambda: run.result, 90)
     view.shared("history", lambda now: now and now["going"] == ["Nap"])
-    view.request("drive.stop")
+    view.request("controls.stop")
     eventually(lambda: run.done, 90)
     assert run.status == "stopped"
     assert tasks.scheduler.tick(second) == []

@@ -1,13 +1,14 @@
-// What an agent waits for a person to do: approve a risky action, or take control for a while.
+// The cards on which an agent asks the user to approve a risky action, or to take control for a while.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
+import { button, div, h, hidden, icon, setChildren } from "../../front/dom.js";
+import { input } from "./dialog.js";
 import { place } from "./stage.js";
 
 /** A card can appear under a pointer that was about to click on something else. */
 const ARMING_MS = 500;
 
-/** @param {import("./shell.js").Shell} shell */
-export function asks(shell) {
+/** @param {Shell} shell */
+export function approvalCards(shell) {
   const { link, stage } = shell;
   const approval = h("div", {
     class: "opnb-ask",
@@ -15,15 +16,15 @@ export function asks(shell) {
     "aria-label": "Approval",
     hidden: true,
   });
-  const target = h("div", { class: "opnb-target", hidden: true });
+  const target = hidden(div("opnb-target"));
   link.watch("approval", (asked) => {
     approval.hidden = !asked;
     target.hidden = !asked?.point;
     if (!asked) return;
     if (asked.point) place(target, asked.point);
-    stage.release();
+    stage.showLive();
     /** @param {boolean} approved */
-    const answer = (approved) => link.send("asks.answer", { id: asked.id, approved });
+    const answer = (approved) => link.send("approval.answer", { id: asked.id, approved });
     const approve = button("Approve", () => answer(true), { kind: "opnb-primary" });
     approve.disabled = true;
     setTimeout(() => approve.removeAttribute("disabled"), ARMING_MS);
@@ -31,9 +32,8 @@ export function asks(shell) {
       approval,
       h("b", { class: "opnb-row" }, icon("warning"), asked.question),
       h("q", {}, asked.label),
-      h(
-        "div",
-        { class: "opnb-row" },
+      div(
+        "opnb-row",
         h("small", { class: "opnb-what opnb-muted" }, asked.word && `It says “${asked.word}”.`),
         button("Deny", () => answer(false)),
         approve,
@@ -42,14 +42,14 @@ export function asks(shell) {
   });
 
   const reason = h("span");
-  const note = h("input", { class: "opnb-input", "aria-label": "Note", placeholder: "A note for the agent" });
+  const note = input({ "aria-label": "Note", placeholder: "A note for the agent" });
   const finish = async () => {
-    if (await shell.ask("asks.finish_up", { note: note.value })) note.value = "";
+    if (await shell.ask("approval.finish_up", { note: note.value })) note.value = "";
     link.announce("trace.follow");
   };
   const begin = () => {
-    link.send("drive.mode", { manual: true });
-    stage.release();
+    link.send("controls.mode", { manual: true });
+    stage.showLive();
     stage.live.querySelector("textarea")?.focus();
   };
   const take = button("Take control", begin, {
@@ -57,12 +57,12 @@ export function asks(shell) {
     title: "Give the picture your keyboard",
   });
   const done = button("Finish up", finish);
-  /** @param {boolean} taken The card leads with whichever step comes next. */
-  const lead = (taken) => {
+  /** @param {boolean} taken The primary button is whichever step comes next. */
+  const showNextStep = (taken) => {
     take.hidden = taken;
     done.classList.toggle("opnb-primary", taken);
   };
-  stage.live.addEventListener("focusin", () => lead(true));
+  stage.live.addEventListener("focusin", () => showNextStep(true));
   note.onkeydown = (event) => (event.key === "Enter" && !event.isComposing ? finish() : undefined);
   const handoff = h(
     "div",
@@ -71,14 +71,14 @@ export function asks(shell) {
     reason,
     h("small", { class: "opnb-muted" }, "The agent sees nothing until you finish up."),
     note,
-    h("div", { class: "opnb-row opnb-end" }, take, done),
+    div("opnb-row opnb-end", take, done),
   );
   link.watch("handoff", (why) => {
     handoff.hidden = why === null;
     reason.textContent = why;
     reason.hidden = !why;
-    lead(!why);
+    showNextStep(!why);
   });
   stage.live.append(target);
-  shell.desk.append(approval, handoff);
+  shell.composerArea.append(approval, handoff);
 }

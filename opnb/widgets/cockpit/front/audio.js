@@ -10,7 +10,7 @@ const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
  * @param {(audio: ArrayBuffer) => void} deliver
  * @returns {Promise<() => void>} Delivers the rest and closes the microphone.
  */
-export async function record(deliver) {
+export async function openMicrophone(deliver) {
   // Nothing plays while it listens, and the model does best with the sound as it is.
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   const stream = await navigator.mediaDevices.getUserMedia({ audio });
@@ -79,7 +79,7 @@ export class Player {
     this.#end += buffer.duration;
   }
 
-  hush() {
+  interrupt() {
     if (this.#end) this.close();
   }
 

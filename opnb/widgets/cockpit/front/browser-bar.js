@@ -1,52 +1,46 @@
 // A browser's tab strip and address bar.
 
-import { button, h, icon } from "../../front/dom.js";
+import { button, div, h, hidden, icon } from "../../front/dom.js";
+import { input } from "./dialog.js";
 
 /** @typedef {{ id: string, title: string, url: string, favicon: string | null, active: boolean }} Tab */
 
 const ZOOMS = [0.25, 0.33, 0.5, 0.67, 0.75, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3, 4];
 
-/** @param {import("./shell.js").Shell} shell */
-export function browsing(shell) {
+/** @param {Shell} shell */
+export function browserBar(shell) {
   const { link } = shell;
   /** @param {string} action @param {unknown[]} values */
   const act = (action, ...values) => link.send("browser.act", { action, values });
-  /** @param {number} zoom */
-  const zoomTo = (zoom) => link.send("browser.zoom", { zoom });
   const now = () => link.state.browser;
+  const zoomOut = () => act("zoom", ZOOMS.findLast((z) => z < now().zoom) ?? now().zoom);
+  const zoomIn = () => act("zoom", ZOOMS.find((z) => z > now().zoom) ?? now().zoom);
 
   const strip = h("div", { class: "opnb-tabs", role: "tablist", "aria-label": "Browser tabs" });
-  const address = h("input", {
-    class: "opnb-input",
-    "aria-label": "Address",
-    placeholder: "Enter an address",
-    spellcheck: "false",
-  });
+  const address = input({ "aria-label": "Address", placeholder: "Enter an address", spellcheck: "false" });
   const back = button("Back", () => act("back"), { icon: "back" });
   const forward = button("Forward", () => act("forward"), { icon: "forward" });
-  const zoom = button("Reset zoom", () => zoomTo(1), { text: "100%", kind: "opnb-quiet opnb-zoom" });
+  const zoom = button("Reset zoom", () => act("zoom", 1), { text: "100%", kind: "opnb-quiet opnb-zoom" });
   const newTab = () => {
     act("new_tab");
     address.focus();
     address.value = "";
     edited = true;
   };
-  const bar = h(
-    "div",
-    { class: "opnb-browser", hidden: true },
-    h("div", { class: "opnb-row opnb-strip" }, strip, button("New tab", newTab, { icon: "plus" })),
-    h(
-      "div",
-      { class: "opnb-row opnb-address" },
-      back,
-      forward,
-      button("Reload", () => act("reload"), { icon: "reload" }),
-      address,
-      button("Zoom out", () => zoomTo(ZOOMS.findLast((z) => z < now().zoom) ?? now().zoom), {
-        icon: "minus",
-      }),
-      zoom,
-      button("Zoom in", () => zoomTo(ZOOMS.find((z) => z > now().zoom) ?? now().zoom), { icon: "plus" }),
+  const bar = hidden(
+    div(
+      "opnb-browser",
+      div("opnb-row opnb-strip", strip, button("New tab", newTab, { icon: "plus" })),
+      div(
+        "opnb-row opnb-address",
+        back,
+        forward,
+        button("Reload", () => act("reload"), { icon: "reload" }),
+        address,
+        button("Zoom out", zoomOut, { icon: "minus" }),
+        zoom,
+        button("Zoom in", zoomIn, { icon: "plus" }),
+      ),
     ),
   );
 

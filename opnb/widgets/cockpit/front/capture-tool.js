@@ -1,6 +1,7 @@
 // The capture tool: freeze the frame, drag a box with a loupe, name it.
 
-import { button, h } from "../../front/dom.js";
+import { button, div, h, textButton } from "../../front/dom.js";
+import { input } from "./dialog.js";
 import { decode, place } from "./stage.js";
 
 /** @typedef {[number, number]} Point */
@@ -10,8 +11,8 @@ const LOUPE_ZOOM = 7;
 /** @type {Record<string, Point>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-/** @param {import("./shell.js").Shell} shell */
-export function capturing(shell) {
+/** @param {Shell} shell */
+export function captureTool(shell) {
   const { link, stage } = shell;
   /** Two opposite corners of the box; both pixels are inside it.
    * @type {[Point, Point] | null}
@@ -19,18 +20,17 @@ export function capturing(shell) {
   let corners = null;
   let dragging = false;
 
-  const marquee = h("div", { class: "opnb-marquee" });
-  const lens = h("canvas", { width: LOUPE_PIXELS * LOUPE_ZOOM, height: LOUPE_PIXELS * LOUPE_ZOOM });
+  const marquee = div("opnb-marquee");
+  const loupeCanvas = h("canvas", { width: LOUPE_PIXELS * LOUPE_ZOOM, height: LOUPE_PIXELS * LOUPE_ZOOM });
   const readout = h("span");
-  const loupe = h("div", { class: "opnb-loupe", "aria-hidden": "true" }, lens, readout);
+  const loupe = h("div", { class: "opnb-loupe", "aria-hidden": "true" }, loupeCanvas, readout);
   const label = "Capture area. Arrow keys move the box, Shift and arrows resize it, Enter names it.";
   const pad = h(
     "div",
     { class: "opnb-layer opnb-pad", tabindex: 0, role: "application", "aria-label": label },
     marquee,
   );
-  const name = h("input", {
-    class: "opnb-input",
+  const name = input({
     "aria-label": "Sprite name",
     placeholder: "Name it, such as tree",
     required: true,
@@ -38,13 +38,14 @@ export function capturing(shell) {
   });
   const save = h("button", { class: "opnb-button opnb-primary" }, "Save sprite");
   const advice = h("span", { class: "opnb-hint", role: "status" });
-  const cancel = button("Cancel", () => stage.release());
+  const cancel = button("Cancel", () => stage.showLive());
   const form = h("form", { class: "opnb-row opnb-toolbar", hidden: true }, advice, name, save, cancel);
-  const toggle = button("Capture", () => (stage.heldBy === "capture" ? stage.release() : freeze()), {
-    icon: "capture",
-    text: "Capture",
-    title: "Freeze the frame and cut a sprite out of it",
-  });
+  const toggle = textButton(
+    "Capture",
+    "capture",
+    () => (stage.stillOwner === "capture" ? stage.showLive() : freeze()),
+    { title: "Freeze the frame and cut a sprite out of it" },
+  );
 
   /** @returns {import("./stage.js").Box | null} */
   function box() {
@@ -70,7 +71,7 @@ export function capturing(shell) {
 
   /** @param {Point} point */
   function magnify([x, y]) {
-    const context = /** @type {CanvasRenderingContext2D} */ (lens.getContext("2d"));
+    const context = /** @type {CanvasRenderingContext2D} */ (loupeCanvas.getContext("2d"));
     const half = (LOUPE_PIXELS - 1) / 2;
     const [left, top, w, h] = ((dragging || pad.matches(":focus-visible")) && box()) || [x, y, 1, 1];
     context.reset();
@@ -93,7 +94,7 @@ export function capturing(shell) {
   async function freeze() {
     try {
       const { buffers } = await link.requestBytes("capture.freeze", { review: link.state.reviewing });
-      stage.hold("capture", await decode(buffers[0]), [pad, loupe], () => {
+      stage.showStill("capture", await decode(buffers[0]), [pad, loupe], () => {
         form.hidden = true;
         toggle.ariaPressed = "false";
         link.send("capture.end");
@@ -140,7 +141,7 @@ export function capturing(shell) {
   };
   pad.onkeydown = (event) => {
     const arrow = ARROWS[event.key];
-    if (event.key === "Escape") return stage.release();
+    if (event.key === "Escape") return stage.showLive();
     if (event.key !== "Enter" && !arrow) return;
     event.preventDefault();
     if (!arrow) return askName();
@@ -160,13 +161,13 @@ export function capturing(shell) {
   };
 
   name.oninput = show;
-  form.onkeydown = ({ key }) => void (key === "Escape" && stage.release());
+  form.onkeydown = ({ key }) => void (key === "Escape" && stage.showLive());
   form.onsubmit = async (event) => {
     event.preventDefault();
     save.disabled = true;
     try {
       await link.request("capture.save", { box: box(), label: name.value.trim() });
-      stage.release();
+      stage.showLive();
       shell.showPanel("Map");
       toggle.focus({ preventScroll: true });
     } catch (error) {

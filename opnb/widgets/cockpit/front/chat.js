@@ -1,28 +1,26 @@
 // The composer: what to ask, which driver to ask, and what the run has used.
 
-import { button, h } from "../../front/dom.js";
+import { button, div, h, hidden, span, textButton } from "../../front/dom.js";
 import { driverPicker } from "./driver-picker.js";
 import { palette } from "./task-palette.js";
-
-/** @typedef {import("./shell.js").Shell} Shell */
 
 /** @param {Shell} shell */
 export function chat(shell) {
   const { link } = shell;
   const text = h("textarea", { rows: 1, "aria-label": "Message" });
   const send = button("Send", submit, { icon: "send", kind: "opnb-primary" });
-  const banner = h(
-    "div",
-    { class: "opnb-row opnb-meter", hidden: true },
-    h("span", { class: "opnb-what" }, "Editing the last prompt"),
-    button("Cancel editing", () => edit(false), { icon: "close" }),
+  const banner = hidden(
+    div(
+      "opnb-row opnb-meter",
+      span("opnb-what", "Editing the last prompt"),
+      button("Cancel editing", () => edit(false), { icon: "close" }),
+    ),
   );
   const picker = driverPicker("Agent", (choice) => shell.ask("chat.choose", choice));
-  const composer = h(
-    "div",
-    { class: "opnb-composer" },
+  const composer = div(
+    "opnb-composer",
     text,
-    h("div", { class: "opnb-row" }, picker.element, shell.voice, send),
+    div("opnb-row", picker.element, shell.voice, send),
     picker.account,
   );
   const tasks = palette(shell, text, write);
@@ -86,7 +84,7 @@ export function chat(shell) {
   link.on("chat.edit", () => edit(true));
   link.watch("chat", show);
   link.watch("drivers", ({ drivers, choice }) => picker.show(drivers, choice));
-  shell.desk.append(advice(shell, composer), meter(shell), banner, tasks.element, composer);
+  shell.composerArea.append(advice(shell, composer), meter(shell), banner, tasks.element, composer);
   show();
 }
 
@@ -96,7 +94,7 @@ export function chat(shell) {
  * @param {HTMLElement} composer
  */
 function advice({ link }, composer) {
-  const words = h("div", { class: "opnb-prose" });
+  const words = div("opnb-prose");
   const hide = () => void card.toggleAttribute("hidden", true);
   const again = button("Check again", async () => {
     again.disabled = true;
@@ -107,7 +105,7 @@ function advice({ link }, composer) {
     "div",
     { class: "opnb-ask opnb-advice", role: "note", "aria-label": "Set up a driver", hidden: true },
     words,
-    h("div", { class: "opnb-row opnb-end" }, button("Not now", hide, { kind: "opnb-quiet" }), again),
+    div("opnb-row opnb-end", button("Not now", hide, { kind: "opnb-quiet" }), again),
   );
   const show = () => {
     words.innerHTML = link.state.drivers?.advice ?? "";
@@ -117,20 +115,20 @@ function advice({ link }, composer) {
   link.watch("drivers", show);
   link.on("chat.advise", show);
   link.on("trace.follow", hide);
-  link.watch("drive", ({ run }) => run && hide());
+  link.watch("controls", ({ run }) => run && hide());
   return card;
 }
 
 /** @param {Shell} shell */
 function meter({ link }) {
-  const used = h("span", { class: "opnb-what" });
+  const used = span("opnb-what");
   const bar = h("progress", { "aria-label": "Token budget" });
   const buttons = [
-    button("Take control", () => link.send("drive.mode", { manual: true }), { icon: "pointer" }),
+    button("Take control", () => link.send("controls.mode", { manual: true }), { icon: "pointer" }),
     button("Cancel the run", () => link.send("chat.cancel"), { icon: "close" }),
-    button("New chat", () => link.send("chat.reset"), { icon: "plus", text: "New chat", kind: "opnb-quiet" }),
+    textButton("New chat", "plus", () => link.send("chat.reset"), { kind: "opnb-quiet" }),
   ];
-  const line = h("div", { class: "opnb-row opnb-meter", hidden: true }, bar, used, ...buttons);
+  const line = hidden(div("opnb-row opnb-meter", bar, used, ...buttons));
   link.watch("chat", ({ running, last_prompt, meter }) => {
     line.hidden = !running && !last_prompt;
     line.ariaBusy = String(running);

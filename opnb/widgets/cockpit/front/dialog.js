@@ -1,6 +1,6 @@
 // A form over the picture and the panels, which stays open until Python has accepted it.
 
-import { button, h } from "../../front/dom.js";
+import { button, div, h } from "../../front/dom.js";
 
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", { class: "opnb-field" }, h("span", {}, label), control);
@@ -8,8 +8,14 @@ export const field = (label, control) => h("label", { class: "opnb-field" }, h("
 /** @param {Record<string, unknown>} attributes */
 export const input = (attributes) => h("input", { class: "opnb-input", ...attributes });
 
+/** @param {string} label */
+export function checkbox(label, checked = false) {
+  const box = h("input", { type: "checkbox", checked });
+  return { box, element: h("label", { class: "opnb-row" }, box, label) };
+}
+
 /**
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {string} title
  * @param {import("../../front/dom.js").Child[]} content
  * @param {string} verb
@@ -20,13 +26,13 @@ export function dialog(shell, title, content, verb, accept) {
   const problem = h("p", { class: "opnb-problem", role: "alert", hidden: true });
   const kind = verb === "Delete" ? "opnb-danger" : "";
   const ok = h("button", { class: `opnb-button opnb-primary ${kind}` }, verb);
-  /** @param {boolean} aside The header is left alone, so that STOP still works. */
-  const putAside = (aside) => {
-    for (const part of shell.body.children) part.toggleAttribute("inert", aside);
+  /** @param {boolean} inert The header is left alone, so that STOP still works. */
+  const setInert = (inert) => {
+    for (const part of shell.body.children) part.toggleAttribute("inert", inert);
   };
   const close = () => {
     cover.remove();
-    putAside(false);
+    setInert(false);
     opener?.focus({ preventScroll: true });
   };
   /** @param {SubmitEvent} event */
@@ -45,11 +51,11 @@ export function dialog(shell, title, content, verb, accept) {
     h("strong", {}, title),
     ...content,
     problem,
-    h("div", { class: "opnb-row opnb-end" }, button("Cancel", close), ok),
+    div("opnb-row opnb-end", button("Cancel", close), ok),
   );
-  const cover = h("div", { class: "opnb-cover opnb-dialog" }, form);
+  const cover = div("opnb-cover opnb-dialog", form);
   shell.body.querySelector(".opnb-dialog")?.remove();
-  putAside(true);
+  setInert(true);
   shell.body.append(cover);
   const first = /** @type {HTMLElement} */ (form.querySelector("input, button"));
   first.focus();

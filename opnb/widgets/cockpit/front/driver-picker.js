@@ -1,7 +1,7 @@
 // The driver, model and effort pickers, for the composer and for a task's form.
 
 import { randomId } from "../../front/control-channel.js";
-import { h, setChildren } from "../../front/dom.js";
+import { div, h, setChildren } from "../../front/dom.js";
 
 /**
  * @typedef {object} Driver
@@ -54,6 +54,6 @@ export function driverPicker(noDriver, onChange) {
     account.textContent = `Using ${chosen?.account}`;
   }
 
-  const element = h("div", { class: "opnb-row opnb-pickers" }, driver, model, models, effort);
+  const element = div("opnb-row opnb-pickers", driver, model, models, effort);
   return { element, account, show, picked };
 }

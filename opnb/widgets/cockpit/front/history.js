@@ -1,23 +1,20 @@
 // The History panel: recent runs, a badge for those not yet seen, and any run's trace.
 
-import { button, h, setChildren } from "../../front/dom.js";
+import { button, div, h, hidden, setChildren, span, textButton } from "../../front/dom.js";
 import { drawRow, duration, emptyNote } from "./trace-rows.js";
 
 const RELOAD_MS = 1500;
 
-/** @param {import("./shell.js").Shell} shell */
+/** @param {Shell} shell */
 export function history(shell) {
   const { link } = shell;
-  const list = h("div", { class: "opnb-list" });
+  const list = div("opnb-list");
   const more = button("Show older runs", () => link.send("history.more"), { kind: "opnb-quiet opnb-more" });
-  const seen = button("Mark all as seen", () => link.send("history.seen"), {
-    icon: "check",
-    text: "Mark all as seen",
-  });
-  const bar = h("div", { class: "opnb-row opnb-toolbar" }, seen);
-  const index = h("div", { class: "opnb-stack" }, list, bar);
+  const seen = textButton("Mark all as seen", "check", () => link.send("history.seen"));
+  const bar = div("opnb-row opnb-toolbar", seen);
+  const index = div("opnb-stack", list, bar);
   const opened = h("div", { class: "opnb-stack", role: "region", "aria-label": "Past run", hidden: true });
-  const badge = h("span", { class: "opnb-badge", hidden: true });
+  const badge = hidden(span("opnb-badge"));
 
   const scheduled = button("Scheduled runs", () => shell.showPanel("History"), {
     icon: "clock",
@@ -29,18 +26,12 @@ export function history(shell) {
 
   /** @param {any} run */
   async function open({ id, name, when }) {
-    const steps = h("div", { class: "opnb-list" });
+    const steps = div("opnb-list");
     if (!(await load(id, steps))) return;
     const back = button("All runs", () => show(false), { icon: "back" });
     setChildren(
       opened,
-      h(
-        "div",
-        { class: "opnb-row opnb-toolbar" },
-        back,
-        h("b", { class: "opnb-what" }, name),
-        h("span", { class: "opnb-time" }, when),
-      ),
+      div("opnb-row opnb-toolbar", back, h("b", { class: "opnb-what" }, name), span("opnb-time", when)),
       steps,
     );
     show(true);
@@ -75,15 +66,14 @@ export function history(shell) {
       "div",
       { class: `opnb-item opnb-task ${run.seen ? "" : "opnb-unseen"}`, "data-outcome": run.status },
       h("button", { type: "button", "aria-label": `Open ${run.name}`, onclick: () => open(run) }),
-      h(
-        "span",
-        { class: "opnb-what" },
+      span(
+        "opnb-what",
         h("b", {}, run.name),
-        h("small", {}, h("span", { class: "opnb-outcome" }, run.status), ` · ${run.when} · ${run.how}`),
+        h("small", {}, span("opnb-outcome", run.status), ` · ${run.when} · ${run.how}`),
       ),
       run.cancellable
         ? button("Cancel", () => link.send("history.cancel", { id: run.id }))
-        : run.seconds > 0 && h("span", { class: "opnb-time" }, duration(run.seconds)),
+        : run.seconds > 0 && span("opnb-time", duration(run.seconds)),
     );
 
   link.watch("history", (state) => {
@@ -100,5 +90,5 @@ export function history(shell) {
   });
   link.on("panel.shown", () => show(false));
   shell.footer.prepend(scheduled);
-  shell.addPanel("History", h("div", { class: "opnb-panel" }, index, opened)).append(badge);
+  shell.addPanel("History", div("opnb-panel", index, opened)).append(badge);
 }

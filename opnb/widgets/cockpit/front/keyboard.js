@@ -8,7 +8,7 @@ const MODIFIERS = ["Control", "Alt", "Shift", "Meta"];
 const APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
 /**
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {(...events: object[]) => unknown} send
  * @param {() => boolean} steers
  */
@@ -64,7 +64,7 @@ export function keyboard(shell, send, steers) {
   area.addEventListener("keydown", (event) => {
     const { key, code } = event;
     if (key === "Escape" && event.shiftKey) {
-      /** @type {HTMLElement | null} */ (shell.safety.querySelector(".opnb-stop"))?.focus();
+      /** @type {HTMLElement | null} */ (shell.stopArea.querySelector(".opnb-stop"))?.focus();
       return event.preventDefault();
     }
     if (!steers()) return;

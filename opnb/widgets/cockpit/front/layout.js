@@ -1,6 +1,6 @@
 // What the person can adjust: the panes' sizes, the theme, the font size and fullscreen.
 
-import { button, h } from "../../front/dom.js";
+import { button, div, h, hidden, span } from "../../front/dom.js";
 import { zoomSwitch } from "./zoom.js";
 
 const STORE = "opnb.cockpit";
@@ -19,7 +19,7 @@ function stored() {
   }
 }
 
-/** @param {import("./shell.js").Shell} shell */
+/** @param {Shell} shell */
 export function layout(shell) {
   const { el, root, stage, link } = shell;
   const preferences = stored();
@@ -48,12 +48,13 @@ export function layout(shell) {
     const font = Math.round(Number.parseFloat(getComputedStyle(el).fontSize)) + by;
     prefer({ font: Math.min(FONT_SIZES.max, Math.max(FONT_SIZES.min, font)) });
   };
-  const options = h(
-    "div",
-    { class: "opnb-row opnb-options", hidden: true },
-    h("div", { class: "opnb-switch", role: "group", "aria-label": "Theme" }, ...themes),
-    button("Smaller text", () => growFont(-1), { text: "A−" }),
-    button("Larger text", () => growFont(1), { text: "A+" }),
+  const options = hidden(
+    div(
+      "opnb-row opnb-options",
+      h("div", { class: "opnb-switch", role: "group", "aria-label": "Theme" }, ...themes),
+      button("Smaller text", () => growFont(-1), { text: "A−" }),
+      button("Larger text", () => growFont(1), { text: "A+" }),
+    ),
   );
   const showOptions = () => {
     options.hidden = !options.hidden;
@@ -65,7 +66,7 @@ export function layout(shell) {
   const fullscreen = button("Fullscreen", toggleFullscreen, { icon: "expand" });
   fullscreen.hidden = !document.fullscreenEnabled;
 
-  const rate = h("span", { class: "opnb-time" });
+  const rate = span("opnb-time");
   let drawn = 0;
   const timer = setInterval(() => {
     const fps = stage.feed.drawn - drawn;

@@ -1,18 +1,19 @@
 // The Map panel, and its entries' matches outlined on the live feed.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
+import { button, div, h, hidden, icon, setChildren, span, textButton } from "../../front/dom.js";
 import { drawOutlines } from "./stage.js";
+import { emptyNote } from "./trace-rows.js";
 
 /** @typedef {{ label: string, kind: string, color: string, picture: string | null, outlined: boolean }} Entry */
 
-/** @param {import("./shell.js").Shell} shell */
-export function outlines(shell) {
+/** @param {Shell} shell */
+export function mapPanel(shell) {
   const { link } = shell;
-  const layer = h("div", { class: "opnb-layer opnb-overlay" });
-  const list = h("div", { class: "opnb-list" });
-  const undo = button("Undo", () => shell.ask("map.undo"), { icon: "undo", text: "Undo" });
-  const lastEdit = h("span", { class: "opnb-what opnb-muted" });
-  const bar = h("div", { class: "opnb-row opnb-toolbar", hidden: true }, undo, lastEdit);
+  const layer = div("opnb-layer opnb-overlay");
+  const list = div("opnb-list");
+  const undo = textButton("Undo", "undo", () => shell.ask("map.undo"));
+  const lastEdit = span("opnb-what opnb-muted");
+  const bar = hidden(div("opnb-row opnb-toolbar", undo, lastEdit));
   /** @type {Map<string, HTMLElement>} */
   const counts = new Map();
 
@@ -28,7 +29,7 @@ export function outlines(shell) {
 
   /** @param {Entry} entry */
   function row({ label, kind, color, picture, outlined }) {
-    const count = h("span", { class: "opnb-muted" });
+    const count = span("opnb-muted");
     counts.set(label, count);
     const toggle = h(
       "button",
@@ -41,8 +42,8 @@ export function outlines(shell) {
         "aria-pressed": String(outlined),
         onclick: () => link.send("outlines.show", { label, shown: !outlined }),
       },
-      h("span", { class: "opnb-thumb" }, picture ? h("img", { src: picture, alt: "" }) : icon("capture")),
-      h("span", { class: "opnb-what" }, h("b", {}, label), " ", h("small", { class: "opnb-muted" }, kind)),
+      span("opnb-thumb", picture ? h("img", { src: picture, alt: "" }) : icon("capture")),
+      span("opnb-what", h("b", {}, label), " ", h("small", { class: "opnb-muted" }, kind)),
       count,
       icon("eye"),
     );
@@ -51,12 +52,7 @@ export function outlines(shell) {
       bar.hidden = false;
       undo.focus({ preventScroll: true });
     };
-    return h(
-      "div",
-      { class: "opnb-row opnb-map-row" },
-      toggle,
-      button(`Remove ${label}`, remove, { icon: "trash" }),
-    );
+    return div("opnb-row opnb-map-row", toggle, button(`Remove ${label}`, remove, { icon: "trash" }));
   }
 
   link.watch("map", ({ entries: rows, saved }) => {
@@ -67,13 +63,7 @@ export function outlines(shell) {
       list,
       ...rows.map(row),
       !rows.length &&
-        h(
-          "p",
-          { class: "opnb-empty" },
-          icon("capture"),
-          h("b", {}, "The map is empty"),
-          "Press Capture and drag a box round something to find.",
-        ),
+        emptyNote("capture", "The map is empty", "Press Capture and drag a box round something to find."),
       rows.length > 0 &&
         !saved &&
         h(
@@ -91,5 +81,5 @@ export function outlines(shell) {
     bar.hidden = !title;
     lastEdit.textContent = `the ${title}`;
   });
-  shell.addPanel("Map", h("div", { class: "opnb-stack" }, list, bar));
+  shell.addPanel("Map", div("opnb-stack", list, bar));
 }

@@ -1,6 +1,6 @@
 // What a page asks outside its picture: dialogs, sign-ins, lists, pickers and file choosers.
 
-import { button, h, setChildren } from "../../front/dom.js";
+import { button, div, h, hidden, setChildren, span } from "../../front/dom.js";
 
 /**
  * @typedef {object} Prompt
@@ -39,12 +39,12 @@ const TITLES = {
 /** @type {Record<string, string>} */
 const VERBS = { beforeunload: "Leave", username: "Next", password: "Sign in" };
 
-/** @param {import("./shell.js").Shell} shell */
-export function prompts(shell) {
+/** @param {Shell} shell */
+export function pagePrompts(shell) {
   const { link, stage } = shell;
   // To JupyterLab, a letter typed on a list or a button is a command that changes the cell.
   const cover = h("div", { class: "opnb-cover", hidden: true, "data-lm-suppress-shortcuts": "true" });
-  const suggestions = h("div", { class: "opnb-card opnb-suggestions", hidden: true });
+  const suggestions = hidden(div("opnb-card opnb-suggestions"));
   const focusCard = () =>
     /** @type {HTMLElement | null} */ (cover.querySelector("input, select, .opnb-primary"))?.focus({
       preventScroll: true,
@@ -76,7 +76,7 @@ export function prompts(shell) {
 }
 
 /** Suggestions leave the keys with the page, since typing narrows them.
- * @param {import("../../front/link.js").Link} link
+ * @param {Link} link
  * @param {Prompt} prompt
  */
 function suggestionList(link, { options }) {
@@ -84,7 +84,7 @@ function suggestionList(link, { options }) {
     .slice(0, MOST_SUGGESTIONS)
     .map((label) => button(label, () => link.send("prompt.answer", { values: [label] })));
   return [
-    h("span", { class: "opnb-muted" }, "Suggestions"),
+    span("opnb-muted", "Suggestions"),
     h("div", { role: "group", "aria-label": "Suggestions" }, ...choices),
   ];
 }
@@ -110,7 +110,7 @@ function optionList({ options, groups, default: given }) {
   return list;
 }
 
-/** @param {import("./shell.js").Shell} shell @param {Prompt} prompt */
+/** @param {Shell} shell @param {Prompt} prompt */
 function card(shell, prompt) {
   const { link } = shell;
   const { kind, message, default: given, multiple } = prompt;
@@ -160,9 +160,8 @@ function card(shell, prompt) {
     h("strong", {}, title),
     message && h("p", {}, message),
     field,
-    h(
-      "div",
-      { class: "opnb-row opnb-end" },
+    div(
+      "opnb-row opnb-end",
       kind !== "alert" && button("Cancel", dismiss),
       button(VERBS[kind] ?? "OK", accept, { kind: "opnb-primary" }),
     ),
@@ -170,7 +169,7 @@ function card(shell, prompt) {
 }
 
 /** The kernel may be on another computer, so the files themselves travel.
- * @param {import("../../front/link.js").Link} link
+ * @param {Link} link
  * @param {File[]} files
  */
 async function upload(link, files) {

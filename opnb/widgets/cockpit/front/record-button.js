@@ -1,19 +1,17 @@
-// The record button. The Python that it yields appears in the transcript.
+// The record button. The Python that it yields appears under the picture.
 
-import { button } from "../../front/dom.js";
+import { textButton } from "../../front/dom.js";
 
-/** @param {import("./shell.js").Shell} shell */
-export function recording(shell) {
+/** @param {Shell} shell */
+export function recordButton(shell) {
   const { link } = shell;
   const press = async () => {
-    shell.stage.release();
+    shell.stage.showLive();
     record.disabled = true;
     await shell.ask(link.state.recording === null ? "record.start" : "record.finish");
     record.disabled = false;
   };
-  const record = button("Record", press, {
-    icon: "record",
-    text: "Record",
+  const record = textButton("Record", "record", press, {
     kind: "opnb-record",
     title: "Play by hand, and get a macro",
   });

@@ -1,11 +1,9 @@
-// Who has the controls: the status, the MAN/AUTO switch, STOP, and the bot's cursor.
+// The status, the MAN/AUTO switch, STOP, and the bot's cursor.
 
-import { button, h, icon, stopButton } from "../../front/dom.js";
+import { button, div, h, hidden, icon, stopButton, textButton } from "../../front/dom.js";
 import { STOP_KEY } from "../../front/stop-key.js";
-import { keepInSight, LINGER_MS } from "./floating-stop.js";
+import { floatWhenScrolledAway, LINGER_MS } from "./floating-stop.js";
 import { place } from "./stage.js";
-
-/** @typedef {import("./shell.js").Shell} Shell */
 
 const NOTES = {
   waiting:
@@ -17,48 +15,52 @@ const NOTES = {
 };
 
 /** @param {Shell} shell */
-export function driving(shell) {
+export function runControls(shell) {
   const { link, stage } = shell;
   const status = h("span", { class: "opnb-status", role: "status" });
   const note = h("div", { class: "opnb-note", role: "alert" });
   const modes = [
-    button("MAN", () => link.send("drive.mode", { manual: true }), { title: "You steer. A run pauses." }),
-    button("AUTO", () => link.send("drive.mode", { manual: false }), { title: "The bot steers. You watch." }),
+    button("MAN", () => link.send("controls.mode", { manual: true }), { title: "You steer. A run pauses." }),
+    button("AUTO", () => link.send("controls.mode", { manual: false }), {
+      title: "The bot steers. You watch.",
+    }),
   ];
   let unconfirmed = 0;
   const sendStop = async () => {
     unconfirmed++;
-    const received = link.insist("drive.stop").catch((error) => shell.toast(error.message, "warning"));
+    const received = link
+      .requestUntilAnswered("controls.stop")
+      .catch((error) => shell.toast(error.message, "warning"));
     show();
     await received;
     unconfirmed--;
     // The state that follows the answer is a moment behind it.
     setTimeout(show, 150);
   };
-  const resume = button("Resume", () => link.send("drive.resume"), { icon: "play", text: "Resume" });
+  const resume = textButton("Resume", "play", () => link.send("controls.resume"));
   const stop = stopButton(sendStop, `Stop this bot. ${STOP_KEY} stops them all, from anywhere on the page.`);
 
   function show() {
-    const { connection, drive, feed, picker, approval, handoff } = link.state;
+    const { connection, controls, feed, picker, approval, handoff } = link.state;
     const silent = connection === "lost" || connection === "gone";
     let word = "Live";
     if (silent) word = "Signal lost";
-    else if (drive?.stopped) word = "Stopped";
+    else if (controls?.stopped) word = "Stopped";
     else if (unconfirmed) word = "Stopping…";
     else if (picker?.consent === "needed") word = "Not shared";
     else if (feed?.problem) word = "Signal lost";
     else if (approval) word = "Needs approval";
     else if (handoff != null) word = "Your turn";
-    else if (drive?.run) word = drive.run.paused ? "Paused" : "Running";
-    else if (drive?.agent) word = "Running";
-    else if (!drive || !stage.feed.drawn) word = "Connecting";
+    else if (controls?.run) word = controls.run.paused ? "Paused" : "Running";
+    else if (controls?.agent) word = "Running";
+    else if (!controls || !stage.feed.drawn) word = "Connecting";
     status.textContent = word;
     shell.root.dataset.status = word;
-    shell.root.dataset.mode = drive?.manual ? "man" : "auto";
-    modes[0].ariaPressed = String(Boolean(drive?.manual));
-    modes[1].ariaPressed = String(drive?.manual === false);
-    if (!drive?.stopped && document.activeElement === resume) stop.focus();
-    resume.hidden = !drive?.stopped || connection === "gone";
+    shell.root.dataset.mode = controls?.manual ? "man" : "auto";
+    modes[0].ariaPressed = String(Boolean(controls?.manual));
+    modes[1].ariaPressed = String(controls?.manual === false);
+    if (!controls?.stopped && document.activeElement === resume) stop.focus();
+    resume.hidden = !controls?.stopped || connection === "gone";
     stop.disabled = connection === "gone";
 
     const held = NOTES[/** @type {keyof typeof NOTES} */ (connection)];
@@ -68,21 +70,22 @@ export function driving(shell) {
     note.replaceChildren(icon("warning"), text ?? "");
   }
 
-  for (const key of ["connection", "drive", "feed", "picker", "approval", "handoff"]) link.watch(key, show);
+  for (const key of ["connection", "controls", "feed", "picker", "approval", "handoff"])
+    link.watch(key, show);
   link.on("stage.changed", show);
   shell.source.append(status);
   shell.tools.append(h("div", { class: "opnb-switch", role: "group", "aria-label": "Who steers" }, ...modes));
   stage.el.append(note);
-  keepInSight(shell, h("div", { class: "opnb-row opnb-dock" }, resume, stop));
+  floatWhenScrolledAway(shell, div("opnb-row opnb-dock", resume, stop));
   cursor(shell);
 }
 
 /** @param {Shell} shell */
 function cursor({ link, stage }) {
   const ring = h("i");
-  const pointer = h("div", { class: "opnb-cursor", hidden: true }, ring, icon("pointer"));
+  const pointer = hidden(div("opnb-cursor", ring, icon("pointer")));
   stage.live.append(pointer);
-  link.on("drive.acted", ({ action, point, end }) => {
+  link.on("controls.acted", ({ action, point, end }) => {
     if (!point) return;
     pointer.hidden = false;
     place(pointer, end ?? point);

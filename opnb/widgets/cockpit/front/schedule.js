@@ -1,6 +1,6 @@
 // The schedule picker. Python turns its choices into cron, and says when that would run.
 
-import { button, h, setChildren } from "../../front/dom.js";
+import { button, div, h, setChildren, span } from "../../front/dom.js";
 import { field, input } from "./dialog.js";
 
 const REPEATS = {
@@ -15,7 +15,7 @@ const REPEATS = {
 const DAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 /**
- * @param {import("../../front/link.js").Link} link
+ * @param {Link} link
  * @param {{ repeat: string, time: string, days: number[], day: number, minute: number, cron: string, timezone: string }} given
  * @param {HTMLElement} pause
  */
@@ -37,7 +37,7 @@ export function schedulePicker(link, given, pause) {
     toggle.ariaPressed = String(days.has(number));
     return toggle;
   });
-  const week = h("div", { class: "opnb-row opnb-week" }, ...toggles);
+  const week = div("opnb-row opnb-week", ...toggles);
   /** @type {[HTMLElement, string][]} Each part, and the repeats that need it. */
   const parts = [
     [field("Day", day), "monthly"],
@@ -63,7 +63,7 @@ export function schedulePicker(link, given, pause) {
     preview.hidden = pause.hidden = repeat.value === "never";
     link.request("tasks.preview", picked()).then(
       ({ words, next }) => setChildren(preview, h("b", {}, words), next),
-      (error) => setChildren(preview, h("span", { class: "opnb-problem" }, error.message)),
+      (error) => setChildren(preview, span("opnb-problem", error.message)),
     );
   }
 

@@ -1,29 +1,29 @@
-// The frame of the cockpit: the places where its parts go.
+// The cockpit's layout: the places where its parts go.
 
 import { kernelOf } from "../../front/control-channel.js";
-import { button, h, icon } from "../../front/dom.js";
+import { button, div, h, icon } from "../../front/dom.js";
 import { Stage } from "./stage.js";
 
 const TOAST_MS = 6000;
 
 export class Shell {
   /** The header, from left to right. */
-  source = h("div", { class: "opnb-row opnb-source" });
-  tools = h("div", { class: "opnb-row opnb-tools" });
-  safety = h("div", { class: "opnb-row opnb-safety" });
+  source = div("opnb-row opnb-source");
+  tools = div("opnb-row opnb-tools");
+  stopArea = div("opnb-row opnb-stop-area");
   /** Above and below the picture. */
   above = h("div");
   below = h("div");
-  footer = h("div", { class: "opnb-row opnb-footer" });
+  footer = div("opnb-row opnb-footer");
   /** Across the full width, under the picture and the panels. */
-  tray = h("div");
+  bottom = h("div");
   #tabs = h("div", { class: "opnb-panel-tabs", role: "tablist", "aria-label": "Panels" });
-  #pages = h("div", { class: "opnb-panel" });
+  #pages = div("opnb-panel");
   /** Under the panels: what the agent asks, the launchpad and the composer. */
-  desk = h("div", { class: "opnb-desk" });
+  composerArea = div("opnb-composer-area");
   /** In the composer, left of Send. */
-  voice = h("div", { class: "opnb-row" });
-  side = h("div", { class: "opnb-side" }, this.#tabs, this.#pages, this.desk);
+  voice = div("opnb-row");
+  side = div("opnb-side", this.#tabs, this.#pages, this.composerArea);
   #toast = h("div", { class: "opnb-toast", role: "alert", hidden: true });
   #toastTimer = 0;
   /** @type {Map<string, [tab: HTMLElement, panel: HTMLElement]>} */
@@ -31,8 +31,8 @@ export class Shell {
 
   /**
    * @param {HTMLElement} el
-   * @param {import("../../front/link.js").Link} link
-   * @param {import("@anywidget/types").AnyModel} model
+   * @param {Link} link
+   * @param {WidgetModel} model
    */
   constructor(el, link, model) {
     this.el = el;
@@ -40,15 +40,15 @@ export class Shell {
     this.model = model;
     this.stage = new Stage(link);
     this.stage.el.append(this.#toast);
-    const main = h("div", { class: "opnb-main" }, this.above, this.stage.el, this.below);
-    this.body = h("div", { class: "opnb-body" }, main, this.side);
-    const header = h("div", { class: "opnb-header" }, this.source, this.tools, this.safety);
+    const main = div("opnb-main", this.above, this.stage.el, this.below);
+    this.body = div("opnb-body", main, this.side);
+    const header = div("opnb-header", this.source, this.tools, this.stopArea);
     this.root = h(
       "section",
       { class: "opnb-cockpit", "aria-label": "Cockpit" },
       header,
       this.body,
-      this.tray,
+      this.bottom,
       this.footer,
     );
     el.append(this.root);

@@ -1,6 +1,6 @@
 // The picture: the live feed, or a still that one tool has put in front of it.
 
-import { framePoint, h } from "../../front/dom.js";
+import { div, framePoint, h, hidden } from "../../front/dom.js";
 import { Feed } from "../../front/feed.js";
 
 /**
@@ -12,22 +12,22 @@ export class Stage {
   /** @type {[number, number]} The size of the frame on show. */
   size = [1280, 720];
   /** Layers that the frame fills exactly. `live` takes steering, and `still` hides it. */
-  live = h("div", { class: "opnb-layer opnb-live" });
-  still = h("div", { class: "opnb-layer", hidden: true });
-  picture = h("div", { class: "opnb-picture" }, this.live, this.still);
+  live = div("opnb-layer opnb-live");
+  still = hidden(div("opnb-layer"));
+  picture = div("opnb-picture", this.live, this.still);
   /** It scrolls when the picture is zoomed. Cards and notes lie outside it, and stay in place. */
-  viewport = h("div", { class: "opnb-viewport" }, this.picture);
-  el = h("div", { class: "opnb-stage" }, this.viewport);
+  viewport = div("opnb-viewport", this.picture);
+  el = div("opnb-stage", this.viewport);
   stillCanvas = h("canvas", { role: "img", "aria-label": "Still frame" });
   /** @type {{ name: string, onEnd: () => void } | null} */
-  #holder = null;
+  #owner = null;
   #link;
 
-  /** @param {import("../../front/link.js").Link} link */
+  /** @param {Link} link */
   constructor(link) {
     this.#link = link;
     this.feed = new Feed(link, ({ size }) => {
-      if (size && !this.#holder) this.#setSize(size);
+      if (size && !this.#owner) this.#setSize(size);
       if (this.feed.drawn === 1) link.announce("stage.changed");
     });
     Object.assign(this.feed.canvas, { role: "img", ariaLabel: "Live feed" });
@@ -38,8 +38,8 @@ export class Stage {
   }
 
   /** The name of the tool whose still is on show. */
-  get heldBy() {
-    return this.#holder?.name;
+  get stillOwner() {
+    return this.#owner?.name;
   }
 
   /**
@@ -49,9 +49,9 @@ export class Stage {
    * @param {Node[]} layers
    * @param {() => void} onEnd
    */
-  hold(name, image, layers, onEnd) {
-    if (this.heldBy !== name) this.release();
-    this.#holder = { name, onEnd };
+  showStill(name, image, layers, onEnd) {
+    if (this.stillOwner !== name) this.showLive();
+    this.#owner = { name, onEnd };
     this.stillCanvas.hidden = !image;
     if (image) {
       Object.assign(this.stillCanvas, { width: image.width, height: image.height });
@@ -65,9 +65,9 @@ export class Stage {
     this.#link.announce("stage.changed");
   }
 
-  release() {
-    const holder = this.#holder;
-    this.#holder = null;
+  showLive() {
+    const holder = this.#owner;
+    this.#owner = null;
     this.still.hidden = true;
     this.live.hidden = false;
     this.#setSize(this.feed.size ?? this.size);

@@ -1,6 +1,6 @@
 // A person's pointer, wheel and touch, sent to the surface in MAN.
 
-import { h } from "../../front/dom.js";
+import { span } from "../../front/dom.js";
 import { keyboard } from "./keyboard.js";
 
 const BUTTONS = /** @type {const} */ ([
@@ -14,7 +14,7 @@ const WHEEL_PIXELS = [1, 40, 800];
 
 /**
  * Presses go at once. Motion is merged while an earlier batch is unanswered, so no backlog can build.
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  */
 function outbox({ link }) {
   /** @type {Map<string, Record<string, any>>} */
@@ -40,14 +40,14 @@ function outbox({ link }) {
   return { send, merge };
 }
 
-/** @param {import("./shell.js").Shell} shell */
+/** @param {Shell} shell */
 export function steering(shell) {
   const { link, stage } = shell;
   const { live } = stage;
   const { send, merge } = outbox(shell);
   // Input that would arrive late, on a screen that has moved on, is not sent at all.
-  const steers = () => link.connection === "open" && link.state.drive?.manual && !link.state.feed?.problem;
-  const hint = h("span", { class: "opnb-hint" });
+  const steers = () => link.connection === "open" && link.state.controls?.manual && !link.state.feed?.problem;
+  const hint = span("opnb-hint");
   const { area: keys, focusBy } = keyboard(shell, send, steers);
   /** @type {Set<number>} */
   const fingers = new Set();
@@ -99,7 +99,7 @@ export function steering(shell) {
       if (event.pointerType !== "touch") focusBy(event);
     }
     if (steers() || held || fingers.size) (event.pointerType === "touch" ? onTouch : onMouse)(event);
-    else if (event.type === "pointerup" && link.state.drive?.manual === false) {
+    else if (event.type === "pointerup" && link.state.controls?.manual === false) {
       shell.toast("The bot has the controls. Switch to MAN to take over.");
     }
   }
@@ -136,14 +136,15 @@ export function steering(shell) {
 
   const showHint = () => {
     let text = "The bot has the controls. Switch to MAN to take over.";
-    if (link.state.drive?.manual) text = "Click the picture to steer.";
+    if (link.state.controls?.manual) text = "Click the picture to steer.";
     if (steers() && document.activeElement === keys)
       text = "Your keys go to the screen. Shift+Esc gives them back.";
-    hint.textContent = link.connection === "open" && !link.state.feed?.problem && !stage.heldBy ? text : "";
+    hint.textContent =
+      link.connection === "open" && !link.state.feed?.problem && !stage.stillOwner ? text : "";
   };
   keys.addEventListener("focus", showHint);
   keys.addEventListener("blur", showHint);
   link.on("stage.changed", showHint);
-  for (const key of ["drive", "connection", "feed"]) link.watch(key, showHint);
+  for (const key of ["controls", "connection", "feed"]) link.watch(key, showHint);
   shell.footer.append(hint);
 }

@@ -1,11 +1,11 @@
 // Opening the Studio under the cockpit, on the frame that is on show.
 
-import { button, h } from "../../front/dom.js";
+import { div, hidden, textButton } from "../../front/dom.js";
 
-/** @param {import("./shell.js").Shell} shell */
-export function studio(shell) {
+/** @param {Shell} shell */
+export function studioButton(shell) {
   const { link, model } = shell;
-  const holder = h("div", { class: "opnb-studio-holder", hidden: true });
+  const holder = hidden(div("opnb-studio-holder"));
   /** ipywidgets' view of the Studio.
    * @type {{ el: HTMLElement, model: { model_id: string }, remove(): void } | null}
    */
@@ -20,7 +20,7 @@ export function studio(shell) {
   async function open() {
     const id = await shell.ask("studio.open", {
       review: link.state.reviewing,
-      frozen: shell.stage.heldBy === "capture",
+      frozen: shell.stage.stillOwner === "capture",
     });
     if (!id) return;
     if (document.fullscreenElement) await document.exitFullscreen();
@@ -29,11 +29,7 @@ export function studio(shell) {
       const manager = /** @type {any} */ (model.widget_manager);
       view = await manager.create_view(await manager.get_model(id));
       holder.replaceChildren(
-        h(
-          "div",
-          { class: "opnb-row opnb-end" },
-          button("Close Studio", close, { icon: "close", text: "Close Studio", kind: "opnb-quiet" }),
-        ),
+        div("opnb-row opnb-end", textButton("Close Studio", "close", close, { kind: "opnb-quiet" })),
         view?.el ?? "",
       );
     }
@@ -43,8 +39,6 @@ export function studio(shell) {
 
   link.on("studio.open", open);
   link.signal.addEventListener("abort", close);
-  shell.tools.append(
-    button("Studio", open, { icon: "edit", text: "Studio", title: "Tune the map on this frame" }),
-  );
+  shell.tools.append(textButton("Studio", "edit", open, { title: "Tune the map on this frame" }));
   shell.el.append(holder);
 }

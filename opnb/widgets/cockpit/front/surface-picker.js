@@ -1,34 +1,33 @@
 // Choosing the surface, and the two steps of consent for the real desktop.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
-import { dialog } from "./dialog.js";
+import { button, div, h, hidden, icon, setChildren } from "../../front/dom.js";
+import { checkbox, dialog, input } from "./dialog.js";
 
 const NEW = { browser: "New browser", sandbox: "Program in a sandbox…", desktop: "Real desktop…" };
 
-/** @param {import("./shell.js").Shell} shell */
-export function picker(shell) {
+/** @param {Shell} shell */
+export function surfacePicker(shell) {
   const { link, stage } = shell;
   const select = h("select", {
     class: "opnb-input opnb-picker",
     "aria-label": "Surface",
     "data-lm-suppress-shortcuts": "true",
   });
-  const commandCover = h("div", { class: "opnb-cover", hidden: true });
-  const consentCover = h("div", { class: "opnb-cover opnb-opaque", hidden: true });
-  const sharing = h(
-    "div",
-    { class: "opnb-row opnb-sharing", hidden: true },
-    icon("warning"),
-    h("span", {}, "Your real desktop is shared with this notebook."),
-    button("End sharing", () => link.send("consent.withdraw")),
+  const consentCover = hidden(div("opnb-cover opnb-opaque"));
+  const sharing = hidden(
+    div(
+      "opnb-row opnb-sharing",
+      icon("warning"),
+      h("span", {}, "Your real desktop is shared with this notebook."),
+      button("End sharing", () => link.send("consent.withdraw")),
+    ),
   );
 
   select.onchange = async () => {
     const choice = select.value;
     select.value = link.state.picker.current;
-    commandCover.hidden = choice !== "sandbox";
-    if (choice === "sandbox") return askForCommand(shell, commandCover);
-    stage.release();
+    if (choice === "sandbox") return askForCommand(shell);
+    stage.showLive();
     select.disabled = true;
     await (choice in NEW
       ? shell.ask("picker.open", { kind: choice })
@@ -50,10 +49,10 @@ export function picker(shell) {
     const open = surfaces.map((/** @type {{ id: string, name: string }} */ { id, name }) =>
       h("option", { value: id }, name),
     );
-    const fresh = Object.entries(NEW).map(([value, name]) => h("option", { value }, name));
+    const startable = Object.entries(NEW).map(([value, name]) => h("option", { value }, name));
     select.replaceChildren(
       h("optgroup", { label: "Open" }, ...open),
-      h("optgroup", { label: "Start" }, ...fresh),
+      h("optgroup", { label: "Start" }, ...startable),
     );
     select.value = current;
     close.disabled = closed;
@@ -65,54 +64,27 @@ export function picker(shell) {
     consentFor = `${current} ${consent}`;
   });
   select.append(h("option", {}, "Surface"));
-  shell.source.append(h("div", { class: "opnb-row opnb-surfaces" }, select, close));
+  shell.source.append(div("opnb-row opnb-surfaces", select, close));
   shell.above.append(sharing);
-  stage.el.append(consentCover, commandCover);
+  stage.el.append(consentCover);
 }
 
-/** @param {import("./shell.js").Shell} shell @param {HTMLElement} cover */
-function askForCommand(shell, cover) {
-  const command = h("input", {
-    class: "opnb-input",
+/** @param {Shell} shell */
+function askForCommand(shell) {
+  const command = input({
     "aria-label": "Command",
     placeholder: "xterm",
     required: true,
     spellcheck: "false",
   });
-  const problem = h("p", { class: "opnb-problem", role: "alert", hidden: true });
-  const start = h("button", { class: "opnb-button opnb-primary" }, "Start");
-  const cancel = () => {
-    cover.hidden = true;
-  };
-  /** @param {SubmitEvent} event */
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    start.disabled = true;
-    try {
-      await shell.link.request("picker.open", { kind: "sandbox", command: command.value });
-      shell.stage.release();
-      cancel();
-    } catch (error) {
-      Object.assign(problem, { hidden: false, textContent: /** @type {Error} */ (error).message });
-    }
-    start.disabled = false;
-  };
-  const onkeydown = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && cancel();
-  cover.replaceChildren(
-    h(
-      "form",
-      { class: "opnb-card", onsubmit, onkeydown },
-      h("strong", {}, "Start a program in a sandbox"),
-      h("p", {}, "It gets a screen of its own, and sees neither your files nor the network."),
-      command,
-      problem,
-      h("div", { class: "opnb-row opnb-end" }, button("Cancel", cancel), start),
-    ),
-  );
-  command.focus();
+  const about = h("p", {}, "It gets a screen of its own, and sees neither your files nor the network.");
+  dialog(shell, "Start a program in a sandbox", [about, command], "Start", async () => {
+    await shell.link.request("picker.open", { kind: "sandbox", command: command.value });
+    shell.stage.showLive();
+  });
 }
 
-/** @param {import("./shell.js").Shell} shell @param {HTMLElement} cover */
+/** @param {Shell} shell @param {HTMLElement} cover */
 function firstStep(shell, cover) {
   const next = async () => {
     const request = await shell.ask("consent.request");
@@ -123,12 +95,12 @@ function firstStep(shell, cover) {
     1,
     "Share your real desktop?",
     "Until you agree, nothing is captured and no input is sent.",
-    [h("div", { class: "opnb-row opnb-end" }, button("Continue", next, { kind: "opnb-primary" }))],
+    [div("opnb-row opnb-end", button("Continue", next, { kind: "opnb-primary" }))],
   );
 }
 
 /**
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {HTMLElement} cover
  * @param {{ token: string, warning: string }} request
  */
@@ -140,16 +112,14 @@ function secondStep(shell, cover, { token, warning }) {
     { kind: "opnb-stop" },
   );
   // The box means that a double click or a held Enter cannot make both steps.
-  const understood = h("input", {
-    type: "checkbox",
-    onchange: () => allow.toggleAttribute("disabled", !understood.checked),
-  });
+  const { box, element } = checkbox("I understand");
+  box.onchange = () => allow.toggleAttribute("disabled", !box.checked);
   allow.disabled = true;
   consentCard(cover, 2, "This is not a sandbox", warning, [
-    h("label", { class: "opnb-row" }, understood, "I understand"),
-    h("div", { class: "opnb-row opnb-end" }, button("Cancel", back), allow),
+    element,
+    div("opnb-row opnb-end", button("Cancel", back), allow),
   ]);
-  understood.focus({ preventScroll: true });
+  box.focus({ preventScroll: true });
 }
 
 /** @param {HTMLElement} cover @param {number} step @param {string} title @param {string} text @param {Node[]} rest */

@@ -1,12 +1,12 @@
 // The list of saved tasks that a leading "/" opens in the composer.
 
 import { randomId } from "../../front/control-channel.js";
-import { h, setChildren } from "../../front/dom.js";
+import { div, h, hidden, setChildren, span } from "../../front/dom.js";
 
 /** @typedef {import("./tasks.js").Task} Task */
 
 /**
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {HTMLTextAreaElement} text
  * @param {(value: string) => void} write
  */
@@ -17,9 +17,9 @@ export function palette({ link }, text, write) {
     ["Enter", "run"],
     ["Tab", "edit"],
     ["Del", "delete"],
-  ].flatMap(([key, deed]) => [h("kbd", {}, key), deed]);
+  ].flatMap(([key, action]) => [h("kbd", {}, key), action]);
   const legend = h("small", {}, ...keys);
-  const element = h("div", { class: "opnb-palette", hidden: true }, list, legend);
+  const element = hidden(div("opnb-palette", list, legend));
   /** @type {Task[]} */
   let found = [];
   let at = 0;
@@ -27,10 +27,10 @@ export function palette({ link }, text, write) {
   /** Escape closes it until the "/" is gone, so that a message can begin with one. */
   let dismissed = false;
 
-  /** @param {string} deed @param {Task} task */
-  function act(deed, task) {
+  /** @param {string} action @param {Task} task */
+  function act(action, task) {
     write("");
-    link.announce(`task.${deed}`, task);
+    link.announce(`task.${action}`, task);
   }
 
   function update() {
@@ -56,7 +56,7 @@ export function palette({ link }, text, write) {
           onmousedown: (/** @type {Event} */ event) => event.preventDefault(),
           onclick: () => act("run", task),
         },
-        h("span", { class: "opnb-what" }, h("b", {}, task.name), h("small", {}, task.summary)),
+        span("opnb-what", h("b", {}, task.name), h("small", {}, task.summary)),
       ),
     );
     const none =
@@ -74,12 +74,12 @@ export function palette({ link }, text, write) {
     if (element.hidden || event.shiftKey) return false;
     const move = { ArrowDown: 1, ArrowUp: found.length - 1 }[event.key];
     const atEnd = text.selectionStart === text.value.length;
-    const deed = { Enter: "run", Tab: "edit", Delete: atEnd && "delete" }[event.key];
+    const action = { Enter: "run", Tab: "edit", Delete: atEnd && "delete" }[event.key];
     if (event.key === "Escape") {
       dismissed = true;
       write(query === "/" ? "" : query);
     } else if (!found.length) return false;
-    else if (deed) act(deed, found[at]);
+    else if (action) act(action, found[at]);
     else if (move === undefined) return false;
     else {
       at = (at + move) % found.length;

@@ -1,13 +1,12 @@
 // Saved tasks: the launchpad, the Tasks panel, and the forms that save, run and delete one.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
-import { dialog, field, input } from "./dialog.js";
+import { button, div, h, icon, setChildren, span, textButton } from "../../front/dom.js";
+import { checkbox, dialog, field, input } from "./dialog.js";
 import { driverPicker } from "./driver-picker.js";
 import { schedulePicker } from "./schedule.js";
 import { emptyNote } from "./trace-rows.js";
 
 /**
- * @typedef {import("./shell.js").Shell} Shell
  * @typedef {object} Task
  * @property {string} id
  * @property {string} name
@@ -21,18 +20,17 @@ import { emptyNote } from "./trace-rows.js";
 export function tasks(shell) {
   const { link } = shell;
   const launchpad = h("div", { class: "opnb-launchpad", role: "group", "aria-label": "Launchpad" });
-  const list = h("div", { class: "opnb-list" });
-  /** @param {string} deed @param {Task} task */
-  const act = (deed, task) => () => link.announce(`task.${deed}`, task);
+  const list = div("opnb-list");
+  /** @param {string} action @param {Task} task */
+  const act = (action, task) => () => link.announce(`task.${action}`, task);
 
   /** @param {Task} task */
   const row = (task) =>
     h(
       "div",
       { class: "opnb-item opnb-task", title: task.summary },
-      h(
-        "span",
-        { class: "opnb-what" },
+      span(
+        "opnb-what",
         h("b", {}, task.name),
         h("small", {}, task.summary),
         task.when && h("small", { class: "opnb-when" }, icon(task.paused ? "pause" : "clock"), task.when),
@@ -58,10 +56,10 @@ export function tasks(shell) {
         );
     setChildren(list, ...saved.map(row), !saved.length && empty);
     const tile = (/** @type {Task} */ task) =>
-      button(task.name, act("run", task), { icon: "play", text: task.name, title: task.summary });
+      textButton(task.name, "play", act("run", task), { title: task.summary });
     setChildren(launchpad, ...saved.map(tile));
   });
-  link.watch("drive", ({ run, agent }) => launchpad.toggleAttribute("hidden", Boolean(run || agent)));
+  link.watch("controls", ({ run, agent }) => launchpad.toggleAttribute("hidden", Boolean(run || agent)));
 
   link.on("task.run", (task) => run(shell, task));
   link.on("task.new", (which) => edit(shell, which));
@@ -75,15 +73,9 @@ export function tasks(shell) {
       () => link.request("tasks.delete", { id }),
     ),
   );
-  const add = button("New task", () => edit(shell, { prompt: link.state.draft }), {
-    icon: "plus",
-    text: "New task",
-  });
-  shell.desk.append(launchpad);
-  shell.addPanel(
-    "Tasks",
-    h("div", { class: "opnb-stack" }, list, h("div", { class: "opnb-row opnb-toolbar" }, add)),
-  );
+  const add = textButton("New task", "plus", () => edit(shell, { prompt: link.state.draft }));
+  shell.composerArea.append(launchpad);
+  shell.addPanel("Tasks", div("opnb-stack", list, div("opnb-row opnb-toolbar", add)));
 }
 
 /** @param {Shell} shell @param {Task} task */
@@ -158,7 +150,7 @@ async function edit(shell, which) {
     ...forPrompts,
     form.url !== null && field("Start page", url),
     schedule.element,
-    form.where && h("span", { class: "opnb-muted opnb-where" }, form.where),
+    form.where && span("opnb-muted opnb-where", form.where),
     replace.element,
   ];
   dialog(shell, which.id ? "Edit task" : "New task", content, "Save", save);
@@ -181,12 +173,6 @@ function driverField({ link }, choice, isNew) {
     picker.show(drivers, isNew && !choice.driver ? found.choice : picker.picked());
   };
   picker.show(drivers, choice);
-  const element = h("div", { class: "opnb-field" }, h("span", {}, "Agent"), picker.element, picker.account);
+  const element = div("opnb-field", h("span", {}, "Agent"), picker.element, picker.account);
   return { element, detect, picked: picker.picked };
-}
-
-/** @param {string} label */
-function checkbox(label, checked = false) {
-  const box = h("input", { type: "checkbox", checked });
-  return { box, element: h("label", { class: "opnb-row" }, box, label) };
 }

@@ -1,6 +1,6 @@
 // Drawing a trace's rows, for the run in progress and for one from the history.
 
-import { button, h, icon, setChildren } from "../../front/dom.js";
+import { button, div, h, icon, setChildren, span } from "../../front/dom.js";
 import { decode } from "./stage.js";
 
 /**
@@ -20,6 +20,14 @@ import { decode } from "./stage.js";
  * @property {boolean} nested
  */
 
+/** Its button shows only while `trace.js` marks the row as resumable. */
+const RESUME = /** @type {const} */ ({
+  icon: "play",
+  text: "Resume",
+  kind: "opnb-resume",
+  title: "Carry on from the step where it ended, with the map as it is now",
+});
+
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
@@ -33,7 +41,7 @@ export const emptyNote = (name, title, text) =>
 
 /**
  * The two children stay while the row changes, so that neither a click nor the focus is lost.
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {Row} row
  * @param {HTMLElement} element
  */
@@ -53,15 +61,16 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
   };
   // An error lies over the opener, so that its text can be copied.
   const openUnlessSelecting = () => !opener.hidden && getSelection()?.isCollapsed && opener.click();
+  const resume = () => shell.ask("controls.resume_run", { run });
   if (html !== undefined) {
-    setChildren(content, Object.assign(h("div", { class: "opnb-prose" }), { innerHTML: html }));
+    setChildren(content, Object.assign(div("opnb-prose"), { innerHTML: html }));
   } else if (kind === "prompt" || kind === "steer") {
     setChildren(
       content,
       kind === "prompt" &&
         button("Save as a task", () => link.announce("task.new", { prompt: text, run }), { icon: "save" }),
       kind === "prompt" && button("Edit and retry", () => link.announce("chat.edit"), { icon: "edit" }),
-      h("span", { class: "opnb-bubble" }, text),
+      span("opnb-bubble", text),
     );
   } else {
     element.title = `${title} ${text}`;
@@ -69,11 +78,11 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
       content,
       kind === "run" && icon("play"),
       kind === "notice" && icon("info"),
-      h("span", { class: "opnb-what" }, kind !== "notice" && h("b", {}, title), " ", text),
-      count > 1 && h("span", { class: "opnb-count" }, `×${count.toLocaleString()}`),
+      span("opnb-what", kind !== "notice" && h("b", {}, title), " ", text),
+      count > 1 && span("opnb-count", `×${count.toLocaleString()}`),
       seconds !== null &&
         h("span", { class: "opnb-time", title: count > 1 && "The mean" }, duration(seconds)),
-      kind === "end" && run && resumeButton(shell, run),
+      kind === "end" && run && button("Resume the run", resume, RESUME),
       error && h("span", { class: "opnb-error", onclick: openUnlessSelecting }, error),
       row.image && (content.querySelector(".opnb-shot") ?? screenshot(shell, row)),
     );
@@ -81,21 +90,14 @@ export function drawRow(shell, row, element = h("div", {}, h("button", { type: "
   return element;
 }
 
-/** It shows while `trace.js` marks its row as resumable. @param {import("./shell.js").Shell} shell @param {string} run */
-function resumeButton(shell, run) {
-  const resume = () => shell.ask("drive.resume_run", { run });
-  const title = "Carry on from the step where it ended, with the map as it is now";
-  return button("Resume the run", resume, { icon: "play", text: "Resume", kind: "opnb-resume", title });
-}
-
 /**
  * A small picture, fetched once it is in sight, which a click shows in place of the feed.
- * @param {import("./shell.js").Shell} shell
+ * @param {Shell} shell
  * @param {Row} row
  */
 function screenshot({ link, stage }, { image, run, number }) {
   const canvas = h("canvas", { width: 320, height: 180 });
-  const shot = h("div", { class: "opnb-shot" });
+  const shot = div("opnb-shot");
   const fetchPicture = async (/** @type {boolean} */ small) => {
     const { buffers } = await link.requestBytes(run ? "history.image" : "trace.image", {
       image,
@@ -108,23 +110,23 @@ function screenshot({ link, stage }, { image, run, number }) {
   const gone = () =>
     setChildren(shot, h("small", { class: "opnb-muted" }, "The screenshot is no longer kept."));
   const enlarge = (/** @type {ImageBitmap} */ picture) => {
-    const back = button("Back to live", () => stage.release(), { kind: "opnb-primary" });
-    const caption = h("div", { class: "opnb-caption opnb-row" }, "What the agent saw", back);
-    stage.hold("screenshot", picture, [caption], () => {});
-    back.onkeydown = ({ key }) => void (key === "Escape" && stage.release());
+    const back = button("Back to live", () => stage.showLive(), { kind: "opnb-primary" });
+    const caption = div("opnb-caption opnb-row", "What the agent saw", back);
+    stage.showStill("screenshot", picture, [caption], () => {});
+    back.onkeydown = ({ key }) => void (key === "Escape" && stage.showLive());
     back.focus({ preventScroll: true });
   };
   const onclick = () =>
     run ? link.announce("review.open", { run, number }) : fetchPicture(false).then(enlarge, gone);
-  const sight = new IntersectionObserver((entries) => {
+  const observer = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
-    sight.disconnect();
+    observer.disconnect();
     fetchPicture(true).then((picture) => {
       Object.assign(canvas, { width: picture.width, height: picture.height });
       canvas.getContext("bitmaprenderer")?.transferFromImageBitmap(picture);
     }, gone);
   });
-  sight.observe(shot);
+  observer.observe(shot);
   shot.append(h("button", { type: "button", "aria-label": "Screenshot", onclick }, canvas));
   return shot;
 }

@@ -1,9 +1,9 @@
 // The Trace panel: what the bot did, with pause and single step for the run in progress.
 
-import { button, h } from "../../front/dom.js";
+import { div, h, hidden, textButton } from "../../front/dom.js";
 import { drawRow, emptyNote } from "./trace-rows.js";
 
-/** @param {import("./shell.js").Shell} shell */
+/** @param {Shell} shell */
 export function trace(shell) {
   const { link } = shell;
   const empty = emptyNote("play", "No steps yet", "Run a macro or ask an agent, and each step appears here.");
@@ -23,7 +23,7 @@ export function trace(shell) {
   };
 
   const markResumable = () => {
-    const endings = [...list.querySelectorAll(`.opnb-end-row[data-run="${link.state.drive?.resumable}"]`)];
+    const endings = [...list.querySelectorAll(`.opnb-end-row[data-run="${link.state.controls?.resumable}"]`)];
     list.querySelector("[data-resumable]")?.removeAttribute("data-resumable");
     endings.at(-1)?.toggleAttribute("data-resumable", true);
   };
@@ -56,26 +56,18 @@ export function trace(shell) {
   };
 
   const name = h("b", { class: "opnb-what" });
-  const pause = button("Pause", () => link.send("drive.pause", { paused: true }), {
-    icon: "pause",
-    text: "Pause",
-  });
-  const carryOn = button("Continue", () => link.send("drive.pause", { paused: false }), {
-    icon: "play",
-    text: "Continue",
-  });
-  const step = button("Step", () => link.send("drive.step"), {
-    icon: "step",
-    text: "Step",
+  const pause = textButton("Pause", "pause", () => link.send("controls.pause", { paused: true }));
+  const carryOn = textButton("Continue", "play", () => link.send("controls.pause", { paused: false }));
+  const step = textButton("Step", "step", () => link.send("controls.step"), {
     title: "Do one step, then pause",
   });
-  const controls = h("div", { class: "opnb-row opnb-toolbar", hidden: true }, name, pause, carryOn, step);
+  const toolbar = hidden(div("opnb-row opnb-toolbar", name, pause, carryOn, step));
   let running = "";
-  link.watch("drive", ({ run, agent }) => {
+  link.watch("controls", ({ run, agent }) => {
     const focused = document.activeElement === pause || document.activeElement === carryOn;
     if (run && !agent && run.id !== running && link.state.map) shell.showPanel("Trace");
     running = run?.id ?? running;
-    controls.hidden = !run || agent;
+    toolbar.hidden = !run || agent;
     list.classList.toggle("opnb-working", agent);
     markResumable();
     name.textContent = run?.name ?? "";
@@ -83,5 +75,5 @@ export function trace(shell) {
     carryOn.hidden = !run?.paused;
     if (focused) (run?.paused ? carryOn : pause).focus();
   });
-  shell.addPanel("Trace", h("div", { class: "opnb-stack" }, list, controls));
+  shell.addPanel("Trace", div("opnb-stack", list, toolbar));
 }

@@ -1,7 +1,7 @@
 // The Talk button: hold it while speaking, or tap to begin and tap to end.
 
 import { button } from "../../front/dom.js";
-import { Player, RATE, record } from "./audio.js";
+import { openMicrophone, Player, RATE } from "./audio.js";
 
 const TAP_MS = 350;
 const LAST_SYLLABLE_MS = 200;
@@ -13,7 +13,7 @@ const ADVICE = {
   NotReadableError: "The microphone would not open. Another program may be using it.",
 };
 
-/** @param {import("./shell.js").Shell} shell */
+/** @param {Shell} shell */
 export function voice(shell) {
   const { link } = shell;
   const player = new Player();
@@ -30,7 +30,7 @@ export function voice(shell) {
     // A refusal can come so late that the next turn has begun, and must not end that one.
     const own = finish;
     try {
-      const close = await record((audio) => {
+      const close = await openMicrophone((audio) => {
         bytes += audio.byteLength;
         if (bytes) talk.ariaPressed = "true";
         link.request("voice.audio", {}, [audio]).catch((error) => fail(error, own));
@@ -52,7 +52,7 @@ export function voice(shell) {
   const press = async (event) => {
     if (finish) return finish();
     pressedAt = event.timeStamp;
-    player.hush();
+    player.interrupt();
     player.open();
     const timer = setTimeout(() => finish?.(), LONGEST_MS);
     await listen(new Promise((done) => (finish = () => done(null)))).catch(fail);
@@ -90,7 +90,7 @@ export function voice(shell) {
   });
 
   link.on("voice.play", (_, [audio]) => finish || player.play(audio));
-  link.on("voice.hush", () => player.hush());
+  link.on("voice.hush", () => player.interrupt());
   link.on("voice.state", (state) => (talk.dataset.state = state));
   link.on("voice.ping", () => link.send("ping"));
   link.watch("connection", (now) => now === "open" || finish?.());

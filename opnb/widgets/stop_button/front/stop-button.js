@@ -1,7 +1,7 @@
 // The JupyterLab and Notebook 7 plugin: the STOP key, and a STOP button in the menu bar for kernels whose
 // cockpit is not on show. The server's half is `../__init__.py`.
 
-import { button, h, stopButton } from "../../front/dom.js";
+import { div, h, hidden, stopButton, textButton } from "../../front/dom.js";
 import { onStopKey, STOP_KEY } from "../../front/stop-key.js";
 
 const POLL_MS = 1000;
@@ -57,8 +57,8 @@ function stopBar(post) {
 
   const status = h("span", { role: "status" });
   const stop = stopButton(() => send("stop"), `Stop opnb in every notebook (${STOP_KEY})`);
-  const resume = button("Resume", () => send("resume"), { icon: "play", text: "Resume" });
-  const row = h("div", { class: "opnb-row", hidden: true }, status, resume, stop);
+  const resume = textButton("Resume", "play", () => send("resume"));
+  const row = hidden(div("opnb-row", status, resume, stop));
 
   function render() {
     const shown = kernels.filter((kernel) => (kernel.active || kernel.stopped) && !hasCockpit(kernel.id));

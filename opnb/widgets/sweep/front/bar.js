@@ -1,6 +1,6 @@
 // A sweep's progress bar and its STOP.
 
-import { h, stopButton } from "../../front/dom.js";
+import { div, h, span, stopButton } from "../../front/dom.js";
 
 /** @type {Record<string, string>} */
 const TROUBLE = {
@@ -9,17 +9,17 @@ const TROUBLE = {
   gone: "The kernel has ended, and the sweep with it.",
 };
 
-/** @param {{ el: HTMLElement, link: import("../../front/link.js").Link }} props */
+/** @param {{ el: HTMLElement, link: Link }} props */
 export function render({ el, link }) {
-  const good = h("div", { class: "opnb-sweep-good" });
-  const bad = h("div", { class: "opnb-sweep-bad" });
+  const good = div("opnb-sweep-good");
+  const bad = div("opnb-sweep-bad");
   const track = h(
     "div",
     { class: "opnb-sweep-track", role: "progressbar", "aria-label": "Cases" },
     good,
     bad,
   );
-  const text = h("span", { class: "opnb-sweep-text" });
+  const text = span("opnb-sweep-text");
   const note = h("span", { class: "opnb-muted", role: "status" });
   let pressed = false;
   const stop = stopButton(press, "Stop the sweep");
@@ -28,7 +28,7 @@ export function render({ el, link }) {
   function press() {
     pressed = true;
     // It is sent again until it is answered. The note tells of a kernel that never will.
-    link.insist("stop").catch(() => {});
+    link.requestUntilAnswered("stop").catch(() => {});
     show();
   }
 
