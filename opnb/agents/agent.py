@@ -1,4 +1,4 @@
-"""The Agent: a model that plans, with a Controller that plays."""
+"""The Agent: a model that drives a Controller through the tools."""
 
 import threading
 import weakref
@@ -9,13 +9,12 @@ from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import choose
 from opnb.agents.drivers.scripted import Script
 from opnb.agents.events import PromptKind
-from opnb.agents.loop import Conductor
+from opnb.agents.loop import AgentLoop
 from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy
-from opnb.core.secrets import redact
 from opnb.core.stop import check_enclosing, stopped_error
-from opnb.core.text import encodable
+from opnb.core.text import storable
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
@@ -37,7 +36,7 @@ class _Agents:
 
 
 def agent_of(controller: Controller) -> "Agent | None":
-    """The Agent that is running on a controller, or else the last made or started on it, tasks' aside."""
+    """The Agent that is running on a controller, or else the last one there that is not a task's."""
     agents = controller.component(_Agents)
     started = _referent(agents.started)
     return started if started and started.active_run else _referent(agents.latest)
@@ -92,7 +91,7 @@ class Agent:
         self.conversation = Conversation(conversation)
         self.attended = True
         """Set it to False where nobody can take control, and the agent will be told so."""
-        self._conductor: Conductor | None = None
+        self._loop: AgentLoop | None = None
         if not self._passing:
             controller.component(_Agents).latest = weakref.ref(self)
 
@@ -132,9 +131,9 @@ class Agent:
 
     def send(self, text: str) -> AgentRun:
         """Interrupt the run and steer it, or start one. During a hand-off this is `finish_up`."""
-        text, conductor = _checked(text), self._conductor
-        if conductor and conductor.tell(text, "steer" if self.handoff is None else "note"):
-            return conductor.run
+        text, loop = _checked(text), self._loop
+        if loop and loop.send(text, "steer" if self.handoff is None else "note"):
+            return loop.run
         return self._launch(text, "prompt")
 
     def retry(self, prompt: str | None = None) -> AgentRun:
@@ -147,8 +146,8 @@ class Agent:
 
     def cancel(self) -> None:
         """End the run. Unlike STOP, this does not latch."""
-        if self._conductor:
-            self._conductor.run.cancel()
+        if self._loop:
+            self._loop.run.cancel()
 
     def reset(self) -> None:
         """End the run, and empty the conversation."""
@@ -158,7 +157,7 @@ class Agent:
 
     @property
     def last_run(self) -> AgentRun | None:
-        return self._conductor.run if self._conductor else None
+        return self._loop.run if self._loop else None
 
     @property
     def active_run(self) -> AgentRun | None:
@@ -167,8 +166,8 @@ class Agent:
 
     @property
     def last_prompt(self) -> str | None:
-        if self._conductor and self._conductor.accepting:
-            return self._conductor.run.prompt
+        if self._loop and self._loop.accepting:
+            return self._loop.run.prompt
         prompt = self.conversation.last_prompt
         return prompt.text if prompt else None
 
@@ -187,11 +186,11 @@ class Agent:
 
     def finish_up(self, note: str = "") -> None:
         """Hand control back. Without a note, a paused macro simply carries on."""
-        note, conductor = _checked(note) if str(note or "").strip() else "", self._conductor
+        note, loop = _checked(note) if str(note or "").strip() else "", self._loop
         paused = self.controller.taken_over
         if self.handoff is None and not paused:
             raise BadArgument("There is nothing to hand back: the agent has not been waiting for you.")
-        if (paused and not note) or not (conductor and conductor.tell(note, "note")):
+        if (paused and not note) or not (loop and loop.send(note, "note")):
             self.toolbox.hand_back()
 
     # Inside
@@ -204,22 +203,22 @@ class Agent:
         with _starting:
             agents = self.controller.component(_Agents)
             other = _referent(agents.started)
-            before = (other and other._conductor) or self._conductor
+            before = (other and other._loop) or self._loop
             if before and before.accepting:
                 raise SurfaceBusy("An agent is already running here. Steer it with send(), or cancel() it.")
-            self._conductor = conductor = Conductor(self, prompt, kind, background=background)
+            self._loop = loop = AgentLoop(self, lambda: self._driver, prompt, kind, background)
             agents.started = weakref.ref(self)
             if not self._passing:
                 agents.latest = weakref.ref(self)
         from_cell = threading.current_thread() is threading.main_thread()
-        keep = lifetime.on_rerun(conductor.run.cancel) if from_cell else lambda: None
+        unregister = lifetime.on_rerun(loop.run.cancel) if from_cell else lambda: None
 
         def work() -> None:
-            conductor.conduct(after=before.run if before else None)
-            keep()
+            loop.work(after=before.run if before else None)
+            unregister()
 
         threading.Thread(target=work, name="opnb-agent", daemon=True).start()
-        return conductor.run
+        return loop.run
 
     def _check_budgets(self) -> None:
         for name in ("max_steps", "max_tokens", "max_seconds", "stall_seconds"):
@@ -238,4 +237,4 @@ def _checked(text: str) -> str:
         raise BadArgument(f"Say what the agent should do, as text, not {text!r}.")
     if len(text) > LONGEST_PROMPT:
         raise BadArgument(f"The prompt is over the limit of {LONGEST_PROMPT:,} characters. Shorten it.")
-    return encodable(redact(text).strip())
+    return storable(text).strip()

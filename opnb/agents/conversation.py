@@ -47,7 +47,7 @@ class Message:
         return self.role == "user" and self.kind in ("prompt", "retry")
 
     @property
-    def spoken(self) -> str:
+    def for_model(self) -> str:
         return f"{_PREFACES.get(self.kind, '')}\n{self.text}".strip()
 
 
@@ -59,7 +59,7 @@ class _StoredSession(BaseModel):
     context: int
 
 
-class _Stored(BaseModel):
+class _StoredConversation(BaseModel):
     format: int = Field(FORMAT, le=FORMAT)
     messages: list[Message] = []
     sessions: dict[str, _StoredSession] = {}
@@ -75,7 +75,7 @@ class Conversation:
         self.messages: list[Message] = []
         self.sessions: dict[str, Session] = {}
         if id:
-            self._take(_load(id))
+            self._adopt(_load(id))
         self.unsaved = False
         self._forgotten = False
         self._lock = threading.RLock()
@@ -89,12 +89,12 @@ class Conversation:
         return next((message for message in reversed(self.messages) if message.is_prompt), None)
 
     def catch_up(self) -> None:
-        """Take what another Agent has added since, which the next save would otherwise write over."""
+        """Load what another Agent has added since, which the next save would otherwise write over."""
         # A store that cannot be read is reported by that save.
         with self._lock, suppress(BadFile):
             stored = _load(self.id)
             if stored.messages and stored.messages[-1].time > max((m.time for m in self.messages), default=0):
-                self._take(stored)
+                self._adopt(stored)
 
     def add(self, role: Literal["user", "assistant", "tool"], text: str, kind: str = "") -> None:
         with self._lock:
@@ -105,26 +105,26 @@ class Conversation:
             self.messages, self.unsaved = messages, True
 
     def rewind(self) -> None:
-        """Drop the last prompt and all that followed. No driver can unlearn them, so each starts afresh."""
+        """Drop the last prompt and all that followed. Sessions still hold them, so they go too."""
         with self._lock:
             if prompt := self.last_prompt:
                 self.messages = self.messages[: self.messages.index(prompt)]
                 self.sessions, self.unsaved = {}, True
 
-    def briefing(self, session: Session, fresh: int, recap_size: int = RECAP_SIZE) -> str:
-        """The prompt for a turn: the last `fresh` messages, after a recap of any that `session` lacks."""
-        split = len(self.messages) - fresh
+    def briefing(self, session: Session, new_messages: int, recap_size: int = RECAP_SIZE) -> str:
+        """A turn's prompt: that many of the last messages, after a recap of others that `session` lacks."""
+        split = len(self.messages) - new_messages
         earlier, asked = self.messages[:split], self.messages[split:]
         task = prompt.number if (prompt := self.last_prompt) else 0
         recap = _recap([message for message in earlier if message.number > session.seen], recap_size, task)
-        return redact("\n\n".join([*recap, *(message.spoken for message in asked)]))
+        return redact("\n\n".join([*recap, *(message.for_model for message in asked)]))
 
     def save(self) -> None:
         with self._lock:
             self.unsaved = False
             if not self._forgotten:
                 sessions = {key: vars(each) for key, each in self.sessions.items() if each.id}
-                stored = _Stored.model_validate({"messages": self.messages, "sessions": sessions})
+                stored = _StoredConversation.model_validate({"messages": self.messages, "sessions": sessions})
                 conversations.save(self.id, stored.model_dump(mode="json"))
 
     def forget(self) -> None:
@@ -141,7 +141,7 @@ class Conversation:
         table = TextSafeFrame(map(asdict, self.messages), columns=["time", "role", "kind", "text"])
         return table.assign(time=pd.to_datetime(table["time"], unit="s", utc=True))
 
-    def _take(self, stored: _Stored) -> None:
+    def _adopt(self, stored: _StoredConversation) -> None:
         self.messages = stored.messages
         self.sessions = {key: Session(**each.model_dump()) for key, each in stored.sessions.items()}
 
@@ -149,9 +149,9 @@ class Conversation:
         return f"<Conversation {self.id!r} messages={len(self.messages)}>"
 
 
-def _load(id: str) -> _Stored:
+def _load(id: str) -> _StoredConversation:
     try:
-        return _Stored.model_validate(conversations.load(id) or {})
+        return _StoredConversation.model_validate(conversations.load(id) or {})
     except ValidationError as error:
         problem = f"has a conversation, {id!r}, that is damaged or is from a newer opnb."
         raise BadFile(database_path(), f"{problem} Upgrade opnb, or use another name.") from error
@@ -161,7 +161,7 @@ def _recap(messages: list[Message], size: int, task: int) -> list[str]:
     """The newest messages that fit in `size`. The user's come first, and are whole from number `task` on."""
     lines, room = {}, size
     for message in sorted(messages, key=lambda each: (each.role != "user", -each.number)):
-        text = message.spoken if message.role == "user" else message.text[:_RECAP_LINE]
+        text = message.for_model if message.role == "user" else message.text[:_RECAP_LINE]
         if message.role == "user" and message.number >= task:
             lines[message.number] = json.dumps({"user": text}, ensure_ascii=False)
         elif len(line := json.dumps({message.role: text[: size // 2]}, ensure_ascii=False)) <= room:

@@ -8,7 +8,7 @@ from opnb.core.events import Event, RunEnded, RunStarted
 Status: TypeAlias = Literal[
     "done", "failed", "blocked", "answered", "budget", "stuck", "stopped", "cancelled", "error"
 ]
-"""The first three are the agent's own word. It has `answered` when it replied without giving one."""
+"""The agent chooses the first three, with `finish`. It has `answered` when it replied without that."""
 
 PromptKind: TypeAlias = Literal["prompt", "retry", "steer", "note"]
 

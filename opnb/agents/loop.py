@@ -1,58 +1,78 @@
-"""Takes one run from turn to turn, on a thread of its own, and ends a turn that should not go on."""
+"""The loop of one agent run: it starts the model's turns, watches them, and ends the run."""
 
 import json
 import logging
 import threading
 import time
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from opnb.agents.conversation import RECAP_SIZE
+from opnb.agents.conversation import RECAP_SIZE, Conversation
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
 from opnb.agents.drivers.turn import Session, Turn, driver_notice
 from opnb.agents.events import AgentStarted, Metered, Prompted, PromptKind, Said, Status
 from opnb.agents.history_rows import HistoryRows
 from opnb.agents.run import AgentRun, AgentStep
-from opnb.agents.token_counter import Meter
-from opnb.agents.tools import Ending, ToolEnded, ToolStarted
+from opnb.agents.token_counter import TokenCounter
+from opnb.agents.tools import Ending, Toolbox, ToolEnded, ToolStarted
 from opnb.core.errors import Error, Stopped, SurfaceClosed
 from opnb.core.events import Event, Notice
+from opnb.core.loops import in_thread
 from opnb.core.secrets import redact
 from opnb.guards import approvals_of
 from opnb.history.recorder import open_entry
 
-if TYPE_CHECKING:
-    from opnb.agents.agent import Agent
-
 HANDOFF_SECONDS = 3600.0
 """For how long a run waits for a person to hand control back."""
-LAST_WORDS_SECONDS = 30.0
+CLOSING_SECONDS = 30.0
 """For how long a model may talk on after it has finished, or has asked for a person."""
 _REMINDER = "You have not called finish. Go on with the task, or call finish with done, failed or blocked."
 _GO_ON = "Go on with the user's task. The tool calls in the record have run: do not repeat them. Look first."
+_CANCELLED = Ending("cancelled", "The run was cancelled.")
 _NEW_SESSIONS = 3
 """How many are tried in a row while the model gets nowhere."""
 _TICK, _SAVE_INTERVAL, _ABANDON_SECONDS = 0.05, 1.0, 10.0
 _EXCERPT = 300
 
 
-class Conductor:
-    def __init__(self, agent: "Agent", prompt: str, kind: PromptKind, *, background: bool) -> None:
+class AgentSettings(Protocol):
+    """What the loop reads from its Agent. The user may change the limits and `attended` during a run."""
+
+    toolbox: Toolbox
+    conversation: Conversation
+    max_steps: int | None
+    max_tokens: int | None
+    max_seconds: float | None
+    stall_seconds: float
+    attended: bool
+
+
+class AgentLoop:
+    def __init__(
+        self,
+        agent: AgentSettings,
+        driver: Callable[[], Driver],
+        prompt: str,
+        kind: PromptKind,
+        background: bool,
+    ) -> None:
         self.run = AgentRun(prompt, self._abort)
-        self._agent, self._kind, self._background = agent, kind, background
-        self._box, self._bot, self._conversation = agent.toolbox, agent.controller, agent.conversation
-        self._meter = Meter(self._box)
+        self._agent, self._driver, self._kind, self._background = agent, driver, kind, background
+        self._box, self._bot, self._conversation = agent.toolbox, agent.toolbox.controller, agent.conversation
+        self._tokens = TokenCounter(self._box)
         self._metered: tuple[int, int, bool] | None = None
         self._lock = threading.RLock()
         self._inbox: list[tuple[str, PromptKind]] = [(prompt, kind)]
         self._accepting = True
-        self._cancelled = False
         self._begun = False
         self._turn: Turn | None = None
         self._calls: dict[str, str] = {}
+        """The tool calls in progress, in words."""
         self._saved_at = 0.0
-        self._early_stop: Ending | None = None
+        self._early_ending: Ending | None = None
+        """A STOP or cancel, kept for `_begin`, as the run before this one may still be using the toolbox."""
         self._history: HistoryRows | None = None
         self._subscriptions = ExitStack()
         self.run.register(self._bot.runs)
@@ -61,15 +81,15 @@ class Conductor:
 
     @property
     def accepting(self) -> bool:
-        """Whether the run will still hear a message."""
-        return self._accepting and not (self._begun and self._cut_short)
+        """Whether the run still takes messages."""
+        return self._accepting and not (self._begun and self._ended_from_outside)
 
     @property
-    def _cut_short(self) -> bool:
+    def _ended_from_outside(self) -> bool:
         ending = self._box.ending
         return ending is not None and not ending.own
 
-    def tell(self, text: str, kind: PromptKind) -> bool:
+    def send(self, text: str, kind: PromptKind) -> bool:
         """Cut the turn short, and begin the next with `text`. False if it is too late for that."""
         with self._lock:
             if not self.accepting:
@@ -84,20 +104,19 @@ class Conductor:
 
     def _abort(self, error: Error) -> None:
         if isinstance(error, Stopped):
-            # Kept for `_begin`, as the run before this one may still be using the toolbox.
-            self._early_stop = Ending("stopped", error.reason)
+            self._early_ending = Ending("stopped", error.reason)
             if self._begun:
-                self._box.finish(self._early_stop)
+                self._box.finish(self._early_ending)
             return
         with self._lock:
-            self._accepting, self._cancelled = False, True
+            self._accepting, self._early_ending = False, self._early_ending or _CANCELLED
             if self._begun and not self.run.done:
                 self._box.cancel()
-                self._halt("The run was cancelled.")
+                self._halt(_CANCELLED.reason)
 
     # On its own thread
 
-    def conduct(self, after: AgentRun | None) -> None:
+    def work(self, after: AgentRun | None) -> None:
         if after:
             after.over.wait()
         self._subscriptions.callback(self._bot.events.subscribe(self._on_event))
@@ -106,7 +125,8 @@ class Conductor:
             self._begin()
             outcome = self._converse()
         except Exception as error:
-            outcome = "error", _described(error)
+            foreign = f"The driver failed. {type(error).__name__}: {error}"
+            outcome = "error", str(error) if isinstance(error, Error) else foreign
         try:
             self._end(*outcome)
         finally:
@@ -114,27 +134,20 @@ class Conductor:
             self.run.over.set()
 
     def _begin(self) -> None:
-        agent, run = self._agent, self.run
+        agent, run, driver = self._agent, self.run, self._driver()
         self._conversation.catch_up()
         with self._lock:
             if self._kind == "retry":
                 self._conversation.rewind()
             self._box.begin(agent.max_steps, agent.max_seconds)
             self._begun = True
-            if self._early_stop:
-                self._box.finish(self._early_stop)
-            if self._cancelled:
-                self._box.cancel()
-            self._bot.events.emit(
-                run.started_event(
-                    AgentStarted,
-                    conversation=self._conversation.id,
-                    prompt=run.prompt,
-                    driver=agent.driver,
-                    model=agent.model,
-                    effort=agent.effort,
-                )
+            if self._early_ending:
+                self._box.finish(self._early_ending)
+            about = {"driver": driver.name, "model": driver.model, "effort": driver.effort}
+            started = run.started_event(
+                AgentStarted, conversation=self._conversation.id, prompt=run.prompt, **about
             )
+            self._bot.events.emit(started)
             if entry := open_entry(self._bot, run.id):
                 self._history = HistoryRows(entry)
                 self._subscriptions.callback(self._bot.events.subscribe(self._history.on_event))
@@ -142,28 +155,29 @@ class Conductor:
                 self._announce(text, kind)
 
     def _converse(self) -> tuple[Status, str]:
+        """Take turns until there is an ending. A model that stops without `finish` is reminded once."""
         reminded = False
         while True:
             self._wait_for_person()
             with self._lock:
                 if self._inbox and self.accepting:
                     self._box.reopen()
-                    fresh, reminder, reminded = self._take_inbox(), "", False
+                    new_messages, reminder, reminded = self._take_inbox(), "", False
                 elif self._box.ending or reminded or not self._box.steps:
                     self._accepting = False
                     ending = self._box.ending
                     return (ending.status, ending.reason) if ending else ("answered", "")
                 else:
-                    fresh, reminder, reminded = 0, _REMINDER, True
-            self._take_turn_in_any_session(fresh, reminder)
+                    new_messages, reminder, reminded = 0, _REMINDER, True
+            self._take_turn_in_any_session(new_messages, reminder)
 
-    def _take_turn_in_any_session(self, fresh: int, reminder: str) -> None:
+    def _take_turn_in_any_session(self, new_messages: int, reminder: str) -> None:
         """If the session is lost or full, brief a new one. If that is full at once, shorten the recap."""
         failures, recap_size = 0, RECAP_SIZE
         while True:
             steps, last_message = self._box.steps, self._conversation.last_number
             try:
-                self._take_turn(fresh, reminder, recap_size)
+                self._take_turn(new_messages, reminder, recap_size)
                 return
             except SessionLost as error:
                 failures = 1 if self._box.steps > steps + 1 else failures + 1
@@ -173,7 +187,7 @@ class Conductor:
                 self._bot.events.emit(driver_notice(f"{error} Going on in a new session."))
             recap_size //= 4 if failures > 1 else 1
             if self._conversation.last_number > last_message:
-                fresh, reminder = 0, _GO_ON
+                new_messages, reminder = 0, _GO_ON
 
     def _take_inbox(self) -> int:
         messages, self._inbox = self._inbox, []
@@ -181,18 +195,18 @@ class Conductor:
             self._conversation.add("user", text, kind)
         return len(messages)
 
-    def _take_turn(self, fresh: int, reminder: str, recap_size: int) -> None:
+    def _take_turn(self, new_messages: int, reminder: str, recap_size: int) -> None:
         self._tick()
-        driver, sessions = self._agent._driver, self._conversation.sessions
+        driver, sessions = self._driver(), self._conversation.sessions
         session = sessions.setdefault(driver.session_key, Session())
-        prompt = f"{self._conversation.briefing(session, fresh, recap_size)}\n\n{reminder}".strip()
+        prompt = f"{self._conversation.briefing(session, new_messages, recap_size)}\n\n{reminder}".strip()
         turn = Turn(prompt, self._box, session, self.run.id, self._bot.events.emit)
         with self._lock:
             if self._inbox or self._box.ending:
                 return
             self._turn = turn
         if driver.uses_tokens:
-            self._meter.begin(turn)
+            self._tokens.begin(turn)
         reusable = False
         try:
             self._watch(turn, driver)
@@ -204,7 +218,7 @@ class Conductor:
                 raise
         finally:
             turn.end_block()
-            self._meter.end(turn)
+            self._tokens.end(turn)
             turn.halt()
             self._turn = None
             if turn.heard:
@@ -214,35 +228,34 @@ class Conductor:
             self._conversation.unsaved = True
 
     def _watch(self, turn: Turn, driver: Driver) -> None:
-        outcome: Future[None] = Future()
-        worker = threading.Thread(target=_work, args=[driver, turn, outcome], name="opnb-driver", daemon=True)
-        worker.start()
+        work = in_thread(lambda: driver.take(turn), "opnb-driver")
         try:
-            while worker.is_alive() and not turn.halted:
-                worker.join(_TICK)
+            while not (work.done() or turn.halted):
+                wait([work], _TICK)
                 self._tick()
-                self._judge(turn, driver)
+                self._check_turn(turn, driver)
         finally:
             deadline = time.monotonic() + _ABANDON_SECONDS
-            while (worker.is_alive() or self._calls) and time.monotonic() < deadline:
+            while (not work.done() or self._calls) and time.monotonic() < deadline:
                 self._halt("The turn has ended.")
                 time.sleep(_TICK / 5)
-        if outcome.done():
-            outcome.result()
+        if work.done():
+            work.result()
 
-    def _judge(self, turn: Turn, driver: Driver) -> None:
-        ending, patience = self._box.ending, self._agent.stall_seconds
+    def _check_turn(self, turn: Turn, driver: Driver) -> None:
+        """Halt a turn that has outlived its run, and raise if its driver has stalled."""
+        ending, limit = self._box.ending, self._agent.stall_seconds
         if turn.heard:
             turn.session.seen = self._conversation.last_number
-        if ending and self._cut_short:
+        if ending and self._ended_from_outside:
             self._halt(ending.reason)
         elif self._calls:
             turn.alive()
         elif ending or self._box.handoff is not None:
-            if time.monotonic() - turn.called_at > LAST_WORDS_SECONDS:
+            if time.monotonic() - turn.called_at > CLOSING_SECONDS:
                 turn.halt()
-        elif time.monotonic() - turn.active_at > patience:
-            silence = f"The {driver.name} driver has stalled: nothing came from it for {patience:g} s."
+        elif time.monotonic() - turn.active_at > limit:
+            silence = f"The {driver.name} driver has stalled: nothing came from it for {limit:g} s."
             raise DriverError(f"{silence} Check the connection, or raise stall_seconds. {turn.trouble}")
 
     def _wait_for_person(self) -> None:
@@ -300,9 +313,9 @@ class Conductor:
         self._bot.events.emit(Prompted(run_id=self.run.id, text=text, kind=kind))
 
     def _report_use(self) -> None:
-        run, meter = self.run, self._meter
-        run.steps, run.tokens = self._box.steps, meter.tokens
-        if (now := (run.steps, run.tokens, meter.estimated)) != self._metered:
+        run, tokens = self.run, self._tokens
+        run.steps, run.tokens = self._box.steps, tokens.tokens
+        if (now := (run.steps, run.tokens, tokens.estimated)) != self._metered:
             self._metered = now
             self._bot.events.emit(Metered(run_id=run.id, steps=now[0], tokens=now[1], estimated=now[2]))
 
@@ -321,39 +334,26 @@ class Conductor:
         elif isinstance(event, ToolStarted) and turn:
             self._calls[event.call_id] = f"{event.name} {json.dumps(event.arguments, ensure_ascii=False)}"
             turn.heard = True
-            self._meter.request()
+            self._tokens.request()
             # This is the call's own thread, before it acts: a quick model cannot slip in between ticks.
             self._enforce_tokens()
             if turn.halted:
                 self._box.interrupt("The turn has ended.")
             elif self._box.ending or self._box.handoff is not None:
                 turn.halt()
-        elif isinstance(event, ToolEnded) and (made := self._calls.get(event.call_id)):
-            self._meter.result(event.result)
-            made, result = made[:_EXCERPT], event.result.text[:_EXCERPT]
-            run.rows.append(AgentStep(run.seconds, "tool", made, result))
-            self._conversation.add("tool", f"{made} -> {result}", event.name)
+        elif isinstance(event, ToolEnded) and (call := self._calls.get(event.call_id)):
+            self._tokens.result(event.result)
+            call, result = call[:_EXCERPT], event.result.text[:_EXCERPT]
+            run.rows.append(AgentStep(run.seconds, "tool", call, result))
+            self._conversation.add("tool", f"{call} -> {result}", event.name)
             if turn:
                 turn.called_at = turn.active_at = time.monotonic()
-                if self._bot.stopped or self._cut_short:
+                if self._bot.stopped or self._ended_from_outside:
                     turn.halt()
             del self._calls[event.call_id]
 
     def _enforce_tokens(self) -> None:
         limit = self._agent.max_tokens
-        if limit is not None and self._meter.tokens >= limit:
+        if limit is not None and self._tokens.tokens >= limit:
             self._box.finish(Ending("budget", f"The token budget of {limit:,} ran out."))
             self._halt("The token budget ran out.")
-
-
-def _work(driver: Driver, turn: Turn, outcome: "Future[None]") -> None:
-    try:
-        driver.take(turn)
-    except Exception as error:
-        outcome.set_exception(error)
-    else:
-        outcome.set_result(None)
-
-
-def _described(error: Exception) -> str:
-    return str(error) if isinstance(error, Error) else f"The driver failed. {type(error).__name__}: {error}"

@@ -31,7 +31,7 @@ from opnb.surfaces import lifetime
 PROGRESS_SECONDS = 2.0
 _HOST = "127.0.0.1"
 _SHORTEST_TOKEN = 16
-_PATIENCE = 10
+_CLOSE_TIMEOUT = 10
 _MUTE_INTERVAL = 0.02
 
 
@@ -166,7 +166,7 @@ class Server:
         self._server.should_exit = True
         self._keep_on_rerun()
         self.toolbox.end() if self._own else self.toolbox.interrupt("The server was closed.")
-        self._thread.join(_PATIENCE)
+        self._thread.join(_CLOSE_TIMEOUT)
 
     def __enter__(self) -> Self:
         return self

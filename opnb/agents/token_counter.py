@@ -12,14 +12,14 @@ _LARGEST_CONTEXT = 200_000
 """A CLI compacts its history before it grows much past this."""
 
 
-class Meter:
-    """Codex and Gemini report only when a turn ends, which a runaway's never does.
+class TokenCounter:
+    """Codex and Gemini report only when a turn ends, and a model stuck in a loop never ends its turn.
 
     So until a driver reports, each tool call is charged as one request that reads the whole context.
     """
 
     def __init__(self, box: Toolbox) -> None:
-        self._fixed = _in_text(box.instructions + json.dumps([vars(spec) for spec in box.specs]))
+        self._fixed = _text_tokens(box.instructions + json.dumps([vars(spec) for spec in box.specs]))
         self._turn: Turn | None = None
         self._earlier = 0
         self._guessed = False
@@ -36,7 +36,7 @@ class Meter:
 
     def begin(self, turn: Turn) -> None:
         self._turn = turn
-        self._grow(_in_text(turn.prompt))
+        self._grow(_text_tokens(turn.prompt))
 
     def request(self) -> None:
         if (turn := self._turn) and not turn.reported:
@@ -44,7 +44,7 @@ class Meter:
 
     def result(self, result: ToolResult) -> None:
         pixels = sum(width * height for width, height in map(_PNG_SIZE.unpack_from, result.images))
-        self._grow(_in_text(result.text) + pixels // _PIXELS_PER_TOKEN)
+        self._grow(_text_tokens(result.text) + pixels // _PIXELS_PER_TOKEN)
 
     def end(self, turn: Turn) -> None:
         if turn.heard and not turn.halted:
@@ -57,5 +57,5 @@ class Meter:
             turn.session.context = min(turn.session.context + tokens, _LARGEST_CONTEXT)
 
 
-def _in_text(text: str) -> int:
+def _text_tokens(text: str) -> int:
     return len(text) // CHARACTERS_PER_TOKEN

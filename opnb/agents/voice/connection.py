@@ -64,15 +64,15 @@ def check_setup() -> None:
             f"Voice needs OpenAI's SDK, and a key in {KEY}. In a cell, run: {install_line('voice')}"
         )
     if not os.environ.get(KEY, "").strip():
-        raise VoiceError(f"Voice needs an OpenAI key. In a cell, run: {key_line(KEY)}")
+        raise VoiceError(f"Voice needs an OpenAI key. Set {KEY} from a cell: {key_line(KEY)}")
 
 
-class Connection:
+class RealtimeSocket:
     def __init__(self) -> None:
         from openai import OpenAI
         from websockets.exceptions import InvalidStatus, WebSocketException
 
-        self._faults = OSError, WebSocketException
+        self._socket_errors = OSError, WebSocketException
         conceal_keys()
         model = os.environ.get(MODEL) or "gpt-realtime-2.1"
         with OpenAI(api_key=os.environ.get(KEY, "").strip()) as client:
@@ -82,7 +82,7 @@ class Connection:
                 status = error.response.status_code
                 refusal = f"The Realtime API answered HTTP {status}. Check your quota and access to {model}."
                 raise VoiceError(BAD_KEY if status == 401 else refusal) from None
-            except self._faults as error:
+            except self._socket_errors as error:
                 raise VoiceError(
                     f"Voice could not reach {client.base_url.host} ({error}). Check the kernel's network."
                 ) from None
@@ -91,7 +91,7 @@ class Connection:
     def send(self, kind: str, **fields: object) -> None:
         try:
             self._socket.send_raw(json.dumps({"type": kind, **fields}))
-        except self._faults:
+        except self._socket_errors:
             # The reader reports the loss, after any last event that explains it.
             self.close()
 
@@ -100,7 +100,7 @@ class Connection:
         while True:
             try:
                 message = self._socket.recv_bytes()
-            except self._faults:
+            except self._socket_errors:
                 return
             yield json.loads(message)
 

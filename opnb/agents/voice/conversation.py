@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, Literal
 
 from opnb.agents.run import AgentRun
-from opnb.agents.voice.connection import BAD_KEY, DROPPED, Connection, VoiceError, check_setup
+from opnb.agents.voice.connection import BAD_KEY, DROPPED, RealtimeSocket, VoiceError, check_setup
 from opnb.agents.voice.speaker import BYTES_A_SECOND, TICK, Speaker
 from opnb.agents.voice.stop_word import says_stop
 from opnb.core.errors import Error
@@ -27,11 +27,11 @@ from opnb.macro.runtime.controller import Controller
 
 State = Literal["idle", "listening", "thinking", "working", "speaking"]
 
-PATIENCE = 30.0
+REPLY_TIMEOUT = 30.0
 """The seconds of silence after which a server that owes a reply is given up."""
 _SHORTEST_TURN = BYTES_A_SECOND // 5
 _LONGEST_RESULT = 4000
-_ASKING = "opnb-response"
+_RESPONSE_EVENT_ID = "opnb-response"
 
 _log = logging.getLogger("opnb")
 
@@ -53,16 +53,16 @@ class Voice:
         self.ended: str | None = None
         """Why the conversation is over."""
         self._bot, self._hand_over = controller, hand_over
-        self._connection: Connection | None = None
+        self._connection: RealtimeSocket | None = None
         self._speaker = Speaker(self.audio.emit)
-        self._turn: int | None = None
+        self._turn_bytes: int | None = None
         """The bytes of the turn being spoken, while the button is down."""
-        self._wanted: Literal["auto", "none"] | None = None
-        """The `tool_choice` of a response that is waiting for its moment."""
+        self._pending_choice: Literal["auto", "none"] | None = None
+        """The `tool_choice` of a response that will be asked for once nobody is speaking."""
         self._responding = self._interrupted = False
         self._deadline = 0.0
         self._calls: set[str] = set()
-        self._told = ""
+        self._reported_run = ""
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._unsubscribe = controller.events.subscribe(self._on_event)
         _spawn(self._work)
@@ -105,11 +105,13 @@ class Voice:
         if self._responding and now > self._deadline:
             raise VoiceError("The voice model stopped answering. Press Talk to connect again.")
         # The API allows one response at a time, and none should talk over the user.
-        if self._wanted and not self._responding and self._turn is None:
-            self._send("response.create", event_id=_ASKING, response={"tool_choice": self._wanted})
-            self._wanted, self._responding, self._interrupted = None, True, False
-            self._deadline = now + PATIENCE
-        if self._turn is not None:
+        if self._pending_choice and not self._responding and self._turn_bytes is None:
+            self._send(
+                "response.create", event_id=_RESPONSE_EVENT_ID, response={"tool_choice": self._pending_choice}
+            )
+            self._pending_choice, self._responding, self._interrupted = None, True, False
+            self._deadline = now + REPLY_TIMEOUT
+        if self._turn_bytes is not None:
             self._show("listening")
         elif self._speaker.speaking(now):
             self._show("speaking")
@@ -130,7 +132,7 @@ class Voice:
 
     def _send(self, kind: str, **fields: object) -> None:
         if self._connection is None:
-            self._connection = Connection()
+            self._connection = RealtimeSocket()
             _spawn(partial(self._read, self._connection))
         self._connection.send(kind, **fields)
 
@@ -145,20 +147,20 @@ class Voice:
 
     def _begin_turn(self) -> None:
         self._interrupt()
-        if self._turn:
+        if self._turn_bytes:
             self._send("input_audio_buffer.clear")
-        self._turn = 0
+        self._turn_bytes = 0
 
     def _append(self, audio: bytes) -> None:
-        if self._turn is not None and audio:
-            self._turn += len(audio)
+        if self._turn_bytes is not None and audio:
+            self._turn_bytes += len(audio)
             self._send("input_audio_buffer.append", audio=b64encode(audio).decode())
 
     def _end_turn(self) -> None:
-        length, self._turn = self._turn or 0, None
+        length, self._turn_bytes = self._turn_bytes or 0, None
         if length >= _SHORTEST_TURN:
             self._send("input_audio_buffer.commit")
-            self._wanted = "auto"
+            self._pending_choice = "auto"
         elif length:
             self._send("input_audio_buffer.clear")
 
@@ -179,12 +181,12 @@ class Voice:
             self._jobs.put(self._fall_silent)
 
     def _fall_silent(self) -> None:
-        self._wanted = None
+        self._pending_choice = None
         self._interrupt()
 
     # The server
 
-    def _read(self, connection: Connection) -> None:
+    def _read(self, connection: RealtimeSocket) -> None:
         reason = DROPPED
         try:
             for event in connection:
@@ -202,7 +204,7 @@ class Voice:
             self._stop()
 
     def _on_server(self, event: dict[str, Any]) -> None:
-        self._deadline = time.monotonic() + PATIENCE
+        self._deadline = time.monotonic() + REPLY_TIMEOUT
         match event["type"]:
             case "response.output_audio.delta" if not self._interrupted:
                 self._speaker.add(event["item_id"], b64decode(event["delta"]))
@@ -231,7 +233,7 @@ class Voice:
         elif code == "session_expired":
             self._end(DROPPED, quietly=self.state == "idle")
         elif code != "response_cancel_not_active":  # That only means the reply had just ended by itself.
-            self._responding &= error.get("event_id") != _ASKING
+            self._responding &= error.get("event_id") != _RESPONSE_EVENT_ID
             self._warn(f"The Realtime API reported: {_describe(error)}")
 
     # The agent
@@ -249,9 +251,9 @@ class Voice:
             self._answer(call, "Not started: STOP is on. The user must press Resume first.")
         else:
             self._calls.add(call)
-            _spawn(partial(self._see_through, call, task))
+            _spawn(partial(self._run_task, call, task))
 
-    def _see_through(self, call: str, task: str) -> None:
+    def _run_task(self, call: str, task: str) -> None:
         try:
             run = self._hand_over(task)
             run.over.wait()
@@ -263,7 +265,7 @@ class Voice:
 
     def _report(self, call: str, run: AgentRun) -> None:
         # Calls that steered one run all end with it, and its result is told once.
-        first, self._told = run.id != self._told, run.id
+        first, self._reported_run = run.id != self._reported_run, run.id
         result = f"Status: {run.status}\n{run.reason}\n{run.answer}" if first else "Part of the same task."
         self._answer(call, result, aloud=first and run.status not in ("stopped", "cancelled"))
 
@@ -276,7 +278,7 @@ class Voice:
         )
         if aloud:
             # A result can quote a page, so the response that reads it out is given no tools.
-            self._wanted = self._wanted or "none"
+            self._pending_choice = self._pending_choice or "none"
 
 
 def _task_in(arguments: str) -> str:

@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+from pydantic_ai.messages import ToolCallPart
 
 import opnb
 from opnb.agents.drivers.api_turn import MOST_IMAGES
@@ -59,6 +60,17 @@ def test_a_model_that_only_makes_malformed_calls_is_given_up_on(hire, model, tab
     with pytest.raises(opnb.AgentFailed, match=r"cannot use the tools|repeated again and again"):
         hire().run("Pick an apple")
     assert not table.received
+
+
+def test_a_call_that_a_halt_left_unanswered_never_runs(hire, model, table):
+    agent = hire()
+    model.play("Ready.", DONE)
+    agent.run("Get ready")
+    [session] = agent.conversation.sessions.values()
+    session.history[-1].parts = [ToolCallPart(PICK.name, PICK.arguments, "left_over")]
+    assert agent.run("Leave it").ok
+    assert not table.clicked
+    assert [each["role"] for each in model.requests[1].body["messages"][-3:]] == ["assistant", "tool", "user"]
 
 
 def test_old_screenshots_leave_the_history(hire, model):

@@ -61,7 +61,7 @@ def test_the_agent_hands_off_and_sees_nothing_until_finish_up(hire, model, table
     model.play(ASK, call("computer", action="screenshot"), then=silence())
     agent = hire()
     run = agent.start("Log in")
-    eventually(lambda: run.steps == 2 and agent._conductor._turn is None)
+    eventually(lambda: run.steps == 2 and agent._loop._turn is None)
     assert (agent.handoff, run.done) == ("Please log in", False)
     model.play(PICK, DONE)
     agent.finish_up("I used my other account")
@@ -130,7 +130,7 @@ def test_a_long_conversation_keeps_its_task_and_stays_small():
     for number in range(1000):
         conversation.add("tool", f"call {number} " + "x" * 500, "perceive")
     conversation.add("user", "Go on", "prompt")
-    briefing = conversation.briefing(Session(), fresh=1)
+    briefing = conversation.briefing(Session(), new_messages=1)
     assert ("Bank 100 logs" in briefing, "call 999 " in briefing, briefing.endswith("Go on")) == (True,) * 3
     assert len(briefing) < 25_000
     assert len(conversation.messages) == 202

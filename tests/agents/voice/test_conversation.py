@@ -174,7 +174,7 @@ def test_a_dropped_connection_is_told_and_the_task_carries_on(caller, server):
 
 
 def test_a_server_that_falls_silent_is_given_up(caller, monkeypatch):
-    monkeypatch.setattr(conversation, "PATIENCE", 0.2)
+    monkeypatch.setattr(conversation, "REPLY_TIMEOUT", 0.2)
     caller.say(Turn("Hello", endless=True))
     assert "stopped answering" in eventually(lambda: caller.problems)[0]
 
@@ -210,7 +210,7 @@ def test_an_unreachable_server_is_named(caller, monkeypatch):
 
 def test_a_missing_key_or_extra_comes_with_advice(caller, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
-    with pytest.raises(VoiceError, match="Set OPENAI_API_KEY"):
+    with pytest.raises(VoiceError, match=r"Set OPENAI_API_KEY.*getpass"):
         caller.voice.press()
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(NotInstalled, match=r'%pip install "openai\[realtime\]'):
