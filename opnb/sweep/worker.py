@@ -16,11 +16,9 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
-
 from opnb.core.files import SWEEP_SCRATCH
+from opnb.core.process import Supervised
 from opnb.core.secrets import redact
-from opnb.sweep import reaper
 from opnb.sweep.outcome import Outcome, log_tail
 
 _PROGRAM = """
@@ -40,7 +38,7 @@ class Worker:
 
     def __init__(self, payload: bytes, timeout: float, cancelled: Callable[[], bool]) -> None:
         self._payload, self._timeout, self._cancelled = payload, timeout, cancelled
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Supervised | None = None
         self._cleanup = ExitStack()
 
     def run(self, case: bytes) -> Outcome:
@@ -54,14 +52,13 @@ class Worker:
 
     def close(self) -> None:
         """An idle worker may exit by itself, which flushes the files that its jobs left open."""
-        if self._process and self._process.stdin:
+        if self._process:
             self._process.stdin.close()
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_TIMEOUT)
+            self._process.wait(_EXIT_TIMEOUT)
         self._kill()
 
     def _run(self, case: bytes) -> Outcome:
-        if self._process is None or self._process.poll() is not None:
+        if self._process is None or self._process.returncode is not None:
             self._kill()
             self._process = self._start()
         process, began, answer = self._process, self._scratch / "began", self._scratch / "outcome"
@@ -76,7 +73,7 @@ class Worker:
         if began.exists():
             self._wait(process, self._timeout, answer)
         seconds = time.monotonic() - start
-        code = process.poll()
+        code = process.returncode
         if answer.exists():
             outcome = pickle.loads(answer.read_bytes())
         elif self._cancelled():
@@ -91,40 +88,30 @@ class Worker:
             outcome = replace(last, status="timeout", reason=reason)
         return replace(outcome, seconds=seconds, log=redact(outcome.log) or log_tail(self._scratch))
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> Supervised:
         self._scratch = Path(tempfile.mkdtemp(prefix="opnb-sweep-"))
         self._cleanup.callback(shutil.rmtree, self._scratch, ignore_errors=True)
         (self._scratch / "payload").write_bytes(self._payload)
         path = [str(Path(entry).absolute()) for entry in sys.path]
         with (self._scratch / "log").open("ab") as log:
-            process = subprocess.Popen(
+            process = Supervised(
                 [sys.executable, "-u", "-c", _PROGRAM, *path],
+                folder=self._scratch,
+                keep_folder=True,
+                # Its input must end at once, whatever the job does with SIGTERM.
+                graceful=False,
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 env=os.environ | {SWEEP_SCRATCH: str(self._scratch), "PYTHONIOENCODING": "utf-8"},
-                # An interrupt goes to the whole process group, and it is the sweep that deals with it.
-                start_new_session=True,
             )
-        watchers = self._cleanup.enter_context(ExitStack())
-        self._cleanup.enter_context(process)
-        self._cleanup.callback(reaper.end_family, psutil.Process(process.pid))
-        watcher = subprocess.Popen(
-            [sys.executable, "-P", reaper.__file__, str(os.getpid()), str(process.pid), self._scratch],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        watchers.callback(watcher.wait)
-        watchers.callback(watcher.kill)
-        return process
+        return self._cleanup.enter_context(process)
 
-    def _wait(self, process: subprocess.Popen[bytes], seconds: float, *files: Path) -> None:
+    def _wait(self, process: Supervised, seconds: float, *files: Path) -> None:
         deadline = time.monotonic() + seconds
         while not any(file.exists() for file in files):
-            if process.poll() is not None or self._cancelled() or time.monotonic() > deadline:
+            if process.returncode is not None or self._cancelled() or time.monotonic() > deadline:
                 return
             time.sleep(_POLL)
 
@@ -155,14 +142,13 @@ def run_locally(
             each.result()
 
 
-def _command(process: subprocess.Popen[bytes], line: bytes) -> None:
+def _command(process: Supervised, line: bytes) -> None:
     # The wait that follows finds out that it has died.
     with suppress(OSError):
-        assert process.stdin
         process.stdin.write(line)
 
 
 def _ending(code: int) -> str:
     with suppress(ValueError):
-        return signal.Signals(-code).name if code < 0 else f"exit code {code}"
-    return f"signal {-code}"
+        return signal.Signals(code - 128).name
+    return f"exit code {code}"

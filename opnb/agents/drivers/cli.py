@@ -1,12 +1,13 @@
 """What the vendors' CLIs share: each turn is one process, which reaches the tools over MCP."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -22,9 +23,9 @@ from opnb.agents.drivers.driver import (
     TransientError,
     cell_lines,
 )
-from opnb.agents.drivers.process import Process
 from opnb.agents.drivers.turn import Turn
 from opnb.core.errors import BadArgument, BadFile, Error
+from opnb.core.process import Supervised
 from opnb.core.secrets import redact
 from opnb.history.database import private_folder
 
@@ -227,23 +228,37 @@ class Cli(Driver):
         if prompt.lstrip().startswith("/"):
             prompt = f"The user says: {prompt}"
         environment = _without_proxy(setup.environment) | {TOKEN: launch.server.token}
-        with Process(command, prompt, setup.folder, environment) as process:
+        (prompt_file := setup.folder / "prompt").write_bytes(prompt.encode())
+        with prompt_file.open("rb") as stdin:
+            process = Supervised(command, folder=setup.folder, cwd=setup.folder, env=environment, stdin=stdin)
+        with process:
             # Given the result of its interrupted call, a dying CLI would ask its model once more.
             turn.on_halt(lambda: setattr(launch.server, "muted", True))
-            turn.on_halt(process.end)
-            for event in process.events():
+            turn.on_halt(process.terminate)
+            for event in _events(process.stdout):
                 # Not before the model answers: a CLI that is not logged in begins its turn like any other.
                 if turn.heard and launch.account not in ("", self._announced):
                     self._announced = launch.account
                     turn.notify(f"{self.label} is using {launch.account}.")
                 self.read(event, launch)
-            return process.outcome()
+            return process.wait() or 0, process.stderr
 
     def unreachable(self) -> DriverError:
         return DriverError(
             f"{self.label} did not connect to opnb's tools. Check that its settings allow an MCP server "
             "named opnb on 127.0.0.1."
         )
+
+
+def _events(lines: Iterable[bytes]) -> Iterator[Json]:
+    """The lines that are JSON objects."""
+    for line in lines:
+        try:
+            event = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(event, dict):
+            yield event
 
 
 def read_settings(path: Path, parse: Callable[[str], Any]) -> Json:

@@ -1,10 +1,7 @@
 """The folder in which Chromium keeps logins, and who is using it."""
 
 import json
-import shutil
 import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,6 +12,7 @@ import psutil
 
 from opnb.core.errors import BadFile, SurfaceBusy
 from opnb.core.files import PathLike, as_path, read_bytes, write_atomically
+from opnb.core.process import Supervised
 
 _EXIT_PATIENCE = 2.0
 _NEVER_PRELOAD = 2
@@ -29,33 +27,13 @@ _OFFERS = (
     "download_bubble.partial_view_enabled",
 )
 
-# Its input ends when this process does, even by SIGKILL. Chromium then takes a moment to let go.
-_JANITOR = """
-import os, shutil, sys, time
-sys.stdin.read()
-for _ in range(30):
-    time.sleep(0.1)
-    if not any(os.path.lexists(os.path.join(sys.argv[1], lock)) for lock in ("SingletonLock", "lockfile")):
-        break
-for _ in range(3):
-    shutil.rmtree(sys.argv[1], ignore_errors=True)
-    time.sleep(0.3)
-"""
-
 
 @contextmanager
 def temporary() -> Iterator[Path]:
     """A profile that is removed afterwards, however this process ends."""
-    folder = tempfile.mkdtemp(prefix="opnb-profile-")
-    command, nowhere = [sys.executable, "-ISc", _JANITOR, folder], subprocess.DEVNULL
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
-    ) as janitor:
-        try:
-            yield Path(folder)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            janitor.kill()
+    folder = Path(tempfile.mkdtemp(prefix="opnb-profile-"))
+    with Supervised([], folder=folder):
+        yield folder
 
 
 def claim(profile: PathLike) -> Path:

@@ -14,8 +14,8 @@ from typing import TypeAlias
 
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.files import PathLike
+from opnb.core.process import Supervised
 from opnb.core.signal import Signal
-from opnb.surfaces.x11.tether import Tethered
 
 Command: TypeAlias = PathLike | Sequence[PathLike]
 
@@ -23,7 +23,7 @@ OUTPUT_KEPT = 65_536
 
 _KILLED = 137
 # A shell starts background jobs deaf to Ctrl+C, which `env` undoes.
-_SUPERVISOR = """
+_LAUNCHER = """
 start() {
     setsid env --default-signal sh "$0/$1.sh" </dev/null >"$0/$1.stdout" 2>"$0/$1.stderr" &
     echo "pid $!"
@@ -116,10 +116,10 @@ class Program:
         return f"<Program {self.command[0]!r} {state}>"
 
 
-class Supervisor:
-    """`folder` is seen inside as `inside`; `enclose` starts a command within the sandbox's walls."""
+class Launcher:
+    """`folder` is seen inside as `inside`; `enclose` starts a command within the sandbox."""
 
-    def __init__(self, folder: Path, inside: str, enclose: Callable[[list[str]], Tethered]) -> None:
+    def __init__(self, folder: Path, inside: str, enclose: Callable[[list[str]], Supervised]) -> None:
         self.ended: Signal[Program] = Signal()
         self.running = True
         self._folder = folder
@@ -127,7 +127,7 @@ class Supervisor:
         self._changing = threading.Lock()
         self._requests = _pipe(folder / "requests", os.O_RDWR)
         try:
-            self.process = enclose(["/bin/sh", "-c", _SUPERVISOR, inside])
+            self.process = enclose(["/bin/sh", "-c", _LAUNCHER, inside])
         except BaseException:
             os.close(self._requests)
             raise

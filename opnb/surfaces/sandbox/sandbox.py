@@ -12,16 +12,16 @@ import psutil
 from opnb.core.errors import BadArgument, Error, NotInstalled, SurfaceCrashed, SurfaceError
 from opnb.core.events import Notice
 from opnb.core.files import PathLike
+from opnb.core.process import Supervised
 from opnb.surfaces.native import NativeSurface
 from opnb.surfaces.sandbox import bwrap_args, landlock
-from opnb.surfaces.sandbox.programs import Command, Program, Supervisor, parse_command
+from opnb.surfaces.sandbox.programs import Command, Launcher, Program, parse_command
 from opnb.surfaces.titles import by_title
 from opnb.surfaces.x11.capture import ScreenCapture
 from opnb.surfaces.x11.clipboard import Clipboard
 from opnb.surfaces.x11.devices import XDevices
-from opnb.surfaces.x11.tether import Tethered, require, using_scratch
 from opnb.surfaces.x11.windows import Window, await_manager, list_windows, titled_windows
-from opnb.surfaces.x11.xvfb import Xvfb
+from opnb.surfaces.x11.xvfb import Xvfb, require, using_scratch
 
 _START_PATIENCE = 30.0
 _IDLE = 1.0
@@ -81,7 +81,7 @@ class Sandbox(NativeSurface):
         words = parse_command(command)
         known, running = set(self.windows), self._processes()
         with using_scratch():
-            program = self._supervisor.start(words)
+            program = self._launcher.start(words)
         self.programs.append(program)
         self._await_start(program, known, running)
         return program
@@ -137,17 +137,17 @@ class Sandbox(NativeSurface):
         bwrap_args.furnish(folder, self._xvfb)
         enclosure = [bubblewrap, *bwrap_args.arguments(folder, self._xvfb, self.share, self.network)]
 
-        def enclose(command: list[str]) -> Tethered:
-            start = partial(Tethered, [*enclosure, *command])
+        def enclose(command: list[str]) -> Supervised:
+            start = partial(Supervised, [*enclosure, *command], clear_environment=True, cwd="/")
             return landlock.without_host_displays(start) if self.network else start()
 
-        self._supervisor = Supervisor(folder, bwrap_args.RUN, enclose)
-        own(self._supervisor.close)
-        self._supervisor.ended.subscribe(self._on_ended)
+        self._launcher = Launcher(folder, bwrap_args.RUN, enclose)
+        own(self._launcher.close)
+        self._launcher.ended.subscribe(self._on_ended)
         self._start_manager()
 
     def _start_manager(self) -> None:
-        manager = self._supervisor.start(
+        manager = self._launcher.start(
             [
                 "openbox",
                 "--sm-disable",
@@ -160,11 +160,11 @@ class Sandbox(NativeSurface):
         deadline = time.monotonic() + _START_PATIENCE
         while not manager.stdout and manager.returncode is None and time.monotonic() < deadline:
             time.sleep(_POLL)
-        if not self._supervisor.running:
+        if not self._launcher.running:
             raise SurfaceError(
                 "The sandbox could not be isolated, so nothing was run. bubblewrap needs unprivileged user "
                 "namespaces, which AppArmor or a container may forbid: see docs/sandbox.md. "
-                f"It said:\n{self._supervisor.process.stderr}"
+                f"It said:\n{self._launcher.process.stderr}"
             )
         if not manager.stdout or not await_manager(self._connection):
             raise SurfaceError(
@@ -200,7 +200,7 @@ class Sandbox(NativeSurface):
     def _processes(self) -> set[psutil.Process]:
         processes = set()
         with suppress(psutil.Error):
-            for process in psutil.Process(self._supervisor.process.pid).children(recursive=True):
+            for process in psutil.Process(self._launcher.process.pid).children(recursive=True):
                 with suppress(psutil.Error):
                     if process.status() != psutil.STATUS_ZOMBIE:
                         processes.add(process)
@@ -225,9 +225,9 @@ class Sandbox(NativeSurface):
         super()._check_open()
         if not self._connection.open or not self._xvfb.running:
             raise self._connection.gone()
-        if not self._supervisor.running:
+        if not self._launcher.running:
             raise SurfaceCrashed(
-                f"The sandbox was ended. Open a new one.\n{self._supervisor.process.stderr}".strip()
+                f"The sandbox was ended. Open a new one.\n{self._launcher.process.stderr}".strip()
             )
 
     def _check_open(self) -> None:

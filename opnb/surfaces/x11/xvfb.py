@@ -9,18 +9,20 @@ import shutil
 import socket
 import struct
 import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from opnb.core.errors import BadArgument, SurfaceError
+from opnb.core.errors import BadArgument, NotInstalled, SurfaceError
+from opnb.core.files import is_disk_full
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.core.process import Supervised
 from opnb.surfaces.bgrx import to_rgb
 from opnb.surfaces.x11.connection import COOKIE_SCHEME, Connection
-from opnb.surfaces.x11.tether import Tethered, require, using_scratch
 
 MAX_SIDE = 8192
 DISPLAY_NUMBERS = range(1000, 20_000)
@@ -100,7 +102,7 @@ class Xvfb:
             *("-auth", str(self.authority), "-nolisten", "tcp", "-fbdir", str(folder), "-displayfd", "1"),
             *("-nocursor", "-noreset", "-s", "0", *options),
         ]
-        self.process = Tethered(command, folder=folder, pass_fds=[memory])
+        self.process = Supervised(command, folder=folder, clear_environment=True, cwd="/", pass_fds=[memory])
         cleanup.callback(self.process.close)
         with selectors.DefaultSelector() as selector:
             selector.register(self.process.stdout, selectors.EVENT_READ)
@@ -126,6 +128,29 @@ class Xvfb:
 
     def __repr__(self) -> str:
         return f"<Xvfb {self.display} {self.size[0]}x{self.size[1]} {'running' if self.running else 'ended'}>"
+
+
+def require(program: str, package: str) -> str:
+    """The path of a system program."""
+    if path := shutil.which(program):
+        return path
+    raise NotInstalled(
+        f"{program} is not installed. Run `opnb setup`, or install your system's {package} package."
+    )
+
+
+@contextmanager
+def using_scratch() -> Iterator[None]:
+    """Starting a program takes a few temporary files, for which a full disk has no room."""
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise SurfaceError(
+            f"Nothing could be started, as {tempfile.gettempdir()} cannot be written ({error.strerror}). "
+            "Free some space there, or set TMPDIR to another folder."
+        ) from error
 
 
 def _checked(size: tuple[int, int]) -> tuple[int, int]:
