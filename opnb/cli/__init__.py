@@ -7,8 +7,9 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
-from opnb.core.errors import Error
+from opnb.core.errors import BadArgument, Error
 
 _COMMANDS = {
     "setup": "install the browser, the OCR engine and the sandbox's programs",
@@ -27,8 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A name with an accent must not turn a run that worked into a crash on an ASCII terminal.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="opnb", description="Automate anything that has a screen.")
+    # It is taken out first, so that it may stand before or after any command.
+    importing = argparse.ArgumentParser(prog="opnb", add_help=False, allow_abbrev=False)
+    purpose = "import your own surfaces and finders first"
+    importing.add_argument("--import", dest="modules", action="append", metavar="MODULE", help=purpose)
+    imports, words = importing.parse_known_args(argv)
+    parser = argparse.ArgumentParser(
+        "opnb", description="Automate anything that has a screen.", parents=[importing]
+    )
     parser.add_argument("--version", action="version", version=f"opnb {version('opnb')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, purpose in _COMMANDS.items():
@@ -51,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[0] in _LEAVE_EVIDENCE:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        for name in imports.modules or ():
+            _import_users_module(name)
         return int(arguments.main(arguments))
     except Error as error:
         print(f"opnb: {error}", file=sys.stderr)
@@ -58,3 +67,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("opnb: interrupted", file=sys.stderr)
         return _INTERRUPTED
+
+
+def _import_users_module(name: str) -> None:
+    sys.path.append(str(Path.cwd()))
+    try:
+        importlib.import_module(name.removesuffix(".py"))
+    except (ImportError, TypeError, ValueError) as error:
+        raise BadArgument(
+            f"--import {name}: {error}. Name a module that is installed or in this folder."
+        ) from error

@@ -40,13 +40,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    if arguments.plan and arguments.surface:
+        arguments.parser.error("a plan runs in a browser, so it takes no --surface")
     if arguments.plan:
         return plan.main(arguments, _print_progress)
     if not arguments.macro:
         arguments.parser.print_help()
         return _USAGE
-    if not (arguments.url or arguments.sandbox):
-        arguments.parser.error("a macro needs --url or --sandbox; a plan is run with --plan FILE")
+    if not (arguments.url or arguments.sandbox or arguments.surface):
+        arguments.parser.error(
+            "a macro needs --url or --sandbox, or another --surface; a plan is run with --plan FILE"
+        )
     if plan.has_flags(arguments):
         arguments.parser.error("the options under 'for plans' need --plan")
     # Files are read before anything is started, so that a mistake in one costs no time.

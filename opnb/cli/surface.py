@@ -3,16 +3,17 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from opnb.demo.server import resolve_grove
-from opnb.surfaces.browser import Browser
-from opnb.surfaces.sandbox import Sandbox
+from opnb.surfaces.kinds import Description
 from opnb.surfaces.surface import Surface
+
+SURFACE_HELP = """any kind of surface: its name, or JSON such as '{"kind": "mine", "level": 2}'"""
 
 
 def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> None:
     where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
     where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
+    where.add_argument("--surface", metavar="KIND", help=SURFACE_HELP)
     parser.add_argument(
         "--size", type=parse_size, default=(1280, 720), metavar="WxH", help="default: 1280x720"
     )
@@ -24,15 +25,12 @@ def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> N
 
 
 def open_surface(arguments: Namespace) -> Surface:
+    if arguments.surface:
+        return Description.of(arguments.surface).open()
     if arguments.sandbox:
-        return Sandbox(arguments.sandbox, size=arguments.size)
-    return Browser(
-        arguments.url and resolve_grove(arguments.url),
-        size=arguments.size,
-        scale=arguments.scale,
-        headless=not arguments.headed,
-        profile=arguments.profile,
-    )
+        return Description(kind="sandbox", command=arguments.sandbox, size=arguments.size).open()
+    settings = {name: getattr(arguments, name) for name in ("url", "size", "scale", "profile")}
+    return Description(kind="browser", headless=not arguments.headed, **settings).open()
 
 
 def parse_size(text: str) -> tuple[int, int]:

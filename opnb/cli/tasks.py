@@ -14,7 +14,7 @@ from typing import Any
 
 from opnb import tasks
 from opnb.cli.run import parse_pair
-from opnb.cli.surface import parse_size
+from opnb.cli.surface import SURFACE_HELP, parse_size
 from opnb.core.errors import BadArgument
 from opnb.core.text import counted, printable
 from opnb.history import runs
@@ -87,6 +87,7 @@ def _add_fields(add: Any) -> None:
     option("--plan", type=Path, metavar="FILE")
     option("--url", help="the page to open; 'grove' is the bundled game")
     option("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
+    option("--surface", metavar="KIND", help=SURFACE_HELP)
     option("--size", type=_or_blank(parse_size), metavar="WxH")
     option("--schedule", metavar="CRON", help="such as '30 9 * * 1-5'")
     option("--timezone", metavar="ZONE", help="such as Europe/Paris; default: this computer's")

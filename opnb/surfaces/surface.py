@@ -1,12 +1,13 @@
 """What every surface does, built on the few things that each kind must supply."""
 
+import inspect
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, Self, get_args
+from typing import Any, ClassVar, Self, get_args
 
 from opnb.core.arguments import as_seconds
 from opnb.core.errors import BadArgument, OutOfFrame, SurfaceClosed, suggest
@@ -44,6 +45,8 @@ class Preview:
 class Surface(ABC):
     """A screen: frames out, input in. Points are frame pixels, times are seconds, and any thread may call."""
 
+    kind: ClassVar[str] = ""
+    """A name for this class. With `to_data`, it lets tasks, the command line and the cockpit open one."""
     private = False
     """Whether frames show a person's own screen, and so must never be saved into a notebook."""
     live = True
@@ -81,6 +84,19 @@ class Surface(ABC):
     @abstractmethod
     def _close(self) -> None:
         """Free everything. Called once, also after a start that failed half-way."""
+
+    def to_data(self) -> dict[str, Any]:
+        """The JSON-like values from which `from_data` opens another surface like this one."""
+        raise BadArgument(f"{type(self).__name__} has no to_data(), so it cannot be described.")
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """By default, `data` holds the constructor's arguments."""
+        try:
+            inspect.signature(cls).bind(**data)
+        except TypeError as error:
+            raise BadArgument(f"That does not describe a {cls.__name__}: {error}.") from None
+        return cls(**data)
 
     def _await_change(self, after: Frame, timeout: float) -> Frame:
         """The newest frame once it differs from `after`, or `after` itself. Override to avoid polling."""

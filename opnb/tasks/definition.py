@@ -26,6 +26,7 @@ from opnb.macro.model.nodes import Strict
 from opnb.plans import Plan
 from opnb.surfaces.browser.address import to_url
 from opnb.surfaces.browser.options import allowed_origins
+from opnb.surfaces.kinds import Description
 from opnb.surfaces.sandbox.programs import parse_command
 from opnb.tasks import cron, variables
 from opnb.vision.map import Map, folders
@@ -105,11 +106,28 @@ def _map(map: Any) -> str:
     return str(found.parent if found.name == folders.MAP_FILE else found)
 
 
+def surface_fields(description: Description) -> dict[str, Any]:
+    """A description as a task's fields. The usual settings of a built-in kind have fields of their own."""
+    kind, settings = description["kind"], description.settings
+    if kind == "desktop":
+        return {"desktop": True, "surface": None}
+    if kind == "sandbox" and not settings.get("command"):
+        raise BadArgument('A sandbox needs a program, as in {"kind": "sandbox", "command": "xterm"}.')
+    names = _FIELD_OF_SETTING.get(kind, {})
+    fields = {field: value for name, field in names.items() if (value := settings.pop(name, None))}
+    return fields | {"surface": {"kind": kind, **settings} if settings or not names else None}
+
+
 def _zone(name: str) -> str:
     if name:
         cron.zone(name)
     return name
 
+
+_FIELD_OF_SETTING = {
+    "browser": {name: name for name in ("url", "size", "scale", "profile", "allow")},
+    "sandbox": {"command": "sandbox", "size": "size", "share": "share", "network": "network"},
+}
 
 Line: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Words: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_words)]
@@ -134,6 +152,8 @@ class Definition(Strict):
     macros: Annotated[tuple[Annotated[Macro, PlainValidator(_macro)], ...], BeforeValidator(_macros)] = ()
 
     # Where
+    surface: Annotated[Description | None, PlainValidator(lambda s: Description.of(s) if s else None)] = None
+    """A surface's kind and settings, except those of the built-in kinds that have a field below."""
     url: Annotated[str, PlainValidator(_url)] = ""
     sandbox: Annotated[tuple[str, ...], BeforeValidator(lambda c: parse_command(c) if c else ())] = ()
     desktop: bool = False
@@ -163,6 +183,14 @@ class Definition(Strict):
     _unsaved_map: Map | None = None
     """The copy of a map that was only in memory. It is written to `map` when the task is saved."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _spread_surface(cls, data: dict[str, Any]) -> dict[str, Any]:
+        fields = surface_fields(Description.of(data["surface"])) if data.get("surface") else {}
+        return data | {
+            name: value for name, value in fields.items() if name == "surface" or not data.get(name)
+        }
+
     @model_validator(mode="after")
     def _check_together(self) -> "Definition":
         unfilled = [name for name, default in self.variables.items() if default is None]
@@ -170,11 +198,10 @@ class Definition(Strict):
             raise BadArgument(f"A schedule has nobody to ask for {', '.join(unfilled)}. Fill it in first.")
         if self.schedule and self.desktop:
             raise BadArgument("A schedule never drives the real desktop. Use a Browser or a Sandbox.")
-        if (
-            self.desktop + bool(self.url or self.kind == "plan") + bool(self.sandbox and self.kind != "plan")
-            > 1
-        ):
-            raise BadArgument("A task has one surface: url, sandbox or desktop. A plan's is a browser.")
+        if len(self._surface_kinds) > 1:
+            raise BadArgument(
+                "A task has one surface: url, sandbox, desktop or surface. A plan's is a browser."
+            )
         for name, kinds in _ONLY_FOR.items():
             if getattr(self, name) and self.kind not in kinds:
                 raise BadArgument(
@@ -185,6 +212,30 @@ class Definition(Strict):
     @property
     def kind(self) -> Literal["prompt", "macro", "plan"]:
         return "prompt" if isinstance(self.job, str) else "macro" if isinstance(self.job, Macro) else "plan"
+
+    @property
+    def surface_kind(self) -> str | None:
+        """None if the task names no surface, and so runs on whatever it is given, or on a blank page."""
+        return next(iter(self._surface_kinds), None)
+
+    @property
+    def _surface_kinds(self) -> set[str]:
+        named = {
+            "browser": self.url or self.kind == "plan",
+            "sandbox": self.sandbox and self.kind != "plan",
+            "desktop": self.desktop,
+        }
+        return {kind for kind, given in named.items() if given} | (
+            {self.surface["kind"]} if self.surface else set()
+        )
+
+    def describe_surface(self, kind: str) -> Description:
+        """The reverse of `surface_fields`. A plan's task describes both a browser and a sandbox."""
+        settings = {name: getattr(self, field) for name, field in _FIELD_OF_SETTING.get(kind, {}).items()}
+        others = self.surface if self.surface and self.surface["kind"] == kind else {}
+        return Description(
+            {"kind": kind, **{name: value for name, value in settings.items() if value}, **others}
+        )
 
     @cached_property
     def variables(self) -> dict[str, Any]:

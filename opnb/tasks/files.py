@@ -35,7 +35,18 @@ _OPERATOR_KEYS = (
     *_TIMES,
 )
 _OWN_KEYS = (*(Definition.model_fields.keys() - {"id", "job"}), "prompt", "macro", "plan", *_TIMES)
-_GRANTS = ("sandbox", "desktop", "profile", "share", "network", "secrets", "base_url", "macro", "macros")
+_GRANTS = (
+    "surface",
+    "sandbox",
+    "desktop",
+    "profile",
+    "share",
+    "network",
+    "secrets",
+    "base_url",
+    "macro",
+    "macros",
+)
 
 
 def import_tasks(path: PathLike, *, trust: bool = False) -> TaskList:

@@ -181,7 +181,7 @@ class TaskRun(BaseRun):
             allow_risky_actions=task.allow_risky_actions,
             allow_secret_fill=task.allow_secret_fill,
             sites=task.sites or None,
-            surfaces={"sandbox": surfaces.open_sandbox(task, undo)} if task.sandbox else None,
+            surfaces={"sandbox": surfaces.open_surface(task, "sandbox", undo)} if task.sandbox else None,
             check=False,
             cancel=self._cancel,
         )

@@ -2,11 +2,10 @@
 
 from contextlib import ExitStack, closing
 from typing import Any
-from urllib.parse import urlsplit
 
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.run import new_id
-from opnb.demo.server import demo_url, resolve_grove
+from opnb.demo.server import resolve_grove
 from opnb.guards import Guard, Reach
 from opnb.history.database import data_folder, private_folder
 from opnb.macro.model.macro import Macro
@@ -14,30 +13,23 @@ from opnb.macro.model.nodes import to_data
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.browser import Browser
-from opnb.surfaces.browser.address import origin_of
+from opnb.surfaces.browser.address import origin_of, reopenable_url
+from opnb.surfaces.kinds import Description
 from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
-from opnb.tasks.definition import Definition
-
-_SIZE = (1280, 720)
+from opnb.tasks.definition import Definition, surface_fields
 
 
 def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]:
     """The fields that would bring back what a controller has now, except for those `given`."""
     surface, map = controller.surface, controller.map
     fields: dict[str, Any] = {}
-    if any(given.get(name) for name in ("sandbox", "desktop")):
-        pass
-    elif isinstance(surface, Browser):
-        size = tuple(round(side / surface.scale) for side in surface.size)
-        allow = [each for each in surface.origins if origin_of(each) and not _is_grove(each)]
-        fields = {"url": lasting_url(surface.url), "size": size, "scale": surface.scale, "allow": allow}
-        fields["profile"] = surface.profile or ""
-    elif isinstance(surface, Sandbox) and not given.get("url"):
-        fields = {"sandbox": surface.command, "size": surface.size}
-        fields |= {"share": surface.share, "network": surface.network}
-    elif not given.get("url"):
-        fields = {"desktop": surface.private}
+    replaced = given.get("url") and not isinstance(surface, Browser)
+    if not (replaced or any(given.get(name) for name in ("sandbox", "desktop", "surface"))):
+        # A task never opens a person's own screen by itself.
+        fields = {"desktop": True} if surface.private else surface_fields(Description.of(surface))
+    if "url" in fields:
+        fields["url"] = _without_variables(fields["url"])
     if len(map) and "map" not in given:
         fields["map"] = map if map.folder else data_folder() / "maps" / new_id()
     # Chromium escapes an address's own "<", so this one is a mask's.
@@ -64,8 +56,7 @@ def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Cont
     elif task.desktop:
         raise Blocked("This task drives the real desktop. Run it on the Controller of an opnb.Desktop().")
     else:
-        native = task.sandbox and task.kind != "plan"
-        surface = open_sandbox(task, undo) if native else _open_browser(task, undo)
+        surface = open_surface(task, task.surface_kind or "browser", undo)
         bot = given or Controller(surface)
         if given:
             undo.callback(_move_back, given, surface, given.surface)
@@ -97,18 +88,12 @@ def visit(task: Definition, bot: Controller, url: str) -> None:
         browser.goto(resolve_grove(url))
 
 
-def open_sandbox(task: Definition, undo: ExitStack) -> Surface:
-    return _own(Sandbox(task.sandbox, size=task.size or _SIZE, share=task.share, network=task.network), undo)
-
-
-def _open_browser(task: Definition, undo: ExitStack) -> Surface:
-    downloads = private_folder("downloads") / (task.id or "unsaved")
-    size, scale = task.size or _SIZE, task.scale or 1
-    return _own(Browser(size=size, scale=scale, profile=task.profile or None, downloads=downloads), undo)
-
-
-def _own(surface: Surface, undo: ExitStack) -> Surface:
-    lifetime.disown(surface)
+def open_surface(task: Definition, kind: str, undo: ExitStack) -> Surface:
+    description = task.describe_surface(kind)
+    if kind == "browser":
+        # `visit` opens the page later, with its variables filled in and under any guard.
+        description |= {"url": None, "downloads": private_folder("downloads") / (task.id or "unsaved")}
+    lifetime.disown(surface := description.open())
     return undo.enter_context(surface)
 
 
@@ -122,20 +107,23 @@ def _fits(task: Definition, surface: Surface) -> bool:
         return False
     if task.desktop:
         return surface.private
-    if task.sandbox and task.kind != "plan":
+    if task.surface and not task.surface.matches(surface):
+        return False
+    if task.surface_kind == "sandbox":
         same = isinstance(surface, Sandbox) and tuple(surface.command) == task.sandbox
         return same and task.size in (None, surface.size)
+    if task.surface_kind not in (None, "browser"):
+        return True
     if isinstance(surface, Browser):
         return task.scale in (None, surface.scale) and task.profile in ("", str(surface.profile))
-    return not (task.url or task.profile or task.kind == "plan" or surface.private)
+    return not (task.surface_kind or task.profile or surface.private)
 
 
 def lasting_url(url: str) -> str:
-    """Grove's port dies with this process, and a page's own braces are no variables."""
-    if _is_grove(url):
-        return f"grove?{urlsplit(url).query}"
-    return url.replace("{", "%7B").replace("}", "%7D") if origin_of(url) or url.startswith("file:") else ""
+    """A page's address as a task's `url`."""
+    return _without_variables(reopenable_url(url))
 
 
-def _is_grove(url: str) -> bool:
-    return url.startswith("http://127.0.0.1:") and origin_of(url) == origin_of(demo_url())
+def _without_variables(url: str) -> str:
+    """A page's own braces are no variables."""
+    return url.replace("{", "%7B").replace("}", "%7D")

@@ -22,6 +22,7 @@ from opnb.macro.model.steps import Step
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import Plan
 from opnb.plans.review import PlanRefused, check_labels, check_macros
+from opnb.surfaces.kinds import class_of
 from opnb.tasks import cron, surfaces
 from opnb.tasks.definition import Definition, Job, job_from
 from opnb.tasks.run import TaskRun
@@ -205,6 +206,8 @@ class Task(Definition):
     def _check_it_can_run(self) -> None:
         """By hand, a task can borrow a controller's map and be given a driver. On a schedule it cannot."""
         map = self.load_map() or Map()
+        if self.surface:
+            class_of(self.surface["kind"])
         if self.driver:
             choose(self.driver, self.model, self.effort, self.base_url)
         elif self.schedule and self.kind == "prompt":

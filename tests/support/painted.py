@@ -9,6 +9,8 @@ from opnb.surfaces.surface import Surface
 
 
 class PaintedSurface(Surface):
+    kind = "painted"
+
     def __init__(self, size=(320, 200), on_input=None):
         super().__init__()
         self.received = []
@@ -24,6 +26,9 @@ class PaintedSurface(Surface):
     @property
     def size(self):
         return self._frame.size
+
+    def to_data(self):
+        return {"size": self.size}
 
     def _capture(self):
         return self._frame

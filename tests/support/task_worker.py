@@ -25,13 +25,13 @@ def log(name, line):
         file.write(f"{line}\n")
 
 
-def open_surface(task, undo):
+def open_surface(task, kind, undo):
     log("opened", task.id)
     return undo.enter_context(PaintedSurface())
 
 
 def work(name, ready):
-    surfaces._open_browser = open_surface
+    surfaces.open_surface = open_surface
     scheduler = Scheduler()
     scheduler.changed.subscribe(lambda run: run.status == "running" and log("fired", f"{run.task} {run.due}"))
     # Every worker starts a few minutes back, so each one offers times that others have fired.

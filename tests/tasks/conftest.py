@@ -18,11 +18,11 @@ def opened(monkeypatch):
     """Tasks open painted surfaces in place of Chromium, and this lists them."""
     surfaces = []
 
-    def open_surface(task, undo):
+    def open_surface(task, kind, undo):
         surfaces.append(surface := undo.enter_context(PaintedSurface()))
         return surface
 
-    monkeypatch.setattr(task_surfaces, "_open_browser", open_surface)
+    monkeypatch.setattr(task_surfaces, "open_surface", open_surface)
     return surfaces
 
 

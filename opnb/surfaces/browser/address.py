@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from opnb.core.errors import BadArgument
 from opnb.core.files import PathLike, as_path
 from opnb.core.secrets import redact
+from opnb.demo.server import demo_url
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://|(about|data|blob|file|view-source):", re.IGNORECASE)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -56,3 +57,14 @@ def _is_local(host: str) -> bool:
     except ValueError:
         return "." not in host or host.endswith((".localhost", ".local"))
     return True
+
+
+def reopenable_url(url: str) -> str:
+    """An address that will still work in another process, or else "". Grove's port dies with this one."""
+    if is_grove(url):
+        return f"grove?{urlsplit(url).query}"
+    return url if origin_of(url) or url.startswith("file:") else ""
+
+
+def is_grove(url: str) -> bool:
+    return url.startswith("http://127.0.0.1:") and origin_of(url) == origin_of(demo_url())

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from playwright.async_api import Page
 
@@ -19,9 +19,10 @@ from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, concealed_in, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, stopped_error
+from opnb.demo.server import resolve_grove
 from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
-from opnb.surfaces.browser.address import origin_of, to_url
+from opnb.surfaces.browser.address import is_grove, origin_of, reopenable_url, to_url
 from opnb.surfaces.browser.chromium import Launch
 from opnb.surfaces.browser.document_commit import despite_navigation
 from opnb.surfaces.browser.executable import find_chromium
@@ -55,6 +56,8 @@ class Browser(Surface):
     >>> screen.click(200, 140)
     """
 
+    kind = "browser"
+
     def __init__(
         self,
         url: PathLike | None = None,
@@ -79,6 +82,8 @@ class Browser(Surface):
         self.commanded: Signal[tuple[str, Answer]] = Signal()
         """A person is about to navigate or to reply to `prompt`: the method's name, and any answer."""
         self.allow_agents = allow_agents or not cdp_url
+        unusual = {"cdp_url": cdp_url, "allow_agents": allow_agents, "webrtc": webrtc}
+        self._unusual_options = {name: value for name, value in unusual.items() if value}
         self._person = threading.local()
         self._sent_at = 0.0
         self._looping: concurrent.futures.Future[bool] | None = None
@@ -276,6 +281,21 @@ class Browser(Surface):
             self._person.steering = before
 
     # What a surface supplies
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "url": reopenable_url(self.url) or None,
+            "size": self._tabs.viewport.size,
+            "scale": self.scale,
+            "profile": self.profile and str(self.profile),
+            "allow": sorted(each for each in self.origins if origin_of(each) and not is_grove(each)),
+            **self._unusual_options,
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        url = data.get("url")
+        return super().from_data(data | {"url": resolve_grove(url) if url and isinstance(url, str) else url})
 
     def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
         with self._looking():

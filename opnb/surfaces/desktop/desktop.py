@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from opnb.core.errors import BadArgument, Blocked, Error, SurfaceError
 from opnb.core.events import Notice, SurfaceChanged
@@ -44,6 +44,7 @@ class Desktop(NativeSurface):
     >>> opnb.Cockpit(opnb.Desktop(window="Mines"))
     """
 
+    kind = "desktop"
     private = True
 
     def __init__(
@@ -70,6 +71,10 @@ class Desktop(NativeSurface):
         except BaseException:
             self.close()
             raise
+
+    def to_data(self) -> dict[str, Any]:
+        """What it shows. Consent is no part of it."""
+        return {"monitor": self._monitor, "window": self._title, "region": self._region}
 
     @property
     def consented(self) -> bool:

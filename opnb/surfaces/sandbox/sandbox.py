@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import Any
 
 import psutil
 
@@ -41,6 +42,8 @@ class Sandbox(NativeSurface):
     >>> Sandbox("xterm", share=["~/scores"])
     """
 
+    kind = "sandbox"
+
     def __init__(
         self,
         command: Command,
@@ -75,6 +78,10 @@ class Sandbox(NativeSurface):
     def environment(self) -> dict[str, str]:
         """`DISPLAY` and `XAUTHORITY`, with which a tool of your own, outside, can reach this display."""
         return self._xvfb.environment
+
+    def to_data(self) -> dict[str, Any]:
+        share = [str(folder) for folder in self.share]
+        return {"command": self.command, "size": self.size, "share": share, "network": self.network}
 
     def launch(self, command: Command) -> Program:
         """Start another program here. Waits until it shows a window, ends, or comes to rest without one."""

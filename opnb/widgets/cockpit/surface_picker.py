@@ -1,5 +1,7 @@
 """Moving the controller to another surface, and the real desktop's two steps of consent."""
 
+from functools import cache
+from inspect import Parameter, signature
 from itertools import count
 from pathlib import Path
 
@@ -9,9 +11,9 @@ import opnb
 from opnb.core.errors import BadArgument, SurfaceClosed
 from opnb.core.events import SurfaceChanged
 from opnb.macro.runtime.controller import Controller
-from opnb.surfaces import lifetime
+from opnb.surfaces import kinds, lifetime
 from opnb.surfaces.surface import Surface
-from opnb.widgets.capture import OPNB, name_in_notebook
+from opnb.widgets.capture import OPNB, Written, name_in_notebook
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.python_log import PythonLog
 from opnb.widgets.link import Link, Request
@@ -41,12 +43,25 @@ class SurfacePicker(Panel):
         surface.close()
 
     def _open(self, request: Request) -> None:
-        if request["kind"] == "sandbox":
-            opened = OPNB.dot("Sandbox")(request["command"])
-        else:
-            opened = OPNB.dot({"browser": "Browser", "desktop": "Desktop"}[request["kind"]])()
+        surface_class = kinds.class_of(request["kind"])
+        arguments, keywords = [], {}
+        for parameter, text in zip(_required(surface_class), request["values"], strict=True):
+            if parameter.kind == parameter.KEYWORD_ONLY:
+                keywords[parameter.name] = _converted(parameter, text)
+            else:
+                arguments.append(_converted(parameter, text))
+        opened = self._written(surface_class)(*arguments, **keywords)
         lifetime.share_cell(opened.value, self._first)
         self._move_to(opened.value, opened.code)
+
+    def _written(self, surface_class: type[Surface]) -> Written:
+        name, module = surface_class.__name__, surface_class.__module__
+        if getattr(opnb, name, None) is surface_class:
+            return OPNB.dot(name)
+        if variable := name_in_notebook(surface_class):
+            return Written(surface_class, variable)
+        self._transcript.add(f"import {module}")
+        return Written(surface_class, f"{module}.{name}")
 
     def _move_to(self, surface: Surface, code: str) -> None:
         if not self.bot.surface.closed:
@@ -88,10 +103,33 @@ class SurfacePicker(Panel):
             consent = "given" if current.consented else "needed"
         return {
             "surfaces": [{"id": str(id(surface)), "name": _describe(surface)} for surface in surfaces],
+            "kinds": [
+                {"kind": kind, "fields": [parameter.name for parameter in _required(surface_class)]}
+                for kind, surface_class in kinds.known().items()
+            ],
             "current": str(id(current)),
             "closed": current.closed,
             "consent": consent,
         }
+
+
+@cache
+def _required(surface_class: type[Surface]) -> list[Parameter]:
+    """The constructor's arguments that a person has to give."""
+    return [
+        parameter
+        for parameter in signature(surface_class).parameters.values()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]
+
+
+def _converted(parameter: Parameter, text: str) -> object:
+    number = {int: int, "int": int, float: float, "float": float}.get(parameter.annotation)
+    try:
+        return number(text) if number else text
+    except ValueError:
+        raise BadArgument(f"{parameter.name} is a number, not {text!r}.") from None
 
 
 def _listed(wanted: str) -> Surface:

@@ -156,8 +156,10 @@ class TasksPanel(Panel):
 
 
 def _edit_form(task: Task) -> _TaskForm:
-    in_browser = task.url or not (task.sandbox or task.desktop or task.kind == "plan")
+    in_browser = task.url or (task.surface_kind in (None, "browser") and task.kind != "plan")
     place = " ".join(task.sandbox) or ("the real desktop" if task.desktop else "")
+    if task.surface and not (place or in_browser):
+        place = f"a {task.surface_kind} surface"
     values = {
         "name": task.name,
         "where": place and f"It runs on {place}.",

@@ -3,7 +3,18 @@
 import { button, div, h, hidden, icon, setChildren } from "../../front/dom.js";
 import { checkbox, dialog, input } from "./dialog.js";
 
-const NEW = { browser: "New browser", sandbox: "Program in a sandbox…", desktop: "Real desktop…" };
+/** @typedef {{ kind: string, fields: string[] }} Kind `fields` are what a person must give to start one. */
+
+/** @type {Record<string, { label: string, title?: string, about?: string, example?: string }>} */
+const WORDING = {
+  sandbox: {
+    label: "Program in a sandbox…",
+    title: "Start a program in a sandbox",
+    about: "It gets a screen of its own, and sees neither your files nor the network.",
+    example: "xterm",
+  },
+  desktop: { label: "Real desktop…" },
+};
 
 /** @param {Shell} shell */
 export function surfacePicker(shell) {
@@ -26,11 +37,13 @@ export function surfacePicker(shell) {
   select.onchange = async () => {
     const choice = select.value;
     select.value = link.state.picker.current;
-    if (choice === "sandbox") return askForCommand(shell);
+    /** @type {Kind | undefined} */
+    const fresh = link.state.picker.kinds.find((/** @type {Kind} */ { kind }) => `new ${kind}` === choice);
+    if (fresh?.fields.length) return askForFields(shell, fresh);
     stage.showLive();
     select.disabled = true;
-    await (choice in NEW
-      ? shell.ask("picker.open", { kind: choice })
+    await (fresh
+      ? shell.ask("picker.open", { kind: fresh.kind, values: [] })
       : shell.ask("picker.choose", { id: choice }));
     select.disabled = false;
   };
@@ -45,11 +58,13 @@ export function surfacePicker(shell) {
 
   let shown = "";
   let consentFor = "";
-  link.watch("picker", ({ surfaces, current, closed, consent }) => {
+  link.watch("picker", ({ surfaces, kinds, current, closed, consent }) => {
     const open = surfaces.map((/** @type {{ id: string, name: string }} */ { id, name }) =>
       h("option", { value: id }, name),
     );
-    const startable = Object.entries(NEW).map(([value, name]) => h("option", { value }, name));
+    const startable = kinds.map((/** @type {Kind} */ { kind, fields }) =>
+      h("option", { value: `new ${kind}` }, WORDING[kind]?.label ?? `New ${kind}${fields.length ? "…" : ""}`),
+    );
     select.replaceChildren(
       h("optgroup", { label: "Open" }, ...open),
       h("optgroup", { label: "Start" }, ...startable),
@@ -69,17 +84,15 @@ export function surfacePicker(shell) {
   stage.el.append(consentCover);
 }
 
-/** @param {Shell} shell */
-function askForCommand(shell) {
-  const command = input({
-    "aria-label": "Command",
-    placeholder: "xterm",
-    required: true,
-    spellcheck: "false",
+/** @param {Shell} shell @param {Kind} fresh */
+function askForFields(shell, { kind, fields }) {
+  const { title = `New ${kind}`, about, example } = WORDING[kind] ?? {};
+  const inputs = fields.map((name) => {
+    const label = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+    return input({ "aria-label": label, placeholder: example ?? label, required: true, spellcheck: "false" });
   });
-  const about = h("p", {}, "It gets a screen of its own, and sees neither your files nor the network.");
-  dialog(shell, "Start a program in a sandbox", [about, command], "Start", async () => {
-    await shell.link.request("picker.open", { kind: "sandbox", command: command.value });
+  dialog(shell, title, [about && h("p", {}, about), ...inputs], "Start", async () => {
+    await shell.link.request("picker.open", { kind, values: inputs.map(({ value }) => value) });
     shell.stage.showLive();
   });
 }
