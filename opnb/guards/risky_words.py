@@ -21,9 +21,10 @@ _CHECK_OUT = regex.compile(r" check out (?=$|(now|with|as|securely|\d+) )")
 # Scripts that put no space between words, or between a word and its endings.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
 _WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\d+", regex.V1)
-# There a verb is also part of the names of lists and states, such as "Sent" and "Purchase history".
-_ONLY_NAMED = regex.compile(
-    r"已\w\w|\w\w(?=済|履歴|者|记录|記錄|紀錄|历史|歷史| ?내역|됨|된)|ยอดขาย|ขายดี|ผู้ขาย|ผู้ซื้อ|ลบ(?=ั|ู)"
+# Harmless phrases that hold a risky word, such as those for "Sent", "Purchase history" and "Clipboard".
+_HARMLESS = regex.compile(
+    r"已\w\w|\w\w(?=済|履歴|者|记录|記錄|紀錄|历史|歷史| ?내역|됨|된)|ยอดขาย|ขายดี|ผู้ขาย|ผู้ซื้อ|ลบ(?=ั|ู|ล้าง)"
+    r"|送信先|내보내기|área de transferência|poista\b.* käytöstä"
 )
 # Invisible characters, and the vowel signs and stretching that Arabic and Hebrew may leave out.
 _IGNORED = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0591-\u05c7\u064b-\u065f\u0640]|(?<=i)\u0307")
@@ -41,7 +42,7 @@ def has_words(label: str) -> bool:
 
 def first_of(words: Iterable[str], label: str) -> str | None:
     """The first of the English `words` that a label says, in any language that the table has."""
-    text = _ONLY_NAMED.sub(" ", _CHECK_OUT.sub(" checkout ", f" {plain(label)} "))
+    text = _HARMLESS.sub(" ", _CHECK_OUT.sub(" checkout ", f" {plain(label)} "))
     # Chinese buttons often have a space between their two characters.
     text = regex.sub(r"(?<= \p{Han}) (?=\p{Han} )", "", text)
     symbols = set(label) & {"🗑"} if has_words(label) else set(label)
