@@ -12,7 +12,7 @@ from pathlib import Path
 from opnb.core.errors import BadArgument, Error
 
 _COMMANDS = {
-    "setup": "install the browser, the OCR engine and the sandbox's programs",
+    "setup": "install the browser and the sandbox's programs",
     "lab": "lay out the tutorials and open the quickstart in JupyterLab",
     "doctor": "try each part, and say how to repair what is broken",
     "run": "run a macro or a plan without a notebook",

@@ -15,6 +15,7 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.desktop import check_desktop
 from opnb.surfaces.sandbox import Sandbox
+from opnb.vision.text.ocr.tesseract import installed_languages
 from opnb.vision.text.text import Text
 from opnb.widgets.cockpit.cockpit import ENTRY
 from opnb.widgets.linked import LinkedWidget
@@ -38,8 +39,9 @@ def try_ocr() -> str:
     image = Image.new("RGB", (260, 48), "white")
     ImageDraw.Draw(image).text((10, 8), _PHRASE, "black", ImageFont.load_default(26))
     if (read := Text().read(Frame(image))) != _PHRASE:
-        raise Error(f"Tesseract read {read!r} from a picture of {_PHRASE!r}.")
-    return "Tesseract read a line"
+        raise Error(f"OCR read {read!r} from a picture of {_PHRASE!r}.")
+    others = ", ".join(installed_languages()) or "none"
+    return f"read a line; Tesseract's languages, for other scripts: {others}"
 
 
 def try_sandbox() -> str:

@@ -9,12 +9,15 @@ from opnb.agents.drivers import available_drivers
 from opnb.doctor import checks
 from opnb.doctor.report import Check, Report, Status
 from opnb.install.packages import how_to_install
-from opnb.install.programs import OCR_PROGRAMS, SANDBOX_PROGRAMS, missing
+from opnb.install.programs import SANDBOX_PROGRAMS, missing
 
 _PROVIDERS = {
     "Desktop control provider": "ACO_DESKTOP_PROVIDER_CHECK",
     "Host dynamic control provider": "ACO_DYNAMIC_PROVIDER_CHECK",
 }
+_REINSTALL_OCR = (
+    f"Run: {sys.executable} -m pip install --force-reinstall --no-deps onnxruntime rapidocr~=3.10.0"
+)
 _REINSTALL_WIDGETS = f"Run: {sys.executable} -m pip install --force-reinstall anywidget jupyterlab-widgets"
 
 
@@ -23,7 +26,7 @@ def doctor() -> Report:
     return Report(
         (
             _attempt("Browser", checks.try_browser, "missing", how_to_install(["chromium"])),
-            _attempt("OCR", checks.try_ocr, "missing", how_to_install(OCR_PROGRAMS)),
+            _attempt("OCR", checks.try_ocr, "missing", _REINSTALL_OCR),
             _sandbox(),
             _attempt("Desktop", checks.try_desktop, "optional"),
             _attempt("Widgets", checks.try_widgets, "missing", _REINSTALL_WIDGETS),

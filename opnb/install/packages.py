@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from opnb.core.errors import NotInstalled
@@ -12,18 +12,26 @@ from opnb.core.errors import NotInstalled
 
 @dataclass(frozen=True)
 class Manager:
-    """`packages` maps a program to the packages that supply it, where they are not named after it."""
+    """`packages` maps a program to the packages that supply it, where they are not named after it.
+
+    The program "tesseract:rus" is Tesseract's model for that language, which `language_package` supplies.
+    """
 
     install: str
     packages: Mapping[str, str]
+    language_package: Callable[[str], str]
     refresh: str | None = None
     needs_root: bool = True
 
     def commands(self, programs: Iterable[str]) -> list[list[str]]:
-        names = [name for program in programs for name in self.packages.get(program, program).split()]
+        names = [name for program in programs for name in self._supplying(program).split()]
         lines = [self.refresh.split()] if self.refresh else []
         lines.append([*self.install.split(), *dict.fromkeys(names)])
         return [["sudo", *line] if self.needs_root and os.geteuid() != 0 else line for line in lines]
+
+    def _supplying(self, program: str) -> str:
+        _, _, language = program.partition("tesseract:")
+        return self.language_package(language) if language else self.packages.get(program, program)
 
 
 _MANAGERS = {
@@ -36,6 +44,7 @@ _MANAGERS = {
             "openbox": "openbox fonts-dejavu-core",
             "bwrap": "bubblewrap",
         },
+        lambda name: f"tesseract-ocr-{name.replace('_', '-')}",
         refresh="apt-get update -qq",
     ),
     "dnf": Manager(
@@ -45,12 +54,16 @@ _MANAGERS = {
             "Xvfb": "xorg-x11-server-Xvfb",
             "bwrap": "bubblewrap",
         },
+        "tesseract-langpack-{}".format,
     ),
     "pacman": Manager(
         "pacman -S --needed --noconfirm",
         {"tesseract": "tesseract tesseract-data-eng", "Xvfb": "xorg-server-xvfb", "bwrap": "bubblewrap"},
+        "tesseract-data-{}".format,
     ),
-    "brew": Manager("brew install", {"chromium": "google-chrome"}, needs_root=False),
+    "brew": Manager(
+        "brew install", {"chromium": "google-chrome"}, lambda _: "tesseract-lang", needs_root=False
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""Installing the browser, the OCR engine and the sandbox's programs, where they are missing."""
+"""Installing the browser, the sandbox's programs and Tesseract's languages, where they are missing."""
 
 import shutil
 import subprocess
@@ -7,8 +7,9 @@ import sys
 from opnb.core.errors import NotInstalled
 from opnb.install.packages import install_programs, run_aloud
 from opnb.surfaces.browser.executable import find_chromium
+from opnb.vision.text.ocr.tesseract import installed_languages, language_for
+from opnb.vision.text.text import Text
 
-OCR_PROGRAMS = ["tesseract"]
 SANDBOX_PROGRAMS = ["Xvfb", "openbox", "bwrap"] if sys.platform == "linux" else []
 
 _PLAYWRIGHT = [sys.executable, "-m", "playwright"]
@@ -32,11 +33,22 @@ def install_browser() -> None:
 
 
 def install_helpers() -> None:
-    if absent := missing(OCR_PROGRAMS + SANDBOX_PROGRAMS):
+    if absent := missing(SANDBOX_PROGRAMS):
         print(f"Installing {', '.join(absent)}.")
         install_programs(absent)
-    for program in OCR_PROGRAMS + SANDBOX_PROGRAMS:
+    for program in SANDBOX_PROGRAMS:
         print(f"{program}: {shutil.which(program)}")
+
+
+def install_languages(language: str) -> None:
+    """Install Tesseract with the models that `language`, such as "rus+kor", names, if Text needs them."""
+    Text(language=language)
+    needed = language.split("+") if language_for(language, "") else []
+    if absent := [
+        name for name in dict.fromkeys([*needed, "eng"]) if needed and name not in installed_languages()
+    ]:
+        install_programs(["tesseract", *(f"tesseract:{name}" for name in absent)])
+    print(f"{language}: {'read by Tesseract' if needed else 'needs nothing more'}")
 
 
 def _browser_found() -> bool:

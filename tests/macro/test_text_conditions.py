@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from opnb import Box, Macro, MacroFailed, Match, Point
 from opnb.macro import click, expect, move, number, press, repeat, text, visible, wait, when
 from opnb.macro.runtime.new_lines import arrivals, with_stamps
+from opnb.vision.text.ocr.numbers import without_guesses
 from tests.support.tabletop import LOG_BOX
 from tests.support.waiting import eventually
 
@@ -99,7 +100,9 @@ def test_numbers_are_compared(bot, table):
 
 
 def test_a_number_that_is_not_certain_compares_with_nothing(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.vision.text.ocr.numbers._CERTAIN", 2)
+    monkeypatch.setattr(
+        "opnb.vision.text.text.without_guesses", lambda word: without_guesses(word._replace(doubtful=True))
+    )
     table.say("Coins: 1,250")
     assert bot.sees(text("1,250", LOG_BOX))
     assert not bot.sees((number(LOG_BOX) < 10) | (number(LOG_BOX) >= 10))

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from opnb.install.packages import install_programs
-from opnb.install.programs import missing
+from opnb.install.programs import install_languages, missing
 from tests.support import agent_clis
 
 # Each program, with the Debian package that has it.
@@ -29,6 +29,7 @@ OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 def main():
     if absent := missing(list(PROGRAMS)):
         install_programs([PROGRAMS[program] for program in absent])
+    install_languages("rus")
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
     subprocess.run([*pip, *BENCHMARK_PEERS, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():

@@ -83,7 +83,9 @@ class TextKeys(PlaceKeys):
     font: str | None = None
     regex: bool | None = Field(None, description="true or false")
     fuzzy: bool | None = Field(None, description="true or false")
+    exact: bool | None = Field(None, description="true or false")
     language: str | None = None
+    characters: str | None = Field(None, description="a string in quotes, as in '0123456789/'")
     min_confidence: Number | None = None
 
 

@@ -1,20 +1,24 @@
 """Text: reading what a frame says, and finding a phrase in it."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise
+from typing import Any
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches, searched_box
-from opnb.vision.text.font.font import Font
-from opnb.vision.text.ocr.numbers import first_number, without_guesses
+from opnb.vision.text.font.font import Font, FontEngine
+from opnb.vision.text.ocr.engine import Engine
+from opnb.vision.text.ocr.neural import NeuralEngine
+from opnb.vision.text.ocr.numbers import first_number, first_seconds, without_guesses
 from opnb.vision.text.ocr.palette import ColorsLike, palette_of
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
-from opnb.vision.text.ocr.reader import read_lines
+from opnb.vision.text.ocr.tesseract import TesseractEngine, language_for
 from opnb.vision.text.ocr.words import (
     UNKNOWN,
     Line,
@@ -28,9 +32,14 @@ from opnb.vision.text.ocr.words import (
 )
 
 _DEFAULTS = {
-    "regex": False, "fuzzy": True, "region": None, "colors": None, "font": None, "language": "eng",
-    "min_confidence": 0,
+    "regex": False, "fuzzy": True, "exact": False, "region": None, "colors": None, "font": None,
+    "language": "eng", "characters": None, "min_confidence": 0,
 }  # fmt: skip
+# A match's score lies in a band of its own rank. From the lowest: inside a longer caption, in another case
+# and then in the same; a whole caption, in another case and then in the same.
+_LOWEST, _BAND = 0.6, 0.1
+# OCR cannot be trusted with the case of letters whose two cases have one shape.
+_CASELESS = str.maketrans("COPSUVWXZKI0", "copsuvwxzklo")
 _INLINE_FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
@@ -38,10 +47,11 @@ class Text(Finder):
     """Reads text, and finds `pattern` in it: a phrase, or a regular expression if compiled or `regex=True`.
 
     A phrase matches whole words in any letter case. Unless `fuzzy` is off, it forgives OCR's slips, such
-    as "1ogs", but never takes one word or number for another. `colors` names the text's own RGB colours,
-    which is the surest way over busy scenery. A learned `font` takes the place of Tesseract. `language` is
-    Tesseract's name for one or several, as in "deu" or "eng+jpn". Words that score below `min_confidence`
-    (0 to 1) are left out.
+    as "1ogs", but never takes one word or number for another. With `exact`, it must be a whole caption.
+    `colors` names the text's own RGB colours, which is the surest way over busy scenery, and `characters`
+    all that it may hold. A learned `font` reads a bitmap font exactly. Latin scripts, Chinese and Japanese
+    need no `language`; for others it is Tesseract's name, as in "rus" or "kor+eng". Words that score below
+    `min_confidence` (0 to 1) are left out.
 
     >>> Text("You get some logs").find(frame)
     >>> Text(region=(3, 306, 397, 13), colors=[(255, 255, 255), (255, 255, 0)]).read(frame)
@@ -58,11 +68,13 @@ class Text(Finder):
         fuzzy: bool = True,
         language: str = "eng",
         min_confidence: float = 0,
+        exact: bool = False,
+        characters: str | None = None,
     ) -> None:
         if isinstance(pattern, re.Pattern):
             flags = "".join(letter for flag, letter in _INLINE_FLAGS.items() if pattern.flags & flag)
             pattern, regex = f"(?{flags}){pattern.pattern}" if flags else pattern.pattern, True
-        _check(pattern, regex, fuzzy, language, min_confidence)
+        _check(pattern, language, characters, min_confidence, regex=regex, fuzzy=fuzzy, exact=exact)
         if not isinstance(font, Font | None):
             raise BadArgument(f"font is a Font, not {font!r}. Make one with Font.learn.")
         self.pattern = pattern
@@ -73,6 +85,8 @@ class Text(Finder):
         self.fuzzy = fuzzy
         self.language = language
         self.min_confidence = min_confidence
+        self.exact = exact
+        self.characters = characters
         self._matcher = None if pattern is None else Expression(pattern) if regex else Phrase(pattern, fuzzy)
 
     def read(self, frame: Frame, region: BoxLike | None = None) -> str:
@@ -80,14 +94,43 @@ class Text(Finder):
         return "\n".join(" ".join(map(text_of, row)) for row in self._rows(frame, region))
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
-        """Each place where the pattern is, best first. With no pattern, each word."""
+        """Each place where the pattern is: whole captions first, then the same case. With none, each word."""
         if self._matcher is None:
             return _best_first(self.words(frame, region))
-        lines = self._lines(frame, region)
-        passages = [tuple(chain(*each)) for each in in_paragraphs(lines)] if self._matcher.may_wrap else lines
-        return _best_first(
-            [self._located(words, hit) for words in passages for hit in self._matcher.hits(words)]
-        )
+        wraps = self._matcher.may_wrap
+        shortest = 0 if self.regex or wraps else sum(map(str.isalnum, self.pattern or ""))
+        lines = list(chain(*self._rows(frame, region, shortest)))
+        found = []
+        for paragraph in in_paragraphs(lines) if wraps else ([line] for line in lines):
+            words = tuple(chain(*paragraph))
+            for hit in self._matcher.hits(words):
+                match = self._located(words, hit)
+                # Captions that are stacked, as in a menu, look like one paragraph.
+                touched = [
+                    line
+                    for line in paragraph
+                    if any(w.box.contains(p.box.center) for w in line for p in _within(words, hit))
+                ]
+                whole = _letters(text_of(chain(*touched))) == _letters(match.text or "")
+                if whole or not self.exact:
+                    found.append(self._ranked(match, whole))
+        return _best_first(found)
+
+    def best(self, frame: Frame, region: BoxLike | None = None) -> Matches:
+        """The matches of the highest rank. More than one means that the screen does not say which is meant.
+
+        >>> (save,) = Text("Save").best(frame)
+        """
+        return self.best_of(self.find(frame, region))
+
+    def best_of(self, matches: Iterable[Match]) -> Matches:
+        """Those of the highest rank among some matches from `find`."""
+        ranked = _best_first(list(matches))
+        return Matches(m for m in ranked if self._matcher is None or _rank(m) == _rank(ranked[0]))
+
+    def is_caption(self, match: Match) -> bool:
+        """Whether a match from `find` is a whole caption, and not a part of a longer one."""
+        return self._matcher is not None and _rank(match) >= 2
 
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """The few runs of words that come closest to the phrase. `text` is what each says instead."""
@@ -96,12 +139,12 @@ class Text(Finder):
         misses = [
             self._located(line, hit)._replace(score=hit.quality)
             for line in self._lines(frame, region)
-            if not any(self._matcher.hits(line)) and (hit := self._matcher.nearest(line))
+            if not any(self._hits(line)) and (hit := self._matcher.nearest(line))
         ]
         return Matches(_best_first([miss for miss in misses if miss.score >= 0.4])[:3])
 
     def lines(self, frame: Frame, region: BoxLike | None = None) -> Matches:
-        """One match per line, in reading order. The score is the confidence."""
+        """One match per line or caption, in reading order. The score is the confidence."""
         return Matches(map(self._match, self._lines(frame, region)))
 
     def words(self, frame: Frame, region: BoxLike | None = None) -> Matches:
@@ -112,23 +155,18 @@ class Text(Finder):
         """The first number, such as -3, 1,250, 0.5 or 12K; None if there is none, or it is not certain.
 
         With a phrase, it is the first in or after that phrase on its row. With a regular expression, the
-        first in its match. One that Tesseract was unsure of is not certain, though `read` shows it.
+        first in its match. A timer is not a number. `read` shows a number that is not certain.
 
         >>> Text("Coins").number(frame)
         """
-        for row in self._rows(frame, region):
-            words = [word for line in row for word in line]
-            for hit in self._matcher.hits(words) if self._matcher else [Hit(0, 0, 1)]:
-                part = list(_within(words, hit if self.regex else hit._replace(end=len(text_of(words)))))
-                text = text_of(part if self.font else map(without_guesses, part))
-                # A pattern may ask for what follows a slash.
-                number = first_number(
-                    text.lstrip("/ ") if self._matcher else text, exact=self.font is not None
-                )
-                # A later number must not stand in for one that cannot be read.
-                if number is not None or any(map(str.isdigit, text)) or (UNKNOWN in text and not self.font):
-                    return number
-        return None
+        return self._first(first_number, frame, region)
+
+    def seconds(self, frame: Frame, region: BoxLike | None = None) -> int | float | None:
+        """A timer such as 4:30, 1:02:03 or 1d 11h, in seconds, or None. It is chosen as `number` chooses.
+
+        >>> Text("Ready in").seconds(frame)
+        """
+        return self._first(first_seconds, frame, region)
 
     def matches(self, string: str) -> bool:
         """Whether some line of `string` holds the pattern, or with no pattern, any word."""
@@ -139,28 +177,82 @@ class Text(Finder):
             [Word(word, nowhere, 1) for word in line.split()]
             for line in unicodedata.normalize("NFC", string).splitlines()
         ]
-        return any(any(self._matcher.hits(line)) if self._matcher else line for line in lines)
+        return any(any(self._hits(line)) if self._matcher else line for line in lines)
 
     def with_pattern(self, pattern: str | re.Pattern[str] | None, *, regex: bool = False) -> "Text":
         """A Text that reads as this one does, and looks for something else."""
-        text = Text(
-            pattern, region=self.region, colors=self.colors, font=self.font, regex=regex, fuzzy=self.fuzzy,
-            language=self.language, min_confidence=self.min_confidence,
-        )  # fmt: skip
+        options: dict[str, Any] = {name: getattr(self, name) for name in _DEFAULTS} | {"regex": regex}
+        text = Text(pattern, **options)
         text.label = self.label
         return text
 
-    def _rows(self, frame: Frame, region: BoxLike | None) -> list[list[Line]]:
+    def _engine(self) -> Engine:
+        if self.font:
+            return FontEngine(self.colors, self.characters, font=self.font)
+        if language := language_for(self.language, f"{self.pattern} {self.characters}"):
+            return TesseractEngine(self.colors, self.characters, language)
+        return NeuralEngine(self.colors, self.characters)
+
+    def _rows(
+        self, frame: Frame, region: BoxLike | None, shortest: int = 0, verify: Box | None = None
+    ) -> list[list[Line]]:
         box = searched_box(frame, self.region, region)
         if box is None:
             return []
-        pixels = frame.pixels[box.slices]
-        if self.font:
-            lines = self.font.read_lines(pixels, self.colors)
-        else:
-            lines = read_lines(pixels, self.colors, self.language)
+        lines = self._engine().read(
+            frame.pixels[box.slices], frame.scale, shortest, verify and verify.shift(-box.x, -box.y)
+        )
         sure = (tuple(word for word in line if word.confidence >= self.min_confidence) for line in lines)
         return in_rows(shifted(line, box.x, box.y) for line in sure if line)
+
+    def _hits(self, line: Sequence[Word]) -> list[Hit]:
+        hits = self._matcher.hits(line) if self._matcher else [Hit(0, 0, 1, whole=True)]
+        return [hit for hit in hits if hit.whole or not self.exact]
+
+    def _first(
+        self, parse: Callable[[str, bool], int | float | None], frame: Frame, region: BoxLike | None
+    ) -> int | float | None:
+        for row in self._rows(frame, region):
+            if not any(re.search(rf"[\dOl|{UNKNOWN}]", text) for text in self._sought(row)):
+                continue
+            box = box_of(chain(*row))
+            verified = chain(*self._rows(frame, region, verify=box))
+            for text in self._sought([line for line in verified if box.contains(box_of(line).center)]):
+                # A pattern may ask for what follows a slash.
+                value = parse(text.lstrip("/ ") if self._matcher else text, self.font is not None)
+                # A later number must not stand in for one that cannot be read.
+                unread = UNKNOWN in text and not self.font
+                if value is not None or unread or (parse is first_number and any(map(str.isdigit, text))):
+                    return value
+        return None
+
+    def _sought(self, row: list[Line]) -> Iterator[str]:
+        """The captions of a row from the phrase on, or the expression's matches, with doubts marked."""
+        words = tuple(chain(*row))
+        ends = list(accumulate(len(text_of(line)) + 1 for line in row))
+        if self.exact:
+            hits = [
+                hit._replace(start=start + hit.start, end=start + hit.end)
+                for line, start in zip(row, [0, *ends], strict=False)
+                for hit in self._hits(line)
+            ]
+        else:
+            hits = self._hits(words)
+        for hit in hits:
+            spans = (
+                [(hit.start, hit.end)]
+                if self.regex
+                else pairwise([hit.start, *(end for end in ends if end > hit.start)])
+            )
+            for start, end in spans:
+                yield text_of(map(without_guesses, _within(words, Hit(start, end, 1))))
+
+    def _ranked(self, match: Match, whole: bool) -> Match:
+        wanted, seen = (_letters(text or "").translate(_CASELESS) for text in (self.pattern, match.text))
+        other_case = not self.regex and any(
+            a != b and a.lower() == b.lower() for a, b in zip(wanted, seen, strict=False)
+        )
+        return match._replace(score=_LOWEST + _BAND * (2 * whole + (not other_case) + max(0.01, match.score)))
 
     def _lines(self, frame: Frame, region: BoxLike | None) -> Iterator[Line]:
         return (line for row in self._rows(frame, region) for line in row)
@@ -201,19 +293,33 @@ def _within(line: Sequence[Word], hit: Hit) -> Iterator[Word]:
         offset += length + 1
 
 
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def _rank(match: Match) -> int:
+    return math.ceil(round((match.score - _LOWEST) / _BAND, 6)) - 1
+
+
 def _best_first(matches: Sequence[Match]) -> Matches:
     return Matches(sorted(matches, key=lambda match: -match.score))
 
 
-def _check(pattern: object, regex: object, fuzzy: object, language: object, min_confidence: object) -> None:
+def _check(
+    pattern: object, language: object, characters: object, min_confidence: object, **switches: object
+) -> None:
     if pattern is not None and not (isinstance(pattern, str) and pattern.strip()):
         raise BadArgument(f"A pattern is a string with something in it, not {pattern!r}. Put it in quotes.")
     if pattern and len(pattern) > LONGEST_PATTERN:
         raise BadArgument(f"A pattern has at most {LONGEST_PATTERN:,} characters. Look for a part of it.")
-    for name, switch in ("regex", regex), ("fuzzy", fuzzy):
+    for name, switch in switches.items():
         if not isinstance(switch, bool):
             raise BadArgument(f"{name} is true or false, not {switch!r}.")
     if not isinstance(language, str) or not re.fullmatch(r"\w+(\+\w+)*", language, re.ASCII):
-        raise BadArgument(f"language is Tesseract's name, such as 'deu' or 'eng+jpn', not {language!r}.")
+        raise BadArgument(f"language is Tesseract's name, such as 'rus' or 'kor+eng', not {language!r}.")
+    if characters is not None and not (isinstance(characters, str) and characters.strip()):
+        raise BadArgument(
+            f"characters is a string of all that may be read, such as '0123456789/', not {characters!r}."
+        )
     if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
         raise BadArgument(f"min_confidence is a number from 0 to 1, not {min_confidence!r}.")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import ImageFont
 
 from opnb import BadArgument, Font, Frame, Text
-from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr import models
 from tests.support.lettering import BLACK, BOLD, CYAN, MONO, SANS, WHITE, Canvas, game_line, label
 
 LESSON = [
@@ -103,10 +103,10 @@ def test_colours_are_worked_out_and_others_are_read_too(face):
     assert Text(font=font).read(page.frame()) == "lazy fox"
 
 
-def test_lines_are_found_anywhere_without_tesseract(fonts, monkeypatch):
+def test_lines_are_found_anywhere_without_ocr(fonts, monkeypatch):
     # The accent makes the font taller than the step from one line to the next.
     text = Text(font=fonts[SANS].extend([game_line("Étude")]))
-    monkeypatch.delattr(tesseract, "read_line")
+    monkeypatch.delattr(models, "run")
     canvas = Canvas.scenery(3, (400, 120))
     canvas.bitmap("jumpy quay", (10, 10))
     canvas.bitmap("the black kettle", (10, 23))

@@ -1,23 +1,12 @@
 """Numbers as games draw them: on bars, in outlines and over shadows."""
 
-import numpy as np
 import pytest
 from PIL import ImageFont
 
-from opnb import Font, Text
-from opnb.vision.text.ocr import tesseract
-from opnb.vision.text.ocr.memo import forget_all
-from opnb.vision.text.ocr.signs import with_signs
-from opnb.vision.text.ocr.tally import tallied
-from tests.support.lettering import BLACK, BOLD, SANS, WHITE, Canvas, label
+from opnb import Text
+from tests.support.lettering import BLACK, BOLD, WHITE, Canvas, label
 
 GOLD = (255, 221, 51)
-
-
-def ink_of(text, size=20, face=SANS):
-    ink = label(text, size, WHITE, BLACK, face).pixels[..., 0]
-    rows, columns = (np.flatnonzero(ink.max(axis=axis) > 70) for axis in (1, 0))
-    return ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 @pytest.mark.parametrize("colors", [None, WHITE])
@@ -60,35 +49,7 @@ def test_the_holes_of_plain_digits_are_not_outlined_text():
     assert Text().read(label("8008", 28, face=BOLD)) == "8008"
 
 
-@pytest.mark.parametrize(
-    ("shown", "read", "mended"),
-    [
-        ("377/100", "3771100", "377/100"),
-        ("377/100", "377100", "377/100"),
-        ("377/100", "3771/100", "377/100"),
-        ("3771100", "3771100", "3771100"),
-        ("33,105", "333,105", "33,105"),
-        ("+35", "435", "+35"),
-        ("435", "435", "435"),
-        ("935", "95", f"95{Font.UNKNOWN}"),
-    ],
-)
-def test_a_number_has_as_many_glyphs_as_its_ink(shown, read, mended):
-    assert tallied(read, ink_of(shown)) == mended
-
-
 @pytest.mark.parametrize("size", [18, 24, 48])
 def test_a_serif_is_not_a_decimal_point(size):
-    for number in "14", "12", "159", "433":
-        ink = ink_of(number, size, "DejaVuSerif.ttf")
-        assert with_signs(number, ink, len(ink)) == number
-
-
-@pytest.mark.parametrize(("confidence", "number"), [(0.9, 457), (0.6, None)])
-def test_a_guess_is_read_but_is_no_number(monkeypatch, confidence, number):
-    monkeypatch.setattr(tesseract, "read_line", lambda *_: [tesseract.Reading("457", 0, 9, confidence, True)])
-    forget_all()
-    try:
-        assert (Text().read(frame := label("457", 20)), Text().number(frame)) == ("457", number)
-    finally:
-        forget_all()
+    for number in 14, 12, 159, 433:
+        assert Text().number(label(str(number), size, face="DejaVuSerif.ttf")) == number

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from opnb import BadArgument, Box, Text
 from opnb.vision.text.ocr import phrases
-from opnb.vision.text.ocr.numbers import first_number
+from opnb.vision.text.ocr.numbers import first_number, first_seconds
 from opnb.vision.text.ocr.words import Word
 
 # Letters that OCR confuses, so that near misses are common. Only "rn", "vv" and "I" are forgiven among them.
@@ -82,12 +82,15 @@ def test_any_phrase_matches_itself(phrase):
     assert Text(phrase).matches(phrase)
 
 
-def test_a_similar_letter_is_forgiven_only_in_a_doubtful_word():
-    def found(doubtful):
-        read = [Word(text, Box(0, 0, 1, 1), 0.5, doubtful) for text in ("copper", "orc")]
+def test_a_letter_is_forgiven_only_if_the_engine_thought_of_it():
+    def found(alternatives):
+        read = [
+            Word("copper", Box(0, 0, 1, 1), 1),
+            Word("orc", Box(0, 0, 1, 1), 0.8, alternatives=alternatives),
+        ]
         return any(phrases.Phrase("copper ore", fuzzy=True).hits(read))
 
-    assert (found(True), found(False)) == (True, False)
+    assert [found(each) for each in (("", "", "e"), ("", "", "o"), ())] == [True, False, False]
 
 
 def test_without_fuzzy_only_the_case_may_differ():
@@ -134,12 +137,69 @@ def test_a_runaway_expression_is_stopped(monkeypatch):
         ("7G083", None),
         ("@ / 1000", None),
         ("- 235", None),
+        ("1'234.50", 1234.5),
+        ("1 234,56", 1234.56),
+        ("12 500 €", 12500),
+        ("12 500", None),
+        ("12 50", 12),
+        ("1,23,456", 123456),
+        ("1.250", 1.25),
+        ("0,350", 0.35),
+        ("1.5e-3", 0.0015),
+        ("0:59", None),
+        ("1d 11h", None),
+        ("2024-01-05", None),
+        ("1½", None),
+        ("金币1.2万", 12000),
+        ("余额-３０元", -30),
+        ("3亿", 300000000),
+        ("1万2000", None),
+        ("5千克", 5),
         ("1\ufffd", None),
         ("\ufffd.5", None),
     ],
 )
 def test_numbers(text, number):
     assert first_number(text) == number
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("4:30", 270),
+        ("Ready in 1:02:03.", 3723),
+        ("Time:0:59", 59),
+        ("2:01:02:03", 176523),
+        ("0:07.5", 7.5),
+        ("-0:05", -5),
+        ("1d 11h", 126000),
+        ("2m30s left", 150),
+        ("1 hour, 5 minutes", 3900),
+        ("1d 02:03:04", 93784),
+        ("3小时5分", 11100),
+        ("Wave 3 ends in 45s", 45),
+        ("1d 11:30", None),
+        ("1y 3d", None),
+        ("1h 30", None),
+        ("4:3", None),
+        ("4:75", None),
+        ("4:305", None),
+        ("4:30 PM", None),
+        ("\ufffd:02:03", None),
+        ("\ufffdd 11h", None),
+        ("12", None),
+        ("5 stars", None),
+    ],
+)
+def test_timers(text, seconds):
+    assert first_seconds(text) == seconds
+
+
+@given(st.integers(0, 10**6))
+def test_durations_read_back(seconds):
+    minutes, s = divmod(seconds, 60)
+    h, m = divmod(minutes, 60)
+    assert first_seconds(f"{h}:{m:02}:{s:02}") == first_seconds(f"{h // 24}d {h % 24}h {m}m {s}s") == seconds
 
 
 @given(st.integers(-(10**15), 10**15))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageFont
 
 from opnb import BadArgument, Frame, OutOfFrame, Text
-from opnb.vision.text.ocr import tesseract
+from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.memo import Memo, forget_all
 from tests.support.lettering import BLACK, BOLD, CYAN, WHITE, YELLOW, Canvas, game_line, label
 
@@ -22,8 +22,8 @@ def chat_over_scenery(seed=1, figure_at=200):
 
 @pytest.fixture
 def engine_calls(monkeypatch):
-    calls, real = [], tesseract.read_line
-    monkeypatch.setattr(tesseract, "read_line", lambda *args: calls.append(args) or real(*args))
+    calls, real = [], models.run
+    monkeypatch.setattr(models, "run", lambda *args: (args[0] == "rec" and calls.append(args)) or real(*args))
     forget_all()
     return calls
 
@@ -237,6 +237,11 @@ def test_it_pickles_and_keeps_its_settings():
         {"language": "../eng"},
         {"min_confidence": 40},
         {"font": "arial"},
+        {"exact": "yes"},
+        {"characters": ""},
+        {"characters": 123},
+        {"pattern": "((a{1000}){1000}){1000}", "regex": True},
+        {"pattern": "(" * 30 + "a" + ")+" * 30, "regex": True},
     ],
 )
 def test_bad_options_are_refused_at_once(options):

@@ -1,4 +1,4 @@
-"""What Tesseract gets wrong by itself in small numbers and random codes, as Chromium draws them."""
+"""Small numbers and random codes, as Chromium draws them."""
 
 import html
 
@@ -14,13 +14,13 @@ CELL = Box(0, 0, 200, 24)
 def read(tmp_path_factory):
     page = tmp_path_factory.mktemp("print") / "page.html"
 
-    def read(lines, font, zoom=1):
+    def read(lines, font, zoom=1, how=Text.read):
         style = f"font: {font}; height: {CELL.h - 5}px; padding: 5px 6px 0; white-space: pre"
         rows = "".join(f'<div style="{style}">{html.escape(line)}</div>' for line in lines)
         page.write_text(f'<meta charset="utf-8"><body style="margin: 0; zoom: {zoom}">{rows}', "utf-8")
         browser.goto(page)
         frame = browser.frame()
-        return [Text().read(frame, CELL.shift(0, CELL.h * row).scale(zoom)) for row in range(len(lines))]
+        return [how(Text(), frame, CELL.shift(0, CELL.h * row).scale(zoom)) for row in range(len(lines))]
 
     with opnb.Browser(size=(600, 720), capture="cdp") as browser:
         yield read
@@ -53,10 +53,10 @@ def test_a_dotted_zero_is_told_from_a_6_an_8_and_a_9(read, font):
 
 def test_a_digit_too_small_to_tell_is_not_guessed(read):
     numbers = ["0.30", "-0.09", "9240", "2,460", "15.501", "40.040", "32.800", "7505"]
-    texts = read(numbers, "9px Liberation Mono")
-    for text, number in zip(texts, numbers, strict=True):
-        assert all(char in (true, opnb.Font.UNKNOWN) for char, true in zip(text, number, strict=False)), text
-    assert sum(map(str.__eq__, texts, numbers)) >= 6
+    got = read(numbers, "9px Liberation Mono", how=Text.number)
+    values = [float(number.replace(",", "")) for number in numbers]
+    assert all(each in (value, None) for each, value in zip(got, values, strict=True)), got
+    assert got.count(None) < len(got) / 2
 
 
 def test_a_point_is_not_a_comma(read):

@@ -1,18 +1,22 @@
 """Font: a game's bitmap font, learned from a few typed lines and then read exactly."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Pixels, encode_png
+from opnb.core.geometry import Box
 from opnb.vision.text.font import stored
 from opnb.vision.text.font.atlas import Atlas
 from opnb.vision.text.font.decoding import decode, inks_in
 from opnb.vision.text.font.glyph import Gaps, Glyph
 from opnb.vision.text.font.learning import learn
 from opnb.vision.text.font.samples import SampleLike, at_own_size, sample_of
+from opnb.vision.text.ocr.engine import Engine
 from opnb.vision.text.ocr.ink import color_mask
 from opnb.vision.text.ocr.palette import MOST_COLORS, ColorsLike, Palette, palette_of
 from opnb.vision.text.ocr.words import UNKNOWN, Line
@@ -125,3 +129,18 @@ class Font:
     def __repr__(self) -> str:
         known = self.characters
         return f"<Font of {len(known)} characters: {known[:100]!r}{'…' if len(known) > 100 else ''}>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FontEngine(Engine):
+    """A Font as Text's engine. What it reads is exact, so there is nothing to verify."""
+
+    font: Font
+
+    def read(self, pixels: Pixels, scale: float, shortest: int = 0, verify: Box | None = None) -> list[Line]:
+        lines = self.font.read_lines(pixels, self.colors)
+        if self.characters is None:
+            return lines
+        others = re.compile(f"[^{re.escape(self.characters)}{UNKNOWN}]")
+        limited = ((word._replace(text=others.sub("", word.text)) for word in line) for line in lines)
+        return [line for words in limited if (line := tuple(word for word in words if word.text))]

@@ -11,13 +11,14 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import BoxLike
 from opnb.vision.text.font.glyph import Bits, trimmed
 from opnb.vision.text.font.inks import guess_colors, main_line
-from opnb.vision.text.ocr.ink import color_mask
+from opnb.vision.text.ocr.ink import color_mask, soft_share
 from opnb.vision.text.ocr.palette import Palette
 from opnb.vision.text.ocr.words import UNKNOWN
 
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]
 
 LONGEST_LINE = 200
+_SMOOTHED = 0.35
 
 
 class Sample(NamedTuple):
@@ -40,7 +41,12 @@ def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
     if not ink.any() or ink.mean() > 0.95 > 1 / len(text):
         raise BadArgument(
             f"The box {tuple(box)} shows no text in flat colours that could say {text!r}. Check the box, "
-            "and give colors= the text's exact RGB. Smoothed text is for Tesseract: use Text without a font."
+            "and give colors= the text's exact RGB. Smoothed text needs no font."
+        )
+    if soft_share(pixels, ink.view(np.uint8)) > _SMOOTHED:
+        raise BadArgument(
+            f"The text in {tuple(box)} is smoothed, so its letters have no fixed pixels to learn. Use Text "
+            "without a font, or show the game at a whole zoom if its font is a bitmap."
         )
     return Sample(text, trimmed(ink)[2], colors, (frame.size, frame.scale))
 

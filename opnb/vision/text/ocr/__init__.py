@@ -1,6 +1,6 @@
 """The workings of Text.
 
-`ink` tells text from background, and `layout` gathers its `marks` into lines. `by_contrast` and `by_color`
-lift each line out as a `strip`, `recognition` has `tesseract` read it, and `reader` keeps what proves to be
-text. `phrases` and `numbers` search the result.
+`detection` says where the lines are, `strips` cuts each out, and an `engine` reads them: `neural` or
+`tesseract`. `phrases` and `numbers` search the result. `marks`, `chains` and `layout` find the lines in a
+mask of exact colours, for a Font too.
 """

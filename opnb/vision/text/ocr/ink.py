@@ -1,75 +1,28 @@
-"""Telling ink from background: by the colours that the user names, or else by local contrast."""
+"""Telling ink from background by its colour."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
-from opnb.vision.text.ocr.palette import RGB
+from opnb.vision.text.ocr.palette import RGB, Palette
 
-WIDEST_STROKE = 8
-"""In pixels. Thicker text is found in a shrunken copy of the picture."""
 FAINTEST = 36
 """The least contrast, out of 255, that counts as ink."""
 
-_BRUSH = np.ones((WIDEST_STROKE + 1, WIDEST_STROKE + 1), np.uint8)
-_NEARBY = np.ones((5, 5), np.uint8)
+
+def background_of(pixels: Pixels) -> Pixels:
+    flat = pixels.reshape(-1, 3)
+    sample = flat[:: 1 + len(flat) // 1000]
+    return np.sort(sample, axis=0)[len(sample) // 2]
 
 
-class Layer(NamedTuple):
-    """One guess at what is ink. All three images have the size of the picture."""
-
-    brightness: Pixels
-    """The picture in grey, turned so that this layer's ink is the lighter."""
-    strength: Pixels
-    """How far each pixel stands out from the background around it."""
-    mask: Pixels
-    is_light: bool
-
-
-def contrast_layers(pixels: Pixels) -> Iterator[Layer]:
-    """The strokes that are lighter than their surroundings, then those that are darker."""
-    luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    red, green, blue = cv2.split(pixels)
-    most, least = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
-    # Luma alone would lose blue on black, and yellow on white.
-    light, dark = cv2.addWeighted(luma, 0.5, most, 0.5, 0), cv2.addWeighted(luma, -0.5, least, -0.5, 255)
-    for main, second in (light, least), (dark, ~most):
-        layer, peaks = _layer(main, FAINTEST, main is light)
-        yield layer
-        # That in turn loses white on yellow, and black on blue.
-        extra, _ = _layer(second, 2 * FAINTEST, main is light)
-        if cv2.countNonZero(missed := extra.mask & cv2.compare(peaks, 1.5 * FAINTEST, cv2.CMP_LT)):
-            yield extra._replace(mask=missed)
-
-
-def _layer(brightness: Pixels, faintest: int, is_light: bool) -> tuple[Layer, Pixels]:
-    """A layer, and the greatest strength near each pixel."""
-    strength = strength_of(brightness)
-    peaks = cv2.dilate(strength, _NEARBY)
-    floor = cv2.max(cv2.convertScaleAbs(peaks, alpha=0.35), faintest)
-    return Layer(brightness, strength, cv2.compare(strength, floor, cv2.CMP_GE), is_light), peaks
-
-
-def strength_of(brightness: Pixels) -> Pixels:
-    """How much lighter each pixel is than the ground around it."""
-    return np.asarray(cv2.morphologyEx(brightness, cv2.MORPH_TOPHAT, _BRUSH))
-
-
-def at_full_strength(ink: Pixels) -> Pixels:
-    """Each word is raised by itself, since a line may mix colours."""
-    peaks = cv2.dilate(ink.max(axis=0, keepdims=True), np.ones((1, len(ink) | 1), np.uint8))
-    return np.asarray(np.rint(ink * (255 / np.maximum(peaks, ink.max() // 3 + 1))), np.uint8)
-
-
-def lightness(pixels: Pixels) -> Pixels:
-    """Grey in which a pure red or blue is still far from black."""
-    red, green, blue = cv2.split(pixels)
-    luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    return np.asarray(cv2.addWeighted(luma, 0.5, cv2.max(cv2.max(red, green), blue), 0.5, 0))
+def contrast_with(pixels: Pixels, color: Pixels) -> Pixels:
+    """Each pixel's greatest difference from the colour in any channel."""
+    red, green, blue = cv2.split(cv2.absdiff(pixels, np.full_like(pixels, color)))
+    return np.asarray(cv2.max(cv2.max(red, green), blue))
 
 
 def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:
@@ -99,20 +52,32 @@ def stem_colors(
     return [(value & 255, value >> 8 & 255, value >> 16 & 255) for value in likeliest]
 
 
-def block_grid(image: Pixels) -> tuple[int, int, int]:
-    """For pixel art drawn at a whole scale: that scale, and the x and y at which its blocks start."""
-    starts = []
-    # A few rows settle it for most pictures, which are not pixel art.
-    for part, axis in (image[:: 1 + len(image) // 16], 0), (image, 0), (image, 1):
-        if min(part.shape[:2]) < 2:
-            return 1, 0, 0
-        change = cv2.absdiff(part[1:], part[:-1]) if axis else cv2.absdiff(part[:, 1:], part[:, :-1])
-        peaks = change.reshape(len(change), -1).max(axis=axis).reshape(change.shape[1 - axis], -1)
-        starts.append(np.flatnonzero(peaks.any(axis=1)) + 1)
-        if np.gcd.reduce(np.diff(starts[-1])) == 1:
-            return 1, 0, 0
-    _, across, down = starts
-    if min(len(across), len(down)) < 2:
-        return 1, 0, 0
-    scale = int(np.gcd.reduce(np.concatenate([np.diff(across), np.diff(down)])))
-    return scale, int(across[0]) % scale, int(down[0]) % scale
+def soft_share(pixels: Pixels, ink: Pixels) -> float:
+    """How much of the ink's edge shades into the background. Bitmap text has next to none."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    edges = cv2.dilate(ink, np.ones((1, 3), np.uint8)) > ink
+    if not edges.any():
+        return 0
+    background = float(np.median(grey[ink == 0]))
+    shades = (grey[edges] - background) / (cv2.mean(grey, ink)[0] - background or 1)
+    return float(np.mean(shades > 0.25))
+
+
+def is_written_in(colors: Palette, word: Pixels) -> bool:
+    """Whether a smoothed word shades from one of the colours into its background or outline."""
+    background = background_of(np.concatenate([word[0], word[-1], word[:, 0], word[:, -1]]))
+    shades = word.reshape(-1, 3).astype(np.float32) - background
+    for wanted in np.array(colors, np.float32) - background:
+        reach, misses = max(1.0, float(np.linalg.norm(wanted))), np.linalg.norm(shades - wanted, axis=1)
+        depths = shades @ wanted / reach**2
+        if np.mean(misses < 6) >= 0.03 and misses.min() == 0:
+            return True
+        # Much of one colour that is not quite this one is bitmap text, which must match exactly.
+        if depths.max() > 1.15 or (misses.min() > 0 and np.mean(misses == misses.min()) > 0.1):
+            continue
+        # A thin letter never reaches its full colour.
+        deepest = shades[depths >= 0.8 * depths.max()].mean(axis=0) if depths.max() > 0 else -wanted
+        aligned = deepest @ wanted >= 0.97 * reach * np.linalg.norm(deepest)
+        if misses.min() < min(50, reach / 4) or (aligned and depths.max() >= 0.7):
+            return True
+    return False

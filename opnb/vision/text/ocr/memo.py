@@ -31,7 +31,7 @@ class Memo(Generic[Value]):
         _MEMOS.add(self)
 
     def get(self, pixels: Pixels, settings: Hashable, compute: Callable[[], Value]) -> Value:
-        key = (hashlib.sha256(np.ascontiguousarray(pixels).data).digest(), pixels.shape, settings)
+        key = _key(pixels, settings)
         with self._lock:
             if key in self._results:
                 self._results.move_to_end(key)
@@ -46,6 +46,10 @@ class Memo(Generic[Value]):
                 self._held -= self._results.popitem(last=False)[1][1]
         return result
 
+    def peek(self, pixels: Pixels, settings: Hashable) -> Value | None:
+        with self._lock:
+            return self._results.get(_key(pixels, settings), (None, 0))[0]
+
     def clear(self) -> None:
         with self._lock:
             self._results.clear()
@@ -53,6 +57,10 @@ class Memo(Generic[Value]):
 
 
 _MEMOS: WeakSet[Memo[Any]] = WeakSet()
+
+
+def _key(pixels: Pixels, settings: Hashable) -> Hashable:
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest(), pixels.shape, settings
 
 
 def forget_all() -> None:

@@ -1,71 +1,127 @@
-"""The number in a piece of text."""
+"""The number or the timer in a caption."""
 
 import re
+from decimal import Decimal
 
-from opnb.vision.text.ocr.words import UNKNOWN, Word
+from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Word
 
-LOOK_ALIKES = str.maketrans("OolI|", "00111")
+_LOOKALIKES = str.maketrans("OolI|", "00111")
 _MISREAD = re.compile(
     r"(?<![^\W\d])(?=[OolI|]*\d)[\dOolI|]+(?![^\W\d])|(?:^|(?<=[:=])|(?<=[:=] ))[Ol|](?=$|/)"
 )
+_POWERS = {"k": 3, "K": 3, "M": 6, "B": 9}
+_POWERS |= {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12, "兆": 12}
 _NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)])[-−–][$€£¥]?)?(?P<digits>\d+(?:[.,]\d+)*|(?<![\w.])\.\d+(?:[.,]\d+)*)(?P<unit>[kKMB](?!\w))?"
+    r"(?P<sign>(?<![A-Za-z\d)])-[$€£¥]?)?"
+    r"(?P<digits>\d+(?:[.,']\d+| \d{3}(?!\d))*|(?<![\w.])\.\d+(?:[.,]\d+)*)"
+    r"(?:[eE](?P<exponent>[-+]?\d\d?)(?!\w)"
+    r"|(?P<unit>[kKMB](?![A-Za-z\d])| ?(?:[百千]万|万亿|[万萬亿億兆]|千(?![克米卡瓦]))))?"
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-_GROUPED_WITH_DOTS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3}){2,}|(?:\.\d{3})+,\d+)")
+# A whole part in groups, by each mark that may group it, and then any fraction.
+_GROUPED = re.compile(
+    r"([1-9]\d{0,2}(?:(?:,\d\d)*,\d{3}|(?:,\d{3})+))(?:\.(\d+))?|([1-9]\d{0,2}(?:['. ]\d{3})+)(?:[.,](\d+))?"
+)
+_PLAIN = re.compile(r"(\d*)(?:[.,](\d+))?")
 # What may be a misread part of the number beside it. Before a slash, a whole number may have been lost.
-_DIGIT_BEFORE = re.compile(r"(?:(?<![^\W\d])[ABDGQSTZabegqsz]|[&§?])$|[@®©][.,]?$|[®©]|/ ?$|^[-−–] $")
+_DIGIT_BEFORE = re.compile(r"(?:(?<![^\W\d])[ABDGQSTZabegqsz]|[&§?])$|[@®©][.,]?$|[®©]|/ ?$|^- $")
 _DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|[Babgqz?][.,]?\d|/[.,]\d)")
-_UNITS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9}
+# What shows a number to be the first part of a time, a date, a fraction or a larger number.
+_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,]\d|, \d{3}\b")
+_SECONDS_IN = {
+    604800: "w|wks?|weeks?|周", 86400: "d|days?|天|日", 3600: "h|hrs?|hours?|小时|時間|时|時",
+    60: "m|mins?|minutes?|分钟|分", 1: "s|secs?|seconds?|秒",
+}  # fmt: skip
+_DURATION = re.compile(
+    "".join(rf"(?:(\d+(?:\.\d+)?) ?(?:{names})(?![a-z]),? ?)?" for names in _SECONDS_IN.values())
+    + r"(?:(?:(?:(\d+):)?(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?))?",
+    re.IGNORECASE,
+)
 _LONGEST = 100
-_CERTAIN = 0.8
-"""The least confidence in a word for its digits to be believed."""
-
-
-def doubted(word: Word) -> Word:
-    """The word, with too little confidence for any digits in it to be believed."""
-    if not any(map(str.isdigit, word.text)):
-        return word
-    return word._replace(confidence=min(word.confidence, 0.75 * _CERTAIN))
 
 
 def without_guesses(word: Word) -> Word:
-    """The word, with `UNKNOWN` for each digit if Tesseract was unsure of it."""
-    if word.confidence >= _CERTAIN:
+    """The word, with `UNKNOWN` for each digit if it is in doubt."""
+    if not word.doubtful:
         return word
-    # A lone stroke or ring would pass for a digit, but is as likely to be scenery.
-    return word._replace(text="" if word.text in {"O", "l", "|"} else re.sub(r"\d", UNKNOWN, word.text))
+    # A lone stroke or ring would pass for a digit, and a dash may be a sign.
+    return word._replace(text=re.sub(r"\d|^[Ol|-]$", UNKNOWN, word.text))
 
 
 def first_number(text: str, exact: bool = False) -> int | float | None:
-    """The first number, or None if there is none or it cannot be read for certain.
+    """The first number, or None if there is none or it cannot be read whole and for certain.
 
     Unless the text is `exact`, OCR's habit of writing "1O" for 10 or "Ore: O" for none is undone first.
     """
-    if not exact:
-        text = _MISREAD.sub(lambda found: found[0].translate(LOOK_ALIKES), text)
+    text = _tidied(text, exact)
     found = _NUMBER.search(text)
     if not found or len(found[0]) > _LONGEST:
         return None
-    # OCR leaves only digits unread, so that was the first number.
-    if not exact and UNKNOWN in text[: found.start()]:
+    before, after = text[: found.start()], text[found.end() :]
+    if not exact and (UNKNOWN in before or _DIGIT_BEFORE.search(before) or _DIGIT_AFTER.match(after)):
         return None
-    if not exact and (_DIGIT_BEFORE.search(text[: found.start()]) or _DIGIT_AFTER.match(text, found.end())):
-        return None
-    # An unlearned glyph beside the digits may be one more digit, a sign or a decimal point.
-    if text[: found.start()].rstrip(".,").endswith(UNKNOWN):
-        return None
-    if text[found.end() :].lstrip(".,").startswith(UNKNOWN):
+    timer = _DURATION.match(text, found.start("digits"))
+    if (
+        _touches_unknown(before, after)
+        or _GOES_ON.match(after)
+        or (timer and sum(map(bool, timer.groups())) > 1)
+    ):
         return None
     digits = found["digits"]
-    if _GROUPED.fullmatch(digits):
-        digits = digits.replace(",", "")
-    elif _GROUPED_WITH_DOTS.fullmatch(digits):
-        digits = digits.replace(".", "")
-    whole, _, fraction = digits.replace(",", ".").partition(".")
-    if "." in fraction:
+    if not (
+        parts := (digits.count(",") == 1 and _GROUPED.fullmatch(digits))
+        or _PLAIN.fullmatch(digits)
+        or _GROUPED.fullmatch(digits)
+    ):
         return None
+    whole, fraction, *_ = [*(re.sub(r"\D", "", part) for part in parts.groups() if part is not None), ""]
+    # "12 500" may be two numbers, unless a fraction or a currency shows it to be an amount.
+    if " " in digits and not (fraction or re.search(r"[$€£¥₽]", before[-2:] + found[0] + after[:2])):
+        return None
+    power = _POWERS.get((found["unit"] or "").strip(), int(found["exponent"] or 0)) - len(fraction)
     value = int(whole + fraction) * (-1 if found["sign"] else 1)
-    power = _UNITS[found["unit"] or ""] - len(fraction)
     number: int | float = value * 10**power if power >= 0 else value / 10**-power
     return number
+
+
+def first_seconds(text: str, exact: bool = False) -> int | float | None:
+    """The first timer, such as "4:30", "1:02:03" or "1d 11h", or None unless all of it is understood."""
+    text = _tidied(text, exact)
+    for start in re.finditer(r"(?<![\d.,:])\d|(?<=[^\d][:,])\d", text[: 10 * _LONGEST]):
+        found = _DURATION.match(text, start.start())
+        if not found or not found[0]:
+            continue
+        before, after = text[: found.start()], text[found.end() :]
+        broken = re.search(rf"{UNKNOWN}|\d[a-z]* ?$|\d ?: ?$|\d\.$", before) and not (
+            exact and not re.search(r"\d", before)
+        )
+        if (
+            broken
+            or _touches_unknown(before, after)
+            or re.match(rf" ?[:.]?[\d{UNKNOWN}]| ?[ap]\.?m\b", after, re.IGNORECASE)
+        ):
+            return None
+        sizes = [*_SECONDS_IN, 86400, 3600, 60, 1]
+        # After days, "11:30" may be hours and minutes.
+        if (found[9] and not found[7] and any(found.groups()[:5])) or (found[7] and int(found[8]) > 59):
+            return None
+        total = sum(
+            Decimal(part.replace(",", ".")) * size
+            for part, size in zip(found.groups(), sizes, strict=True)
+            if part
+        )
+        sign = -1 if re.search(r"(?<![\w)])-$", before) else 1
+        return sign * (int(total) if total == int(total) else float(total))
+    return None
+
+
+def _tidied(text: str, exact: bool) -> str:
+    text = text.translate(PLAIN_FORMS)
+    return text if exact else _MISREAD.sub(lambda found: found[0].translate(_LOOKALIKES), text)
+
+
+def _touches_unknown(before: str, after: str) -> bool:
+    """An unread glyph beside the digits may be one more digit, a sign or a decimal point."""
+    grouped = re.match(rf" {UNKNOWN}{{3}}(?!{UNKNOWN})", after)
+    return bool(
+        before.rstrip(".,:'").endswith(UNKNOWN) or after.lstrip(".,:'").startswith(UNKNOWN) or grouped
+    )

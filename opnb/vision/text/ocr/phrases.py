@@ -4,6 +4,7 @@ A slip is forgiven only where what was read is no other word or number. "1ogs" p
 "1O" for "10", but "legs" does not pass for "logs", nor "18" for "10".
 """
 
+import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,14 +14,14 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from opnb.core.errors import BadArgument
-from opnb.vision.text.ocr.words import UNKNOWN, Word, text_of
+from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Word, text_of
 
 LONGEST_PATTERN = 1000
 _REGEX_SECONDS = 2
+_MOST_UNROLLED = 2_000_000
 _SLIP_COST = 0.05
 _CASE_COST = 0.02
 
-_TYPOGRAPHY = str.maketrans("‘’`´“”‐‑–—−", "''''\"\"-----")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _LETTER = rf"[[\w|{UNKNOWN}]--[_{_UNSPACED}]]"
 _TOKEN = regex.compile(
@@ -36,9 +37,6 @@ _WRITTEN_FOR = {
     "l": "1I|", "i": "1|", "I": "1l|", "o": "0", "O": "0", "s": "5", "S": "5", "B": "8", "g": "9",
     "z": "2", "Z": "2", "0": "Oo", "1": "lI|",
 }  # fmt: skip
-_ALIKE_WHEN_BLURRED = (
-    "il1jt", "tf", "ceo", "aeos", "gqya", "gs", "nh", "nm", "mw", "uv", "vy", "ua", "bh", "rv", "rn",
-)  # fmt: skip
 
 
 class Hit(NamedTuple):
@@ -47,13 +45,15 @@ class Hit(NamedTuple):
     start: int
     end: int
     quality: float
+    whole: bool = False
+    """Whether the words say nothing else, punctuation and symbols aside."""
 
 
 class _Token(NamedTuple):
     text: str
     start: int
     end: int
-    doubtful: bool
+    alternatives: tuple[str, ...]
 
 
 class Phrase:
@@ -73,7 +73,7 @@ class Phrase:
         while at < len(seen):
             if found := self._match_from(seen, at):
                 end, cost = found
-                yield Hit(seen[at].start, seen[end - 1].end, max(0.5, 1 - cost))
+                yield _hit(words, seen[at].start, seen[end - 1].end, max(0.5, 1 - cost))
                 at = end
             else:
                 at += 1
@@ -94,7 +94,7 @@ class Phrase:
     def _seen(self, words: Sequence[Word]) -> list[_Token]:
         tokens, offset = [], 0
         for word in words:
-            tokens += _tokens(word.text, offset, word.doubtful)
+            tokens += _tokens(word.text, offset, word.alternatives)
             offset += len(word.text) + 1
         return self._significant(tokens)
 
@@ -121,16 +121,13 @@ class Phrase:
             return None
         respaced = len(wanted) + len(run) > 2
         in_company = len(self._wanted) > 1
-        suspect = self._fuzzy and (in_company or any(token.doubtful for token in run))
-        if respaced and not (suspect and _joinable(wanted) and _joinable(parts)):
+        if respaced and not (self._fuzzy and in_company and _joinable(wanted) and _joinable(parts)):
             return None
         if one.casefold() == other.casefold():
             return respaced * _SLIP_COST + (one != other) * _CASE_COST
         if not self._fuzzy:
             return None
-        if _same_but_for_shapes(one, other, in_company) or (
-            not respaced and run[0].doubtful and _blurred(one.lower(), other.lower(), in_company)
-        ):
+        if _same_but_for_shapes(one, other, in_company) or (not respaced and _may_be(one, run[0])):
             return _SLIP_COST * (1 + respaced)
         return None
 
@@ -141,6 +138,8 @@ class Expression:
     may_wrap = False
 
     def __init__(self, source: str) -> None:
+        if _unrolled(source) * len(source) > _MOST_UNROLLED:
+            raise BadArgument(f"{source!r} repeats too much to compile. Use * or + in place of large counts.")
         try:
             self._compiled = regex.compile(source)
         except (regex.error, RecursionError) as error:
@@ -154,21 +153,33 @@ class Expression:
                 f"The regular expression {self._compiled.pattern!r} ran for over {_REGEX_SECONDS} s. "
                 "Rewrite it without nested repeats."
             ) from None
-        return (Hit(*each.span(), 1) for each in found if each[0].strip())
+        return (_hit(words, *each.span(), 1) for each in found if each[0].strip())
 
     def nearest(self, words: Sequence[Word]) -> None:
         """An expression matches or it does not."""
 
 
-def _tokens(text: str, offset: int = 0, doubtful: bool = False) -> list[_Token]:
+def _hit(words: Sequence[Word], start: int, end: int, quality: float) -> Hit:
+    text = text_of(words)
+    return Hit(start, end, quality, whole=not any(map(str.isalnum, text[:start] + text[end:])))
+
+
+def _unrolled(source: str) -> int:
+    """At most how many times the regex package, which writes repeats out, copies any part of a pattern."""
+    repeats = regex.findall(r"(\)?)(?:\{(\d+)|\+)", regex.sub(r"#.*\n|\s", "", source))
+    of_groups = [int(count or 1) + 1 for group, count in repeats if group]
+    return math.prod(of_groups) * max((int(count or 1) for group, count in repeats if not group), default=1)
+
+
+def _tokens(text: str, offset: int = 0, alternatives: tuple[str, ...] = ()) -> list[_Token]:
     return [
         _Token(
             found[0].replace(",", "") if _THOUSANDS.fullmatch(found[0]) else found[0],
             offset + found.start(),
             offset + found.end(),
-            doubtful,
+            alternatives[found.start() : found.end()],
         )
-        for found in _TOKEN.finditer(text.translate(_TYPOGRAPHY))
+        for found in _TOKEN.finditer(text.translate(PLAIN_FORMS))
     ]
 
 
@@ -201,14 +212,9 @@ def _alike(wanted: str, seen: str) -> bool:
     return seen in _WRITTEN_FOR.get(wanted, "")
 
 
-def _blurred(wanted: str, seen: str, in_company: bool) -> bool:
-    """Whether a reading that is in no dictionary is one similar letter, or some accents, off `wanted`."""
-    if not wanted.isalpha() or len(wanted) < (3 if in_company else 5):
+def _may_be(wanted: str, seen: _Token) -> bool:
+    """Whether one letter differs, and the engine itself thought that it might be the wanted one."""
+    if not (wanted.isalpha() and len(wanted) == len(seen.text) == len(seen.alternatives) > 2):
         return False
-    bare = regex.sub(r"\pM", "", unicodedata.normalize("NFD", wanted))
-    if bare.replace("rn", "m") == seen.replace("rn", "m"):
-        return True
-    if len(bare) != len(seen):
-        return False
-    slips = [(a, b) for a, b in zip(bare, seen, strict=True) if a != b]
-    return len(slips) == 1 and any(set(slips[0]) <= set(group) for group in _ALIKE_WHEN_BLURRED)
+    slips = [at for at, letter in enumerate(wanted) if letter.lower() != seen.text[at].lower()]
+    return len(slips) == 1 and wanted[slips[0]].lower() in seen.alternatives[slips[0]].lower()

@@ -1,151 +1,109 @@
-"""Tesseract, asked to read one clean line at a time: in this process if possible, or else as a program."""
+"""The `tesseract` program, for the scripts that the neural model lacks."""
 
-import functools
+import io
 import os
-import re
 import shutil
 import subprocess
-import sys
-from collections import defaultdict, deque
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+
+import cv2
+import regex
+from PIL import Image
 
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Pixels
+from opnb.vision.text.ocr.engine import StripEngine
+from opnb.vision.text.ocr.ink import contrast_with
+from opnb.vision.text.ocr.memo import Memo
+from opnb.vision.text.ocr.strips import Strip
+from opnb.vision.text.ocr.words import Line, Word, bytes_in, confidence_of
 
-_RAW_LINE = 13
-_LSTM_ONLY = 1
-# Lines arrive dark on light, so Tesseract's second try on the negative would only cost time.
-_SETTINGS = {"tessedit_do_invert": "0", "user_defined_dpi": "300"}
-_HOW_TO_INSTALL = {
-    "darwin": "Run `brew install tesseract tesseract-lang`",
-    "win32": "Run `winget install UB-Mannheim.TesseractOCR` and put its folder on PATH",
-}
-# Where packages put the models, for a kernel whose PATH lacks the program or a machine with only the data.
-_USUAL_FOLDERS = ("share/tessdata", "share/tesseract/tessdata", "share/tesseract-ocr/*/tessdata")
-_USUAL_PREFIXES = (sys.prefix, "/usr", "/usr/local", "/opt/homebrew", "/opt/local")
+# Tesseract's names for the languages whose letters the neural model has. Vietnamese has some that it lacks.
+_NEURAL = frozenset(
+    "afr aze bos bre cat ceb ces chi_sim chi_tra cos cym dan deu eng epo est eus fao fil fin fra fry gla gle "  # noqa: SIM905
+    "glg hat hrv hun ind isl ita jav jpn lat lav lit ltz mlt mri msa nld nor oci pol por que ron slk slv spa "
+    "sqi srp_latn sun swa swe ton tur uzb".split()
+)
+_BY_SCRIPT = {
+    "Cyrillic": "rus", "Hangul": "kor", "Arabic": "ara", "Hebrew": "heb", "Thai": "tha", "Devanagari": "hin",
+}  # fmt: skip
+_HEIGHT = 32
+_MARGIN = 12
+_CERTAIN = 0.9
 
-# An engine serves one thread at a time and is slow to start, so threads borrow them from here.
-_idle_engines: defaultdict[str, deque[Any]] = defaultdict(deque)
-
-
-class Reading(NamedTuple):
-    """One word, and the columns of the image that it spans."""
-
-    text: str
-    left: int
-    right: int
-    confidence: float
-    in_dictionary: bool
+_lines: Memo[list[Line]] = Memo(2_000_000, lambda lines: bytes_in(*lines))
 
 
-def read_line(image: Pixels, language: str) -> list[Reading]:
-    """The words in a grey image of one line of dark text on white."""
-    read = _read_in_process if _has_tesserocr() else _read_with_program
-    return [word for word in read(image, language) if word.text]
+def language_for(language: str, sought: str) -> str | None:
+    """What Tesseract is to read in, or None if it is not needed. The script of what is sought can tell."""
+    if not _NEURAL.issuperset(language.split("+")):
+        return language
+    named = [name for script, name in _BY_SCRIPT.items() if regex.search(rf"\p{{{script}}}", sought)]
+    return "+".join([*named, language]) if named else None
 
 
-def languages() -> list[str]:
-    """The names of the installed language models."""
-    return sorted({model.stem for folder in _model_folders() for model in folder.glob("*.traineddata")})
-
-
-@functools.cache
-def _has_tesserocr() -> bool:
-    return find_spec("tesserocr") is not None
-
-
-def _read_in_process(image: Pixels, language: str) -> list[Reading]:
-    import tesserocr
-
-    idle = _idle_engines[language]
-    try:
-        engine = idle.pop()
-    except IndexError:
-        engine = _start_engine(language)
-    height, width = image.shape
-    engine.SetImageBytes(image.tobytes(), width, height, 1, width)
-    engine.Recognize()
-    level = tesserocr.RIL.WORD
-    words = []
-    for word in tesserocr.iterate_level(engine.GetIterator(), level):
-        if not word.Empty(level):
-            left, _, right, _ = word.BoundingBox(level)
-            text, confidence = word.GetUTF8Text(level).strip(), word.Confidence(level) / 100
-            words.append(Reading(text, left, right, confidence, word.WordIsFromDictionary()))
-    idle.append(engine)
-    return words
-
-
-def _start_engine(language: str) -> Any:
-    import tesserocr
-
-    folder = _folder_of(language)
-    try:
-        return tesserocr.PyTessBaseAPI(str(folder), language, _RAW_LINE, oem=_LSTM_ONLY, variables=_SETTINGS)
-    except RuntimeError as error:
-        raise NotInstalled(
-            f"Tesseract could not load its {language!r} model from {folder}. Install that model again."
-        ) from error
-
-
-def _read_with_program(image: Pixels, language: str) -> list[Reading]:
-    import pytesseract
-
+def installed_languages() -> list[str]:
     if not shutil.which("tesseract"):
-        raise _no_tesseract()
-    _require(language)
-    settings = " ".join(f"-c {name}={value}" for name, value in _SETTINGS.items())
-    try:
-        table = pytesseract.image_to_data(image, language, f"--psm {_RAW_LINE} --oem {_LSTM_ONLY} {settings}")
-    except pytesseract.TesseractError as error:
-        raise NotInstalled(f"Tesseract failed: {error.message} Install it again.") from error
-    rows = (row.split("\t") for row in table.splitlines()[1:])
-    # The program does not say which words it knows, so none may be taken for a misreading.
-    return [
-        Reading(text.strip(), int(left), int(left) + int(width), float(confidence) / 100, True)
-        for *_, left, _, width, _, confidence, text in rows
-    ]
-
-
-@functools.cache
-def _require(language: str) -> None:
-    """Asked for two languages of which it lacks one, the program would go on without it."""
-    _folder_of(language)
-
-
-def _folder_of(language: str) -> Path:
-    """The folder with every model that `language`, such as "eng+deu", names."""
-    names = language.split("+")
-    for folder in _model_folders():
-        if all((folder / f"{name}.traineddata").is_file() for name in names):
-            return folder
-    installed = languages()
-    name = next((name for name in names if name not in installed), names[0])
-    raise NotInstalled(
-        f"Tesseract has no model for the language {language!r}, only {', '.join(installed)}. Install it "
-        f"(Debian and Ubuntu: `sudo apt install tesseract-ocr-{name.replace('_', '-')}`), or set "
-        f"TESSDATA_PREFIX to a folder that holds {name}.traineddata."
+        return []
+    return (
+        subprocess.run(["tesseract", "--list-langs"], capture_output=True, check=False)
+        .stdout.decode(errors="replace")
+        .splitlines()[1:]
     )
 
 
-def _model_folders() -> list[Path]:
-    """The wheel of tesserocr brings the library, but no models and no idea of where the system has them."""
-    folders = [Path(chosen)] if (chosen := os.environ.get("TESSDATA_PREFIX")) else []
-    if program := shutil.which("tesseract"):
-        listing = subprocess.run([program, "--list-langs"], capture_output=True, check=False).stdout
-        folders += map(Path, re.findall(r'languages in "(.+)"', os.fsdecode(listing)))
-    for prefix in _USUAL_PREFIXES:
-        folders += (folder for usual in _USUAL_FOLDERS for folder in sorted(Path(prefix).glob(usual))[::-1])
-    if stocked := [folder for folder in folders if any(folder.glob("*.traineddata"))]:
-        return stocked
-    raise _no_tesseract()
+@dataclass(frozen=True)
+class TesseractEngine(StripEngine):
+    language: str = "eng"
+
+    def recognize(self, strips: list[Strip], verify: bool) -> list[list[Line]]:
+        """The program is slow to start, so the strips that are new go to it as the pages of one file."""
+        known = [_lines.peek(strip.picture, self) for strip in strips]
+        new = [strip for strip, lines in zip(strips, known, strict=True) if lines is None]
+        read = iter(self._run(new) if new else ())
+        found = [next(read) if lines is None else lines for lines in known]
+        return [
+            _lines.get(strip.picture, self, lines.copy) for strip, lines in zip(strips, found, strict=True)
+        ]
+
+    def _run(self, strips: list[Strip]) -> list[list[Line]]:
+        first, *rest = (Image.fromarray(_page(strip)) for strip in strips)
+        first.save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=rest, dpi=(300, 300))
+        command = ["tesseract", "-", "-", "-l", self.language, "--psm", "7", "-c", "tessedit_create_tsv=1"]
+        command += ["-c", f"tessedit_char_whitelist={self.characters} "] if self.characters else []
+        # Asked for two languages of which it lacks one, the program would go on without it.
+        if absent := sorted(set(self.language.split("+")) - set(installed_languages())):
+            raise NotInstalled(
+                f"Reading {self.language!r} needs Tesseract and its model {absent[0]}.traineddata. Run "
+                f"`opnb setup --language {'+'.join(absent)}`, or set TESSDATA_PREFIX to the model's folder."
+            )
+        environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+        done = subprocess.run(
+            command, input=pages.getvalue(), capture_output=True, env=environment, check=False
+        )
+        if done.returncode:
+            raise NotInstalled(
+                f"Tesseract failed: {done.stderr.decode(errors='replace').strip()} Install it again."
+            )
+        words: list[list[Word]] = [[] for _ in strips]
+        for row in done.stdout.decode().splitlines()[1:]:
+            _, page, *_, x, _, width, _, confidence, text = row.split("\t")
+            strip, sure = strips[int(page) - 1], float(confidence) / 100
+            left, right = (
+                round((at - _MARGIN) * strip.box.h / _HEIGHT) for at in (int(x), int(x) + int(width))
+            )
+            left = min(max(left, 0), strip.box.w - 1)
+            box = strip.columns(left, min(max(right, left + 1), strip.box.w)).box.shift(
+                -strip.box.x, -strip.box.y
+            )
+            if text.strip():
+                words[int(page) - 1].append(Word(text.strip(), box, sure, doubtful=sure < _CERTAIN))
+        return [[line] if line and confidence_of(line) >= 0.4 else [] for line in map(tuple, words)]
 
 
-def _no_tesseract() -> NotInstalled:
-    how = _HOW_TO_INSTALL.get(sys.platform, "Run `opnb setup` or `sudo apt install tesseract-ocr`")
-    return NotInstalled(
-        f"Reading text needs Tesseract, which is not installed. {how}. "
-        "A bitmap font taught with Font.learn needs no Tesseract."
-    )
+def _page(strip: Strip) -> Pixels:
+    """Dark on white, at the size that Tesseract reads best."""
+    ink = cv2.normalize(contrast_with(strip.picture, strip.background), None, 0, 255, cv2.NORM_MINMAX)
+    size = max(1, strip.box.w * _HEIGHT // strip.box.h), _HEIGHT
+    ink = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if strip.box.h > _HEIGHT else cv2.INTER_CUBIC)
+    return ~cv2.copyMakeBorder(ink, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=0)

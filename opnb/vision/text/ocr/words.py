@@ -7,7 +7,11 @@ from typing import NamedTuple, TypeAlias
 from opnb.core.geometry import Box
 
 UNKNOWN = "\ufffd"
-"""Stands for a glyph that a Font has not learned."""
+"""Stands for a glyph that a Font has not learned, or a digit that is in doubt."""
+PLAIN_FORMS = str.maketrans("‘’`´“”‐‑–—−", "''''\"\"-----") | {
+    wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)
+}
+"""For `str.translate`: the ASCII for typographic and full-width characters."""
 
 
 class Word(NamedTuple):
@@ -15,10 +19,13 @@ class Word(NamedTuple):
     box: Box
     confidence: float
     doubtful: bool = False
-    """Whether Tesseract was unsure of it and found it in no dictionary, so that it is probably misread."""
+    """Whether it was verified, and failed."""
+    alternatives: tuple[str, ...] = ()
+    """For each character, the others that it may well be. Empty where the engine does not say."""
 
 
 Line: TypeAlias = tuple[Word, ...]
+"""One caption: words that follow each other with no rule or wide gap between them."""
 
 
 def text_of(words: Iterable[Word]) -> str:

@@ -1,0 +1,74 @@
+"""PaddleOCR's PP-OCRv6 models, which come in the rapidocr wheel, run with onnxruntime."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Pixels
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Model = Literal["det", "rec"]
+
+_THREADS = min(4, os.cpu_count() or 1)
+# The recogniser is exported for lines 48 px high, but reads them at 32 px in under half the time. These
+# edits of its protobuf leave the input's height open, and let the last pooling take two rows as well as
+# three. The onnx package could make them by name, but takes a second to import.
+_ANY_HEIGHT = {
+    b"\n\x02\x08\x03\n\x02\x08\x30": b"\n\x02\x08\x03\n\x02\x12\x00",
+    b"ceil_mode\x18\x00\xa0\x01\x02*\x18\n\x11count": b"ceil_mode\x18\x01\xa0\x01\x02*\x18\n\x11count",
+}
+_loading = threading.Lock()
+
+
+def run(model: Model, pixels: Pixels) -> NDArray[np.float32]:
+    """The detector's chance of text at each pixel, or the recogniser's of each character at each step."""
+    with _loading:
+        session = _session(model)
+    blue_first = pixels.transpose(2, 0, 1)[None, ::-1].astype(np.float32, order="C")
+    return session.run(None, {"x": blue_first / 127.5 - 1})[0][0]
+
+
+@functools.cache
+def alphabet() -> list[str]:
+    """What each of the recogniser's outputs stands for. The first is CTC's blank."""
+    with _loading:
+        return ["", *_session("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+@functools.cache
+def columns() -> dict[str, int]:
+    return {text: column for column, text in enumerate(alphabet())}
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(_THREADS, "opnb-ocr") as pool:
+        return list(pool.map(work, items))
+
+
+@functools.cache
+def _session(model: Model) -> Any:
+    import onnxruntime
+
+    file = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{model}_small.onnx")
+    content = Path(str(file)).read_bytes()
+    for old, new in _ANY_HEIGHT.items() if model == "rec" else ():
+        content = content.replace(old, new)
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = _THREADS
+    # Idle threads would spin, and take the processor from the program that is being watched.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Every line has a width of its own, so a plan of memory for each would only pile up.
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

@@ -1,0 +1,270 @@
+"""Table: reading rows and columns of text into a DataFrame."""
+
+from bisect import bisect
+from collections.abc import Iterable
+from itertools import pairwise
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame, Pixels
+from opnb.core.geometry import Box, BoxLike
+from opnb.core.match import Match
+from opnb.vision.finder import Finder, Matches, searched_box
+from opnb.vision.text.ocr.ink import FAINTEST, background_of, contrast_with
+from opnb.vision.text.ocr.marks import Marks, runs
+from opnb.vision.text.ocr.neural import NeuralEngine
+from opnb.vision.text.ocr.strips import EVEN, Strip, find_strips
+from opnb.vision.text.ocr.words import Word, box_of, confidence_of, in_rows, text_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Span = tuple[int, int]
+Mask = NDArray[np.bool_]
+
+
+class _Layout(NamedTuple):
+    """Rows and edges are in the pixels of `box`. Each row has the spans of its lines of text."""
+
+    box: Box
+    contrast: Pixels
+    """How far each pixel stands out from its cell's background. Rules are left out."""
+    rows: list[list[Span]]
+    edges: list[int]
+    letter_height: int
+
+
+class Table(Finder):
+    """Reads a table of text, whose columns may be uneven, with or without ruled lines.
+
+    With no `region`, it takes the largest table in the frame. With `header`, the first row names the
+    columns. `columns` gives the edges between the columns, as shares of the width from 0 to 1, in place
+    of those that would be found.
+
+    >>> Table((56, 212, 560, 378)).read(frame)
+    """
+
+    def __init__(
+        self, region: BoxLike | None = None, *, header: bool = True, columns: Iterable[float] | None = None
+    ) -> None:
+        if not isinstance(header, bool):
+            raise BadArgument(f"header is true or false, not {header!r}.")
+        self.region = None if region is None else Box.of(region)
+        self.header = header
+        self.columns = None if columns is None else _checked_edges(columns)
+
+    def read(self, frame: Frame, region: BoxLike | None = None) -> "pd.DataFrame":
+        """A DataFrame of strings. An empty cell is "", and one that cannot be read for certain is `pd.NA`."""
+        from opnb.core.tables import TextSafeFrame
+
+        rows = [[cell.text for cell in row] for row in self._cells(frame, region)]
+        names = None
+        if self.header and rows:
+            names = [number if name is None else name for number, name in enumerate(rows.pop(0))]
+        return TextSafeFrame(rows, columns=names, dtype="string")
+
+    def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
+        """Every cell, the header's too, in reading order. `text` is None where it is not certain."""
+        return Matches(cell for row in self._cells(frame, region) for cell in row)
+
+    def column_edges(self, frame: Frame, region: BoxLike | None = None) -> list[int]:
+        """The x of each edge between two columns, in frame pixels."""
+        layout = self._layout(frame, region)
+        return [layout.box.x + edge for edge in layout.edges[1:-1]] if layout else []
+
+    def _layout(self, frame: Frame, region: BoxLike | None) -> _Layout | None:
+        box = searched_box(frame, self.region, region)
+        if box and self.region is None and region is None:
+            box = _largest_table(frame)
+        layout = box and _layout_of(frame.pixels[box.slices], box)
+        if not layout or self.columns is None:
+            return layout
+        return layout._replace(edges=sorted({round(share * layout.box.w) for share in (0, *self.columns, 1)}))
+
+    def _cells(self, frame: Frame, region: BoxLike | None) -> list[list[Match]]:
+        layout = self._layout(frame, region)
+        if layout is None:
+            return []
+        columns = list(pairwise(layout.edges))
+        cells = [[_strip(layout, line, column) for line in row] for row in layout.rows for column in columns]
+        readings = iter(NeuralEngine().recognize([s for cell in cells for s in cell if s], verify=True))
+        boxes = (
+            Box(left, row[0][0], right - left, row[-1][1] - row[0][0])
+            for row in layout.rows
+            for left, right in columns
+        )
+        matches = []
+        for box, cell in zip(boxes, cells, strict=True):
+            lines = [[word for caption in next(readings) for word in caption] for strip in cell if strip]
+            words = tuple(word for line in lines for word in line)
+            certain = all(lines) and not any(word.doubtful for word in words)
+            score = (confidence_of(words) if words else 1) if certain else 0
+            placed = box.shift(layout.box.x, layout.box.y)
+            matches.append(
+                Match(
+                    self.label or "table", placed, placed.center, score, text_of(words) if certain else None
+                )
+            )
+        return [matches[start : start + len(columns)] for start in range(0, len(matches), len(columns))]
+
+    def __repr__(self) -> str:
+        shown = [f"region={self.region}"] * bool(self.region) + ["header=False"] * (not self.header)
+        return f"<{' '.join(['Table', *shown, *[f'columns={self.columns}'] * (self.columns is not None)])}>"
+
+
+def _checked_edges(columns: Iterable[float]) -> tuple[float, ...]:
+    shares = list(columns) if isinstance(columns, Iterable) else [columns]
+    if not all(isinstance(share, Real) and 0 < float(share) < 1 for share in shares):
+        raise BadArgument(
+            f"columns is a list of shares of the table's width, each between 0 and 1, not {columns!r}."
+        )
+    return tuple(sorted(set(map(float, shares))))
+
+
+def _layout_of(pixels: Pixels, box: Box) -> _Layout | None:
+    contrast, upright, level = _without_rules(pixels)
+    ink = contrast >= FAINTEST
+    marks = Marks(ink.view(np.uint8))
+    if not (heights := marks.h[(marks.area > 0) & (marks.h >= 5)]).size:
+        return None
+    height = int(np.percentile(heights, 75))
+    lines = _lines(ink, height)
+    if not lines:
+        return None
+    return _Layout(box, contrast, _rows(lines, level, ink), _edges(ink, lines, upright, height), height)
+
+
+def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
+    """Each pixel's contrast with its background, and the x of the upright rules and the y of the level."""
+    marks = Marks(cv2.compare(contrast_with(pixels, background_of(pixels)), 2 * FAINTEST, cv2.CMP_GE))
+    heights = marks.h[(marks.area > 0) & (marks.h >= 5) & (marks.w < 3 * marks.h)]
+    size = int(np.median(heights)) if heights.size else 10
+    # A background or a level rule is whatever colour runs on for longer than any letter is wide.
+    across = np.ones((1, min(pixels.shape[1], 3 * size) | 1), np.uint8)
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    darker, lighter = (
+        cv2.morphologyEx(grey, kind, across) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT)
+    )
+    local = cv2.medianBlur(grey, min(2 * size, 100) | 1)
+    # Under dark text the closing is the background, and under light text the opening.
+    votes = cv2.absdiff(grey - lighter, local).astype(np.float32) - cv2.absdiff(grey + darker, local)
+    is_dark = cv2.blur(votes, (4 * size + 1, 3)) >= 0
+    contrast = np.where(is_dark, darker, lighter)
+    step = cv2.absdiff(grey[1:], grey[:-1]) > EVEN // 2
+    level = [(top + bottom + 1) // 2 for top, bottom in runs(step.mean(axis=1) > 0.85)]
+    # An upright rule is taller than any letter, though each level rule breaks it.
+    marked = (contrast > EVEN).view(np.uint8).copy()
+    for y in level:
+        marked[max(0, y - 2) : y + 2] |= marked[max(0, y - 3)] & marked[min(len(marked) - 1, y + 2)]
+    tall = np.ones((min(len(pixels) * 4 // 5, 3 * size) | 1, 1), np.uint8)
+    rules = cv2.morphologyEx(marked, cv2.MORPH_OPEN, tall, borderValue=0)
+    contrast[rules > 0] = 0
+    upright = rules.mean(axis=0) > 0.5
+    contrast[:, upright] = 0
+    return contrast, [(left + right) // 2 for left, right in runs(upright)], level
+
+
+def _lines(ink: Mask, height: int) -> list[Span]:
+    """The rows of pixels that each line of text covers, with its accents and underscores."""
+    bands = runs(ink.any(axis=1))
+    lines = [[top, bottom] for top, bottom in bands if bottom - top >= 0.55 * height]
+    for top, bottom in bands:
+        nearest = min(lines, key=lambda line: max(line[0] - bottom, top - line[1]), default=None)
+        if nearest and max(nearest[0] - bottom, top - nearest[1]) <= 0.2 * height:
+            nearest[:] = min(nearest[0], top), max(nearest[1], bottom)
+    return [(top, bottom) for top, bottom in lines]
+
+
+def _rows(lines: list[Span], level: list[int], ink: Mask) -> list[list[Span]]:
+    """Where rules part most of the lines, those between the same two rules are one row that wraps."""
+    groups: dict[int, list[Span]] = {}
+    for line in lines:
+        groups.setdefault(bisect(level, sum(line) // 2), []).append(line)
+    if len(groups) >= 3 and 2 * len(groups) > len(lines):
+        return list(groups.values())
+    return [[line] for line in lines]
+
+
+def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> list[int]:
+    """Upright rules if the text lies between several, or else the gutters that run past nearly every line."""
+    width = ink.shape[1]
+    inked = np.flatnonzero(ink.any(axis=0))
+    first, last = int(inked[0]), int(inked[-1])
+    rules = [x for x in upright if first < x < last]
+    # A space is closed first, so that spaces which happen to line up make no gutter.
+    space = np.ones((1, round(1.1 * height) | 1), np.uint8)
+    spread = np.array([ink[top:bottom].any(axis=0) for top, bottom in lines]).view(np.uint8)
+    crossings = cv2.morphologyEx(spread, cv2.MORPH_CLOSE, space).sum(axis=0)
+    gutters = []
+    for left, right in runs(crossings <= len(lines) // 8):
+        start, end = max(
+            runs(crossings[left:right] == crossings[left:right].min()), key=lambda run: run[1] - run[0]
+        )
+        if first < left and right <= last:
+            gutters.append((left, right, left + (start + end) // 2))
+    if 2 * len(rules) < len(gutters):
+        rules += [x for left, right, x in gutters if not any(left <= rule < right for rule in rules)]
+    edges = sorted(rules)
+    # A heading on the left of a column of figures on the right leaves a gutter between them.
+    for before, x, after in zip([0, *edges], list(edges), [*edges[1:], width], strict=False):
+        sides = [spread[:, a:b].sum(axis=1) > 0 for a, b in ((before, x), (x, after))]
+        if (
+            x not in upright
+            and len(lines) > 2
+            and not (sides[0] & sides[1]).any()
+            and any(s[0] and s.sum() == 1 for s in sides)
+        ):
+            edges.remove(x)
+    return [0, *edges, width]
+
+
+def _strip(layout: _Layout, line: Span, column: Span) -> Strip | None:
+    """One line of one cell, dark on white, or None if it is blank."""
+    contrast = layout.contrast[slice(*line), slice(*column)]
+    if contrast.max() < FAINTEST:
+        return None
+    ink = cv2.compare(contrast, max(EVEN, 0.25 * contrast.max()), cv2.CMP_GT)
+    picture = cv2.cvtColor(~cv2.convertScaleAbs(contrast, alpha=255 / contrast.max()), cv2.COLOR_GRAY2RGB)
+    whole = Strip(Box(0, 0, *ink.shape[::-1]), picture, np.full(3, 255, np.uint8), ink)
+    tight = whole.columns(0, whole.box.w).box
+    # A short letter or a dash keeps the height of a capital round it, which tells "o" from "O".
+    top = max(0, min(tight.y, tight.bottom - layout.letter_height))
+    box = Box(tight.x, top, tight.w, min(whole.box.h - top, max(tight.bottom - top, layout.letter_height)))
+    return whole._replace(box=box, picture=picture[box.slices], ink=ink[box.slices])
+
+
+def _largest_table(frame: Frame) -> Box | None:
+    """Of the runs of evenly spaced rows whose captions line up, the one with the most cells."""
+    strips = find_strips(frame.pixels, frame.scale, None)
+    rows = [[box_of(line) for line in row] for row in in_rows((Word("", s.box, 1),) for s in strips)]
+    blocks: list[list[list[Box]]] = []
+    for row in rows:
+        for block in reversed(blocks[-3:]):
+            aligned = [
+                box for box in row if any(_lines_up(box, above) for each in block[-3:] for above in each)
+            ]
+            step = row[0].center.y - block[-1][0].center.y
+            usual = block[-1][0].center.y - block[-2][0].center.y if len(block) > 1 else 3 * row[0].h
+            if len(aligned) >= 2 and step <= 1.5 * usual:
+                if len(block) == 1:
+                    block[0] = [
+                        above
+                        for above in block[0]
+                        if aligned[0].x <= above.right and above.x <= row[-1].right
+                    ] or block[0]
+                block.append(aligned if len(block) > 1 else row)
+                break
+        else:
+            blocks.append([row])
+    tables = ([box for row in block for box in row] for block in blocks if len(block) > 1)
+    cells = max(tables, key=len, default=None)
+    return (cells and box_of(Word("", box, 1) for box in cells).pad(3).clip(frame.box)) or None
+
+
+def _lines_up(box: Box, above: Box) -> bool:
+    return min(abs(box.x - above.x), abs(box.right - above.right), abs(box.center.x - above.center.x)) <= 3
