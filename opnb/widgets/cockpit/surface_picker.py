@@ -60,7 +60,7 @@ class SurfacePicker(Panel):
             return OPNB.dot(name)
         if variable := name_in_notebook(surface_class):
             return Written(surface_class, variable)
-        self._transcript.add(f"import {module}")
+        self._python_log.add(f"import {module}")
         return Written(surface_class, f"{module}.{name}")
 
     def _move_to(self, surface: Surface, code: str) -> None:
