@@ -89,25 +89,28 @@ class Api(Driver):
         api_turn.take(turn, self._given or self._connect(), self.effort)
 
     def _connect(self) -> "Model":
-        url = self._base_url or None
+        from pydantic_ai.settings import ModelSettings
+
+        # The SDKs' own retries would be silent, and differ from one to the next.
+        url, once = self._base_url or None, ModelSettings(max_retries=0)
         if self.name == "anthropic":
             from pydantic_ai.models.anthropic import AnthropicModel
             from pydantic_ai.providers.anthropic import AnthropicProvider
 
-            return AnthropicModel(self.model, provider=AnthropicProvider(base_url=url))
+            return AnthropicModel(self.model, provider=AnthropicProvider(base_url=url), settings=once)
         if self.name == "google":
             from pydantic_ai.models.google import GoogleModel
             from pydantic_ai.providers.google import GoogleProvider
 
-            return GoogleModel(self.model, provider=GoogleProvider(base_url=url))
+            return GoogleModel(self.model, provider=GoogleProvider(base_url=url), settings=once)
         from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
         from pydantic_ai.providers.openai import OpenAIProvider
 
         if self.name == "openai":
-            return OpenAIResponsesModel(self.model, provider=OpenAIProvider(base_url=url))
+            return OpenAIResponsesModel(self.model, provider=OpenAIProvider(base_url=url), settings=once)
         # Left without a key, the SDK would send OPENAI_API_KEY to this other server.
         provider = OpenAIProvider(url or os.environ[LOCAL_URL], api_key=os.environ.get(LOCAL_KEY) or "none")
-        return OpenAIChatModel(self.model or "default", provider=provider)
+        return OpenAIChatModel(self.model or "default", provider=provider, settings=once)
 
 
 def conceal_keys() -> None:

@@ -92,8 +92,7 @@ class _Hooks(AbstractCapability[None]):
 
 
 def take(turn: Turn, model: Model, effort: str) -> None:
-    # The SDKs' own retries would be silent, and differ from one to the next.
-    settings: Any = {"max_retries": 0} | ({"thinking": effort} if effort else {})
+    settings: Any = {"thinking": effort} if effort else {}
     agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
         model,
         output_type=str | None,  # type: ignore[arg-type]

@@ -46,7 +46,8 @@ _ESCAPED = "(A backslash was put before each at sign above. It is no part of the
 _GO_ON = "(The connection to you broke. Every tool result above stands. Go on from there.)"
 _TRANSIENT = re.compile(
     r"\b(status|code|error|HTTP)\W{1,5}(408|429|5\d\d)\b|overload|rate.?limit|high demand|at capacity"
-    r"|stream (disconnected|ended)|connection (error|closed|lost|reset)|fetch failed|terminated",
+    r"|stream (disconnected|ended)|connection (error|closed|lost|reset)|fetch failed|terminated"
+    r"|server error|mid-response|timed out",
     re.IGNORECASE,
 )
 _USED_UP = re.compile(r"usage limit|hit your|daily quota|billing|credit balance", re.IGNORECASE)

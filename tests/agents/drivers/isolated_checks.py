@@ -233,6 +233,12 @@ def test_it_goes_on_after_a_rate_limit_and_an_outage(agent, cli, model, table, e
     assert cli == "gemini" or any("Trying again" in each for each in notices(events))
 
 
+@pytest.mark.parametrize("cut", ["reset", "close", "overload"])
+def test_it_goes_on_after_a_cut_stream(cut, agent, model, table):
+    model.play(PICK, *[Reply("I will", cut=cut)] * 2, then=DONE)
+    assert (agent.run("Pick one apple").ok, table.clicked) == (True, ["apple"])
+
+
 def test_a_context_overflow_briefs_a_new_session(agent, model, table):
     def until_briefed(request):
         return DONE if "record of the conversation" in request.text else overflow(request)

@@ -3,6 +3,8 @@
 import itertools
 
 import pytest
+from pydantic_ai.exceptions import ModelRateLimitError
+from pydantic_ai.models.function import FunctionModel
 
 import opnb
 from opnb.agents.drivers import driver as drivers
@@ -58,6 +60,17 @@ def test_retry_after_is_honoured_and_is_no_stall(api, hire, model):
     agent = hire(api)
     assert agent.run("Pick").ok
     assert model.requests[1].time - model.requests[0].time >= 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_given_model_is_retried_too(bot):
+    async def stream(*_):
+        if next(tries) == 0:
+            raise ModelRateLimitError("mine", "Slow down")
+        yield "Hello."
+
+    tries = itertools.count()
+    assert opnb.Agent(FunctionModel(stream_function=stream), bot).run("Hello").answer == "Hello."
 
 
 def test_stop_ends_the_wait(hire, model, bot, events):
