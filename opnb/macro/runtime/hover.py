@@ -202,8 +202,8 @@ class Hover:
             or not self._is_restyled(placement.box, before)
         ):
             return count
-        if self._is_known_effect(control, before) or self._opened_menu(placement):
-            return count
+        if self._shows_known_effect(control, before) or self._opened_menu(placement):
+            return changed_pixels(region, before, eyes.now.frame)
         near = region.clip(self._padded(placement.box, *_CONTROL_REACH)) or region
         doubtful = [near, placement.last_control and placement.last_control[0].clip(region)]
         if count - sum(changed_pixels(box, before, eyes.now.frame) for box in doubtful if box) >= enough:
@@ -238,12 +238,17 @@ class Hover:
         rest = appearance.without_focus_marks(appearance.difference(*pictures), *pictures, probe.shown.scale)
         return real & rest[region.shift(-around.x, -around.y).slices]
 
-    def _is_known_effect(self, control: Box, before: Frame) -> bool:
-        old, new = before.pixels[control.slices], self._eyes.now.frame.pixels[control.slices]
-        return any(
-            box == control and (new == became).all() and (old == was).all()
-            for box, was, became in self.history.effects
-        )
+    def _shows_known_effect(self, control: Box, before: Frame) -> bool:
+        old = before.pixels[control.slices]
+        known = [new for box, was, new in self.history.effects if box == control and (old == was).all()]
+
+        def shows(frame: Frame) -> bool:
+            return frame.size == before.size and any((frame.pixels[control.slices] == new).all() for new in known)
+
+        # The pressed look may outlast the press by a frame or two.
+        if known and not shows(self._eyes.now.frame) and self._can_probe():
+            self._settle(control, shows)
+        return shows(self._eyes.now.frame)
 
     # Tooltips
 
