@@ -23,6 +23,8 @@ _CHARSETS = (
 _MOST_LAYERS = 4
 _SEPARATORS = b" \t\r\n+-:\\'\""
 """What wrapping, grouping and quoting put inside a value. They are ignored in one that is long enough."""
+_LOOKALIKES = bytes.maketrans(b"0158i|", b"olsbll")
+"""What OCR confuses, which is ignored along with the separators."""
 # Anything shorter would turn up by chance.
 _SHORTEST_WITHOUT_SEPARATORS = 8
 _SHORTEST_ENCODED = 4
@@ -99,7 +101,7 @@ def occurrences(data: bytes, values: Iterable[str]) -> list[tuple[int, int, str]
     for layer in _layers(data) if forms else ():
         packed = _Unescaped(layer.data.translate(None, _SEPARATORS), (layer, _SEPARATOR_RUNS))
         for index, searched in enumerate([layer, packed]):
-            text = searched.data.lower()
+            text = searched.data.lower().translate(_LOOKALIKES if index else None)
             for value, needles in forms.items():
                 for needle in filter(text.__contains__, needles[index]):
                     hits = re.finditer(re.escape(needle), text)
@@ -125,7 +127,7 @@ def _layers(data: bytes) -> Iterator[_Unescaped]:
 
 @lru_cache(1024)
 def _forms(value: str) -> tuple[set[bytes], set[bytes]]:
-    """What to look for, in lower case: in text as it is, and in text without its separators."""
+    """What to look for, in lower case: in text as it is, and in text without separators and lookalikes."""
     # A field drops line breaks, and a page trims and collapses white space.
     trimmed = {value, value.strip(), "".join(value.splitlines()), " ".join(value.split())} - {""}
     texts = {case(text) for text in trimmed for case in (str, str.lower, str.upper, str.casefold, str.title)}
@@ -142,7 +144,7 @@ def _forms(value: str) -> tuple[set[bytes], set[bytes]]:
         if len(_utf8(text)) >= _SHORTEST_ENCODED:
             forms.update(_encoded(text))
     forms = {form.lower() for form in forms if form}
-    packed = (form.translate(None, _SEPARATORS) for form in forms)
+    packed = (form.translate(_LOOKALIKES, _SEPARATORS) for form in forms)
     return forms, {form for form in packed if len(form) >= _SHORTEST_WITHOUT_SEPARATORS}
 
 

@@ -122,6 +122,11 @@ def test_other_text_is_left_exactly_as_it_is():
     assert redact(text) is text
 
 
+def test_a_value_is_masked_as_ocr_misreads_it():
+    conceal("Heron58willow")
+    assert redact("Saw 'Her0n S8wi1Iow'") == "Saw '<secret>'"
+
+
 def test_a_backslash_before_a_value_does_not_hide_it():
     conceal("nest@home")
     assert redact("C:\\nest%40home") == "C:\\<secret>"

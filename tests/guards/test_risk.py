@@ -36,7 +36,7 @@ RISKY = [
     f"<div><template shadowrootmode=open><button {AT}><slot></slot></button></template>Buy</div>",
     f"<div><template shadowrootmode=closed><button {AT}>Buy now</button></template></div>",
     CANVAS % "Sell all",
-    CANVAS % "Supprimer",
+    CANVAS % "Löschen",
     f"<button {AT}>Supprimer le compte</button>",
     f"<button {AT}>🗑️</button>",
     f"<button {AT}><i class='fa fa-trash-can'></i></button>",

@@ -3,6 +3,8 @@
 import io
 import pickle
 import re
+import subprocess
+import sys
 from base64 import b64decode
 from contextlib import closing
 
@@ -143,3 +145,17 @@ def test_it_is_masked_in_a_terminal(secret):
         terminal.press("enter")
         eventually(lambda: green(terminal.frame().crop((0, 16, 70, 12))) > 100)
         assert green(terminal.frame().masked()) <= cursor
+
+
+def test_the_history_gets_masked_frames_from_a_script_that_exits_at_once(site, secret):
+    url = site.page(f"{FIELD}<p {box(10, 100)}>Garden gate")
+    script = f"""
+import opnb
+from opnb.macro import click, type_text
+with opnb.Browser({url!r}, size=(480, 240)) as screen:
+    opnb.tasks.record(bot := opnb.Controller(screen))
+    print(bot.run(opnb.Macro(click((20, 20)), type_text(opnb.Secret("door_code")), click((400, 200)))).id)
+"""
+    id = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    *_, last = tasks.load_trace(id).frames()
+    assert (green(last), Text().read(last, (0, 100, 300, 60))) == (0, "Garden gate")

@@ -53,7 +53,12 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     if len(items) < 2:
         return list(map(work, items))
     with ThreadPoolExecutor(_THREADS, "opnb-ocr") as pool:
-        return list(pool.map(work, items))
+        try:
+            results = pool.map(work, items)
+        except RuntimeError:
+            # No thread starts while Python exits, which is when the history masks a script's last frames.
+            results = map(work, items)
+        return list(results)
 
 
 @functools.cache
