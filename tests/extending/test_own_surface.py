@@ -127,7 +127,7 @@ def test_the_cockpit_lists_it_and_writes_its_python(bot, log):
     view.request("picker.open", kind="lamp", values=[str(log), "30"])
     with bot.surface as opened:
         assert opened.brightness == 30
-        exec(view.shared("transcript", lambda lines: "Lamp(" in lines), {"bot": bot})
+        exec(view.shared("python", lambda lines: "Lamp(" in lines), {"bot": bot})
         with bot.surface as again:
             assert (again is opened, again.to_data()) == (False, opened.to_data())
     cockpit.close()

@@ -9,7 +9,7 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PromptOpen
-from opnb.surfaces.browser.popup_watch import CoverWatch
+from opnb.surfaces.browser.overlay_check import CoverWatch
 from opnb.surfaces.browser.render_thread import Painter
 from opnb.surfaces.browser.screencast import Screencast
 from opnb.surfaces.browser.screenshots import Screenshots
