@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import time
 from _asyncio import Task
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -37,3 +38,13 @@ def in_thread(work: Callable[[], T], name: str) -> Future[T]:
 
     threading.Thread(target=attempt, name=name, daemon=True).start()
     return future
+
+
+def poll(check: Callable[[], object], timeout: float, interval: float) -> bool:
+    """Call `check` until it is true, at least once. False if it is still not true after `timeout` seconds."""
+    deadline = time.monotonic() + timeout
+    while not check():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(interval)
+    return True

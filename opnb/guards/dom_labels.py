@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from playwright.async_api import Frame, Page
 
 from opnb.core.geometry import Point
-from opnb.surfaces.browser.document_commit import despite_navigation
+from opnb.surfaces.browser.navigation_retry import despite_navigation
 
 _SCRIPT = Path(__file__).with_name("controls.js").read_text(encoding="utf-8")
 DESCRIBE = f"ask => {{ {_SCRIPT}; return describeControl(ask) }}"

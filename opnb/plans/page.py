@@ -13,8 +13,13 @@ from playwright.async_api import Locator, Page
 from opnb.core.errors import Error
 from opnb.core.geometry import Point
 from opnb.surfaces.browser import Browser, PromptOpen
-from opnb.surfaces.browser.document_commit import despite_navigation
-from opnb.surfaces.browser.navigation_retry import DOCUMENT, NEXT_TASK, await_commit, is_swap
+from opnb.surfaces.browser.navigation_retry import (
+    DOCUMENT,
+    NEXT_TASK,
+    await_commit,
+    despite_navigation,
+    is_swap,
+)
 
 T = TypeVar("T")
 

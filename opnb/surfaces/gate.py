@@ -1,4 +1,4 @@
-"""The one place where input leaves. It enforces STOP, takes drivers in turn, and knows what is held."""
+"""The one place where input leaves. It enforces STOP, allows one driver at a time, and tracks held keys."""
 
 import math
 import sys
@@ -15,7 +15,7 @@ from opnb.core.geometry import Point
 from opnb.core.stop import Cancel, Latch, check_enclosing, panic, stopped_error
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch
 
-_RELEASE_PATIENCE = 1.0
+_RELEASE_TIMEOUT = 1.0
 _QUICK_SWITCH = 0.0002
 
 
@@ -30,7 +30,7 @@ class Inspector(Protocol):
 
 
 @dataclass
-class _Turn:
+class _InputTurn:
     driver: str | None
     cancel: Cancel
     thread: int = field(default_factory=threading.get_ident)
@@ -51,11 +51,11 @@ class Gate:
         self.presses = 0
         self.inspectors: list[Inspector] = []
         self._send = send
-        self._sending = threading.RLock()
+        self._send_lock = threading.RLock()
         self._held: dict[str, _Held] = {}
         self._lifted_at: dict[str, float] = {}
-        self._choosing = threading.Lock()
-        self._turn: _Turn | None = None
+        self._turn_lock = threading.Lock()
+        self._turn: _InputTurn | None = None
 
     @property
     def stop_reason(self) -> str | None:
@@ -73,11 +73,11 @@ class Gate:
 
     @contextmanager
     def turn(self, driver: str | None = None, cancel: Cancel | None = None) -> Iterator[Cancel]:
-        """Own the input. Others wait out a nameless turn (one gesture), and are refused by a named one."""
+        """Reserve the input. Other threads wait for a single gesture, and get SurfaceBusy from a `driver`."""
         if outer := self.own_cancel:
             yield outer
             return
-        turn = _Turn(driver, cancel or Cancel())
+        turn = _InputTurn(driver, cancel or Cancel())
         try:
             self._take(turn)
             self._check(turn.cancel)
@@ -94,7 +94,7 @@ class Gate:
     def send(self, event: Input) -> None:
         """Deliver a program's input, unless it has been stopped. The caller holds a turn."""
         self.inspect(event)
-        with self._sending:
+        with self._send_lock:
             self._check(self.own_cancel)
             self.presses += not isinstance(event, Move)
             self._deliver(event, by_person=False)
@@ -107,12 +107,12 @@ class Gate:
 
     def steer(self, event: Input) -> None:
         """Deliver a person's input, which neither STOP nor a running macro holds back."""
-        with self._sending:
+        with self._send_lock:
             self._deliver(event, by_person=True)
 
     def lift(self, event: Button | Key) -> None:
         """Let go of one key or button if it is still down. STOP never refuses this."""
-        with self._sending:
+        with self._send_lock:
             if _name(event) in self._held:
                 self._deliver(event, by_person=False)
                 self._lifted_at[_name(event)] = time.monotonic()
@@ -145,10 +145,10 @@ class Gate:
         releasing = threading.Thread(target=self._release, args=[chosen], name="opnb-release", daemon=True)
         with _quick_thread_switches():
             releasing.start()
-            releasing.join(_RELEASE_PATIENCE)
+            releasing.join(_RELEASE_TIMEOUT)
 
     def _release(self, chosen: Callable[[_Held], bool]) -> None:
-        with self._sending:
+        with self._send_lock:
             for held in filter(chosen, reversed(list(self._held.values()))):
                 event = held.release
                 if isinstance(event, Button) and self.pointer:
@@ -157,10 +157,10 @@ class Gate:
                 with suppress(SurfaceError):
                     self._deliver(event, held.by_person)
 
-    def _take(self, turn: _Turn) -> None:
+    def _take(self, turn: _InputTurn) -> None:
         while True:
             self._check(turn.cancel)
-            with self._choosing:
+            with self._turn_lock:
                 other = self._turn
                 if other is None:
                     self._turn = turn
@@ -196,7 +196,7 @@ class Gate:
 
 @contextmanager
 def _quick_thread_switches() -> Iterator[None]:
-    """A cell that computes keeps the interpreter for 5 ms at a time, and a release needs many turns."""
+    """A busy cell keeps the GIL for 5 ms at a time, and a release has to take the GIL many times."""
     usual = sys.getswitchinterval()
     if usual <= 2 * _QUICK_SWITCH:
         yield

@@ -11,10 +11,10 @@ from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS
 _QUICK = DISPLAY_FRAME / 2
 _LEAST_PRESSES = 8
 _REMEMBERED = 32
-_GOLDEN = 0.618
+_GOLDEN_RATIO = 0.618
 
 
-class Reflexes:
+class InputLatency:
     def __init__(self) -> None:
         self._quick: deque[bool] = deque(maxlen=_REMEMBERED)
         self._phase = 0.0
@@ -34,5 +34,5 @@ class Reflexes:
         if self.instant:
             return 0
         # At a steady pace every press could land just before a poll, and look as quick as the last.
-        self._phase = (self._phase + _GOLDEN) % 1
+        self._phase = (self._phase + _GOLDEN_RATIO) % 1
         return POLLED_PRESS * (1 + self._phase * bool(self._quick and self._quick[-1]))

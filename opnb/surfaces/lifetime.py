@@ -1,49 +1,23 @@
-"""Closing surfaces when their cell runs again, and when Python exits."""
+"""Closing what a notebook cell opened, such as a surface or a widget, before that cell runs again."""
 
-import atexit
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
-from opnb.core.signal import Signal
+Close: TypeAlias = Callable[[], object]
 
-if TYPE_CHECKING:
-    from opnb.surfaces.surface import Surface
-
-_cell_of: dict["Surface", str | None] = {}
-_on_rerun: dict[Callable[[], object], str | None] = {}
-
-closing: Signal["Surface"] = Signal()
-"""A surface is about to close, and can still be looked at."""
+_cell_of: dict[Close, str | None] = {}
 
 
-def open_surfaces() -> list["Surface"]:
-    """Every open surface in this process, the oldest first."""
-    return list(_cell_of)
+def on_rerun(close: Close) -> Callable[[], object]:
+    """Call `close` before the running cell runs again. Returns the function that cancels this."""
+    _cell_of[close] = _running_cell()
+    return lambda: _cell_of.pop(close, None)
 
 
-def remember(surface: "Surface") -> None:
-    _cell_of[surface] = _running_cell()
-
-
-def forget(surface: "Surface") -> None:
-    _cell_of.pop(surface, None)
-
-
-def disown(surface: "Surface") -> None:
-    """No cell closes `surface`. For one that a background job opened while some cell happened to run."""
-    _cell_of[surface] = None
-
-
-def share_cell(surface: "Surface", other: "Surface") -> None:
-    """Close `surface` with the cell that opened `other`. For one that a widget opened, and no cell."""
-    _cell_of[surface] = _cell_of.get(other)
-
-
-def on_rerun(close: Callable[[], object]) -> Callable[[], object]:
-    """Call `close` before the running cell runs again. Returns the function that calls this off."""
-    _on_rerun[close] = _running_cell()
-    return lambda: _on_rerun.pop(close, None)
+def move_to_cell_of(close: Close, other: Close | None) -> None:
+    """For what a widget or a job opened while an unrelated cell ran. With None, no cell closes it."""
+    _cell_of[close] = _cell_of.get(other) if other else None
 
 
 def _running_cell() -> str | None:
@@ -60,13 +34,7 @@ def _running_cell() -> str | None:
 
 
 def _close_cell(info: Any) -> None:
-    closers = _on_rerun | {surface.close: cell for surface, cell in list(_cell_of.items())}
-    for close, cell in closers.items():
+    # The newest first, so that a widget or a run ends before the surface that it uses.
+    for close, cell in reversed(list(_cell_of.items())):
         if cell == (info.cell_id or info.raw_cell):
             close()
-
-
-@atexit.register
-def _close_all() -> None:
-    for surface in open_surfaces():
-        surface.close()

@@ -1,4 +1,4 @@
-"""What Sandbox and Desktop share: a screen that cannot say when an input has had its effect."""
+"""The base of Sandbox and Desktop, whose programs cannot say when an input has had its effect."""
 
 import math
 import time
@@ -8,20 +8,20 @@ from typing import Protocol
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.stop import Cancel
-from opnb.surfaces.input_latency import Reflexes
+from opnb.surfaces.input_latency import InputLatency
 from opnb.surfaces.inputs import LOOKAHEAD, NOTCH, Button, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.surface import POLLED_PRESS, FrameTest, Surface
 
 MAX_NOTCHES = 1000
 
-_EFFECT_PATIENCE = 0.12
-_BACKLOG_PATIENCE = 1.0
+_EFFECT_TIMEOUT = 0.12
+_BACKLOG_TIMEOUT = 1.0
 _QUIET = 0.02
-_PAINT_PATIENCE = 0.06
+_PAINT_TIMEOUT = 0.06
 _WHEEL_PAUSE = 0.3
 
 
-class Frames(Protocol):
+class FrameSource(Protocol):
     drawn_at: float
 
     def frame(self) -> Frame: ...
@@ -56,11 +56,11 @@ class NativeSurface(Surface):
         self._acted_at: float | None = None
         self._effect_seen = False
         self._sent_at = 0.0
-        self._reflexes = Reflexes()
-        self._wheels = _Wheel(), _Wheel()
+        self._latency = InputLatency()
+        self._wheels = _NotchCounter(), _NotchCounter()
 
     @abstractmethod
-    def _frames(self) -> Frames: ...
+    def _frames(self) -> FrameSource: ...
 
     @abstractmethod
     def _devices(self) -> Devices: ...
@@ -88,16 +88,16 @@ class NativeSurface(Surface):
     def _after_effect(self, acted_at: float) -> Frame:
         """Wait for the program to start drawing, and then to finish. It may do neither."""
         frames = self._frames()
-        if (left := acted_at + _BACKLOG_PATIENCE - time.monotonic()) <= 0:
+        if (left := acted_at + _BACKLOG_TIMEOUT - time.monotonic()) <= 0:
             return frames.frame()
         self._devices().await_program(left)
         frame = frames.frame()
         if frames.drawn_at < acted_at:
-            patience = max(acted_at + _EFFECT_PATIENCE - time.monotonic(), _QUIET)
-            before, frame = frame, frames.wait_for_change(frame, patience)
+            timeout = max(acted_at + _EFFECT_TIMEOUT - time.monotonic(), _QUIET)
+            before, frame = frame, frames.wait_for_change(frame, timeout)
             if frame is before:
                 return frame
-        deadline = time.monotonic() + _PAINT_PATIENCE
+        deadline = time.monotonic() + _PAINT_TIMEOUT
         while (left := deadline - time.monotonic()) > 0:
             before, frame = frame, frames.wait_for_change(frame, min(_QUIET, left))
             if frame is before:
@@ -107,7 +107,7 @@ class NativeSurface(Surface):
     def _await_change(self, after: Frame, timeout: float) -> Frame:
         return self._frames().wait_for_change(after, timeout)
 
-    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+    def _hold_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         if seen is None:
             cancel.sleep(POLLED_PRESS)
             return
@@ -115,16 +115,16 @@ class NativeSurface(Surface):
         frame, shown_at = self._frames().frame(), time.monotonic()
         while not seen(frame):
             if (left := deadline - time.monotonic()) <= 0:
-                self._reflexes.note(None)
+                self._latency.note(None)
                 return
             frame, shown_at = self.next_frame(frame, left), time.monotonic()
-        self._reflexes.note(shown_at - self._sent_at)
+        self._latency.note(shown_at - self._sent_at)
         self._effect_seen = True
 
-    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+    def _pause_before_press(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
         if not watched:
-            super()._span_release(cancel, seconds_up, watched)
-        elif (left := self._reflexes.next_gap() - seconds_up) > 0:
+            super()._pause_before_press(cancel, seconds_up, watched)
+        elif (left := self._latency.next_gap() - seconds_up) > 0:
             cancel.sleep(left)
 
     def _send(self, event: Input) -> None:
@@ -158,11 +158,11 @@ class NativeSurface(Surface):
         self._devices().button(event)
 
 
-class _Wheel:
+class _NotchCounter:
     """Turns pixels into whole notches. A trackpad's many small turns add up, and a lone one still counts."""
 
     def __init__(self) -> None:
-        self._owed = 0.0
+        self._remainder = 0.0
         self._turned_at = -math.inf
 
     def turn(self, pixels: float) -> int:
@@ -172,8 +172,8 @@ class _Wheel:
             return 0
         alone = time.monotonic() - self._turned_at > _WHEEL_PAUSE
         self._turned_at = time.monotonic()
-        self._owed = pixels / NOTCH + (0 if alone else self._owed)
+        self._remainder = pixels / NOTCH + (0 if alone else self._remainder)
         direction = 1 if pixels > 0 else -1
-        notches = direction * max(math.floor(self._owed * direction + 0.5), 1 if alone else 0)
-        self._owed -= notches
+        notches = direction * max(math.floor(self._remainder * direction + 0.5), 1 if alone else 0)
+        self._remainder -= notches
         return notches

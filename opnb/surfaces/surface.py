@@ -1,5 +1,6 @@
 """What every surface does, built on the few things that each kind must supply."""
 
+import atexit
 import inspect
 import time
 from abc import ABC, abstractmethod
@@ -41,6 +42,10 @@ class Preview:
     source: object = field(repr=False)
     """Whatever lets the surface tell that a later picture is newer."""
 
+    @classmethod
+    def of(cls, frame: Frame) -> Self:
+        return cls(frame.to_jpeg(), frame.size, frame)
+
 
 class Surface(ABC):
     """A screen: frames out, input in. Points are frame pixels, times are seconds, and any thread may call."""
@@ -64,7 +69,8 @@ class Surface(ABC):
         self.inspectors: list[Inspector] = self._gate.inspectors
         self._gate.latch.changed.subscribe(self._on_latch)
         self._leave_panic = panic.changed.subscribe(self._on_latch)
-        lifetime.remember(self)
+        self._leave_cell = lifetime.on_rerun(self.close)
+        _open[self] = None
 
     # What each kind of surface supplies
 
@@ -106,7 +112,7 @@ class Surface(ABC):
             return after
         return frame
 
-    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+    def _hold_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         """Wait until a program that polls has had time to notice a press, or `seen` shows that it did."""
         if seen is None:
             cancel.sleep(POLLED_PRESS)
@@ -116,19 +122,19 @@ class Surface(ABC):
         while not seen(frame) and (left := deadline - time.monotonic()) > 0:
             frame = self.next_frame(frame, left)
 
-    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+    def _pause_before_press(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
         """Let a program that polls see the last release, or it takes two presses for one long one.
 
         A press whose effect is `watched` for cannot be missed silently, so it does not wait.
         """
         if not watched and seconds_up < POLLED_PRESS:
-            self._span_press(cancel, None)
+            self._hold_press(cancel, None)
 
     def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
         """A picture newer than `after`, or None if the screen stays still for `timeout`."""
         shown = after and after.source
         frame = self.next_frame(shown, timeout) if isinstance(shown, Frame) else self.frame()
-        return None if frame is shown else Preview(frame.to_jpeg(), frame.size, frame)
+        return None if frame is shown else Preview.of(frame)
 
     @property
     def trouble(self) -> str | None:
@@ -209,7 +215,7 @@ class Surface(ABC):
                 self._press(Button(point, button, True, count), cancel, watched=bool(seen) and clicks == 1)
                 try:
                     if hold is None:
-                        self._span_press(cancel, test if count == clicks else None)
+                        self._hold_press(cancel, test if count == clicks else None)
                     else:
                         cancel.sleep(hold)
                 finally:
@@ -227,14 +233,14 @@ class Surface(ABC):
             self._gate.send(Move(first))
             self._press(Button(first, button, True), cancel)
             try:
-                self._span_press(cancel, None)
+                self._hold_press(cancel, None)
                 began = time.monotonic()
                 for index in range(1, moves + 1):
                     share = index / moves
                     cancel.sleep(began + duration * share - time.monotonic())
                     along = [a + (b - a) * share for a, b in zip(first, last, strict=True)]
                     self._gate.send(Move(Point.of(along)))
-                self._span_press(cancel, None)
+                self._hold_press(cancel, None)
             finally:
                 self._gate.lift(Button(self._gate.pointer or first, button, False))
 
@@ -285,7 +291,7 @@ class Surface(ABC):
     def press(self, keys: str) -> None:
         """Tap a key or a chord, such as "enter" or "ctrl+a"."""
         with self._chord("press", keys) as cancel:
-            self._span_press(cancel, None)
+            self._hold_press(cancel, None)
 
     def hold(self, keys: str, seconds: float) -> None:
         """Keep a key or a chord down for a time."""
@@ -365,10 +371,11 @@ class Surface(ABC):
     def close(self) -> None:
         if self.closed:
             return
-        lifetime.closing.emit(self)
+        about_to_close.emit(self)
         self.closed = True
         self._leave_panic()
-        lifetime.forget(self)
+        self._leave_cell()
+        _open.pop(self, None)
         self._gate.halt(self._closed_error())
         self._close()
         self.events.emit(SurfaceChanged())
@@ -413,7 +420,7 @@ class Surface(ABC):
         return self._typed_secrets.typing(values, self._capture, self._await_change, self.pointer)
 
     def _press(self, event: Button | Key, cancel: Cancel, *, watched: bool = False) -> None:
-        self._span_release(cancel, self._gate.seconds_up(event), watched)
+        self._pause_before_press(cancel, self._gate.seconds_up(event), watched)
         self._gate.send(event)
 
     @contextmanager
@@ -437,6 +444,22 @@ class Surface(ABC):
                 lifts.callback(self._gate.lift, Key(key, False))
                 self._press(Key(key, True, repeats=action == "hold"), cancel)
             yield cancel
+
+
+_open: dict[Surface, None] = {}
+about_to_close: Signal[Surface] = Signal()
+"""Emitted while the surface can still be looked at."""
+
+
+def open_surfaces() -> list[Surface]:
+    """Every open surface in this process, the oldest first."""
+    return list(_open)
+
+
+@atexit.register
+def _close_all() -> None:
+    for surface in open_surfaces():
+        surface.close()
 
 
 def _check_button(button: str) -> None:

@@ -23,14 +23,13 @@ from typing import TYPE_CHECKING
 from opnb.core import secrets
 from opnb.core.files import SWEEP_SCRATCH
 from opnb.core.stop import panic
-from opnb.surfaces import lifetime
+from opnb.surfaces.surface import Surface, about_to_close, open_surfaces
 from opnb.sweep import case_result
 from opnb.sweep.outcome import CaseResult, Outcome, log_tail
 from opnb.sweep.serialize import JobPayload
 
 if TYPE_CHECKING:
     from opnb.core.frame import Frame
-    from opnb.surfaces.surface import Surface
 
 
 class WorkerMain:
@@ -51,7 +50,7 @@ class WorkerMain:
             for n in (1, 2)
         )
         self._unpack()
-        lifetime.closing.subscribe(self._keep_frame)
+        about_to_close.subscribe(self._keep_frame)
         threading.Thread(target=self._listen, args=[commands], name="opnb-commands", daemon=True).start()
         while self._cases.get():
             outcome = self._run()
@@ -111,15 +110,15 @@ class WorkerMain:
         stack = traceback.extract_stack(sys._current_frames()[threading.main_thread().ident or 0])
         own = max((n for n, frame in enumerate(stack) if frame.filename == __file__), default=-1)
         _log(["When its time ran out, the job was here:\n", *traceback.format_list(stack[own + 1 :])])
-        for surface in lifetime.open_surfaces()[-1:]:
+        for surface in open_surfaces()[-1:]:
             self._keep_frame(surface)
         self._answer(case_result.outcome("timeout", "", CaseResult(frame=self._last_frame)))
 
-    def _keep_frame(self, surface: "Surface") -> None:
+    def _keep_frame(self, surface: Surface) -> None:
         self._last_frame = case_result.last_frame(surface) or self._last_frame
 
     def _close_surfaces(self) -> None:
-        for surface in lifetime.open_surfaces():
+        for surface in open_surfaces():
             with suppress(Exception):
                 surface.close()
 

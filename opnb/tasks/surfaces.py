@@ -92,8 +92,11 @@ def open_surface(task: Definition, kind: str, undo: ExitStack) -> Surface:
     description = task.describe_surface(kind)
     if kind == "browser":
         # `visit` opens the page later, with its variables filled in and under any guard.
-        description |= {"url": None, "downloads": private_folder("downloads") / (task.id or "unsaved")}
-    lifetime.disown(surface := description.open())
+        # With an address, an attached browser gets a new tab, and its user's own is left alone.
+        description["url"] = "about:blank" if description.get("cdp_url") else None
+        description["downloads"] = private_folder("downloads") / (task.id or "unsaved")
+    surface = description.open()
+    lifetime.move_to_cell_of(surface.close, None)
     return undo.enter_context(surface)
 
 

@@ -63,7 +63,7 @@ def names(shared_screen, tmp_path, monkeypatch):
     grove = opnb.Map.load("grove")
 
     def closers():
-        return [*(surface.close for surface in lifetime.open_surfaces()), *lifetime._on_rerun]
+        return list(lifetime._cell_of)
 
     earlier = closers()
     yield {name: getattr(opnb.macro, name) for name in opnb.macro.__all__} | {

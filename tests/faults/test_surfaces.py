@@ -98,7 +98,11 @@ def test_a_page_that_hangs(site, opened, monkeypatch, capture):
     bot = opnb.Controller(screen, lamp_map())
     plays_on(run := bot.start(BLINK), lambda: screen.evaluate("clicks"))
     with monkeypatch.context() as hurry:
-        for module, limit in (browser, "SILENCE"), (input, "SILENCE"), (navigation, "_HUNG_AFTER"):
+        for module, limit in (
+            (browser, "UNRESPONSIVE_AFTER"),
+            (input, "UNRESPONSIVE_AFTER"),
+            (navigation, "_HUNG_AFTER"),
+        ):
             hurry.setattr(module, limit, 0.3)
         screen.evaluate("void setTimeout(() => { for (;;); })")
         eventually(lambda: (screen.next_preview(None, 0.05), screen.trouble)[1])

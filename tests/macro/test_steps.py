@@ -148,7 +148,7 @@ def test_a_missed_click_is_retried_and_each_try_has_a_row(bot, table):
 
 def test_a_condition_that_held_all_along_does_not_shorten_the_press(bot, table, monkeypatch):
     tests = []
-    monkeypatch.setattr(table, "_span_press", lambda cancel, seen: tests.append(seen))
+    monkeypatch.setattr(table, "_hold_press", lambda cancel, seen: tests.append(seen))
     bot.click("apple", verify=visible("basket"))
     bot.click("apple", verify=changed())
     assert [seen is not None for seen in tests] == [False, True]

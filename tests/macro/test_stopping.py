@@ -74,7 +74,7 @@ def _moments(name, full):
 
 @pytest.mark.parametrize("name", STEPS)
 def test_stop_releases_everything_and_lets_nothing_else_through(bot, table, name, full, monkeypatch):
-    monkeypatch.setattr("opnb.surfaces.gate._RELEASE_PATIENCE", 30)
+    monkeypatch.setattr("opnb.surfaces.gate._RELEASE_TIMEOUT", 30)
     for n, delay in enumerate(_moments(name, full)):
         sent_by_stop = []
 

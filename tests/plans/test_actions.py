@@ -119,7 +119,7 @@ def test_an_http_error_fails_the_step_that_led_to_it(run, site, status, body):
 
 
 def test_it_follows_a_form_but_not_a_popup_and_dismisses_dialogs(run, site, monkeypatch):
-    monkeypatch.setattr("opnb.surfaces.browser.tabs._POPUP_PATIENCE", 60)
+    monkeypatch.setattr("opnb.surfaces.browser.tabs._POPUP_TIMEOUT", 60)
     after = site.page("<h1>Found</h1>")
     report = run(
         f"""<h1>Start</h1><a href={after} target=_blank>More</a><form action={after}><input name=q></form>

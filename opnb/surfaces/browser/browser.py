@@ -23,13 +23,13 @@ from opnb.demo.server import resolve_grove
 from opnb.surfaces.browser import loop, navigation, options, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import is_grove, origin_of, reopenable_url, to_url
-from opnb.surfaces.browser.chromium import Launch
-from opnb.surfaces.browser.document_commit import despite_navigation
+from opnb.surfaces.browser.chromium import LaunchOptions
 from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.browser.input import is_release
+from opnb.surfaces.browser.navigation_retry import despite_navigation
 from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
-from opnb.surfaces.browser.tab import PATIENCE, SILENCE, LiveTab, Tab
+from opnb.surfaces.browser.tab import PAGE_TIMEOUT, UNRESPONSIVE_AFTER, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.inputs import Input
 from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS, FrameTest, Preview, Surface
@@ -86,11 +86,15 @@ class Browser(Surface):
         self._unusual_options = {name: value for name, value in unusual.items() if value}
         self._person = threading.local()
         self._sent_at = 0.0
-        self._looping: concurrent.futures.Future[bool] | None = None
+        self._has_animation_loop: concurrent.futures.Future[bool] | None = None
         self.profile = folder = None if profile is None else profiles.claim(as_path(profile))
-        source = to_url(cdp_url) if cdp_url else Launch(find_chromium(), headless, folder, debug_port, webrtc)
+        source = (
+            to_url(cdp_url)
+            if cdp_url
+            else LaunchOptions(find_chromium(), headless, folder, debug_port, webrtc)
+        )
         settings = Settings(viewport, as_path(downloads).resolve(), bool(cdp_url and address))
-        self._session, self._camera, self._end = startup.start(source, settings, capture)
+        self._session, self._page_capture, self._end = startup.start(source, settings, capture)
         self._tabs, self.traffic = self._session.tabs, self._session.traffic
         super().__init__()
         self._session.events.subscribe(self.events.emit)
@@ -98,7 +102,7 @@ class Browser(Surface):
             with ExitStack() as undo:
                 undo.callback(self.close)
                 # Opening a page is no input, so a panic STOP does not refuse it.
-                self._session.act(self._visit(address, PATIENCE, by_user=True), self._check)
+                self._session.act(self._visit(address, PAGE_TIMEOUT, by_user=True), self._check)
                 undo.pop_all()
 
     # State, which is cheap to read and never blocks
@@ -114,7 +118,7 @@ class Browser(Surface):
     @property
     def capture(self) -> str:
         """Where the active tab's frames come from: "xvfb" or "cdp"."""
-        return "xvfb" if self._camera.window else "cdp"
+        return "xvfb" if self._page_capture.window else "cdp"
 
     @property
     def pid(self) -> int | None:
@@ -162,27 +166,27 @@ class Browser(Surface):
 
     # The page
 
-    def goto(self, url: PathLike, *, timeout: float = PATIENCE) -> None:
+    def goto(self, url: PathLike, *, timeout: float = PAGE_TIMEOUT) -> None:
         """Open a URL, a bare host or a file, and wait for it to load."""
         address, by_user, timeout = to_url(url), self._by_user, as_seconds("timeout", timeout)
         self._act("goto", lambda: self._visit(address, timeout, by_user), address)
 
-    def back(self, *, timeout: float = PATIENCE) -> None:
+    def back(self, *, timeout: float = PAGE_TIMEOUT) -> None:
         """Go to the previous page, if there is one."""
         self._act("back", lambda: navigation.step(self._tabs, -1, timeout))
 
-    def forward(self, *, timeout: float = PATIENCE) -> None:
+    def forward(self, *, timeout: float = PAGE_TIMEOUT) -> None:
         self._act("forward", lambda: navigation.step(self._tabs, 1, timeout))
 
-    def reload(self, *, timeout: float = PATIENCE) -> None:
+    def reload(self, *, timeout: float = PAGE_TIMEOUT) -> None:
         """Load the page again, also after it has crashed or hung."""
         self._act("reload", lambda: navigation.reload(self._tabs, timeout))
 
-    def evaluate(self, js: str, arg: Any = None, *, timeout: float = PATIENCE) -> Any:
+    def evaluate(self, js: str, arg: Any = None, *, timeout: float = PAGE_TIMEOUT) -> Any:
         """The value of a JavaScript expression, or of a function called with `arg`. A promise is awaited."""
         return self.run_on_page(lambda page: page.evaluate(js, arg), timeout=timeout)
 
-    def run_on_page(self, work: Callable[[Page], Awaitable[T]], *, timeout: float | None = PATIENCE) -> T:
+    def run_on_page(self, work: Callable[[Page], Awaitable[T]], *, timeout: float | None = PAGE_TIMEOUT) -> T:
         """Await `work(page)` on the browser's own loop, with the active tab's Playwright page.
 
         It runs after the input sent so far, and fails with opnb's errors. It is not input, so STOP ends it
@@ -213,7 +217,7 @@ class Browser(Surface):
 
     # Tabs
 
-    def new_tab(self, url: PathLike | None = None, *, timeout: float = PATIENCE) -> None:
+    def new_tab(self, url: PathLike | None = None, *, timeout: float = PAGE_TIMEOUT) -> None:
         """Open a tab and make it the active one."""
         address, by_user = None if url is None else to_url(url), self._by_user
 
@@ -260,7 +264,7 @@ class Browser(Surface):
         )
         return self._session.downloads.add(f"{self.title.strip() or 'page'}.pdf", content)
 
-    def wait_for_download(self, timeout: float = PATIENCE) -> Path:
+    def wait_for_download(self, timeout: float = PAGE_TIMEOUT) -> Path:
         """The path of the oldest download that this has not yet returned, once it is complete."""
 
         def check() -> None:
@@ -299,17 +303,17 @@ class Browser(Surface):
 
     def next_preview(self, after: Preview | None, timeout: float) -> Preview | None:
         with self._looking():
-            return self._camera.preview(after, timeout, self._check)
+            return self._page_capture.preview(after, timeout, self._check)
 
     @property
     def trouble(self) -> str | None:
-        if self._tabs.active.pulse.silence < SILENCE:
+        if self._tabs.active.unresponsive_for < UNRESPONSIVE_AFTER:
             return None
         return "The page is not responding: a script is stuck, or its server is slow. Wait, or reload it."
 
     @property
     def _frames_may_precede_release(self) -> bool:
-        return self._camera.window is not None
+        return self._page_capture.window is not None
 
     @property
     def clipboard_changes(self) -> int:
@@ -321,32 +325,34 @@ class Browser(Surface):
             return True in await asyncio.gather(*answers, return_exceptions=True)
 
         with suppress(SurfaceError):
-            return self._session.run(self._session.on_tab(ask, patience=2), self._check)
+            return self._session.run(self._session.on_tab(ask, timeout=2), self._check)
         return None
 
     def _capture(self) -> Frame:
         with self._looking():
-            return self._camera.frame(self._check)
+            return self._page_capture.frame(self._check)
 
     def _await_change(self, after: Frame, timeout: float) -> Frame:
         with self._looking():
-            return self._camera.await_change(after, timeout, self._check)
+            return self._page_capture.await_change(after, timeout, self._check)
 
     def _send(self, event: Input) -> None:
         self._sent_at = time.monotonic()
         if is_release(event):
-            self._session.release(event, wait=not self._camera.effect_watched or self.closed)
+            self._session.release(event, wait=not self._page_capture.effect_watched or self.closed)
         else:
-            self._camera.effect_watched = False
-            self._session.press(event, self._check, by_person=self._gate.own_cancel is None)
+            self._page_capture.effect_watched = False
+            self._session.act(
+                self._session.press(event, by_person=self._gate.own_cancel is None), self._check
+            )
 
-    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
-        """Last through an animation frame, and a display frame's time for a game that runs on a timer."""
-        self._camera.effect_watched = seen is not None
+    def _hold_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+        """Hold for one animation frame, and for at least 1/60 s for a game that runs on a timer."""
+        self._page_capture.effect_watched = seen is not None
         end, animated = self._sent_at + DISPLAY_FRAME, self._session.animation_frame()
-        self._looping, frame = animated, None
+        self._has_animation_loop, frame = animated, None
         while (left := end - time.monotonic()) > 0 or not animated.done():
-            if seen and (newer := self._camera.glance(frame, max(left, 0.002))):
+            if seen and (newer := self._page_capture.peek(frame, max(left, 0.002))):
                 if newer is not frame and seen(newer):
                     return
                 frame = newer
@@ -356,11 +362,15 @@ class Browser(Surface):
                 concurrent.futures.wait([animated], loop.CHECK_INTERVAL)
             cancel.check()
 
-    def _span_release(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
+    def _pause_before_press(self, cancel: Cancel, seconds_up: float, watched: bool) -> None:
         """A page with an animation loop may poll, so even a watched press waits for one of its frames."""
         if not watched and seconds_up < POLLED_PRESS:
-            self._span_press(cancel, None)
-        elif seconds_up < _SLOW_FRAME and self._looping and loop.wait(self._looping, cancel.check):
+            self._hold_press(cancel, None)
+        elif (
+            seconds_up < _SLOW_FRAME
+            and self._has_animation_loop
+            and loop.wait(self._has_animation_loop, cancel.check)
+        ):
             loop.wait(self._session.animation_frame(), cancel.check)
 
     def _close(self) -> None:
@@ -388,8 +398,8 @@ class Browser(Surface):
 
     @contextmanager
     def _looking(self) -> Iterator[None]:
-        """Closing pulls the screen from under a reader, who should hear that it was closed."""
-        self._tabs.active.pulse.take()
+        """Around a capture. If another thread closes the browser meanwhile, raise SurfaceClosed."""
+        self._tabs.active.heartbeat()
         try:
             yield
         except SurfaceError:

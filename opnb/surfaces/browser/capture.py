@@ -9,11 +9,11 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PromptOpen
-from opnb.surfaces.browser.overlay_check import CoverWatch
-from opnb.surfaces.browser.render_thread import Painter
+from opnb.surfaces.browser.overlay_check import OverlayCheck
+from opnb.surfaces.browser.render_thread import RenderThread
 from opnb.surfaces.browser.screencast import Screencast
 from opnb.surfaces.browser.screenshots import Screenshots
-from opnb.surfaces.browser.session import Session
+from opnb.surfaces.browser.session import BrowserSession
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.surface import Preview
 
@@ -23,15 +23,15 @@ if TYPE_CHECKING:
 _PREVIEW_SLICE = 0.1
 
 
-class Camera:
-    def __init__(self, session: Session, window: "PrivateWindow | None") -> None:
+class PageCapture:
+    def __init__(self, session: BrowserSession, window: "PrivateWindow | None") -> None:
         self.effect_watched = False
-        """True while a caller looks for the last press's effect, and so needs no promise of freshness."""
+        """True while a caller polls for the last press's effect, so frames need not wait for the paint."""
         self._session, self._tabs, self._window = session, session.tabs, window
         self._screencast = Screencast(session.tabs)
         self._screenshots = Screenshots(session, self._screencast)
-        self._cover = CoverWatch()
-        self._painter = Painter(session.chromium.pid)
+        self._overlay = OverlayCheck()
+        self._render_thread = RenderThread(session.chromium.pid)
         self._painted_actions = -1
         self._painted_view: object = None
         self._last: tuple[LiveTab, Frame] | None = None
@@ -39,7 +39,7 @@ class Camera:
     @property
     def window(self) -> "PrivateWindow | None":
         """The private window, if it shows just what a screenshot would."""
-        return None if self._cover.covered else self._window_with_tab()
+        return None if self._overlay.covered else self._window_with_tab()
 
     def frame(self, check: loop.Check) -> Frame:
         try:
@@ -49,9 +49,12 @@ class Camera:
             return self._held_frame()
 
     def await_change(self, after: Frame, timeout: float, check: loop.Check) -> Frame:
-        hurried = self.effect_watched and self._painted_view == (self._tabs.active, self._tabs.viewport)
+        skip_paint_wait = self.effect_watched and self._painted_view == (
+            self._tabs.active,
+            self._tabs.viewport,
+        )
         try:
-            if window := self._audited_window() if hurried else self._fresh_window(check):
+            if window := self._checked_window() if skip_paint_wait else self._fresh_window(check):
                 return self._keep(window.wait_for_change(*self._view(), after, timeout))
             return self._keep(self._screenshots.await_change(after, timeout, check))
         except PromptOpen:
@@ -60,7 +63,7 @@ class Camera:
             time.sleep(timeout)
             return after
 
-    def glance(self, after: Frame | None, timeout: float) -> Frame | None:
+    def peek(self, after: Frame | None, timeout: float) -> Frame | None:
         """The private screen as it is, once it differs from `after`; None where looking is not that cheap."""
         window = self.window
         if window is None or self._tabs.shown != (self._tabs.active, self._tabs.viewport):
@@ -78,19 +81,19 @@ class Camera:
                     return preview
             if self._tabs.active.dialog:
                 if after is None:
-                    return _preview_of(self._held_frame())
+                    return Preview.of(self._held_frame())
                 time.sleep(wait)
             if time.monotonic() >= deadline:
                 return None
 
     def _newer_preview(self, shown: object, wait: float) -> Preview | None:
-        if not self._audited_window():
+        if not self._checked_window():
             picture = self._screencast.next(shown, wait)
             return Preview(picture.jpeg, self._tabs.viewport.frame_size, picture) if picture else None
-        frame = self.glance(shown if isinstance(shown, Frame) else None, wait)
+        frame = self.peek(shown if isinstance(shown, Frame) else None, wait)
         if frame is None:
             time.sleep(min(wait, loop.CHECK_INTERVAL))
-        return None if frame is None or frame is shown else _preview_of(frame)
+        return None if frame is None or frame is shown else Preview.of(frame)
 
     def _view(self) -> tuple[tuple[int, int], float]:
         return self._tabs.viewport.frame_size, self._tabs.viewport.ratio * self._tabs.active.own_zoom
@@ -101,12 +104,12 @@ class Camera:
         in_view = tab.window_id == self._tabs.first_window and not (tab.picker or tab.dialog)
         return window if window and in_view and window.fits(self._tabs.viewport) else None
 
-    def _audited_window(self) -> "PrivateWindow | None":
+    def _checked_window(self) -> "PrivateWindow | None":
         self._session.chromium.check()
         tab, view = self._tabs.active, self._view()
         tab.check()
         if (window := self._window_with_tab()) and self._tabs.shown == (tab, self._tabs.viewport):
-            self._cover.audit_if_due(tab, lambda: window.frame(*view))
+            self._overlay.check_if_due(tab, lambda: window.frame(*view))
         return self.window
 
     def _fresh_window(self, check: loop.Check) -> "PrivateWindow | None":
@@ -118,14 +121,14 @@ class Camera:
                 self._painted_actions, self._painted_view = actions, view
             if view == (self._tabs.active, self._tabs.viewport):
                 break
-        self._audited_window()
-        self._cover.await_first_audit(check)
+        self._checked_window()
+        self._overlay.await_first_check(check)
         return self.window
 
     def _await_paint(self, window: "PrivateWindow", check: loop.Check) -> None:
         """A screenshot waits for all that the page has painted, but can come before the X server has it."""
         self._screenshots.await_drawing(check)
-        if not self._painter.rests():
+        if not self._render_thread.is_idle():
             self._screenshots.await_drawing(check)
         window.sync()
 
@@ -134,12 +137,8 @@ class Camera:
         return frame
 
     def _held_frame(self) -> Frame:
-        """A page under a dialog cannot be photographed. It shows what it did before, or nothing yet."""
+        """A page under a dialog cannot be captured, so repeat its last frame, or give a blank one."""
         (width, height), scale = self._view()
         if self._last and self._last[0] is self._tabs.active and self._last[1].size == (width, height):
             return self._last[1]
         return self._keep(Frame.adopt(np.full((height, width, 3), 255, np.uint8), scale))
-
-
-def _preview_of(frame: Frame) -> Preview:
-    return Preview(frame.to_jpeg(), frame.size, frame)

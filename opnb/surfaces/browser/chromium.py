@@ -21,9 +21,9 @@ from opnb.surfaces.browser.viewport import Viewport
 if TYPE_CHECKING:
     from opnb.surfaces.browser.window import PrivateWindow
 
-_EXIT_PATIENCE = 10.0
-_DRIVER_PATIENCE = 3.0
-_WINDOW_PATIENCE = 20.0
+_EXIT_TIMEOUT = 10.0
+_DRIVER_TIMEOUT = 3.0
+_WINDOW_TIMEOUT = 20.0
 
 _SWITCHES = (
     # A frame must show where a scroll ends, and text must look the same however it is captured.
@@ -47,7 +47,7 @@ _PRIVATE_WINDOW_SWITCHES = (
 
 
 @dataclass(frozen=True)
-class Launch:
+class LaunchOptions:
     program: Path
     headless: bool
     profile: Path | None
@@ -62,9 +62,9 @@ class Chromium:
     context: BrowserContext
     cdp: CDPSession
 
-    def __init__(self, source: Launch | str) -> None:
+    def __init__(self, source: LaunchOptions | str) -> None:
         self.source = source
-        self.launch = source if isinstance(source, Launch) else None
+        self.launch = source if isinstance(source, LaunchOptions) else None
         self.pid: int | None = None
         self.alive = True
         self.ended: Signal[None] = Signal()
@@ -75,8 +75,8 @@ class Chromium:
     async def start(self, viewport: Viewport, switches: list[str]) -> None:
         playwright = await async_playwright().start()
         # The driver ends when its pipe closes, which a forked child of this process can hold open.
-        self._cleanup.push_async_callback(lambda: asyncio.wait_for(playwright.stop(), _DRIVER_PATIENCE))
-        if isinstance(self.source, Launch):
+        self._cleanup.push_async_callback(lambda: asyncio.wait_for(playwright.stop(), _DRIVER_TIMEOUT))
+        if isinstance(self.source, LaunchOptions):
             folder = self._profile(self.source)
             self.context = await _launch(playwright, self.source, folder, viewport, switches)
             self._cleanup.push_async_callback(self.context.close)
@@ -105,7 +105,7 @@ class Chromium:
     async def probe(self) -> None:
         """A call can fail before the news arrives that the browser or its driver has ended, so ask."""
         try:
-            await asyncio.wait_for(self.cdp.send("Browser.getVersion"), _EXIT_PATIENCE)
+            await asyncio.wait_for(self.cdp.send("Browser.getVersion"), _EXIT_TIMEOUT)
         except TimeoutError:
             pass
         except Exception:
@@ -117,13 +117,13 @@ class Chromium:
         self.alive = False
         # Whatever has died already refuses to close, with errors of several kinds.
         with suppress(Exception):
-            await asyncio.wait_for(self._cleanup.aclose(), _EXIT_PATIENCE)
+            await asyncio.wait_for(self._cleanup.aclose(), _EXIT_TIMEOUT)
         for process in self._processes:
             with suppress(psutil.Error):
                 process.kill()
         self._scratch.close()
 
-    def _profile(self, launch: Launch) -> Path:
+    def _profile(self, launch: LaunchOptions) -> Path:
         """Playwright's own temporary profile cannot be given preferences."""
         if launch.profile:
             return launch.profile
@@ -138,7 +138,7 @@ class Chromium:
 
 
 async def _launch(
-    playwright: Playwright, launch: Launch, folder: Path, viewport: Viewport, more_switches: list[str]
+    playwright: Playwright, launch: LaunchOptions, folder: Path, viewport: Viewport, more_switches: list[str]
 ) -> BrowserContext:
     switches = [
         *_SWITCHES,
@@ -173,7 +173,7 @@ async def _launch(
         raise _launch_failure(launch, error.message) from None
 
 
-def _launch_failure(launch: Launch, log: str) -> SurfaceError:
+def _launch_failure(launch: LaunchOptions, log: str) -> SurfaceError:
     if launch.profile and any(sign in log for sign in ("ProcessSingleton", "existing browser session")):
         return profile.in_use(launch.profile)
     if "XServer" in log or "Missing X server" in log:
@@ -202,7 +202,7 @@ async def _attach(playwright: Playwright, cdp_url: str) -> BrowserContext:
 
 
 async def _adopt(window: "PrivateWindow", viewport: Viewport) -> None:
-    deadline = asyncio.get_running_loop().time() + _WINDOW_PATIENCE
+    deadline = asyncio.get_running_loop().time() + _WINDOW_TIMEOUT
     while not window.adopt() and asyncio.get_running_loop().time() < deadline:
         await asyncio.sleep(0.02)
     window.resize(viewport)

@@ -63,9 +63,9 @@ class Downloads:
             raise outcome
         return outcome
 
-    async def finish(self, patience: float) -> None:
+    async def finish(self, timeout: float) -> None:
         if self._running:
-            await asyncio.wait(self._running, timeout=patience)
+            await asyncio.wait(self._running, timeout=timeout)
 
     async def _save(self, download: Download) -> None:
         name = safe_name(redact(download.suggested_filename))

@@ -14,11 +14,11 @@ from opnb.core.geometry import Point
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PromptOpen
 from opnb.surfaces.browser.keyboard import MODIFIER_BITS, key_event
-from opnb.surfaces.browser.tab import SILENCE, LiveTab
+from opnb.surfaces.browser.tab import UNRESPONSIVE_AFTER, LiveTab
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
 
-_RELEASE_PATIENCE = 1.0
-_SCROLL_PATIENCE = 2.0
+_RELEASE_TIMEOUT = 1.0
+_SCROLL_TIMEOUT = 2.0
 _REPEAT_DELAY = 0.5
 _REPEAT_INTERVAL = 1 / 30
 _NEVER_REPEATED = (*MODIFIER_BITS, "CapsLock", "NumLock", "ScrollLock")
@@ -50,7 +50,7 @@ class TabInput:
         """
         if isinstance(event, Move) and self._tab.dialog:
             return
-        flush = partial(self._flush_within, SILENCE) if by_person else self.flush
+        flush = partial(self._flush_within, UNRESPONSIVE_AFTER) if by_person else self.flush
         # A hover is answered only at the next frame, but a press pushes it through, so it need not wait.
         if not isinstance(event, Button):
             await flush()
@@ -62,7 +62,7 @@ class TabInput:
     async def release(self, event: Input) -> None:
         """Like `send`, but a page that is busy cannot hold it up for long."""
         self.post(event)
-        await self._flush_within(_RELEASE_PATIENCE)
+        await self._flush_within(_RELEASE_TIMEOUT)
 
     async def flush(self, timeout: float | None = None) -> None:
         """Wait until the page has handled everything sent so far, or give up quietly at `timeout`."""
@@ -71,10 +71,10 @@ class TabInput:
                 await self._tab.guard(_all_done(set(self._unanswered), timeout))
 
     async def _flush_within(self, seconds: float) -> None:
-        """A page that has long owed an answer is not waited for at all."""
+        """Do not wait at all for a page that is already unresponsive."""
         now = time.monotonic()
         oldest = next(iter(self._unanswered.values()), now)
-        if (left := min(seconds, oldest + SILENCE - now)) > 0:
+        if (left := min(seconds, oldest + UNRESPONSIVE_AFTER - now)) > 0:
             await self.flush(left)
 
     def resend_pointer(self) -> None:
@@ -184,7 +184,7 @@ class TabInput:
                     await self._tab.measure()
                 elif fields.get("type") == "mouseWheel":
                     # The compositor scrolls first, and the page's scripts learn of it a frame later.
-                    await self._tab.await_frames(2, _SCROLL_PATIENCE)
+                    await self._tab.await_frames(2, _SCROLL_TIMEOUT)
 
         task = loop.spawn(deliver())
         self._unanswered[task] = time.monotonic()

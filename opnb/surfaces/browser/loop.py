@@ -21,7 +21,7 @@ CHECK_INTERVAL = 0.02
 _THREAD_NAME = "opnb-browser"
 
 _log = logging.getLogger("opnb")
-_starting = threading.Lock()
+_start_lock = threading.Lock()
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _background: set[asyncio.Task[Any]] = set()
 
@@ -56,7 +56,7 @@ def on_loop() -> bool:
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Start `work` from the loop itself. Nobody need await it: a page that went away is no news."""
+    """Start `work` from the loop itself. Errors from a page that has gone are ignored."""
     task = asyncio.get_running_loop().create_task(work)
     _background.add(task)
     task.add_done_callback(_reap)
@@ -72,7 +72,7 @@ def _reap(task: asyncio.Task[Any]) -> None:
 
 def _loop() -> asyncio.AbstractEventLoop:
     # A forked child inherits the loop but not its thread, so each process has its own.
-    with _starting:
+    with _start_lock:
         if os.getpid() not in _loops:
             loop = new_loop()
             threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()

@@ -9,8 +9,8 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page
 
 from opnb.core.secrets import redact
-from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.errors import PageError, PromptOpen
+from opnb.surfaces.browser.navigation_retry import retry_between_documents
 from opnb.surfaces.browser.relay import explained
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
@@ -18,8 +18,8 @@ from opnb.surfaces.browser.tabs import Tabs
 Start: TypeAlias = Callable[[Page], Awaitable[object]]
 """Begins a navigation, and returns when the new document has been committed."""
 
-_ERROR_PAGE_PATIENCE = 2.0
-_PROMPT_REPLY = 1.0
+_ERROR_PAGE_TIMEOUT = 2.0
+_QUICK_REPLY = 1.0
 _HUNG_AFTER = 10.0
 
 
@@ -32,13 +32,13 @@ async def dismiss_dialog(tab: LiveTab) -> None:
 
 
 async def goto(tabs: Tabs, url: str, timeout: float) -> None:
-    await _revive(tabs)
+    await _replace_if_stuck(tabs)
     await _navigate(tabs, lambda page: page.goto(url, wait_until="commit", timeout=0), timeout)
 
 
 async def reload(tabs: Tabs, timeout: float) -> None:
     url = tabs.active.url
-    if await _revive(tabs):
+    if await _replace_if_stuck(tabs):
         await goto(tabs, url, timeout)
     else:
         await _navigate(tabs, lambda page: page.reload(wait_until="commit", timeout=0), timeout)
@@ -48,7 +48,7 @@ async def step(tabs: Tabs, direction: Literal[-1, 1], timeout: float) -> None:
     """Go back or forward, if the history reaches that far."""
     tab = await tabs.current()
     try:
-        await asyncio.wait_for(after_handover(tab.read_history), timeout)
+        await asyncio.wait_for(retry_between_documents(tab.read_history), timeout)
     except TimeoutError:
         raise _unanswered(timeout) from None
     if direction < 0 and tab.can_go_back:
@@ -83,11 +83,11 @@ async def _navigate(tabs: Tabs, start: Start, timeout: float) -> None:
             await tab.read_history()
 
 
-async def _revive(tabs: Tabs) -> bool:
+async def _replace_if_stuck(tabs: Tabs) -> bool:
     """Put a blank tab in the place of one that navigating would not mend."""
     old = await tabs.current()
     await dismiss_dialog(old)
-    if not (old.crashed or old.deaf) and await _responds(old):
+    if not (old.crashed or old.input_blocked) and await _responds(old):
         return False
     index = tabs.open.index(old)
     await tabs.move(await tabs.new(), index)
@@ -96,10 +96,10 @@ async def _revive(tabs: Tabs) -> bool:
 
 
 async def _responds(tab: LiveTab) -> bool:
-    for patience in _PROMPT_REPLY, max(_HUNG_AFTER - tab.pulse.silence, 2 * _PROMPT_REPLY):
+    for timeout in _QUICK_REPLY, max(_HUNG_AFTER - tab.unresponsive_for, 2 * _QUICK_REPLY):
         with suppress(PageError):
             with suppress(PlaywrightError, PromptOpen):
-                await tab.ping(patience)
+                await tab.ping(timeout)
             return True
         # A navigation that is waiting for its server also holds up every question to the page.
         await _stop_loading(tab)
@@ -123,7 +123,7 @@ async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:
 
     tab.page.on("framenavigated", note)
     try:
-        await asyncio.wait_for(after_handover(lambda: start(tab.page)), timeout)
+        await asyncio.wait_for(retry_between_documents(lambda: start(tab.page)), timeout)
     except TimeoutError:
         await _stop_loading(tab)
         raise _unanswered(timeout) from None
@@ -136,7 +136,7 @@ async def _commit(tab: LiveTab, start: Start, timeout: float) -> None:
         # Chromium's error page arrives just after, and would interrupt the next navigation.
         if "ERR_ABORTED" not in problem:
             with suppress(TimeoutError):
-                await asyncio.wait_for(committed.wait(), _ERROR_PAGE_PATIENCE)
+                await asyncio.wait_for(committed.wait(), _ERROR_PAGE_TIMEOUT)
         raise PageError(
             f"The page did not load ({redact(explained(problem))}). Check the address and the network."
         ) from None

@@ -28,29 +28,29 @@ _TOLERANCE = 8
 _LEAST_BLOCKS = 32
 
 
-class CoverWatch:
+class OverlayCheck:
     def __init__(self) -> None:
         self.covered = False
-        self._audited: Frame | None = None
-        self._audit: Future[None] | None = None
+        self._compared: Frame | None = None
+        self._comparison: Future[None] | None = None
         self._due = 0.0
-        self._proven = False
+        self._first_check_done = False
 
-    def audit_if_due(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
+    def check_if_due(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
         """Start a comparison in the background. A still, clear screen costs nothing."""
-        if time.monotonic() < self._due or (self._audit and not self._audit.done()):
+        if time.monotonic() < self._due or (self._comparison and not self._comparison.done()):
             return
         self._due = time.monotonic() + _INTERVAL
-        if (frame := screen()) is not self._audited or self.covered:
-            self._audited = frame
-            self._audit = loop.submit(self._compare(tab, screen))
+        if (frame := screen()) is not self._compared or self.covered:
+            self._compared = frame
+            self._comparison = loop.submit(self._compare(tab, screen))
 
-    def await_first_audit(self, check: loop.Check) -> None:
+    def await_first_check(self, check: loop.Check) -> None:
         """Until then, nothing shows that this browser draws its page where it is expected to."""
-        if self._audit and not self._proven:
-            self._proven = True
+        if self._comparison and not self._first_check_done:
+            self._first_check_done = True
             with suppress(PlaywrightError, SurfaceError):
-                loop.wait(self._audit, check)
+                loop.wait(self._comparison, check)
 
     async def _compare(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
         wrong = await _wrong_blocks(tab, screen)
@@ -62,7 +62,7 @@ class CoverWatch:
 
 async def _wrong_blocks(tab: LiveTab, screen: Callable[[], Frame]) -> NDArray[np.bool_]:
     before = _block_means(screen())
-    shot = await tab.guard(tab.screenshot(_JPEG), patience=2 * _INTERVAL)
+    shot = await tab.guard(tab.screenshot(_JPEG), timeout=2 * _INTERVAL)
     after = _block_means(screen())
     jpeg = np.frombuffer(base64.b64decode(shot["data"]), np.uint8)
     page = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_8))[: len(after), : after.shape[1]]

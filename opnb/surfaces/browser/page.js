@@ -9,20 +9,20 @@
 function watchPage(binding, hidden, ownSchemes) {
   const report = Reflect.get(window, binding);
   if (!report || report.choose) return;
-  /** @param {object} news */
-  const tell = (news) => report(news).catch(() => {});
+  /** @param {object} message */
+  const send = (message) => report(message).catch(() => {});
 
-  watchPickers(report, tell);
-  watchClipboard(tell);
-  if (hidden) hideLockJump(tell);
+  watchPickers(report, send);
+  watchClipboard(send);
+  if (hidden) hideLockJump(send);
 
   // Chromium's own dialogs for these would hold the page until a person closed them.
   if (hidden) {
-    window.print = () => void tell({ kind: "print" });
+    window.print = () => void send({ kind: "print" });
     Reflect.get(window, "navigation")?.addEventListener("navigate", (/** @type {any} */ event) => {
       if (ownSchemes.includes(event.destination.url.split(":")[0])) return;
       event.preventDefault();
-      tell({ kind: "external", message: event.destination.url });
+      send({ kind: "external", message: event.destination.url });
     });
   }
 
@@ -31,10 +31,10 @@ function watchPage(binding, hidden, ownSchemes) {
   function checkHead() {
     /** @type {HTMLLinkElement | null} */
     const icon = document.querySelector("link[rel~=icon i][href]");
-    const news = { kind: "head", icon: icon?.href ?? "" };
-    if (shown === document.title + news.icon) return;
-    shown = document.title + news.icon;
-    tell(news);
+    const message = { kind: "head", icon: icon?.href ?? "" };
+    if (shown === document.title + message.icon) return;
+    shown = document.title + message.icon;
+    send(message);
   }
   function watchHead() {
     const changes = { subtree: true, childList: true, characterData: true, attributeFilter: ["href"] };
@@ -49,9 +49,9 @@ function watchPage(binding, hidden, ownSchemes) {
 /**
  * Lists, calendars and palettes open in windows of their own, which input cannot reach.
  * @param {any} api Gains the functions by which Python answers them.
- * @param {(news: object) => void} tell
+ * @param {(message: object) => void} send
  */
-function watchPickers(api, tell) {
+function watchPickers(api, send) {
   /** @type {HTMLSelectElement | HTMLInputElement | null} The field last reported. It is kept for `choose`. */
   let field = null;
   /** @type {HTMLOptionElement[]} */
@@ -122,18 +122,18 @@ function watchPickers(api, tell) {
     // What is open keeps the description that it opened with, but suggestions follow the typing.
     const stillOpen = reported && focused === field && !suggesting && focused?.matches(":open");
     if (stillOpen) return;
-    const news = focused && describe(focused);
-    const message =
-      news && (focused.ariaLabel || focused.labels?.[0]?.firstChild?.textContent?.trim() || focused.name);
-    const summary = news ? JSON.stringify([message, news]) : "";
-    if (summary === reported && (!news || focused === field)) return;
+    const message = focused && describe(focused);
+    const label =
+      message && (focused.ariaLabel || focused.labels?.[0]?.firstChild?.textContent?.trim() || focused.name);
+    const summary = message ? JSON.stringify([label, message]) : "";
+    if (summary === reported && (!message || focused === field)) return;
     reported = summary;
     clearInterval(timer);
-    if (!news) return tell({ kind: "closed" });
+    if (!message) return send({ kind: "closed" });
     field = focused;
     // No event says that it has closed.
     timer = setInterval(check, 50);
-    tell({ ...news, message });
+    send({ ...message, message: label });
   }
 
   api.isOpen = () => {
@@ -183,9 +183,9 @@ function watchPickers(api, tell) {
   }
 }
 
-/** @param {(news: object) => void} tell */
-function watchClipboard(tell) {
-  const copied = () => tell({ kind: "copied" });
+/** @param {(message: object) => void} send */
+function watchClipboard(send) {
+  const copied = () => send({ kind: "copied" });
   // Ctrl+C with nothing selected fires the event too, and copies nothing unless the page supplies the data.
   /** @param {ClipboardEvent} event */
   const onCopy = (event) => (event.defaultPrevented || String(getSelection())) && copied();
@@ -197,9 +197,9 @@ function watchClipboard(tell) {
 /**
  * On a screen, Chromium answers a pointer lock by moving its pointer to the middle, and measures the next
  * move from there. So Python moves it back, with an event that it marks and that the page never sees.
- * @param {(news: object) => void} tell
+ * @param {(message: object) => void} send
  */
-function hideLockJump(tell) {
+function hideLockJump(send) {
   const MARKING_TWIST = 359;
   let marked = false;
   /** @param {MouseEvent} event Each pointermove is followed by its mousemove. */
@@ -209,5 +209,5 @@ function hideLockJump(tell) {
   }
   addEventListener("pointermove", onMove, true);
   addEventListener("mousemove", onMove, true);
-  addEventListener("pointerlockchange", () => document.pointerLockElement && tell({ kind: "locked" }), true);
+  addEventListener("pointerlockchange", () => document.pointerLockElement && send({ kind: "locked" }), true);
 }

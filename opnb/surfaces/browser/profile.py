@@ -3,7 +3,6 @@
 import json
 import socket
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +11,10 @@ import psutil
 
 from opnb.core.errors import BadFile, SurfaceBusy
 from opnb.core.files import PathLike, as_path, read_bytes, write_atomically
+from opnb.core.loops import poll
 from opnb.core.process import Supervised
 
-_EXIT_PATIENCE = 2.0
+_EXIT_TIMEOUT = 2.0
 _NEVER_PRELOAD = 2
 _MAX_PREFERENCES_BYTES = 64 * 2**20
 
@@ -50,11 +50,8 @@ def claim(profile: PathLike) -> Path:
     except OSError as error:
         raise BadFile(folder, f"cannot hold a profile ({error.strerror}). Name a folder.") from error
     # Just after a kernel restart, the last browser may still be on its way out.
-    deadline = time.monotonic() + _EXIT_PATIENCE
-    while holder := _holder(folder):
-        if time.monotonic() > deadline:
-            raise in_use(folder, holder)
-        time.sleep(0.05)
+    if not poll(lambda: not _holder(folder), _EXIT_TIMEOUT, 0.05) and (holder := _holder(folder)):
+        raise in_use(folder, holder)
     return folder
 
 

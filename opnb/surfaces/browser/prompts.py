@@ -63,7 +63,7 @@ class Question(ABC):
     """A prompt, with the means to reply to it."""
 
     prompt: Prompt
-    news: str
+    notice: str
     """One sentence that says what opened."""
     blocks_page = False
 
@@ -82,7 +82,9 @@ class DialogQuestion(Question):
         self._dialog = dialog
         message = dialog.message or ("Leave this page?" if dialog.type == "beforeunload" else "")
         self.prompt = Prompt(cast(Kind, dialog.type), redact(message), redact(dialog.default_value))
-        self.news = f"The page opened a dialog ({dialog.type}): {self.prompt.message[:_SHOWN_CHARACTERS]!r}."
+        self.notice = (
+            f"The page opened a dialog ({dialog.type}): {self.prompt.message[:_SHOWN_CHARACTERS]!r}."
+        )
 
     async def answer(self, value: Answer) -> None:
         if value is False:
@@ -104,7 +106,7 @@ class PickerQuestion(Question):
     def __init__(self, prompt: Prompt, frame: Frame, binding: str) -> None:
         self.prompt, self.frame, self._binding = prompt, frame, binding
         self.covers_page = prompt.kind != "suggestions"
-        self.news = f"A {prompt.kind} picker opened. It takes a value such as {self._example!r}."
+        self.notice = f"A {prompt.kind} picker opened. It takes a value such as {self._example!r}."
 
     async def is_open(self) -> bool:
         """The page's report that it closed can come later than the next input."""
@@ -156,7 +158,7 @@ class ListQuestion(PickerQuestion):
     def __init__(self, prompt: Prompt, frame: Frame, binding: str) -> None:
         super().__init__(prompt, frame, binding)
         what = "A dropdown" if self.covers_page else "A list of suggestions"
-        self.news = f"{what} opened with {len(prompt.options)} options."
+        self.notice = f"{what} opened with {len(prompt.options)} options."
 
     async def answer(self, value: Answer) -> None:
         await self._choose(self._index(value))
@@ -182,7 +184,7 @@ class FileQuestion(Question):
         self._chooser = chooser
         message = "Choose files" if chooser.is_multiple() else "Choose a file"
         self.prompt = Prompt("file", message, multiple=chooser.is_multiple())
-        self.news = "The page opened a file chooser."
+        self.notice = "The page opened a file chooser."
 
     async def answer(self, value: Answer) -> None:
         given = [value] if isinstance(value, str | os.PathLike) else value

@@ -1,35 +1,32 @@
 """The thread in which Chromium draws its window, as Linux shows it."""
 
-import time
 from contextlib import suppress
 
 import psutil
 
+from opnb.core.loops import poll
+
 _NAME = "VizCompositorTh"
-_PATIENCE = 0.01
+_TIMEOUT = 0.01
 _POLL = 0.0005
 
 
-class Painter:
-    """It hands over a screenshot first, and the same picture to the X server after, with no rest between."""
+class RenderThread:
+    """It delivers a screenshot and then, without sleeping, sends the same picture to the X server."""
 
     def __init__(self, browser_pid: int | None) -> None:
         self._browser_pid = browser_pid
         self._thread: psutil.Process | None = None
 
-    def rests(self) -> bool:
-        """Whether it is soon seen asleep, and so has finished whatever it was drawing."""
-        self._thread = self._thread or self._find()
-        deadline = time.monotonic() + _PATIENCE
+    def is_idle(self) -> bool:
+        """Whether it goes to sleep soon, and so has finished whatever it was drawing."""
+        self._thread = thread = self._thread or self._find()
         try:
-            while self._thread and time.monotonic() < deadline:
-                if self._thread.status() == psutil.STATUS_SLEEPING:
-                    return True
-                time.sleep(_POLL)
+            return bool(thread and poll(lambda: thread.status() == psutil.STATUS_SLEEPING, _TIMEOUT, _POLL))
         except psutil.Error:
             # Chromium replaces the process if it crashes.
             self._thread = None
-        return False
+            return False
 
     def _find(self) -> psutil.Process | None:
         with suppress(psutil.Error):

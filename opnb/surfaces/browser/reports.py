@@ -1,4 +1,4 @@
-"""Hearing from page.js. A page can call the same function, so a report is data and nothing more."""
+"""Handling the reports of page.js. A page can call the same function, so they are untrusted data."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ _SCRIPT = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
 _OWN_SCHEMES = ("http", "https", "file", "about", "data", "blob", "javascript", "chrome", "view-source")
 
 
-class _Report(BaseModel):
+class _PageReport(BaseModel):
     kind: PickerKind | Literal["closed", "head", "print", "external", "copied", "locked"]
     message: str = ""
     default: str = ""
@@ -35,9 +35,9 @@ async def watch_page(tab: LiveTab, input: TabInput, *, hidden: bool) -> None:
     binding = f"__opnb_{secrets.token_hex(4)}"
     script = f"(() => {{ {_SCRIPT}\nwatchPage(...{json.dumps([binding, hidden, _OWN_SCHEMES])}); }})()"
 
-    def hear(source: dict[str, Any], news: object = None, *_: object) -> None:
+    def on_report(source: dict[str, Any], report: object = None, *_: object) -> None:
         try:
-            report = _Report.model_validate(news)
+            report = _PageReport.model_validate(report)
         except ValidationError:
             return
         if report.kind == "head":
@@ -69,7 +69,7 @@ async def watch_page(tab: LiveTab, input: TabInput, *, hidden: bool) -> None:
     def on_failed(request: Request) -> None:
         # page.js cannot stop a server's redirect to another program, and Chromium then asks what to do.
         if request.is_navigation_request() and request.url.partition(":")[0] not in _OWN_SCHEMES:
-            tab.deaf = True
+            tab.input_blocked = True
             text = "The page tried to open another program. If it now ignores input, call reload()."
             tab.events.emit(Notice(kind="external", text=text))
 
@@ -77,7 +77,7 @@ async def watch_page(tab: LiveTab, input: TabInput, *, hidden: bool) -> None:
         tab.page.on("requestfailed", on_failed)
     tab.cdp.on("Page.frameNavigated", on_new_document)
     tab.page.on("filechooser", lambda chooser: None if tab.dialog else tab.ask(FileQuestion(chooser)))
-    await asyncio.gather(tab.cdp.send("Page.enable"), tab.page.expose_binding(binding, hear))
+    await asyncio.gather(tab.cdp.send("Page.enable"), tab.page.expose_binding(binding, on_report))
     await tab.page.add_init_script(script)
     for frame in tab.page.frames:
         # Not awaited: a frame that has yet to load has nowhere to run it.

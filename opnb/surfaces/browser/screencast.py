@@ -11,12 +11,12 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.document_commit import after_handover
+from opnb.surfaces.browser.navigation_retry import retry_between_documents
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
 _SETTINGS = {"format": "jpeg", "quality": 80, "sendLastFrame": True}
-_LEASE = 2.0
+_KEEP_RUNNING = 2.0
 _TICK = 0.05
 _QUIET = 0.25
 
@@ -43,7 +43,7 @@ class Screencast:
     def next(self, after: object, timeout: float) -> Picture | None:
         """The latest picture once it is not `after`, or None at the timeout."""
         with self._changed:
-            self._wanted_until = time.monotonic() + timeout + _LEASE
+            self._wanted_until = time.monotonic() + timeout + _KEEP_RUNNING
             if not self._running:
                 self._running = True
                 loop.submit(self._run())
@@ -100,6 +100,6 @@ class Screencast:
 async def _restart(tab: LiveTab) -> None:
     """A stream always opens with the present picture."""
     send = tab.cdp.send
-    await after_handover(
+    await retry_between_documents(
         lambda: asyncio.gather(send("Page.stopScreencast"), send("Page.startScreencast", _SETTINGS))
     )

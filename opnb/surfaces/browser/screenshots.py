@@ -13,8 +13,8 @@ from playwright.async_api import Error as PlaywrightError
 from opnb.core.frame import Frame
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.screencast import Picture, Screencast
-from opnb.surfaces.browser.session import Session
-from opnb.surfaces.browser.tab import PATIENCE, LiveTab
+from opnb.surfaces.browser.session import BrowserSession
+from opnb.surfaces.browser.tab import PAGE_TIMEOUT, LiveTab
 
 _PNG = {"format": "png", "optimizeForSpeed": True}
 _CHEAPEST = {"format": "jpeg", "quality": 0, "optimizeForSpeed": True}
@@ -25,7 +25,7 @@ _RECHECK = 0.5
 
 
 @dataclass(frozen=True)
-class _Shot:
+class _Screenshot:
     frame: Frame
     encoded: str = field(repr=False)
     actions: int
@@ -34,9 +34,9 @@ class _Shot:
 
 
 class Screenshots:
-    def __init__(self, session: Session, screencast: Screencast) -> None:
+    def __init__(self, session: BrowserSession, screencast: Screencast) -> None:
         self._session, self._screencast = session, screencast
-        self._last: _Shot | None = None
+        self._last: _Screenshot | None = None
 
     def frame(self, check: loop.Check) -> Frame:
         actions, picture, began = self._session.actions, self._screencast.latest, time.monotonic()
@@ -48,7 +48,7 @@ class Screenshots:
             frame = last.frame
         else:
             frame = _decode(encoded, size, scale)
-        self._last = _Shot(frame, encoded, actions, picture, began)
+        self._last = _Screenshot(frame, encoded, actions, picture, began)
         return frame
 
     def await_change(self, after: Frame, timeout: float, check: loop.Check) -> Frame:
@@ -69,15 +69,15 @@ class Screenshots:
         self._session.run(self._take(_CHEAPEST), check)
 
     async def _take(self, settings: dict[str, Any]) -> tuple[LiveTab, str]:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + PAGE_TIMEOUT
         while True:
             tab = await self._session.settled()
             shown = self._session.tabs.shown
             tab.check()
             try:
-                encoded = await tab.guard(self._ask(tab, settings))
+                encoded = await tab.guard(self._request(tab, settings))
             except PlaywrightError:
-                # Between one document or tab and the next there is briefly nothing to photograph.
+                # Between one document or tab and the next there is briefly nothing to capture.
                 await self._session.chromium.probe()
                 if time.monotonic() > deadline:
                     raise
@@ -86,14 +86,14 @@ class Screenshots:
                 if encoded and shown == (await self._session.tabs.current(), self._session.tabs.viewport):
                     return tab, encoded
 
-    async def _ask(self, tab: LiveTab, settings: dict[str, Any]) -> str | None:
+    async def _request(self, tab: LiveTab, settings: dict[str, Any]) -> str | None:
         """A request that a navigation overtakes is never answered, so ask again from time to time."""
         requests: list[asyncio.Task[dict[str, str]]] = []
         try:
             while tab is self._session.tabs.active:
                 requests.append(loop.spawn(tab.screenshot(settings)))
-                patience = _FIRST_ATTEMPT * len(requests)
-                done, _ = await asyncio.wait(requests, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                timeout = _FIRST_ATTEMPT * len(requests)
+                done, _ = await asyncio.wait(requests, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
                 if done:
                     return done.pop().result()["data"]
             return None

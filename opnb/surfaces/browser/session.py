@@ -15,11 +15,11 @@ from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.chromium import Chromium, Launch
+from opnb.surfaces.browser.chromium import Chromium, LaunchOptions
 from opnb.surfaces.browser.downloads import Downloads
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.prompts import Question
-from opnb.surfaces.browser.tab import PATIENCE, LiveTab
+from opnb.surfaces.browser.tab import PAGE_TIMEOUT, LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 from opnb.surfaces.browser.traffic import Traffic
 from opnb.surfaces.browser.viewport import Viewport
@@ -27,9 +27,9 @@ from opnb.surfaces.inputs import Button, Input, Move, Touch
 
 T = TypeVar("T")
 
-_DOWNLOAD_PATIENCE = 10.0
-_PROMPT_PATIENCE = 2.0
-_ANIMATION_FRAME_PATIENCE = 1.0
+_DOWNLOAD_TIMEOUT = 10.0
+_PROMPT_TIMEOUT = 2.0
+_ANIMATION_FRAME_TIMEOUT = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Settings:
     """Whether to leave the tabs that are already open alone."""
 
 
-class Session:
-    def __init__(self, source: Launch | str, settings: Settings) -> None:
+class BrowserSession:
+    def __init__(self, source: LaunchOptions | str, settings: Settings) -> None:
         self.events: EventStream = Signal()
         self.chromium = Chromium(source)
         self.downloads = Downloads(settings.downloads, self.events)
@@ -65,8 +65,8 @@ class Session:
         async def close() -> None:
             # An interrupted start carries on, and what it starts must be ended too.
             with suppress(Exception):
-                await asyncio.wait_for(asyncio.wrap_future(self._starting), PATIENCE)
-            await self.downloads.finish(_DOWNLOAD_PATIENCE)
+                await asyncio.wait_for(asyncio.wrap_future(self._starting), PAGE_TIMEOUT)
+            await self.downloads.finish(_DOWNLOAD_TIMEOUT)
             await self.chromium.close()
             self.traffic.close()
 
@@ -112,7 +112,7 @@ class Session:
     async def reply(self, reply: Callable[[Question], Coroutine[Any, Any, None]]) -> None:
         """Reply to the active tab's question. One that the last input is about to open counts too."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PROMPT_PATIENCE):
+            async with asyncio.timeout(_PROMPT_TIMEOUT):
                 while self.tabs.active.question is None:
                     await asyncio.sleep(loop.CHECK_INTERVAL)
         tab = self.tabs.active
@@ -126,7 +126,9 @@ class Session:
                 await tab.guard(reply(question))
         tab.forget(question)
 
-    async def on_tab(self, work: Callable[[LiveTab], Awaitable[T]], patience: float | None = PATIENCE) -> T:
+    async def on_tab(
+        self, work: Callable[[LiveTab], Awaitable[T]], timeout: float | None = PAGE_TIMEOUT
+    ) -> T:
         """Do `work` on the active tab, after the input sent so far."""
 
         async def do(tab: LiveTab) -> T:
@@ -134,16 +136,12 @@ class Session:
 
         tab = await self.settled()
         tab.check()
-        return await tab.guard(do(tab), patience)
+        return await tab.guard(do(tab), timeout)
 
     async def settled(self) -> LiveTab:
         """The active tab, once it has handled all input, which may make another tab the active one."""
         await self.tabs.input(self.tabs.active).flush()
         return await self.tabs.ready()
-
-    def press(self, event: Input, check: loop.Check, *, by_person: bool) -> None:
-        """Send any input but a release."""
-        self.act(self._press(event, by_person), check)
 
     def release(self, event: Input, *, wait: bool) -> None:
         """Nothing cancels a release. Whatever is done next comes after it, even without `wait`."""
@@ -154,9 +152,10 @@ class Session:
 
     def animation_frame(self) -> Future[bool]:
         """Whether the page runs an animation loop, known once it has run a frame or plainly cannot."""
-        return loop.submit(self.tabs.active.await_frames(1, _ANIMATION_FRAME_PATIENCE))
+        return loop.submit(self.tabs.active.await_frames(1, _ANIMATION_FRAME_TIMEOUT))
 
-    async def _press(self, event: Input, by_person: bool) -> None:
+    async def press(self, event: Input, *, by_person: bool) -> None:
+        """Send any input but a release."""
         try:
             tab = await self.tabs.ready()
         except PromptOpen:
@@ -171,7 +170,7 @@ class Session:
             tab.forget(picker)
         else:
             # A frame can show the picker, but the press would land on whatever it hides.
-            raise PromptOpen(f"{picker.news} It cannot be clicked. Call answer(...) or dismiss().")
+            raise PromptOpen(f"{picker.notice} It cannot be clicked. Call answer(...) or dismiss().")
 
     async def _release(self, event: Input) -> None:
         await self.tabs.input(self.tabs.active).release(event)

@@ -17,7 +17,7 @@ from opnb.surfaces.browser.prompts import Answer, Prompt, Question
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.tabs import Tabs
 
-_VERDICT_TIMEOUT = 10.0
+_RESPONSE_TIMEOUT = 10.0
 
 
 class SignIn:
@@ -83,7 +83,7 @@ class _Field(Question):
 
     def __init__(self, form: _Form, prompt: Prompt) -> None:
         self._form, self.prompt = form, prompt
-        self.news = f"{form.site} asks you to sign in, and waits for the {prompt.kind}."
+        self.notice = f"{form.site} asks you to sign in, and waits for the {prompt.kind}."
 
     async def answer(self, value: Answer) -> None:
         form, tab = self._form, self._form.tab
@@ -96,7 +96,7 @@ class _Field(Question):
         tab.forget(self)
         # A page that is being loaded answers only once its document has come, or the server asks again.
         with suppress(SurfaceError, PlaywrightError):
-            await tab.ping(_VERDICT_TIMEOUT)
+            await tab.ping(_RESPONSE_TIMEOUT)
         if form.refused:
             raise BadArgument(
                 f"{form.site} refused the user name or the password. Answer again, or dismiss()."

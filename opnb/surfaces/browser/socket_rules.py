@@ -34,7 +34,7 @@ class SocketRules:
         self._admitted: set[str] = set()
         self._sessions: dict[Frame, CDPSession] = {}
         self._watched: WeakSet[Page] = WeakSet()
-        self._changing = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._lift = uuid.uuid4().hex
         """The name of the event that ends the script's restrictions, which a page cannot guess."""
 
@@ -71,7 +71,7 @@ class SocketRules:
         return {"matchedNetworkConditions": rules}
 
     async def _apply(self, *frames: Frame) -> None:
-        async with self._changing:
+        async with self._lock:
             await asyncio.gather(*map(self._apply_to, frames))
 
     async def _apply_to(self, frame: Frame) -> None:

@@ -4,24 +4,21 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TypeAlias
 
 from opnb.core.errors import SurfaceBusy, SurfaceError
-from opnb.surfaces.browser.capture import Camera
-from opnb.surfaces.browser.chromium import Launch
+from opnb.surfaces.browser.capture import PageCapture
+from opnb.surfaces.browser.chromium import LaunchOptions
 from opnb.surfaces.browser.options import Capture
-from opnb.surfaces.browser.session import Session, Settings
+from opnb.surfaces.browser.session import BrowserSession, Settings
 
 _log = logging.getLogger("opnb")
 
-
-class Running(NamedTuple):
-    session: Session
-    camera: Camera
-    close: Callable[[], None]
+Running: TypeAlias = tuple[BrowserSession, PageCapture, Callable[[], None]]
+"""The last is the function that ends it all."""
 
 
-def start(source: Launch | str, settings: Settings, capture: Capture) -> Running:
+def start(source: LaunchOptions | str, settings: Settings, capture: Capture) -> Running:
     """With "auto", a browser that cannot run on a private screen runs without one."""
     if capture == "auto":
         try:
@@ -35,16 +32,16 @@ def start(source: Launch | str, settings: Settings, capture: Capture) -> Running
     return _start(source, settings, private_screen=capture == "xvfb")
 
 
-def _start(source: Launch | str, settings: Settings, *, private_screen: bool) -> Running:
+def _start(source: LaunchOptions | str, settings: Settings, *, private_screen: bool) -> Running:
     with ExitStack() as cleanup:
         window = None
-        if private_screen and isinstance(source, Launch):
+        if private_screen and isinstance(source, LaunchOptions):
             from opnb.surfaces.browser.window import PrivateWindow
 
             window = PrivateWindow(settings.viewport)
             cleanup.callback(window.close)
             source = replace(source, window=window)
-        session = Session(source, settings)
+        session = BrowserSession(source, settings)
         cleanup.callback(session.close)
         session.start()
-        return Running(session, Camera(session, window), cleanup.pop_all().close)
+        return session, PageCapture(session, window), cleanup.pop_all().close

@@ -1,7 +1,9 @@
-"""One page of the browser: its address, its open question, and whether it can be reached."""
+"""One page of the browser: its address, its open prompt, and whether it responds."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,20 +16,20 @@ from opnb.core.events import EventStream, Notice, SurfaceChanged
 from opnb.core.secrets import redact
 from opnb.core.signal import Signal
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.document_commit import after_handover
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
-from opnb.surfaces.browser.hang_watch import Pulse
+from opnb.surfaces.browser.navigation_retry import retry_between_documents
 from opnb.surfaces.browser.prompts import PickerQuestion, Question
 from opnb.surfaces.browser.viewport import Viewport
 
 T = TypeVar("T")
 
-PATIENCE = 30.0
+PAGE_TIMEOUT = 30.0
 """How long a page may take over a thing that is normally instant, before it counts as hung."""
-SILENCE = 5.0
+UNRESPONSIVE_AFTER = 5.0
 """How long it may take before a person is told, and no longer kept waiting."""
 
+_HEARTBEAT_INTERVAL = 1.0
 BLANK = "about:blank"
 
 # Requests are numbered in order, so a gap shows that the page has asked for the frame after this one.
@@ -64,7 +66,7 @@ class LiveTab:
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
         self.copied: Signal[None] = Signal()
-        self.deaf = False
+        self.input_blocked = False
         """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
         self.window_id: int | None = None
         self.target_id: str | None = None
@@ -74,7 +76,7 @@ class LiveTab:
         self.own_zoom = 1.0
         """The zoom that Chromium remembers for the site."""
         self.pinch = 1.0
-        self.pulse = Pulse(lambda: self.ping(None))
+        self._heartbeat: tuple[float, Future[None]] | None = None
         self.no_dialog = asyncio.Event()
         self.no_dialog.set()
         self._blocked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -108,7 +110,7 @@ class LiveTab:
             self._block()
         # Suggestions change with each letter typed, and are announced once.
         if not (previous and previous.prompt.kind == question.prompt.kind == "suggestions"):
-            self.events.emit(Notice(kind=question.prompt.kind, text=question.news))
+            self.events.emit(Notice(kind=question.prompt.kind, text=question.notice))
         self.events.emit(SurfaceChanged())
 
     def forget(self, question: Question | None) -> None:
@@ -127,38 +129,50 @@ class LiveTab:
                 "The page crashed, perhaps for lack of memory or disk space. Call reload() or goto()."
             )
         if dialog := self.dialog:
-            raise PromptOpen(f"{dialog.news} Call answer() or dismiss() first.")
+            raise PromptOpen(f"{dialog.notice} Call answer() or dismiss() first.")
 
-    async def guard(self, work: Coroutine[Any, Any, T], patience: float | None = PATIENCE) -> T:
-        """Await something that needs the page's own thread, which a dialog, a crash or a hang would hold."""
+    async def guard(self, work: Coroutine[Any, Any, T], timeout: float | None = PAGE_TIMEOUT) -> T:
+        """Await work that needs the page's main thread. A dialog, a crash or a hang raises instead."""
         task = loop.spawn(work)
         try:
             while True:
                 racers: list[asyncio.Future[Any]] = [task, self._blocked]
-                done, _ = await asyncio.wait(racers, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+                done, _ = await asyncio.wait(racers, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
                 if task in done and not self.crashed:
                     return task.result()
                 self.check()
                 if not done:
                     raise PageError(
-                        f"The page has not responded for {patience:g} s. Try again, or call reload()."
+                        f"The page has not responded for {timeout:g} s. Try again, or call reload()."
                     )
         finally:
             task.cancel()
 
-    async def ping(self, patience: float | None) -> None:
+    def heartbeat(self) -> None:
+        """Ping from any thread, unless a ping is recent or open. A hung page looks just like a still one."""
+        last, now = self._heartbeat, time.monotonic()
+        if last is None or (last[1].done() and now > last[0] + _HEARTBEAT_INTERVAL):
+            self._heartbeat = now, loop.submit(self.ping(None))
+
+    @property
+    def unresponsive_for(self) -> float:
+        """For how many seconds the last heartbeat has gone unanswered."""
+        last = self._heartbeat
+        return time.monotonic() - last[0] if last and not last[1].done() else 0
+
+    async def ping(self, timeout: float | None) -> None:
         """Return once the page's own thread has answered."""
         await asyncio.shield(self.connected)
-        await self.guard(self.cdp.send("Runtime.evaluate", {"expression": "0"}), patience)
+        await self.guard(self.cdp.send("Runtime.evaluate", {"expression": "0"}), timeout)
 
-    async def await_frames(self, frames: int, patience: float, width: float = 0) -> bool:
+    async def await_frames(self, frames: int, timeout: float, width: float = 0) -> bool:
         """Let the page run animation frames, once it has any `width` given. True if it has a loop of its own.
 
-        A page that cannot run them within `patience` is no error.
+        A page that cannot run them within `timeout` is no error.
         """
         call = {"expression": f"({_AWAIT_FRAMES})({frames}, {width})", "awaitPromise": True}
         with suppress(PlaywrightError, SurfaceError):
-            reply = await self.guard(self.cdp.send("Runtime.evaluate", call), patience)
+            reply = await self.guard(self.cdp.send("Runtime.evaluate", call), timeout)
             return reply["result"].get("value") is True
         return False
 
@@ -174,7 +188,7 @@ class LiveTab:
         await self.restore_view()
         if before not in (None, viewport):
             # A screenshot does not wait for the page's own resize handlers.
-            await self.await_frames(2, patience=3, width=viewport.css_size[0] / self.own_zoom)
+            await self.await_frames(2, timeout=3, width=viewport.css_size[0] / self.own_zoom)
 
     async def screenshot(self, settings: dict[str, Any]) -> dict[str, str]:
         async def take() -> dict[str, str]:
@@ -241,7 +255,7 @@ class LiveTab:
         async def read() -> None:
             # Some pages change their title on every frame.
             await asyncio.sleep(0.05)
-            await after_handover(self.read_history)
+            await retry_between_documents(self.read_history)
 
         if not self._history_stale:
             self._history_stale = True

@@ -22,8 +22,8 @@ from opnb.surfaces.browser.reports import watch_page
 from opnb.surfaces.browser.tab import LiveTab
 from opnb.surfaces.browser.viewport import Viewport
 
-_POPUP_PATIENCE = 2.0
-_CLOSE_PATIENCE = 1.0
+_POPUP_TIMEOUT = 2.0
+_CLOSE_TIMEOUT = 1.0
 
 
 class Tabs:
@@ -48,7 +48,7 @@ class Tabs:
         self._recent: list[LiveTab] = []
         self._showing: dict[LiveTab, asyncio.Task[None]] = {}
         self._arrivals: set[asyncio.Task[Any]] = set()
-        self._fronted: LiveTab | None = None
+        self._in_front: LiveTab | None = None
         self._popup_due: asyncio.Task[None] | None = None
 
     async def start(self, *, in_new_tab: bool) -> None:
@@ -119,7 +119,7 @@ class Tabs:
             await self.new()
         closing = loop.spawn(tab.page.close())
         # Chromium forgets the request if a new document arrives before the old one has gone.
-        while not (await asyncio.wait([closing], timeout=_CLOSE_PATIENCE))[0]:
+        while not (await asyncio.wait([closing], timeout=_CLOSE_TIMEOUT))[0]:
             with suppress(PlaywrightError):
                 await self._chromium.cdp.send("Target.closeTarget", {"targetId": tab.target_id})
         closing.result()
@@ -146,7 +146,7 @@ class Tabs:
         await asyncio.shield(tab.connected)
         launch, viewport = self._chromium.launch, self.viewport
         if tab is self.active:
-            self.shown, self._fronted = None, tab
+            self.shown, self._in_front = None, tab
             await tab.page.bring_to_front()
         if tab not in self._watched:
             self._watched.add(tab)
@@ -157,7 +157,7 @@ class Tabs:
         await tab.emulate(viewport)
         if tab is not self.active:
             return
-        if (tab, viewport) == (self._fronted, self.viewport):
+        if (tab, viewport) == (self._in_front, self.viewport):
             self.shown = tab, viewport
         else:
             await self._show(tab)
@@ -201,7 +201,7 @@ class Tabs:
         """Playwright announces a tab a little later, and the next click must not land on the old one."""
         if opener is self.active:
             self._stop_expecting_popup()
-            self._popup_due = self._expect(asyncio.sleep(_POPUP_PATIENCE))
+            self._popup_due = self._expect(asyncio.sleep(_POPUP_TIMEOUT))
 
     def _stop_expecting_popup(self) -> None:
         if self._popup_due:

@@ -61,15 +61,15 @@ class PrivateWindow:
         self._connection.sync()
 
     def frame(self, size: tuple[int, int], scale: float) -> Frame:
-        return self._aimed(size, scale).frame()
+        return self._capture_of(size, scale).frame()
 
     def wait_for_change(self, size: tuple[int, int], scale: float, after: Frame, timeout: float) -> Frame:
-        return self._aimed(size, scale).wait_for_change(after, timeout)
+        return self._capture_of(size, scale).wait_for_change(after, timeout)
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _aimed(self, size: tuple[int, int], scale: float) -> ScreenCapture:
+    def _capture_of(self, size: tuple[int, int], scale: float) -> ScreenCapture:
         self._capture.region, self._capture.scale = Box(0, 0, *size), scale
         return self._capture
 

@@ -19,7 +19,7 @@ def warning(target: str) -> str:
     )
 
 
-class Request:
+class ConsentRequest:
     """The first step. Its token is good for one try."""
 
     def __init__(self) -> None:

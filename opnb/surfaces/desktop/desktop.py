@@ -1,6 +1,7 @@
 """The real screen as a surface."""
 
 import os
+import sys
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,10 +10,11 @@ from typing import Any, NoReturn
 from opnb.core.errors import BadArgument, Blocked, Error, SurfaceError
 from opnb.core.events import Notice, SurfaceChanged
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.secrets import redact
 from opnb.core.stop import Cancel
 from opnb.surfaces.desktop import consent
 from opnb.surfaces.desktop.geometry import Monitor, monitor_box, monitor_under, to_system, whole_desktop
-from opnb.surfaces.desktop.host import AreaFrames, Host, HostWindow, check_desktop, open_host
+from opnb.surfaces.desktop.host import WAYLAND, AreaFrames, Host, HostWindow
 from opnb.surfaces.desktop.panic_stop import PanicWatch
 from opnb.surfaces.inputs import Button, Input, Key, Move
 from opnb.surfaces.native import Devices, NativeSurface
@@ -25,7 +27,7 @@ _NO_CONSENT = (
 
 
 @dataclass(frozen=True)
-class _Session:
+class _DesktopSession:
     """All that exists only while consent lasts."""
 
     host: Host
@@ -58,10 +60,10 @@ class Desktop(NativeSurface):
         self._region = None if region is None else Box.of(region)
         check_desktop()
         self._display = os.environ.get("DISPLAY", "")
-        self._request = consent.Request()
-        self._session: _Session | None = None
+        self._request = consent.ConsentRequest()
+        self._session: _DesktopSession | None = None
         self._ended_by: Error = Blocked(_NO_CONSENT)
-        self._deciding = threading.RLock()
+        self._consent_lock = threading.RLock()
         super().__init__()
         try:
             if consent.person_at_terminal():
@@ -92,19 +94,19 @@ class Desktop(NativeSurface):
 
     def confirm_consent(self, token: str) -> None:
         """The second step, for the cockpit. The panic STOP appears before anything is captured."""
-        with self._deciding, ExitStack() as cleanup:
+        with self._consent_lock, ExitStack() as cleanup:
             super()._check_open()
             self._request.redeem(token)
             if self._session:
                 return
-            host = open_host(self._display, cleanup)
+            host = _open_host(self._display, cleanup)
             window = None if self._title is None else by_title(self._title, host.windows())
             watch = PanicWatch(host, self._on_watch_failure)
             cleanup.callback(watch.close)
             if window:
                 window.focus()
             self._area(host, window)
-            self._session = _Session(host, watch, window, cleanup.pop_all())
+            self._session = _DesktopSession(host, watch, window, cleanup.pop_all())
         self.events.emit(SurfaceChanged())
 
     def withdraw_consent(self) -> None:
@@ -129,7 +131,7 @@ class Desktop(NativeSurface):
 
     @property
     def window_titles(self) -> list[str]:
-        return [title for title, _ in self._live().host.windows()]
+        return [redact(title) for title, _ in self._live().host.windows()]
 
     def _area(self, host: Host, window: HostWindow | None) -> tuple[Box, float]:
         monitors = host.monitors()
@@ -189,7 +191,7 @@ class Desktop(NativeSurface):
         threading.Thread(target=end, name="opnb-desktop-end", daemon=True).start()
 
     def _end_session(self, error: Error) -> bool:
-        with self._deciding:
+        with self._consent_lock:
             if (session := self._session) is None:
                 return False
             self._gate.halt(error)
@@ -197,7 +199,7 @@ class Desktop(NativeSurface):
             session.cleanup.close()
             return True
 
-    def _live(self) -> _Session:
+    def _live(self) -> _DesktopSession:
         if (session := self._session) is None:
             raise self._closed_error() if self.closed else type(self._ended_by)(*self._ended_by.args)
         return session
@@ -222,3 +224,36 @@ class Desktop(NativeSurface):
     def __repr__(self) -> str:
         state = "closed" if self.closed else "on" if self.consented else "awaiting consent"
         return f"<Desktop {self._target()}, {state}>"
+
+
+def check_desktop() -> None:
+    """Raise an error that names the fix if the real desktop cannot work here. It captures nothing."""
+    if sys.platform == "darwin":
+        from opnb.surfaces.desktop.macos import check_permissions
+
+        check_permissions()
+    elif sys.platform != "win32":
+        if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
+            raise SurfaceError(WAYLAND)
+        if not os.environ.get("DISPLAY"):
+            raise SurfaceError(
+                "There is no desktop here: DISPLAY is not set. Start Jupyter from a graphical session, "
+                "or use opnb.Sandbox or opnb.Browser."
+            )
+        from opnb.surfaces.desktop.x11 import connect
+
+        connect(os.environ["DISPLAY"]).close()
+
+
+def _open_host(display: str, cleanup: ExitStack) -> Host:
+    if sys.platform == "darwin":
+        from opnb.surfaces.desktop.macos import MacHost
+
+        return MacHost(cleanup)
+    if sys.platform == "win32":
+        from opnb.surfaces.desktop.win32 import WindowsHost
+
+        return WindowsHost(cleanup)
+    from opnb.surfaces.desktop.x11 import XHost
+
+    return XHost(display, cleanup)

@@ -1,15 +1,11 @@
-"""What Desktop needs of an operating system, and choosing the one that it runs on."""
+"""What Desktop needs of an operating system."""
 
-import os
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Protocol
 
-from opnb.core.errors import SurfaceError
 from opnb.core.geometry import Box
 from opnb.surfaces.desktop.geometry import Monitor
-from opnb.surfaces.native import Devices, Frames
+from opnb.surfaces.native import Devices, FrameSource
 
 WAYLAND = (
     "This is a Wayland session, where frames would be black and input would be dropped. Log in with an "
@@ -27,7 +23,7 @@ class HostWindow(Protocol):
     def focus(self) -> None: ...
 
 
-class AreaFrames(Frames, Protocol):
+class AreaFrames(FrameSource, Protocol):
     region: Box
     scale: float
 
@@ -56,36 +52,3 @@ class Host(Protocol):
 
     def stop_button(self, stop: Callable[[str], None]) -> StopButton:
         """Make the button and listen for the hotkey. Both call `stop` with a reason."""
-
-
-def check_desktop() -> None:
-    """Raise an error that names the fix if the real desktop cannot work here. It captures nothing."""
-    if sys.platform == "darwin":
-        from opnb.surfaces.desktop.macos import check_permissions
-
-        check_permissions()
-    elif sys.platform != "win32":
-        if os.environ.get("WAYLAND_DISPLAY") or os.environ.get("XDG_SESSION_TYPE") == "wayland":
-            raise SurfaceError(WAYLAND)
-        if not os.environ.get("DISPLAY"):
-            raise SurfaceError(
-                "There is no desktop here: DISPLAY is not set. Start Jupyter from a graphical session, "
-                "or use opnb.Sandbox or opnb.Browser."
-            )
-        from opnb.surfaces.desktop.x11 import connect
-
-        connect(os.environ["DISPLAY"]).close()
-
-
-def open_host(display: str, cleanup: ExitStack) -> Host:
-    if sys.platform == "darwin":
-        from opnb.surfaces.desktop.macos import MacHost
-
-        return MacHost(cleanup)
-    if sys.platform == "win32":
-        from opnb.surfaces.desktop.win32 import WindowsHost
-
-        return WindowsHost(cleanup)
-    from opnb.surfaces.desktop.x11 import XHost
-
-    return XHost(display, cleanup)

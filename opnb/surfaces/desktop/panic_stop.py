@@ -29,7 +29,7 @@ class PanicWatch:
         self._host = host
         self._on_failure = on_failure
         self._button = host.stop_button(_stop)
-        self._looking = threading.Lock()
+        self._pointer_lock = threading.Lock()
         self._seen = host.pointer()
         self._sent, self._sent_at = self._seen, -math.inf
         self._at_top = True
@@ -43,7 +43,7 @@ class PanicWatch:
         # A macro that moves quickly must not snatch the pointer from a corner unseen.
         if self._look():
             raise stopped_error(_BY_CORNER)
-        with self._looking:
+        with self._pointer_lock:
             if self._button_box.contains((x, y)):
                 self._at_top = not self._at_top
                 self._show()
@@ -66,7 +66,7 @@ class PanicWatch:
         self._button.show(self._button_box, panic.reason is not None)
 
     def _look(self) -> bool:
-        with self._looking:
+        with self._pointer_lock:
             now = self._host.pointer()
             ours = math.dist(now, self._sent) < 1 and time.monotonic() - self._sent_at < _ARRIVAL
             thrown = in_corner(self._monitors, now) and not ours and math.dist(now, self._seen) >= 1
@@ -83,7 +83,7 @@ class PanicWatch:
                     if self._button.hotkey_down():
                         _stop(BY_HOTKEY)
                     self._closed.wait(_INTERVAL)
-                with self._looking:
+                with self._pointer_lock:
                     self._show()
         except Error as error:
             if not self._closed.is_set():

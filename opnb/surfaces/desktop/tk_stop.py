@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 
 
 class TkButton:
@@ -39,7 +39,7 @@ class TkButton:
         assert self._process.stdin
         try:
             self._process.stdin.write(f"{' '.join(map(str, box))} {stopped:d}\n".encode())
-            return self._answers.get(timeout=_PATIENCE)
+            return self._answers.get(timeout=_TIMEOUT)
         except (OSError, queue.Empty):
             return False
 

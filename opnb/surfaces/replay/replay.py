@@ -44,7 +44,7 @@ class Replay(Surface):
         recording = getattr(source, "trace", source)
         self._stills = stills_of(recording)
         self._traced = isinstance(recording, Recording)
-        self._turned = threading.Condition()
+        self._moved = threading.Condition()
         self.actions: list[Played] = []
         self.seek(0)
         super().__init__()
@@ -77,9 +77,9 @@ class Replay(Surface):
             raise SurfaceError(
                 "The trace has dropped this frame to keep to its budget. Save traces to keep them."
             )
-        with self._turned:
+        with self._moved:
             self._position, self._frame = position, frame
-            self._turned.notify_all()
+            self._moved.notify_all()
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per action."""
@@ -97,8 +97,8 @@ class Replay(Surface):
             if following == self.length or self._stills[following].cause:
                 break
             self.seek(following)
-        with self._turned:
-            changed = self._turned.wait_for(lambda: not self._frame.same_pixels(after), timeout)
+        with self._moved:
+            changed = self._moved.wait_for(lambda: not self._frame.same_pixels(after), timeout)
             return self._frame if changed else after
 
     def _on_event(self, event: Event) -> None:
@@ -121,7 +121,7 @@ class Replay(Surface):
         if following is not None:
             self.seek(following)
 
-    def _span_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
+    def _hold_press(self, cancel: Cancel, seen: FrameTest | None) -> None:
         cancel.check()
 
     def _send(self, event: Input) -> None:

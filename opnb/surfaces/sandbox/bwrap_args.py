@@ -32,7 +32,7 @@ NETWORK_PATHS = ("/etc/resolv.conf", "/etc/hosts")
 
 # xterm cannot set up its terminal as user 0 of a namespace.
 _USER_ID = "1000"
-_STAND_INS = ("passwd", "group", "hosts", "machine-id", "asound.conf")
+_OWN_ETC_FILES = ("passwd", "group", "hosts", "machine-id", "asound.conf")
 # Games refuse to start without a sound device, and GTK is slow on OpenGL without a GPU.
 _TOOLKIT_SETTINGS = {
     "SDL_AUDIODRIVER": "dummy",
@@ -60,8 +60,8 @@ def shared_folders(share: PathLike | Iterable[PathLike]) -> list[Path]:
     return folders
 
 
-def furnish(folder: Path, xvfb: Xvfb) -> None:
-    """Write the files that stand in for the host's."""
+def write_system_files(folder: Path, xvfb: Xvfb) -> None:
+    """Write the sandbox's own versions of /etc/passwd and the like."""
     files = {
         "passwd": f"sandbox:x:{_USER_ID}:{_USER_ID}:Sandbox:{HOME}:{_shell()}\n".encode(),
         "group": f"sandbox:x:{_USER_ID}:\n".encode(),
@@ -96,21 +96,11 @@ def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> lis
         ("--share-net",) if network else (),
         ("--uid", _USER_ID, "--gid", _USER_ID, "--hostname", "sandbox"),
         *_system_mounts(),
-        *(("--ro-bind", folder / name, f"/etc/{name}") for name in _STAND_INS),
+        *(("--ro-bind", folder / name, f"/etc/{name}") for name in _OWN_ETC_FILES),
         *(("--ro-bind-try", path, path) for path in NETWORK_PATHS if network),
         ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--dir", "/var/tmp"),
-        (
-            "--perms",
-            "0700",
-            "--dir",
-            HOME,
-            "--dir",
-            f"{HOME}/.config",
-            "--perms",
-            "0700",
-            "--dir",
-            environment["XDG_RUNTIME_DIR"],
-        ),
+        *(("--perms", "0700", "--dir", path) for path in (HOME, environment["XDG_RUNTIME_DIR"])),
+        ("--dir", f"{HOME}/.config"),
         *_shared_mounts(share),
         ("--ro-bind", folder, RUN, "--ro-bind", xvfb.socket, SOCKETS / f"X{display}"),
         ("--chdir", here if any(here.is_relative_to(path.resolve()) for path in share) else HOME),

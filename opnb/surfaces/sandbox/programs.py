@@ -22,7 +22,7 @@ Command: TypeAlias = PathLike | Sequence[PathLike]
 OUTPUT_KEPT = 65_536
 
 _KILLED = 137
-# A shell starts background jobs deaf to Ctrl+C, which `env` undoes.
+# A shell starts background jobs with SIGINT ignored, which `env` undoes.
 _LAUNCHER = """
 start() {
     setsid env --default-signal sh "$0/$1.sh" </dev/null >"$0/$1.stdout" 2>"$0/$1.stderr" &
@@ -117,17 +117,17 @@ class Program:
 
 
 class Launcher:
-    """`folder` is seen inside as `inside`; `enclose` starts a command within the sandbox."""
+    """`folder` is seen inside as `inside`; `start_inside` starts a command within the sandbox."""
 
-    def __init__(self, folder: Path, inside: str, enclose: Callable[[list[str]], Supervised]) -> None:
+    def __init__(self, folder: Path, inside: str, start_inside: Callable[[list[str]], Supervised]) -> None:
         self.ended: Signal[Program] = Signal()
         self.running = True
         self._folder = folder
         self._programs: list[Program] = []
-        self._changing = threading.Lock()
+        self._lock = threading.Lock()
         self._requests = _pipe(folder / "requests", os.O_RDWR)
         try:
-            self.process = enclose(["/bin/sh", "-c", _LAUNCHER, inside])
+            self.process = start_inside(["/bin/sh", "-c", _LAUNCHER, inside])
         except BaseException:
             os.close(self._requests)
             raise
@@ -138,7 +138,7 @@ class Launcher:
 
     def start(self, command: list[str]) -> Program:
         program = Program(command, self._request)
-        with self._changing:
+        with self._lock:
             if not self.running:
                 program._end(_KILLED)
                 return program
@@ -158,7 +158,7 @@ class Launcher:
         self.process.close()
 
     def _request(self, line: str) -> None:
-        with self._changing:
+        with self._lock:
             if self.running:
                 os.write(self._requests, f"{line}\n".encode())
 
@@ -181,17 +181,17 @@ class Launcher:
         except BlockingIOError:
             return
         if not data:
-            with self._changing:
+            with self._lock:
                 self._selector.unregister(pipe)
                 os.close(pipe)
             return
         status = program._receive(stream, data)
         if status is not None and program.returncode is None and stream == "status":
-            with self._changing:
+            with self._lock:
                 keys = [
                     key for key in self._selector.get_map().values() if key.data and key.data[0] is program
                 ]
-            # Its last words may still be in the other pipes.
+            # Its last output may still be in the other pipes.
             for key in keys:
                 if key.fd != pipe:
                     self._receive(key.fd, *key.data)
@@ -199,7 +199,7 @@ class Launcher:
             self.ended.emit(program)
 
     def _finish(self) -> None:
-        with self._changing:
+        with self._lock:
             self.running = False
             os.close(self._requests)
             for key in self._selector.get_map().values():

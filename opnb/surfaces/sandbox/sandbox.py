@@ -13,6 +13,7 @@ import psutil
 from opnb.core.errors import BadArgument, Error, NotInstalled, SurfaceCrashed, SurfaceError
 from opnb.core.events import Notice
 from opnb.core.files import PathLike
+from opnb.core.loops import poll
 from opnb.core.process import Supervised
 from opnb.surfaces.native import NativeSurface
 from opnb.surfaces.sandbox import bwrap_args, landlock
@@ -24,11 +25,11 @@ from opnb.surfaces.x11.devices import XDevices
 from opnb.surfaces.x11.windows import Window, await_manager, list_windows, titled_windows
 from opnb.surfaces.x11.xvfb import Xvfb, require, using_scratch
 
-_START_PATIENCE = 30.0
+_START_TIMEOUT = 30.0
 _IDLE = 1.0
 """How long a program with no window must rest to be taken for one that opens none."""
 _STILL = 0.15
-_PAINT_PATIENCE = 1.0
+_PAINT_TIMEOUT = 1.0
 _POLL = 0.02
 _NOT_FOUND = 127
 
@@ -130,43 +131,33 @@ class Sandbox(NativeSurface):
             raise SurfaceError("Sandbox needs Linux. Use WSL 2 or a virtual machine, or else opnb.Desktop().")
         bubblewrap = require("bwrap", "bubblewrap")
         require("openbox", "openbox")
-        own = cleanup.callback
         self._xvfb = cleanup.enter_context(Xvfb(size, shared_images=False))
         self._connection = self._xvfb.connect()
-        own(self._connection.close)
+        cleanup.callback(self._connection.close)
         self._screen = ScreenCapture(self._xvfb)
-        own(self._screen.close)
+        cleanup.callback(self._screen.close)
         self._input = XDevices(self._connection)
         self._clipboard = Clipboard(self._connection)
 
         folder = self._xvfb.folder / "sandbox"
         folder.mkdir()
-        bwrap_args.furnish(folder, self._xvfb)
-        enclosure = [bubblewrap, *bwrap_args.arguments(folder, self._xvfb, self.share, self.network)]
+        bwrap_args.write_system_files(folder, self._xvfb)
+        bwrap = [bubblewrap, *bwrap_args.arguments(folder, self._xvfb, self.share, self.network)]
 
-        def enclose(command: list[str]) -> Supervised:
-            start = partial(Supervised, [*enclosure, *command], clear_environment=True, cwd="/")
+        def start_inside(command: list[str]) -> Supervised:
+            start = partial(Supervised, [*bwrap, *command], clear_environment=True, cwd="/")
             return landlock.without_host_displays(start) if self.network else start()
 
-        self._launcher = Launcher(folder, bwrap_args.RUN, enclose)
-        own(self._launcher.close)
+        self._launcher = Launcher(folder, bwrap_args.RUN, start_inside)
+        cleanup.callback(self._launcher.close)
         self._launcher.ended.subscribe(self._on_ended)
         self._start_manager()
 
     def _start_manager(self) -> None:
-        manager = self._launcher.start(
-            [
-                "openbox",
-                "--sm-disable",
-                "--config-file",
-                f"{bwrap_args.RUN}/openbox.xml",
-                "--startup",
-                "echo ready",
-            ]
-        )
-        deadline = time.monotonic() + _START_PATIENCE
-        while not manager.stdout and manager.returncode is None and time.monotonic() < deadline:
-            time.sleep(_POLL)
+        config = f"{bwrap_args.RUN}/openbox.xml"
+        command = ["openbox", "--sm-disable", "--config-file", config, "--startup", "echo ready"]
+        manager = self._launcher.start(command)
+        poll(lambda: manager.stdout or manager.returncode is not None, _START_TIMEOUT, _POLL)
         if not self._launcher.running:
             raise SurfaceError(
                 "The sandbox could not be isolated, so nothing was run. bubblewrap needs unprivileged user "
@@ -179,7 +170,7 @@ class Sandbox(NativeSurface):
             )
 
     def _await_start(self, program: Program, known: set[Window], running: set[psutil.Process]) -> None:
-        deadline = time.monotonic() + _START_PATIENCE
+        deadline = time.monotonic() + _START_TIMEOUT
         busy_at, work = time.monotonic(), None
         while time.monotonic() < min(deadline, busy_at + _IDLE):
             if set(self.windows) - known:
@@ -198,8 +189,8 @@ class Sandbox(NativeSurface):
 
     def _await_paint(self) -> None:
         await_manager(self._connection)
-        self._input.await_program(_START_PATIENCE)
-        frame, deadline = self._screen.frame(), time.monotonic() + _PAINT_PATIENCE
+        self._input.await_program(_START_TIMEOUT)
+        frame, deadline = self._screen.frame(), time.monotonic() + _PAINT_TIMEOUT
         while frame is not (frame := self._screen.wait_for_change(frame, _STILL)):
             if time.monotonic() > deadline:
                 return

@@ -11,7 +11,7 @@ from opnb.core.geometry import Box
 from opnb.surfaces.x11.connection import Connection
 
 
-class Screen(Protocol):
+class PixelSource(Protocol):
     @property
     def size(self) -> tuple[int, int]: ...
 
@@ -27,7 +27,7 @@ class ScreenCapture:
     >>> capture.wait_for_change(capture.frame(), timeout=1)
     """
 
-    def __init__(self, screen: Screen, region: Box | None = None, scale: float = 1) -> None:
+    def __init__(self, screen: PixelSource, region: Box | None = None, scale: float = 1) -> None:
         self.region = region or Box(0, 0, *screen.size)
         self.scale = scale
         self.drawn_at = 0.0

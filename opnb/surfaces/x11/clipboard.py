@@ -14,7 +14,7 @@ from opnb.surfaces.x11.connection import Connection
 
 MAX_BYTES = 8_000_000
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 _CHUNK = 200_000
 """A request holds at most 256 kB."""
 
@@ -24,7 +24,7 @@ class Clipboard:
         self._connection = connection
         self._text = ""
         self._outgoing: dict[tuple[Any, int], tuple[int, io.BytesIO]] = {}
-        self._reading = threading.Lock()
+        self._read_lock = threading.Lock()
         self._arrivals: queue.SimpleQueue[Any] | None = None
         self._window = connection.call(
             lambda display: display.screen().root.create_window(
@@ -53,7 +53,7 @@ class Clipboard:
         )
         if owner == self._window:
             return self._text
-        with self._reading:
+        with self._read_lock:
             for target, encoding in (("UTF8_STRING", "utf-8"), ("STRING", "latin-1")):
                 self._arrivals = queue.SimpleQueue()
                 try:
@@ -138,11 +138,11 @@ class Clipboard:
 
 def _next(arrivals: queue.SimpleQueue[Any], wanted: Callable[[Any], bool]) -> Any:
     try:
-        while not wanted(event := arrivals.get(timeout=_PATIENCE)):
+        while not wanted(event := arrivals.get(timeout=_TIMEOUT)):
             pass
     except queue.Empty:
         raise SurfaceError(
-            f"The program that holds the clipboard has not answered for {_PATIENCE:g} s. Copy the text again."
+            f"The program that holds the clipboard has not answered for {_TIMEOUT:g} s. Copy the text again."
         ) from None
     return event
 

@@ -24,15 +24,15 @@ T = TypeVar("T")
 
 COOKIE_SCHEME = b"MIT-MAGIC-COOKIE-1"
 
-_PATIENCE = 20.0
+_TIMEOUT = 20.0
 _EXTENSIONS = {"Composite", "DAMAGE", "RANDR", "XFIXES", "XTEST"}
-_opening = threading.Lock()
+_open_lock = threading.Lock()
 
 
 class _Display(Xlib.display.Display):  # type: ignore[misc]
     def __init__(self, name: str, cookie: bytes | None) -> None:
         # python-xlib takes a cookie from $XAUTHORITY alone, and that is not ours to change.
-        with _opening:
+        with _open_lock:
             usual = connect.get_auth
             connect.get_auth = lambda sock, asked, *rest: (
                 (COOKIE_SCHEME, cookie) if cookie and asked == name else usual(sock, asked, *rest)
@@ -68,8 +68,8 @@ class Connection:
         # A request with no reply fails only when its window has just gone, and then it no longer matters.
         self._display.set_error_handler(lambda *_: None)
         self._jobs: queue.SimpleQueue[tuple[Callable[[Any], Any], Future[Any]]] = queue.SimpleQueue()
-        self._bell, self._ear = socket.socketpair()
-        self._accepting = threading.Lock()
+        self._wake_sender, self._wake_receiver = socket.socketpair()
+        self._jobs_lock = threading.Lock()
         self.open: bool = True
         self._thread = threading.Thread(target=self._serve, name=f"opnb-x11{name}", daemon=True)
         self._thread.start()
@@ -78,16 +78,16 @@ class Connection:
         if threading.current_thread() is self._thread:
             return work(self._display)
         answer: Future[T] = Future()
-        with self._accepting:
+        with self._jobs_lock:
             if not self.open:
                 raise self.gone()
             self._jobs.put((work, answer))
-            self._bell.send(b"!")
+            self._wake_sender.send(b"!")
         try:
-            return answer.result(_PATIENCE)
+            return answer.result(_TIMEOUT)
         except TimeoutError:
             raise SurfaceError(
-                f"The X server on {self.name} has not answered for {_PATIENCE:g} s. "
+                f"The X server on {self.name} has not answered for {_TIMEOUT:g} s. "
                 "A program may have grabbed it. Close this surface and open a new one."
             ) from None
         finally:
@@ -107,26 +107,26 @@ class Connection:
         with suppress(OSError):
             self._display.display.socket.shutdown(socket.SHUT_RDWR)
         if threading.current_thread() is not self._thread:
-            self._thread.join(_PATIENCE)
+            self._thread.join(_TIMEOUT)
 
     def _serve(self) -> None:
         try:
             with selectors.DefaultSelector() as selector, suppress(Xlib.error.ConnectionClosedError):
                 selector.register(self._display.fileno(), selectors.EVENT_READ)
-                selector.register(self._ear, selectors.EVENT_READ)
+                selector.register(self._wake_receiver, selectors.EVENT_READ)
                 while True:
                     while self._display.pending_events():
                         self.events.emit(self._display.next_event())
-                    if any(key.fileobj is self._ear for key, _ in selector.select()):
-                        self._ear.recv(4096)
+                    if any(key.fileobj is self._wake_receiver for key, _ in selector.select()):
+                        self._wake_receiver.recv(4096)
                     while not self._jobs.empty():
                         self._run(*self._jobs.get())
         finally:
-            with self._accepting:
+            with self._jobs_lock:
                 self.open = False
             while not self._jobs.empty():
                 self._run(self._refuse, self._jobs.get()[1])
-            for end in (self._bell, self._ear, self._display.display.socket):
+            for end in (self._wake_sender, self._wake_receiver, self._display.display.socket):
                 end.close()
             self.ended.emit(None)
 

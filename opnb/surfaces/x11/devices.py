@@ -10,22 +10,23 @@ from Xlib import XK, X
 from Xlib.ext import xfixes
 
 from opnb.core.errors import SurfaceError
+from opnb.core.loops import poll
 from opnb.core.stop import Cancel
 from opnb.surfaces.inputs import Button, Key
 from opnb.surfaces.keys import MODIFIERS
 from opnb.surfaces.x11.connection import Connection
-from opnb.surfaces.x11.keymap import Keymap, Place, keysym_of
+from opnb.surfaces.x11.keymap import Keymap, KeyPosition, keysym_of
 from opnb.surfaces.x11.ping import Ping
 from opnb.surfaces.x11.xkb import Xkb
 
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
-_READ_PATIENCE = 15.0
-_THAW_PATIENCE = 5.0
+_READ_TIMEOUT = 15.0
+_UNFREEZE_TIMEOUT = 5.0
 _POLL = 0.002
-_BLIND_READ_TIME = 0.6
+_UNCONFIRMED_READ_TIME = 0.6
 """How long a program that answers no ping is given to read a key before that key changes."""
-_BLIND_LOAD_TIME = 0.15
+_UNCONFIRMED_LOAD_TIME = 0.15
 """How long such a program is given to load the layout before any key changes."""
 
 
@@ -56,10 +57,9 @@ class XDevices:
         A release that queues meanwhile lands wherever the pointer has gone since, and is dropped if the
         button is down again by then. So it is waited for.
         """
-        button, deadline = _BUTTONS[event.button], time.monotonic() + _THAW_PATIENCE
+        button = _BUTTONS[event.button]
         self._buttons([(button, event.down)])
-        while not event.down and self._is_down(button) and time.monotonic() < deadline:
-            time.sleep(_POLL)
+        poll(lambda: event.down or not self._is_down(button), _UNFREEZE_TIMEOUT, _POLL)
 
     def wheel(self, right: int, down: int) -> None:
         notches = [_DOWN if down > 0 else _UP] * abs(down) + [_RIGHT if right > 0 else _LEFT] * abs(right)
@@ -71,12 +71,12 @@ class XDevices:
         if not event.down:
             self._connection.call(lambda display: self._release(display, name))
         elif name not in self._held:
-            self._with_place(
-                event.key, "", cancel, lambda display, place: self._press(display, place, name, event)
+            self._with_position(
+                event.key, "", cancel, lambda display, position: self._press(display, position, name, event)
             )
 
     def type(self, character: str, upcoming: str, cancel: Cancel) -> None:
-        self._with_place(character, upcoming, cancel, self._tap)
+        self._with_position(character, upcoming, cancel, self._tap)
 
     def await_program(self, timeout: float) -> bool | None:
         return self._ping.answered(timeout)
@@ -84,7 +84,7 @@ class XDevices:
     def restore_layout(self) -> None:
         with suppress(SurfaceError):
             if (pressed_at := self._keymap.last_press()) > -math.inf:
-                self._await_reading(pressed_at, Cancel(), _BLIND_READ_TIME)
+                self._await_reading(pressed_at, Cancel(), _UNCONFIRMED_READ_TIME)
             self._connection.call(lambda _: self._keymap.restore())
             self._connection.sync()
 
@@ -107,55 +107,56 @@ class XDevices:
 
         self._connection.call(send)
 
-    def _with_place(
-        self, key: str, upcoming: str, cancel: Cancel, work: Callable[[Any, Place], None]
+    def _with_position(
+        self, key: str, upcoming: str, cancel: Cancel, work: Callable[[Any, KeyPosition], None]
     ) -> None:
         keysym = keysym_of(key)
 
         def attempt(display: Any) -> bool:
-            if place := self._keymap.find(keysym):
-                work(display, place)
+            if position := self._keymap.find(keysym):
+                work(display, position)
                 self._connection.sync()
                 self._pressed_at = time.monotonic()
-            return place is not None
+            return position is not None
 
         if not keysym or self._connection.call(attempt):
             return
         keysyms = [keysym, *(keysym_of(character) for character in upcoming if character.isprintable())]
         held = {keycode for keycodes in self._held.values() for keycode in keycodes}
         plan = self._connection.call(lambda _: self._keymap.plan(keysyms, held))
-        if not self._await_reading(self._keymap.last_press(*plan), cancel, _READ_PATIENCE):
+        if not self._await_reading(self._keymap.last_press(*plan), cancel, _READ_TIMEOUT):
             raise SurfaceError(
-                f"The program has not read its keyboard for {_READ_PATIENCE:g} s, so typing stopped part of "
+                f"The program has not read its keyboard for {_READ_TIMEOUT:g} s, so typing stopped part of "
                 "the way. Wait until it responds, then type the rest."
             )
-        self._connection.call(lambda _: self._keymap.lend(plan))
+        self._connection.call(lambda _: self._keymap.remap(plan))
         if not self._connection.call(attempt):
             raise SurfaceError(f"The X server would not give {key!r} a key. Reset the layout with setxkbmap.")
 
-    def _await_reading(self, reused_at: float, cancel: Cancel, patience: float) -> bool:
-        answered = self._ping.answered(patience, cancel)
+    def _await_reading(self, reused_at: float, cancel: Cancel, timeout: float) -> bool:
+        answered = self._ping.answered(timeout, cancel)
         if answered is None:
             cancel.sleep(
-                max(reused_at + _BLIND_READ_TIME, self._pressed_at + _BLIND_LOAD_TIME) - time.monotonic()
+                max(reused_at + _UNCONFIRMED_READ_TIME, self._pressed_at + _UNCONFIRMED_LOAD_TIME)
+                - time.monotonic()
             )
         return answered is not False
 
-    def _press(self, display: Any, place: Place, name: str, event: Key) -> None:
+    def _press(self, display: Any, position: KeyPosition, name: str, event: Key) -> None:
         shifts = [keycode for keycode, key in self._modifiers.items() if key == "Shift"]
         is_character = len(event.key) == 1
         # A person's key comes with the character that their own layout gave, whether Shift is down or not.
         exact = is_character and bool(event.code)
-        lifted = shifts if exact and not place.shifted and event.key != " " else []
-        added = [_shift(display)] if place.shifted and not shifts else []
+        lifted = shifts if exact and not position.shifted and event.key != " " else []
+        added = [_shift(display)] if position.shifted and not shifts else []
         with self._xkb.unlocked() if is_character else nullcontext():
             _keys(display, X.KeyRelease, lifted)
-            _keys(display, X.KeyPress, [*added, place.keycode, *lifted])
+            _keys(display, X.KeyPress, [*added, position.keycode, *lifted])
             if exact:
                 _keys(display, X.KeyRelease, added)
-        self._held[name] = [place.keycode] if exact else [place.keycode, *added]
+        self._held[name] = [position.keycode] if exact else [position.keycode, *added]
         if event.key in MODIFIERS:
-            self._modifiers[place.keycode] = event.key
+            self._modifiers[position.keycode] = event.key
 
     def _release(self, display: Any, name: str) -> None:
         keycodes = self._held.pop(name, [])
@@ -166,16 +167,16 @@ class XDevices:
                 _keys(display, X.KeyRelease, [keycode])
         self._connection.sync()
 
-    def _tap(self, display: Any, place: Place) -> None:
+    def _tap(self, display: Any, position: KeyPosition) -> None:
         # Keys that are being held must not change the text.
-        modifiers = {*self._modifiers, _shift(display), place.keycode}
+        modifiers = {*self._modifiers, _shift(display), position.keycode}
         lifted = list({code for codes in self._held.values() for code in codes if code in modifiers})
-        chord = [_shift(display), place.keycode] if place.shifted else [place.keycode]
+        chord = [_shift(display), position.keycode] if position.shifted else [position.keycode]
         with self._xkb.unlocked():
             _keys(display, X.KeyRelease, lifted)
             _keys(display, X.KeyPress, chord)
             _keys(display, X.KeyRelease, chord[::-1])
-            _keys(display, X.KeyPress, [keycode for keycode in lifted if keycode != place.keycode])
+            _keys(display, X.KeyPress, [keycode for keycode in lifted if keycode != position.keycode])
 
 
 def _watch_clipboard(display: Any) -> None:

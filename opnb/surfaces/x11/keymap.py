@@ -1,7 +1,7 @@
-"""Which key gives a symbol. A symbol that the layout lacks is lent to a spare key.
+"""Which key gives a symbol. A symbol that the layout lacks is mapped onto a spare key.
 
 A program looks a key up when it gets round to reading the press, not when the press was sent, and Xlib
-loses a change that comes while it is loading the last one. So symbols are lent many at a time, in one
+loses a change that comes while it is loading the last one. So symbols are mapped many at a time, in one
 step, and only once the program has caught up.
 """
 
@@ -37,7 +37,7 @@ _X_NAMES = {
 _UNICODE = 0x01000000
 
 
-class Place(NamedTuple):
+class KeyPosition(NamedTuple):
     keycode: int
     shifted: bool
 
@@ -58,55 +58,58 @@ class Keymap:
         self._display = display
         self._xkb = xkb
         self._modifiers = {keycode for row in display.get_modifier_mapping() for keycode in row}
-        self._lent: dict[Place, int] = {}
-        self._used_at: dict[Place, float] = {}
+        self._remapped: dict[KeyPosition, int] = {}
+        self._used_at: dict[KeyPosition, float] = {}
 
-    def find(self, keysym: int) -> Place | None:
+    def find(self, keysym: int) -> KeyPosition | None:
         """Where `keysym` is now, for a press."""
-        place = _places(self._rows()).get(keysym)
-        if place in self._lent:
-            self._used_at[place] = time.monotonic()
-        return place
+        position = _positions(self._rows()).get(keysym)
+        if position in self._remapped:
+            self._used_at[position] = time.monotonic()
+        return position
 
-    def plan(self, keysyms: list[int], held: set[int]) -> dict[Place, int]:
-        """Places for the first of `keysyms`, and for as many of the next as fit, the longest unused first."""
+    def plan(self, keysyms: list[int], held: set[int]) -> dict[KeyPosition, int]:
+        """Spare keys for the first of `keysyms` and as many more as fit, the longest unused first."""
         rows = self._rows()
-        places = _places(rows)
+        positions = _positions(rows)
         keycodes = [code for code, row in rows.items() if code not in held and self._is_spare(code, row)]
-        spare = [Place(keycode, shifted) for shifted in (False, True) for keycode in keycodes]
+        spare = [KeyPosition(keycode, shifted) for shifted in (False, True) for keycode in keycodes]
         if not spare:
             raise SurfaceError(
                 f"The keyboard layout has no key for U+{keysyms[0] & ~_UNICODE:04X}, and no spare key to "
-                "lend it. Reset the layout with setxkbmap."
+                "put it on. Reset the layout with setxkbmap."
             )
-        foreign = [keysym for keysym in dict.fromkeys(keysyms) if places.get(keysym, spare[0]) in spare]
+        foreign = [keysym for keysym in dict.fromkeys(keysyms) if positions.get(keysym, spare[0]) in spare]
         wanted = foreign[: len(spare)]
-        kept = {places[keysym] for keysym in wanted if keysym in places}
-        free = sorted((place for place in spare if place not in kept), key=self.last_press)
-        return dict(zip(free, (keysym for keysym in wanted if keysym not in places), strict=False))
+        kept = {positions[keysym] for keysym in wanted if keysym in positions}
+        free = sorted((position for position in spare if position not in kept), key=self.last_press)
+        return dict(zip(free, (keysym for keysym in wanted if keysym not in positions), strict=False))
 
-    def last_press(self, *places: Place) -> float:
-        """When one of these lent places was last pressed; by default, any of them."""
-        times = [self._used_at.get(place, -math.inf) for place in places or self._used_at]
+    def last_press(self, *positions: KeyPosition) -> float:
+        """When one of these remapped positions was last pressed; by default, any of them."""
+        times = [self._used_at.get(position, -math.inf) for position in positions or self._used_at]
         return max(times, default=-math.inf)
 
-    def lend(self, plan: dict[Place, int]) -> None:
-        self._lent |= plan
+    def remap(self, plan: dict[KeyPosition, int]) -> None:
+        self._remapped |= plan
         self._xkb.bind(
             {
-                place.keycode: [
-                    self._lent.get(Place(place.keycode, shifted), keysym) for shifted in (False, True)
+                position.keycode: [
+                    self._remapped.get(KeyPosition(position.keycode, shifted), keysym)
+                    for shifted in (False, True)
                 ]
-                for place, keysym in plan.items()
+                for position, keysym in plan.items()
             }
         )
 
     def restore(self) -> None:
-        """Empty the keys that were lent."""
-        if lent := [
-            code for code, row in self._rows().items() if self._lent.get(Place(code, False)) == row[0]
+        """Empty the keys that were remapped."""
+        if remapped := [
+            code
+            for code, row in self._rows().items()
+            if self._remapped.get(KeyPosition(code, False)) == row[0]
         ]:
-            self._xkb.bind({keycode: [] for keycode in lent})
+            self._xkb.bind({keycode: [] for keycode in remapped})
 
     def _rows(self) -> dict[int, Any]:
         # Read afresh each time, because the person may change layout at any moment.
@@ -120,11 +123,15 @@ class Keymap:
     def _is_spare(self, keycode: int, row: Any) -> bool:
         if keycode in self._modifiers:
             return False
-        ours = self._lent.get(Place(keycode, False)) == row[0]
+        ours = self._remapped.get(KeyPosition(keycode, False)) == row[0]
         # Only empty keys will do: Chromium takes a media key for Back or Reload, whatever its symbol.
         return ours or not any(row)
 
 
-def _places(rows: dict[int, Any]) -> dict[int, Place]:
-    """The first place of each symbol, preferring one that needs no Shift."""
-    return {rows[code][shifted]: Place(code, shifted) for shifted in (True, False) for code in reversed(rows)}
+def _positions(rows: dict[int, Any]) -> dict[int, KeyPosition]:
+    """The first position of each symbol, preferring one that needs no Shift."""
+    return {
+        rows[code][shifted]: KeyPosition(code, shifted)
+        for shifted in (True, False)
+        for code in reversed(rows)
+    }

@@ -1,6 +1,5 @@
 """The top-level windows of an X display, managed through EWMH where there is a window manager."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
@@ -11,13 +10,14 @@ from Xlib.protocol.event import ClientMessage
 
 from opnb.core.errors import SurfaceError
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.loops import poll
 from opnb.core.secrets import redact
 from opnb.surfaces.x11.connection import Connection
 
 T = TypeVar("T")
 Hook: TypeAlias = Callable[[], None]
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 _POLL = 0.005
 _DIALOG_DEPTH = 8
 _FROM_PAGER = 2
@@ -54,7 +54,7 @@ class Window:
         """Bring the window to the front and give it the keyboard."""
         self._request("_NET_ACTIVE_WINDOW", _FROM_PAGER)
         self._ask(_focus_unmanaged)
-        if not _soon(lambda: self.focused):
+        if not poll(lambda: self.focused, _TIMEOUT, _POLL):
             raise SurfaceError(f"{self!r} did not take the focus. Close any dialog that is in front of it.")
 
     def place(self, box: BoxLike) -> Box:
@@ -144,18 +144,9 @@ def await_manager(connection: Connection) -> bool:
         return probe.get_property(display.get_atom("_NET_FRAME_EXTENTS"), Xatom.CARDINAL, 0, 4) is not None
 
     try:
-        return _soon(lambda: connection.call(answered))
+        return poll(lambda: connection.call(answered), _TIMEOUT, _POLL)
     finally:
         connection.call(lambda _: probe.destroy())
-
-
-def _soon(check: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE
-    while not check():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(_POLL)
-    return True
 
 
 def _tell_manager(display: Any, window: Any, name: str, *numbers: int) -> None:

@@ -28,7 +28,7 @@ MAX_SIDE = 8192
 DISPLAY_NUMBERS = range(1000, 20_000)
 SOCKETS = Path("/tmp/.X11-unix")
 
-_START_PATIENCE = 60.0
+_START_TIMEOUT = 60.0
 _MFD_CLOEXEC = 1
 _LOCAL, _WILD = 256, 65535
 
@@ -106,7 +106,7 @@ class Xvfb:
         cleanup.callback(self.process.close)
         with selectors.DefaultSelector() as selector:
             selector.register(self.process.stdout, selectors.EVENT_READ)
-            if selector.select(_START_PATIENCE) and self.process.stdout.readline():
+            if selector.select(_START_TIMEOUT) and self.process.stdout.readline():
                 cleanup.callback(self._end, self.socket.stat())
                 return True
         if "server already running" in self.process.stderr:

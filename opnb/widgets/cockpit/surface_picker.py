@@ -12,7 +12,7 @@ from opnb.core.errors import BadArgument, SurfaceClosed
 from opnb.core.events import SurfaceChanged
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import kinds, lifetime
-from opnb.surfaces.surface import Surface
+from opnb.surfaces.surface import Surface, open_surfaces
 from opnb.widgets.capture import OPNB, Written, name_in_notebook
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.python_log import PythonLog
@@ -51,7 +51,7 @@ class SurfacePicker(Panel):
             else:
                 arguments.append(_converted(parameter, text))
         opened = self._written(surface_class)(*arguments, **keywords)
-        lifetime.share_cell(opened.value, self._first)
+        lifetime.move_to_cell_of(opened.value.close, self._first.close)
         self._move_to(opened.value, opened.code)
 
     def _written(self, surface_class: type[Surface]) -> Written:
@@ -97,7 +97,7 @@ class SurfacePicker(Panel):
 
     def _state(self) -> object:
         current = self.bot.surface
-        surfaces = dict.fromkeys([*lifetime.open_surfaces(), current])
+        surfaces = dict.fromkeys([*open_surfaces(), current])
         consent = None
         if isinstance(current, opnb.Desktop) and not current.closed:
             consent = "given" if current.consented else "needed"
@@ -133,7 +133,7 @@ def _converted(parameter: Parameter, text: str) -> object:
 
 
 def _listed(wanted: str) -> Surface:
-    for surface in lifetime.open_surfaces():
+    for surface in open_surfaces():
         if str(id(surface)) == wanted:
             return surface
     raise SurfaceClosed("That surface has closed. Choose another, or start a new one.")

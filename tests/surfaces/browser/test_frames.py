@@ -7,7 +7,7 @@ import pytest
 
 from opnb import Browser
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.render_thread import Painter
+from opnb.surfaces.browser.render_thread import RenderThread
 from tests.support.previews import await_blue_preview
 from tests.support.site import box, button
 from tests.support.waiting import eventually
@@ -31,21 +31,21 @@ def test_a_frame_shows_what_the_last_input_painted(browser, show, full, handler)
     assert browser.capture == browser.expected_capture
 
 
-def test_a_painter_that_is_held_up_or_replaced_is_not_taken_to_have_finished(site):
+def test_a_render_thread_that_is_held_up_or_replaced_is_not_taken_to_have_finished(site):
     def gpu_process():
         processes = psutil.Process(browser.pid).children(recursive=True)
         return next(each for each in processes if "--type=gpu-process" in " ".join(each.cmdline()))
 
     with Browser(site.page(COUNTER % "null"), size=(300, 300), capture="xvfb") as browser:
         browser.frame()
-        painter, process = Painter(browser.pid), gpu_process()
-        eventually(painter.rests)
+        thread, process = RenderThread(browser.pid), gpu_process()
+        eventually(thread.is_idle)
         process.suspend()
-        eventually(lambda: not painter.rests())
+        eventually(lambda: not thread.is_idle())
         process.kill()
         browser.evaluate("paint()")
         assert red(browser.frame()) == 1
-        eventually(painter.rests)
+        eventually(thread.is_idle)
 
 
 def test_a_frame_shows_what_a_script_a_hover_and_a_scroll_did(browser, show):

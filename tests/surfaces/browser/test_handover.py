@@ -7,7 +7,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from opnb import PageError
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.document_commit import despite_navigation
+from opnb.surfaces.browser.navigation_retry import despite_navigation
 from tests.support.previews import await_blue_preview
 from tests.support.site import Site
 from tests.support.waiting import eventually

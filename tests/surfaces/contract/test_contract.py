@@ -130,8 +130,8 @@ def test_a_frame_shows_the_last_input(screen, monkeypatch):
         before = lamp(screen.frame())
         with monkeypatch.context() as patient:
             # A busy machine can keep a native program from drawing for longer than a frame waits.
-            patient.setattr("opnb.surfaces.native._BACKLOG_PATIENCE", 60)
-            patient.setattr("opnb.surfaces.native._EFFECT_PATIENCE", 60)
+            patient.setattr("opnb.surfaces.native._BACKLOG_TIMEOUT", 60)
+            patient.setattr("opnb.surfaces.native._EFFECT_TIMEOUT", 60)
             screen.type("k") if turn % 2 else screen.mouse_down(200, 150)
             assert lamp(screen.frame()) == (before + 1) % 256
         screen.release()

@@ -5,7 +5,7 @@ from tests.support.witness import NativeWitness
 
 
 def test_no_click_is_lost_while_the_window_manager_holds_the_pointer(tmp_path, monkeypatch):
-    monkeypatch.setattr("opnb.surfaces.x11.devices._THAW_PATIENCE", 60)
+    monkeypatch.setattr("opnb.surfaces.x11.devices._UNFREEZE_TIMEOUT", 60)
     witness = NativeWitness(tmp_path)
     with (
         opnb.Sandbox(witness.command, size=(320, 200), share=[tmp_path]) as screen,

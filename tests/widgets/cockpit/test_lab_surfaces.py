@@ -91,7 +91,7 @@ def test_switch_to_a_native_program_then_to_a_desktop_that_waits_for_consent(lab
 
     # What the picker opened closes with the cell that opened the first surface.
     notebook.run(0)
-    assert notebook.value("len(opnb.surfaces.lifetime.open_surfaces())") == 1
+    assert notebook.value("len(opnb.surfaces.surface.open_surfaces())") == 1
 
 
 def test_a_terminal_takes_pastes_and_the_list_writes_lines_that_run(lab):
