@@ -133,7 +133,7 @@ def check_macros(steps: Iterable[PlanStep], default: Map) -> list[str]:
 
 def check_labels(macro: Macro, map: Map) -> None:
     root = macro.root
-    validation.check_places(root, validation.atlas_for(root, lambda: map, None), None)
+    validation.check_places(root, validation.resolver_for(root, lambda: map, None), None)
 
 
 def _activates_a_control(step: PlanStep) -> bool:

@@ -11,7 +11,7 @@ import opnb
 from opnb import Macro
 from opnb.core.events import RunPaused, StepStarted, SurfaceChanged
 from opnb.macro import click, hold, press, repeat, type_text, visible, wait
-from opnb.macro.runtime.run_control import Reins
+from opnb.macro.runtime.run_control import RunControl
 from opnb.surfaces.inputs import Button, Key, Move
 from tests.support.tabletop import Tabletop
 from tests.support.waiting import eventually
@@ -79,9 +79,9 @@ def test_a_pause_just_as_the_run_takes_the_surface_is_reported(bot, table, monke
     def paused_first(reins):
         monkeypatch.undo()
         reins.pause()
-        return reins.next_leg()
+        return reins.begin_turn()
 
-    monkeypatch.setattr(Reins, "next_leg", paused_first)
+    monkeypatch.setattr(RunControl, "begin_turn", paused_first)
     run = bot.start(press("a"))
     eventually(lambda: run.status == "paused")
     assert table.keys == []

@@ -86,8 +86,8 @@ def save_macro(call: Call, given: _Save) -> Data:
     """Save game_macro's arguments under a name, for run_macro and for the user. It does not run them."""
     saved = call.state(Taught).macro_files
     macro = written_macro(call, given.model_dump(exclude={"name"}), name=given.name)
-    atlas = validation.atlas_for(macro.root, lambda: call.bot.map, call.surface)
-    validation.check(macro.root, atlas, call.surface.size)
+    labels = validation.resolver_for(macro.root, lambda: call.bot.map, call.surface)
+    validation.check(macro.root, labels, call.surface.size)
     path = _path(call, given.name)
     its_own = given.name in saved and not (path.is_file() and path.read_bytes() != saved[given.name])
     if not its_own and (os.path.lexists(path) or given.name in call.macros):

@@ -14,7 +14,7 @@ from opnb.macro.model import steps as data
 from opnb.macro.model.conditions import Condition, text
 from opnb.macro.model.nodes import InvalidMacro, Param
 from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, Step
-from opnb.macro.model.targets import Choice, TargetLike, aimed
+from opnb.macro.model.targets import TargetLike, TargetOptions, with_options
 from opnb.surfaces.inputs import ButtonName
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Checks(TypedDict, total=False):
     """How many more times to act if `verify` does not come true."""
 
 
-class Options(Checks, Choice, total=False):
+class Options(Checks, TargetOptions, total=False):
     pass
 
 
@@ -72,7 +72,7 @@ def click(
     >>> click("tree", verify=gained("log") >= 1, near=(320, 180), retries=2)
     """
     shown = text(tooltip) if isinstance(tooltip, str | Param) else tooltip
-    fields = _aimed_fields(target, options)
+    fields = _target_fields(target, options)
     return data.Click.of(
         verify=verify, button=button, clicks=clicks, hold=hold, tooltip=shown, keys=keys, **fields
     )
@@ -81,7 +81,7 @@ def click(
 @_refuses_x_and_y
 def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
     """Put the pointer on a target."""
-    return data.Move.of(verify=verify, **_aimed_fields(target, options))
+    return data.Move.of(verify=verify, **_target_fields(target, options))
 
 
 @_refuses_x_and_y
@@ -112,7 +112,7 @@ def scroll(
     **options: Unpack[Options],
 ) -> Step:
     """Turn the wheel over a target by `dx` and `dy` pixels, with `keys` held. Positive is right and down."""
-    return data.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_aimed_fields(target, options))
+    return data.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_target_fields(target, options))
 
 
 def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
@@ -208,10 +208,10 @@ def _listed(steps: Any) -> Any:
     return steps if isinstance(steps, list | tuple) else [steps]
 
 
-def _aimed_fields(where: TargetLike, options: Options) -> dict[str, Any]:
+def _target_fields(where: TargetLike, options: Options) -> dict[str, Any]:
     known = Options.__optional_keys__
     for name in options.keys() - known:
         raise BadArgument(f"{name!r} is not an option of this step. {suggest(name, {*known, 'verify'})}")
-    choice = {name: value for name, value in options.items() if name in Choice.__optional_keys__}
+    choice = {name: value for name, value in options.items() if name in TargetOptions.__optional_keys__}
     checks = {name: value for name, value in options.items() if name not in choice}
-    return {"target": aimed(where, cast(Choice, choice)), **checks}
+    return {"target": with_options(where, cast(TargetOptions, choice)), **checks}

@@ -1,4 +1,4 @@
-"""Conditions: descriptions of what the screen may show. `judge` decides whether they hold."""
+"""Conditions: descriptions of what the screen may show. The runtime decides whether they hold."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +55,7 @@ class Condition(Node):
     def reads(self) -> bool:
         """Whether deciding it takes OCR."""
         return any(
-            isinstance(leaf, Says) or (isinstance(leaf, Compare) and leaf.measure == "number")
+            isinstance(leaf, TextCondition) or (isinstance(leaf, Compare) and leaf.measure == "number")
             for leaf in self.leaves
         )
 
@@ -77,7 +77,7 @@ def parse_condition(value: Any) -> Condition:
     raise BadArgument(f"Expected a condition such as {hint}, not {type(value).__name__}.{named}")
 
 
-Test: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]
+ConditionField: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]
 
 
 class Visible(Condition):
@@ -107,7 +107,7 @@ class Compare(Condition):
             raise BadArgument(f"{self.measure}() needs the label to count.")
 
 
-class Says(Condition):
+class TextCondition(Condition):
     kind = "text"
     # Under half, to leave room for the flags and escapes of a partial phrase.
     phrase: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_PATTERN // 2 - 4), OrParam]
@@ -130,7 +130,7 @@ class Stable(Condition):
 
 
 class Junction(Condition):
-    conditions: tuple[Test, ...]
+    conditions: tuple[ConditionField, ...]
 
     @field_validator("conditions")
     @classmethod
@@ -149,11 +149,11 @@ class AnyOf(Junction):
 
 class Not(Condition):
     kind = "not"
-    condition: Test
+    condition: ConditionField
 
 
 _KINDS: dict[str, type[Condition]] = {
-    kind.kind: kind for kind in (Visible, Gone, Compare, Says, Changed, Stable, AllOf, AnyOf, Not)
+    kind.kind: kind for kind in (Visible, Gone, Compare, TextCondition, Changed, Stable, AllOf, AnyOf, Not)
 }
 
 
@@ -234,7 +234,7 @@ def text(phrase: str, region: RegionLike = None, new: bool = False, *, partial: 
     With `new=True`, a line that holds it has arrived since the last action began, even if an
     earlier line says the same. A phrase matches whole words, or with `partial=True` parts of words too.
     """
-    return Says.of(phrase=phrase, region=region, new=new, partial=partial)
+    return TextCondition.of(phrase=phrase, region=region, new=new, partial=partial)
 
 
 def changed(region: RegionLike = None, *, fraction: float | None = None) -> Condition:

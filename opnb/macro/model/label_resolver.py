@@ -13,7 +13,7 @@ from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 
 
-class Atlas:
+class LabelResolver:
     """The Controller's map comes first, then the one that the macro names. Inline finders add to either."""
 
     def __init__(self, own: Callable[[], Map], named: Map | None = None, inline: Sequence[Map] = ()) -> None:

@@ -87,10 +87,10 @@ class _Op(Strict):
     @abstractmethod
     def translated(self) -> list[Step]: ...
 
-    def _action(self, verb: Callable[..., Step], *arguments: Any, **options: Any) -> list[Step]:
+    def _action(self, builder: Callable[..., Step], *arguments: Any, **options: Any) -> list[Step]:
         if self.verify is not None:
             options |= {"verify": self.verify, "within": self.settle_ms / 1000}
-        return [verb(*arguments, **options)]
+        return [builder(*arguments, **options)]
 
 
 class _Clicking(_Op):
@@ -127,21 +127,21 @@ class _DragXY(_Op):
         return self._action(builders.drag, start, end, duration=self.duration_ms / 1000)
 
 
-class _Type(_Op):
+class _TypeOp(_Op):
     text: Annotated[str | Secret, PlainValidator(parse_text)]
 
     def translated(self) -> list[Step]:
         return self._action(builders.type_text, self.text)
 
 
-class _Key(_Op):
+class _KeyOp(_Op):
     key: Annotated[str, AfterValidator(lambda key: parse_chord(key) and key)]
 
     def translated(self) -> list[Step]:
         return self._action(builders.press, self.key)
 
 
-class _Scroll(_Op):
+class _ScrollOp(_Op):
     x: float
     y: float
     direction: Annotated[Literal["up", "down", "left", "right"], AnyCase] = "down"
@@ -185,7 +185,7 @@ def _chained(ops: list[list[Step]]) -> list[Step]:
     return [step for steps in ops for step in steps]
 
 
-class _Repeat(_Op):
+class _RepeatOp(_Op):
     ops: Ops
     until: Cond | None = None
     max: Count = 25
@@ -194,14 +194,14 @@ class _Repeat(_Op):
         return [builders.repeat(*_chained(self.ops), times=self.max, until=self.until)]
 
 
-class _Assert(_Op):
+class _AssertOp(_Op):
     cond: Cond
 
     def translated(self) -> list[Step]:
         return [builders.expect(self.cond, _SETTLE_MS / 1000)]
 
 
-class _Yield(_Op):
+class _YieldOp(_Op):
     reason: str = ""
 
     def translated(self) -> list[Step]:
@@ -212,18 +212,18 @@ _OPS: dict[str, type[_Op]] = {
     "click_target": _ClickTarget,
     "click_xy": _ClickXY,
     "drag_xy": _DragXY,
-    "type": _Type,
-    "key": _Key,
-    "scroll": _Scroll,
+    "type": _TypeOp,
+    "key": _KeyOp,
+    "scroll": _ScrollOp,
     "wait_ms": _WaitMs,
     "wait_until": _WaitUntil,
-    "repeat": _Repeat,
-    "assert": _Assert,
-    "yield_to_planner": _Yield,
+    "repeat": _RepeatOp,
+    "assert": _AssertOp,
+    "yield_to_planner": _YieldOp,
 }
 
 
-class _Watcher(Strict):
+class _WatchEntry(Strict):
     label: str = "watcher"
     cond: Cond
 
@@ -232,7 +232,7 @@ class _Arguments(Strict):
     ops: Ops
     map: str | None = None
     specs: list[AnySpec] | None = None
-    watch: list[_Watcher] | None = None
+    watch: list[_WatchEntry] | None = None
     step_budget: Count = 300
     wall_clock_s: Time = 240
 

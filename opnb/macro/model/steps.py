@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, PlainValidator
 
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
-from opnb.macro.model.conditions import Condition, Test
+from opnb.macro.model.conditions import Condition, ConditionField
 from opnb.macro.model.inline_finders import AnySpec
 from opnb.macro.model.nodes import (
     AnyCase,
@@ -19,7 +19,7 @@ from opnb.macro.model.nodes import (
     parse_tagged,
     parse_text,
 )
-from opnb.macro.model.targets import Aim
+from opnb.macro.model.targets import TargetField
 from opnb.surfaces.inputs import ButtonName
 from opnb.surfaces.keys import parse_chord
 
@@ -64,7 +64,7 @@ Steps: TypeAlias = tuple[Annotated[Step, PlainValidator(parse_step)], ...]
 class Action(Step):
     """A step that sends input."""
 
-    verify: Test | None = None
+    verify: ConditionField | None = None
     timeout: Seconds = ACTION_TIMEOUT
     within: Seconds | None = None
     retries: Whole = 0
@@ -76,23 +76,23 @@ class Action(Step):
 
 class Click(Action):
     kind = "click"
-    target: Aim
+    target: TargetField
     button: MouseButton = "left"
     clicks: Annotated[int, Field(ge=1), OrParam] = 1
     hold: Seconds | None = None
-    tooltip: Test | None = None
+    tooltip: ConditionField | None = None
     keys: Chord | None = None
 
 
 class Move(Action):
     kind = "move"
-    target: Aim
+    target: TargetField
 
 
 class Drag(Action):
     kind = "drag"
-    start: Aim
-    end: Aim
+    start: TargetField
+    end: TargetField
     duration: Seconds = DRAG_SECONDS
     button: MouseButton = "left"
     keys: Chord | None = None
@@ -100,7 +100,7 @@ class Drag(Action):
 
 class Scroll(Action):
     kind = "scroll"
-    target: Aim
+    target: TargetField
     dx: Number = 0
     dy: Number = 0
     keys: Chord | None = None
@@ -140,14 +140,14 @@ class Sleep(Step):
 
 class Wait(Step):
     kind = "wait"
-    condition: Test
+    condition: ConditionField
     timeout: Seconds = WAIT_TIMEOUT
     required: bool = True
 
 
 class Expect(Step):
     kind = "expect"
-    condition: Test
+    condition: ConditionField
     timeout: Seconds = 0
 
 
@@ -160,20 +160,20 @@ class Repeat(Step):
     kind = "repeat"
     steps: Steps
     times: Whole | None = None
-    until: Test | None = None
+    until: ConditionField | None = None
     required: bool = True
 
 
 class When(Step):
     kind = "when"
-    condition: Test
+    condition: ConditionField
     steps: Steps
     otherwise: Steps = ()
 
 
 class Watch(Node):
     kind = "watch"
-    condition: Test
+    condition: ConditionField
     steps: Steps = ()
     then: Annotated[Literal["continue", "stop", "yield"], AnyCase] = "continue"
     name: str | None = None

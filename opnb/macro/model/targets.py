@@ -33,7 +33,7 @@ class Target(Node):
             raise BadArgument("A cell is one place, so it takes no nth, near or region.")
 
 
-class Choice(TypedDict, total=False):
+class TargetOptions(TypedDict, total=False):
     """How to choose among a label's matches. `target` explains each."""
 
     nth: int
@@ -47,7 +47,7 @@ class Choice(TypedDict, total=False):
 TargetLike: TypeAlias = str | PointLike | Match | Target
 
 
-def _parse_aim(value: Any) -> str | Point | Target:
+def _parse_target(value: Any) -> str | Point | Target:
     if isinstance(value, Target | dict):
         chosen = Target.model_validate(value)
         return chosen.label if chosen.given().keys() == {"label"} else chosen
@@ -60,10 +60,10 @@ def _parse_aim(value: Any) -> str | Point | Target:
     return Point.of(value)
 
 
-Aim: TypeAlias = Annotated[str | Point | Target, PlainValidator(_parse_aim), OrParam]
+TargetField: TypeAlias = Annotated[str | Point | Target, PlainValidator(_parse_target), OrParam]
 
 
-def target(label: str, **choice: Unpack[Choice]) -> Target:
+def target(label: str, **choice: Unpack[TargetOptions]) -> Target:
     """One of a label's matches; by default the best. `click`, `move` and `scroll` take the same options.
 
     `region` keeps the matches inside it. `near`, a point or a label, orders them by distance in place
@@ -76,7 +76,7 @@ def target(label: str, **choice: Unpack[Choice]) -> Target:
     return Target.of(label=label, **choice)
 
 
-def aimed(where: TargetLike, choice: Choice) -> Any:
+def with_options(where: TargetLike, choice: TargetOptions) -> Any:
     """A step's `target` field, from the step's own arguments."""
     if not choice:
         return where

@@ -6,7 +6,7 @@ from opnb.core.errors import BadArgument, Error, UnknownLabel
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
 from opnb.macro.model.inline_finders import Spec
-from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.nodes import InvalidMacro, Node, Param, within
 from opnb.macro.model.steps import Answer, Group, TypeText
 from opnb.macro.model.targets import Target
@@ -21,7 +21,7 @@ class UnknownLabels(InvalidMacro, UnknownLabel):
     """Among a macro's problems is a label that the map lacks."""
 
 
-def atlas_for(root: Group, own: Callable[[], Map], surface: Surface | None) -> Atlas:
+def resolver_for(root: Group, own: Callable[[], Map], surface: Surface | None) -> LabelResolver:
     """The macro's own map is opened only if the Controller's cannot stand in for it."""
     inline = []
     scale = surface.frame().scale if root.specs and surface else 1
@@ -31,27 +31,27 @@ def atlas_for(root: Group, own: Callable[[], Map], surface: Surface | None) -> A
             inline[-1][spec.label] = spec.finder(scale)
         except Error as error:
             raise InvalidMacro(f"specs[{n}]: {error}") from error
-    atlas = Atlas(own, None, inline)
+    labels = LabelResolver(own, None, inline)
     if root.map is None:
-        return atlas
+        return labels
     try:
-        return Atlas(own, Map.load(root.map), inline)
+        return LabelResolver(own, Map.load(root.map), inline)
     except Error as error:
-        if len(own()) and not any(isinstance(p, UnknownLabel) for _, p in _problems(root, atlas, None)):
-            return atlas
+        if len(own()) and not any(isinstance(p, UnknownLabel) for _, p in _problems(root, labels, None)):
+            return labels
         raise InvalidMacro(f"map: {error}") from error
 
 
-def check(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
+def check(root: Node, labels: LabelResolver, size: tuple[int, int] | None, place: str = "") -> None:
     """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
-    check_places(root, atlas, size, place)
+    check_places(root, labels, size, place)
     for _, node in root.walk():
         if isinstance(node, TypeText | Answer) and isinstance(node.text, Secret):
             node.text.reveal()
 
 
-def check_places(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: str = "") -> None:
-    if problems := list(_problems(root, atlas, size, place)):
+def check_places(root: Node, labels: LabelResolver, size: tuple[int, int] | None, place: str = "") -> None:
+    if problems := list(_problems(root, labels, size, place)):
         kind = (
             UnknownLabels if any(isinstance(error, UnknownLabel) for _, error in problems) else InvalidMacro
         )
@@ -59,22 +59,22 @@ def check_places(root: Node, atlas: Atlas, size: tuple[int, int] | None, place: 
 
 
 def _problems(
-    root: Node, atlas: Atlas, size: tuple[int, int] | None, start: str = ""
+    root: Node, labels: LabelResolver, size: tuple[int, int] | None, start: str = ""
 ) -> Iterator[tuple[str, Error]]:
     for place, node in root.walk(start):
         if isinstance(node, Param):
             yield place, BadArgument(f"The parameter {node.param!r} has no value. Call its macro with one.")
         for name in () if isinstance(node, Spec) else _PLACES:
             try:
-                _check_field(node, name, atlas, size)
+                _check_field(node, name, labels, size)
             except Error as error:
                 yield within(place, name), error
 
 
-def _check_field(node: Node, name: str, atlas: Atlas, size: tuple[int, int] | None) -> None:
+def _check_field(node: Node, name: str, labels: LabelResolver, size: tuple[int, int] | None) -> None:
     value = vars(node).get(name)
     if isinstance(value, str):
-        where = atlas.maps_with(value)[0]
+        where = labels.maps_with(value)[0]
         if name == "label" and isinstance(node, Target) and node.cell is not None:
             grid = where.get(value)
             if not isinstance(grid, Grid):

@@ -7,7 +7,7 @@ import cv2
 from opnb.core.budget import Budget, checked_limit
 from opnb.core.frame import Frame
 from opnb.macro.model.steps import Group
-from opnb.macro.runtime.failure import Failure, StepFailed
+from opnb.macro.runtime.failure import Failure, StepError
 from opnb.macro.runtime.frame_cache import NOISE
 
 MAX_STEPS = 10_000_000
@@ -38,23 +38,23 @@ class Budgets(Budget):
     def charge_step(self) -> None:
         if self.out_of_steps:
             expected = f"to finish within {self.max_steps:,.0f} steps"
-            raise StepFailed(Failure("steps", expected, "the step budget ran out", _advice("max_steps")))
+            raise StepError(Failure("steps", expected, "the step budget ran out", _advice("max_steps")))
         self.steps += 1
 
     def check_clock(self) -> None:
         if self.seconds_left <= 0:
             raise self.out_of_time()
 
-    def out_of_time(self) -> StepFailed:
+    def out_of_time(self) -> StepError:
         expected = f"to finish within {self.max_seconds:g} s"
-        return StepFailed(Failure("seconds", expected, "the time budget ran out", _advice("max_seconds")))
+        return StepError(Failure("seconds", expected, "the time budget ran out", _advice("max_seconds")))
 
 
 def _advice(option: str) -> str:
     return f"Raise {option}=, or call bot.last_run.resume() for as much again."
 
 
-class Idleness:
+class IdleDetector:
     """Counts the actions in a row that left the screen as it was."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Idleness:
             before, self._first = self._first, None
             saw = f"it stayed the same through the last {self._actions} actions"
             advice = "Compare the frames in bot.last_run.failure. If they are right, pass max_idle=None."
-            raise StepFailed(Failure("no_effect", "the screen to answer", saw, advice, before=before))
+            raise StepError(Failure("no_effect", "the screen to answer", saw, advice, before=before))
         self._actions += 1
 
 

@@ -13,16 +13,16 @@ from opnb.core.run import ActiveRuns
 from opnb.core.signal import Signal
 from opnb.macro.model import builders, validation
 from opnb.macro.model.conditions import Condition, RegionLike
-from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import Baseline
-from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
-from opnb.macro.runtime.run_context import Stage
+from opnb.macro.runtime.run_context import RunContext
 from opnb.macro.runtime.watchers import Watcher
 from opnb.macro.trace.trace import FRAME_BUDGET, Trace, share_frames
 from opnb.surfaces.inputs import Input, Move
@@ -60,8 +60,8 @@ class Controller(DirectCalls):
         self._components: dict[object, Any] = {}
         self._recent: list[Run] = []
         self._taken_over: Run | None = None
-        self._direct: Stage | None = None
-        self._left_off: tuple[Surface, Baseline | None] = surface, None
+        self._direct: RunContext | None = None
+        self._last_baseline: tuple[Surface, Baseline | None] = surface, None
         self._owner = RunOwner(
             lambda: self._surface,
             lambda: self._watchers,
@@ -131,7 +131,7 @@ class Controller(DirectCalls):
             hint = "params=" if isinstance(check, Mapping) else "max_seconds= or max_steps="
             raise BadArgument(f"run's second argument is check, true or false, not {check!r}. Use {hint}.")
         if calling := self._calling_run():
-            self._interject(calling, macro, params)
+            self._run_inline(calling, macro, params)
             return calling
         run = self.prepare(macro, params, max_steps, max_seconds, max_idle)
         run.launch(background=False, check=check)
@@ -167,21 +167,21 @@ class Controller(DirectCalls):
 
     def sees(self, condition: Condition) -> bool:
         """Whether a condition holds now. It only looks, so it works during a run and after STOP."""
-        validation.check(builders.expect(condition), self._own_atlas(), self._surface.size, "sees()")
+        validation.check(builders.expect(condition), self._own_labels(), self._surface.size, "sees()")
         calling = self._calling_run()
         has_input = bool(calling or not self.active_run)
         if calling:
-            stage = calling.stage
+            context = calling.stage
         else:
-            stage = self._direct_stage() if has_input else self._new_stage("", self._own_atlas())
-        with stage.hover.only_looking(may_move=has_input):
-            return stage.sees(condition, self._surface)
+            context = self._direct_context() if has_input else self._new_context("", self._own_labels())
+        with context.hover.only_looking(may_move=has_input):
+            return context.sees(condition, self._surface)
 
     def find(self, label: str, region: RegionLike = None) -> Matches:
         """A label's matches on the screen now, best first. One that is hovered or focused is among them."""
-        eyes = Eyes(self._surface, self._own_atlas())
-        hover = Hover(eyes, self._pointer)
-        where = region if region is None or isinstance(region, str) else eyes.now.frame.clip(region)
+        frames = FrameCache(self._surface, self._own_labels())
+        hover = Hover(frames, self._pointer)
+        where = region if region is None or isinstance(region, str) else frames.now.frame.clip(region)
         with hover.only_looking(may_move=bool(self._calling_run() or not self.active_run)):
             return hover.find(label, where)
 
@@ -215,7 +215,7 @@ class Controller(DirectCalls):
         else:
             raise BadArgument(f'A watcher does "stop", "yield", a step, a macro or a function, not {do!r}.')
         watcher = Watcher(watch, callback, self._unwatch, once)
-        validation.check(watch, self._own_atlas(), None, watcher.place)
+        validation.check(watch, self._own_labels(), None, watcher.place)
         with self._lock:
             self._watchers = [*(each for each in self._watchers if each.name != watcher.name), watcher]
         return watcher
@@ -300,18 +300,18 @@ class Controller(DirectCalls):
         if not isinstance(event, Move) and getattr(event, "down", True):
             self.take_over()
 
-    def _own_atlas(self) -> Atlas:
-        return Atlas(lambda: self._map)
+    def _own_labels(self) -> LabelResolver:
+        return LabelResolver(lambda: self._map)
 
-    def _new_stage(self, name: str, atlas: Atlas) -> Stage:
-        return Stage(self._surface, atlas, self.events, Trace(name, self.frame_budget), self._pointer)
+    def _new_context(self, name: str, labels: LabelResolver) -> RunContext:
+        return RunContext(self._surface, labels, self.events, Trace(name, self.frame_budget), self._pointer)
 
-    def _direct_stage(self) -> Stage:
+    def _direct_context(self) -> RunContext:
         with self._lock:
             if self._direct is None:
-                self._direct = self._new_stage("direct calls", self._own_atlas())
+                self._direct = self._new_context("direct calls", self._own_labels())
                 self._direct.budgets = Budgets(idle=None)
-                (surface, baseline), self._left_off = self._left_off, (self._surface, None)
+                (surface, baseline), self._last_baseline = self._last_baseline, (self._surface, None)
                 self._direct.before_action = baseline if surface is self._surface else None
             return self._direct
 
@@ -325,25 +325,25 @@ class Controller(DirectCalls):
     ) -> Run:
         """A checked Run that has not been launched."""
         macro = Macro.of(macro).filled(params or {})
-        stage = self._new_stage(
-            macro.name or "macro", validation.atlas_for(macro.root, lambda: self._map, self._surface)
+        context = self._new_context(
+            macro.name or "macro", validation.resolver_for(macro.root, lambda: self._map, self._surface)
         )
-        stage.budgets = Budgets.of(macro.root, steps, seconds, idle)
-        run = Run(macro, stage, self._owner)
+        context.budgets = Budgets.of(macro.root, steps, seconds, idle)
+        run = Run(macro, context, self._owner)
         self._check(run)
-        self._direct, self._left_off = None, (self._surface, None)
+        self._direct, self._last_baseline = None, (self._surface, None)
         return run
 
     def _do(self, step: Step) -> StepEnded:
         if run := self._calling_run():
-            self._interject(run, step, None)
+            self._run_inline(run, step, None)
         else:
             with self._lock:
                 self._refuse_if_busy()
-                # A paused direct call still has the stage.
+                # A paused direct call still has the context.
                 if any(run.stage is self._direct for run in self._active):
                     self._direct = None
-                run = Run(Macro.of(step).filled({}), self._direct_stage(), self._owner)
+                run = Run(Macro.of(step).filled({}), self._direct_context(), self._owner)
             self._check(run)
             run.launch(background=False, check=True)
             if not run.ok:
@@ -353,16 +353,16 @@ class Controller(DirectCalls):
     def _calling_run(self) -> Run | None:
         return next((run for run in self._active if run.is_calling), None)
 
-    def _interject(self, run: Run, macro: Macro | Step, params: Mapping[str, Any] | None) -> None:
+    def _run_inline(self, run: Run, macro: Macro | Step, params: Mapping[str, Any] | None) -> None:
         macro = Macro.of(macro).filled(params or {})
-        validation.check(macro.root, run.stage.eyes.atlas, self._surface.size)
-        run.interject(macro)
+        validation.check(macro.root, run.stage.frames.labels, self._surface.size)
+        run.run_inline(macro)
 
     def _check(self, run: Run) -> None:
-        atlas, size = run.stage.eyes.atlas, self._surface.size
-        validation.check(run.macro.root, atlas, size)
+        labels, size = run.stage.frames.labels, self._surface.size
+        validation.check(run.macro.root, labels, size)
         for watcher in self._watchers:
-            validation.check(watcher.watch, atlas, size, watcher.place)
+            validation.check(watcher.watch, labels, size, watcher.place)
 
     def _refuse_if_busy(self) -> None:
         if (other := self.active_run) and not other.paused:
@@ -383,7 +383,7 @@ class Controller(DirectCalls):
         self.last_run = run
         if run.stage is not self._direct:
             # A direct wait that follows is for the effect of this run's last action.
-            self._direct, self._left_off = None, (run.stage.eyes.surface, run.stage.before_action)
+            self._direct, self._last_baseline = None, (run.stage.frames.surface, run.stage.before_action)
             if run.ok:
                 run.stage.forget()
 

@@ -12,12 +12,12 @@ from opnb.macro.model.steps import Step
 P = ParamSpec("P")
 
 
-def _method(verb: Callable[P, Step]) -> "Callable[Concatenate[DirectCalls, P], StepEnded]":
+def _method(builder: Callable[P, Step]) -> "Callable[Concatenate[DirectCalls, P], StepEnded]":
     def method(self: "DirectCalls", /, *arguments: P.args, **options: P.kwargs) -> StepEnded:
-        return self._do(verb(*arguments, **options))
+        return self._do(builder(*arguments, **options))
 
-    method.__name__, method.__doc__ = verb.__name__, verb.__doc__
-    signature = inspect.signature(verb)
+    method.__name__, method.__doc__ = builder.__name__, builder.__doc__
+    signature = inspect.signature(builder)
     this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     shown = signature.replace(parameters=[this, *signature.parameters.values()], return_annotation=StepEnded)
     vars(method)["__signature__"] = shown

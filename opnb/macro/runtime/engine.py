@@ -7,16 +7,16 @@ from weakref import WeakSet
 
 from opnb.core.errors import Error
 from opnb.core.events import WatcherFired
-from opnb.macro.model.conditions import Condition, Says
+from opnb.macro.model.conditions import Condition, TextCondition
 from opnb.macro.model.nodes import Node, within
 from opnb.macro.model.python_source import headline, shorten, subject
 from opnb.macro.model.steps import Action, Expect, Group, Repeat, Sleep, Step, Wait, When, Yield
 from opnb.macro.runtime import actions
-from opnb.macro.runtime.evaluator import Baseline, Judge, is_relative
-from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepFailed
-from opnb.macro.runtime.run_context import Progress, Stage
-from opnb.macro.runtime.text_reading import Arrivals
-from opnb.macro.runtime.watchers import Diverted, Watcher
+from opnb.macro.runtime.evaluator import Baseline, Evaluator, is_relative
+from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
+from opnb.macro.runtime.run_context import Progress, RunContext
+from opnb.macro.runtime.text_reading import NewLines
+from opnb.macro.runtime.watchers import Watcher, WatcherTriggered
 
 _CLEARING_SECONDS = 1.0
 """How long a handled watcher's condition gets to leave the screen, before it can fire again."""
@@ -41,38 +41,38 @@ class Cursor:
 class LoopCursor(Cursor):
     loop: Repeat
     passes: int = 0
-    until: Judge | None = None
+    until: Evaluator | None = None
     work_before_pass: int = -1
 
 
 @dataclass(kw_only=True)
 class HandlerCursor(Cursor):
-    diversion: Diverted
+    trigger: WatcherTriggered
     interrupted_baseline: Baseline
 
 
-class Engine:
-    def __init__(self, stage: Stage, root: Group, standing: Callable[[], list[Watcher]]) -> None:
-        self.stage = stage
+class Interpreter:
+    def __init__(self, context: RunContext, root: Group, standing: Callable[[], list[Watcher]]) -> None:
+        self.context = context
         self.stack: list[Cursor] = []
         self.call_back: Callable[[Watcher], None] = lambda _: None
-        self._standing = standing
+        self._controller_watchers = standing
         self._work = 0
         self._subjects: dict[str, tuple[Step, str]] = {}
-        self._heard: dict[str, dict[Condition, Arrivals]] = {}
-        self._filmed_for: WeakSet[Watcher] = WeakSet()
-        self._filming = False
+        self._new_lines: dict[str, dict[Condition, NewLines]] = {}
+        self._history_kept_for: WeakSet[Watcher] = WeakSet()
+        self._keeps_history = False
         self.push(root, "")
 
-    def take_stage(self) -> None:
-        """Direct calls share a stage, so an engine claims it whenever it starts or resumes."""
-        self.stage.watchers = self._watchers
-        self.stage.eyes.filming = self._filming
-        self._filmed_for.clear()
+    def claim_context(self) -> None:
+        """Direct calls share a context, so an interpreter claims it whenever it starts or resumes."""
+        self.context.watchers = self._watchers
+        self.context.frames.keeps_history = self._keeps_history
+        self._history_kept_for.clear()
 
     def push(self, root: Group, place: str) -> None:
-        self._filming |= _awaits_new_text(root)
-        self.stage.eyes.filming |= self._filming
+        self._keeps_history |= _awaits_new_text(root)
+        self.context.frames.keeps_history |= self._keeps_history
         self._enter_group(root, place)
 
     def advance(self) -> None:
@@ -82,15 +82,15 @@ class Engine:
             if cursor.index < len(cursor.steps):
                 self._take(cursor, cursor.steps[cursor.index])
             elif isinstance(cursor, LoopCursor):
-                self._go_round(cursor)
+                self._next_pass(cursor)
             elif isinstance(cursor, HandlerCursor):
                 self._finish_handling(cursor)
             else:
                 if (cursor.watchers or len(self.stack) == 1) and self._watchers():
-                    self._attend_afresh()
+                    self._fresh_checkpoint()
                 self._leave()
-        except Diverted as diversion:
-            self._divert(diversion)
+        except WatcherTriggered as trigger:
+            self._handle(trigger)
 
     @property
     def position(self) -> str:
@@ -105,30 +105,30 @@ class Engine:
 
     def place_failure(self, failure: Failure) -> Failure:
         """Complete a failure with where it happened, and give it a row if it has none."""
-        stage, cursor = self.stage, self.stack[-1]
+        context, cursor = self.context, self.stack[-1]
         place, step = self._where(cursor)
         progress = cursor.progress = cursor.progress or self._new_progress(cursor)
-        frame = stage.eyes.latest and stage.eyes.latest.frame
+        frame = context.frames.latest and context.frames.latest.frame
         failure = replace(
             failure, place=place, step=step, frame=frame, before=failure.before or progress.frame
         )
         if failure.kind == "error" and progress.acted:
             # The input may have been lost with its surface. Once resumed, it acts again if `verify` fails.
             progress.tries = -1
-        elif failure.kind != "error" and (trouble := stage.eyes.surface.trouble):
+        elif failure.kind != "error" and (trouble := context.frames.surface.trouble):
             failure = replace(failure, advice=f"{trouble} {failure.advice}")
         if not progress.number:
-            stage.begin_row(progress)
+            context.begin_row(progress)
         if not progress.acted:
             progress.matches = failure.matches or failure.near_misses
-        stage.end_row(progress, str(failure), failure=True)
+        context.end_row(progress, str(failure), failure=True)
         return failure
 
     def close_rows(self, reason: str, depth: int = 0) -> None:
         """End the rows of unfinished steps. When resumed, each gets a new row and its full timeout."""
         for progress in (cursor.progress for cursor in reversed(self.stack[depth:]) if cursor.progress):
             if progress.number:
-                self.stage.end_row(progress, reason)
+                self.context.end_row(progress, reason)
             progress.frame, progress.point, progress.matches = None, None, ()
             progress.waited = 0
 
@@ -148,39 +148,41 @@ class Engine:
             self._perform(cursor, step)
 
     def _perform(self, cursor: Cursor, step: Step) -> None:
-        stage = self.stage
+        context = self.context
         progress = cursor.progress = cursor.progress or self._new_progress(cursor)
         if not progress.number:
-            self._attend_afresh()
+            self._fresh_checkpoint()
             if not isinstance(step, Yield):
-                stage.budgets.charge_step()
-            stage.begin_row(progress)
+                context.budgets.charge_step()
+            context.begin_row(progress)
         if isinstance(step, Action):
-            actions.act(stage, step, progress)
+            actions.act(context, step, progress)
         elif isinstance(step, Sleep):
-            stage.sleep(step.seconds, progress)
+            context.sleep(step.seconds, progress)
         elif isinstance(step, Wait | Expect):
             self._await(step, progress)
         self._work += isinstance(step, Action) or (isinstance(step, Sleep) and step.seconds > 0)
         cursor.index, cursor.progress = cursor.index + 1, None
-        stage.end_row(progress)
-        stage.reins.step_ended()
+        context.end_row(progress)
+        context.control.step_ended()
         if isinstance(step, Yield):
             raise Yielded(step.reason or "The macro yielded to the planner.")
 
     def _await(self, step: Wait | Expect, progress: Progress) -> None:
-        stage = self.stage
-        stage.eyes.look()
+        context = self.context
+        context.frames.look()
         waits = isinstance(step, Wait)
-        baseline = stage.baseline if waits else Baseline(stage.baseline.glimpse)
-        judge = progress.judge = progress.judge or stage.judge(step.condition, baseline)
-        if stage.wait_for(judge, step.timeout, progress, required=isinstance(step, Expect) or step.required):
-            judge.move_on()
+        baseline = context.baseline if waits else Baseline(context.baseline.observation)
+        evaluator = progress.evaluator = progress.evaluator or context.evaluator(step.condition, baseline)
+        if context.wait_for(
+            evaluator, step.timeout, progress, required=isinstance(step, Expect) or step.required
+        ):
+            evaluator.move_on()
         elif not isinstance(step, Wait):
-            raise StepFailed(judge.failure("expect", "to hold", "If it only comes later, use wait()."))
+            raise StepError(evaluator.failure("expect", "to hold", "If it only comes later, use wait()."))
         elif step.required:
             advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
-            raise StepFailed(judge.failure("wait", f"within {step.timeout:g} s", advice))
+            raise StepError(evaluator.failure("wait", f"within {step.timeout:g} s", advice))
 
     # Control flow
 
@@ -189,111 +191,111 @@ class Engine:
         self.stack.append(Cursor(group.steps, within(place, "steps"), watchers=watchers))
 
     def _branch(self, cursor: Cursor, step: When, place: str) -> None:
-        stage = self.stage
+        context = self.context
         progress = cursor.progress = cursor.progress or self._new_progress(cursor)
-        stage.eyes.look()
+        context.frames.look()
         # Each `when` keeps its own place in the log, so inside a loop it meets every line once.
-        baseline = Baseline(stage.baseline.glimpse, self._heard.setdefault(place, {}))
-        judge = stage.judge(step.condition, baseline)
-        if held := stage.wait_for(judge, 0, progress):
-            judge.move_on()
+        baseline = Baseline(context.baseline.observation, self._new_lines.setdefault(place, {}))
+        evaluator = context.evaluator(step.condition, baseline)
+        if held := context.wait_for(evaluator, 0, progress):
+            evaluator.move_on()
         steps = step.steps if held else step.otherwise
         cursor.index, cursor.progress = cursor.index + 1, None
         if steps:
             self._note_decision(progress, "when" if held else "otherwise")
             self.stack.append(Cursor(steps, f"{place}.{'steps' if held else 'otherwise'}"))
 
-    def _go_round(self, cursor: LoopCursor) -> None:
-        stage, loop = self.stage, cursor.loop
-        stage.reins.check()
+    def _next_pass(self, cursor: LoopCursor) -> None:
+        context, loop = self.context, cursor.loop
+        context.control.check()
         if loop.times is None and cursor.work_before_pass == self._work:
-            stage.idle()
+            context.idle()
         if loop.until is not None:
             progress = cursor.progress = cursor.progress or self._new_progress(cursor)
-            stage.eyes.look()
-            cursor.until = cursor.until or stage.judge_from_now(loop.until)
-            if stage.wait_for(cursor.until, 0, progress):
+            context.frames.look()
+            cursor.until = cursor.until or context.evaluator_from_now(loop.until)
+            if context.wait_for(cursor.until, 0, progress):
                 self._note_decision(progress, "until")
                 self.stack.pop()
                 return
         elif not loop.steps:
-            stage.attend()
+            context.checkpoint()
         if loop.times is None or cursor.passes < loop.times:
             cursor.passes, cursor.index, cursor.progress = cursor.passes + 1, 0, None
             cursor.work_before_pass = self._work
         elif cursor.until and loop.required:
             cursor.passes = 0
             advice = "Raise times=, or call bot.last_run.resume() for as many passes again."
-            raise StepFailed(cursor.until.failure("repeat", f"within {loop.times} passes", advice))
+            raise StepError(cursor.until.failure("repeat", f"within {loop.times} passes", advice))
         else:
             self.stack.pop()
 
     def _leave(self) -> None:
         for watcher in self.stack.pop().watchers:
-            self.stage.lookout.drop(watcher)
+            self.context.lookout.drop(watcher)
 
     def _note_decision(self, progress: Progress, action: str) -> None:
         progress.action = action
-        self.stage.begin_row(progress)
-        self.stage.end_row(progress)
+        self.context.begin_row(progress)
+        self.context.end_row(progress)
 
     # Watchers
 
     def _watchers(self) -> list[Watcher]:
-        standing = self._standing()
+        standing = self._controller_watchers()
         # A task carries a copy of its controller's watchers, and may run on that controller.
         watches = [watcher.watch for watcher in standing]
         own = (watcher for cursor in self.stack for watcher in cursor.watchers)
         watchers = standing + [watcher for watcher in own if watcher.watch not in watches]
         if not watchers:
             return watchers
-        for watcher in filterfalse(self._filmed_for.__contains__, watchers):
-            self._filmed_for.add(watcher)
-            self.stage.eyes.filming |= _awaits_new_text(watcher.watch)
-        busy = [cursor.diversion.watcher for cursor in self.stack if isinstance(cursor, HandlerCursor)]
+        for watcher in filterfalse(self._history_kept_for.__contains__, watchers):
+            self._history_kept_for.add(watcher)
+            self.context.frames.keeps_history |= _awaits_new_text(watcher.watch)
+        busy = [cursor.trigger.watcher for cursor in self.stack if isinstance(cursor, HandlerCursor)]
         return [
             watcher for watcher in watchers if watcher not in busy and not (watcher.once and watcher.fired)
         ]
 
-    def _attend_afresh(self) -> None:
+    def _fresh_checkpoint(self) -> None:
         if self._watchers():
-            self.stage.eyes.look()
-        self.stage.attend()
+            self.context.frames.look()
+        self.context.checkpoint()
 
-    def _divert(self, diversion: Diverted) -> None:
-        stage, watcher = self.stage, diversion.watcher
+    def _handle(self, trigger: WatcherTriggered) -> None:
+        context, watcher = self.context, trigger.watcher
         watcher.fired += 1
         if watcher.once:
             watcher.remove()
-        stage.events.emit(WatcherFired(name=watcher.name, run_id=stage.id))
+        context.events.emit(WatcherFired(name=watcher.name, run_id=context.id))
         place = watcher.place
-        self._note_decision(Progress(place, "", watcher.name, matches=diversion.judge.seen), "watcher")
+        self._note_decision(Progress(place, "", watcher.name, matches=trigger.evaluator.seen), "watcher")
         cursor = HandlerCursor(
-            watcher.watch.steps, f"{place}.steps", diversion=diversion, interrupted_baseline=stage.baseline
+            watcher.watch.steps, f"{place}.steps", trigger=trigger, interrupted_baseline=context.baseline
         )
         self.stack.append(cursor)
 
     def _finish_handling(self, cursor: HandlerCursor) -> None:
-        stage, watcher = self.stage, cursor.diversion.watcher
+        context, watcher = self.context, cursor.trigger.watcher
         watch = watcher.watch
         if watcher.callback:
             self.call_back(watcher)
         elif watch.steps and watch.then == "continue" and not any(map(is_relative, watch.condition.leaves)):
-            stage.eyes.look()
-            if stage.wait_for(
-                stage.judge_from_now(~watch.condition), _CLEARING_SECONDS, Progress("", "", "")
+            context.frames.look()
+            if context.wait_for(
+                context.evaluator_from_now(~watch.condition), _CLEARING_SECONDS, Progress("", "", "")
             ):
-                stage.lookout.cleared(watcher)
+                context.lookout.cleared(watcher)
         self.stack.pop()
         # The step that was interrupted is still waiting for the effect of its own action.
-        stage.before_action = cursor.interrupted_baseline
+        context.before_action = cursor.interrupted_baseline
         if watch.then == "yield":
             raise Yielded(f"The watcher {watcher.name!r} fired.")
         if watch.then == "stop":
-            failure = cursor.diversion.judge.failure(
+            failure = cursor.trigger.evaluator.failure(
                 "watcher", "", "Deal with it, then call bot.last_run.resume()."
             )
-            raise StepFailed(replace(failure, expected=f"the watcher {watcher.name!r} not to fire"))
+            raise StepError(replace(failure, expected=f"the watcher {watcher.name!r} not to fire"))
 
     # Describing
 
@@ -318,4 +320,4 @@ class Engine:
 
 
 def _awaits_new_text(root: Node) -> bool:
-    return any(isinstance(node, Says) and node.new for _, node in root.walk())
+    return any(isinstance(node, TextCondition) and node.new for _, node in root.walk())

@@ -17,14 +17,14 @@ from opnb.macro.model.conditions import (
     Condition,
     Gone,
     Not,
-    Says,
     Stable,
+    TextCondition,
     Visible,
 )
 from opnb.macro.runtime.failure import Failure, Kind
-from opnb.macro.runtime.frame_cache import Eyes, Glimpse, changed_pixels
+from opnb.macro.runtime.frame_cache import FrameCache, Observation, changed_pixels
 from opnb.macro.runtime.hover import Hover
-from opnb.macro.runtime.text_reading import Arrivals, Reading
+from opnb.macro.runtime.text_reading import NewLines, TextReader
 
 _FEW_PIXELS = 4
 _LINES_QUOTED = 3
@@ -44,22 +44,22 @@ _COMPARISONS = {
 class Baseline:
     """The moment that `changed`, `gained` and new text are measured from."""
 
-    glimpse: Glimpse
-    arrivals: dict[Condition, Arrivals] = field(default_factory=dict)
+    observation: Observation
+    arrivals: dict[Condition, NewLines] = field(default_factory=dict)
     moved_on: dict[Condition, Frame] = field(default_factory=dict)
     """For a condition that a wait has already seen come true, the frame on which it did."""
     counts: dict[Condition, tuple[object, int]] = field(default_factory=dict)
 
 
-class Judge:
+class Evaluator:
     """One condition, over one stretch of time. `focus` is what `changed()` looks at by default."""
 
     def __init__(
         self,
         condition: Condition,
-        eyes: Eyes,
+        frames: FrameCache,
         hover: Hover,
-        reading: Reading,
+        reader: TextReader,
         baseline: Baseline,
         focus: Box | None = None,
     ) -> None:
@@ -67,12 +67,12 @@ class Judge:
         self.baseline = baseline
         self.seen: list[Match] = []
         """The matches behind the last decision."""
-        self._eyes = eyes
+        self._frames = frames
         self._hover = hover
-        self._reading = reading
+        self._reader = reader
         self._focus = focus
         self._thorough = True
-        self._still_since: dict[Condition, Glimpse] = {}
+        self._still_since: dict[Condition, Observation] = {}
 
     def holds(self, *, thorough: bool = True) -> bool:
         self.seen, self._thorough = [], thorough
@@ -88,10 +88,10 @@ class Judge:
     def move_on(self) -> None:
         """What made the condition true is used up, so the same wait again needs something further."""
         for leaf in self.condition.leaves:
-            if isinstance(leaf, Says) and leaf in self.baseline.arrivals:
+            if isinstance(leaf, TextCondition) and leaf in self.baseline.arrivals:
                 self.baseline.arrivals[leaf].use_one()
             elif is_relative(leaf) and (leaf is self.condition or self._holds(leaf)):
-                self.baseline.moved_on[leaf] = self._eyes.now.frame
+                self.baseline.moved_on[leaf] = self._frames.now.frame
                 self.baseline.counts.pop(leaf, None)
 
     def restart_clock(self) -> None:
@@ -109,8 +109,8 @@ class Judge:
             case Compare():
                 value = self._measure(condition)
                 return value is not None and bool(_COMPARISONS[condition.op](value, condition.value))
-            case Says():
-                lines = self._saying(condition)
+            case TextCondition():
+                lines = self._lines_with(condition)
                 self.seen += lines
                 return bool(lines)
             case Stable():
@@ -123,67 +123,67 @@ class Judge:
 
     def _before(self, leaf: Condition) -> Frame:
         moved_on = self.baseline.moved_on
-        return (moved_on and moved_on.get(leaf)) or self.baseline.glimpse.frame
+        return (moved_on and moved_on.get(leaf)) or self.baseline.observation.frame
 
     def _box(self, leaf: Changed | Stable, before: Frame) -> Box | None:
-        frame = self._eyes.now.frame
+        frame = self._frames.now.frame
         if leaf.region is None and isinstance(leaf, Changed) and self._focus:
             return self._focus.clip(frame.box) or frame.box
         # Where it was comes first: a thing that has vanished has no place now.
-        box = self._eyes.atlas.box(leaf.region, before) or self._eyes.atlas.box(leaf.region, frame)
+        box = self._frames.labels.box(leaf.region, before) or self._frames.labels.box(leaf.region, frame)
         return box and box.clip(frame.box)
 
     def _differs(self, leaf: Changed | Stable, before: Frame) -> bool:
-        if before is self._eyes.now.frame or (box := self._box(leaf, before)) is None:
+        if before is self._frames.now.frame or (box := self._box(leaf, before)) is None:
             return False
         least = min(_FEW_PIXELS, box.area) if leaf.fraction is None else max(1, leaf.fraction * box.area)
         if isinstance(leaf, Changed) and leaf.fraction != 0:
             return self._hover.changed_pixels(box, before, least) >= least
-        return changed_pixels(box, before, self._eyes.now.frame) >= least
+        return changed_pixels(box, before, self._frames.now.frame) >= least
 
     def _time_stillness(self) -> None:
         for leaf in self.condition.leaves:
             if isinstance(leaf, Stable):
                 since = self._still_since.get(leaf)
                 if since is None or self._differs(leaf, since.frame):
-                    self._still_since[leaf] = Glimpse(time.monotonic(), self._eyes.now.frame)
+                    self._still_since[leaf] = Observation(time.monotonic(), self._frames.now.frame)
 
     def _still_for(self, leaf: Stable) -> float:
         """Time that went by with nobody looking, as during a slow read, does not count."""
-        return max(0, self._eyes.looked_at - self._still_since[leaf].time)
+        return max(0, self._frames.looked_at - self._still_since[leaf].time)
 
     def _measure(self, leaf: Compare) -> float | None:
         if leaf.label is None:
-            return self._reading.number(leaf.region, self._eyes.now.frame)
+            return self._reader.number(leaf.region, self._frames.now.frame)
         matches = self._hover.find(leaf.label, leaf.region)
         self.seen += matches
         if leaf.measure == "count":
             return len(matches)
-        atlas, before = self._eyes.atlas, self._before(leaf)
+        labels, before = self._frames.labels, self._before(leaf)
         version, had = self.baseline.counts.get(leaf, (None, 0))
-        if version is not atlas.version:
+        if version is not labels.version:
             had = len(
-                matches if before is self._eyes.now.frame else atlas.find(leaf.label, before, leaf.region)
+                matches if before is self._frames.now.frame else labels.find(leaf.label, before, leaf.region)
             )
-            self.baseline.counts[leaf] = atlas.version, had
+            self.baseline.counts[leaf] = labels.version, had
         return len(matches) - had
 
-    def _saying(self, leaf: Says) -> list[Match]:
+    def _lines_with(self, leaf: TextCondition) -> list[Match]:
         if not leaf.new:
-            return self._reading.saying(leaf, self._eyes.now.frame)
+            return self._reader.lines_with(leaf, self._frames.now.frame)
         if leaf not in self.baseline.arrivals:
-            self.baseline.arrivals[leaf] = Arrivals(self.baseline.glimpse)
-        return self._reading.arrived(leaf, self.baseline.arrivals[leaf], thorough=self._thorough)
+            self.baseline.arrivals[leaf] = NewLines(self.baseline.observation)
+        return self._reader.arrived(leaf, self.baseline.arrivals[leaf], thorough=self._thorough)
 
     def failure(self, kind: Kind, when: str, advice: str) -> Failure:
         """What each part of the condition sees now."""
-        frame, atlas = self._eyes.now.frame, self._eyes.atlas
+        frame, labels = self._frames.now.frame, self._frames.labels
         leaves = list(dict.fromkeys(self.condition.leaves))
         self.seen, misses = [], list[Match]()
         deadline = time.monotonic() + NEAR_MISS_SECONDS
         saw = [self._describe(leaf, misses, time.monotonic() < deadline) for leaf in leaves]
         places = {getattr(leaf, "region", None) for leaf in leaves} - {None}
-        regions = {str(place): box for place in places if (box := atlas.box(place, frame))}
+        regions = {str(place): box for place in places if (box := labels.box(place, frame))}
         return Failure(
             kind,
             f"{self.condition!r} {when}",
@@ -195,7 +195,7 @@ class Judge:
         )
 
     def _describe(self, leaf: Condition, misses: list[Match], has_time: bool) -> str:
-        frame = self._eyes.now.frame
+        frame = self._frames.now.frame
         match leaf:
             case Compare(label=None):
                 value = self._measure(leaf)
@@ -207,7 +207,7 @@ class Judge:
                 if not (matches or has_time):
                     return f"no {label!r}; see bot.map.near_misses({label!r}, bot.last_run.frame)"
                 worth_it = has_time and not isinstance(leaf, Gone)
-                near = self._eyes.atlas.near_misses(label, frame, leaf.region) if worth_it else []
+                near = self._frames.labels.near_misses(label, frame, leaf.region) if worth_it else []
                 gain = (
                     f" ({self._measure(leaf):+} since before)"
                     if isinstance(leaf, Compare) and is_relative(leaf)
@@ -216,11 +216,11 @@ class Judge:
                 self.seen += [match for match in matches if match not in self.seen]
                 misses += near
                 return describe_matches(label, matches, near, gain)
-            case Says():
-                if lines := self._reading.saying(leaf, frame):
+            case TextCondition():
+                if lines := self._reader.lines_with(leaf, frame):
                     self.seen += lines
-                    return f"{lines[-1].text!r}{', which is not new' * (leaf.new and not self._saying(leaf))}"
-                read = self._reading.lines(leaf.region, frame)
+                    return f"{lines[-1].text!r}{', which is not new' * (leaf.new and not self._lines_with(leaf))}"
+                read = self._reader.lines(leaf.region, frame)
                 scored = (
                     m._replace(score=fuzz.token_set_ratio(leaf.phrase, m.text or "") / 100) for m in read
                 )
@@ -238,7 +238,7 @@ class Judge:
         return ""
 
     def _quote(self, region: str | Box | None) -> str:
-        return repr(" ".join(line.text or "" for line in self._reading.lines(region, self._eyes.now.frame)))
+        return repr(" ".join(line.text or "" for line in self._reader.lines(region, self._frames.now.frame)))
 
 
 def _needed(condition: Condition) -> list[Visible]:

@@ -1,4 +1,4 @@
-"""Why a run failed, with the frames and matches to mend it from."""
+"""Why a run failed, with the frames and matches to fix it from."""
 
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -64,7 +64,7 @@ def redacted(match: Match) -> Match:
     return match._replace(text=redact(match.text)) if match.text else match
 
 
-class StepFailed(Error):
+class StepError(Error):
     """Carries a Failure up to the engine, which adds the place. Users meet MacroFailed."""
 
     def __init__(self, failure: Failure) -> None:

@@ -9,7 +9,7 @@ import cv2
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.macro.model.label_resolver import Atlas
+from opnb.macro.model.label_resolver import LabelResolver
 from opnb.surfaces.surface import DISPLAY_FRAME, Surface
 from opnb.vision.finder import Matches
 
@@ -24,22 +24,22 @@ _HISTORY_FRAMES = 32
 _ROW_STEPS = (24, 6)
 """Most changes are large, so a few rows are compared first."""
 
-_helpers = ThreadPoolExecutor(thread_name_prefix="opnb-read")
+_workers = ThreadPoolExecutor(thread_name_prefix="opnb-read")
 
 
-class Glimpse(NamedTuple):
+class Observation(NamedTuple):
     time: float
     frame: Frame
 
 
-class Eyes:
-    def __init__(self, surface: Surface, atlas: Atlas) -> None:
+class FrameCache:
+    def __init__(self, surface: Surface, labels: LabelResolver) -> None:
         self.surface = surface
-        self.atlas = atlas
-        self.latest: Glimpse | None = None
-        self.history: list[Glimpse] = []
+        self.labels = labels
+        self.latest: Observation | None = None
+        self.history: list[Observation] = []
         """Recent frames, further apart the older they are. Kept only while `filming`."""
-        self.filming = False
+        self.keeps_history = False
         self.looked_at = 0.0
         """When the last look began. Of the time since, nothing is known for sure."""
         self._fresh = False
@@ -47,7 +47,7 @@ class Eyes:
         self._version: object = None
 
     @property
-    def now(self) -> Glimpse:
+    def now(self) -> Observation:
         """The frame that decisions are being made on."""
         return self.latest or self.accept(self.surface.frame())
 
@@ -67,55 +67,55 @@ class Eyes:
         self.looked_at = began
         return frame
 
-    def accept(self, frame: Frame) -> Glimpse:
-        self.latest, self._fresh = Glimpse(time.monotonic(), frame), True
-        self._film(self.latest)
+    def accept(self, frame: Frame) -> Observation:
+        self.latest, self._fresh = Observation(time.monotonic(), frame), True
+        self._add_to_history(self.latest)
         return self.latest
 
-    def blink(self) -> None:
+    def invalidate(self) -> None:
         """Input was sent, so the last frame is out of date."""
         self._fresh = False
 
-    def rest(self) -> None:
+    def release_frames(self) -> None:
         """Let go of every frame but the last."""
         self.history.clear()
         self._found.clear()
-        self.blink()
+        self.invalidate()
 
     def find(self, label: str, region: str | Box | None = None) -> Matches:
         """A label's matches. The search is skipped while its region and the map stay as they were."""
         frame = self.now.frame
-        if (version := self.atlas.version) is not self._version:
+        if (version := self.labels.version) is not self._version:
             self._version, self._found = version, {}
         earlier, matches = self._found.get((label, region), (None, Matches()))
         if earlier is not frame:
             if len(self._found) >= _HISTORY_FRAMES // 4:
                 self._found = {key: entry for key, entry in self._found.items() if entry[0] is frame}
             if not (earlier and isinstance(region, Box) and same_in(region, earlier, frame)):
-                matches = self.atlas.find(label, frame, region)
+                matches = self.labels.find(label, frame, region)
             self._found[label, region] = frame, matches
         return matches
 
-    def meanwhile(self, work: Callable[[], T]) -> T:
+    def run_observing(self, work: Callable[[], T]) -> T:
         """Do slow work without a gap in the history, in which a log could scroll unseen."""
-        if not self.filming or not self.surface.live:
+        if not self.keeps_history or not self.surface.live:
             return work()
-        job = _helpers.submit(work)
+        job = _workers.submit(work)
         while wait([job], DISPLAY_FRAME).not_done:
             newest = self.history[-1] if self.history else self.now
             frame = self.surface.next_frame(newest.frame, DISPLAY_FRAME)
-            self._film(Glimpse(time.monotonic(), frame))
+            self._add_to_history(Observation(time.monotonic(), frame))
         return job.result()
 
-    def _film(self, glimpse: Glimpse) -> None:
+    def _add_to_history(self, observation: Observation) -> None:
         history = self.history
-        if not self.filming or (history and history[-1].frame is glimpse.frame):
+        if not self.keeps_history or (history and history[-1].frame is observation.frame):
             return
-        history.append(glimpse)
-        if len(history) > max(4, min(_HISTORY_FRAMES, _HISTORY_BYTES // glimpse.frame.pixels.nbytes)):
+        history.append(observation)
+        if len(history) > max(4, min(_HISTORY_FRAMES, _HISTORY_BYTES // observation.frame.pixels.nbytes)):
             # A frame that stayed for only a moment, for its age, is the one least likely to be missed.
             def worth(n: int) -> float:
-                return (history[n + 1].time - history[n].time) / (glimpse.time - history[n].time + 1)
+                return (history[n + 1].time - history[n].time) / (observation.time - history[n].time + 1)
 
             del history[min(range(len(history) - 1), key=worth)]
 

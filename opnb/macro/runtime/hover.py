@@ -15,7 +15,7 @@ from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.macro.runtime import appearance, page_styles
-from opnb.macro.runtime.frame_cache import Eyes, changed_pixels, same_in
+from opnb.macro.runtime.frame_cache import FrameCache, changed_pixels, same_in
 from opnb.vision.finder import Matches
 
 edge_strength = appearance.edge_strength
@@ -87,11 +87,11 @@ class PointerHistory:
 
 
 class Hover:
-    def __init__(self, eyes: Eyes, history: PointerHistory) -> None:
+    def __init__(self, frames: FrameCache, history: PointerHistory) -> None:
         self.history = history
         self.guessed = False
         """Set when an answer needed a probe while none was possible, as during a press."""
-        self._eyes = eyes
+        self._frames = frames
         self._may_move, self._must_return = True, False
 
     @contextmanager
@@ -105,8 +105,8 @@ class Hover:
 
     def note(self, point: Point, box: Box, match: Match | None, button: str | None) -> None:
         """The pointer is about to go to `point`, on the control in `box`."""
-        history, frame, now = self.history, self._eyes.now.frame, time.monotonic()
-        pointer, last = self._eyes.surface.pointer, self._resting()
+        history, frame, now = self.history, self._frames.now.frame, time.monotonic()
+        pointer, last = self._frames.surface.pointer, self._resting()
         control = self._padded(box, _GLOW)
         hovered = bool(pointer and control.contains(pointer))
         away = None if hovered else pointer
@@ -130,31 +130,33 @@ class Hover:
 
     def find(self, label: str, region: str | Box | None = None, *, any_will_do: bool = False) -> Matches:
         """A label's matches, with one that only its hover, pressed or focus look keeps from matching."""
-        eyes, search = self._eyes, (label, region)
-        matches = eyes.find(label, region)
-        if not eyes.surface.live or not (suspect := self._suspect(search, matches, any_will_do)):
+        frames, search = self._frames, (label, region)
+        matches = frames.find(label, region)
+        if not frames.surface.live or not (suspect := self._suspect(search, matches, any_will_do)):
             return matches
         match, plain, placement = suspect
         box = self._padded(match.box, _GLOW)
         stays = self._must_return or not (placement and placement.button)
         if not (probe := self._probe(box, match.box, plain, placement, come_back=stays)):
-            sprite = eyes.atlas.sprite(label)
-            old = sprite.images[0][..., :3] if sprite else (plain or eyes.now.frame).pixels[match.box.slices]
-            faded = appearance.is_faded(old, eyes.now.frame.pixels[match.box.slices])
+            sprite = frames.labels.sprite(label)
+            old = (
+                sprite.images[0][..., :3] if sprite else (plain or frames.now.frame).pixels[match.box.slices]
+            )
+            faded = appearance.is_faded(old, frames.now.frame.pixels[match.box.slices])
             return matches if faded else _merged(matches, [match])
         if search not in probe.found:
-            probe.found[search] = eyes.atlas.find(label, probe.looks[-1], region)
+            probe.found[search] = frames.labels.find(label, probe.looks[-1], region)
         hidden = [each for each in probe.found[search] if box.contains(each.center)]
         if not hidden and plain and probe.has_focus and self._only_has_focus(box, plain, probe.looks[-1]):
             hidden = [match]
-        return _merged(eyes.find(label, region), hidden)
+        return _merged(frames.find(label, region), hidden)
 
     def _suspect(
         self, search: Search, matches: Matches, any_will_do: bool
     ) -> tuple[Match, Frame | None, _Placement | None] | None:
         """A match that may be hidden by its style, with a frame in which it matched, if one is known."""
-        eyes, resting = self._eyes, self._resting()
-        frame, pointer, label = eyes.now.frame, eyes.surface.pointer, search[0]
+        frames, resting = self._frames, self._resting()
+        frame, pointer, label = frames.now.frame, frames.surface.pointer, search[0]
         if resting and self._opened_menu(resting):
             return None
         for placement in resting, self.history.acted:
@@ -171,7 +173,7 @@ class Hover:
         # The control may have appeared under the pointer, or someone else may have put the pointer on it.
         if not pointer or (matches and any_will_do) or any(each.box.contains(pointer) for each in matches):
             return None
-        sprite, area = eyes.atlas.sprite(label), eyes.atlas.box(search[1], frame)
+        sprite, area = frames.labels.sprite(label), frames.labels.box(search[1], frame)
         box = appearance.restyled_sprite(sprite, frame, pointer) if sprite and area else None
         if not (sprite and box and area and area.contains(box.center)):
             return None
@@ -191,9 +193,9 @@ class Hover:
 
     def changed_pixels(self, region: Box, before: Frame, enough: float) -> int:
         """How many pixels differ from `before`, less the style of the control that was clicked then."""
-        eyes, placement = self._eyes, self.history.acted
-        count = changed_pixels(region, before, eyes.now.frame)
-        if count < enough or not placement or placement.before is not before or not eyes.surface.live:
+        frames, placement = self._frames, self.history.acted
+        count = changed_pixels(region, before, frames.now.frame)
+        if count < enough or not placement or placement.before is not before or not frames.surface.live:
             return count
         control = self._padded(placement.box, _GLOW)
         if (
@@ -203,12 +205,12 @@ class Hover:
         ):
             return count
         if self._shows_known_effect(control, before) or self._opened_menu(placement):
-            return changed_pixels(region, before, eyes.now.frame)
+            return changed_pixels(region, before, frames.now.frame)
         near = region.clip(self._padded(placement.box, *_CONTROL_REACH)) or region
         doubtful = [near, placement.last_control and placement.last_control[0].clip(region)]
-        if count - sum(changed_pixels(box, before, eyes.now.frame) for box in doubtful if box) >= enough:
+        if count - sum(changed_pixels(box, before, frames.now.frame) for box in doubtful if box) >= enough:
             return count
-        pointer = eyes.surface.pointer
+        pointer = frames.surface.pointer
         probe = self._probe(near, placement.box, before, placement, come_back=self._must_return)
         if not probe or any(look.size != before.size for look in probe.looks):
             return count
@@ -219,7 +221,7 @@ class Hover:
                 pictures = (frame.pixels[control.slices].copy() for frame in (before, probe.shown))
                 self.history.effects.append((control, next(pictures), next(pictures)))
             # The next step may rely on the pointer being where it clicked.
-            if pointer and pointer != eyes.surface.pointer:
+            if pointer and pointer != frames.surface.pointer:
                 self._move(pointer)
         return count
 
@@ -243,12 +245,14 @@ class Hover:
         known = [new for box, was, new in self.history.effects if box == control and (old == was).all()]
 
         def shows(frame: Frame) -> bool:
-            return frame.size == before.size and any((frame.pixels[control.slices] == new).all() for new in known)
+            return frame.size == before.size and any(
+                (frame.pixels[control.slices] == new).all() for new in known
+            )
 
         # The pressed look may outlast the press by a frame or two.
-        if known and not shows(self._eyes.now.frame) and self._can_probe():
+        if known and not shows(self._frames.now.frame) and self._can_probe():
             self._settle(control, shows)
-        return shows(self._eyes.now.frame)
+        return shows(self._frames.now.frame)
 
     # Tooltips
 
@@ -265,8 +269,8 @@ class Hover:
         Leaving may close a hover menu. So until the last chance, it takes having seen the thing nearby.
         Without `after_move`, a pointer that was only moved, and so is meant to hover, stays.
         """
-        eyes, placement = self._eyes, self._resting()
-        frame, pointer = eyes.now.frame, eyes.surface.pointer
+        frames, placement = self._frames, self._resting()
+        frame, pointer = frames.now.frame, frames.surface.pointer
         if not (pointer and frame.box.contains(pointer) and self._can_probe()):
             return False
         if not after_move and not (placement and placement.button):
@@ -286,7 +290,7 @@ class Hover:
         elif not last_chance:
             return False
         self._move(self._away(placement, Box(*pointer, 1, 1)))
-        page_styles.await_transitions(eyes.surface)
+        page_styles.await_transitions(frames.surface)
         self._settle(reach, lambda _: found())
         if found():
             return True
@@ -300,15 +304,15 @@ class Hover:
         self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, *, come_back: bool
     ) -> _Probe | None:
         """Pictures of `box` that explain how it looks now. `plain` shows how it looked before."""
-        eyes, surface = self._eyes, self._eyes.surface
+        frames, surface = self._frames, self._frames.surface
         # The look may move on while it is probed, as when the click's effect comes late.
         for _ in range(3):
             probe = self.history.probe
-            current = probe and probe.presses == surface.presses and probe.shown.size == eyes.now.frame.size
+            current = probe and probe.presses == surface.presses and probe.shown.size == frames.now.frame.size
             if (
                 probe
                 and current
-                and (probe.animated or changed_pixels(box, probe.shown, eyes.now.frame) < _FEW_PIXELS)
+                and (probe.animated or changed_pixels(box, probe.shown, frames.now.frame) < _FEW_PIXELS)
             ):
                 break
             if not self._can_probe():
@@ -320,8 +324,8 @@ class Hover:
     def _take_pictures(
         self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, come_back: bool
     ) -> _Probe:
-        eyes, pointer = self._eyes, self._eyes.surface.pointer
-        probe = _Probe(eyes.now.frame, eyes.surface.presses, [eyes.now.frame], False, False)
+        frames, pointer = self._frames, self._frames.surface.pointer
+        probe = _Probe(frames.now.frame, frames.surface.presses, [frames.now.frame], False, False)
 
         def vanished(frame: Frame) -> bool:
             return plain is not None and not appearance.keeps_shape(control, plain, frame)
@@ -330,16 +334,16 @@ class Hover:
             return (plain is not None and same_in(box, plain, frame)) or vanished(frame)
 
         def take() -> Frame:
-            if not decided(eyes.look()):
-                page_styles.await_transitions(eyes.surface)
-                eyes.blink()
+            if not decided(frames.look()):
+                page_styles.await_transitions(frames.surface)
+                frames.invalidate()
                 probe.animated = not self._settle(box, decided)
-            probe.looks.append(frame := eyes.now.frame)
+            probe.looks.append(frame := frames.now.frame)
             if not decided(frame):
-                unfocused = page_styles.frame_without_focus(eyes.surface)
+                unfocused = page_styles.frame_without_focus(frames.surface)
                 probe.has_focus = unfocused is None
                 probe.looks.append(unfocused or frame)
-                eyes.blink()
+                frames.invalidate()
             return frame
 
         on_it = pointer is not None and (
@@ -347,7 +351,7 @@ class Hover:
         )
         if not on_it or come_back or (placement and placement.was_hovered):
             probe.shown = take()
-        if pointer and on_it and not vanished(eyes.now.frame):
+        if pointer and on_it and not vanished(frames.now.frame):
             hovered = probe.shown
             self._move(self._away(placement, control))
             probe.shown = take()
@@ -355,36 +359,36 @@ class Hover:
                 probe.shown = hovered if come_back else probe.shown
                 self._move(pointer)
                 self._settle(box, lambda frame: same_in(box, probe.shown, frame))
-        eyes.look()
+        frames.look()
         return probe
 
     def _can_probe(self) -> bool:
-        surface = self._eyes.surface
+        surface = self._frames.surface
         busy = surface.stopped or getattr(surface, "prompt", None) or not surface.live
         return self._may_move and not busy and not any(name.endswith(" button") for name in surface.held)
 
     def _away(self, placement: _Placement | None, control: Box) -> Point:
-        frame = self._eyes.now.frame
+        frame = self._frames.now.frame
         if placement and placement.away and frame.box.contains(placement.away):
             return placement.away
         return appearance.blank_spot(frame, self._padded(control, _CONTROL_REACH[1]))
 
     def _move(self, point: Point) -> None:
-        if pointer := self._eyes.surface.pointer:
+        if pointer := self._frames.surface.pointer:
             self.history.visits.append((pointer, time.monotonic()))
-        self._eyes.surface.move(point)
-        self._eyes.blink()
+        self._frames.surface.move(point)
+        self._frames.invalidate()
 
     def _settle(self, box: Box, done: Callable[[Frame], bool]) -> bool:
         """Wait until a box is still, or `done`. False if it keeps moving."""
-        eyes = self._eyes
-        frame, still_since = eyes.look(), time.monotonic()
+        frames = self._frames
+        frame, still_since = frames.look(), time.monotonic()
         end = still_since + _FADE_SECONDS
         # Only a look that began late enough shows that the box was still: a busy machine may stall others.
-        while not done(frame) and (left := still_since + _STILL_SECONDS - eyes.looked_at) > 0:
+        while not done(frame) and (left := still_since + _STILL_SECONDS - frames.looked_at) > 0:
             if time.monotonic() > end:
                 return False
-            if not same_in(box, frame, frame := eyes.next(min(left, _STILL_SECONDS / 4))):
+            if not same_in(box, frame, frame := frames.next(min(left, _STILL_SECONDS / 4))):
                 still_since = time.monotonic()
         return True
 
@@ -392,10 +396,10 @@ class Hover:
 
     def _resting(self) -> _Placement | None:
         latest = self.history.latest
-        return latest if latest and latest.point == self._eyes.surface.pointer else None
+        return latest if latest and latest.point == self._frames.surface.pointer else None
 
     def _is_restyled(self, box: Box, before: Frame) -> bool:
-        frame = self._eyes.now.frame
+        frame = self._frames.now.frame
         return not same_in(self._padded(box, _GLOW), before, frame) and appearance.keeps_shape(
             box, before, frame
         )
@@ -405,16 +409,16 @@ class Hover:
         if placement.button not in ("right", "middle"):
             return False
         boxes = self._padded(placement.box, _CONTROL_REACH[1]), self._padded(placement.box, _GLOW)
-        around, inside = (changed_pixels(box, placement.before, self._eyes.now.frame) for box in boxes)
+        around, inside = (changed_pixels(box, placement.before, self._frames.now.frame) for box in boxes)
         return around > inside
 
     def _found_earlier(self, placement: _Placement, search: Search, frame: Frame) -> Matches:
         if (key := (search, frame is placement.before)) not in placement.found:
-            placement.found[key] = self._eyes.atlas.find(search[0], frame, search[1])
+            placement.found[key] = self._frames.labels.find(search[0], frame, search[1])
         return placement.found[key]
 
     def _padded(self, box: Box, sideways: int, vertically: int | None = None) -> Box:
-        frame = self._eyes.now.frame
+        frame = self._frames.now.frame
         dx, dy = round(sideways * frame.scale), round((vertically or sideways) * frame.scale)
         return Box(box.x - dx, box.y - dy, box.w + 2 * dx, box.h + 2 * dy).clip(frame.box) or frame.box
 

@@ -17,11 +17,11 @@ from opnb.core.signal import Flag
 from opnb.core.stop import check_enclosing
 from opnb.core.text import counted, preformatted
 from opnb.macro.model.macro import Macro
-from opnb.macro.runtime.engine import Engine, Yielded
-from opnb.macro.runtime.executor import Driver
-from opnb.macro.runtime.failure import Failure, StepFailed
-from opnb.macro.runtime.run_context import Stage
-from opnb.macro.runtime.run_control import ENDINGS, Reins, Suspended
+from opnb.macro.runtime.engine import Interpreter, Yielded
+from opnb.macro.runtime.executor import Executor
+from opnb.macro.runtime.failure import Failure, StepError
+from opnb.macro.runtime.run_context import RunContext
+from opnb.macro.runtime.run_control import ENDINGS, RunControl, Suspended
 from opnb.macro.runtime.watchers import Watcher
 from opnb.surfaces.surface import Surface
 
@@ -56,18 +56,18 @@ class Run(BaseRun):
 
     kind = "macro"
 
-    def __init__(self, macro: Macro, stage: Stage, owner: RunOwner) -> None:
-        super().__init__(stage.trace.name, stage.id)
+    def __init__(self, macro: Macro, context: RunContext, owner: RunOwner) -> None:
+        super().__init__(context.trace.name, context.id)
         self.macro = macro
-        self.trace = stage.trace
+        self.trace = context.trace
         self.failure: Failure | None = None
-        self.stage = stage
+        self.stage = context
         self._owner = owner
-        self._driver = Driver(
-            Engine(stage, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
+        self._executor = Executor(
+            Interpreter(context, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
         )
-        self._driver.engine.call_back = self._call_back
-        self._control = Reins()
+        self._executor.interpreter.call_back = self._call_back
+        self._control = RunControl()
         self._error: BaseException | None = None
         self._thread: threading.Thread | None = None
         self._has_input = Flag()
@@ -78,7 +78,7 @@ class Run(BaseRun):
 
     @property
     def status(self) -> str:
-        return "paused" if self.paused and self._driver.parked.is_set() else super().status
+        return "paused" if self.paused and self._executor.is_waiting.is_set() else super().status
 
     @property
     def paused(self) -> bool:
@@ -97,14 +97,14 @@ class Run(BaseRun):
     @property
     def progress(self) -> str:
         """The step that it is at, and the pass of each loop round that."""
-        return self._driver.engine.position
+        return self._executor.interpreter.position
 
     @property
     def frame(self) -> Frame | None:
         """The last frame that it saw: after a failure, the one to fix the map from."""
         if self.failure:
             return self.failure.frame
-        return self.stage.eyes.latest and self.stage.eyes.latest.frame
+        return self.stage.frames.latest and self.stage.frames.latest.frame
 
     # Control
 
@@ -112,7 +112,7 @@ class Run(BaseRun):
         """Let the gesture in progress finish, then let go of the surface until `resume()`."""
         self._control.pause()
         if not self.done and not self.is_calling:
-            self._driver.parked.wait(_PAUSE_TIMEOUT)
+            self._executor.is_waiting.wait(_PAUSE_TIMEOUT)
 
     def step(self) -> None:
         """Take one step and pause."""
@@ -121,7 +121,7 @@ class Run(BaseRun):
         self._control.go(single_step=True)
 
     def resume(self, check: bool | None = None, *, paused: bool = False) -> Self:
-        """Go on after a pause, or from the step where it ended, inside its loops and with the mended map.
+        """Go on after a pause, or from the step where it ended, inside its loops and with the fixed map.
 
         It blocks, and checks, as the call that began the run did. Input that was sent is not sent again,
         unless the step's `verify` still does not hold.
@@ -145,7 +145,7 @@ class Run(BaseRun):
     def launch(self, *, background: bool, check: bool, paused: bool = False) -> None:
         check_enclosing()
         self._background, self._check = background, check
-        self._control = Reins(paused=paused)
+        self._control = RunControl(paused=paused)
         context = contextvars.copy_context()
         self._thread = threading.Thread(target=context.run, args=[self._work], name="opnb-run", daemon=True)
         try:
@@ -170,15 +170,15 @@ class Run(BaseRun):
         """Let go of the surface now, even in the middle of a gesture. The step carries on after any pause."""
         self._control.cut()
 
-    def interject(self, macro: Macro) -> None:
+    def run_inline(self, macro: Macro) -> None:
         """Take some steps here and now, for a watcher's callback."""
-        stack = self._driver.engine.stack
+        stack = self._executor.interpreter.stack
         depth = len(stack)
-        self._driver.engine.push(macro.root, "callback")
+        self._executor.interpreter.push(macro.root, "callback")
         try:
-            self._driver.play(depth)
-        except (StepFailed, Yielded, *ENDINGS) as error:
-            self._driver.engine.close_rows(str(error), depth)
+            self._executor.play(depth)
+        except (StepError, Yielded, *ENDINGS) as error:
+            self._executor.interpreter.close_rows(str(error), depth)
             raise
         finally:
             del stack[depth:]
@@ -199,54 +199,54 @@ class Run(BaseRun):
             self.over.set()
 
     def _run_to_end(self) -> None:
-        stage = self.stage
+        context = self.stage
         self._owner.trim_traces()
-        stage.reins = self._control
-        stage.budgets.renew()
-        self._driver.engine.take_stage()
-        stage.events.emit(self.started_event())
+        context.control = self._control
+        context.budgets.renew()
+        self._executor.interpreter.claim_context()
+        context.events.emit(self.started_event())
         status, reason = "failed", ""
         try:
             status, reason = self._play()
         finally:
-            self._driver.let_go(release=status not in ("done", "yielded"))
-            self._driver.parked.clear()
-            stage.rest()
+            self._executor.release_turn(release=status not in ("done", "yielded"))
+            self._executor.is_waiting.clear()
+            context.release_frames()
             # Whoever sees that it is done may start the next run at once.
             with self._owner.lock:
                 self.finish(status, reason)
                 self._owner.after_end(self)
-            stage.events.emit(self.ended_event(steps=self.steps, seconds=self.seconds))
+            context.events.emit(self.ended_event(steps=self.steps, seconds=self.seconds))
 
     def _play(self) -> tuple[str, str]:
-        engine = self._driver.engine
+        interpreter = self._executor.interpreter
         try:
             with suppress(Suspended):
-                self._driver.begin()
+                self._executor.begin()
             self._has_input.set()
-            self._driver.play()
+            self._executor.play()
         except (Yielded, *ENDINGS) as error:
             status, reason = _STATUSES.get(type(error), "stopped"), redact(str(error))
         except Exception as error:
-            self._error = error.__cause__ if isinstance(error, StepFailed) else error
-            failure = error.failure if isinstance(error, StepFailed) else Failure.of(error)
-            self.failure = engine.place_failure(failure)
+            self._error = error.__cause__ if isinstance(error, StepError) else error
+            failure = error.failure if isinstance(error, StepError) else Failure.of(error)
+            self.failure = interpreter.place_failure(failure)
             status, reason = "failed", str(self.failure)
         else:
             return "done", "Finished."
-        engine.close_rows(reason)
+        interpreter.close_rows(reason)
         return status, reason
 
     def _call_back(self, watcher: Watcher) -> None:
         assert watcher.callback
         try:
             watcher.callback(self)
-        except (*ENDINGS, Suspended, StepFailed, Yielded):
+        except (*ENDINGS, Suspended, StepError, Yielded):
             raise
         except Exception as error:
-            raise StepFailed(Failure.of(error, f"the callback of {watcher.name!r} to return")) from error
+            raise StepError(Failure.of(error, f"the callback of {watcher.name!r} to return")) from error
         finally:
-            self.stage.eyes.blink()
+            self.stage.frames.invalidate()
 
     # On any thread
 

@@ -11,20 +11,20 @@ from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.core.secrets import redact
 from opnb.macro.model.conditions import Condition
-from opnb.macro.model.label_resolver import Atlas
-from opnb.macro.runtime.budgets import Budgets, Idleness
-from opnb.macro.runtime.evaluator import Baseline, Judge
+from opnb.macro.model.label_resolver import LabelResolver
+from opnb.macro.runtime.budgets import Budgets, IdleDetector
+from opnb.macro.runtime.evaluator import Baseline, Evaluator
 from opnb.macro.runtime.failure import redacted
-from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
-from opnb.macro.runtime.run_control import Reins
-from opnb.macro.runtime.text_reading import Arrivals, Reading
-from opnb.macro.runtime.watchers import Lookout, Watcher
+from opnb.macro.runtime.run_control import RunControl
+from opnb.macro.runtime.text_reading import NewLines, TextReader
+from opnb.macro.runtime.watchers import Watcher, WatcherSet
 from opnb.macro.trace.trace import Trace
 from opnb.surfaces.surface import Surface
 
 _TICK = 0.1
-"""How often a wait on a still screen looks up, for a pause, a budget or a mended map."""
+"""How often a wait on a still screen looks up, for a pause, a budget or a fixed map."""
 _MATCHES_KEPT = 64
 
 
@@ -43,54 +43,59 @@ class Progress:
     matches: Sequence[Match] = ()
     waited: float = 0
     slept: float = 0
-    judge: Judge | None = None
+    evaluator: Evaluator | None = None
     presses: int = 0
     acted: bool = False
     tries: int = 0
     hovered: list[Box] = field(default_factory=list)
 
 
-class Stage:
+class RunContext:
     """It lasts for a run, or for a series of direct calls."""
 
     def __init__(
-        self, surface: Surface, atlas: Atlas, events: EventStream, trace: Trace, pointer: PointerHistory
+        self,
+        surface: Surface,
+        labels: LabelResolver,
+        events: EventStream,
+        trace: Trace,
+        pointer: PointerHistory,
     ) -> None:
         self.id = uuid.uuid4().hex[:12]
         self.events = events
         self.trace = trace
-        self.eyes = Eyes(surface, atlas)
-        self.hover = Hover(self.eyes, pointer)
-        self.reading = Reading(self.eyes)
-        self.lookout = Lookout(self.judge_from_now)
-        self.idleness = Idleness()
-        self.reins = Reins()
+        self.frames = FrameCache(surface, labels)
+        self.hover = Hover(self.frames, pointer)
+        self.reader = TextReader(self.frames)
+        self.lookout = WatcherSet(self.evaluator_from_now)
+        self.idle_detector = IdleDetector()
+        self.control = RunControl()
         self.budgets = Budgets()
         self.watchers: Callable[[], list[Watcher]] = list
         self.rows_begun = 0
-        self._heard: dict[Condition, Arrivals] = {}
+        self._new_lines: dict[Condition, NewLines] = {}
         self.before_action: Baseline | None = None
 
     def move_to(self, surface: Surface) -> None:
-        if surface is not self.eyes.surface:
-            self.eyes.surface, self.eyes.latest = surface, None
+        if surface is not self.frames.surface:
+            self.frames.surface, self.frames.latest = surface, None
             self.forget()
         self.trace.private |= surface.private
-        self.eyes.blink()
+        self.frames.invalidate()
 
     def forget(self) -> None:
         """Drop every earlier frame that is held to compare with."""
         self.before_action = None
-        self._heard.clear()
-        self.idleness.reset()
+        self._new_lines.clear()
+        self.idle_detector.reset()
         self.lookout.forget()
-        self.rest()
+        self.release_frames()
 
-    def rest(self) -> None:
+    def release_frames(self) -> None:
         """Drop the frames that are held only for speed."""
-        self.eyes.rest()
-        self.reading.rest()
-        self.trace.store.rest()
+        self.frames.release_frames()
+        self.reader.release_frames()
+        self.trace.store.release_frames()
 
     # Judging
 
@@ -100,32 +105,32 @@ class Stage:
         return self.before_action or self.note_start()
 
     def note_start(self) -> Baseline:
-        self.before_action = self.before_action or Baseline(self.eyes.now)
+        self.before_action = self.before_action or Baseline(self.frames.now)
         return self.before_action
 
     def sees(self, condition: Condition, surface: Surface) -> bool:
         """Decide a condition outside any step. As in `when`, each new line counts once."""
         self.move_to(surface)
-        self.eyes.look()
-        judge = self.judge(condition, Baseline(self.baseline.glimpse, self._heard))
-        held = judge.holds()
+        self.frames.look()
+        evaluator = self.evaluator(condition, Baseline(self.baseline.observation, self._new_lines))
+        held = evaluator.holds()
         deadline = time.monotonic() + condition.watch_seconds
-        while not held and condition.watch_seconds and self.eyes.looked_at < deadline:
-            self.eyes.next(max(0, deadline - time.monotonic()))
-            held = judge.holds()
+        while not held and condition.watch_seconds and self.frames.looked_at < deadline:
+            self.frames.next(max(0, deadline - time.monotonic()))
+            held = evaluator.holds()
         if held:
-            judge.move_on()
+            evaluator.move_on()
         return held
 
-    def judge(self, condition: Condition, baseline: Baseline, focus: Box | None = None) -> Judge:
-        return Judge(condition, self.eyes, self.hover, self.reading, baseline, focus)
+    def evaluator(self, condition: Condition, baseline: Baseline, focus: Box | None = None) -> Evaluator:
+        return Evaluator(condition, self.frames, self.hover, self.reader, baseline, focus)
 
-    def judge_from_now(self, condition: Condition) -> Judge:
-        return self.judge(condition, Baseline(self.eyes.now))
+    def evaluator_from_now(self, condition: Condition) -> Evaluator:
+        return self.evaluator(condition, Baseline(self.frames.now))
 
-    def attend(self) -> None:
+    def checkpoint(self) -> None:
         """Give a pause, STOP, the clock and the watchers their chance."""
-        self.reins.check()
+        self.control.check()
         self.budgets.check_clock()
         if watchers := self.watchers():
             self.lookout.check(watchers)
@@ -140,29 +145,31 @@ class Stage:
         last_chance = progress.waited >= timeout
         try:
             while True:
-                self.attend()
+                self.checkpoint()
                 if (passed := test(last_chance)) or last_chance:
                     break
                 # However long the test took, the step fails only on a frame from after its deadline.
                 if (left := began + timeout - time.monotonic()) > 0:
-                    self.eyes.next(min(left, tick))
+                    self.frames.next(min(left, tick))
                 else:
                     last_chance = True
-                    self.eyes.blink()
-                    self.eyes.look()
+                    self.frames.invalidate()
+                    self.frames.look()
         finally:
             progress.waited = time.monotonic() - began
         progress.waited = 0
         return passed
 
-    def wait_for(self, judge: Judge, timeout: float, progress: Progress, *, required: bool = False) -> bool:
-        watching = judge.condition.watch_seconds
+    def wait_for(
+        self, evaluator: Evaluator, timeout: float, progress: Progress, *, required: bool = False
+    ) -> bool:
+        watching = evaluator.condition.watch_seconds
         if watching:
-            judge.restart_clock()
+            evaluator.restart_clock()
 
         def holds(last_chance: bool) -> bool:
-            return judge.holds(thorough=last_chance) or (
-                required and judge.holds_uncovered(last_chance=last_chance)
+            return evaluator.holds(thorough=last_chance) or (
+                required and evaluator.holds_uncovered(last_chance=last_chance)
             )
 
         held = self.poll(
@@ -171,7 +178,7 @@ class Stage:
             progress,
             tick=min(_TICK, max(watching / 10, 0.01)) if watching else _TICK,
         )
-        progress.matches = progress.matches if progress.acted else judge.seen
+        progress.matches = progress.matches if progress.acted else evaluator.seen
         return held
 
     def sleep(self, seconds: float, progress: Progress) -> None:
@@ -179,18 +186,18 @@ class Stage:
         began = time.monotonic() - progress.slept
         try:
             while (left := began + seconds - time.monotonic()) > 0:
-                if self.eyes.filming or self.watchers():
-                    self.eyes.next(min(left, _TICK))
+                if self.frames.keeps_history or self.watchers():
+                    self.frames.next(min(left, _TICK))
                 else:
-                    self.reins.cancel.sleep(min(left, _TICK))
-                self.attend()
+                    self.control.cancel.sleep(min(left, _TICK))
+                self.checkpoint()
         finally:
             progress.slept = time.monotonic() - began
-            self.eyes.blink()
+            self.frames.invalidate()
 
     def idle(self) -> None:
         """Let a loop that found nothing to do wait for the screen to change."""
-        self.eyes.next(_TICK)
+        self.frames.next(_TICK)
 
     # Recording
 
@@ -208,7 +215,7 @@ class Stage:
         )
 
     def end_row(self, progress: Progress, error: str | None = None, *, failure: bool = False) -> None:
-        now = self.eyes.latest and self.eyes.latest.frame
+        now = self.frames.latest and self.frames.latest.frame
         for after, frame in enumerate([progress.frame, now] if progress.frame else [now]):
             if frame and (not after or frame is not progress.frame):
                 self.trace.store.add((progress.number, bool(after)), frame, failure=failure)

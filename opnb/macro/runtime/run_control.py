@@ -1,7 +1,7 @@
 """How other threads pause, cut short and end a run.
 
-A run goes in legs, each one turn at a surface's input. A pause or a change of surface ends the leg, and
-the next one takes up the step where it was left.
+A run holds a surface's input in turns. A pause or a change of surface ends the turn, and the next turn
+takes up the step where it was left.
 """
 
 import threading
@@ -11,13 +11,13 @@ from opnb.core.stop import Cancel
 
 
 class Suspended(Error):
-    """Ends a leg. It never reaches a user."""
+    """Ends a turn. It never reaches a user."""
 
 
 ENDINGS = (Stopped, Interrupted)
 
 
-class Reins:
+class RunControl:
     def __init__(self, *, paused: bool = False) -> None:
         self.paused = paused
         self.cancel = Cancel()
@@ -37,7 +37,7 @@ class Reins:
             self.paused, self._single_step = True, False
 
     def cut(self) -> None:
-        """End the leg now, even in the middle of a gesture."""
+        """End the turn now, even in the middle of a gesture."""
         with self._changed:
             self.cancel.cancel(Suspended())
 
@@ -55,12 +55,12 @@ class Reins:
         if self.paused:
             raise Suspended
 
-    def wait_out_pause(self) -> None:
+    def wait_while_paused(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._ending or not self.paused)
 
-    def next_leg(self) -> Cancel:
-        """The Cancel of a new leg. While paused there is none, and it raises Suspended."""
+    def begin_turn(self) -> Cancel:
+        """The Cancel of a new turn. While paused there is none, and it raises Suspended."""
         with self._changed:
             if self._ending:
                 raise self._ending

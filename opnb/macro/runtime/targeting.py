@@ -8,14 +8,14 @@ from opnb.core.match import Match
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime.evaluator import describe_matches
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure
-from opnb.macro.runtime.frame_cache import Eyes
+from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover
 
 _REACH = 48
 """How far round a bare point `changed()` looks, at scale 1."""
 
 
-class Spot(NamedTuple):
+class Location(NamedTuple):
     """A place to act. `box` is where its effect is looked for."""
 
     point: Point
@@ -23,32 +23,32 @@ class Spot(NamedTuple):
     match: Match | None = None
 
 
-def spots(aim: str | Point | Target, eyes: Eyes, hover: Hover) -> list[Spot]:
+def locations(where: str | Point | Target, frames: FrameCache, hover: Hover) -> list[Location]:
     """The places that fit, in order of preference."""
-    frame = eyes.now.frame
-    if isinstance(aim, Point):
-        return [Spot(aim, _around(aim, frame.scale))]
-    if isinstance(aim, str):
-        found = [Spot(match.center, match.box, match) for match in hover.find(aim, any_will_do=True)]
+    frame = frames.now.frame
+    if isinstance(where, Point):
+        return [Location(where, _around(where, frame.scale))]
+    if isinstance(where, str):
+        found = [Location(match.center, match.box, match) for match in hover.find(where, any_will_do=True)]
     else:
-        found = [_placed(match, aim, frame.scale) for match in _chosen(aim, eyes, hover)]
-    return [spot for spot in found if frame.box.contains(spot.point)]
+        found = [_placed(match, where, frame.scale) for match in _chosen(where, frames, hover)]
+    return [location for location in found if frame.box.contains(location.point)]
 
 
-def not_found(aim: str | Point | Target, eyes: Eyes, seconds: float) -> Failure:
-    target = aim if isinstance(aim, Target) else Target.of(label=aim)
-    frame, label = eyes.now.frame, target.label
-    matches, near = eyes.find(label, target.region), eyes.atlas.near_misses(label, frame, target.region)
+def not_found(where: str | Point | Target, frames: FrameCache, seconds: float) -> Failure:
+    target = where if isinstance(where, Target) else Target.of(label=where)
+    frame, label = frames.now.frame, target.label
+    matches, near = frames.find(label, target.region), frames.labels.near_misses(label, frame, target.region)
     saw = describe_matches(label, matches, near)
-    if isinstance(target.near, str) and not eyes.find(target.near):
+    if isinstance(target.near, str) and not frames.find(target.near):
         saw += f"; no {target.near!r} to be near to"
     elif len(matches) > target.nth:
         saw += "; the point to act on is outside the frame"
     advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
-    box = None if target.region is None else eyes.atlas.box(target.region, frame)
+    box = None if target.region is None else frames.labels.box(target.region, frame)
     return Failure(
         "target",
-        f"{aim!r} within {seconds:g} s",
+        f"{where!r} within {seconds:g} s",
         saw,
         advice,
         matches=tuple(matches),
@@ -57,9 +57,9 @@ def not_found(aim: str | Point | Target, eyes: Eyes, seconds: float) -> Failure:
     )
 
 
-def _chosen(target: Target, eyes: Eyes, hover: Hover) -> list[Match]:
+def _chosen(target: Target, frames: FrameCache, hover: Hover) -> list[Match]:
     if target.cell is not None:
-        box = eyes.atlas.cell(target.label, target.cell, eyes.now.frame)
+        box = frames.labels.cell(target.label, target.cell, frames.now.frame)
         return [Match(target.label, box, box.center, 1.0, str(target.cell))] if box else []
     matches: list[Match] = hover.find(target.label, target.region)
     if target.near is not None:
@@ -72,12 +72,12 @@ def _chosen(target: Target, eyes: Eyes, hover: Hover) -> list[Match]:
     return matches[target.nth :]
 
 
-def _placed(match: Match, target: Target, scale: float) -> Spot:
+def _placed(match: Match, target: Target, scale: float) -> Location:
     box, (x, y), (dx, dy) = match.box, match.center, target.offset or (0, 0)
     if target.at is not None:
         x, y = box.x + math.floor(target.at[0] * box.w), box.y + math.floor(target.at[1] * box.h)
     point = Point(x + dx, y + dy)
-    return Spot(point, box if box.contains(point) else _around(point, scale), match)
+    return Location(point, box if box.contains(point) else _around(point, scale), match)
 
 
 def _around(point: Point, scale: float) -> Box:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from opnb.core.errors import Error, SurfaceError
 from opnb.macro.model.conditions import Condition
 from opnb.macro.model.steps import Watch
-from opnb.macro.runtime.evaluator import Judge, is_relative
-from opnb.macro.runtime.failure import Failure, StepFailed
+from opnb.macro.runtime.evaluator import Evaluator, is_relative
+from opnb.macro.runtime.failure import Failure, StepError
 from opnb.macro.runtime.run_control import ENDINGS, Suspended
 
 if TYPE_CHECKING:
     from opnb.macro.runtime.run import Run
 
-MAX_FUTILE_HANDLINGS = 10
+MAX_HANDLINGS_IN_A_ROW = 10
 
 
 @dataclass(eq=False, repr=False)
@@ -44,73 +44,73 @@ class Watcher:
         return f"<Watcher {self.name!r} {does} fired={self.fired}>"
 
 
-class Diverted(Error):
+class WatcherTriggered(Error):
     """Leaves the step in progress, to come back to it once the watcher is dealt with."""
 
-    def __init__(self, watcher: Watcher, judge: Judge) -> None:
+    def __init__(self, watcher: Watcher, evaluator: Evaluator) -> None:
         super().__init__()
         self.watcher = watcher
-        self.judge = judge
+        self.evaluator = evaluator
 
 
 @dataclass
-class _Vigil:
-    judge: Judge
+class _WatcherState:
+    evaluator: Evaluator
     in_a_row: int = 0
 
 
-class Lookout:
+class WatcherSet:
     """What one run remembers about its watchers."""
 
-    def __init__(self, judge_from_now: Callable[[Condition], Judge]) -> None:
-        self._judge_from_now = judge_from_now
-        self._vigils: dict[Watcher, _Vigil] = {}
+    def __init__(self, evaluator_from_now: Callable[[Condition], Evaluator]) -> None:
+        self._evaluator_from_now = evaluator_from_now
+        self._states: dict[Watcher, _WatcherState] = {}
         self.excused: set[Watcher] = set()
         """These do not fire until their condition has once been false."""
 
     def forget(self) -> None:
-        self._vigils.clear()
+        self._states.clear()
 
     def check(self, watchers: Iterable[Watcher]) -> None:
         """Raise Diverted for the first watcher that fires on the current frame."""
         for watcher in watchers:
-            if watcher not in self._vigils:
-                self._vigils[watcher] = _Vigil(self._judge_from_now(watcher.watch.condition))
-            vigil = self._vigils[watcher]
-            if not _holds(watcher, vigil.judge):
-                vigil.in_a_row = 0
+            if watcher not in self._states:
+                self._states[watcher] = _WatcherState(self._evaluator_from_now(watcher.watch.condition))
+            state = self._states[watcher]
+            if not _holds(watcher, state.evaluator):
+                state.in_a_row = 0
                 self.excused.discard(watcher)
                 continue
             if watcher in self.excused:
                 continue
-            judge, condition = vigil.judge, watcher.watch.condition
+            evaluator, condition = state.evaluator, watcher.watch.condition
             if any(map(is_relative, condition.leaves)):
-                vigil.judge = self._judge_from_now(condition)
+                state.evaluator = self._evaluator_from_now(condition)
             else:
-                vigil.in_a_row += 1
-            if watcher.callback and vigil.in_a_row > 1:
+                state.in_a_row += 1
+            if watcher.callback and state.in_a_row > 1:
                 continue
-            if watcher.watch.steps and vigil.in_a_row > MAX_FUTILE_HANDLINGS:
-                vigil.in_a_row = 0
+            if watcher.watch.steps and state.in_a_row > MAX_HANDLINGS_IN_A_ROW:
+                state.in_a_row = 0
                 expected = f"the handler of {watcher.name!r} to make its condition false"
-                saw = f"it still holds after {MAX_FUTILE_HANDLINGS} tries"
-                raise StepFailed(Failure("watcher", expected, saw, matches=tuple(judge.seen)))
-            raise Diverted(watcher, judge)
+                saw = f"it still holds after {MAX_HANDLINGS_IN_A_ROW} tries"
+                raise StepError(Failure("watcher", expected, saw, matches=tuple(evaluator.seen)))
+            raise WatcherTriggered(watcher, evaluator)
 
     def drop(self, watcher: Watcher) -> None:
-        self._vigils.pop(watcher, None)
+        self._states.pop(watcher, None)
 
     def cleared(self, watcher: Watcher) -> None:
-        if vigil := self._vigils.get(watcher):
-            vigil.in_a_row = 0
+        if state := self._states.get(watcher):
+            state.in_a_row = 0
 
 
-def _holds(watcher: Watcher, judge: Judge) -> bool:
+def _holds(watcher: Watcher, evaluator: Evaluator) -> bool:
     try:
-        return judge.holds(thorough=False)
-    except (*ENDINGS, Suspended, StepFailed, SurfaceError):
+        return evaluator.holds(thorough=False)
+    except (*ENDINGS, Suspended, StepError, SurfaceError):
         raise
     except Exception as error:
         expected = f"to test the watcher {watcher.name!r}"
         advice = "A run does not go on unwatched. Fix or remove the watcher, then call bot.last_run.resume()."
-        raise StepFailed(Failure("watcher", expected, f"{type(error).__name__}: {error}", advice)) from error
+        raise StepError(Failure("watcher", expected, f"{type(error).__name__}: {error}", advice)) from error

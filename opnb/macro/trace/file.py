@@ -26,7 +26,7 @@ _INDEX, _STEPS = "trace.json", "steps.jsonl"
 DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
-class _Version(BaseModel):
+class _Format(BaseModel):
     format: int
 
 
@@ -36,7 +36,7 @@ class _Use(BaseModel):
     failure: bool
 
 
-class _Index(_Version):
+class _Index(_Format):
     name: str
     private: bool
     frames: list[list[_Use]]
@@ -96,13 +96,13 @@ def unpack_into(trace: "Trace", file: IO[bytes]) -> None:
                 frame = Frame.open(png)
             for use in uses:
                 trace.store.add((use.step, use.after), frame, failure=use.failure)
-    trace.store.rest()
+    trace.store.release_frames()
 
 
 def _read_index(archive: zipfile.ZipFile) -> _Index:
     with archive.open(_INDEX) as file:
         data = file.read(_MAX_TEXT_BYTES)
-    if (version := _Version.model_validate_json(data).format) != FORMAT:
+    if (version := _Format.model_validate_json(data).format) != FORMAT:
         raise ValueError(f"it has format {version}, and this opnb reads format {FORMAT}. Upgrade opnb.")
     index = _Index.model_validate_json(data)
     if len(index.frames) > MAX_FRAMES:

@@ -131,7 +131,7 @@ class FrameStore:
         with self._settled():
             self._evict(budget)
 
-    def rest(self) -> None:
+    def release_frames(self) -> None:
         """Let go of the newest frame's own pixels, which are held only to recognise it again."""
         with self._settled():
             if self._latest:
