@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Self
 
+from opnb.core.arguments import listed
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.events import Acted, ApprovalAsked, Event, Notice, SurfaceChanged
 from opnb.core.geometry import Point
@@ -17,7 +18,7 @@ from opnb.core.stop import Cancel
 from opnb.guards.approvals import approvals_of
 from opnb.guards.intent import Intent, IntentTracker
 from opnb.guards.policy import Policy
-from opnb.guards.risky_words import RISKY_WORDS, first_of, has_words, listed, without
+from opnb.guards.risky_words import RISKY_WORDS, first_of, has_words, without
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
 from opnb.surfaces.inputs import Button, Input, Key, Move, Typed

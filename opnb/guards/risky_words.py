@@ -8,8 +8,6 @@ from pathlib import Path
 
 import regex
 
-from opnb.core.errors import BadArgument
-
 RISKY_WORDS = (
     *("pay", "buy", "order", "sell", "withdraw", "transfer", "send", "delete"),
     *("purchase", "checkout", "payment", "resend", "reorder", "preorder"),
@@ -68,13 +66,3 @@ def _forms(word: str) -> set[str]:
     phrases |= {each for each in bare if len(each) >= _SHORTEST_WITHOUT_ACCENTS}
     phrases |= {each.replace("ı", "i") for each in phrases}
     return {each if regex.match(f"[{_UNSPACED}]", each) else f" {each} " for each in phrases}
-
-
-def listed(given: str | Iterable[str]) -> list[str]:
-    """A list as it is, or the parts of a string between its commas."""
-    parts = (
-        given.split(",") if isinstance(given, str) else list(given) if isinstance(given, Iterable) else None
-    )
-    if parts is None or not all(isinstance(each, str) for each in parts):
-        raise BadArgument(f"Expected a list of strings, or one string with commas, not {given!r}.")
-    return [each.strip() for each in parts if each.strip()]

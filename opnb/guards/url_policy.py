@@ -9,10 +9,10 @@ from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies
 
+from opnb.core.arguments import listed
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.secrets import redact
 from opnb.guards import addresses
-from opnb.guards.risky_words import listed
 
 LOCAL_ADVICE = "Only the user can allow it, by opening it or with Browser(allow=[...])."
 _PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}

@@ -12,9 +12,9 @@ from PIL import Image
 from opnb.core.events import StepEnded
 from opnb.core.frame import Frame
 from opnb.core.secrets import redact
-from opnb.core.text import encodable
 from opnb.history.runs import RunRecord
 from opnb.macro.trace.frame_store import Key
+from opnb.macro.trace.row_log import storable_row
 from opnb.macro.trace.trace import Trace
 
 MOST_STEPS = 10_000
@@ -57,7 +57,7 @@ class HistoryEntry:
         kept = Trace(self.record.name, frame_budget=2**40)
         kept.private = self.trace.private
         for row in self.trace.tail(steps):
-            kept.rows.append(_fit_to_keep(row))
+            kept.rows.append(storable_row(row))
         if not frames or (kept.private and not self.desktop_frames):
             return kept
         store, last = self.trace.store, None
@@ -80,9 +80,3 @@ def _choose(keys: list[Key], failures: list[Key], most: int) -> list[Key]:
     chosen = {*failures[-max(most // 4, 1) :], *keys[-max(most // 4, 1) :]}
     spread = np.linspace(0, len(keys) - 1, max(most - len(chosen), 0), endpoint=False)
     return sorted(chosen | {keys[int(index)] for index in spread})
-
-
-def _fit_to_keep(row: StepEnded) -> StepEnded:
-    """Text can turn out to be a secret after its step has begun."""
-    target, error = (text and encodable(redact(text)) for text in (row.target, row.error))
-    return replace(row, target=target or "", error=error)

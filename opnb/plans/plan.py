@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from opnb.core.arguments import as_seconds, positive
+from opnb.core.arguments import as_seconds, listed, positive
 from opnb.core.errors import BadArgument, BadFile, Error, Stopped
 from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats
 from opnb.core.secrets import guessing
 from opnb.core.stop import Cancel
 from opnb.core.text import counted
-from opnb.guards.risky_words import listed
 from opnb.macro.runtime.controller import Controller
 from opnb.plans.evidence import EvidenceFolder
 from opnb.plans.policy import PlanPolicy

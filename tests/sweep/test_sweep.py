@@ -288,3 +288,15 @@ def test_exported_text_never_becomes_a_formula():
     assert [row["case"] for row in rows] == [row["'=key"] for row in rows] == expected
     assert table.case.tolist() == said
     assert table._repr_html_().encode()
+
+
+def test_masking_leaves_maps_and_runs_whole():
+    secrets.conceal("open-millet-4")
+    saved = opnb.Map("orchard")
+    saved["dot"] = opnb.Color((1, 2, 3))
+
+    def job(map):
+        return {"map": map, "played": opnb.Controller(PaintedSurface()).run(click((1, 1)))}
+
+    table = opnb.sweep(job, [saved], workers=1)
+    assert (table.case[0] is saved, list(table["map"][0]), len(table.played[0].trace)) == (True, ["dot"], 1)
