@@ -60,6 +60,7 @@ HANDED_OUT = {
     "Approvals",
     "Condition",
     "Font",
+    "Finder",
     "Matches",
     "Run",
     "Step",

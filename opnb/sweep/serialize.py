@@ -4,6 +4,7 @@ import importlib
 import io
 import linecache
 import marshal
+import operator
 import sys
 import types
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ class JobPayload:
 def pack(job: object, cases: list[Any], *, local: bool) -> tuple[JobPayload, list[bytes]]:
     """A worker elsewhere is sent maps and modules as files. Only one on this machine is sent secrets."""
     packer = _Packer()
-    packed_job = packer.dumps(job, "The job")
+    packed_job = packer.dumps(_WithFinderClasses(job), "The job")
     packed = [packer.dumps(case, f"Case {number}") for number, case in enumerate(cases)]
     folder, path = str(Path.cwd()), [str(Path(entry).absolute()) for entry in sys.path]
     if local:
@@ -47,6 +48,21 @@ def pack(job: object, cases: list[Any], *, local: bool) -> tuple[JobPayload, lis
     files = dict(_modules())
     files |= _maps(mentions=[packed_job, *packed, *files.values()])
     return JobPayload(packed_job, folder, path, packer.sources, files=files), packed
+
+
+@dataclass
+class _WithFinderClasses:
+    """Unpickles as `job`, having defined the user's finder classes that a map opened by name may need."""
+
+    job: object
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        classes = []
+        if "opnb.vision.finder" in sys.modules:
+            from opnb.vision.map.folders import classes_in_maps
+
+            classes = classes_in_maps()
+        return operator.getitem, ((classes, self.job), 1)
 
 
 class _Packer:

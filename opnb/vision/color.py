@@ -36,7 +36,7 @@ _UNITS = {
 # The ends of a range are included, whatever rounding the conversion to HSV adds.
 _HSV_ROUNDING = np.array([1e-2, 1e-4, 1e-4])
 _MIN_AREA = 4
-_DEFAULTS = {"min_area": _MIN_AREA, "max_area": None, "scale": 1}
+_DEFAULTS = {"min_area": _MIN_AREA, "max_area": None, "scale": 1, "region": None}
 _NEAR_SLACK = 32
 _NEAR_MISSES = 3
 
@@ -51,6 +51,7 @@ class Color(Finder):
     >>> Color("#efefef").find(frame)
     """
 
+    kind = "color"
     space: Literal["rgb", "hsv"] = "rgb"
 
     def __init__(
@@ -157,9 +158,33 @@ class Color(Finder):
 
     def to_python(self) -> str:
         """The expression that makes this finder."""
-        options = self._options() | ({"region": self.region} if self.region else {})
-        given = "".join(f", {name}={value!r}" for name, value in options.items())
+        given = "".join(f", {name}={value!r}" for name, value in self._options().items())
         return f"opnb.Color{'.hsv' if self.space == 'hsv' else ''}({self.lo}, {self.hi}{given})"
+
+    def to_data(self) -> dict[str, Any]:
+        return {self.space: [self.lo, self.hi], **self._options(), "scale": self.scale}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        options = dict(data)
+        rgb, hsv = options.pop("rgb", None), options.pop("hsv", None)
+        if bool(rgb) == bool(hsv):
+            raise BadArgument("A colour takes one range, under either 'rgb' or 'hsv'.")
+        return cls(*rgb, **options) if rgb else cls.hsv(*hsv, **options)
+
+    def summary(self) -> str:
+        return f"{self.space.upper()} range"
+
+    def thumbnail(self) -> Pixels:
+        """A ramp from one end of the range to the other."""
+        lo, hi = np.array(self.lo), np.array(self.hi)
+        if self.space == "rgb":
+            ramp = np.linspace(lo, hi, 96)[None]
+        else:
+            hsv = np.linspace(lo, np.add(hi, (360 * (lo[0] > hi[0]), 0, 0)), 96, dtype=np.float32)[None]
+            hsv[..., 0] %= 360
+            ramp = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255
+        return np.repeat(ramp.round().astype(np.uint8), 24, axis=0)
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]}
@@ -195,14 +220,7 @@ class Color(Finder):
         return hash(self._state())
 
     def _repr_png_(self) -> bytes:
-        lo, hi = np.array(self.lo), np.array(self.hi)
-        if self.space == "rgb":
-            ramp = np.linspace(lo, hi, 96)[None]
-        else:
-            hsv = np.linspace(lo, np.add(hi, (360 * (lo[0] > hi[0]), 0, 0)), 96, dtype=np.float32)[None]
-            hsv[..., 0] %= 360
-            ramp = cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255
-        return encode_png(np.repeat(ramp.round().astype(np.uint8), 24, axis=0))
+        return encode_png(self.thumbnail())
 
     def __repr__(self) -> str:
         label = f" {self.label!r}" if self.label else ""

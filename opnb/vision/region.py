@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias, get_args, overload
 
 from opnb.core.errors import BadArgument, Error, suggest
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
+from opnb.vision.finder import Role
 
 Edge: TypeAlias = Literal[
     "top-left",
@@ -35,6 +36,9 @@ class Region(Sequence[int]):
     >>> Region((8, 680, 400, 32), edge="bottom-left")
     >>> Region((20, 0, 60, 16), anchor="heart")
     """
+
+    kind = "region"
+    role: Role = "box"
 
     def __init__(
         self, box: BoxLike, *, edge: Edge | None = None, anchor: str | None = None, at: PointLike = (0, 0)

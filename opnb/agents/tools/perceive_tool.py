@@ -14,7 +14,6 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.macro.model.nodes import Strict
 from opnb.vision.overlay import draw_grid, draw_matches, zoom
-from opnb.vision.region import Region
 
 _PICTURES_KEPT = 20
 _SURFACE_NAMES = {"Sandbox": "desktop-sandbox", "Desktop": "desktop-real"}
@@ -61,7 +60,7 @@ def perceive(call: Call, given: _Perceive) -> Data:
     focus = call.scaling.box(given.region) if given.region else None
     entries = entries_of(call, finders, frame.scale)
     world = WorldState.find(frame, entries)
-    if all(isinstance(map[label], Region) for map, label in entries):
+    if all(map[label].role == "box" for map, label in entries):
         world.read_everything()
     kind = type(call.surface).__name__
     data: Data = {

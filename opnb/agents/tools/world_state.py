@@ -12,9 +12,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.core.secrets import redact
-from opnb.vision.grid import Grid
 from opnb.vision.map import Map
-from opnb.vision.region import Region
 from opnb.vision.text.text import Text
 
 _PER_FINDER, _TARGETS, _WORDS = 25, 40, 60
@@ -36,7 +34,7 @@ class WorldState:
             try:
                 world._add(map, label)
             except NotInstalled as error:
-                world.note = f"Text cannot be read. {error}"
+                world.note = str(error) if map[label].role == "unknown" else f"Text cannot be read. {error}"
         return world
 
     def read_everything(self) -> None:
@@ -64,12 +62,12 @@ class WorldState:
         return state | ({"note": note} if (note := " ".join(filter(None, notes))) else {})
 
     def _add(self, map: Map, label: str) -> None:
-        entry = map[label]
-        if isinstance(entry, Grid):
+        role = map[label].role
+        if role == "cells":
             self.cells += [cell._replace(label=cell.text or label) for cell in map.find(label, self.frame)]
-        elif isinstance(entry, Text) and entry.pattern is None:
+        elif role == "contents":
             self.words.append([word._replace(label=label) for word in map.text(label).words(self.frame)])
-        elif not isinstance(entry, Region):
+        elif role != "box":
             self.targets.setdefault(label, []).extend(map.find(label, self.frame))
 
 

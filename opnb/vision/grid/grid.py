@@ -5,7 +5,7 @@ import operator
 import string
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from opnb.core.errors import BadArgument, Error, suggest
 from opnb.core.frame import Frame
@@ -38,6 +38,8 @@ class Grid(Finder):
     >>> Grid((40, 60, 480, 480), 8, 8).cell("e4")
     """
 
+    kind = "grid"
+    role = "cells"
     scale: float | None = None
     """The scale of the frame that `detect` found it on."""
 
@@ -172,6 +174,26 @@ class Grid(Finder):
 
         rows = [(name, *self._by_name[name], *box.center, box) for name, box in self.cells()]
         return pd.DataFrame(rows, columns=["name", "row", "col", "x", "y", "box"])
+
+    def to_data(self) -> dict[str, Any]:
+        across, down = (round(gap, 2) for gap in self.gutter)
+        options = {
+            "gutter": across if across == down else (across, down),
+            "row_names": self.row_names != default_row_names(self.rows) and self.row_names,
+            "col_names": self.col_names != default_col_names(self.cols) and self.col_names,
+            "names": self.names != "{col}{row}" and self.names,
+            "flipped": self.flipped,
+        }
+        given = {name: value for name, value in options.items() if value}
+        return {"grid": self.box, "rows": self.rows, "cols": self.cols, **given}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        options = dict(data)
+        return cls(options.pop("grid"), **options)
+
+    def summary(self) -> str:
+        return f"{self.rows} rows, {self.cols} columns"
 
     @cached_property
     def _by_name(self) -> dict[str, tuple[int, int]]:

@@ -13,7 +13,6 @@ from opnb.core.match import Match
 from opnb.vision.color import Color
 from opnb.vision.finder import Finder
 from opnb.vision.grid.grid import Grid
-from opnb.vision.region import Region
 from opnb.vision.text.text import Text
 
 Readers: TypeAlias = Finder | Iterable[Finder] | Mapping[Any, Any] | Callable[[Frame], object] | None
@@ -84,7 +83,9 @@ def _coverage(color: Color, frame: Frame, cell: Box) -> float:
 def _finders(by: Any, frame: Frame, view: Box) -> list[tuple[object, Finder, Callable[[], list[Match]]]]:
     pairs: list[tuple[object, Any]]
     if isinstance(by, Mapping):
-        pairs = [(label, thing) for label, thing in by.items() if not _is_place(thing)]
+        pairs = [
+            (label, thing) for label, thing in by.items() if getattr(thing, "role", "objects") == "objects"
+        ]
     else:
         listed = list(by) if isinstance(by, Iterable) else [by]
         alone = not isinstance(by, Iterable)
@@ -98,7 +99,3 @@ def _finders(by: Any, frame: Frame, view: Box) -> list[tuple[object, Finder, Cal
         return lambda: through_map(label, frame, view) if through_map else finder.find(frame, view)
 
     return [(label, finder, search(label, finder)) for label, finder in pairs]
-
-
-def _is_place(thing: object) -> bool:
-    return isinstance(thing, Region | Grid) or (isinstance(thing, Text) and thing.pattern is None)

@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opnb.core.errors import BadArgument
+from opnb.core.errors import BadArgument, NotInstalled
 from opnb.core.geometry import Point
 from opnb.core.match import Match
 from opnb.core.secrets import redact
 from opnb.vision.finder import Matches
-from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Expected, Kept
-from opnb.vision.map.reader import Reader
+from opnb.vision.map.document import composed
+from opnb.vision.map.reader import reader_of
 from opnb.vision.map.tables import report_html
-from opnb.vision.map.view import View, unknown
-from opnb.vision.region import Region
-from opnb.vision.text.text import Text
+from opnb.vision.map.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,15 +65,15 @@ class CheckReport:
 def expectations(content: Content, kept: Kept, stated: dict[str, Any] | None) -> dict[str, Expected]:
     """What was stated, or else what each finder makes of the frame now, and where anchored boxes fall."""
     if stated is not None:
-        return {label: _stated(content, label, value) for label, value in stated.items()}
+        return {composed(label): _stated(content, label, value) for label, value in stated.items()}
     view = View(content, kept.frame, kept.screen)
     expect: dict[str, Expected] = {}
     for label, entry in content.entries.items():
-        if isinstance(entry.thing, Text) and entry.thing.pattern is None:
+        if entry.role == "contents":
             # A map's file never holds a secret, so what reads as one goes unchecked.
             if redact(text := _read(view, label)) == text:
                 expect[label] = text
-        elif not isinstance(entry.thing, Grid) and (entry.leans_on or not isinstance(entry.thing, Region)):
+        elif entry.role == "objects" or (entry.role == "box" and entry.leans_on):
             expect[label] = sorted((match.center.x, match.center.y) for match in view.find(label))
     return expect
 
@@ -84,14 +82,16 @@ def check(content: Content) -> CheckReport:
     results = []
     for name, kept in content.frames.items():
         for label, expected in kept.expect.items():
-            problem = _problem(View(content, kept.frame, kept.screen), label, expected)
+            try:
+                problem = _problem(View(content, kept.frame, kept.screen), label, expected)
+            except NotInstalled as error:
+                problem = f"cannot be checked: {error}"
             results.append(Checked(name, label, not problem, problem))
     return CheckReport(tuple(results))
 
 
 def _stated(content: Content, label: str, value: Any) -> Expected:
-    if label not in content.entries:
-        raise unknown(content, label)
+    content.entry(label)
     if isinstance(value, str) and redact(value) != value:
         raise BadArgument(
             f"The text expected of {label!r} holds a secret, which a map never stores. Leave it out."
@@ -126,10 +126,7 @@ def _problem(view: View, label: str, expected: Expected) -> str:
 
 
 def _read(view: View, label: str) -> str:
-    entry = view.content.entries[label]
-    text = entry.searcher if isinstance(entry.thing, Text) else Text()
-    assert isinstance(text, Text)
-    return Reader(lambda _: view, label, text).read(view.frame)
+    return reader_of(view, label).read(view.frame)
 
 
 def _some(points: list[Any]) -> str:

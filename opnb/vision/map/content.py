@@ -1,27 +1,64 @@
 """What a map holds, as plain values. A change makes a new Content, so readers never need a lock."""
 
+import base64
 import copy
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from opnb.core.errors import BadArgument
-from opnb.core.frame import Frame
-from opnb.core.geometry import Box
-from opnb.vision.finder import Finder
+from opnb.core.errors import BadArgument, NotInstalled, UnknownLabel, suggest
+from opnb.core.frame import Frame, encode_png
+from opnb.core.geometry import Box, BoxLike
+from opnb.vision.finder import Finder, Matches, Role, finder_class
 from opnb.vision.grid import Grid
 from opnb.vision.map.document import composed
 from opnb.vision.map.screen import Fit, Screen, Shift, Size, window_size
 from opnb.vision.region import Region
+from opnb.vision.text.text import Text
 
 Thing: TypeAlias = Finder | Region
 Expected: TypeAlias = int | str | list[tuple[int, int]]
 """What a pinned frame must show of one label: a count, a text, or a point on each match."""
 
 MAX_ANCHOR_DEPTH = 32
+_THUMBNAIL_SIDE = 96
 
 next_sync = itertools.count().__next__
+
+
+class UnknownFinder(Finder):
+    """Holds the data of a saved finder until its class is imported."""
+
+    role = "unknown"
+
+    def __init__(self, kind: str, data: Any) -> None:
+        vars(self).update(kind=kind)
+        self._data = data
+
+    def load(self) -> Finder:
+        if (cls := finder_class(self.kind)) is None:
+            raise NotInstalled(
+                f"{self.label!r} is a finder of the kind {self.kind!r}, and no class of that kind has been "
+                "imported. Import the module, or run the cell, that defines it."
+            )
+        try:
+            finder = cls.from_data(copy.deepcopy(self._data))
+        except Exception as error:
+            raise BadArgument(f"data is refused by {cls.__name__}.from_data: {error!r}") from error
+        if not isinstance(finder, Finder):
+            raise BadArgument(f"{cls.__name__}.from_data must return a finder, not {finder!r}.")
+        return finder
+
+    def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
+        return self.load().find(frame, region)
+
+    def to_data(self) -> Any:
+        return self._data
+
+    def __repr__(self) -> str:
+        return f"<Finder {self.label!r} of the unknown kind {self.kind!r}>"
 
 
 @dataclass(frozen=True)
@@ -38,9 +75,36 @@ class Entry:
     """Where on the map's plane a sprite was cut, which helps `fit` in a map that keeps no frames."""
 
     @property
+    def role(self) -> Role:
+        return self.thing.role
+
+    @property
+    def is_place(self) -> bool:
+        """Whether it is a Region or a Grid, which lie where they were put, whatever the frame shows."""
+        return self.role in ("box", "cells")
+
+    @property
+    def title(self) -> str:
+        """What a list of entries calls its kind."""
+        return f"{self.thing.kind} (not imported)" if self.role == "unknown" else type(self.thing).__name__
+
+    @cached_property
+    def thumbnail(self) -> str | None:
+        """The finder's picture as a data URL."""
+        if self.role == "box" or (pixels := self.searcher.thumbnail()) is None:
+            return None
+        step = -(-max(pixels.shape[:2]) // _THUMBNAIL_SIDE)
+        return f"data:image/png;base64,{base64.b64encode(encode_png(pixels[::step, ::step])).decode()}"
+
+    @property
     def leans_on(self) -> str | None:
         """The label of the entry that this one needs in order to be placed."""
         return self.area.anchor if isinstance(self.area, Region) else self.area
+
+    @property
+    def text(self) -> Text:
+        """What reads the words at this entry. A Text entry has its own colours and font."""
+        return text if not self.is_place and isinstance(text := self.searcher, Text) else Text()
 
     @cached_property
     def searcher(self) -> Finder:
@@ -57,7 +121,7 @@ class Entry:
             thing = area
         elif isinstance(area, Region):
             thing = thing if own_box(thing) == area.box else with_own_box(thing, area.box)
-        elif not isinstance(thing, Grid) and own_box(thing) is not None:
+        elif not self.is_place and own_box(thing) is not None:
             thing = with_own_box(thing, None)
         return replace(self, thing=thing, area=area, screen=screen)
 
@@ -102,6 +166,11 @@ class Content:
     synced: int = field(default_factory=next_sync, compare=False)
     """When it last took in a file's content, in `next_sync` order. An undo keeps whatever came in later."""
 
+    def entry(self, label: object) -> Entry:
+        if not isinstance(label, str) or composed(label) not in self.entries:
+            raise UnknownLabel(f"The map has no entry {label!r}. {suggest(label, self.entries)}")
+        return self.entries[composed(label)]
+
     def screen_of(self, frame: Frame) -> Screen:
         return self.screen_for(frame.size, frame.scale)
 
@@ -120,6 +189,16 @@ class Content:
 
     def with_frame(self, name: str, kept: Kept) -> "Content":
         return replace(self, frames={**self.frames, name: kept})
+
+    def with_imported_kinds(self) -> "Content":
+        """With each unknown finder loaded, if it can be by now. One that cannot says why when it is used."""
+        content = self
+        for label, entry in self.entries.items():
+            if isinstance(entry.thing, UnknownFinder):
+                with suppress(NotInstalled, BadArgument):
+                    loaded = replace(entry, thing=labelled(entry.thing.load(), label))
+                    content = content.with_entry(label, loaded.placed(entry.area, entry.screen))
+        return content
 
     def anchor_trouble(self, label: str) -> str | None:
         """Why the chain of anchors from `label` can never be followed, if that is so."""
@@ -198,7 +277,7 @@ def labelled(thing: Thing, label: str) -> Thing:
     """A finder that already answers to another label is copied, so one finder can serve two."""
     if isinstance(thing, Finder) and thing.label != label:
         thing = copy.copy(thing) if thing.label else thing
-        thing.label = label
+        vars(thing)["label"] = label
     return thing
 
 

@@ -7,16 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.vision.color import Color
-from opnb.vision.grid import Grid
+from opnb.vision.finder import Finder, finder_class
 from opnb.vision.map import schema
-from opnb.vision.map.assets import Asset, Files
-from opnb.vision.map.content import Content, Entry, Expected, Kept, Thing, checked_label, labelled
-from opnb.vision.map.document import Document, Place
+from opnb.vision.map.assets import FORMS, Asset, Files
+from opnb.vision.map.content import Content, Entry, Expected, Kept, UnknownFinder, checked_label, labelled
+from opnb.vision.map.document import Bare, Document, Place
+from opnb.vision.map.encode import finder_scale
 from opnb.vision.map.screen import Fit, Screen, Size, window_size
 from opnb.vision.region import Region
-from opnb.vision.sprite import Sprite
-from opnb.vision.text.text import Text
 
 
 @contextmanager
@@ -73,6 +71,8 @@ class _Reader:
         self.document = document
         self.files = files
         self.own: Screen | None = None
+        self._loaded: list[tuple[str, Any, float]] = []
+        """The name, value and scale of each file of the entry that is being read."""
 
     def screen(self, value: Any, place: Place) -> Screen | None:
         """What a `screen` key leaves out is taken from the map's own."""
@@ -93,7 +93,7 @@ class _Reader:
         keys = self.document.parse(schema.KINDS[kind], value, place)
         with blamed(self.document, place):
             area = _area(keys)
-            thing = labelled(self._thing(keys, area, place), checked_label(label))
+            thing = labelled(self._value(keys, area, place), checked_label(label))
             return Entry(thing, landmark=getattr(keys, "landmark", None)).placed(
                 area, self.screen(keys.screen, place)
             )
@@ -104,7 +104,7 @@ class _Reader:
             schema.FrameKeys, {"image": value} if isinstance(value, str) else value, place
         )
         with blamed(self.document, (*place, "image")):
-            encoded, pixels = self.files.frame(keys.image)
+            encoded, pixels = self.files.saved_frame(keys.image)
         screen = self.screen(keys.screen, place) or self.own or Screen()
         expect: dict[str, Expected] = {}
         for label, wanted in keys.expect.items():
@@ -131,36 +131,49 @@ class _Reader:
         kinds = ", ".join(kind for kind in schema.KINDS if kind not in value)
         return self.document.error(place, f"{place[-1]!r} does not say what it is. Add one of: {kinds}.")
 
-    def _thing(self, keys: schema.PlaceKeys, area: Region | str | None, place: Place) -> Thing:
-        options = keys.model_dump(
-            exclude_none=True, exclude={"landmark", *schema.PlaceKeys.model_fields, *schema.KINDS}
-        )
-        if isinstance(keys, schema.SpriteKeys):
-            return self._sprite(keys.sprite, options, (*place, "sprite"))
-        if isinstance(keys, schema.ColorKeys):
-            return _color(keys, **{"scale": (self.own or Screen()).scale, **options})
-        if isinstance(keys, schema.GridKeys):
-            return Grid(keys.grid, **options)
-        if isinstance(keys, schema.TextKeys):
-            if keys.font:
-                with blamed(self.document, (*place, "font")):
-                    options["font"] = self.files.font(keys.font)
-            return Text(keys.text, **options)
-        if not isinstance(area, Region):
+    def _value(self, keys: schema.PlaceKeys, area: Region | str | None, place: Place) -> Finder | Region:
+        self._loaded = []
+        if isinstance(keys, schema.ShortKeys):
+            finder = keys.finder.from_data(self._short_data(keys, place))
+        elif isinstance(keys, schema.FinderKeys):
+            unknown = UnknownFinder(keys.kind, self._data(keys.data, (*place, "data")))
+            finder = unknown.load() if finder_class(keys.kind) else unknown
+        elif isinstance(area, Region):
+            return area
+        else:
             raise BadArgument(f"region should be {schema.BOX}.")
-        return area
+        for name, value, _ in self._loaded:
+            self.files.note(Asset.of(value, finder_scale(finder)), name)
+        return finder
 
-    def _sprite(self, names: list[str], options: dict[str, Any], place: Place) -> Sprite:
-        images = []
-        for index, name in enumerate(names):
-            with blamed(self.document, (*place, index)):
-                image, scale = self.files.picture(name)
-            images.append(image)
-            options.setdefault("scale", scale or (self.own or Screen()).scale)
-        sprite = Sprite(*images, **options)
-        for name, image in zip(names, sprite.images, strict=False):
-            self.files.note(Asset.sprite(name, image, sprite.scale), name)
-        return sprite
+    def _short_data(self, keys: schema.ShortKeys, place: Place) -> dict[str, Any]:
+        data = keys.model_dump(exclude_none=True, exclude={"landmark", *schema.PlaceKeys.model_fields})
+        for key, form in keys.files.items():
+            if isinstance(names := data.get(key), list):
+                data[key] = [self._file(form, name, (*place, key, index)) for index, name in enumerate(names)]
+            elif names:
+                data[key] = self._file(form, names, (*place, key))
+        if "scale" in type(keys).model_fields:
+            # An image's own scale comes before the map's, unless it is the 1 that any other PNG has.
+            scales = [scale for _, _, scale in self._loaded[:1] if scale != 1]
+            data.setdefault("scale", scales[0] if scales else (self.own or Screen()).scale)
+        return data
+
+    def _data(self, value: Any, place: Place) -> Any:
+        if isinstance(value, list):
+            return [self._data(item, (*place, index)) for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value.value if isinstance(value, Bare) else value
+        for form in FORMS:
+            if value.keys() == {f"${form}"}:
+                return self._file(form, str(value[f"${form}"]), place)
+        return {key: self._data(item, (*place, key)) for key, item in value.items()}
+
+    def _file(self, form: str, name: str, place: Place) -> Any:
+        with blamed(self.document, place):
+            value, scale = self.files.load(form, name)
+        self._loaded.append((name, value, scale))
+        return value
 
 
 def _area(keys: schema.PlaceKeys) -> Region | str | None:
@@ -174,11 +187,3 @@ def _area(keys: schema.PlaceKeys) -> Region | str | None:
     if keys.edge or keys.anchor:
         raise BadArgument(f"{'edge' if keys.edge else 'anchor'} needs a region of {schema.BOX} to move.")
     return box
-
-
-def _color(keys: schema.ColorKeys, **options: Any) -> Color:
-    if keys.rgb and not keys.hsv:
-        return Color(*keys.rgb, **options)
-    if keys.hsv and not keys.rgb:
-        return Color.hsv(*keys.hsv, **options)
-    raise BadArgument("A colour takes one range, under either 'rgb' or 'hsv'.")

@@ -9,11 +9,10 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
-from opnb.vision.grid import Grid
 from opnb.vision.map.tables import report_html
 from opnb.vision.map.view import View
 from opnb.vision.overlay import draw_matches
-from opnb.vision.region import NotPlaced, Region
+from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite, search_together
 
 if TYPE_CHECKING:
@@ -27,9 +26,12 @@ class Sight:
         self.frame = view.frame
         self.regions: dict[str, Box] = {}
         self._found: dict[str, Matches] = {}
+        self._skipped: list[str] = []
         search_together(_sprite_searches(view))
         for label, entry in view.content.entries.items():
-            if not isinstance(entry.thing, Region | Grid):
+            if entry.role == "unknown":
+                self._skipped.append(f"{label}: {entry.title}")
+            elif not entry.is_place:
                 self._found[label] = view.find(label)
             with suppress(NotPlaced):
                 if box := view.area(label):
@@ -58,7 +60,8 @@ class Sight:
         return sum(self.counts.values())
 
     def _summary(self) -> str:
-        return ", ".join(f"{label} ×{count}" for label, count in self.counts.items()) or "no finders"
+        counts = (f"{label} ×{count}" for label, count in self.counts.items())
+        return ", ".join([*counts, *self._skipped]) or "no finders"
 
     def _repr_html_(self) -> str:
         return report_html(self._summary(), self.to_pandas(), self.picture)
@@ -69,6 +72,6 @@ class Sight:
 
 def _sprite_searches(view: View) -> Iterator[tuple[Sprite, Frame, Box]]:
     for label, entry in view.content.entries.items():
-        if isinstance(entry.thing, Sprite) and isinstance(sprite := entry.searcher, Sprite):
+        if not entry.is_place and isinstance(sprite := entry.searcher, Sprite):
             with suppress(NotPlaced):
                 yield sprite, view.frame_for(entry), view.searched(label, None)

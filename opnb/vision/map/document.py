@@ -27,6 +27,27 @@ Model = TypeVar("Model", bound=BaseModel)
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
+class Bare(str):
+    """A number or boolean that is written without quotes. It differs from the same text in quotes."""
+
+    __slots__ = ()
+    PATTERN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE | re.ASCII)
+
+    @property
+    def value(self) -> bool | float:
+        if self.isalpha():
+            return self.lower() == "true"
+        return int(self) if self.lstrip("+-").isdigit() else float(self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Bare) and str.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
 def decoded(data: bytes, path: Path) -> str:
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -110,7 +131,9 @@ class Document:
         if not str(node.tag).startswith("tag:yaml.org,2002:") or "python" in str(node.tag):
             raise self.error(place, f"The tag {str(node.tag)!r} has no meaning in a map. Quote or remove it.")
         if isinstance(node, ScalarNode):
-            return None if node.tag == _NULL else node.value
+            if node.tag == _NULL:
+                return None
+            return Bare(node.value) if not node.style and Bare.PATTERN.fullmatch(node.value) else node.value
         if isinstance(node, MappingNode):
             return self._mapping(node, place, depth)
         for index, item in enumerate(node.value):

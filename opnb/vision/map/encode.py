@@ -1,26 +1,26 @@
 """From a map's content to the values of map.yaml. Whatever has its default value is left out."""
 
 import hashlib
-import inspect
 import json
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
+
 from opnb.core.errors import BadArgument
-from opnb.vision.color import Color
-from opnb.vision.grid import Grid
-from opnb.vision.grid.grid import default_col_names, default_row_names
-from opnb.vision.map import schema
-from opnb.vision.map.assets import Asset
-from opnb.vision.map.content import Content, Entry, Kept, Thing
+from opnb.vision.finder import Finder, finder_class
+from opnb.vision.map.assets import FORMS, Asset
+from opnb.vision.map.content import Content, Entry, Kept
+from opnb.vision.map.document import MAX_DEPTH, Bare, composed
+from opnb.vision.map.schema import SHORT_FORMS
 from opnb.vision.map.screen import Fit, Screen
 from opnb.vision.region import Region
-from opnb.vision.sprite import Sprite
-from opnb.vision.text.text import Text
 
 SECTIONS = ("entries", "frames", "fits")
-STORABLE = (Sprite, Color, Text, Grid, Region)
+_MAX_DATA_DEPTH = MAX_DEPTH - 5
 
 
 def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = None) -> dict[str, Any]:
@@ -33,11 +33,13 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
     return {
         "screen": content.screen and {**_changes(own, Screen()), "scale": own.scale},
         "entries": {
-            label: values["entries"][label] if old.entries.get(label) is entry else _entry(label, entry, own)
+            label: values["entries"][label]
+            if old.entries.get(label) is entry
+            else encode_entry(label, entry, own)
             for label, entry in content.entries.items()
         },
         "frames": {
-            name: values["frames"][name] if old.frames.get(name) is kept else _frame(name, kept, own)
+            name: values["frames"][name] if old.frames.get(name) is kept else _frame(kept, own)
             for name, kept in content.frames.items()
         },
         "fits": {
@@ -48,65 +50,83 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
 
 def checksum(entries: Mapping[str, Entry | None]) -> str:
     """The same for the same finders in the same boxes, whether they are fresh or were saved and loaded."""
-    values = {
-        label: entry and _entry(label, replace(entry, screen=None, landmark=None), Screen())
-        for label, entry in entries.items()
-        if entry is None or isinstance(entry.thing, STORABLE)
-    }
+    values: dict[str, Any] = {label: entry and entry.title for label, entry in entries.items()}
+    for label, entry in entries.items():
+        with suppress(BadArgument):
+            values[label] = entry and encode_entry(
+                label, replace(entry, screen=None, landmark=None), Screen()
+            )
     text = json.dumps(values, default=lambda asset: asset.digest.hex(), sort_keys=True)
     return hashlib.sha256(repr(json.loads(text, parse_int=float)).encode()).hexdigest()[:8]
 
 
-def _entry(label: str, entry: Entry, own: Screen) -> dict[str, Any]:
-    values = _thing(label, entry.thing, own)
+def encode_entry(label: str, entry: Entry, own: Screen) -> dict[str, Any]:
+    try:
+        values = {} if entry.role == "box" else _finder(entry.searcher, own)
+    except Exception as error:
+        raise BadArgument(
+            f"{label!r} is a {entry.title}, which a map file cannot hold: {error}. Give its class a kind, "
+            "to_data and from_data, or keep it in an unnamed map, Map(), which stays in memory."
+        ) from error
     area = entry.area
     if isinstance(area, Region):
-        values |= {"grid" if isinstance(entry.thing, Grid) else "region": area.box}
+        values |= {"grid" if entry.role == "cells" else "region": area.box}
         values |= _given(edge=area.edge, anchor=area.anchor, at=any(area.at) and area.at)
     elif area:
         values["region"] = area
     return values | _given(landmark=entry.landmark, screen=entry.screen and _changes(entry.screen, own))
 
 
-def _thing(label: str, thing: Thing, own: Screen) -> dict[str, Any]:
-    if isinstance(thing, Sprite):
-        files = [Asset.sprite(label, image, thing.scale) for image in thing.images]
-        return {"sprite": files if len(files) > 1 else files[0], **_options(thing, schema.SpriteKeys, own)}
-    if isinstance(thing, Color):
-        return {thing.space: [thing.lo, thing.hi], **_options(thing, schema.ColorKeys, own)}
-    if isinstance(thing, Text):
-        font = None if thing.font is None else Asset.font(label, thing.font)
-        return {"text": thing.pattern, **_options(thing, schema.TextKeys, own), **_given(font=font)}
-    if isinstance(thing, Grid):
-        across, down = (round(gap, 2) for gap in thing.gutter)
-        return {"grid": thing.box, "rows": thing.rows, "cols": thing.cols} | _given(
-            gutter=across if across == down else (across, down),
-            row_names=thing.row_names != default_row_names(thing.rows) and thing.row_names,
-            col_names=thing.col_names != default_col_names(thing.cols) and thing.col_names,
-            names=thing.names != "{col}{row}" and thing.names,
-            flipped=thing.flipped,
-        )
-    if isinstance(thing, Region):
-        return {}
-    raise BadArgument(
-        f"{label!r} is a {type(thing).__name__}, which a map file cannot hold. "
-        "Keep finders of your own in an unnamed map, Map(), which stays in memory."
-    )
+def _finder(finder: Finder, own: Screen) -> dict[str, Any]:
+    scale = finder_scale(finder)
+    if keys := SHORT_FORMS.get(finder.kind):
+        data = {key: value for key, value in finder.to_data().items() if (key, value) != ("scale", own.scale)}
+        for key in keys.files.keys() & data.keys():
+            assets = [
+                Asset.of(each, scale) for each in (data[key] if isinstance(data[key], list) else [data[key]])
+            ]
+            data[key] = assets if len(assets) > 1 else assets[0]
+        return data
+    if finder.role != "unknown":
+        loader = finder_class(finder.kind)
+        if loader is None or loader.__name__ != type(finder).__name__:
+            raise ValueError("it has no kind of its own")
+        if not any("from_data" in vars(cls) for cls in loader.__mro__ if cls is not Finder):
+            raise ValueError("it has no from_data method")
+    return {"kind": finder.kind, "data": _data(finder.to_data(), scale, 0)}
 
 
-def _options(finder: Sprite | Color | Text, keys: type[schema.PlaceKeys], own: Screen) -> dict[str, Any]:
-    """The finder's keyword arguments that the file has a key for, where they are not the default."""
-    kind = next(kind for kind in STORABLE if isinstance(finder, kind))
-    defaults = {name: value.default for name, value in inspect.signature(kind).parameters.items()}
-    defaults |= {"scale": own.scale, "threshold": Sprite.DEFAULT_THRESHOLD}
-    names = [name for name in keys.model_fields if name in defaults and name not in ("region", "font")]
-    return {name: getattr(finder, name) for name in names if getattr(finder, name) != defaults[name]}
+def finder_scale(finder: object) -> float:
+    """The scale that a finder's images are saved with."""
+    scale = getattr(finder, "scale", 1)
+    return scale if isinstance(scale, int | float) and scale > 0 else 1
 
 
-def _frame(name: str, kept: Kept, own: Screen) -> dict[str, Any]:
+def _data(value: Any, scale: float, depth: int) -> Any:
+    """A finder's data as it is written. A file's name stands under its form, as in `{$array: ring.npy}`."""
+    if depth > _MAX_DATA_DEPTH:
+        raise ValueError(f"its data nests deeper than {_MAX_DATA_DEPTH} levels")
+    if asset := Asset.of(value, scale):
+        return {f"${asset.form}": asset}
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str) or key != composed(key) or (key[:1] == "$" and key[1:] in FORMS):
+                raise ValueError(f"its data cannot have the key {key!r}")
+        return {key: _data(item, scale, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_data(item, scale, depth + 1) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and math.isfinite(value):
+        return Bare(json.dumps(value))
+    raise ValueError(f"its data holds {value!r:.60}, which is not a JSON value, an array, a Frame or a Font")
+
+
+def _frame(kept: Kept, own: Screen) -> dict[str, Any]:
     expect = {label: {"text": want} if isinstance(want, str) else want for label, want in kept.expect.items()}
     screen = _changes(replace(kept.screen, size=None), own)
-    return {"image": Asset.frame(name, kept.encoded), **_given(screen=screen, expect=expect)}
+    return {"image": Asset.encoded("frame", kept.encoded), **_given(screen=screen, expect=expect)}
 
 
 def _changes(value: Screen | Fit, default: Screen | Fit) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from fractions import Fraction
 import numpy as np
 
 from opnb.core.frame import Frame
-from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content
 from opnb.vision.map.fit_report import FitReport, Status, report
 from opnb.vision.map.landmarks import RECOGNISED, Offset, Reference, Scene, Witness
@@ -145,7 +144,7 @@ class _Trial:
         if confirmed and not moved and not strayed:
             # The layout held together, so a box over changing scenery has kept its place in it.
             for label, status in statuses.items():
-                if status == "missing" and not isinstance(self.scene.content.entries[label].thing, Grid):
+                if status == "missing" and self.scene.content.entries[label].role != "cells":
                     statuses[label] = "assumed"
         return Fit(self.zoom, _shift(offset), moved), statuses
 

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.vision.grid import Grid
 from opnb.vision.map.screen import Fit, Shift
 from opnb.vision.map.tables import report_html
 from opnb.vision.map.view import View
 from opnb.vision.overlay import draw_matches
-from opnb.vision.region import NotPlaced, Region
-from opnb.vision.text.text import Text
+from opnb.vision.region import NotPlaced
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,9 +88,7 @@ def _placed(view: View, label: str, status: Status | None, *, fitted: bool) -> P
         return Placed(label, "missing", None, f"its anchor {entry.leans_on!r} is not visible")
     if area and not area.clip(view.frame.box):
         return Placed(label, "missing", None, "lies outside the frame")
-    place_only = isinstance(entry.thing, Region | Grid) or (
-        isinstance(entry.thing, Text) and not entry.thing.pattern
-    )
+    place_only = entry.role != "objects"
     if not place_only and (matches := view.find(label)):
         return Placed(label, "moved" if status == "moved" else "found", area or matches[0].box)
     if area is None and not place_only:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import SWEEP_SCRATCH, PathLike, as_path
+from opnb.vision.finder import Finder, finder_class, finder_classes
 from opnb.vision.map.document import composed
 
 MAP_FILE = "map.yaml"
@@ -24,6 +25,14 @@ def working_maps() -> Path:
         return brought
     here = Path.cwd()
     return next((up / "maps" for up in (here, *here.parents) if (up / "maps").is_dir()), here / "maps")
+
+
+def classes_in_maps() -> list[type[Finder]]:
+    """The user's own finder classes whose kinds are named in the maps of the working folder."""
+    kinds = {cls.kind for cls in finder_classes if not cls.__module__.startswith("opnb.")}
+    files = [path for path in working_maps().glob("*/*") if kinds and _MAP_FILE_NAME.fullmatch(path.name)]
+    text = b"".join(path.read_bytes() for path in files)
+    return [cls for kind in kinds if kind.encode() in text and (cls := finder_class(kind))]
 
 
 def sweep_scratch(part: str) -> Path | None:

@@ -15,7 +15,7 @@ from opnb.vision.finder import Finder, Matches
 from opnb.vision.grid.grid import CellKey, Grid
 from opnb.vision.map import folders
 from opnb.vision.map.check import CheckReport, check, expectations
-from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled, own_box
+from opnb.vision.map.content import Content, Entry, Thing, UnknownFinder, checked_label, labelled, own_box
 from opnb.vision.map.detections import Sight
 from opnb.vision.map.document import composed
 from opnb.vision.map.encode import checksum
@@ -25,9 +25,8 @@ from opnb.vision.map.frames import Frames
 from opnb.vision.map.reader import Reader
 from opnb.vision.map.state import Keeper
 from opnb.vision.map.store import Store
-from opnb.vision.map.view import Where, lookup, unknown
+from opnb.vision.map.view import Where, lookup
 from opnb.vision.region import EDGES, Region
-from opnb.vision.text.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,9 +139,7 @@ class Map(MutableMapping[str, Any]):
         if isinstance(thing, Sequence) and not isinstance(thing, str | Region):
             thing = Region(thing)
         if not isinstance(thing, Finder | Region):
-            raise BadArgument(
-                f"A map holds Sprite, Color, Text, Grid and Region, not {type(thing).__name__}."
-            )
+            raise BadArgument(f"A map holds finders and regions, not {type(thing).__name__}.")
         where = region if region is not None else thing if isinstance(thing, Region) else own_box(thing)
         area = where if where is None or isinstance(where, Region | str) else Region(where)
         with keeper.lock:
@@ -229,14 +226,16 @@ class Map(MutableMapping[str, Any]):
     def text(self, label: str) -> Reader:
         """A reader of the text at an entry. A Text entry lends it its colours and font."""
         entry = self._keeper.content.entries[lookup(self._keeper.content, label)[0]]
-        text = entry.searcher if isinstance(entry.thing, Text) else Text()
-        assert isinstance(text, Text)
-        return Reader(self._keeper.view, label, text)
+        return Reader(self._keeper.view, label, entry.text)
 
     def require(self, labels: Iterable[str]) -> None:
-        """Raise `UnknownLabel`, with the nearest name, unless the map knows every label."""
+        """Raise `UnknownLabel`, with the nearest name, unless the map knows every label.
+
+        An entry whose class has not been imported raises `NotInstalled`.
+        """
         for label in [labels] if isinstance(labels, str) else labels:
-            lookup(self._keeper.content, label)
+            if isinstance(finder := self[lookup(self._keeper.content, label)[0]], UnknownFinder):
+                finder.load()
 
     # Surviving
 
@@ -322,13 +321,11 @@ class Map(MutableMapping[str, Any]):
         import pandas as pd
 
         entries = self._keeper.content.entries.items()
-        rows = [(label, type(entry.thing).__name__, entry.area) for label, entry in entries]
+        rows = [(label, entry.title, entry.area) for label, entry in entries]
         return pd.DataFrame(rows, columns=["label", "kind", "region"])
 
     def _entry(self, label: str) -> Entry:
-        if label not in self:
-            raise unknown(self._keeper.content, label)
-        return self._keeper.content.entries[composed(label)]
+        return self._keeper.content.entry(label)
 
     def _put(self, label: str, entry: Entry) -> None:
         if entry.leans_on and entry.leans_on != label:

@@ -78,7 +78,7 @@ def decode_operator(document: Document, files: Files) -> Content:
             add(label, "color", Color.hsv(color.lo, color.hi, min_area=color.min_area))
     for label, name in keys.templates.items():
         with blamed(document, ("templates", label)):
-            add(label, "template", Sprite(files.picture(name)[0], scale=1))
+            add(label, "template", Sprite(files.load("image", name)[0], scale=1))
     readers = []
     for index, value in enumerate(keys.ocr):
         ocr = document.parse(_Ocr, value, place := ("ocr", index))

@@ -55,7 +55,7 @@ class Reader(Finder):
         entry = view.content.entries[key]
         try:
             box: Box | None = view.searched(key, region)
-            if box and (cell or not isinstance(entry.thing, Text)):
+            if box and (cell or entry.thing.kind != "text"):
                 box = box.clip(view.box(self.label))
         except NotPlaced:
             return nothing
@@ -63,3 +63,8 @@ class Reader(Finder):
 
     def __repr__(self) -> str:
         return f"<Reader of {self.label!r}{'' if self.pattern is None else f' for {self.pattern!r}'}>"
+
+
+def reader_of(view: View, label: str) -> Reader:
+    """A reader for the view's one frame."""
+    return Reader(lambda _: view, label, view.content.entries[label].text)

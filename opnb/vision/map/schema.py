@@ -1,10 +1,19 @@
-"""The keys of map.yaml. A field's description is what an error says the value should be."""
+"""The keys of map.yaml. A field's description is what an error says the value should be.
 
-from typing import Annotated, Any, TypeAlias
+Any finder can be saved as a `kind` with its `data`. The four that people write by hand have a short form
+instead, in which the keys of their data stand in the entry itself and are checked here.
+"""
+
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from opnb.vision.color import Color
+from opnb.vision.finder import Finder
+from opnb.vision.grid import Grid
 from opnb.vision.region import EDGES, Edge
+from opnb.vision.sprite import Sprite
+from opnb.vision.text.text import Text
 
 FORMAT = 1
 
@@ -58,7 +67,21 @@ class PlaceKeys(Keys):
     screen: Any = None
 
 
-class SpriteKeys(PlaceKeys):
+class FinderKeys(PlaceKeys):
+    kind: str = Field(description="the kind of a Finder class")
+    data: Any = None
+
+
+class ShortKeys(PlaceKeys):
+    finder: ClassVar[type[Finder]]
+    files: ClassVar[dict[str, str]] = {}
+    """The keys whose values name files, with the form of each."""
+
+
+class SpriteKeys(ShortKeys):
+    finder = Sprite
+    files: ClassVar = {"sprite": "image"}
+
     sprite: Annotated[list[str], BeforeValidator(_listed)] = Field(
         min_length=1, description="a file's name, or a list of them"
     )
@@ -67,7 +90,9 @@ class SpriteKeys(PlaceKeys):
     scale: Factor | None = Field(None, description=_FACTOR)
 
 
-class ColorKeys(PlaceKeys):
+class ColorKeys(ShortKeys):
+    finder = Color
+
     rgb: tuple[Triple, Triple] | None = Field(None, description=_RANGE)
     hsv: tuple[Triple, Triple] | None = Field(None, description=_RANGE)
     min_area: Number | None = None
@@ -75,7 +100,10 @@ class ColorKeys(PlaceKeys):
     scale: Factor | None = Field(None, description=_FACTOR)
 
 
-class TextKeys(PlaceKeys):
+class TextKeys(ShortKeys):
+    finder = Text
+    files: ClassVar = {"font": "font"}
+
     text: str | None = Field(None, description="a phrase, or left empty for any text")
     colors: list[tuple[int, int, int] | str] | None = Field(
         None, description="a list of colours, as in [[255, 255, 0], [0, 255, 255]]"
@@ -89,7 +117,9 @@ class TextKeys(PlaceKeys):
     min_confidence: Number | None = None
 
 
-class GridKeys(PlaceKeys):
+class GridKeys(ShortKeys):
+    finder = Grid
+
     grid: Rectangle = Field(description=BOX)
     rows: int = Field(description="a whole number")
     cols: int = Field(description="a whole number")
@@ -115,6 +145,7 @@ class FitKeys(Keys):
 
 
 KINDS: dict[str, type[PlaceKeys]] = {
+    "kind": FinderKeys,
     "sprite": SpriteKeys,
     "rgb": ColorKeys,
     "hsv": ColorKeys,
@@ -123,3 +154,5 @@ KINDS: dict[str, type[PlaceKeys]] = {
     "region": PlaceKeys,
 }
 """The first of these keys that an entry has says what it is."""
+
+SHORT_FORMS = {keys.finder.kind: keys for keys in ShortKeys.__subclasses__()}

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from opnb.core.errors import BadFile
-from opnb.vision.map.document import Document, Place, composed, decoded
+from opnb.vision.map.document import Bare, Document, Place, composed, decoded
 
 _INLINE_KEYS = {"screen"}
 _WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
@@ -127,7 +127,7 @@ def as_read(value: Any) -> Any:
         return {key: as_read(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [as_read(item) for item in value]
-    return value if value is None or isinstance(value, str) else _inline(value)
+    return value if value is None or isinstance(value, str) else Bare(_inline(value))
 
 
 class _Editor:
@@ -208,9 +208,13 @@ def _comments(text: str) -> list[str]:
 
 
 def _after_key(key: str, value: Any, indent: int) -> str:
-    if isinstance(value, Mapping) and value and key not in _INLINE_KEYS:
+    if isinstance(value, Mapping) and value and key not in _INLINE_KEYS and not _is_file(value):
         return "\n" + render(value, indent + 2).removesuffix("\n")
     return "" if value is None else f" {_inline(value)}"
+
+
+def _is_file(value: Mapping[str, Any]) -> bool:
+    return len(value) == 1 and next(iter(value)).startswith("$")
 
 
 def _inline(value: Any) -> str:
@@ -222,7 +226,10 @@ def _inline(value: Any) -> str:
         return repr(float(value)).removesuffix(".0")
     if not isinstance(value, str):
         return json.dumps(value)
-    if re.fullmatch(r"\w([\w./ -]*[\w.])?", value) and value.lower() not in _WORDS:
+    if isinstance(value, Bare):
+        return value
+    is_word = re.fullmatch(r"[\w$]([\w./ -]*[\w.])?", value) and value.lower() not in _WORDS
+    if is_word and not Bare.PATTERN.fullmatch(value):
         return value
     quoted = json.dumps(value, ensure_ascii=False)
     return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)

@@ -13,10 +13,8 @@ from opnb.core.errors import BadArgument, BadFile
 from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
 from opnb.core.signal import Signal
-from opnb.vision.color import Color
-from opnb.vision.grid import Grid
+from opnb.vision.finder import finder_classes
 from opnb.vision.map.content import Content, Entry, Thing, own_box
-from opnb.vision.map.encode import STORABLE, encode
 from opnb.vision.map.screen import Screen, Size, on_plane
 from opnb.vision.map.store import NOTHING, Store
 from opnb.vision.map.view import View
@@ -28,7 +26,8 @@ _REMEMBERED = 200
 
 class Keeper:
     def __init__(self, content: Content, store: Store | None) -> None:
-        self.content = content
+        self._content = content
+        self._classes_seen = 0
         self.store = store
         self.lock = threading.RLock()
         self.changed: Signal[str | None] = Signal()
@@ -39,6 +38,17 @@ class Keeper:
         self._building = False
         self._copies: dict[Path, Store] = {}
         self._past: deque[Entry] = deque(maxlen=_REMEMBERED)
+
+    @property
+    def content(self) -> Content:
+        if self._classes_seen != len(finder_classes):
+            with self.lock:
+                self._content, self._classes_seen = self._content.with_imported_kinds(), len(finder_classes)
+        return self._content
+
+    @content.setter
+    def content(self, content: Content) -> None:
+        self._content = content.with_imported_kinds()
 
     def view(self, frame: Frame) -> View:
         screen = self.notice(frame)
@@ -85,8 +95,9 @@ class Keeper:
     def commit(self, content: Content, label: str | None = None) -> None:
         """A change that cannot be saved is still made in memory, so that a capture is never lost."""
         with self.lock:
-            if self.store and not all(isinstance(e.thing, STORABLE) for e in content.entries.values()):
-                encode(content)
+            if self.store:
+                # A finder that no file can hold is refused before it gets into memory.
+                self.store.base.encode(content)
             self._past.extend(
                 e for key, e in self.content.entries.items() if content.entries.get(key) is not e
             )
@@ -139,9 +150,9 @@ class Keeper:
             self._current = self._cut_on(thing, *thing.origin)
         screen = self._current or self.content.screen
         # A sprite from a file may be of any scale, so it counts only where nothing better is known.
-        telling = isinstance(thing, Grid) or (isinstance(thing, Sprite | Color) and screen is None)
+        telling = thing.kind == "grid" or (thing.kind in ("sprite", "color") and screen is None)
         scale = getattr(thing, "scale", None) if telling else None
-        if scale is None or (isinstance(thing, Color) and scale == 1):
+        if scale is None or (thing.kind == "color" and scale == 1):
             return screen
         self._current = replace(screen or Screen(), scale=scale)
         return self._current

@@ -21,7 +21,7 @@ from opnb.core.files import locked, read_bytes, remove_leftovers, write_atomical
 from opnb.vision.map.assets import Asset, Files
 from opnb.vision.map.content import Content, next_sync
 from opnb.vision.map.decode import decode
-from opnb.vision.map.document import MAX_BYTES, Document, Place, decoded
+from opnb.vision.map.document import MAX_BYTES, Bare, Document, Place, decoded
 from opnb.vision.map.encode import SECTIONS, encode
 from opnb.vision.map.folders import map_file, spelled_on_disk
 from opnb.vision.map.operator_map import decode_operator, is_operator_map
@@ -53,7 +53,7 @@ class Version:
         return encode(content, (self.content, self.values))
 
 
-NOTHING = Version(f"format: {FORMAT}\n".encode(), {"format": str(FORMAT)}, Content(), encode(Content()))
+NOTHING = Version(f"format: {FORMAT}\n".encode(), {"format": Bare(FORMAT)}, Content(), encode(Content()))
 
 
 def _read(path: Path) -> tuple[Content, Version]:
@@ -256,33 +256,34 @@ class _Draft:
                 if source != key:
                     gone.remove(source)
                     renames[section, source] = key
-                items[key] = self._item(item, before.get(source), as_written.get(source))
+                items[key] = self._item(key, item, before.get(source), as_written.get(source))
             values[section] = items or None
         return values, renames
 
-    def _item(self, new: Any, old: Any, written: Any) -> Any:
+    def _item(self, key: str, new: Any, old: Any, written: Any) -> Any:
         """What did not change keeps the spelling that its author gave it."""
         if new == old:
             return written
         if not isinstance(written, dict):
-            return self._named(new)
-        spelled_defaults = {key: value for key, value in written.items() if key not in old and key not in new}
+            return self._named(new, key)
+        spelled_defaults = {name: value for name, value in written.items() if name not in old | new}
+        same = {name for name in written if name in old and name in new and old[name] == new[name]}
         return spelled_defaults | {
-            key: written[key] if key in written and key in old and old[key] == value else self._named(value)
-            for key, value in new.items()
+            name: written[name] if name in same else self._named(value, key) for name, value in new.items()
         }
 
-    def _named(self, value: Any) -> Any:
+    def _named(self, value: Any, label: str) -> Any:
+        """`value` with a file's name in place of each Asset."""
         if isinstance(value, dict):
-            return {key: self._named(item) for key, item in value.items()}
+            return {key: self._named(item, label) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._named(item) for item in value]
+            return [self._named(item, label) for item in value]
         if not isinstance(value, Asset):
             return value
         if value.digest not in self._names:
             name, file, data = self._unused.get(value.digest, ("", Path(), b""))
             if not name or not _holds(self._folder / file, data):
-                name, data = self._free_name(value.name), value.encode()
+                name, data = self._free_name(value.name_for(label)), value.encode()
                 file, self._written[name] = Path(name), _sha256(data)
             self._names[value.digest], self._files[name] = name, (file, data)
         return self._names[value.digest]

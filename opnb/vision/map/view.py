@@ -2,7 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
-from opnb.core.errors import BadArgument, UnknownLabel, suggest
+from opnb.core.errors import BadArgument, UnknownLabel
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
@@ -12,7 +12,6 @@ from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.document import composed
 from opnb.vision.map.screen import Screen, box_between, carry
 from opnb.vision.region import NotPlaced, Region
-from opnb.vision.text.text import Text
 
 Where = BoxLike | str | None
 """A box, the label of an entry, or the whole frame."""
@@ -23,9 +22,8 @@ _zoomed: WeakKeyDictionary[Frame, dict[float, Frame]] = WeakKeyDictionary()
 
 def lookup(content: Content, label: str) -> tuple[str, str | None]:
     """The entry that answers to `label`, and the cell's name if it is one of a grid's cells."""
-    if isinstance(label, str):
-        if (name := composed(label)) in content.entries:
-            return name, None
+    name = composed(label) if isinstance(label, str) else None
+    if name and name not in content.entries:
         grids = [key for key, e in content.entries.items() if isinstance(e.thing, Grid) and name in e.thing]
         if len(grids) == 1:
             return grids[0], name
@@ -33,11 +31,8 @@ def lookup(content: Content, label: str) -> tuple[str, str | None]:
             raise UnknownLabel(
                 f"{label!r} is a cell of several grids. Use map.cell({grids[0]!r}, {label!r}, frame)."
             )
-    raise unknown(content, label)
-
-
-def unknown(content: Content, label: object) -> UnknownLabel:
-    return UnknownLabel(f"The map has no entry {label!r}. {suggest(label, content.entries)}")
+    content.entry(label)
+    return composed(label), None
 
 
 class View:
@@ -69,10 +64,9 @@ class View:
     def box(self, label: str) -> Box:
         """A region's, grid's, cell's or text area's box; for any other finder, that of its best match."""
         key, cell = lookup(self.content, label)
-        thing = self.content.entries[key].thing
         if cell:
             return self.grid(key).cell(cell)
-        if isinstance(thing, Region | Grid) or (isinstance(thing, Text) and thing.pattern is None):
+        if self.content.entries[key].role in ("box", "cells", "contents"):
             return self.area(key) or self.frame.box
         if found := self.find(key):
             return found[0].box
@@ -117,7 +111,7 @@ class View:
     def remeasured(self, entry: Entry, area: Region) -> tuple[Region, Screen]:
         """`area`, a box of this frame, for a screen at the zoom that the entry's finder was made at."""
         zoom = self.content.measured_on(entry).zoom
-        if isinstance(entry.thing, Region | Grid) or zoom == self.screen.zoom:
+        if entry.is_place or zoom == self.screen.zoom:
             return area, self.screen
         # Trading zoom for scale keeps every pixel where it is.
         ratio = self.screen.zoom / zoom
@@ -126,14 +120,14 @@ class View:
         return area, Screen(size, self.screen.scale * ratio, zoom, (x / ratio, y / ratio))
 
     def _search(self, key: str, entry: Entry, cell: str | None, region: Where, *, misses: bool) -> Matches:
-        if not isinstance(entry.thing, Region | Grid):
+        if not entry.is_place:
             search = entry.searcher.near_misses if misses else entry.searcher.find
             box = self.searched(key, region)
             return search(self.frame_for(entry), None if box == self.frame.box else box)
         view = self._region_box(region)
         if misses or view is None:
             return Matches()
-        if isinstance(entry.thing, Grid) and cell is None:
+        if entry.role == "cells" and cell is None:
             return self.grid(key).find(self.frame, view)
         box = self.box(cell or key)
         seen = box.clip(view)

@@ -37,6 +37,7 @@ class Sprite(Finder):
     >>> Sprite.cut(frame, (412, 230, 32, 40)).find(screen.frame())
     """
 
+    kind = "sprite"
     DEFAULT_THRESHOLD = DEFAULT_THRESHOLD
     origin: tuple[tuple[int, int], Box] | None = None
     """The size of the frame that it was cut from, and the box. A Map finds that frame again by them."""
@@ -228,6 +229,23 @@ class Sprite(Finder):
     def resized(self, factor: float) -> Self:
         """For art that is drawn `factor` times as large at the same frame scale."""
         return self._with(*self.images, scale=self.scale / positive("factor", factor))
+
+    def to_data(self) -> dict[str, Any]:
+        tuned = {} if self.threshold == DEFAULT_THRESHOLD else {"threshold": self.threshold}
+        region = {"region": self.region} if self.region else {}
+        return {"sprite": list(self.images), **tuned, "scale": self.scale, **region}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        options = dict(data)
+        return cls(*options.pop("sprite"), **options)
+
+    def summary(self) -> str:
+        looks = f", {len(self.images)} looks" if len(self.images) > 1 else ""
+        return f"{self.size[0]} × {self.size[1]}{looks}"
+
+    def thumbnail(self) -> Pixels:
+        return self.images[0]
 
     def _without_scenery(self, frame: Frame) -> Self:
         """Less what the box cut off something else, where another copy in the frame is without it."""

@@ -1,14 +1,10 @@
 """The Map panel: listing and removing entries, undo, and the chosen entries' matches outlined on the feed."""
 
-import base64
-import io
 import threading
 import time
 import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
-
-from PIL import Image
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
@@ -17,7 +13,6 @@ from opnb.macro.runtime.controller import Controller
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
 from opnb.vision.overlay import label_color
-from opnb.vision.sprite import Sprite
 from opnb.widgets.capture import Written, written_map
 from opnb.widgets.cockpit.panel import Panel
 from opnb.widgets.cockpit.python_log import PythonLog
@@ -28,7 +23,6 @@ MOST_OUTLINES = 100
 """For each label. Its count is always the full one."""
 
 _SHORTEST_PAUSE = 0.15
-_THUMBNAIL = (48, 48)
 
 
 class _MapEdit(NamedTuple):
@@ -47,7 +41,6 @@ class MapPanel(Panel):
         self._labels: frozenset[str] = frozenset()
         self._outlines: dict[str, object] = {"matches": [], "found": {}}
         self._searcher: threading.Thread | None = None
-        self._thumbnails: dict[str, tuple[Sprite, str]] = {}
         # Polling also notices when the controller is given another map.
         link.share("map", self._entries, poll=True)
         link.share("outlines", lambda: self._outlines)
@@ -135,22 +128,15 @@ class MapPanel(Panel):
         self.link.refresh("outlines")
 
     def _entries(self) -> object:
-        entries = {label: entry.thing for label, entry in self.bot.map.snapshot().entries.items()}
-        kept = self._thumbnails
-        self._thumbnails = {
-            label: kept[label] if label in kept and kept[label][0] is thing else (thing, _thumbnail(thing))
-            for label, thing in entries.items()
-            if isinstance(thing, Sprite)
-        }
         rows = [
             {
                 "label": label,
-                "kind": type(thing).__name__,
+                "kind": entry.title,
                 "color": _css_color(label),
-                "picture": self._thumbnails[label][1] if label in self._thumbnails else None,
+                "picture": entry.thumbnail,
                 "outlined": label in self._labels,
             }
-            for label, thing in entries.items()
+            for label, entry in self.bot.map.snapshot().entries.items()
         ]
         return {"entries": rows, "saved": self.bot.map.folder is not None}
 
@@ -165,10 +151,3 @@ def outlines_of(matches: Iterable[Match]) -> list[dict[str, object]]:
 
 def _css_color(label: str) -> str:
     return f"rgb{label_color(label)}"
-
-
-def _thumbnail(sprite: Sprite) -> str:
-    image, png = Image.fromarray(sprite.images[0]), io.BytesIO()
-    image.thumbnail(_THUMBNAIL)
-    image.save(png, "PNG")
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -12,7 +12,6 @@ from opnb.vision.grid import Grid
 from opnb.vision.map import folders
 from opnb.vision.map.document import composed
 from opnb.vision.region import Region
-from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import sprite_edits
@@ -20,7 +19,6 @@ from opnb.widgets.studio.gesture import Gesture
 from opnb.widgets.studio.undo import History
 
 _DRAWN_CELLS = 3
-_TEXT_OPTIONS = ("pattern", "regex", "fuzzy", "language", "min_confidence")
 
 # Any entry
 
@@ -42,9 +40,9 @@ def delete(gesture: Gesture) -> None:
 def move(gesture: Gesture, box: BoxLike) -> None:
     """Give an entry another box, which follows whatever the old one did."""
     entry, label, box = gesture.entry, gesture.label, Box.of(box)
-    if isinstance(entry.thing, Region):
+    if entry.role == "box":
         gesture.call("set", label, OPNB.dot("Region")(box), frame=gesture.frame)
-    elif isinstance(entry.thing, Grid):
+    elif entry.role == "cells":
         grid = gesture.map.dot("grid")(label, gesture.frame).dot("with_box")(box)
         gesture.call("set", label, grid, frame=gesture.frame)
     else:
@@ -60,7 +58,7 @@ def look_inside(gesture: Gesture, to: str | None) -> None:
 def _at_this_zoom(gesture: Gesture) -> Written:
     """The entry's finder, for a map that is about to take it as made on the gesture's frame."""
     finder, zoom = gesture.map[gesture.label], gesture.seen().value.scale / gesture.frame.value.scale
-    return finder.dot("resized")(zoom) if zoom != 1 and isinstance(finder.value, Sprite | Color) else finder
+    return finder.dot("resized")(zoom) if zoom != 1 and hasattr(finder.value, "resized") else finder
 
 
 def anchor(gesture: Gesture, to: str | None) -> None:
@@ -140,10 +138,9 @@ def use_font(gesture: Gesture, of: str | None) -> None:
 def _retext(gesture: Gesture, **changes: object) -> None:
     old = gesture.thing(Text)
     text: Text = old.value
-    plain = Text()
-    chosen = {name: value for name in _TEXT_OPTIONS if (value := getattr(text, name)) != getattr(plain, name)}
     kept = {"colors": text.colors and list(text.colors), "font": text.font and old.dot("font")}
-    settings = {"region": text.region, **chosen, **kept, **changes}
+    options = text.to_data()
+    settings = {"region": text.region, "pattern": options.pop("text"), **options, **kept, **changes}
     gesture.assign(OPNB.dot("Text")(**{name: value for name, value in settings.items() if value is not None}))
 
 
@@ -161,12 +158,12 @@ def add_grid(gesture: Gesture, box: BoxLike) -> None:
 
 def set_grid(gesture: Gesture, rows: int, cols: int, gutter: Sequence[float], flipped: bool) -> None:
     grid: Grid = gesture.thing(Grid).value
-    plain = Grid(grid.box, grid.rows, grid.cols)
+    data = grid.to_data()
     options = {
         "gutter": any(gutter) and tuple(gutter),
-        "row_names": rows == grid.rows and grid.row_names != plain.row_names and grid.row_names,
-        "col_names": cols == grid.cols and grid.col_names != plain.col_names and grid.col_names,
-        "names": grid.names != plain.names and grid.names,
+        "row_names": rows == grid.rows and data.get("row_names"),
+        "col_names": cols == grid.cols and data.get("col_names"),
+        "names": data.get("names"),
         "flipped": flipped,
     }
     gesture.assign(OPNB.dot("Grid")(grid.box, rows, cols, **{k: v for k, v in options.items() if v}))

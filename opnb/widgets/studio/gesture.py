@@ -49,8 +49,7 @@ class Gesture:
 
     @property
     def entry(self) -> Entry:
-        self.map.value.require(self.label)
-        return self.history.map.snapshot().entries[self.label]
+        return self.history.map.snapshot().entry(self.label)
 
     def thing(self, kind: type[T]) -> Written:
         """The entry's finder, which Python may have replaced since the view last looked."""

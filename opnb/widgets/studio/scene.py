@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, singledispatch
 from typing import Any, TypeAlias
 
 import cv2
@@ -16,13 +16,13 @@ from opnb.core.secrets import redact
 from opnb.vision.blobs import Mask
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
-from opnb.vision.map.content import Entry
-from opnb.vision.map.reader import Reader
+from opnb.vision.map.reader import reader_of
 from opnb.vision.map.view import View
 from opnb.vision.overlay import label_color
 from opnb.vision.region import EDGES, NotPlaced, Region
 from opnb.vision.sprite import Margin, Sprite
 from opnb.vision.text.text import Text
+from opnb.widgets.link import explain
 from opnb.widgets.studio.edits import recolored
 from opnb.widgets.studio.sprite_edits import same_place
 from opnb.widgets.studio.undo import Mark
@@ -32,12 +32,6 @@ Json: TypeAlias = dict[str, Any]
 MOST_BOXES = 1000
 """How many of an entry's matches are drawn. Its count is always whole."""
 _MOST_CANDIDATES = 60
-_THUMB = 96
-_KINDS = {Sprite: "sprite", Color: "color", Text: "text", Grid: "grid", Region: "region"}
-
-
-def kind_of(entry: Entry) -> str:
-    return next((name for kind, name in _KINDS.items() if isinstance(entry.thing, kind)), "finder")
 
 
 def card(view: View, label: str) -> Json:
@@ -46,9 +40,9 @@ def card(view: View, label: str) -> Json:
     thing = entry.thing
     shown: Json = {
         "label": label,
-        "kind": kind_of(entry),
+        "kind": thing.kind,
         "color": "#" + bytes(label_color(label)).hex(),
-        "thumb": _thumb(thing) if isinstance(thing, Sprite | Color) else None,
+        "thumb": entry.thumbnail,
         "summary": "",
         "count": None,
         "area": None,
@@ -58,31 +52,53 @@ def card(view: View, label: str) -> Json:
     try:
         shown["area"] = view.area(label)
         shown["summary"] = _summary(view, label)
-        if not isinstance(thing, Region) and not (isinstance(thing, Text) and thing.pattern is None):
+        if entry.role not in ("box", "contents"):
             found = view.find(label)
-            shown["count"] = None if isinstance(thing, Grid) else len(found)
+            shown["count"] = None if entry.is_place else len(found)
             shown["matches"] = [match.box for match in found[:MOST_BOXES]]
-    except Error as error:
-        shown["problem"] = str(error)
+    except Exception as error:
+        shown["problem"] = explain(error)
     return shown
 
 
 def detail(view: View, label: str, marks: list[Mark]) -> Json:
     """The selected entry, for the inspector. `marks` are those made on this frame."""
-    entry = view.content.entries[label]
-    thing = entry.thing
-    shown: Json = {"label": label, "kind": kind_of(entry), "placing": _placing(view, label)}
-    if isinstance(thing, Sprite):
-        shown |= {"looks": _looks(thing), "scores": _scores(view, label, thing, marks)}
-    elif isinstance(thing, Color):
-        shown["color"] = {"space": thing.space, "lo": thing.lo, "hi": thing.hi, "min_area": thing.min_area}
-    elif isinstance(thing, Text):
-        shown |= {"lines": _lines(view, label, thing), "text": _text(view, label, thing)}
-    elif isinstance(thing, Grid):
-        names = [match.text for match in view.find(label)[:MOST_BOXES]]
-        shape = {"rows": thing.rows, "cols": thing.cols, "gutter": thing.gutter, "flipped": thing.flipped}
-        shown |= {"grid": shape, "cells": names}
-    return shown
+    thing = view.content.entries[label].thing
+    return {"label": label, "placing": _placing(view, label), **_panels(thing, view, label, marks)}
+
+
+@singledispatch
+def _panels(finder: object, view: View, label: str, marks: list[Mark]) -> Json:
+    """What the inspector needs in order to tune a finder of this class. Others are only named and placed."""
+    return {}
+
+
+@_panels.register
+def _(sprite: Sprite, view: View, label: str, marks: list[Mark]) -> Json:
+    return {"looks": _looks(sprite), "scores": _scores(view, label, sprite, marks)}
+
+
+@_panels.register
+def _(color: Color, view: View, label: str, marks: list[Mark]) -> Json:
+    return {"color": {"space": color.space, "lo": color.lo, "hi": color.hi, "min_area": color.min_area}}
+
+
+@_panels.register
+def _(text: Text, view: View, label: str, marks: list[Mark]) -> Json:
+    entries = view.content.entries.items()
+    settings = {
+        "pattern": text.pattern or "",
+        "colors": text.colors or [],
+        "characters": text.font.characters if text.font else None,
+        "fonts": [other for other, entry in entries if other != label and entry.text.font],
+    }
+    return {"lines": _lines(view, label, text), "text": settings}
+
+
+@_panels.register
+def _(grid: Grid, view: View, label: str, marks: list[Mark]) -> Json:
+    shape = {"rows": grid.rows, "cols": grid.cols, "gutter": grid.gutter, "flipped": grid.flipped}
+    return {"grid": shape, "cells": [match.text for match in view.find(label)[:MOST_BOXES]]}
 
 
 def veil(view: View, label: str | None, draft: Mapping[str, Any]) -> bytes:
@@ -104,20 +120,13 @@ def veil(view: View, label: str | None, draft: Mapping[str, Any]) -> bytes:
 
 
 def _summary(view: View, label: str) -> str:
-    thing = view.content.entries[label].thing
-    if isinstance(thing, Sprite):
-        looks = f", {len(thing.images)} looks" if len(thing.images) > 1 else ""
-        return f"{thing.size[0]} × {thing.size[1]}{looks}"
-    if isinstance(thing, Text):
-        rows = (
-            _reader(view, label).read(view.frame).splitlines() if thing.pattern is None else [thing.pattern]
-        )
-        return f"“{redact(rows[-1])}”" if rows else "No text"
-    if isinstance(thing, Grid):
-        return f"{thing.rows} rows, {thing.cols} columns"
-    if isinstance(thing, Region):
+    entry = view.content.entries[label]
+    if entry.role == "box":
         return "{2} × {3} at {0}, {1}".format(*view.box(label))
-    return f"{thing.space.upper()} range" if isinstance(thing, Color) else type(thing).__name__
+    if entry.thing.kind != "text":
+        return entry.title if entry.role == "unknown" else entry.searcher.summary()
+    rows = (entry.text.pattern or reader_of(view, label).read(view.frame)).splitlines()
+    return f"“{redact(rows[-1])}”" if rows else "No text"
 
 
 def _placing(view: View, label: str) -> Json:
@@ -132,7 +141,7 @@ def _placing(view: View, label: str) -> Json:
             "place": area.anchor or area.edge,
             "choices": [("", "None"), *others, *edges],
         }
-    boxes = [other for other, entry in entries.items() if isinstance(entry.thing, Region | Grid)]
+    boxes = [other for other, entry in entries.items() if entry.is_place]
     others = [(other, other) for other in dict.fromkeys([*boxes, area] if area else boxes)]
     return {"boxed": False, "place": area, "choices": [("", "The whole frame"), *others]}
 
@@ -180,7 +189,7 @@ def _lines(view: View, label: str, text: Text) -> list[Json]:
     )
     lines = []
     for box, said in rows[:_MOST_CANDIDATES] or [(area, "")]:
-        said = _reader(view, label).read(view.frame, box) if text.font else said
+        said = reader_of(view, label).read(view.frame, box) if text.font else said
         lines.append({"box": box, "text": redact(" ".join(said.split()))})
     return lines
 
@@ -197,31 +206,6 @@ def _rows(text: Text, frame: Frame, area: Box) -> list[tuple[Box, str]]:
                 box, said = box.union(before), f"{begun} {said}"
             rows.append((box.clip(area) or area, said))
     return rows
-
-
-def _text(view: View, label: str, text: Text) -> Json:
-    entries = view.content.entries.items()
-    fonts = [other for other, entry in entries if other != label and getattr(entry.thing, "font", None)]
-    return {
-        "pattern": text.pattern or "",
-        "colors": text.colors or [],
-        "characters": text.font.characters if text.font else None,
-        "fonts": fonts,
-    }
-
-
-def _reader(view: View, label: str) -> Reader:
-    text = view.content.entries[label].searcher
-    assert isinstance(text, Text)
-    return Reader(lambda _: view, label, text)
-
-
-@lru_cache(maxsize=256)
-def _thumb(finder: Sprite | Color) -> str:
-    if isinstance(finder, Color):
-        return _data_url(finder._repr_png_())
-    step = -(-max(finder.size) // _THUMB)
-    return _data_url(encode_png(finder.images[0][::step, ::step]))
 
 
 @lru_cache(maxsize=4)

@@ -35,7 +35,7 @@ export function gallery(session) {
       card.style.setProperty("--tint", color);
       card.replaceChildren(
         div("st-thumb", thumb ? h("img", { src: thumb, alt: "" }) : area && crop(session, area)),
-        div("st-words", h("b", {}, label), muted(problem ? "Not placed" : summary)),
+        div("st-words", h("b", {}, label), muted(summary || "Not placed")),
         count === null ? "" : div(count ? "st-count" : "st-count st-none", String(count)),
       );
     });

@@ -20,7 +20,6 @@ export type Look = { art: string; mask: string };
 
 export interface Detail {
   label: string;
-  kind: string;
   placing: { boxed: boolean; place: string | null; choices: [string, string][] };
   looks?: Look[];
   scores?: { threshold: number; margin: number | null; candidates: Candidate[] };
