@@ -1,5 +1,6 @@
 """Making text from a page, a model or a user fit to store and to show."""
 
+import unicodedata
 from html import escape
 
 from opnb.core.secrets import redact
@@ -13,6 +14,11 @@ def encodable(text: str) -> str:
 def storable(text: str) -> str:
     """With secrets masked, and valid as UTF-8."""
     return encodable(redact(text))
+
+
+def composed(name: str) -> str:
+    """One spelling for accented letters, which macOS and some editors save in two parts."""
+    return unicodedata.normalize("NFC", name)
 
 
 def printable(text: str) -> str:

@@ -95,6 +95,6 @@ def _reduce(thing: Any) -> Any:
     if is_run(thing):
         return EndedRun, tuple(vars(_ended(thing)).values())
     # A map's folder here is scratch, so it is sent back as a map in memory.
-    if is_a(thing, "opnb.vision.map.state.Keeper"):
+    if is_a(thing, "opnb.vision.map.state.MapState"):
         return type(thing), (thing.content, None)
     return None

@@ -13,7 +13,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import BoxLike
 from opnb.vision.map import Map, folders
 from opnb.vision.map.content import checked_label
-from opnb.vision.map.view import View
+from opnb.vision.map.view import MapView
 from opnb.vision.sprite import Sprite
 
 
@@ -99,11 +99,11 @@ def as_seen_by(map: Map, label: str, frame: Written) -> Written:
     return frame if seen is frame.value else OPNB.dot("Frame")(frame.dot("pixels"), scale=seen.scale)
 
 
-def view_of(map: Map, frame: Frame) -> View:
+def view_of(map: Map, frame: Frame) -> MapView:
     """The map as it is now, over a frame. Looking through it leaves the map untouched."""
     content = map.snapshot()
     kept = content.frames.get(kept_name(map, frame) or "")
-    return View(content, frame, kept.screen if kept else None)
+    return MapView(content, frame, kept.screen if kept else None)
 
 
 def kept_name(map: Map, frame: Frame) -> str | None:

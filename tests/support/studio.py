@@ -14,7 +14,7 @@ from tests.support.fake_view import FakeView
 from tests.support.waiting import eventually
 
 
-class Hands:
+class StudioPage:
     """Points at the studio in a notebook. Places are frame pixels."""
 
     def __init__(self, notebook):

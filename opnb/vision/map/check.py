@@ -7,12 +7,12 @@ from opnb.core.errors import BadArgument, NotInstalled
 from opnb.core.geometry import Point
 from opnb.core.match import Match
 from opnb.core.secrets import redact
+from opnb.core.text import composed
 from opnb.vision.finder import Matches
-from opnb.vision.map.content import Content, Expected, Kept
-from opnb.vision.map.document import composed
+from opnb.vision.map.content import Content, Expected, KeptFrame
 from opnb.vision.map.reader import reader_of
-from opnb.vision.map.tables import report_html
-from opnb.vision.map.view import View
+from opnb.vision.map.tables import MapReport
+from opnb.vision.map.view import MapView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,8 +28,10 @@ class Checked(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class CheckReport:
+class CheckReport(MapReport):
     """True if something is pinned and all of it passed, so `assert map.check()` is a test."""
+
+    _title = "Check"
 
     results: tuple[Checked, ...]
 
@@ -55,25 +57,19 @@ class CheckReport:
         failed = "".join(f"; {r.label!r} on {r.frame!r} {r.problem}" for r in self.failures[:3])
         return f"{len(self.results) - len(self.failures)} of {len(self.results)} passed{failed}"
 
-    def _repr_html_(self) -> str:
-        return report_html(self._summary(), self.to_pandas().sort_values("ok", kind="stable"))
 
-    def __repr__(self) -> str:
-        return f"<Check {self._summary()}>"
-
-
-def expectations(content: Content, kept: Kept, stated: dict[str, Any] | None) -> dict[str, Expected]:
+def expectations(content: Content, kept: KeptFrame, stated: dict[str, Any] | None) -> dict[str, Expected]:
     """What was stated, or else what each finder makes of the frame now, and where anchored boxes fall."""
     if stated is not None:
         return {composed(label): _stated(content, label, value) for label, value in stated.items()}
-    view = View(content, kept.frame, kept.screen)
+    view = MapView(content, kept.frame, kept.screen)
     expect: dict[str, Expected] = {}
     for label, entry in content.entries.items():
         if entry.role == "contents":
             # A map's file never holds a secret, so what reads as one goes unchecked.
             if redact(text := _read(view, label)) == text:
                 expect[label] = text
-        elif entry.role == "objects" or (entry.role == "box" and entry.leans_on):
+        elif entry.role == "objects" or (entry.role == "box" and entry.depends_on):
             expect[label] = sorted((match.center.x, match.center.y) for match in view.find(label))
     return expect
 
@@ -83,7 +79,7 @@ def check(content: Content) -> CheckReport:
     for name, kept in content.frames.items():
         for label, expected in kept.expect.items():
             try:
-                problem = _problem(View(content, kept.frame, kept.screen), label, expected)
+                problem = _problem(MapView(content, kept.frame, kept.screen), label, expected)
             except NotInstalled as error:
                 problem = f"cannot be checked: {error}"
             results.append(Checked(name, label, not problem, problem))
@@ -105,7 +101,7 @@ def _stated(content: Content, label: str, value: Any) -> Expected:
     ]
 
 
-def _problem(view: View, label: str, expected: Expected) -> str:
+def _problem(view: MapView, label: str, expected: Expected) -> str:
     if isinstance(expected, str):
         text = _read(view, label)
         return "" if text.split() == expected.split() else f"reads {redact(text)!r}, not {expected!r}"
@@ -125,7 +121,7 @@ def _problem(view: View, label: str, expected: Expected) -> str:
     return " and ".join(f"{what} {_some(points)}" for what, points in places.items() if points)
 
 
-def _read(view: View, label: str) -> str:
+def _read(view: MapView, label: str) -> str:
     return reader_of(view, label).read(view.frame)
 
 

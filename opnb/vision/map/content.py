@@ -11,14 +11,14 @@ from typing import Any, TypeAlias
 from opnb.core.errors import BadArgument, NotInstalled, UnknownLabel, suggest
 from opnb.core.frame import Frame, encode_png
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.text import composed
 from opnb.vision.finder import Finder, Matches, Role, finder_class
 from opnb.vision.grid import Grid
-from opnb.vision.map.document import composed
-from opnb.vision.map.screen import Fit, Screen, Shift, Size, window_size
+from opnb.vision.map.screen import Fit, ScreenGeometry, Shift, Size, window_size
 from opnb.vision.region import Region
 from opnb.vision.text.text import Text
 
-Thing: TypeAlias = Finder | Region
+FinderOrRegion: TypeAlias = Finder | Region
 Expected: TypeAlias = int | str | list[tuple[int, int]]
 """What a pinned frame must show of one label: a count, a text, or a point on each match."""
 
@@ -68,15 +68,15 @@ class Entry:
     `area` is a Region's or Grid's place, or where a finder looks. A label there stands for that entry's box.
     """
 
-    thing: Thing
+    value: FinderOrRegion
     area: Region | str | None = None
-    screen: Screen | None = None
+    screen: ScreenGeometry | None = None
     landmark: Shift | None = None
     """Where on the map's plane a sprite was cut, which helps `fit` in a map that keeps no frames."""
 
     @property
     def role(self) -> Role:
-        return self.thing.role
+        return self.value.role
 
     @property
     def is_place(self) -> bool:
@@ -86,56 +86,56 @@ class Entry:
     @property
     def title(self) -> str:
         """What a list of entries calls its kind."""
-        return f"{self.thing.kind} (not imported)" if self.role == "unknown" else type(self.thing).__name__
+        return f"{self.value.kind} (not imported)" if self.role == "unknown" else type(self.value).__name__
 
     @cached_property
     def thumbnail(self) -> str | None:
         """The finder's picture as a data URL."""
-        if self.role == "box" or (pixels := self.searcher.thumbnail()) is None:
+        if self.role == "box" or (pixels := self.finder.thumbnail()) is None:
             return None
         step = -(-max(pixels.shape[:2]) // _THUMBNAIL_SIDE)
         return f"data:image/png;base64,{base64.b64encode(encode_png(pixels[::step, ::step])).decode()}"
 
     @property
-    def leans_on(self) -> str | None:
+    def depends_on(self) -> str | None:
         """The label of the entry that this one needs in order to be placed."""
         return self.area.anchor if isinstance(self.area, Region) else self.area
 
     @property
     def text(self) -> Text:
         """What reads the words at this entry. A Text entry has its own colours and font."""
-        return text if not self.is_place and isinstance(text := self.searcher, Text) else Text()
+        return text if not self.is_place and isinstance(text := self.finder, Text) else Text()
 
     @cached_property
-    def searcher(self) -> Finder:
+    def finder(self) -> Finder:
         """The finder without its own region, which the map applies after carrying it to the frame."""
-        assert isinstance(self.thing, Finder)
-        return self.thing if own_box(self.thing) is None else with_own_box(self.thing, None)
+        assert isinstance(self.value, Finder)
+        return self.value if own_box(self.value) is None else with_own_box(self.value, None)
 
-    def placed(self, area: Region | str | None, screen: Screen | None) -> "Entry":
+    def placed(self, area: Region | str | None, screen: ScreenGeometry | None) -> "Entry":
         """This entry in another area. Its finder, grid or region shows the new box too."""
-        thing = self.thing
-        if isinstance(thing, Region):
+        value = self.value
+        if isinstance(value, Region):
             if not isinstance(area, Region):
                 raise BadArgument("A Region has a box of its own. To make it follow an entry, use anchor=.")
-            thing = area
+            value = area
         elif isinstance(area, Region):
-            thing = thing if own_box(thing) == area.box else with_own_box(thing, area.box)
-        elif not self.is_place and own_box(thing) is not None:
-            thing = with_own_box(thing, None)
-        return replace(self, thing=thing, area=area, screen=screen)
+            value = value if own_box(value) == area.box else with_own_box(value, area.box)
+        elif not self.is_place and own_box(value) is not None:
+            value = with_own_box(value, None)
+        return replace(self, value=value, area=area, screen=screen)
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeptFrame:
     """A saved frame. It is decoded when first used, so a map with many frames opens quickly."""
 
     encoded: bytes = field(repr=False)
-    screen: Screen
+    screen: ScreenGeometry
     expect: dict[str, Expected] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: Frame, screen: Screen) -> "Kept":
+    def of(cls, frame: Frame, screen: ScreenGeometry) -> "KeptFrame":
         frame = frame.masked()
         kept = cls(frame.to_png(), screen)
         vars(kept)["frame"] = frame
@@ -145,23 +145,23 @@ class Kept:
     def frame(self) -> Frame:
         return Frame.open(self.encoded, self.screen.scale)
 
-    def changed(self, **fields: Any) -> "Kept":
+    def changed(self, **fields: Any) -> "KeptFrame":
         """Unlike `replace`, this keeps the decoded frame."""
         kept = copy.copy(self)
         vars(kept).update(vars(self), **fields)
         return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kept, (self.encoded, self.screen, self.expect)
+        return KeptFrame, (self.encoded, self.screen, self.expect)
 
 
 @dataclass(frozen=True)
 class Content:
     """`screen` is None until the map has been given a frame or a sprite."""
 
-    screen: Screen | None = None
+    screen: ScreenGeometry | None = None
     entries: dict[str, Entry] = field(default_factory=dict)
-    frames: dict[str, Kept] = field(default_factory=dict)
+    frames: dict[str, KeptFrame] = field(default_factory=dict)
     fits: dict[Size, Fit] = field(default_factory=dict)
     synced: int = field(default_factory=next_sync, compare=False)
     """When it last took in a file's content, in `next_sync` order. An undo keeps whatever came in later."""
@@ -171,53 +171,55 @@ class Content:
             raise UnknownLabel(f"The map has no entry {label!r}. {suggest(label, self.entries)}")
         return self.entries[composed(label)]
 
-    def screen_of(self, frame: Frame) -> Screen:
+    def screen_of(self, frame: Frame) -> ScreenGeometry:
         return self.screen_for(frame.size, frame.scale)
 
-    def screen_for(self, pixels: Size, scale: float) -> Screen:
+    def screen_for(self, pixels: Size, scale: float) -> ScreenGeometry:
         size = window_size(pixels, scale)
         fit = self.fits.get(size) or Fit()
-        return Screen(size, scale, fit.zoom, fit.offset)
+        return ScreenGeometry(size, scale, fit.zoom, fit.offset)
 
-    def measured_on(self, entry: Entry) -> Screen:
-        own = self.screen or Screen()
+    def measured_on(self, entry: Entry) -> ScreenGeometry:
+        own = self.screen or ScreenGeometry()
         screen = entry.screen or own
         return screen if screen.size else replace(screen, size=own.size)
 
     def with_entry(self, label: str, entry: Entry) -> "Content":
         return replace(self, entries={**self.entries, label: entry})
 
-    def with_frame(self, name: str, kept: Kept) -> "Content":
+    def with_frame(self, name: str, kept: KeptFrame) -> "Content":
         return replace(self, frames={**self.frames, name: kept})
 
     def with_imported_kinds(self) -> "Content":
         """With each unknown finder loaded, if it can be by now. One that cannot says why when it is used."""
         content = self
         for label, entry in self.entries.items():
-            if isinstance(entry.thing, UnknownFinder):
+            if isinstance(entry.value, UnknownFinder):
                 with suppress(NotInstalled, BadArgument):
-                    loaded = replace(entry, thing=labelled(entry.thing.load(), label))
+                    loaded = replace(entry, value=labelled(entry.value.load(), label))
                     content = content.with_entry(label, loaded.placed(entry.area, entry.screen))
         return content
 
-    def anchor_trouble(self, label: str) -> str | None:
+    def anchor_problem(self, label: str) -> str | None:
         """Why the chain of anchors from `label` can never be followed, if that is so."""
         chain = [label]
-        while (entry := self.entries.get(chain[-1])) and entry.leans_on:
-            if entry.leans_on in chain:
-                return f"The anchors go round in a circle: {' -> '.join([*chain, entry.leans_on])}. Free one."
+        while (entry := self.entries.get(chain[-1])) and entry.depends_on:
+            if entry.depends_on in chain:
+                return (
+                    f"The anchors go round in a circle: {' -> '.join([*chain, entry.depends_on])}. Free one."
+                )
             if len(chain) > MAX_ANCHOR_DEPTH:
-                return f"{label!r} hangs from more than {MAX_ANCHOR_DEPTH} anchors. Shorten the chain."
-            chain.append(entry.leans_on)
+                return f"{label!r} is at the end of more than {MAX_ANCHOR_DEPTH} anchors. Shorten the chain."
+            chain.append(entry.depends_on)
         return None
 
     def dangling(self) -> str | None:
         """A label that an anchor or a pinned frame needs, but that has no entry."""
-        needed = [entry.leans_on for entry in self.entries.values() if entry.leans_on]
+        needed = [entry.depends_on for entry in self.entries.values() if entry.depends_on]
         needed += [label for kept in self.frames.values() for label in kept.expect]
         return next((label for label in needed if label not in self.entries), None)
 
-    def rebased(self, screen: Screen | None) -> "Content":
+    def rebased(self, screen: ScreenGeometry | None) -> "Content":
         """With another screen as the map's own, and every entry still where it was."""
         if self.screen is None or self.screen == screen:
             return replace(self, screen=screen)
@@ -232,19 +234,22 @@ class Content:
         entries = _rekeyed(self.entries, old, new)
         for label, entry in entries.items():
             if label == new:
-                entries[label] = entry = replace(entry, thing=labelled(entry.thing, label))
-            if entry.leans_on == old:
+                entries[label] = entry = replace(entry, value=labelled(entry.value, label))
+            if entry.depends_on == old:
                 area = entry.area
                 area = Region(area.box, anchor=new, at=area.at) if isinstance(area, Region) else new
                 entries[label] = entry.placed(area, entry.screen)
         frames = {
             name: kept.changed(expect=_rekeyed(kept.expect, old, new)) for name, kept in self.frames.items()
         }
-        return replace(self.unmoved(old, new), entries=entries, frames=frames)
+        return replace(self.without_shift(old, new), entries=entries, frames=frames)
 
-    def unmoved(self, label: str, heir: str | None = None) -> "Content":
-        """Without what fits know about `label`, or with that passed on to `heir`."""
-        fits = {size: replace(fit, moved=_rekeyed(fit.moved, label, heir)) for size, fit in self.fits.items()}
+    def without_shift(self, label: str, renamed_to: str | None = None) -> "Content":
+        """Without the separate shift that fits hold for `label`, or with that shift under a new label."""
+        fits = {
+            size: replace(fit, moved=_rekeyed(fit.moved, label, renamed_to))
+            for size, fit in self.fits.items()
+        }
         return replace(self, fits=fits)
 
 
@@ -260,8 +265,8 @@ def checked_label(label: object) -> str:
     return composed(label)
 
 
-def own_box(thing: Thing) -> Box | None:
-    box = thing.box if isinstance(thing, Region | Grid) else getattr(thing, "region", None)
+def own_box(value: FinderOrRegion) -> Box | None:
+    box = value.box if isinstance(value, Region | Grid) else getattr(value, "region", None)
     return None if box is None else Box.of(box)
 
 
@@ -273,12 +278,12 @@ def with_own_box(finder: Finder, box: Box | None) -> Finder:
     return finder
 
 
-def labelled(thing: Thing, label: str) -> Thing:
+def labelled(value: FinderOrRegion, label: str) -> FinderOrRegion:
     """A finder that already answers to another label is copied, so one finder can serve two."""
-    if isinstance(thing, Finder) and thing.label != label:
-        thing = copy.copy(thing) if thing.label else thing
-        vars(thing)["label"] = label
-    return thing
+    if isinstance(value, Finder) and value.label != label:
+        value = copy.copy(value) if value.label else value
+        vars(value)["label"] = label
+    return value
 
 
 def _rekeyed(values: dict[str, Any], old: str, new: str | None) -> dict[str, Any]:

@@ -10,15 +10,23 @@ from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.vision.finder import Finder, finder_class
 from opnb.vision.map import schema
 from opnb.vision.map.assets import FORMS, Asset, Files
-from opnb.vision.map.content import Content, Entry, Expected, Kept, UnknownFinder, checked_label, labelled
+from opnb.vision.map.content import (
+    Content,
+    Entry,
+    Expected,
+    KeptFrame,
+    UnknownFinder,
+    checked_label,
+    labelled,
+)
 from opnb.vision.map.document import Bare, Document, Place
 from opnb.vision.map.encode import finder_scale
-from opnb.vision.map.screen import Fit, Screen, Size, window_size
+from opnb.vision.map.screen import Fit, ScreenGeometry, Size, window_size
 from opnb.vision.region import Region
 
 
 @contextmanager
-def blamed(document: Document, place: Place) -> Iterator[None]:
+def errors_at(document: Document, place: Place) -> Iterator[None]:
     """Give a file and line to whatever is refused inside: the line of the key that the refusal names."""
     try:
         yield
@@ -37,13 +45,13 @@ def decode(document: Document, files: Files) -> Content:
     keys = document.parse(schema.MapKeys, document.plain)
     if keys.format != schema.FORMAT:
         raise document.error(("format",), f"has no known format. Write `format: {schema.FORMAT}`.")
-    reader = _Reader(document, files)
-    reader.own = reader.screen(keys.screen, ())
+    decoder = _Decoder(document, files)
+    decoder.own = decoder.screen(keys.screen, ())
     content = Content(
-        reader.own,
-        {label: reader.entry(label, value) for label, value in keys.entries.items()},
-        {name: reader.frame(name, value) for name, value in keys.frames.items()},
-        dict(reader.fit(size, value) for size, value in keys.fits.items()),
+        decoder.own,
+        {label: decoder.entry(label, value) for label, value in keys.entries.items()},
+        {name: decoder.frame(name, value) for name, value in keys.frames.items()},
+        dict(decoder.fit(size, value) for size, value in keys.fits.items()),
     )
     _check_references(document, content)
     return content
@@ -56,30 +64,30 @@ def _check_references(document: Document, content: Content) -> None:
         for label in kept.expect
     ]
     for label, entry in content.entries.items():
-        if entry.leans_on:
+        if entry.depends_on:
             place: Place = ("entries", label, "region" if isinstance(entry.area, str) else "anchor")
-            mentions.append((place, entry.leans_on))
-            if trouble := content.anchor_trouble(label):
-                raise document.error(place, trouble)
+            mentions.append((place, entry.depends_on))
+            if problem := content.anchor_problem(label):
+                raise document.error(place, problem)
     for place, label in mentions:
         if label not in content.entries:
             raise document.error(place, f"There is no entry {label!r}. {suggest(label, content.entries)}")
 
 
-class _Reader:
+class _Decoder:
     def __init__(self, document: Document, files: Files) -> None:
         self.document = document
         self.files = files
-        self.own: Screen | None = None
+        self.own: ScreenGeometry | None = None
         self._loaded: list[tuple[str, Any, float]] = []
         """The name, value and scale of each file of the entry that is being read."""
 
-    def screen(self, value: Any, place: Place) -> Screen | None:
+    def screen(self, value: Any, place: Place) -> ScreenGeometry | None:
         """What a `screen` key leaves out is taken from the map's own."""
         if value is None:
             return None
         keys = self.document.parse(schema.ScreenKeys, value, (*place, "screen"))
-        return replace(self.own or Screen(), **keys.model_dump(exclude_unset=True))
+        return replace(self.own or ScreenGeometry(), **keys.model_dump(exclude_unset=True))
 
     def entry(self, label: str, value: Any) -> Entry:
         place = ("entries", label)
@@ -91,27 +99,27 @@ class _Reader:
         if kind is None or (kind == "region" and value.keys() - schema.PlaceKeys.model_fields):
             raise self._unknown_kind(place, value or {})
         keys = self.document.parse(schema.KINDS[kind], value, place)
-        with blamed(self.document, place):
+        with errors_at(self.document, place):
             area = _area(keys)
-            thing = labelled(self._value(keys, area, place), checked_label(label))
-            return Entry(thing, landmark=getattr(keys, "landmark", None)).placed(
+            held = labelled(self._value(keys, area, place), checked_label(label))
+            return Entry(held, landmark=getattr(keys, "landmark", None)).placed(
                 area, self.screen(keys.screen, place)
             )
 
-    def frame(self, name: str, value: Any) -> Kept:
+    def frame(self, name: str, value: Any) -> KeptFrame:
         place = ("frames", name)
         keys = self.document.parse(
             schema.FrameKeys, {"image": value} if isinstance(value, str) else value, place
         )
-        with blamed(self.document, (*place, "image")):
+        with errors_at(self.document, (*place, "image")):
             encoded, pixels = self.files.saved_frame(keys.image)
-        screen = self.screen(keys.screen, place) or self.own or Screen()
+        screen = self.screen(keys.screen, place) or self.own or ScreenGeometry()
         expect: dict[str, Expected] = {}
         for label, wanted in keys.expect.items():
             if isinstance(wanted, dict) and list(wanted) != ["text"]:
                 raise self.document.error((*place, "expect", label), "The only key allowed here is 'text'.")
             expect[label] = wanted["text"] if isinstance(wanted, dict) else wanted
-        return Kept(encoded, replace(screen, size=window_size(pixels, screen.scale)), expect)
+        return KeptFrame(encoded, replace(screen, size=window_size(pixels, screen.scale)), expect)
 
     def fit(self, size: str, value: Any) -> tuple[Size, Fit]:
         place = ("fits", size)
@@ -156,7 +164,7 @@ class _Reader:
         if "scale" in type(keys).model_fields:
             # An image's own scale comes before the map's, unless it is the 1 that any other PNG has.
             scales = [scale for _, _, scale in self._loaded[:1] if scale != 1]
-            data.setdefault("scale", scales[0] if scales else (self.own or Screen()).scale)
+            data.setdefault("scale", scales[0] if scales else (self.own or ScreenGeometry()).scale)
         return data
 
     def _data(self, value: Any, place: Place) -> Any:
@@ -170,7 +178,7 @@ class _Reader:
         return {key: self._data(item, (*place, key)) for key, item in value.items()}
 
     def _file(self, form: str, name: str, place: Place) -> Any:
-        with blamed(self.document, place):
+        with errors_at(self.document, place):
             value, scale = self.files.load(form, name)
         self._loaded.append((name, value, scale))
         return value

@@ -9,8 +9,8 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
-from opnb.vision.map.tables import report_html
-from opnb.vision.map.view import View
+from opnb.vision.map.tables import MapReport
+from opnb.vision.map.view import MapView
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite, search_together
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Sight:
+class Detections(MapReport):
     """The matches of a map's finders, and in `regions` the boxes of its regions, grids and search areas."""
 
-    def __init__(self, view: View) -> None:
+    _title = "Detections"
+
+    def __init__(self, view: MapView) -> None:
         self.frame = view.frame
         self.regions: dict[str, Box] = {}
         self._found: dict[str, Matches] = {}
@@ -63,15 +65,9 @@ class Sight:
         counts = (f"{label} ×{count}" for label, count in self.counts.items())
         return ", ".join([*counts, *self._skipped]) or "no finders"
 
-    def _repr_html_(self) -> str:
-        return report_html(self._summary(), self.to_pandas(), self.picture)
 
-    def __repr__(self) -> str:
-        return f"<Sight {self._summary()}>"
-
-
-def _sprite_searches(view: View) -> Iterator[tuple[Sprite, Frame, Box]]:
+def _sprite_searches(view: MapView) -> Iterator[tuple[Sprite, Frame, Box]]:
     for label, entry in view.content.entries.items():
-        if not entry.is_place and isinstance(sprite := entry.searcher, Sprite):
+        if not entry.is_place and isinstance(sprite := entry.finder, Sprite):
             with suppress(NotPlaced):
                 yield sprite, view.frame_for(entry), view.searched(label, None)

@@ -5,7 +5,6 @@ such as `no` or a pattern such as `007` is never turned into something else.
 """
 
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -16,6 +15,7 @@ from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from opnb.core.errors import BadFile, suggest
+from opnb.core.text import composed
 
 MAX_BYTES = 500_000
 MAX_DEPTH = 16
@@ -161,11 +161,6 @@ class Document:
             self._lines[*place, key] = line
             values[key] = self._plain(value, (*place, key), depth + 1)
         return inherited | values
-
-
-def composed(name: str) -> str:
-    """One spelling for accented letters, which macOS and some editors save in two parts."""
-    return unicodedata.normalize("NFC", name)
 
 
 def _shown(value: object) -> str:

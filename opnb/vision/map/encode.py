@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from opnb.core.errors import BadArgument
+from opnb.core.text import composed
 from opnb.vision.finder import Finder, finder_class
 from opnb.vision.map.assets import FORMS, Asset
-from opnb.vision.map.content import Content, Entry, Kept
-from opnb.vision.map.document import MAX_DEPTH, Bare, composed
+from opnb.vision.map.content import Content, Entry, KeptFrame
+from opnb.vision.map.document import MAX_DEPTH, Bare
 from opnb.vision.map.schema import SHORT_FORMS
-from opnb.vision.map.screen import Fit, Screen
+from opnb.vision.map.screen import Fit, ScreenGeometry
 from opnb.vision.region import Region
 
 SECTIONS = ("entries", "frames", "fits")
@@ -28,10 +29,10 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
 
     `earlier` is another content with its encoding, which is reused for the items that the two share.
     """
-    own = content.screen or Screen()
+    own = content.screen or ScreenGeometry()
     old, values = earlier if earlier and earlier[0].screen == content.screen else (Content(), {})
     return {
-        "screen": content.screen and {**_changes(own, Screen()), "scale": own.scale},
+        "screen": content.screen and {**_changes(own, ScreenGeometry()), "scale": own.scale},
         "entries": {
             label: values["entries"][label]
             if old.entries.get(label) is entry
@@ -54,15 +55,15 @@ def checksum(entries: Mapping[str, Entry | None]) -> str:
     for label, entry in entries.items():
         with suppress(BadArgument):
             values[label] = entry and encode_entry(
-                label, replace(entry, screen=None, landmark=None), Screen()
+                label, replace(entry, screen=None, landmark=None), ScreenGeometry()
             )
     text = json.dumps(values, default=lambda asset: asset.digest.hex(), sort_keys=True)
     return hashlib.sha256(repr(json.loads(text, parse_int=float)).encode()).hexdigest()[:8]
 
 
-def encode_entry(label: str, entry: Entry, own: Screen) -> dict[str, Any]:
+def encode_entry(label: str, entry: Entry, own: ScreenGeometry) -> dict[str, Any]:
     try:
-        values = {} if entry.role == "box" else _finder(entry.searcher, own)
+        values = {} if entry.role == "box" else _finder(entry.finder, own)
     except Exception as error:
         raise BadArgument(
             f"{label!r} is a {entry.title}, which a map file cannot hold: {error}. Give its class a kind, "
@@ -77,7 +78,7 @@ def encode_entry(label: str, entry: Entry, own: Screen) -> dict[str, Any]:
     return values | _given(landmark=entry.landmark, screen=entry.screen and _changes(entry.screen, own))
 
 
-def _finder(finder: Finder, own: Screen) -> dict[str, Any]:
+def _finder(finder: Finder, own: ScreenGeometry) -> dict[str, Any]:
     scale = finder_scale(finder)
     if keys := SHORT_FORMS.get(finder.kind):
         data = {key: value for key, value in finder.to_data().items() if (key, value) != ("scale", own.scale)}
@@ -123,13 +124,13 @@ def _data(value: Any, scale: float, depth: int) -> Any:
     raise ValueError(f"its data holds {value!r:.60}, which is not a JSON value, an array, a Frame or a Font")
 
 
-def _frame(kept: Kept, own: Screen) -> dict[str, Any]:
+def _frame(kept: KeptFrame, own: ScreenGeometry) -> dict[str, Any]:
     expect = {label: {"text": want} if isinstance(want, str) else want for label, want in kept.expect.items()}
     screen = _changes(replace(kept.screen, size=None), own)
     return {"image": Asset.encoded("frame", kept.encoded), **_given(screen=screen, expect=expect)}
 
 
-def _changes(value: Screen | Fit, default: Screen | Fit) -> dict[str, Any]:
+def _changes(value: ScreenGeometry | Fit, default: ScreenGeometry | Fit) -> dict[str, Any]:
     usual = asdict(default)
     return {key: item for key, item in asdict(value).items() if item is not None and item != usual[key]}
 

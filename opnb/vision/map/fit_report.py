@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.map.screen import Fit, Shift
-from opnb.vision.map.tables import report_html
-from opnb.vision.map.view import View
+from opnb.vision.map.tables import MapReport
+from opnb.vision.map.view import MapView
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced
 
@@ -19,7 +19,7 @@ _NOT_VISIBLE = "not visible in this frame"
 Status = Literal["found", "moved", "assumed", "missing"]
 
 
-class Placed(NamedTuple):
+class Placement(NamedTuple):
     """ "moved" went another way than the rest; "assumed" followed them, with nothing to confirm it."""
 
     label: str
@@ -29,16 +29,18 @@ class Placed(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class FitReport:
+class FitReport(MapReport):
     """`zoom` is None if nothing was recognised, and then the map is unchanged.
 
     It is true if every entry with a box was placed. A sprite may be `missing` just by being off screen.
     """
 
+    _title = "Fit"
+
     ok: bool
     zoom: float | None
     offset: Shift
-    entries: tuple[Placed, ...]
+    entries: tuple[Placement, ...]
     frame: Frame
 
     @property
@@ -52,7 +54,7 @@ class FitReport:
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.entries, columns=list(Placed._fields))
+        return pd.DataFrame(self.entries, columns=list(Placement._fields))
 
     def __bool__(self) -> bool:
         return self.ok
@@ -63,14 +65,8 @@ class FitReport:
         doubts = {"could not place": self.missing, "unconfirmed": assumed}
         return where + "".join(f"; {what}: {', '.join(labels)}" for what, labels in doubts.items() if labels)
 
-    def _repr_html_(self) -> str:
-        return report_html(self._summary(), self.to_pandas(), self.picture)
 
-    def __repr__(self) -> str:
-        return f"<Fit {self._summary()}>"
-
-
-def report(view: View, found: Fit | None, statuses: dict[str, Status]) -> FitReport:
+def report(view: MapView, found: Fit | None, statuses: dict[str, Status]) -> FitReport:
     rows = tuple(
         _placed(view, label, statuses.get(label), fitted=found is not None) for label in view.content.entries
     )
@@ -80,21 +76,23 @@ def report(view: View, found: Fit | None, statuses: dict[str, Status]) -> FitRep
     )
 
 
-def _placed(view: View, label: str, status: Status | None, *, fitted: bool) -> Placed:
+def _placed(view: MapView, label: str, status: Status | None, *, fitted: bool) -> Placement:
     entry = view.content.entries[label]
     try:
         area = view.area(label)
     except NotPlaced:
-        return Placed(label, "missing", None, f"its anchor {entry.leans_on!r} is not visible")
+        return Placement(label, "missing", None, f"its anchor {entry.depends_on!r} is not visible")
     if area and not area.clip(view.frame.box):
-        return Placed(label, "missing", None, "lies outside the frame")
+        return Placement(label, "missing", None, "lies outside the frame")
     place_only = entry.role != "objects"
     if not place_only and (matches := view.find(label)):
-        return Placed(label, "moved" if status == "moved" else "found", area or matches[0].box)
+        return Placement(label, "moved" if status == "moved" else "found", area or matches[0].box)
     if area is None and not place_only:
-        return Placed(label, "missing", None, _NOT_VISIBLE)
+        return Placement(label, "missing", None, _NOT_VISIBLE)
     if status == "missing" or (status is None and not fitted and not getattr(entry.area, "edge", None)):
-        return Placed(label, "missing", area, "was not recognised here. Check its box, or draw it again")
-    return Placed(
-        label, status or ("found" if entry.leans_on or getattr(entry.area, "edge", None) else "assumed"), area
+        return Placement(label, "missing", area, "was not recognised here. Check its box, or draw it again")
+    return Placement(
+        label,
+        status or ("found" if entry.depends_on or getattr(entry.area, "edge", None) else "assumed"),
+        area,
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import SWEEP_SCRATCH, PathLike, as_path
+from opnb.core.text import composed
 from opnb.vision.finder import Finder, finder_class, finder_classes
-from opnb.vision.map.document import composed
 
 MAP_FILE = "map.yaml"
 SUFFIXES = (".yaml", ".yml", ".json")

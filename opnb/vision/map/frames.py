@@ -6,24 +6,24 @@ from itertools import count
 
 from opnb.core.errors import UnknownLabel, suggest
 from opnb.core.frame import Frame
-from opnb.vision.map.content import Kept, checked_label
-from opnb.vision.map.document import composed
-from opnb.vision.map.state import Keeper
+from opnb.core.text import composed
+from opnb.vision.map.content import KeptFrame, checked_label
+from opnb.vision.map.state import MapState
 
 
-class Frames(MutableMapping[str, Frame]):
+class KeptFrames(MutableMapping[str, Frame]):
     """Name → Frame, like a dict. Each change is saved at once."""
 
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
+    def __init__(self, state: MapState) -> None:
+        self._state = state
 
     def add(self, frame: Frame, name: str = "frame") -> str:
         """Keep a frame under `name`, numbered if that is taken. One that is already kept keeps its name."""
-        with self._keeper.lock:
-            self._keeper.notice(frame)
-            if known := self._keeper.name_of(frame):
+        with self._state.lock:
+            self._state.observe(frame)
+            if known := self._state.name_of(frame):
                 return known
-            self._keeper.catch_up()
+            self._state.sync()
             names = (checked_label(name if number == 1 else f"{name}-{number}") for number in count(1))
             free = next(name for name in names if name not in self)
             self[free] = frame
@@ -32,38 +32,38 @@ class Frames(MutableMapping[str, Frame]):
     def __getitem__(self, name: str) -> Frame:
         return self.kept(name).frame
 
-    def kept(self, name: str) -> Kept:
+    def kept(self, name: str) -> KeptFrame:
         """The frame with its screen and expected matches."""
         if name not in self:
             raise UnknownLabel(f"The map has no frame {name!r}. {suggest(name, self)}")
-        return self._keeper.content.frames[composed(name)]
+        return self._state.content.frames[composed(name)]
 
     def __setitem__(self, name: str, frame: Frame) -> None:
         name = checked_label(name)
-        with self._keeper.lock:
-            screen = self._keeper.notice(frame)
+        with self._state.lock:
+            screen = self._state.observe(frame)
             if (
                 name not in self
                 or not self[name].same_pixels(frame.masked())
                 or self[name].scale != frame.scale
             ):
-                self._keeper.commit(self._keeper.content.with_frame(name, Kept.of(frame, screen)))
+                self._state.commit(self._state.content.with_frame(name, KeptFrame.of(frame, screen)))
 
     def __delitem__(self, name: str) -> None:
-        with self._keeper.lock:
-            gone, content = self.kept(name), self._keeper.content
-            self._keeper.commit(
+        with self._state.lock:
+            gone, content = self.kept(name), self._state.content
+            self._state.commit(
                 replace(content, frames={n: k for n, k in content.frames.items() if k is not gone})
             )
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and composed(name) in self._keeper.content.frames
+        return isinstance(name, str) and composed(name) in self._state.content.frames
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._keeper.content.frames)
+        return iter(self._state.content.frames)
 
     def __len__(self) -> int:
-        return len(self._keeper.content.frames)
+        return len(self._state.content.frames)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self)

@@ -11,19 +11,27 @@ from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.signal import Signal
+from opnb.core.text import composed
 from opnb.vision.finder import Finder, Matches
 from opnb.vision.grid.grid import CellKey, Grid
 from opnb.vision.map import folders
 from opnb.vision.map.check import CheckReport, check, expectations
-from opnb.vision.map.content import Content, Entry, Thing, UnknownFinder, checked_label, labelled, own_box
-from opnb.vision.map.detections import Sight
-from opnb.vision.map.document import composed
+from opnb.vision.map.content import (
+    Content,
+    Entry,
+    FinderOrRegion,
+    UnknownFinder,
+    checked_label,
+    labelled,
+    own_box,
+)
+from opnb.vision.map.detections import Detections
 from opnb.vision.map.encode import checksum
 from opnb.vision.map.fit import fit
 from opnb.vision.map.fit_report import FitReport
-from opnb.vision.map.frames import Frames
+from opnb.vision.map.frames import KeptFrames
 from opnb.vision.map.reader import Reader
-from opnb.vision.map.state import Keeper
+from opnb.vision.map.state import MapState
 from opnb.vision.map.store import Store
 from opnb.vision.map.view import Where, lookup
 from opnb.vision.region import EDGES, Region
@@ -47,10 +55,10 @@ class Map(MutableMapping[str, Any]):
     def __init__(self, name: PathLike | None = None) -> None:
         self._source: Path | None = None
         self._named = name is not None and folders.is_name(name)
-        self._keeper = Keeper(Content(), None)
+        self._state = MapState(Content(), None)
         if name is not None:
             self._source, folder = folders.locate(name)
-            self._keeper.store = Store(folder, shared=True)
+            self._state.store = Store(folder, shared=True)
             self.reload()
 
     @classmethod
@@ -63,12 +71,12 @@ class Map(MutableMapping[str, Any]):
 
     def save(self, folder: PathLike | None = None) -> Path:
         """Write the map to its own folder, or a copy of it to `folder`, which must not hold another map."""
-        return self._keeper.save(None if folder is None else as_path(folder).absolute())
+        return self._state.save(None if folder is None else as_path(folder).absolute())
 
     def copy(self) -> Self:
         """The same entries and frames in memory, where changes reach neither this map nor its folder."""
         copied = type(self)()
-        copied._keeper.content = self.snapshot()
+        copied._state.content = self.snapshot()
         return copied
 
     __copy__ = copy
@@ -78,33 +86,33 @@ class Map(MutableMapping[str, Any]):
 
     def reload(self) -> None:
         """Take what the file holds now, dropping any change that could not be saved."""
-        keeper = self._keeper
-        with keeper.lock:
-            if store := keeper.store:
+        state = self._state
+        with state.lock:
+            if store := state.store:
                 own = folders.map_file(store.folder)
                 saved_since = own.exists() and (store.written or self._named or not self._source)
                 if source := own if saved_since else self._source:
-                    keeper.content = store.load(source, shared=source == own)
+                    state.content = store.load(source, shared=source == own)
         self.changed.emit(None)
 
     def refresh(self) -> None:
         """Take in what others have saved. Unlike `reload`, this keeps a change that could not be saved."""
-        keeper = self._keeper
-        with keeper.lock:
-            if keeper.store and not keeper.store.shared and not keeper.edited:
+        state = self._state
+        with state.lock:
+            if state.store and not state.store.shared and not state.edited:
                 # A packaged map, of which another notebook may have saved a copy by now.
-                if folders.map_file(keeper.store.folder).exists():
+                if folders.map_file(state.store.folder).exists():
                     self.reload()
                 return
-            before = keeper.content
-            keeper.content = keeper.store.refresh(before) if keeper.store else before
-        if keeper.content is not before:
+            before = state.content
+            state.content = state.store.refresh(before) if state.store else before
+        if state.content is not before:
             self.changed.emit(None)
 
     @property
     def folder(self) -> Path | None:
         """Where saves go."""
-        return self._keeper.store.folder if self._keeper.store else None
+        return self._state.store.folder if self._state.store else None
 
     @property
     def source(self) -> str | Path | None:
@@ -118,38 +126,38 @@ class Map(MutableMapping[str, Any]):
         return self.folder.name if self.folder else None
 
     @property
-    def frames(self) -> Frames:
-        return Frames(self._keeper)
+    def frames(self) -> KeptFrames:
+        return KeptFrames(self._state)
 
     @property
     def changed(self) -> Signal[str | None]:
         """Emits the label of a changed entry, or None after any other change."""
-        return self._keeper.changed
+        return self._state.changed
 
     # Changing
 
     def set(
-        self, label: str, thing: Thing | BoxLike, *, frame: Frame | None = None, region: Where = None
+        self, label: str, thing: FinderOrRegion | BoxLike, *, frame: Frame | None = None, region: Where = None
     ) -> None:
         """`map[label] = thing`, with the frame that it was measured on, or a region to keep it in.
 
         That region may be an anchored Region, or the label of another entry.
         """
-        label, keeper = checked_label(label), self._keeper
+        label, state = checked_label(label), self._state
         if isinstance(thing, Sequence) and not isinstance(thing, str | Region):
             thing = Region(thing)
         if not isinstance(thing, Finder | Region):
             raise BadArgument(f"A map holds finders and regions, not {type(thing).__name__}.")
         where = region if region is not None else thing if isinstance(thing, Region) else own_box(thing)
         area = where if where is None or isinstance(where, Region | str) else Region(where)
-        with keeper.lock:
-            entry = keeper.entry_for(label, thing, area, frame)
-            self._put(label, replace(entry, thing=labelled(entry.thing, label)))
+        with state.lock:
+            entry = state.entry_for(label, thing, area, frame)
+            self._put(label, replace(entry, value=labelled(entry.value, label)))
 
     def anchor(self, label: str, to: str | None, frame: Frame) -> None:
         """Make an entry's box in `frame` follow another entry, or an edge such as "bottom-left"."""
-        with self._keeper.lock:
-            view, entry = self._keeper.view(frame), self._entry(label)
+        with self._state.lock:
+            view, entry = self._state.view(frame), self._entry(label)
             if (box := view.area(composed(label))) is None:
                 raise BadArgument(f"{label!r} is sought in the whole frame, so it has no box to anchor.")
             if to in self:
@@ -162,71 +170,71 @@ class Map(MutableMapping[str, Any]):
 
     def rename(self, old: str, new: str) -> None:
         """Anchors, pinned frames and the entry's comments all follow."""
-        with self._keeper.lock:
+        with self._state.lock:
             self._entry(old)
             if (new := checked_label(new)) != composed(old):
                 if new in self:
                     raise BadArgument(f"The map already has {new!r}. Delete it first, or pick another name.")
-                self._keeper.commit(self._keeper.content.relabelled(composed(old), new))
+                self._state.commit(self._state.content.relabelled(composed(old), new))
 
     def snapshot(self) -> Content:
         """The whole map as it is now, for `restore`. It costs nothing."""
-        return self._keeper.content
+        return self._state.content
 
     def restore(self, snapshot: Content) -> None:
         """Undo the changes made since `snapshot`. What another notebook or an editor saved since stays."""
         if not isinstance(snapshot, Content):
             raise BadArgument(f"restore takes what snapshot() returned, not {snapshot!r}.")
-        keeper = self._keeper
-        with keeper.lock:
+        state = self._state
+        with state.lock:
             with suppress(BadFile):
                 self.refresh()
-            content = snapshot if snapshot.screen else snapshot.rebased(keeper.content.screen)
-            if keeper.store:
-                content = keeper.store.with_changes_of_others(content, keeper.content.screen)
-            keeper.commit(replace(content, synced=keeper.content.synced))
+            content = snapshot if snapshot.screen else snapshot.rebased(state.content.screen)
+            if state.store:
+                content = state.store.with_changes_of_others(content, state.content.screen)
+            state.commit(replace(content, synced=state.content.synced))
 
     def checksum(self, *labels: str) -> str:
         """A short text that changes whenever one of these entries is made, changed or removed."""
         return checksum({label: self.snapshot().entries.get(label) for label in map(composed, labels)})
 
-    # Looking
+    # Finding
 
     def find(self, label: str, frame: Frame, region: Where = None) -> Matches:
         """The entry's matches, best first. A region or a grid's cell gives one, and a grid one per cell."""
-        return self._keeper.view(frame).find(label, region)
+        return self._state.view(frame).find(label, region)
 
     def near_misses(self, label: str, frame: Frame, region: Where = None) -> Matches:
-        return self._keeper.view(frame).find(label, region, misses=True)
+        return self._state.view(frame).find(label, region, misses=True)
 
     def find_all(self, frame: Frame, labels: Iterable[str] | None = None) -> dict[str, Matches]:
-        view = self._keeper.view(frame)
+        view = self._state.view(frame)
         return {label: view.find(label) for label in (view.content.entries if labels is None else labels)}
 
-    def see(self, frame: Frame) -> Sight:
+    def see(self, frame: Frame) -> Detections:
         """The frame with every match drawn on it, and a table with one row per match."""
-        return Sight(self._keeper.view(frame))
+        return Detections(self._state.view(frame))
 
     def box(self, label: str, frame: Frame) -> Box:
         """Where a region, grid, cell or text area lies in `frame`, or else the entry's best match."""
-        return self._keeper.view(frame).box(label)
+        return self._state.view(frame).box(label)
 
     def area(self, label: str, frame: Frame) -> Box | None:
         """The entry's own box in `frame`. For a finder that is where it looks, and None is everywhere."""
         self._entry(label)
-        return self._keeper.view(frame).area(composed(label))
+        return self._state.view(frame).area(composed(label))
 
     def grid(self, label: str, frame: Frame) -> Grid:
         """The grid as it lies in `frame`."""
-        return self._keeper.view(frame).grid(label)
+        return self._state.view(frame).grid(label)
 
     def cell(self, label: str, name: CellKey, frame: Frame) -> Box:
         return self.grid(label, frame).cell(name)
 
     def text(self, label: str) -> Reader:
         """A reader of the text at an entry. A Text entry lends it its colours and font."""
-        entry = self._keeper.content.entries[lookup(self._keeper.content, label)[0]]
-        return Reader(self._keeper.view, label, entry.text)
+        entry = self._state.content.entries[lookup(self._state.content, label)[0]]
+        return Reader(self._state.view, label, entry.text)
 
     def require(self, labels: Iterable[str]) -> None:
         """Raise `UnknownLabel`, with the nearest name, unless the map knows every label.
@@ -234,21 +242,21 @@ class Map(MutableMapping[str, Any]):
         An entry whose class has not been imported raises `NotInstalled`.
         """
         for label in [labels] if isinstance(labels, str) else labels:
-            if isinstance(finder := self[lookup(self._keeper.content, label)[0]], UnknownFinder):
+            if isinstance(finder := self[lookup(self._state.content, label)[0]], UnknownFinder):
                 finder.load()
 
-    # Surviving
+    # Fitting and checking
 
     def fit(self, frame: Frame) -> FitReport:
         """Recalibrate for a window that was moved, resized or zoomed. Other window sizes still work."""
-        keeper = self._keeper
-        with keeper.lock:
-            earlier = keeper.first_seen
-            keeper.notice(frame)
-            content, report = fit(keeper.content, frame, earlier)
-            if content != keeper.content:
-                keeper.commit(content)
-            keeper.notice(frame)
+        state = self._state
+        with state.lock:
+            earlier = state.first_seen
+            state.observe(frame)
+            content, report = fit(state.content, frame, earlier)
+            if content != state.content:
+                state.commit(content)
+            state.observe(frame)
         return report
 
     def pin(
@@ -258,8 +266,8 @@ class Map(MutableMapping[str, Any]):
 
         `expect` states it instead: for each label a count, a text, or a point on each match.
         """
-        keeper = self._keeper
-        with keeper.lock:
+        state = self._state
+        with state.lock:
             if isinstance(frame, str):
                 name = frame
             elif name is None:
@@ -267,78 +275,80 @@ class Map(MutableMapping[str, Any]):
             else:
                 self.frames[name] = frame
             kept = self.frames.kept(name)
-            pinned = kept.changed(expect=expectations(keeper.content, kept, expect))
-            keeper.commit(keeper.content.with_frame(composed(name), pinned))
+            pinned = kept.changed(expect=expectations(state.content, kept, expect))
+            state.commit(state.content.with_frame(composed(name), pinned))
         return name
 
     def unpin(self, name: str) -> None:
         """Stop checking a frame. It stays in `frames`."""
-        with self._keeper.lock:
-            self._keeper.commit(
+        with self._state.lock:
+            self._state.commit(
                 self.snapshot().with_frame(composed(name), self.frames.kept(name).changed(expect={}))
             )
 
     @property
     def pinned(self) -> list[str]:
-        return [name for name, kept in self._keeper.content.frames.items() if kept.expect]
+        return [name for name, kept in self._state.content.frames.items() if kept.expect]
 
     def check(self) -> CheckReport:
         """Replay the pinned frames. The report is true if each still shows what it did when pinned."""
-        return check(self._keeper.content)
+        return check(self._state.content)
 
     # A dict
 
     def __getitem__(self, label: str) -> Any:
-        return self._entry(label).thing
+        return self._entry(label).value
 
-    def __setitem__(self, label: str, thing: Thing | BoxLike) -> None:
+    def __setitem__(self, label: str, thing: FinderOrRegion | BoxLike) -> None:
         self.set(label, thing)
 
     def __delitem__(self, label: str) -> None:
-        with self._keeper.lock:
+        with self._state.lock:
             self._entry(label)
-            content, label = self._keeper.content, composed(label)
-            if leaning := [other for other, entry in content.entries.items() if entry.leans_on == label]:
-                raise BadArgument(f"{leaning[0]!r} is anchored to {label!r}. Delete or re-anchor it first.")
-            self._keeper.commit(content.relabelled(label, None), label)
+            content, label = self._state.content, composed(label)
+            if dependents := [other for other, entry in content.entries.items() if entry.depends_on == label]:
+                raise BadArgument(
+                    f"{dependents[0]!r} is anchored to {label!r}. Delete or re-anchor it first."
+                )
+            self._state.commit(content.relabelled(label, None), label)
 
     def clear(self) -> None:
-        with self._keeper.lock:
+        with self._state.lock:
             frames = {name: kept.changed(expect={}) for name, kept in self.snapshot().frames.items()}
-            self._keeper.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}))
+            self._state.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}))
 
     def __contains__(self, label: object) -> bool:
-        return isinstance(label, str) and composed(label) in self._keeper.content.entries
+        return isinstance(label, str) and composed(label) in self._state.content.entries
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._keeper.content.entries)
+        return iter(self._state.content.entries)
 
     def __len__(self) -> int:
-        return len(self._keeper.content.entries)
+        return len(self._state.content.entries)
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per entry."""
         import pandas as pd
 
-        entries = self._keeper.content.entries.items()
+        entries = self._state.content.entries.items()
         rows = [(label, entry.title, entry.area) for label, entry in entries]
         return pd.DataFrame(rows, columns=["label", "kind", "region"])
 
     def _entry(self, label: str) -> Entry:
-        return self._keeper.content.entry(label)
+        return self._state.content.entry(label)
 
     def _put(self, label: str, entry: Entry) -> None:
-        if entry.leans_on and entry.leans_on != label:
-            self._entry(entry.leans_on)
-        content = self._keeper.content
+        if entry.depends_on and entry.depends_on != label:
+            self._entry(entry.depends_on)
+        content = self._state.content
         old = content.entries.get(label)
         if old is None or (old.area, old.screen) != (entry.area, entry.screen):
-            content = content.unmoved(label)
+            content = content.without_shift(label)
         content = content.with_entry(label, entry)
-        anchored = (other for other, each in content.entries.items() if each.area and entry.leans_on)
-        if trouble := next(filter(None, map(content.anchor_trouble, anchored)), None):
-            raise BadArgument(trouble)
-        self._keeper.commit(content, label)
+        anchored = (other for other, each in content.entries.items() if each.area and entry.depends_on)
+        if problem := next(filter(None, map(content.anchor_problem, anchored)), None):
+            raise BadArgument(problem)
+        self._state.commit(content, label)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self)

@@ -9,11 +9,11 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map.assets import Files
-from opnb.vision.map.content import Content, Entry, Thing, checked_label, labelled
-from opnb.vision.map.decode import blamed
+from opnb.vision.map.content import Content, Entry, FinderOrRegion, checked_label, labelled
+from opnb.vision.map.decode import errors_at
 from opnb.vision.map.document import Document, Place
 from opnb.vision.map.schema import BOX, Length, Number, Rectangle, Triple
-from opnb.vision.map.screen import Screen
+from opnb.vision.map.screen import ScreenGeometry
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
@@ -21,7 +21,7 @@ from opnb.vision.text.text import Text
 _HSV = "three numbers, [hue, saturation, value]"
 
 
-class _Map(BaseModel):
+class _MapKeys(BaseModel):
     game: str = Field(min_length=1, description="a name")
     viewport: tuple[Length, Length] = Field((1280, 800), description="two whole numbers, [width, height]")
     regions: dict[str, Rectangle] = Field({}, description=f"names, each with {BOX}")
@@ -31,19 +31,19 @@ class _Map(BaseModel):
     grids: dict[str, Any] = {}
 
 
-class _Color(BaseModel):
+class _ColorKeys(BaseModel):
     lo: Triple = Field(description=_HSV)
     hi: Triple = Field(description=_HSV)
     min_area: Number = 60
 
 
-class _Ocr(BaseModel):
+class _OcrKeys(BaseModel):
     label: str = "text"
     region: Rectangle | str | None = Field(None, description=f"a region's name, or {BOX}")
     min_conf: Number = 40
 
 
-class _Grid(BaseModel):
+class _GridKeys(BaseModel):
     region: str
     cols: list[str]
     rows: list[str]
@@ -52,18 +52,18 @@ class _Grid(BaseModel):
 
 
 def is_operator_map(document: Document) -> bool:
-    return "format" not in document.plain and not document.plain.keys().isdisjoint(_Map.model_fields)
+    return "format" not in document.plain and not document.plain.keys().isdisjoint(_MapKeys.model_fields)
 
 
 def decode_operator(document: Document, files: Files) -> Content:
-    keys = document.parse(_Map, document.plain)
+    keys = document.parse(_MapKeys, document.plain)
     entries: dict[str, Entry] = {}
 
-    def add(label: str, suffix: str, thing: Thing, area: Region | str | None = None) -> str:
+    def add(label: str, suffix: str, added: FinderOrRegion, area: Region | str | None = None) -> str:
         """Operator's sections may share a label and a map's entries may not, so a repeat gains a suffix."""
         spellings = (f"{label}_{suffix}{number if number > 1 else ''}" for number in count(1))
         free = label if label not in entries else next(name for name in spellings if name not in entries)
-        entries[free] = Entry(labelled(thing, checked_label(free))).placed(area, None)
+        entries[free] = Entry(labelled(added, checked_label(free))).placed(area, None)
         return free
 
     def stretched(region: str | Rectangle) -> Region:
@@ -73,23 +73,23 @@ def decode_operator(document: Document, files: Files) -> Content:
 
     place: Place
     for label, value in keys.colors.items():
-        color = document.parse(_Color, value, place := ("colors", label))
-        with blamed(document, place):
+        color = document.parse(_ColorKeys, value, place := ("colors", label))
+        with errors_at(document, place):
             add(label, "color", Color.hsv(color.lo, color.hi, min_area=color.min_area))
     for label, name in keys.templates.items():
-        with blamed(document, ("templates", label)):
+        with errors_at(document, ("templates", label)):
             add(label, "template", Sprite(files.load("image", name)[0], scale=1))
     readers = []
     for index, value in enumerate(keys.ocr):
-        ocr = document.parse(_Ocr, value, place := ("ocr", index))
-        with blamed(document, place):
+        ocr = document.parse(_OcrKeys, value, place := ("ocr", index))
+        with errors_at(document, place):
             text = Text(min_confidence=max(ocr.min_conf, 0) / 100)
             readers.append(
                 (add(ocr.label, "text", text, stretched(ocr.region) if ocr.region else None), ocr.region)
             )
     for label, value in keys.grids.items():
-        grid = document.parse(_Grid, value, place := ("grids", label))
-        with blamed(document, place):
+        grid = document.parse(_GridKeys, value, place := ("grids", label))
+        with errors_at(document, place):
             area = stretched(grid.region)
             pattern = grid.label + "".join(part for part in ("{col}", "{row}") if part not in grid.label)
             names: dict[str, Any] = {"row_names": grid.rows, "col_names": grid.cols, "names": pattern}
@@ -98,6 +98,6 @@ def decode_operator(document: Document, files: Files) -> Content:
     for name in keys.regions:
         # A text or grid that is named after its region already stands for it.
         if (name, name) not in readers:
-            with blamed(document, ("regions", name)):
+            with errors_at(document, ("regions", name)):
                 add(name, "region", stretched(name), stretched(name))
-    return Content(Screen(keys.viewport), entries)
+    return Content(ScreenGeometry(keys.viewport), entries)

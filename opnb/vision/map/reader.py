@@ -6,7 +6,7 @@ from typing import TypeVar
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.finder import Finder, Matches
-from opnb.vision.map.view import View, Where, lookup
+from opnb.vision.map.view import MapView, Where, lookup
 from opnb.vision.region import NotPlaced
 from opnb.vision.text.text import Text
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 class Reader(Finder):
     """Has the methods of Text. While the entry has no place in a frame, it reads nothing there."""
 
-    def __init__(self, view: Callable[[Frame], View], label: str, text: Text) -> None:
+    def __init__(self, view: Callable[[Frame], MapView], label: str, text: Text) -> None:
         self.label = label
         self._view = view
         self._text = text
@@ -55,7 +55,7 @@ class Reader(Finder):
         entry = view.content.entries[key]
         try:
             box: Box | None = view.searched(key, region)
-            if box and (cell or entry.thing.kind != "text"):
+            if box and (cell or entry.value.kind != "text"):
                 box = box.clip(view.box(self.label))
         except NotPlaced:
             return nothing
@@ -65,6 +65,6 @@ class Reader(Finder):
         return f"<Reader of {self.label!r}{'' if self.pattern is None else f' for {self.pattern!r}'}>"
 
 
-def reader_of(view: View, label: str) -> Reader:
+def reader_of(view: MapView, label: str) -> Reader:
     """A reader for the view's one frame."""
     return Reader(lambda _: view, label, view.content.entries[label].text)

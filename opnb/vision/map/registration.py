@@ -19,7 +19,7 @@ _EDGE_STRENGTH = 24
 _LEAST_EDGE_PIXELS = 150
 
 
-class Features:
+class Keypoints:
     """A frame's distinctive points, described in a way that does not depend on their size."""
 
     def __init__(self, frame: Frame) -> None:
@@ -28,7 +28,7 @@ class Features:
         keypoints, self._descriptors = cv2.SIFT.create(_FEATURES).detectAndCompute(grey, None)
         self._points = np.array([keypoint.pt for keypoint in keypoints], np.float32).reshape(-1, 2) / shrink
 
-    def enlargements(self, later: "Features") -> list[float]:
+    def enlargements(self, later: "Keypoints") -> list[float]:
         """How much larger `later` draws the same things. A page and the game inside it may differ."""
         if min(len(self._points), len(later._points)) < _LEAST_AGREEING:
             return []
@@ -49,7 +49,7 @@ class Features:
         return factors
 
 
-class Outlines:
+class EdgeDirections:
     """The directions of a frame's edges. Unlike its colours, they survive new items and new text."""
 
     def __init__(self, frame: Frame) -> None:
@@ -57,7 +57,7 @@ class Outlines:
         self._directions = _directions(_resized(frame.pixels, self._shrink))
         self._spectra: dict[tuple[int, ...], list[NDArray[Any]]] = {}
 
-    def seek(self, earlier: Frame, box: Box, factor: float) -> "Likeness | None":
+    def seek(self, earlier: Frame, box: Box, factor: float) -> "ScoreMap | None":
         """How well `box` of an earlier frame, `factor` times as large, agrees with each place in this one.
 
         A plain box takes in more of its surroundings. None means that even those show nothing to go by.
@@ -78,7 +78,7 @@ class Outlines:
         corner = (
             np.array([box.x - patch.x, box.y - patch.y]) * factor - np.array([rim_x, rim_y]) / self._shrink
         )
-        return Likeness(scores, corner, self._shrink)
+        return ScoreMap(scores, corner, self._shrink)
 
     def _correlated(self, template: NDArray[Any], rims: tuple[int, int]) -> NDArray[Any]:
         """From `rims` before the frame to as far beyond it. The frame's transforms serve every box."""
@@ -95,7 +95,7 @@ class Outlines:
         return np.roll(scores, rims, axis=(0, 1))[: sides[0] + 2, : sides[1] + 2]
 
 
-class Likeness:
+class ScoreMap:
     """A score from 0 to 1 for each place that a box's top left could have."""
 
     def __init__(self, scores: NDArray[Any], corner: NDArray[Any], shrink: float) -> None:

@@ -15,7 +15,7 @@ Shift: TypeAlias = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Screen:
+class ScreenGeometry:
     size: Size | None = None
     scale: float = 1
     zoom: float = 1
@@ -39,7 +39,7 @@ def window_size(pixels: Size, scale: float) -> Size:
     return max(1, round(pixels[0] / scale)), max(1, round(pixels[1] / scale))
 
 
-def on_plane(box: Box, screen: Screen) -> Shift:
+def on_plane(box: Box, screen: ScreenGeometry) -> Shift:
     """Where the middle of a screen's box lies on the map's plane."""
     middle = box.x + box.w / 2, box.y + box.h / 2
     x, y = (
@@ -48,7 +48,9 @@ def on_plane(box: Box, screen: Screen) -> Shift:
     return x, y
 
 
-def carry(box: Box, source: Screen, target: Screen, edge: Edge | None = None, moved: Shift = (0, 0)) -> Box:
+def carry(
+    box: Box, source: ScreenGeometry, target: ScreenGeometry, edge: Edge | None = None, moved: Shift = (0, 0)
+) -> Box:
     """Where a box of the `source` screen lies on the `target`."""
     spans = []
     for axis, (start, length) in enumerate(((box.x, box.w), (box.y, box.h))):

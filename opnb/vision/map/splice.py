@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from opnb.core.errors import BadFile
-from opnb.vision.map.document import Bare, Document, Place, composed, decoded
+from opnb.core.text import composed
+from opnb.vision.map.document import Bare, Document, Place, decoded
 
 _INLINE_KEYS = {"screen"}
 _WORDS = {"null", "true", "false", "yes", "no", "on", "off"}
@@ -24,7 +25,7 @@ _SHARED_VALUE = re.compile(r"[\s\[{,]&\S|<<")
 _PLACEHOLDER = "opnb-unchanged-"
 
 
-class _Edit(NamedTuple):
+class _Replacement(NamedTuple):
     start: int
     end: int
     text: str
@@ -137,7 +138,7 @@ class _Editor:
 
     def mapping(
         self, node: MappingNode, old: dict[str, Any], new: dict[str, Any], place: Place
-    ) -> Iterator[_Edit]:
+    ) -> Iterator[_Replacement]:
         keys = [composed(key.value) for key, _ in node.value]
         kept = [self.renames.get((*place, key), key) for key in keys]
         if node.flow_style and set(kept) != set(new):
@@ -148,7 +149,7 @@ class _Editor:
                 yield self._removed(key, value)
                 continue
             if now != name:
-                yield _Edit(key.start_mark.index, key.end_mark.index, _inline(now))
+                yield _Replacement(key.start_mark.index, key.end_mark.index, _inline(now))
             if old[name] == as_read(new[now]):
                 continue
             if isinstance(value, MappingNode) and isinstance(new[now], dict) and new[now]:
@@ -157,31 +158,31 @@ class _Editor:
                 yield self._rewritten(key, value, new[now], inline=bool(node.flow_style))
         if added := {key: value for key, value in new.items() if key not in kept}:
             end = self._line_end(self._end(node))
-            yield _Edit(end, end, render(added, node.value[0][0].start_mark.column))
+            yield _Replacement(end, end, render(added, node.value[0][0].start_mark.column))
 
-    def _rewritten(self, key: Node, old: Node, new: Any, *, inline: bool) -> _Edit:
+    def _rewritten(self, key: Node, old: Node, new: Any, *, inline: bool) -> _Replacement:
         written = f" {_inline(new)}" if inline else _after_key(key.value, new, key.start_mark.column)
         start, end = self.text.index(":", key.end_mark.index) + 1, self._pair_end(key, old)
         if written.startswith("\n"):
             # A comment beside the key stays beside it.
             line_end = self._line_end(end) - 1
             comments = "".join(f"  {comment}" for comment in _comments(self.text[start:line_end]))
-            return _Edit(start, line_end, comments + written)
+            return _Replacement(start, line_end, comments + written)
         return self._replaced(start, end, written)
 
-    def _replaced(self, start: int, end: int, written: str) -> _Edit:
+    def _replaced(self, start: int, end: int, written: str) -> _Replacement:
         comments = "".join(f"  {comment}" for comment in _comments(self.text[start:end]))
         if not comments:
-            return _Edit(start, end, written)
+            return _Replacement(start, end, written)
         line_end = self._line_end(end) - 1
-        return _Edit(start, line_end, written + self.text[end:line_end] + comments)
+        return _Replacement(start, line_end, written + self.text[end:line_end] + comments)
 
-    def _removed(self, key: Node, value: Node) -> _Edit:
+    def _removed(self, key: Node, value: Node) -> _Replacement:
         """The pair's lines go. Comments on them stay, since only their author knows what they are about."""
         start = self.text.rfind("\n", 0, key.start_mark.index) + 1
         end = self._line_end(self._pair_end(key, value))
         indent = " " * key.start_mark.column
-        return _Edit(
+        return _Replacement(
             start, end, "".join(f"{indent}{comment}\n" for comment in _comments(self.text[start:end]))
         )
 

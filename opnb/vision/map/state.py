@@ -14,30 +14,33 @@ from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
 from opnb.core.signal import Signal
 from opnb.vision.finder import finder_classes
-from opnb.vision.map.content import Content, Entry, Thing, own_box
-from opnb.vision.map.screen import Screen, Size, on_plane
-from opnb.vision.map.store import NOTHING, Store
-from opnb.vision.map.view import View
+from opnb.vision.map.content import Content, Entry, FinderOrRegion, own_box
+from opnb.vision.map.screen import ScreenGeometry, Size, on_plane
+from opnb.vision.map.store import Store
+from opnb.vision.map.versions import NOTHING
+from opnb.vision.map.view import MapView
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
 
-_REMEMBERED = 200
+_REPLACED_ENTRIES_KEPT = 200
 
 
-class Keeper:
+class MapState:
+    """What a Map shares with its `frames` and readers. Changes are made under `lock`, with `commit`."""
+
     def __init__(self, content: Content, store: Store | None) -> None:
         self._content = content
         self._classes_seen = 0
         self.store = store
         self.lock = threading.RLock()
         self.changed: Signal[str | None] = Signal()
-        self.first_seen: tuple[Frame, Screen] | None = None
+        self.first_seen: tuple[Frame, ScreenGeometry] | None = None
         """Something for `fit` to compare with, in a map that is being built and keeps no frames."""
         self.edited = False
-        self._current: Screen | None = None
+        self._current: ScreenGeometry | None = None
         self._building = False
         self._copies: dict[Path, Store] = {}
-        self._past: deque[Entry] = deque(maxlen=_REMEMBERED)
+        self._replaced: deque[Entry] = deque(maxlen=_REPLACED_ENTRIES_KEPT)
 
     @property
     def content(self) -> Content:
@@ -50,12 +53,12 @@ class Keeper:
     def content(self, content: Content) -> None:
         self._content = content.with_imported_kinds()
 
-    def view(self, frame: Frame) -> View:
-        screen = self.notice(frame)
-        return View(self.content, frame, screen)
+    def view(self, frame: Frame) -> MapView:
+        screen = self.observe(frame)
+        return MapView(self.content, frame, screen)
 
-    def notice(self, frame: Frame) -> Screen:
-        """The screen that `frame` shows. Boxes that come without a frame are now taken to be of that one."""
+    def observe(self, frame: Frame) -> ScreenGeometry:
+        """The screen that `frame` shows. From now on, a box given without a frame is measured on it."""
         checked_frame(frame)
         content = self.content
         # A kept frame shows the window as it was then, whatever has been fitted since.
@@ -73,20 +76,22 @@ class Keeper:
                 return name
         return None
 
-    def entry_for(self, label: str, thing: Thing, area: Region | str | None, frame: Frame | None) -> Entry:
-        """`thing` with the screen that it was measured on."""
+    def entry_for(
+        self, label: str, value: FinderOrRegion, area: Region | str | None, frame: Frame | None
+    ) -> Entry:
+        """`value` with the screen that it was measured on."""
         self._building = True
-        fresh = Entry(thing).placed(area, None)
+        fresh = Entry(value).placed(area, None)
         if frame is None and (known := self._known(fresh, label)):
             # A finder carries only a plain box, so its edge, anchor or label comes from the earlier entry.
-            kept = area is None or (area == own_box(thing) and not isinstance(thing, Region))
-            return replace(known, thing=thing).placed(known.area if kept else area, known.screen)
-        screen = self.notice(frame) if frame is not None else self._likely_screen(thing)
+            kept = area is None or (area == own_box(value) and not isinstance(value, Region))
+            return replace(known, value=value).placed(known.area if kept else area, known.screen)
+        screen = self.observe(frame) if frame is not None else self._likely_screen(value)
         if screen is None:
             return fresh
         self._adopt(screen)
-        if isinstance(thing, Sprite) and thing.origin:
-            fresh = replace(fresh, landmark=on_plane(thing.origin[1], screen))
+        if isinstance(value, Sprite) and value.origin:
+            fresh = replace(fresh, landmark=on_plane(value.origin[1], screen))
         own = self.content.screen
         if own and not isinstance(area, Region):
             screen = replace(own, size=screen.size, zoom=screen.zoom)
@@ -98,7 +103,7 @@ class Keeper:
             if self.store:
                 # A finder that no file can hold is refused before it gets into memory.
                 self.store.base.encode(content)
-            self._past.extend(
+            self._replaced.extend(
                 e for key, e in self.content.entries.items() if content.entries.get(key) is not e
             )
             self.content, self.edited = content, True
@@ -108,8 +113,8 @@ class Keeper:
             finally:
                 self.changed.emit(label if self.content is content else None)
 
-    def catch_up(self) -> None:
-        """Save if it can, and take in what others have saved. The next save reports any trouble."""
+    def sync(self) -> None:
+        """Save if it can, and take in what others have saved. The next save reports any problem."""
         with self.lock, suppress(BadFile):
             if self.store:
                 self.content = self.store.save(self.content)
@@ -130,11 +135,13 @@ class Keeper:
 
     def _known(self, fresh: Entry, label: str) -> Entry | None:
         entries = self.content.entries
-        earlier = (entries.get(label), *reversed(self._past), *entries.values())
-        usable = (entry for entry in earlier if entry and (not entry.leans_on or entry.leans_on in entries))
+        earlier = (entries.get(label), *reversed(self._replaced), *entries.values())
+        usable = (
+            entry for entry in earlier if entry and (not entry.depends_on or entry.depends_on in entries)
+        )
         return next((entry for entry in usable if _same_measure(entry, fresh, label)), None)
 
-    def _adopt(self, screen: Screen) -> None:
+    def _adopt(self, screen: ScreenGeometry) -> None:
         """A map learns its own screen from the first frame that it is shown."""
         if self.content.screen and (self.content.screen.size or not screen.size):
             return
@@ -143,21 +150,21 @@ class Keeper:
             self.content = replace(self.content, screen=replace(own, size=own.size or screen.size))
             # Looking must not fail, nor write to a map that has only been read. The next save reports it.
             if self.store and self.store.written:
-                self.catch_up()
+                self.sync()
 
-    def _likely_screen(self, thing: Thing) -> Screen | None:
-        if isinstance(thing, Sprite) and thing.origin:
-            self._current = self._cut_on(thing, *thing.origin)
+    def _likely_screen(self, value: FinderOrRegion) -> ScreenGeometry | None:
+        if isinstance(value, Sprite) and value.origin:
+            self._current = self._cut_on(value, *value.origin)
         screen = self._current or self.content.screen
         # A sprite from a file may be of any scale, so it counts only where nothing better is known.
-        telling = thing.kind == "grid" or (thing.kind in ("sprite", "color") and screen is None)
-        scale = getattr(thing, "scale", None) if telling else None
-        if scale is None or (thing.kind == "color" and scale == 1):
+        telling = value.kind == "grid" or (value.kind in ("sprite", "color") and screen is None)
+        scale = getattr(value, "scale", None) if telling else None
+        if scale is None or (value.kind == "color" and scale == 1):
             return screen
-        self._current = replace(screen or Screen(), scale=scale)
+        self._current = replace(screen or ScreenGeometry(), scale=scale)
         return self._current
 
-    def _cut_on(self, sprite: Sprite, size: Size, box: Box) -> Screen:
+    def _cut_on(self, sprite: Sprite, size: Size, box: Box) -> ScreenGeometry:
         """A line that is run again cuts from a kept frame, which may be older than the latest fit."""
         screen = self.content.screen_for(size, sprite.scale)
         for kept in self.content.frames.values():
@@ -168,18 +175,18 @@ class Keeper:
         return screen
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Keeper, (self.content, self.store)
+        return MapState, (self.content, self.store)
 
 
 def _same_measure(old: Entry, new: Entry, label: str) -> bool:
     """Whether `new` is `old` again, perhaps retuned, so that it belongs to the same screen."""
-    if old.thing is new.thing:
+    if old.value is new.value:
         return True
-    if getattr(old.thing, "label", label) != label or type(old.thing) is not type(new.thing):
+    if getattr(old.value, "label", label) != label or type(old.value) is not type(new.value):
         return False
     if isinstance(new.area, Region):
         return isinstance(old.area, Region) and old.area.box == new.area.box
-    if isinstance(old.thing, Sprite) and isinstance(new.thing, Sprite):
-        same_art = np.array_equal(old.thing.images[0][..., :3], new.thing.images[0][..., :3])
+    if isinstance(old.value, Sprite) and isinstance(new.value, Sprite):
+        same_art = np.array_equal(old.value.images[0][..., :3], new.value.images[0][..., :3])
         return same_art and not isinstance(old.area, Region)
-    return getattr(new.thing, "label", "") == label and not isinstance(old.area, Region)
+    return getattr(new.value, "label", "") == label and not isinstance(old.area, Region)

@@ -1,10 +1,9 @@
-"""The HTML that a map's reports show in a notebook."""
+"""How a map's reports show in a notebook."""
 
 import base64
+from abc import ABC, abstractmethod
 from html import escape
 from typing import TYPE_CHECKING
-
-from opnb.core.frame import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,12 +11,28 @@ if TYPE_CHECKING:
 _MAX_ROWS = 60
 
 
-def report_html(summary: str, table: "pd.DataFrame", picture: Frame | None = None) -> str:
-    image = ""
-    if picture is not None:
-        data = base64.b64encode(picture.to_jpeg(88)).decode()
-        image = f'<img alt="{escape(summary)}" style="max-width:100%" src="data:image/jpeg;base64,{data}">'
-    rows = table.fillna("").to_html(index=False, max_rows=_MAX_ROWS, float_format="{:.2f}".format)
-    # Without these classes, JupyterLab would typeset text between two dollar signs as mathematics.
-    body = f"{image}<p>{escape(summary)}</p>{rows if len(table) else ''}"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+class MapReport(ABC):
+    """Shows as its `picture`, if it has one, then a line of summary and a table."""
+
+    _title: str
+
+    @abstractmethod
+    def to_pandas(self) -> "pd.DataFrame": ...
+
+    @abstractmethod
+    def _summary(self) -> str: ...
+
+    def _repr_html_(self) -> str:
+        summary, table, image = escape(self._summary()), self.to_pandas(), ""
+        if picture := getattr(self, "picture", None):
+            data = base64.b64encode(picture.to_jpeg(88)).decode()
+            image = f'<img alt="{summary}" style="max-width:100%" src="data:image/jpeg;base64,{data}">'
+        if "ok" in table:
+            table = table.sort_values("ok", kind="stable")
+        rows = table.fillna("").to_html(index=False, max_rows=_MAX_ROWS, float_format="{:.2f}".format)
+        # Without these classes, JupyterLab would typeset text between two dollar signs as mathematics.
+        body = f"{image}<p>{summary}</p>{rows if len(table) else ''}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+    def __repr__(self) -> str:
+        return f"<{self._title} {self._summary()}>"

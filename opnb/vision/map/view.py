@@ -6,11 +6,11 @@ from opnb.core.errors import BadArgument, UnknownLabel
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
+from opnb.core.text import composed
 from opnb.vision.finder import Matches
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry
-from opnb.vision.map.document import composed
-from opnb.vision.map.screen import Screen, box_between, carry
+from opnb.vision.map.screen import ScreenGeometry, box_between, carry
 from opnb.vision.region import NotPlaced, Region
 
 Where = BoxLike | str | None
@@ -24,7 +24,7 @@ def lookup(content: Content, label: str) -> tuple[str, str | None]:
     """The entry that answers to `label`, and the cell's name if it is one of a grid's cells."""
     name = composed(label) if isinstance(label, str) else None
     if name and name not in content.entries:
-        grids = [key for key, e in content.entries.items() if isinstance(e.thing, Grid) and name in e.thing]
+        grids = [key for key, e in content.entries.items() if isinstance(e.value, Grid) and name in e.value]
         if len(grids) == 1:
             return grids[0], name
         if grids:
@@ -35,8 +35,8 @@ def lookup(content: Content, label: str) -> tuple[str, str | None]:
     return composed(label), None
 
 
-class View:
-    def __init__(self, content: Content, frame: Frame, screen: Screen | None = None) -> None:
+class MapView:
+    def __init__(self, content: Content, frame: Frame, screen: ScreenGeometry | None = None) -> None:
         self.content = content
         self.frame = frame
         self.screen = screen or content.screen_of(frame)
@@ -73,7 +73,7 @@ class View:
         raise NotPlaced(f"{label!r} is not visible in this frame. See map.near_misses({label!r}, frame).")
 
     def grid(self, label: str) -> Grid:
-        grid = self.content.entries[lookup(self.content, label)[0]].thing
+        grid = self.content.entries[lookup(self.content, label)[0]].value
         if not isinstance(grid, Grid):
             raise BadArgument(f"{label!r} is a {type(grid).__name__}, not a Grid, so it has no cells.")
         return grid.with_box(self.box(grid.label))
@@ -108,7 +108,7 @@ class View:
         twins = _zoomed.setdefault(self.frame, {})
         return twins.setdefault(zoom, Frame.adopt(self.frame.pixels, self.frame.scale * zoom))
 
-    def remeasured(self, entry: Entry, area: Region) -> tuple[Region, Screen]:
+    def remeasured(self, entry: Entry, area: Region) -> tuple[Region, ScreenGeometry]:
         """`area`, a box of this frame, for a screen at the zoom that the entry's finder was made at."""
         zoom = self.content.measured_on(entry).zoom
         if entry.is_place or zoom == self.screen.zoom:
@@ -117,11 +117,11 @@ class View:
         ratio = self.screen.zoom / zoom
         (width, height), (x, y) = self.screen.size or (1, 1), self.screen.offset
         size = round(width / ratio), round(height / ratio)
-        return area, Screen(size, self.screen.scale * ratio, zoom, (x / ratio, y / ratio))
+        return area, ScreenGeometry(size, self.screen.scale * ratio, zoom, (x / ratio, y / ratio))
 
     def _search(self, key: str, entry: Entry, cell: str | None, region: Where, *, misses: bool) -> Matches:
         if not entry.is_place:
-            search = entry.searcher.near_misses if misses else entry.searcher.find
+            search = entry.finder.near_misses if misses else entry.finder.find
             box = self.searched(key, region)
             return search(self.frame_for(entry), None if box == self.frame.box else box)
         view = self._region_box(region)
@@ -136,7 +136,7 @@ class View:
     def _region_box(self, region: Where) -> Box | None:
         return self.box(region).clip(self.frame.box) if isinstance(region, str) else self.frame.clip(region)
 
-    def _beside(self, area: Region, anchor: Box, source: Screen) -> Box:
+    def _beside(self, area: Region, anchor: Box, source: ScreenGeometry) -> Box:
         factor = self.screen.magnification / source.magnification
         box = area.box.shift(-area.at.x, -area.at.y)
         return box_between(

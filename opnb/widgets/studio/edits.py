@@ -10,20 +10,20 @@ from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map import folders
-from opnb.vision.map.document import composed
+from opnb.core.text import composed
 from opnb.vision.region import Region
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import sprite_edits
-from opnb.widgets.studio.gesture import Gesture
-from opnb.widgets.studio.undo import History
+from opnb.widgets.studio.gesture import EditContext
+from opnb.widgets.studio.undo import UndoHistory
 
 _DRAWN_CELLS = 3
 
 # Any entry
 
 
-def rename(gesture: Gesture, to: str) -> None:
+def rename(gesture: EditContext, to: str) -> None:
     if to != gesture.label:
         gesture.call("rename", gesture.label, to)
         marks, gesture.marks = gesture.marks, ()
@@ -31,13 +31,13 @@ def rename(gesture: Gesture, to: str) -> None:
         gesture.marks = marks
 
 
-def delete(gesture: Gesture) -> None:
+def delete(gesture: EditContext) -> None:
     gesture.lines.append(f"del {gesture.map[gesture.label].code}")
     del gesture.history.map[gesture.label]
     gesture.marks, gesture.label = (), ""
 
 
-def move(gesture: Gesture, box: BoxLike) -> None:
+def move(gesture: EditContext, box: BoxLike) -> None:
     """Give an entry another box, which follows whatever the old one did."""
     entry, label, box = gesture.entry, gesture.label, Box.of(box)
     if entry.role == "box":
@@ -51,42 +51,42 @@ def move(gesture: Gesture, box: BoxLike) -> None:
         anchor(gesture, to)
 
 
-def look_inside(gesture: Gesture, to: str | None) -> None:
+def look_inside(gesture: EditContext, to: str | None) -> None:
     gesture.call("set", gesture.label, _at_this_zoom(gesture), frame=gesture.frame, region=to)
 
 
-def _at_this_zoom(gesture: Gesture) -> Written:
+def _at_this_zoom(gesture: EditContext) -> Written:
     """The entry's finder, for a map that is about to take it as made on the gesture's frame."""
     finder, zoom = gesture.map[gesture.label], gesture.seen().value.scale / gesture.frame.value.scale
     return finder.dot("resized")(zoom) if zoom != 1 and hasattr(finder.value, "resized") else finder
 
 
-def anchor(gesture: Gesture, to: str | None) -> None:
+def anchor(gesture: EditContext, to: str | None) -> None:
     gesture.call("anchor", gesture.label, to, gesture.frame)
 
 
-def _add(gesture: Gesture, kind: str, thing: Written) -> None:
+def _add(gesture: EditContext, kind: str, value: Written) -> None:
     gesture.name_new(kind)
-    gesture.call("set", gesture.label, thing, frame=gesture.frame)
+    gesture.call("set", gesture.label, value, frame=gesture.frame)
 
 
-def add_region(gesture: Gesture, box: BoxLike) -> None:
+def add_region(gesture: EditContext, box: BoxLike) -> None:
     _add(gesture, "region", OPNB.dot("Region")(Box.of(box)))
 
 
 # Colours
 
 
-def add_color(gesture: Gesture, box: BoxLike) -> None:
+def add_color(gesture: EditContext, box: BoxLike) -> None:
     _add(gesture, "color", OPNB.dot("Color").dot("sample")(gesture.frame, Box.of(box)))
 
 
-def widen_color(gesture: Gesture, box: BoxLike) -> None:
-    gesture.assign(gesture.thing(Color).dot("including")(gesture.frame, Box.of(box)))
+def widen_color(gesture: EditContext, box: BoxLike) -> None:
+    gesture.assign(gesture.finder(Color).dot("including")(gesture.frame, Box.of(box)))
 
 
-def set_color(gesture: Gesture, lo: Sequence[float], hi: Sequence[float], min_area: float) -> None:
-    color = recolored(gesture.thing(Color).value, lo, hi, min_area)
+def set_color(gesture: EditContext, lo: Sequence[float], hi: Sequence[float], min_area: float) -> None:
+    color = recolored(gesture.finder(Color).value, lo, hi, min_area)
     gesture.assign(Written(color, color.to_python()))
 
 
@@ -98,45 +98,45 @@ def recolored(color: Color, lo: Sequence[float], hi: Sequence[float], min_area: 
 # Text
 
 
-def add_text(gesture: Gesture, box: BoxLike) -> None:
+def add_text(gesture: EditContext, box: BoxLike) -> None:
     _add(gesture, "text", OPNB.dot("Text")(region=Box.of(box)))
 
 
-def set_pattern(gesture: Gesture, pattern: str) -> None:
-    text = gesture.thing(Text)
+def set_pattern(gesture: EditContext, pattern: str) -> None:
+    text = gesture.finder(Text)
     regex = {"regex": True} if text.value.regex and pattern.strip() else {}
     gesture.assign(text.dot("with_pattern")(pattern.strip() or None, **regex))
 
 
-def add_ink(gesture: Gesture, box: BoxLike) -> None:
-    colors = gesture.thing(Text).value.colors or ()
+def add_ink(gesture: EditContext, box: BoxLike) -> None:
+    colors = gesture.finder(Text).value.colors or ()
     x, y = gesture.frame.value.clip(box).center
     picked = tuple(gesture.frame.value.pixels[y, x].tolist())
-    _retext(gesture, colors=list(dict.fromkeys([*colors, picked])))
+    _change_text(gesture, colors=list(dict.fromkeys([*colors, picked])))
     gesture.lines[-1] += f"  # the colour at {(x, y)} of {gesture.frame.code}"
 
 
-def remove_ink(gesture: Gesture, index: int) -> None:
-    colors = gesture.thing(Text).value.colors or ()
-    _retext(gesture, colors=[color for at, color in enumerate(colors) if at != index] or None)
+def remove_ink(gesture: EditContext, index: int) -> None:
+    colors = gesture.finder(Text).value.colors or ()
+    _change_text(gesture, colors=[color for at, color in enumerate(colors) if at != index] or None)
 
 
-def teach(gesture: Gesture, box: BoxLike, says: str) -> None:
-    text, samples = gesture.thing(Text), [(gesture.seen(), Box.of(box), says)]
+def teach(gesture: EditContext, box: BoxLike, says: str) -> None:
+    text, samples = gesture.finder(Text), [(gesture.seen(), Box.of(box), says)]
     if text.value.font:
         font = text.dot("font").dot("extend")(samples)
     else:
         colors = {"colors": list(text.value.colors)} if text.value.colors else {}
         font = OPNB.dot("Font").dot("learn")(samples, **colors)
-    _retext(gesture, font=font)
+    _change_text(gesture, font=font)
 
 
-def use_font(gesture: Gesture, of: str | None) -> None:
-    _retext(gesture, font=of and gesture.map[of].dot("font"))
+def use_font(gesture: EditContext, of: str | None) -> None:
+    _change_text(gesture, font=of and gesture.map[of].dot("font"))
 
 
-def _retext(gesture: Gesture, **changes: object) -> None:
-    old = gesture.thing(Text)
+def _change_text(gesture: EditContext, **changes: object) -> None:
+    old = gesture.finder(Text)
     text: Text = old.value
     kept = {"colors": text.colors and list(text.colors), "font": text.font and old.dot("font")}
     options = text.to_data()
@@ -147,17 +147,17 @@ def _retext(gesture: Gesture, **changes: object) -> None:
 # Grids
 
 
-def detect_grid(gesture: Gesture, point: PointLike) -> None:
+def detect_grid(gesture: EditContext, point: PointLike) -> None:
     _add(gesture, "grid", OPNB.dot("Grid").dot("detect")(gesture.frame, near=Point.of(point)))
 
 
-def add_grid(gesture: Gesture, box: BoxLike) -> None:
+def add_grid(gesture: EditContext, box: BoxLike) -> None:
     box = Box.of(box)
     _add(gesture, "grid", OPNB.dot("Grid")(box, min(_DRAWN_CELLS, box.h), min(_DRAWN_CELLS, box.w)))
 
 
-def set_grid(gesture: Gesture, rows: int, cols: int, gutter: Sequence[float], flipped: bool) -> None:
-    grid: Grid = gesture.thing(Grid).value
+def set_grid(gesture: EditContext, rows: int, cols: int, gutter: Sequence[float], flipped: bool) -> None:
+    grid: Grid = gesture.finder(Grid).value
     data = grid.to_data()
     options = {
         "gutter": any(gutter) and tuple(gutter),
@@ -172,17 +172,17 @@ def set_grid(gesture: Gesture, rows: int, cols: int, gutter: Sequence[float], fl
 # The whole map
 
 
-def pin(gesture: Gesture) -> None:
+def pin(gesture: EditContext) -> None:
     gesture.call("pin", gesture.frame_name)
     if gesture.frame_name not in gesture.history.map.pinned:
         raise BadArgument("There is nothing to expect of this frame yet. Add a sprite, colour or text first.")
 
 
-def unpin(gesture: Gesture) -> None:
+def unpin(gesture: EditContext) -> None:
     gesture.call("unpin", gesture.frame_name)
 
 
-def fit(gesture: Gesture) -> None:
+def fit(gesture: EditContext) -> None:
     # A frame that is saved keeps the fit that it was taken under, so it is fitted first and saved after.
     report = gesture.history.map.fit(gesture.pointed_at) if gesture.pointed_at else None
     if report is None or report.zoom is None:
@@ -192,7 +192,7 @@ def fit(gesture: Gesture) -> None:
     gesture.message = f"Fitted at {report.zoom:.0%} of the original size.{missing}"
 
 
-def save_as(gesture: Gesture, name: str) -> None:
+def save_as(gesture: EditContext, name: str) -> None:
     if Path(name).name != name or name.startswith("."):
         raise BadArgument(f"A map's name is a plain word or two, such as 'my-game', not {name!r}.")
     folder = folders.locate(name)[1]
@@ -213,13 +213,13 @@ EDITS: Mapping[str, Callable[..., None]] = {
 
 
 def perform(
-    history: History, edit: str, label: str, frame: Frame | None, hint: str, arguments: Mapping[str, Any]
-) -> Gesture:
+    history: UndoHistory, edit: str, label: str, frame: Frame | None, hint: str, arguments: Mapping[str, Any]
+) -> EditContext:
     """Do one gesture, whole or not at all."""
     if edit not in EDITS:
         raise BadArgument(f"The studio has no gesture {edit!r}. {suggest(edit, EDITS)}")
     with history.step(edit) as lines:
-        gesture = Gesture(history, lines, frame, hint, label)
+        gesture = EditContext(history, lines, frame, hint, label)
         EDITS[edit](gesture, **arguments)
     if edit == "rename":
         history.fold_rename(label, gesture.label)

@@ -20,11 +20,11 @@ from opnb.surfaces.surface import Surface
 INTERVAL = 0.2
 MOST_FRAMES = 150
 MOST_BYTES = 64 * 2**20
-_SHOWN_LATELY = 8
+_SHOWN_FRAMES_KEPT = 8
 _ids = itertools.count(1)
 
 
-class Shot:
+class PickedFrame:
     """A frame with its PNG. `hint` is what to call it if it is saved in a map."""
 
     def __init__(self, frame: Frame, hint: str = "frame") -> None:
@@ -42,26 +42,28 @@ class Shot:
             frame = self._frame = Frame.open(self.png, self._scale)
         return frame
 
-    def shelve(self) -> None:
+    def drop_pixels(self) -> None:
         """Keep only the PNG, which is many times smaller."""
         self._frame = None
 
 
-class Reel:
+class FramePicker:
+    """Holds the frame on show. While live, a thread takes frames and keeps the recent ones for scrubbing."""
+
     def __init__(self, surface: Callable[[], Surface | None]) -> None:
         self.changed: Signal[None] = Signal()
         self.live = False
-        self.shot: Shot | None = None
+        self.picked: PickedFrame | None = None
         self.problem: str | None = None
         self._surface = surface
-        self._recent: deque[Shot] = deque(maxlen=MOST_FRAMES)
-        self._shown: deque[Shot] = deque(maxlen=_SHOWN_LATELY)
+        self._recent: deque[PickedFrame] = deque(maxlen=MOST_FRAMES)
+        self._shown: deque[PickedFrame] = deque(maxlen=_SHOWN_FRAMES_KEPT)
         self._watchers: set[str] = set()
         self._recording = False
         self._lock = threading.RLock()
 
     @property
-    def recent(self) -> list[Shot]:
+    def recent(self) -> list[PickedFrame]:
         with self._lock:
             return list(self._recent)
 
@@ -73,24 +75,24 @@ class Reel:
             self._start()
         self.changed.emit(None)
 
-    def hold(self, shot: Shot) -> None:
+    def freeze(self, picked: PickedFrame) -> None:
         with self._lock:
             self.live, self.problem = False, None
-            self._turn_to(shot)
+            self._switch_to(picked)
         self.changed.emit(None)
 
-    def lend(self) -> Shot | None:
-        """The shot to show. It stays within reach of `find` for a while, even if it leaves the reel."""
+    def to_show(self) -> PickedFrame | None:
+        """The frame on show. `find` knows it for a while yet, even once it is no longer a recent one."""
         with self._lock:
-            if self.shot and self.shot not in self._shown:
-                self._shown.append(self.shot)
-            return self.shot
+            if self.picked and self.picked not in self._shown:
+                self._shown.append(self.picked)
+            return self.picked
 
-    def find(self, id: int) -> Shot:
+    def find(self, id: int) -> PickedFrame:
         with self._lock:
-            for shot in (*self._shown, *self._recent):
-                if shot.id == id:
-                    return shot
+            for picked in (*self._shown, *self._recent):
+                if picked.id == id:
+                    return picked
         raise BadArgument("That frame is too old, and has been dropped. Try again on the one now shown.")
 
     def watch(self, view: str, showing: bool) -> None:
@@ -119,7 +121,7 @@ class Reel:
                     frame = surface.next_frame(last, INTERVAL) if last else surface.frame()
                     if frame is not last:
                         seen = surface, frame
-                        self._add(Shot(frame))
+                        self._add(PickedFrame(frame))
             except Error as error:
                 seen, problem = None, str(error)
                 if isinstance(error, Blocked):
@@ -131,22 +133,22 @@ class Reel:
 
     def _at_newest(self) -> bool:
         with self._lock:
-            return bool(self._recent) and self.shot is self._recent[-1]
+            return bool(self._recent) and self.picked is self._recent[-1]
 
-    def _add(self, shot: Shot) -> None:
+    def _add(self, picked: PickedFrame) -> None:
         with self._lock:
             if not self.live:
                 return
-            self._turn_to(shot)
-            self._recent.append(shot)
+            self._switch_to(picked)
+            self._recent.append(picked)
             while len(self._recent) > 1 and sum(len(each.png) for each in self._recent) > MOST_BYTES:
                 self._recent.popleft()
         self.changed.emit(None)
 
-    def _turn_to(self, shot: Shot) -> None:
-        if self.shot and self.shot is not shot and self.shot in self._recent:
-            self.shot.shelve()
-        self.shot = shot
+    def _switch_to(self, picked: PickedFrame) -> None:
+        if self.picked and self.picked is not picked and self.picked in self._recent:
+            self.picked.drop_pixels()
+        self.picked = picked
 
     def _forget(self) -> None:
         """What a desktop showed is not kept once its consent is withdrawn."""
@@ -154,4 +156,4 @@ class Reel:
             if self.live:
                 self._recent.clear()
                 self._shown.clear()
-                self.shot = None
+                self.picked = None

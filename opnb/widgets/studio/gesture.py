@@ -1,4 +1,4 @@
-"""What every gesture has to work with."""
+"""The map, frame and label that an edit works on, and the lines of Python that it writes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +10,16 @@ from opnb.core.frame import Frame
 from opnb.vision.map import Map
 from opnb.vision.map.content import Entry
 from opnb.widgets.capture import Written, as_seen_by, kept_name, written_map
-from opnb.widgets.studio.undo import History, Mark
+from opnb.widgets.studio.undo import UndoHistory, MatchMark
 
 T = TypeVar("T")
 
 
 @dataclass
-class Gesture:
+class EditContext:
     """One gesture in progress, made on `pointed_at`. Whatever it does through `map` can be written down."""
 
-    history: History
+    history: UndoHistory
     lines: list[str]
     pointed_at: Frame | None
     hint: str
@@ -51,18 +51,18 @@ class Gesture:
     def entry(self) -> Entry:
         return self.history.map.snapshot().entry(self.label)
 
-    def thing(self, kind: type[T]) -> Written:
+    def finder(self, kind: type[T]) -> Written:
         """The entry's finder, which Python may have replaced since the view last looked."""
-        if not isinstance(self.entry.thing, kind):
+        if not isinstance(self.entry.value, kind):
             raise BadArgument(f"{self.label!r} is no longer a {kind.__name__}. Select it again.")
         return self.map[self.label]
 
     @property
-    def marks(self) -> tuple[Mark, ...]:
+    def marks(self) -> tuple[MatchMark, ...]:
         return self.history.marks.get(self.label, ())
 
     @marks.setter
-    def marks(self, marks: tuple[Mark, ...]) -> None:
+    def marks(self, marks: tuple[MatchMark, ...]) -> None:
         self.history.marks = {**self.history.marks, self.label: marks}
 
     def name_new(self, kind: str) -> None:
@@ -75,10 +75,10 @@ class Gesture:
         self.lines.append(called.code)
         return called
 
-    def assign(self, thing: Written) -> None:
+    def assign(self, value: Written) -> None:
         """Put a finder under the label. One that was sought inside another entry still is."""
         area = self.entry.area if self.label in self.history.map else None
         if isinstance(area, str):
-            self.call("set", self.label, thing, region=area)
+            self.call("set", self.label, value, region=area)
         else:
-            self.lines.append(self.map.assign(self.label, thing))
+            self.lines.append(self.map.assign(self.label, value))

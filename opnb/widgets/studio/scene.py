@@ -17,7 +17,7 @@ from opnb.vision.blobs import Mask
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map.reader import reader_of
-from opnb.vision.map.view import View
+from opnb.vision.map.view import MapView
 from opnb.vision.overlay import label_color
 from opnb.vision.region import EDGES, NotPlaced, Region
 from opnb.vision.sprite import Margin, Sprite
@@ -25,22 +25,22 @@ from opnb.vision.text.text import Text
 from opnb.widgets.link import explain
 from opnb.widgets.studio.edits import recolored
 from opnb.widgets.studio.sprite_edits import same_place
-from opnb.widgets.studio.undo import Mark
+from opnb.widgets.studio.undo import MatchMark
 
 Json: TypeAlias = dict[str, Any]
 
-MOST_BOXES = 1000
+MAX_BOXES = 1000
 """How many of an entry's matches are drawn. Its count is always whole."""
-_MOST_CANDIDATES = 60
+_MAX_CANDIDATES = 60
 
 
-def card(view: View, label: str) -> Json:
+def card(view: MapView, label: str) -> Json:
     """One entry for the gallery and the stage. An entry that fails says why, and the others go on."""
     entry = view.content.entries[label]
-    thing = entry.thing
+    value = entry.value
     shown: Json = {
         "label": label,
-        "kind": thing.kind,
+        "kind": value.kind,
         "color": "#" + bytes(label_color(label)).hex(),
         "thumb": entry.thumbnail,
         "summary": "",
@@ -55,36 +55,36 @@ def card(view: View, label: str) -> Json:
         if entry.role not in ("box", "contents"):
             found = view.find(label)
             shown["count"] = None if entry.is_place else len(found)
-            shown["matches"] = [match.box for match in found[:MOST_BOXES]]
+            shown["matches"] = [match.box for match in found[:MAX_BOXES]]
     except Exception as error:
         shown["problem"] = explain(error)
     return shown
 
 
-def detail(view: View, label: str, marks: list[Mark]) -> Json:
+def detail(view: MapView, label: str, marks: list[MatchMark]) -> Json:
     """The selected entry, for the inspector. `marks` are those made on this frame."""
-    thing = view.content.entries[label].thing
-    return {"label": label, "placing": _placing(view, label), **_panels(thing, view, label, marks)}
+    value = view.content.entries[label].value
+    return {"label": label, "placing": _placing(view, label), **_panels(value, view, label, marks)}
 
 
 @singledispatch
-def _panels(finder: object, view: View, label: str, marks: list[Mark]) -> Json:
+def _panels(finder: object, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     """What the inspector needs in order to tune a finder of this class. Others are only named and placed."""
     return {}
 
 
 @_panels.register
-def _(sprite: Sprite, view: View, label: str, marks: list[Mark]) -> Json:
+def _(sprite: Sprite, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     return {"looks": _looks(sprite), "scores": _scores(view, label, sprite, marks)}
 
 
 @_panels.register
-def _(color: Color, view: View, label: str, marks: list[Mark]) -> Json:
+def _(color: Color, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     return {"color": {"space": color.space, "lo": color.lo, "hi": color.hi, "min_area": color.min_area}}
 
 
 @_panels.register
-def _(text: Text, view: View, label: str, marks: list[Mark]) -> Json:
+def _(text: Text, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     entries = view.content.entries.items()
     settings = {
         "pattern": text.pattern or "",
@@ -96,15 +96,15 @@ def _(text: Text, view: View, label: str, marks: list[Mark]) -> Json:
 
 
 @_panels.register
-def _(grid: Grid, view: View, label: str, marks: list[Mark]) -> Json:
+def _(grid: Grid, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     shape = {"rows": grid.rows, "cols": grid.cols, "gutter": grid.gutter, "flipped": grid.flipped}
-    return {"grid": shape, "cells": [match.text for match in view.find(label)[:MOST_BOXES]]}
+    return {"grid": shape, "cells": [match.text for match in view.find(label)[:MAX_BOXES]]}
 
 
-def veil(view: View, label: str | None, draft: Mapping[str, Any]) -> bytes:
+def color_mask(view: MapView, label: str | None, draft: Mapping[str, Any]) -> bytes:
     """A PNG that is white where a colour matches: the selected one, or one that is being chosen."""
     entry = view.content.entries.get(label or "")
-    color, box = entry and entry.thing, view.frame.box
+    color, box = entry and entry.value, view.frame.box
     try:
         if "sample" in draft:
             color = Color.sample(view.frame, draft["sample"])
@@ -119,17 +119,17 @@ def veil(view: View, label: str | None, draft: Mapping[str, Any]) -> bytes:
     return cv2.imencode(".png", mask, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
 
 
-def _summary(view: View, label: str) -> str:
+def _summary(view: MapView, label: str) -> str:
     entry = view.content.entries[label]
     if entry.role == "box":
         return "{2} × {3} at {0}, {1}".format(*view.box(label))
-    if entry.thing.kind != "text":
-        return entry.title if entry.role == "unknown" else entry.searcher.summary()
+    if entry.value.kind != "text":
+        return entry.title if entry.role == "unknown" else entry.finder.summary()
     rows = (entry.text.pattern or reader_of(view, label).read(view.frame)).splitlines()
     return f"“{redact(rows[-1])}”" if rows else "No text"
 
 
-def _placing(view: View, label: str) -> Json:
+def _placing(view: MapView, label: str) -> Json:
     """What the entry's box follows or, if it has no box, what it is sought inside; and the choices."""
     entries = view.content.entries
     area = entries[label].area
@@ -146,12 +146,12 @@ def _placing(view: View, label: str) -> Json:
     return {"boxed": False, "place": area, "choices": [("", "The whole frame"), *others]}
 
 
-def _scores(view: View, label: str, sprite: Sprite, marks: list[Mark]) -> Json:
+def _scores(view: MapView, label: str, sprite: Sprite, marks: list[MatchMark]) -> Json:
     found, misses = view.find(label), view.find(label, misses=True)
     # The weakest matches are the ones worth judging.
     listed = [
-        *found[: _MOST_CANDIDATES // 2],
-        *found[_MOST_CANDIDATES // 2 :][-_MOST_CANDIDATES // 2 :],
+        *found[: _MAX_CANDIDATES // 2],
+        *found[_MAX_CANDIDATES // 2 :][-_MAX_CANDIDATES // 2 :],
         *misses,
     ]
     scored = {match.box: (match.score, match.text) for match in listed}
@@ -176,7 +176,7 @@ def _scores(view: View, label: str, sprite: Sprite, marks: list[Mark]) -> Json:
     }
 
 
-def _lines(view: View, label: str, text: Text) -> list[Json]:
+def _lines(view: MapView, label: str, text: Text) -> list[Json]:
     """Each row of text, and what the entry reads there."""
     try:
         area = view.searched(label, None)
@@ -188,7 +188,7 @@ def _lines(view: View, label: str, text: Text) -> list[Json]:
         _rows(Text(colors=text.colors, font=text.font), view.frame, area) if text.font else []
     )
     lines = []
-    for box, said in rows[:_MOST_CANDIDATES] or [(area, "")]:
+    for box, said in rows[:_MAX_CANDIDATES] or [(area, "")]:
         said = reader_of(view, label).read(view.frame, box) if text.font else said
         lines.append({"box": box, "text": redact(" ".join(said.split()))})
     return lines

@@ -4,20 +4,20 @@ from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.vision.map.content import own_box
 from opnb.vision.sprite import Sprite
 from opnb.widgets.capture import OPNB
-from opnb.widgets.studio.gesture import Gesture
-from opnb.widgets.studio.undo import Mark
+from opnb.widgets.studio.gesture import EditContext
+from opnb.widgets.studio.undo import MatchMark
 
 CUT = OPNB.dot("Sprite").dot("cut")
 
 
-def add_sprite(gesture: Gesture, box: BoxLike) -> None:
+def add_sprite(gesture: EditContext, box: BoxLike) -> None:
     gesture.name_new("sprite")
     gesture.assign(CUT(gesture.frame, Box.of(box)))
 
 
-def recut(gesture: Gesture, box: BoxLike, was: BoxLike) -> None:
+def recut(gesture: EditContext, box: BoxLike, was: BoxLike) -> None:
     """Cut afresh the look that matched in the box `was`."""
-    old, box = gesture.thing(Sprite), Box.of(box)
+    old, box = gesture.finder(Sprite), Box.of(box)
     sprite: Sprite = old.value
     gesture.marks = ()
     # A sprite with other looks, or with a region, keeps the zoom that those were made at.
@@ -25,16 +25,16 @@ def recut(gesture: Gesture, box: BoxLike, was: BoxLike) -> None:
     gesture.assign(old.dot("recut")(frame, box, was=Box.of(was)))
 
 
-def add_look(gesture: Gesture, box: BoxLike) -> None:
-    gesture.assign(gesture.thing(Sprite).dot("with_variant")(CUT(gesture.seen(), Box.of(box))))
+def add_look(gesture: EditContext, box: BoxLike) -> None:
+    gesture.assign(gesture.finder(Sprite).dot("with_variant")(CUT(gesture.seen(), Box.of(box))))
 
 
-def remove_look(gesture: Gesture, look: int) -> None:
-    gesture.assign(gesture.thing(Sprite).dot("without_variant")(look))
+def remove_look(gesture: EditContext, look: int) -> None:
+    gesture.assign(gesture.finder(Sprite).dot("without_variant")(look))
 
 
-def refine(gesture: Gesture, box: BoxLike, look: int) -> None:
-    old = gesture.thing(Sprite)
+def refine(gesture: EditContext, box: BoxLike, look: int) -> None:
+    old = gesture.finder(Sprite)
     new = old.dot("refined")(gesture.seen(), Box.of(box), **_variant(look))
     gesture.assign(new)
     before, after = old.value.mask(look), new.value.mask(look)
@@ -45,18 +45,18 @@ def refine(gesture: Gesture, box: BoxLike, look: int) -> None:
     )
 
 
-def brush(gesture: Gesture, points: list[PointLike], radius: int, keep: bool, look: int) -> None:
+def brush(gesture: EditContext, points: list[PointLike], radius: int, keep: bool, look: int) -> None:
     path = _corners([Point.of(point) for point in points])
-    gesture.assign(gesture.thing(Sprite).dot("painted")(path, radius=radius, keep=keep, **_variant(look)))
+    gesture.assign(gesture.finder(Sprite).dot("painted")(path, radius=radius, keep=keep, **_variant(look)))
 
 
-def threshold(gesture: Gesture, value: float) -> None:
-    gesture.assign(gesture.thing(Sprite).dot("with_threshold")(value))
+def threshold(gesture: EditContext, value: float) -> None:
+    gesture.assign(gesture.finder(Sprite).dot("with_threshold")(value))
 
 
-def mark(gesture: Gesture, box: BoxLike, right: bool) -> None:
+def mark(gesture: EditContext, box: BoxLike, right: bool) -> None:
     """Tune the threshold on every mark so far, and pin their frames so that `check` keeps them true."""
-    sprite, new = gesture.thing(Sprite), Mark(gesture.frame_name, Box.of(box), right)
+    sprite, new = gesture.finder(Sprite), MatchMark(gesture.frame_name, Box.of(box), right)
     others = (old for old in gesture.marks if old.frame != new.frame or not same_place(old.box, new.box))
     gesture.marks = marks = (*others, new)
     gesture.assign(sprite.dot("tuned")([(gesture.seen(each.frame), each.box, each.right) for each in marks]))

@@ -16,7 +16,7 @@ from opnb.widgets.studio.script import OUTSIDE, Change, script_of
 _OUTSIDE_LINE = "# The map was changed outside the studio here."
 
 
-class Mark(NamedTuple):
+class MatchMark(NamedTuple):
     """A person's verdict on one place in one of the map's frames."""
 
     frame: str
@@ -24,32 +24,33 @@ class Mark(NamedTuple):
     right: bool
 
 
-Marks: TypeAlias = Mapping[str, tuple[Mark, ...]]
+Marks: TypeAlias = Mapping[str, tuple[MatchMark, ...]]
 
 
 @dataclass(frozen=True)
-class _Step(Change):
+class _UndoStep(Change):
     marks_before: Marks
     marks_after: Marks
 
 
-class History:
+class UndoHistory:
     """Undo stops at a change that was made elsewhere, so it never takes away what the studio did not do."""
 
     def __init__(self, map: Map) -> None:
         self.map = map
         self.marks: Marks = {}
         """Each sprite's marks. It is replaced, never changed, so that a step can keep it."""
-        self._settled: list[Change] = []
-        self._done: list[_Step] = []
-        self._undone: list[_Step] = []
+        self._fixed: list[Change] = []
+        """The changes up to the last outside one, which can no longer be undone."""
+        self._done: list[_UndoStep] = []
+        self._undone: list[_UndoStep] = []
         self._known = map.snapshot()
         self._lock = threading.RLock()
 
     @property
     def script(self) -> list[str]:
         with self._lock:
-            return script_of([*self._settled, *self._done])
+            return script_of([*self._fixed, *self._done])
 
     @property
     def titles(self) -> tuple[str | None, str | None]:
@@ -79,7 +80,7 @@ class History:
             self._known = self.map.snapshot()
             if lines:
                 map_code = written_map(self.map, "studio.map").code
-                self._done.append(_Step(edit, lines, map_code, before, self._known, marks, self.marks))
+                self._done.append(_UndoStep(edit, lines, map_code, before, self._known, marks, self.marks))
                 self._undone.clear()
 
     def fold_rename(self, old: str, new: str) -> None:
@@ -107,7 +108,7 @@ class History:
             step = self._shift(self._undone, self._done, "redo")
             self._restore(step.after, step.marks_after)
 
-    def _shift(self, source: list[_Step], target: list[_Step], verb: str) -> _Step:
+    def _shift(self, source: list[_UndoStep], target: list[_UndoStep], verb: str) -> _UndoStep:
         self._notice_outside_change()
         if not source:
             raise BadArgument(f"There is nothing to {verb} since the map last changed outside the studio.")
@@ -123,11 +124,11 @@ class History:
     def _notice_outside_change(self) -> None:
         now = self.map.snapshot()
         if _differ(now, self._known):
-            self._settled += self._done
-            if self._settled:
+            self._fixed += self._done
+            if self._fixed:
                 # Changes in a row are one line of the script.
-                since = self._settled.pop().before if self._settled[-1].edit == OUTSIDE else self._known
-                self._settled.append(Change(OUTSIDE, [_OUTSIDE_LINE], "", since, now))
+                since = self._fixed.pop().before if self._fixed[-1].edit == OUTSIDE else self._known
+                self._fixed.append(Change(OUTSIDE, [_OUTSIDE_LINE], "", since, now))
             self._done, self._undone = [], []
             self.marks = {
                 label: tuple(mark for mark in marks if mark.frame in now.frames)

@@ -1,4 +1,4 @@
-"""The Studio widget. It says that something changed, and a view asks for the scene when it can draw."""
+"""The Studio widget. It says that something changed, and a view asks what to draw when it can draw."""
 
 import os
 import threading
@@ -19,8 +19,8 @@ from opnb.widgets.link import Reply, Request
 from opnb.widgets.linked import LinkedWidget
 from opnb.widgets.studio import scene
 from opnb.widgets.studio.edits import perform
-from opnb.widgets.studio.frame_picker import Reel, Shot
-from opnb.widgets.studio.undo import History
+from opnb.widgets.studio.frame_picker import FramePicker, PickedFrame
+from opnb.widgets.studio.undo import UndoHistory
 
 
 class Studio(LinkedWidget):
@@ -52,9 +52,9 @@ class Studio(LinkedWidget):
         map = source if map is None and isinstance(source, Map) else map
         follows = map is None and isinstance(source, Controller)
         self._own_map = None if follows else map if isinstance(map, Map) else Map(map)
-        self._reel = Reel(lambda: self._surface)
+        self._picker = FramePicker(lambda: self._surface)
         self._revision = 0
-        self._edited: History | None = None
+        self._edited: UndoHistory | None = None
         self._switching = threading.Lock()
         self._unsubscribe: Callable[[], object] = lambda: None
         if frame is None and isinstance(source, Map):
@@ -77,10 +77,10 @@ class Studio(LinkedWidget):
     @property
     def frame(self) -> Frame | None:
         """The frame that the studio is frozen on, or while it is live, the screen now."""
-        if self._reel.live and self._surface:
+        if self._picker.live and self._surface:
             return self._surface.frame()
-        shot = self._reel.shot
-        return shot.frame if shot else None
+        picked = self._picker.picked
+        return picked.frame if picked else None
 
     @property
     def script(self) -> str:
@@ -90,21 +90,21 @@ class Studio(LinkedWidget):
     def show(self, frame: Frame | PathLike | None = None) -> None:
         """Freeze on a frame or a screenshot file. With neither, go back to the live screen."""
         if frame is None:
-            self._reel.play()
+            self._picker.play()
         elif isinstance(frame, Frame):
-            self._reel.hold(Shot(frame))
+            self._picker.freeze(PickedFrame(frame))
         elif isinstance(frame, str | os.PathLike):
-            self._reel.hold(Shot(Frame.open(frame), _hint(Path(frame))))
+            self._picker.freeze(PickedFrame(Frame.open(frame), _hint(Path(frame))))
         else:
             raise BadArgument(f"The studio shows a Frame or an image file, not {type(frame).__name__}.")
 
     def undo(self) -> None:
         self._history.undo()
-        self._touch()
+        self._changed()
 
     def redo(self) -> None:
         self._history.redo()
-        self._touch()
+        self._changed()
 
     @property
     def _surface(self) -> Surface | None:
@@ -123,12 +123,12 @@ class Studio(LinkedWidget):
         return run.frame if run else None
 
     @property
-    def _history(self) -> History:
+    def _history(self) -> UndoHistory:
         with self._switching:
             map = self.map
             if self._edited is None or self._edited.map is not map:
                 self._unsubscribe()
-                self._edited, self._unsubscribe = History(map), map.changed.subscribe(self._touch)
+                self._edited, self._unsubscribe = UndoHistory(map), map.changed.subscribe(self._changed)
             return self._edited
 
     def _connect(self) -> None:
@@ -140,52 +140,52 @@ class Studio(LinkedWidget):
         link.on("check", self._check)
         link.on("upload", self._upload)
         link.on("show", self._show)
-        link.on("watch", lambda request: self._reel.watch(request.view, request["showing"]), queue=None)
-        link.left.subscribe(lambda view: self._reel.watch(view, False))
+        link.on("watch", lambda request: self._picker.watch(request.view, request["showing"]), queue=None)
+        link.left.subscribe(lambda view: self._picker.watch(view, False))
         # A controller says nothing when it is given another map, so that is polled for.
-        link.share("revision", self._stamp, poll=True)
-        self.on_close(self._reel.changed.subscribe(self._touch))
+        link.share("revision", self._version, poll=True)
+        self.on_close(self._picker.changed.subscribe(self._changed))
         self.on_close(lambda: self._unsubscribe())
         # One that a cockpit opens belongs to no cell, and closes with the cockpit.
         if threading.current_thread() is threading.main_thread():
             self.on_close(lifetime.on_rerun(self.close))
 
-    def _stamp(self) -> list[int]:
+    def _version(self) -> list[int]:
         return [id(self._history), self._revision, self._run_frame is not None]
 
-    def _touch(self, _: object = None) -> None:
+    def _changed(self, _: object = None) -> None:
         self._revision += 1
         self.link.refresh("revision")
 
     def _look(self, request: Request) -> Reply:
-        """The scene, with the frame's PNG unless the view has it, and the veil of a colour."""
-        history, reel = self._history, self._reel
-        map, shot, recent = history.map, reel.lend(), reel.recent
+        """All that a view draws, with the frame's PNG unless the view has it, and a colour's mask."""
+        history, picker = self._history, self._picker
+        map, picked, recent = history.map, picker.to_show(), picker.recent
         undo, redo = history.titles
         shown: dict[str, Any] = {
             "name": map.name,
             "undo": undo,
             "redo": redo,
             "script": history.script,
-            "live": reel.live if self._surface else None,
-            "problem": reel.problem,
+            "live": picker.live if self._surface else None,
+            "problem": picker.problem,
             "frame": None,
             "entries": [],
             "detail": None,
             "recent": [{"id": each.id, "age": round(recent[-1].taken - each.taken, 1)} for each in recent],
             "sources": self._sources(),
         }
-        if shot is None:
+        if picked is None:
             return Reply(shown, [])
-        view, label = view_of(map, shot.frame), request.get("label")
-        name = kept_name(map, shot.frame) or (shot.saved_as if shot.saved_as in map.frames else None)
-        shown["frame"] = {"id": shot.id, "name": name, "pinned": name in map.pinned}
+        view, label = view_of(map, picked.frame), request.get("label")
+        name = kept_name(map, picked.frame) or (picked.saved_as if picked.saved_as in map.frames else None)
+        shown["frame"] = {"id": picked.id, "name": name, "pinned": name in map.pinned}
         shown["entries"] = [scene.card(view, each) for each in view.content.entries]
         if label in view.content.entries:
             marks = [mark for mark in history.marks.get(label, ()) if mark.frame == name]
             shown["detail"] = scene.detail(view, label, marks)
-        png = b"" if request.get("has") == shot.id else shot.png
-        return Reply(shown, [png, scene.veil(view, label, request.get("draft") or {})])
+        png = b"" if request.get("has") == picked.id else picked.png
+        return Reply(shown, [png, scene.color_mask(view, label, request.get("draft") or {})])
 
     def _sources(self) -> list[tuple[str, str]]:
         """The stills that a view can ask `_show` for, with their titles."""
@@ -194,35 +194,35 @@ class Studio(LinkedWidget):
         return [*saved, ("run", "The last run's frame")] if self._run_frame else saved
 
     def _edit(self, request: Request) -> dict[str, object]:
-        shot = self._reel.find(request["frame"]) if request.get("frame") else None
+        picked = self._picker.find(request["frame"]) if request.get("frame") else None
         gesture = perform(
             self._history,
             request["edit"],
             request.get("label") or "",
-            shot.frame if shot else None,
-            shot.hint if shot else "frame",
+            picked.frame if picked else None,
+            picked.hint if picked else "frame",
             request.get("given", {}),
         )
-        if shot and "frame_name" in vars(gesture):
-            shot.saved_as = gesture.frame_name
-        self._touch()
+        if picked and "frame_name" in vars(gesture):
+            picked.saved_as = gesture.frame_name
+        self._changed()
         return {"label": gesture.label, "message": gesture.message}
 
     def _show(self, request: Request) -> None:
         source = request.get("source", "")
         if "id" in request:
-            self._reel.hold(self._reel.find(request["id"]))
+            self._picker.freeze(self._picker.find(request["id"]))
         elif source.startswith("saved:"):
             self.show(self.map.frames[source.removeprefix("saved:")])
         elif source == "run" and (frame := self._run_frame):
-            self._reel.hold(Shot(frame, "run"))
+            self._picker.freeze(PickedFrame(frame, "run"))
         else:
             self.show()
 
     def _upload(self, request: Request) -> None:
         pixels, scale = open_image(bytes(request.buffers[0]), request["name"])
         frame = Frame(on_white(pixels), scale)
-        self._reel.hold(Shot(frame, _hint(Path(request["name"]))))
+        self._picker.freeze(PickedFrame(frame, _hint(Path(request["name"]))))
 
     def _check(self, _: Request) -> dict[str, object]:
         report = self.map.check()
@@ -233,8 +233,8 @@ class Studio(LinkedWidget):
         return {"ok": report.ok, "message": f"{passed} of {len(report.results)} checks passed.{failed}"}
 
     def __repr__(self) -> str:
-        shot = self._reel.shot
-        showing = "live" if self._reel.live else "frozen" if shot else "no frame"
+        picked = self._picker.picked
+        showing = "live" if self._picker.live else "frozen" if picked else "no frame"
         return f"<Studio {self.map.name or 'unnamed'!r} entries={len(self.map)} {showing}>"
 
 

@@ -371,9 +371,9 @@ def test_two_map_files_in_one_folder_are_not_confused(by_hand):
 
 
 def test_a_save_parses_and_reads_no_more_in_a_large_map_than_in_a_small_one(monkeypatch):
-    made, parsed, read, document, holds = Map("game"), [], [], splice.Document, store._holds
+    made, parsed, read, document, holds = Map("game"), [], [], splice.Document, store.holds
     monkeypatch.setattr(splice, "Document", lambda path, text: parsed.append(text) or document(path, text))
-    monkeypatch.setattr(store, "_holds", lambda file, data: read.append(file) or holds(file, data))
+    monkeypatch.setattr(store, "holds", lambda file, data: read.append(file) or holds(file, data))
     for number in range(40):
         read.clear()
         made[f"sprite {number}"] = art(number)

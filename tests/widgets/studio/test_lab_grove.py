@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 import opnb
 from opnb import Box
 from tests.support.cockpit import CockpitView, grove_cell
-from tests.support.studio import Hands, contents, replayed
+from tests.support.studio import StudioPage, contents, replayed
 
 STATE = "screen.evaluate('grove.state()')"
 CHAT = (4, 566, 960, 126)
@@ -43,47 +43,47 @@ def test_a_grove_map_built_by_gestures_plays_after_a_resize_and_at_scale_2(lab):
     cockpit.click(*thing("tree").center)
     state = notebook.until(f"(s := {STATE})['logs'] == 1 and not s['busy'] and s")
     cockpit.button("Studio").click()
-    hands = Hands(notebook)
+    studio_page = StudioPage(notebook)
     assert notebook.value("len(bot.map), len(bot.map.frames)") == (0, 0)
 
-    hands.make("Sprite", Box.of(state["slots"][0]).pad(-4), "log")
-    hands.make("Grid", Box.of(state["slots"][9]).center, "inventory")
-    hands.make("Sprite", thing("bank").pad(4), "bank")
-    hands.make("Text", CHAT, "chat")
+    studio_page.make("Sprite", Box.of(state["slots"][0]).pad(-4), "log")
+    studio_page.make("Grid", Box.of(state["slots"][9]).center, "inventory")
+    studio_page.make("Sprite", thing("bank").pad(4), "bank")
+    studio_page.make("Text", CHAT, "chat")
     last = len(state["chat"])
-    says = hands.field(f"Line {last} says")
+    says = studio_page.field(f"Line {last} says")
     expect(says).not_to_have_value("")
     for number, line in enumerate(state["chat"], 1):
-        with hands.writing(line):
-            hands.field(f"Line {number} says").clear()
-            hands.page.keyboard.type(f"{line}\n")
-    expect(hands.field("Font")).to_contain_text("Learned")
+        with studio_page.writing(line):
+            studio_page.field(f"Line {number} says").clear()
+            studio_page.page.keyboard.type(f"{line}\n")
+    expect(studio_page.field("Font")).to_contain_text("Learned")
 
     trees = notebook.until(f"all(t['ready'] for t in {STATE}['things']) and {STATE}['things']")
-    hands.button("Go live").click()
-    expect(hands.button("Freeze")).to_be_visible()
+    studio_page.button("Go live").click()
+    expect(studio_page.button("Freeze")).to_be_visible()
     # The saved frame, which may have a stump, stays on show until a new one has been taken.
-    expect(hands.field("Frames")).to_have_value("")
-    hands.make("Sprite", thing("tree").pad(4), "tree")
+    expect(studio_page.field("Frames")).to_have_value("")
+    studio_page.make("Sprite", thing("tree").pad(4), "tree")
     standing = sum(each["kind"] == "tree" for each in trees)
-    expect(hands.card("tree").locator(".st-count")).to_have_text(str(standing))
-    with hands.writing('.pin("frame'):
-        hands.button("Right").click()
+    expect(studio_page.card("tree").locator(".st-count")).to_have_text(str(standing))
+    with studio_page.writing('.pin("frame'):
+        studio_page.button("Right").click()
 
     saved = opnb.Map.load(notebook.folder / "maps" / "my-grove")
     assert (saved["inventory"].rows, saved["inventory"].cols) == (7, 4)
     assert saved.check().results
-    assert contents(replayed(hands.script(), saved, "bot.map")) == contents(saved)
-    hands.button("Go live").click()
+    assert contents(replayed(studio_page.script(), saved, "bot.map")) == contents(saved)
+    studio_page.button("Go live").click()
     play()
 
     # The game is now drawn half as large, and off center.
     notebook.value("screen.resize((900, 560))")
-    expect(hands.canvas).to_have_css("aspect-ratio", "900 / 560")
+    expect(studio_page.canvas).to_have_css("aspect-ratio", "900 / 560")
     notebook.until(f"{STATE}['slots'][0][2] < {state['slots'][0][2]}")
-    expect(hands.card("tree").locator(".st-count")).to_have_text("0")
-    with hands.writing("bot.map.fit("):
-        hands.button("Fit").click()
+    expect(studio_page.card("tree").locator(".st-count")).to_have_text("0")
+    with studio_page.writing("bot.map.fit("):
+        studio_page.button("Fit").click()
     play()
 
     notebook.page.evaluate("document.activeElement.blur()")

@@ -41,15 +41,15 @@ export function toolBar(session) {
   const steps = /** @type {const} */ (["undo", "redo"]).map((verb) => {
     const el = button(verb === "undo" ? "Undo" : "Redo", () => session.step(verb), { icon: verb });
     session.on(() => {
-      el.disabled = !session.scene?.[verb];
-      el.title = `${el.ariaLabel} ${session.scene?.[verb] ?? ""}`;
+      el.disabled = !session.overview?.[verb];
+      el.title = `${el.ariaLabel} ${session.overview?.[verb] ?? ""}`;
     });
     return el;
   });
   const name = part(
     session,
     "opnb-row st-map",
-    () => session.scene && [session.scene.name],
+    () => session.overview && [session.overview.name],
     ([name]) => [
       name
         ? h("b", { title: "Every change is saved in this map" }, name)
@@ -71,11 +71,11 @@ export async function upload(session, file) {
 
 /** @param {Session} session */
 export function frameBar(session) {
-  const toggle = () => (session.scene?.live ? session.freeze() : session.ask("show"));
+  const toggle = () => (session.overview?.live ? session.freeze() : session.ask("show"));
   const freeze = button("Freeze", toggle, { icon: "pause", text: "Freeze", title: "Freeze (F)" });
   const play = button("Go live", toggle, { icon: "play", text: "Go live", title: "Go live (F)" });
   const oninput = () => {
-    const id = session.scene?.recent[scrub.valueAsNumber]?.id;
+    const id = session.overview?.recent[scrub.valueAsNumber]?.id;
     session.freeze();
     session.link.send("show", { id });
   };
@@ -90,7 +90,7 @@ export function frameBar(session) {
   const sources = part(
     session,
     "opnb-row",
-    () => session.scene && { choices: session.scene.sources, name: session.scene.frame?.name },
+    () => session.overview && { choices: session.overview.sources, name: session.overview.frame?.name },
     ({ choices, name }) => {
       const shown = name ? `saved:${name}` : "";
       const all = [...(name ? [] : [["", "Frames"]]), ...choices, ["file", "Open a file…"]];
@@ -107,14 +107,14 @@ export function frameBar(session) {
     session.freeze();
     session.edit(edit);
   };
-  const pin = button("Pin", () => onFrame(session.scene?.frame?.pinned ? "unpin" : "pin"), {
+  const pin = button("Pin", () => onFrame(session.overview?.frame?.pinned ? "unpin" : "pin"), {
     icon: "pin",
     text: "Pin",
     title: "Keep this frame and its matches as a test",
   });
   const fit = button("Fit", () => onFrame("fit"), { title: "Find the map again in a resized window" });
   session.on(() => {
-    const { live = null, recent = [], frame } = session.scene ?? {};
+    const { live = null, recent = [], frame } = session.overview ?? {};
     const at = recent.findIndex(({ id }) => id === frame?.id);
     freeze.hidden = live !== true;
     play.hidden = live !== false;

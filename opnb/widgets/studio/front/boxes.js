@@ -51,5 +51,5 @@ export function pulled(box, sides, by, size) {
   return [x, y, w, h];
 }
 
-/** @template {{ box: Box }} T @param {T[]} things @returns {T | undefined} */
-export const smallest = (things) => things.sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3])[0];
+/** @template {{ box: Box }} T @param {T[]} items @returns {T | undefined} */
+export const smallest = (items) => items.sort((a, b) => a.box[2] * a.box[3] - b.box[2] * b.box[3])[0];

@@ -44,7 +44,7 @@ export class Camera {
     this.pan([0, 0]);
   }
 
-  /** A frame that fits stays centered, and a larger one cannot be pushed out of sight. @param {Point} by */
+  /** A frame that fits stays centered, and a larger one cannot be pushed out of visibility. @param {Point} by */
   pan(by) {
     const [x, y] = [0, 1].map((axis) => {
       const spare = this.stage[axis] - this.frame[axis] * this.zoom;

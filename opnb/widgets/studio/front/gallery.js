@@ -12,7 +12,7 @@ export function gallery(session) {
   const el = part(
     session,
     "st-gallery",
-    () => session.scene?.entries.map(({ label }) => label),
+    () => session.overview?.entries.map(({ label }) => label),
     (labels) => {
       cards = labels.map((label) => {
         const onclick = () => {
@@ -27,7 +27,7 @@ export function gallery(session) {
   );
   session.on(() => {
     const byLabel = new Map(cards.map((card) => [card.ariaLabel, card]));
-    session.scene?.entries.forEach(({ label, color, count, summary, thumb, area, problem }) => {
+    session.overview?.entries.forEach(({ label, color, count, summary, thumb, area, problem }) => {
       const card = byLabel.get(label);
       if (!card) return;
       pressed(card, label === session.label);

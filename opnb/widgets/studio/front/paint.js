@@ -10,18 +10,18 @@ import { middle } from "./boxes.js";
  * @param {Box | null} drawn The box being drawn or moved. @param {Point | null} cursor
  */
 export function paint(pen, camera, session, drawn, cursor) {
-  const { picture, veil, scene, entry: chosen, detail, tool } = session;
+  const { picture, colorMask, overview, entry: chosen, detail, tool } = session;
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, ...camera.stage);
-  if (!picture || !scene) return;
+  if (!picture || !overview) return;
   const whole = camera.toStage([0, 0, ...camera.frame]);
   pen.imageSmoothingEnabled = camera.zoom * devicePixelRatio < 2;
   pen.imageSmoothingQuality = "high";
   pen.drawImage(picture, ...whole);
-  if (veil) {
+  if (colorMask) {
     // Dim what the colour misses, and lift what it takes, so that a dark colour shows too.
-    Object.assign(pen, { globalCompositeOperation: "multiply", globalAlpha: 0.7 }).drawImage(veil, ...whole);
-    Object.assign(pen, { globalCompositeOperation: "screen", globalAlpha: 0.2 }).drawImage(veil, ...whole);
+    Object.assign(pen, { globalCompositeOperation: "multiply", globalAlpha: 0.7 }).drawImage(colorMask, ...whole);
+    Object.assign(pen, { globalCompositeOperation: "screen", globalAlpha: 0.2 }).drawImage(colorMask, ...whole);
     Object.assign(pen, { globalCompositeOperation: "source-over", globalAlpha: 1 });
   }
   if (camera.zoom >= 10) {
@@ -47,7 +47,7 @@ export function paint(pen, camera, session, drawn, cursor) {
     Object.assign(pen, { fillStyle: "#111" }).fillText(text, x + 2, top + 11.5);
   }
 
-  for (const entry of [...scene.entries.filter((entry) => entry !== chosen), ...(chosen ? [chosen] : [])]) {
+  for (const entry of [...overview.entries.filter((entry) => entry !== chosen), ...(chosen ? [chosen] : [])]) {
     const { label, kind, color, area, matches } = entry;
     pen.globalAlpha = entry === chosen || !(chosen || tool) ? 1 : 0.35;
     if (area) outline(area, color, entry.count === null ? [] : [5, 4]);

@@ -1,18 +1,18 @@
-// One view's state, and its requests. A view asks for a scene only when it has drawn the last one.
+// One view's state, and its requests. A view asks for an overview only when it has drawn the last one.
 
 import { holds, middle, smallest } from "./boxes.js";
 
-/** @import { Box, Point, Scene } from "./types" */
+/** @import { Box, Point, Overview } from "./types" */
 /** @typedef {{ edit: string, hint: string, dot?: boolean, creates?: boolean }} Tool `dot`: a click will do. */
 /** @typedef {{ box?: Box } & Record<string, unknown>} Given */
 
 export class Session {
-  /** @type {Scene | undefined} */
-  scene;
+  /** @type {Overview | undefined} */
+  overview;
   /** @type {ImageBitmap | undefined} */
   picture;
   /** @type {ImageBitmap | undefined} */
-  veil;
+  colorMask;
   /** @type {Tool | null} */
   tool = null;
   /** @type {Point | null} A point on the chosen match. */
@@ -37,11 +37,11 @@ export class Session {
   }
 
   get entry() {
-    return this.scene?.entries.find(({ label }) => label === this.label);
+    return this.overview?.entries.find(({ label }) => label === this.label);
   }
 
   get detail() {
-    return this.scene?.detail?.label === this.label ? this.scene.detail : undefined;
+    return this.overview?.detail?.label === this.label ? this.overview.detail : undefined;
   }
 
   get candidate() {
@@ -68,7 +68,7 @@ export class Session {
     if (another || "draft" in changes) this.refresh();
   }
 
-  /** Resolves once the scene is up to date. */
+  /** Resolves once the overview is up to date. */
   refresh() {
     this.#stale = true;
     this.#looking ??= Promise.resolve().then(async () => {
@@ -83,23 +83,23 @@ export class Session {
 
   async #look() {
     const epoch = this.#epoch;
-    const asked = { has: this.scene?.frame?.id, label: this.label, draft: this.draft };
-    const { value: scene, buffers } = await this.link.requestBytes("look", asked);
-    const [picture, veil] = await Promise.all(
+    const asked = { has: this.overview?.frame?.id, label: this.label, draft: this.draft };
+    const { value: overview, buffers } = await this.link.requestBytes("look", asked);
+    const [picture, colorMask] = await Promise.all(
       buffers.map((png) => (png.byteLength ? createImageBitmap(new Blob([png])) : undefined)),
     );
     if (epoch !== this.#epoch) return;
-    this.veil?.close();
+    this.colorMask?.close();
     if (picture) this.picture?.close();
-    this.set({ scene, veil, picture: scene.frame ? (picture ?? this.picture) : undefined });
+    this.set({ overview, colorMask, picture: overview.frame ? (picture ?? this.picture) : undefined });
   }
 
   /** Stay on the frame that is drawn now, not on a newer one that is on its way. */
   freeze() {
-    if (!this.scene?.live || !this.scene.frame) return;
+    if (!this.overview?.live || !this.overview.frame) return;
     this.#epoch++;
-    this.scene.live = false;
-    this.link.send("show", { id: this.scene.frame.id });
+    this.overview.live = false;
+    this.link.send("show", { id: this.overview.frame.id });
     this.set({});
   }
 
@@ -119,7 +119,7 @@ export class Session {
 
   /** @param {string} edit @param {Given} [given] */
   edit(edit, given = {}) {
-    const frame = this.scene?.frame?.id;
+    const frame = this.overview?.frame?.id;
     return this.#naming.then(() => this.#send(edit, given, frame));
   }
 
@@ -145,7 +145,7 @@ export class Session {
     const done = await this.ask("edit", { edit, label, given, frame });
     if (!done) this.link.announce("revert");
     if (this.label !== label) return done;
-    // A scene from before the gesture would put its box back for a moment.
+    // An overview from before the gesture would put its box back for a moment.
     this.#epoch++;
     if (done && edit === "rename") {
       for (const named of [this.entry, this.detail, this]) if (named) named.label = done.label;

@@ -71,7 +71,7 @@ export function stage(session) {
   /** @param {Point} point */
   function choose(point) {
     const near = session.detail?.scores?.candidates.map(({ box }) => ({ box, label: session.label })) ?? [];
-    const all = session.scene?.entries.flatMap(({ label, count, area, matches }) =>
+    const all = session.overview?.entries.flatMap(({ label, count, area, matches }) =>
       (count === null && area ? [area] : matches).map((box) => ({ box, label })),
     );
     const hit = smallest([...near, ...(all ?? [])].filter(({ box }) => holds(box, point)));

@@ -10,7 +10,7 @@ import { Session } from "./session.js";
 import { stage } from "./stage.js";
 
 /** @type {Record<string, string>} */
-const TROUBLES = {
+const CONNECTION_NOTES = {
   connecting: "Connecting to the kernel…",
   waiting: "Gestures will wait until the running cell ends.",
   lost: "The kernel is not answering.",
@@ -21,14 +21,14 @@ const TROUBLES = {
 export function render({ el, link, model }) {
   const session = new Session(link);
   const { canvas, status } = stage(session);
-  const empty = () => session.scene && !session.picture && !session.scene.live && "Drop a screenshot here.";
-  const trouble = () => TROUBLES[link.connection] ?? session.scene?.problem ?? empty();
+  const empty = () => session.overview && !session.picture && !session.overview.live && "Drop a screenshot here.";
+  const trouble = () => CONNECTION_NOTES[link.connection] ?? session.overview?.problem ?? empty();
   const notice = div("st-notice");
   notice.role = "status";
   const script = part(
     session,
     "st-script",
-    () => session.scene?.script.join("\n") || "# Each gesture writes its line of Python here.",
+    () => session.overview?.script.join("\n") || "# Each gesture writes its line of Python here.",
     (source) => [codeBlock(source, model)],
   );
   const root = div(
@@ -61,7 +61,7 @@ export function render({ el, link, model }) {
   const shortcut = (event) => {
     const key = event.key === "Escape" ? "v" : event.key.toLowerCase();
     if (event.ctrlKey || event.metaKey) {
-      // Not through the buttons: they are enabled only once the last gesture's scene has come.
+      // Not through the buttons: they are enabled only once the last gesture's overview has come.
       const verb = key === "y" || event.shiftKey ? "redo" : "undo";
       return (key === "z" || key === "y") && (() => session.step(verb));
     }
@@ -90,12 +90,12 @@ export function render({ el, link, model }) {
     link.send("watch", { showing: session.showing });
     session.refresh();
   };
-  const sight = new IntersectionObserver((entries) => {
+  const visibility = new IntersectionObserver((entries) => {
     inView = Boolean(entries.at(-1)?.isIntersecting);
     report();
   });
-  sight.observe(root);
-  link.signal.addEventListener("abort", () => sight.disconnect());
+  visibility.observe(root);
+  link.signal.addEventListener("abort", () => visibility.disconnect());
   document.addEventListener("visibilitychange", report, { signal: link.signal });
   link.on("welcome", report);
   link.watch("revision", () => session.refresh());

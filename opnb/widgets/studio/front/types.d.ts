@@ -1,4 +1,4 @@
-// What `scene.py` sends. Boxes and points are frame pixels.
+// What `overview.py` sends. Boxes and points are frame pixels.
 
 export type Point = [number, number];
 export type Box = [number, number, number, number];
@@ -30,7 +30,7 @@ export interface Detail {
   cells?: string[];
 }
 
-export interface Scene {
+export interface Overview {
   name: string | null;
   frame: { id: number; name: string | null; pinned: boolean } | null;
   live: boolean | null;
