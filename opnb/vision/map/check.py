@@ -11,7 +11,7 @@ from opnb.core.text import composed
 from opnb.vision.finder import Matches
 from opnb.vision.map.content import Content, Expected, KeptFrame
 from opnb.vision.map.reader import reader_of
-from opnb.vision.map.tables import MapReport
+from opnb.vision.map.report import MapReport
 from opnb.vision.map.view import MapView
 
 if TYPE_CHECKING:

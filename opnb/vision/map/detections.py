@@ -9,7 +9,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
-from opnb.vision.map.tables import MapReport
+from opnb.vision.map.report import MapReport
 from opnb.vision.map.view import MapView
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced

@@ -26,9 +26,9 @@ from opnb.vision.map.content import (
     own_box,
 )
 from opnb.vision.map.detections import Detections
-from opnb.vision.map.encode import checksum
-from opnb.vision.map.fit import fit
-from opnb.vision.map.fit_report import FitReport
+from opnb.vision.map.file.encode import checksum
+from opnb.vision.map.fitting.fit import fit
+from opnb.vision.map.fitting.report import FitReport
 from opnb.vision.map.frames import KeptFrames
 from opnb.vision.map.reader import Reader
 from opnb.vision.map.state import MapState

@@ -15,9 +15,9 @@ from opnb.core.geometry import Box
 from opnb.core.signal import Signal
 from opnb.vision.finder import finder_classes
 from opnb.vision.map.content import Content, Entry, FinderOrRegion, own_box
+from opnb.vision.map.file.versions import NOTHING
 from opnb.vision.map.screen import ScreenGeometry, Size, on_plane
 from opnb.vision.map.store import Store
-from opnb.vision.map.versions import NOTHING
 from opnb.vision.map.view import MapView
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite

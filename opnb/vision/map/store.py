@@ -13,10 +13,10 @@ from typing import Any
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.files import locked, remove_leftovers, write_atomically
 from opnb.vision.map.content import Content, next_sync
-from opnb.vision.map.encode import SECTIONS
+from opnb.vision.map.file.encode import SECTIONS
+from opnb.vision.map.file.versions import NOTHING, NextVersion, SavedMap, holds, read_map
 from opnb.vision.map.folders import map_file
 from opnb.vision.map.screen import ScreenGeometry
-from opnb.vision.map.versions import NOTHING, NextVersion, SavedMap, holds, read_map
 
 
 class Store:

@@ -7,10 +7,10 @@ from typing import Any
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
+from opnb.core.text import composed
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map import folders
-from opnb.core.text import composed
 from opnb.vision.region import Region
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written

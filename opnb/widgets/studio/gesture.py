@@ -10,7 +10,7 @@ from opnb.core.frame import Frame
 from opnb.vision.map import Map
 from opnb.vision.map.content import Entry
 from opnb.widgets.capture import Written, as_seen_by, kept_name, written_map
-from opnb.widgets.studio.undo import UndoHistory, MatchMark
+from opnb.widgets.studio.undo import MatchMark, UndoHistory
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from opnb.vision.map.content import Content, Entry
-from opnb.vision.map.encode import checksum
+from opnb.vision.map.file.encode import checksum
 from opnb.widgets.capture import Written
 
 OUTSIDE = "outside"

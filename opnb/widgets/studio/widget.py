@@ -17,7 +17,7 @@ from opnb.vision.map import Map
 from opnb.widgets.capture import kept_name, view_of
 from opnb.widgets.link import Reply, Request
 from opnb.widgets.linked import LinkedWidget
-from opnb.widgets.studio import scene
+from opnb.widgets.studio import overview
 from opnb.widgets.studio.edits import perform
 from opnb.widgets.studio.frame_picker import FramePicker, PickedFrame
 from opnb.widgets.studio.undo import UndoHistory
@@ -180,12 +180,12 @@ class Studio(LinkedWidget):
         view, label = view_of(map, picked.frame), request.get("label")
         name = kept_name(map, picked.frame) or (picked.saved_as if picked.saved_as in map.frames else None)
         shown["frame"] = {"id": picked.id, "name": name, "pinned": name in map.pinned}
-        shown["entries"] = [scene.card(view, each) for each in view.content.entries]
+        shown["entries"] = [overview.card(view, each) for each in view.content.entries]
         if label in view.content.entries:
             marks = [mark for mark in history.marks.get(label, ()) if mark.frame == name]
-            shown["detail"] = scene.detail(view, label, marks)
+            shown["detail"] = overview.detail(view, label, marks)
         png = b"" if request.get("has") == picked.id else picked.png
-        return Reply(shown, [png, scene.color_mask(view, label, request.get("draft") or {})])
+        return Reply(shown, [png, overview.color_mask(view, label, request.get("draft") or {})])
 
     def _sources(self) -> list[tuple[str, str]]:
         """The stills that a view can ask `_show` for, with their titles."""

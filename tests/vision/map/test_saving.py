@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import opnb
 from opnb import Color, Grid, Map, Region, Sprite, Text
 from opnb.vision.finder import Finder, Matches
-from opnb.vision.map import splice, store
+from opnb.vision.map import store
+from opnb.vision.map.file import splice
 from tests.support.maps import COIN, HEART, calibrated, files_in, game, shown
 
 BY_HAND = """\

@@ -12,9 +12,9 @@ import numpy as np
 
 from opnb.core.frame import Frame
 from opnb.vision.map.content import Content
-from opnb.vision.map.fit_report import FitReport, Status, report
-from opnb.vision.map.landmarks import MIN_SCORE, Estimate, LandmarkSearch, Offset, Reference
-from opnb.vision.map.registration import Keypoints
+from opnb.vision.map.fitting.landmarks import MIN_SCORE, Estimate, LandmarkSearch, Offset, Reference
+from opnb.vision.map.fitting.registration import Keypoints
+from opnb.vision.map.fitting.report import FitReport, Status, report
 from opnb.vision.map.screen import Fit, ScreenGeometry, Shift, Size
 from opnb.vision.map.view import MapView
 from opnb.vision.sprite import Sprite, find_scale

@@ -14,15 +14,15 @@ from typing import Any
 
 from opnb.core.errors import BadFile
 from opnb.core.files import read_bytes, write_atomically
-from opnb.vision.map.assets import Asset, Files
 from opnb.vision.map.content import Content
-from opnb.vision.map.decode import decode
-from opnb.vision.map.document import MAX_BYTES, Bare, Document, Place, decoded
-from opnb.vision.map.encode import SECTIONS, encode
+from opnb.vision.map.file.assets import Asset, Files
+from opnb.vision.map.file.decode import decode
+from opnb.vision.map.file.document import MAX_BYTES, Bare, Document, Place, decoded
+from opnb.vision.map.file.encode import SECTIONS, encode
+from opnb.vision.map.file.operator_map import decode_operator, is_operator_map
+from opnb.vision.map.file.schema import FORMAT
+from opnb.vision.map.file.splice import spliced
 from opnb.vision.map.folders import spelled_on_disk
-from opnb.vision.map.operator_map import decode_operator, is_operator_map
-from opnb.vision.map.schema import FORMAT
-from opnb.vision.map.splice import spliced
 
 _WRITTEN_FILE = ".opnb-written"
 """Lists the files that opnb made in a map's folder, as `sha256sum` does."""

@@ -8,8 +8,6 @@ from typing import Any
 
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.vision.finder import Finder, finder_class
-from opnb.vision.map import schema
-from opnb.vision.map.assets import FORMS, Asset, Files
 from opnb.vision.map.content import (
     Content,
     Entry,
@@ -19,8 +17,10 @@ from opnb.vision.map.content import (
     checked_label,
     labelled,
 )
-from opnb.vision.map.document import Bare, Document, Place
-from opnb.vision.map.encode import finder_scale
+from opnb.vision.map.file import schema
+from opnb.vision.map.file.assets import FORMS, Asset, Files
+from opnb.vision.map.file.document import Bare, Document, Place
+from opnb.vision.map.file.encode import finder_scale
 from opnb.vision.map.screen import Fit, ScreenGeometry, Size, window_size
 from opnb.vision.region import Region
 

@@ -16,7 +16,7 @@ from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
 from opnb.core.errors import BadFile
 from opnb.core.text import composed
-from opnb.vision.map.document import Bare, Document, Place, decoded
+from opnb.vision.map.file.document import Bare, Document, Place, decoded
 
 _INLINE_KEYS = {"screen"}
 _WORDS = {"null", "true", "false", "yes", "no", "on", "off"}

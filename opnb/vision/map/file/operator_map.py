@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from opnb.core.errors import BadArgument, suggest
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
-from opnb.vision.map.assets import Files
 from opnb.vision.map.content import Content, Entry, FinderOrRegion, checked_label, labelled
-from opnb.vision.map.decode import errors_at
-from opnb.vision.map.document import Document, Place
-from opnb.vision.map.schema import BOX, Length, Number, Rectangle, Triple
+from opnb.vision.map.file.assets import Files
+from opnb.vision.map.file.decode import errors_at
+from opnb.vision.map.file.document import Document, Place
+from opnb.vision.map.file.schema import BOX, Length, Number, Rectangle, Triple
 from opnb.vision.map.screen import ScreenGeometry
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
+from opnb.vision.map.report import MapReport
 from opnb.vision.map.screen import Fit, Shift
-from opnb.vision.map.tables import MapReport
 from opnb.vision.map.view import MapView
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import NotPlaced

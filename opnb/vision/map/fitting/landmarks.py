@@ -19,7 +19,7 @@ from opnb.core.geometry import Box
 from opnb.vision.grid import Grid, GridNotFound
 from opnb.vision.grid.detect import Detector
 from opnb.vision.map.content import Content, Entry
-from opnb.vision.map.registration import EdgeDirections, ScoreMap
+from opnb.vision.map.fitting.registration import EdgeDirections, ScoreMap
 from opnb.vision.map.screen import ScreenGeometry, carry, window_size
 from opnb.vision.map.view import MapView
 from opnb.vision.region import Region

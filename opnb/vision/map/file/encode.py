@@ -13,10 +13,10 @@ import numpy as np
 from opnb.core.errors import BadArgument
 from opnb.core.text import composed
 from opnb.vision.finder import Finder, finder_class
-from opnb.vision.map.assets import FORMS, Asset
 from opnb.vision.map.content import Content, Entry, KeptFrame
-from opnb.vision.map.document import MAX_DEPTH, Bare
-from opnb.vision.map.schema import SHORT_FORMS
+from opnb.vision.map.file.assets import FORMS, Asset
+from opnb.vision.map.file.document import MAX_DEPTH, Bare
+from opnb.vision.map.file.schema import SHORT_FORMS
 from opnb.vision.map.screen import Fit, ScreenGeometry
 from opnb.vision.region import Region
 
