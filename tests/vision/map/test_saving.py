@@ -14,7 +14,7 @@ import opnb
 from opnb import Color, Grid, Map, Region, Sprite, Text
 from opnb.vision.finder import Finder, Matches
 from opnb.vision.map import store
-from opnb.vision.map.file import splice
+from opnb.vision.map.file import splice, versions
 from tests.support.maps import COIN, HEART, calibrated, files_in, game, shown
 
 BY_HAND = """\
@@ -372,9 +372,9 @@ def test_two_map_files_in_one_folder_are_not_confused(by_hand):
 
 
 def test_a_save_parses_and_reads_no_more_in_a_large_map_than_in_a_small_one(monkeypatch):
-    made, parsed, read, document, holds = Map("game"), [], [], splice.Document, store.holds
+    made, parsed, read, document, holds = Map("game"), [], [], splice.Document, versions.holds
     monkeypatch.setattr(splice, "Document", lambda path, text: parsed.append(text) or document(path, text))
-    monkeypatch.setattr(store, "holds", lambda file, data: read.append(file) or holds(file, data))
+    monkeypatch.setattr(versions, "holds", lambda file, data: read.append(file) or holds(file, data))
     for number in range(40):
         read.clear()
         made[f"sprite {number}"] = art(number)

@@ -155,7 +155,7 @@ class _Trial:
         return self.search.grid_estimate(label, self.zoom) or outline
 
     def _offset(self) -> Offset:
-        """The offset that most entries agree on. Boxes outvote sprites, which move. A usual layout wins a tie."""
+        """The offset that most entries agree on. Boxes outvote sprites, and a usual layout wins a tie."""
         seen = [offset for estimate in (*self.recognised, *self.sprites) for offset in estimate.proposals]
         current = np.array(self.search.content.screen_of(self.search.frame).offset)
 
