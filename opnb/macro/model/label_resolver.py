@@ -10,7 +10,6 @@ from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
 from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite
-from opnb.vision.text.text import Text
 
 
 class LabelResolver:
@@ -66,10 +65,10 @@ class LabelResolver:
         return self.maps_with(label)[0].text(label)
 
     def text_areas(self) -> list[str]:
-        """The labels of the Text entries that read all of an area."""
+        """The labels of the entries that read all of an area."""
         maps = (self._own(), *self._named, *self._inline)
         entries = (entry for each in maps for entry in each.items())
-        return list({label: 0 for label, thing in entries if isinstance(thing, Text) and not thing.pattern})
+        return list({label: 0 for label, thing in entries if thing.role == "contents"})
 
     def _search(
         self, search: Callable[..., Matches], label: str, frame: Frame, region: str | Box | None

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, Self
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
@@ -57,6 +57,8 @@ class Text(Finder):
     >>> Text(region=(3, 306, 397, 13), colors=[(255, 255, 255), (255, 255, 0)]).read(frame)
     """
 
+    kind = "text"
+
     def __init__(
         self,
         pattern: str | re.Pattern[str] | None = None,
@@ -78,6 +80,7 @@ class Text(Finder):
         if not isinstance(font, Font | None):
             raise BadArgument(f"font is a Font, not {font!r}. Make one with Font.learn.")
         self.pattern = pattern
+        self.role = "contents" if pattern is None else "objects"
         self.region = None if region is None else Box.of(region)
         self.colors = None if colors is None else palette_of(colors)
         self.font = font
@@ -178,6 +181,15 @@ class Text(Finder):
             for line in unicodedata.normalize("NFC", string).splitlines()
         ]
         return any(any(self._hits(line)) if self._matcher else line for line in lines)
+
+    def to_data(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]}
+        return {"text": self.pattern, **options}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        options = dict(data)
+        return cls(options.pop("text", None), **options)
 
     def with_pattern(self, pattern: str | re.Pattern[str] | None, *, regex: bool = False) -> "Text":
         """A Text that reads as this one does, and looks for something else."""

@@ -197,7 +197,7 @@ def _lines(view: MapView, label: str, text: Text) -> list[Json]:
 def _rows(text: Text, frame: Frame, area: Box) -> list[tuple[Box, str]]:
     """Each row spans the area, so that it also holds any words that could not be read."""
     rows: list[tuple[Box, str]] = []
-    # With no Tesseract there is nothing to list, yet a font can still be taught.
+    # With no engine for its language there is nothing to list, yet a font can still be taught.
     with suppress(Error):
         for line in text.lines(frame, area):
             box, said = Box(area.x, line.box.y - 1, area.w, line.box.h + 2), line.text or ""

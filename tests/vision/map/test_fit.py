@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import opnb
 from opnb import Box, Frame, Map, Region, Sprite
-from opnb.vision.map.screen import Screen, carry
+from opnb.vision.map.screen import ScreenGeometry, carry
 from tests.support.maps import BAG, COIN, SIZE, STATUS, calibrated, files_in, game, near, shown
 from tests.support.waiting import eventually
 
@@ -135,7 +135,7 @@ def test_a_frame_of_something_else_changes_nothing(maps):
 
 
 screens = st.builds(
-    Screen,
+    ScreenGeometry,
     st.tuples(st.integers(200, 2000), st.integers(200, 2000)),
     st.sampled_from([1, 1.25, 2]),
     st.sampled_from([1, 1.5]),

@@ -67,6 +67,7 @@ def test_every_setting_survives(maps):
     made["coin"] = made["coin"].with_variant(frame.crop(HEART.scale(2)))
     made["red"] = Color.hsv((345, 0.5, 0.25), (15, 1, 1), min_area=9, max_area=900, region=(1, 2, 3, 4))
     made["gold"] = Text(r"Gold \d+", regex=True, colors=[(255, 255, 255)], language="deu", min_confidence=0.4)
+    made["score"] = Text("12", exact=True, characters="0123456789")
     made["board"] = Grid(
         (0, 0, 90, 60), 2, 3, gutter=(2, 4), col_names="LMR", names="{row}:{col}", flipped=True
     )
@@ -74,6 +75,9 @@ def test_every_setting_survives(maps):
     assert (loaded["coin"], loaded["red"]) == (made["coin"], made["red"])
     for name in ("pattern", "regex", "colors", "language", "min_confidence"):
         assert getattr(loaded["gold"], name) == getattr(made["gold"], name)
+    assert (
+        vars(loaded["score"]).items() >= {"pattern": "12", "exact": True, "characters": "0123456789"}.items()
+    )
     assert list(loaded["board"].cells()) == list(made["board"].cells())
 
 

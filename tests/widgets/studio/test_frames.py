@@ -72,7 +72,7 @@ def test_scrubbing_back_freezes_and_going_live_catches_up(point_at, surface):
 
 
 def test_recent_frames_are_bounded(point_at, surface, monkeypatch):
-    monkeypatch.setattr(frame_picker, "MOST_BYTES", 3.5 * len(frame_picker.Shot(meadow()).png))
+    monkeypatch.setattr(frame_picker, "MOST_BYTES", 3.5 * len(frame_picker.PickedFrame(meadow()).png))
     view = watching(point_at(surface))
     ids = [play(view, surface, seed) for seed in range(12)]
     assert [each["id"] for each in view.look()["recent"]] == ids[-3:]

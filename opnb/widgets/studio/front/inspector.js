@@ -141,7 +141,7 @@ function textPanel(session) {
     () => session.detail?.text,
     ({ pattern, colors, characters, fonts }) => {
       const own = characters ? [["\n", `Learned: ${characters.length} characters`]] : [];
-      const choices = [...own, ["", "Tesseract"], ...fonts.map((other) => [other, `The font of ${other}`])];
+      const choices = [...own, ["", "Built-in"], ...fonts.map((other) => [other, `The font of ${other}`])];
       const inks = colors.map((rgb, index) => {
         const ink = button(`Remove ${rgb.join(" ")}`, () => session.edit("remove_ink", { index }), {
           text: "",

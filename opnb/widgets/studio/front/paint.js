@@ -20,8 +20,14 @@ export function paint(pen, camera, session, drawn, cursor) {
   pen.drawImage(picture, ...whole);
   if (colorMask) {
     // Dim what the colour misses, and lift what it takes, so that a dark colour shows too.
-    Object.assign(pen, { globalCompositeOperation: "multiply", globalAlpha: 0.7 }).drawImage(colorMask, ...whole);
-    Object.assign(pen, { globalCompositeOperation: "screen", globalAlpha: 0.2 }).drawImage(colorMask, ...whole);
+    Object.assign(pen, { globalCompositeOperation: "multiply", globalAlpha: 0.7 }).drawImage(
+      colorMask,
+      ...whole,
+    );
+    Object.assign(pen, { globalCompositeOperation: "screen", globalAlpha: 0.2 }).drawImage(
+      colorMask,
+      ...whole,
+    );
     Object.assign(pen, { globalCompositeOperation: "source-over", globalAlpha: 1 });
   }
   if (camera.zoom >= 10) {
@@ -47,7 +53,10 @@ export function paint(pen, camera, session, drawn, cursor) {
     Object.assign(pen, { fillStyle: "#111" }).fillText(text, x + 2, top + 11.5);
   }
 
-  for (const entry of [...overview.entries.filter((entry) => entry !== chosen), ...(chosen ? [chosen] : [])]) {
+  for (const entry of [
+    ...overview.entries.filter((entry) => entry !== chosen),
+    ...(chosen ? [chosen] : []),
+  ]) {
     const { label, kind, color, area, matches } = entry;
     pen.globalAlpha = entry === chosen || !(chosen || tool) ? 1 : 0.35;
     if (area) outline(area, color, entry.count === null ? [] : [5, 4]);

@@ -21,7 +21,8 @@ const CONNECTION_NOTES = {
 export function render({ el, link, model }) {
   const session = new Session(link);
   const { canvas, status } = stage(session);
-  const empty = () => session.overview && !session.picture && !session.overview.live && "Drop a screenshot here.";
+  const empty = () =>
+    session.overview && !session.picture && !session.overview.live && "Drop a screenshot here.";
   const trouble = () => CONNECTION_NOTES[link.connection] ?? session.overview?.problem ?? empty();
   const notice = div("st-notice");
   notice.role = "status";
