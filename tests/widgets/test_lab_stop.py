@@ -88,6 +88,10 @@ def test_after_a_reload_the_button_and_the_key_stop_a_busy_cell(lab, kind):
     notebook.run(0)
     CockpitView(notebook).wait_for("Live")
     expect(bar.get_by_role("button", name="STOP")).to_be_hidden()
+    if kind is Notebook:
+        notebook.command("launcher:create")
+        expect(bar.get_by_role("button", name="STOP")).to_be_in_viewport()
+        notebook.command("application:close")
     notebook.save()
     notebook.start(1)
     notebook.until("screen.held")

@@ -39,9 +39,10 @@ export function dialog(shell, title, content, verb, accept) {
   const onsubmit = async (event) => {
     event.preventDefault();
     ok.disabled = true;
-    await accept().then(close, (error) =>
-      Object.assign(problem, { hidden: false, textContent: error.message }),
-    );
+    await accept().then(close, (error) => {
+      Object.assign(problem, { hidden: false, textContent: error.message });
+      cover.scrollTo(0, cover.scrollHeight);
+    });
     ok.disabled = false;
   };
   const onkeydown = (/** @type {KeyboardEvent} */ { key }) => key === "Escape" && close();

@@ -70,5 +70,5 @@ export function schedulePicker(link, given, pause) {
   repeat.value = given.repeat;
   update();
   const children = [field("Repeat", repeat), ...parts.map(([part]) => part), preview, pause];
-  return { element: h("div", { class: "opnb-schedule", oninput: update }, ...children), picked };
+  return { element: h("div", { class: "opnb-fields opnb-schedule", oninput: update }, ...children), picked };
 }

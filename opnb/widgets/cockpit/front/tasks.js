@@ -110,14 +110,14 @@ async function edit(shell, which) {
   const paused = checkbox("Pause the schedule", form.paused);
   const schedule = schedulePicker(shell.link, form.schedule, paused.element);
   const driver = driverField(shell, form, !which.id);
-  const forPrompts = [field("Prompt", prompt), driver.element, field("Only on these sites", sites)];
+  const [promptField, sitesField] = [field("Prompt", prompt), field("Only on these sites", sites)];
 
   name.oninput = () => {
     replace.element.hidden = true;
     replace.box.checked = false;
   };
   job.onchange = () => {
-    for (const part of forPrompts) part.hidden = job.value !== "prompt";
+    for (const part of [promptField, driver.element, sitesField]) part.hidden = job.value !== "prompt";
     // Until it is edited, the field follows its default.
     url.defaultValue = form.urls[job.value] ?? url.defaultValue;
     if (job.value === "prompt") driver.detect();
@@ -145,10 +145,10 @@ async function edit(shell, which) {
         throw error;
       });
   const content = [
-    field("Name", name),
-    (jobs.length > 1 || form.job !== "prompt") && field("Runs", job),
-    ...forPrompts,
-    form.url !== null && field("Start page", url),
+    div("opnb-fields", field("Name", name), (jobs.length > 1 || form.job !== "prompt") && field("Runs", job)),
+    promptField,
+    driver.element,
+    div("opnb-fields", form.url !== null && field("Start page", url), sitesField),
     schedule.element,
     form.where && span("opnb-muted opnb-where", form.where),
     replace.element,

@@ -89,5 +89,5 @@ function stopBar(post) {
 /** Whether a cockpit that is connected to this kernel has its own STOP on show. @param {string} id */
 function hasCockpit(id) {
   const buttons = document.querySelectorAll(`[data-connection="open"][data-kernel="${id}"] .opnb-stop`);
-  return [...buttons].some((each) => each.getClientRects().length > 0);
+  return [...buttons].some((each) => each.checkVisibility?.({ visibilityProperty: true }));
 }
