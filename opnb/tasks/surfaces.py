@@ -64,6 +64,8 @@ def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Cont
     if map is not None and (not map.folder or map.folder != bot.map.folder):
         undo.callback(setattr, bot, "map", bot.map)
         bot.map = map
+    elif map is not None:
+        bot.map.refresh()
     if isinstance(browser := bot.surface, Browser):
         added = set(task.allow) - browser.origins
         browser.origins = browser.origins | added

@@ -221,3 +221,12 @@ def test_the_history_of_a_task_is_found_by_its_name_and_outlasts_it(bot):
     assert list(history(task=task.id).id) == [run.id]
     with pytest.raises(opnb.BadArgument, match="no task"):
         history(task="a-nap")
+
+
+def test_a_task_uses_its_map_as_it_is_saved_now(bot, tmp_path):
+    bot.map = opnb.Map(tmp_path / "game")
+    bot.map["spot"] = 10, 10, 20, 20
+    task = Task("Spot", Macro(click("spot")), map=str(tmp_path / "game")).save()
+    opnb.Map(tmp_path / "game")["spot"] = 100, 100, 20, 20
+    task.run(bot)
+    assert bot.surface.pointer == (110, 110)

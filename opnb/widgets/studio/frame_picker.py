@@ -33,13 +33,14 @@ class PickedFrame:
         self.saved_as: str | None = None
         self.taken = time.monotonic()
         self.png = cv2.imencode(".png", cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
-        self._scale = frame.scale
+        self._corner = frame.crop((0, 0, 1, 1))
+        """One pixel, which keeps the frame's scale and the masking of its secrets."""
         self._frame: Frame | None = frame
 
     @property
     def frame(self) -> Frame:
         if (frame := self._frame) is None:
-            frame = self._frame = Frame.open(self.png, self._scale)
+            frame = self._frame = self._corner._with_pixels(Frame.open(self.png).pixels)
         return frame
 
     def drop_pixels(self) -> None:

@@ -178,3 +178,18 @@ def test_the_shipped_map_sees_grove_at_scale_2_and_after_resizes(full):
             frame = eventually(lambda: slot_colors(now := screen.frame()) == empty_slots and now)
             assert grove.fit(frame).ok
             assert_sees_the_truth(frame)
+
+
+@pytest.mark.parametrize("along", ["across", "down"])
+def test_a_box_with_only_a_straight_line_to_go_by_is_not_called_found(along):
+    def window(size, at, mark):
+        pixels = np.full((*size, 3), 40, np.uint8)
+        pixels[at : at + 3] = pixels[at + 27 : at + 30] = 220
+        pixels[at + 9 : at + 21, 150:154] = 220 if mark else 40
+        return Frame(pixels if along == "across" else pixels.transpose(1, 0, 2))
+
+    made = Map()
+    made.frames["start"] = window((200, 400), 100, mark=True)
+    made["field"] = (120, 100, 100, 30) if along == "across" else (100, 120, 30, 100)
+    report = made.fit(window((260, 520), 130, mark=False))
+    assert (report.ok, report.missing) == (False, ["field"])

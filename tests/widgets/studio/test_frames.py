@@ -183,3 +183,13 @@ def test_no_pixels_are_in_the_widget_state_and_closing_frees_it(folder):
     del studio
     gc.collect()
     assert alive() is None
+
+
+def test_a_frame_that_was_scrubbed_back_to_is_still_masked_when_it_is_saved(point_at, surface, monkeypatch):
+    monkeypatch.setattr(surface._typed_secrets, "boxes", lambda frame: [CRATES[0]])
+    view = watching(point_at(surface))
+    ids = [play(view, surface, seed) for seed in (1, 2)]
+    view.request("show", id=ids[0])
+    view.edit("add_region", box=(0, 0, 9, 9))
+    [saved] = view.studio.map.frames.values()
+    assert (saved.scale, np.ptp(saved.crop(CRATES[0]).pixels, axis=(0, 1)).max()) == (2, 0)

@@ -26,6 +26,8 @@ _CLEAR_SCORE = 0.6
 _CERTAIN_SCORE = 0.8
 _MIN_LEAD = 0.1
 _MIN_LEAD_IF_CERTAIN = 0.01
+_SLIDES = range(4, 25, 4)
+_SLIDING_SHARE = 0.95
 
 
 def fit(content: Content, frame: Frame, earlier: Reference | None) -> tuple[Content, FitReport]:
@@ -150,6 +152,8 @@ class _Trial:
 
     def _box_estimate(self, label: str) -> Estimate | None:
         outline = self.search.outline_estimate(label, self.zoom)
+        if outline and _slides(outline):
+            outline = None
         if outline and outline.best >= _CLEAR_SCORE:
             return outline
         return self.search.grid_estimate(label, self.zoom) or outline
@@ -202,6 +206,13 @@ class _Trial:
             np.abs(estimate.proposals[0] - offset).max() <= 2 for offset in self.search.layouts(self.zoom)
         )
         return estimate.best >= (MIN_SCORE if by_edges else _CERTAIN_SCORE)
+
+
+def _slides(estimate: Estimate) -> bool:
+    """Whether it scores as well all along a line, which then says nothing of where on it the box is."""
+    ways = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+    scores = [[estimate.agreement(estimate.proposals[0] + way * step) for step in _SLIDES] for way in ways]
+    return max(map(min, scores)) > estimate.best * _SLIDING_SHARE
 
 
 def _ambiguous(estimate: Estimate) -> bool:
