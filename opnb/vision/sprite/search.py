@@ -23,6 +23,7 @@ _AROUND = [(dx, dy) for dy in (0, -1, 1) for dx in (0, -1, 1)]
 _SLIDE = 16
 _CROWD = 2000
 _AT_ONCE = 32
+_MOST_TIES = 128
 _MOST_KEPT = 4_000_000
 _MOST_SHARED = 0.3
 _REDRAWN = 0.95
@@ -117,13 +118,16 @@ class Search:
         distances = _Distances(self.template, pixels)
         # A bit for each position of each row, with a margin of `reach` all round.
         passed, side = [0] * (height + 2 * reach), 2 * reach + 1
-        scored = set()
+        scored, ties = set(), 0
         failed: set[bytes] = set()
         perfect = _Neighbours(max(self.template.mask.shape))
         for key in ranked:
             y, x = divmod(position := key & 0xFFFFFFFF, width)
             if passed[y + reach] >> x + reach & 1:
-                continue
+                # Along a line the samples tie, and the first of the cluster can slide past an exact copy.
+                ties += key == position
+                if key != position or ties > _MOST_TIES or perfect.near(x, y) or distances[x, y]:
+                    continue
             cluster = (1 << side) - 1 << x
             for row in range(y, y + side):
                 passed[row] |= cluster

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from opnb import BadArgument, BadFile, Frame, OutOfFrame, Sprite
+from opnb import BadArgument, BadFile, Box, Frame, OutOfFrame, Sprite
 from tests.support import scenes
 
 TREE = scenes.art("tree", np.random.default_rng(1))
@@ -140,3 +140,11 @@ def test_any_box_of_any_frame_can_be_cut_and_sought(box, ground, scale):
     assert sprite.find(Frame(pixels))
     margin = sprite.margin(Frame(pixels, scale))
     assert all(0 <= match.score <= 1 for match in margin.matches + margin.misses)
+
+
+@pytest.mark.parametrize("margin", range(2, 12))
+def test_the_corner_of_an_empty_field_is_found_exactly(margin):
+    page = np.full((60, 240, 3), 255, np.uint8)
+    page[20, 31:206] = page[40, 31:206] = page[21:40, 30] = page[21:40, 206] = 118
+    frame, box = Frame(page), Box(30, 20, 173, 17)
+    assert [match.box for match in Sprite(frame.crop(box)).find(frame, box.pad(margin))] == [box]
