@@ -58,6 +58,7 @@ class NativeSurface(Surface):
         self._sent_at = 0.0
         self._latency = InputLatency()
         self._wheels = _NotchCounter(), _NotchCounter()
+        self._last_sent: Input | None = None
 
     @abstractmethod
     def _frames(self) -> FrameSource: ...
@@ -151,10 +152,12 @@ class NativeSurface(Surface):
                 text = text.replace("\r\n", "\n")
                 for end, character in enumerate(text, 1):
                     devices.type(character, text[end : end + LOOKAHEAD] or upcoming, cancel)
-        self._acted_at = None if verified else began
+        self._acted_at, self._last_sent = None if verified else began, event
 
     def _click_at(self, event: Button) -> None:
-        self._point_at(*event.point)
+        # GTK takes any motion during a press for a drag through its list, and closes that on release.
+        if event.down or not (isinstance(self._last_sent, Button) and self._last_sent.point == event.point):
+            self._point_at(*event.point)
         self._devices().button(event)
 
 
