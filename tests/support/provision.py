@@ -14,6 +14,7 @@ PROGRAMS = {
     "espeak-ng": "espeak-ng",
     "xterm": "xterm",
     "wish": "tk",
+    "yad": "yad",
     "/usr/games/sgt-mines": "sgt-puzzles",
     "setxkbmap": "x11-xkb-utils",
     "xrandr": "x11-xserver-utils",

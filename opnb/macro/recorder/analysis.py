@@ -1,129 +1,191 @@
-"""Studying each gesture while its frames are at hand, and keeping only what a macro needs of it."""
+"""Turning each gesture into an action while its frames are at hand, and keeping only what a macro needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from opnb.core.errors import Error
 from opnb.core.frame import Frame
-from opnb.core.geometry import Point
+from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
+from opnb.macro.recorder.controls import Context, control_at, focused_control
 from opnb.macro.recorder.effects import Effect, effect_between
-from opnb.macro.recorder.gestures import HELD_SECONDS, Gesture
+from opnb.macro.recorder.gestures import HELD_SECONDS, Gesture, PointerRest
+from opnb.macro.recorder.layout import ROW_HEIGHT
+from opnb.macro.recorder.looks import changed_areas, keeps_edges
 from opnb.macro.recorder.passwords import is_secret
-from opnb.macro.recorder.target_choice import Named, known_name, new_name
+from opnb.macro.recorder.target_choice import Pointed, known_at, named_control, pointed_at
 from opnb.vision.map import Map
 
 _HOVER_SECONDS = 0.3
+_GLOW = 8
+"""How far beyond a control its hover and focus looks may reach, at scale 1."""
 
 
 @dataclass
-class Take:
-    """`verb` names a step, `aims` are its targets, and `options` are its other arguments."""
+class RecordedAction:
+    """`builder` names the function that makes the step, and `options` are its arguments after `targets`."""
 
-    verb: str
-    aims: tuple[Named | Point, ...] = ()
+    builder: str
+    targets: tuple[Pointed | Point, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     effect: Effect = field(default_factory=Effect)
     appeared: bool = False
     """Whether its target was nowhere to be seen when the gesture before it began."""
+    focused: Pointed | None = None
+    """For keys, the control that they must find in the same state."""
 
     @property
-    def named(self) -> Named | None:
-        return self.aims[0] if self.aims and isinstance(self.aims[0], Named) else None
+    def pointed(self) -> Pointed | None:
+        return self.targets[0] if self.targets and isinstance(self.targets[0], Pointed) else None
 
     @property
     def kind(self) -> tuple[object, ...]:
-        """What takes have in common when they do the same to any copy of the same thing."""
-        aims = [(aim.label, aim.cell) if isinstance(aim, Named) else aim for aim in self.aims]
-        return self.verb, *aims, *self.options.items()
+        """What actions have in common when they do the same to any copy of the same thing."""
+        targets = [(t.label, t.cell, t.region) if isinstance(t, Pointed) else t for t in self.targets]
+        return self.builder, *targets, *self.options.items()
 
 
-class Student:
+class GestureAnalyzer:
+    """A gesture is analysed when the next begins, since what it changed shows which control it used."""
+
     def __init__(self, map: Map, warn: Callable[[str], None]) -> None:
-        self.takes: list[Take] = []
+        self.actions: list[RecordedAction] = []
         self._map = map
         self._warn = warn
+        self._pending: Gesture | None = None
         self._previous: Gesture | None = None
         self._secrets: dict[str, Secret] = {}
+        self._last_control: Box | None = None
 
-    def study(self, gesture: Gesture) -> None:
-        previous = self._previous
-        self.conclude(gesture.frame, gesture.began)
-        take = self._take_of(gesture)
-        if previous and (named := take.named) and named.cell is None:
-            take.appeared = not self._map.find(named.label, previous.frame)
-        if opener := self._opener(gesture, take.named):
-            self.takes.append(Take("move", (opener,)))
-        self.takes.append(take)
-        self._previous = gesture
+    def add(self, gesture: Gesture) -> None:
+        self.finish(gesture.frame, gesture.began, gesture)
+        self._pending = gesture
 
-    def conclude(self, frame: Frame, now: float) -> None:
-        """Note what came of the last gesture."""
-        gesture, self._previous = self._previous, None
+    def finish(self, frame: Frame, now: float, following: Gesture | None = None) -> None:
+        """Analyse the last gesture, whose result `frame` shows."""
+        gesture, previous = self._pending, self._previous
         if gesture is None:
             return
-        take = self.takes[-1]
-        if gesture.kind != "type":
-            take.effect = effect_between(self._map, gesture.frame, frame, now - gesture.ended)
-        elif is_secret(gesture, frame):
-            take.options = {"text": self._secret(gesture.text)}
-        elif len(gesture.text) == 1 and gesture.text.isascii() and gesture.text.isalnum():
-            take.verb, take.options = "press", {"keys": gesture.text}
-        else:
-            take.options = {"text": gesture.text}
+        self._pending, self._previous = None, gesture
+        context = Context(gesture, frame, following, previous)
+        try:
+            actions = self._actions_of(context, now - gesture.ended)
+        except Error as error:
+            # Going on without this step would do something that was never shown.
+            self._warn(reason := f"A gesture could not be recorded: {error}")
+            actions = [RecordedAction("yield_to_planner", options={"reason": reason})]
+        self.actions += map(_without_frames, actions)
 
-    def _take_of(self, gesture: Gesture) -> Take:
-        button: dict[str, str] = {} if gesture.button == "left" else {"button": gesture.button}
-        keys = {"keys": gesture.keys} if gesture.keys else {}
-        button |= keys
-        seconds = round(gesture.seconds, 1)
+    def _actions_of(self, context: Context, pause: float) -> list[RecordedAction]:
+        gesture, previous = context.gesture, context.previous
+        action = self._action_of(context)
+        pointed = action.pointed
+        if gesture.is_keyboard and (control := focused_control(context)):
+            action.focused = named_control(self._map, control, control.box.center, context)
+        if previous and pointed and pointed.cell is None:
+            action.appeared = not self._shows(pointed, previous.frame, anywhere=True)
+        used = pointed or action.focused
+        box = used.control.box if used and used.control else None
+        if gesture.kind != "type" and not gesture.is_tab:
+            ignored = self._incidental_places(context, box)
+            action.effect = effect_between(self._map, gesture.frame, context.after, pause, ignored)
+        self._last_control = box or self._last_control
+        opener = self._opener(context, pointed)
+        return [RecordedAction("move", (opener,)), action] if opener else [action]
+
+    def _action_of(self, context: Context) -> RecordedAction:
+        gesture = context.gesture
+        keys: dict[str, Any] = {"keys": gesture.keys} if gesture.keys else {}
+        button = keys if gesture.button == "left" else {"button": gesture.button, **keys}
+        seconds, text = round(gesture.seconds, 1), gesture.text
         match gesture.kind:
-            case "click" if gesture.clicks > 1:
-                return Take("click", (self._aim(gesture),), button | {"clicks": gesture.clicks})
             case "click":
                 held = {"hold": seconds} if seconds > HELD_SECONDS else {}
-                return Take("click", (self._aim(gesture),), {**button, **held})
+                how = {"clicks": gesture.clicks} if gesture.clicks > 1 else held
+                return RecordedAction("click", (self._target(gesture.point, context),), button | how)
             case "drag":
-                end = known_name(self._map, gesture.frame, gesture.end) or gesture.end
-                start = self._aim(gesture)
-                if isinstance(start, Named) and start.match.box.contains(gesture.end):
-                    start, end = gesture.point, gesture.end
-                return Take("drag", (start, end), dict(button))
+                return RecordedAction("drag", self._drag_ends(context), button)
             case "scroll":
-                return Take("scroll", (gesture.point,), {"dx": gesture.end.x, "dy": gesture.end.y, **keys})
+                turned = {"dx": gesture.end.x, "dy": gesture.end.y}
+                return RecordedAction("scroll", (self._scrolled(context),), turned | keys)
             case "key" if seconds >= HELD_SECONDS:
-                return Take("hold", (), {"keys": gesture.text, "seconds": seconds})
+                return RecordedAction("hold", options={"keys": text, "seconds": seconds})
             case "key":
-                return Take("press", (), {"keys": gesture.text})
+                return RecordedAction("press", options={"keys": text})
             case "answer":
-                said = self._secret(gesture.text) if gesture.password and gesture.text else gesture.text
-                return Take("answer", (), {"text": said} if said else {})
+                said = self._secret(text) if gesture.password and text else text
+                return RecordedAction("answer", options={"text": said} if said else {})
             case "dismiss":
-                return Take("answer", (), {"accept": False})
-        # The text is filled in once it is known not to be a secret.
-        return Take("type_text", (), {"text": ""})
+                return RecordedAction("answer", options={"accept": False})
+        if is_secret(gesture, context.after):
+            return RecordedAction("type_text", options={"text": self._secret(text)})
+        if len(text) == 1 and text.isascii() and text.isalnum():
+            return RecordedAction("press", options={"keys": text})
+        return RecordedAction("type_text", options={"text": text})
 
-    def _aim(self, gesture: Gesture) -> Named | Point:
-        frame, point = gesture.frame, gesture.point
-        return (
-            known_name(self._map, frame, point) or new_name(self._map, frame, point, gesture.rests) or point
-        )
+    def _target(self, point: Point, context: Context) -> Pointed | Point:
+        return pointed_at(self._map, point, context) or point
 
-    def _opener(self, gesture: Gesture, named: Named | None) -> Point | None:
+    def _drag_ends(self, context: Context) -> tuple[Pointed | Point, Pointed | Point]:
+        gesture = context.gesture
+        start = self._target(gesture.point, context)
+        if isinstance(start, Pointed) and start.match.box.contains(gesture.end):
+            return start.placed(gesture.point), start.placed(gesture.end)
+        if isinstance(start, Pointed) and start.control:
+            end = self._hovered(gesture.end, gesture.frame, gesture.rests)
+            return start.placed(gesture.point), (end or start).placed(gesture.end)
+        return start, known_at(self._map, gesture.frame, gesture.end) or gesture.end
+
+    def _scrolled(self, context: Context) -> Pointed | Point:
+        """A wheel may scroll a list or change a value. Where it moves the whole page, any point will do."""
+        frame, point = context.gesture.frame, context.gesture.point
+        areas = changed_areas(frame, context.after)
+        local = len(areas) == 1 and 4 * areas[0].area < frame.box.area
+        if local and (control := control_at(point, context)):
+            return named_control(self._map, replace(control, toggled=False), point, context)
+        return point
+
+    def _shows(self, pointed: Pointed, frame: Frame, *, anywhere: bool = False) -> bool:
+        if control := pointed.control:
+            return keeps_edges(control.frames[0], frame, control.box, 0.5)
+        return bool(self._map.find(pointed.label, frame, None if anywhere else pointed.match.box.pad(4)))
+
+    def _opener(self, context: Context, pointed: Pointed | None) -> Pointed | Point | None:
         """Where the pointer rested when the target came into view, as in a menu that opens on hover."""
-        if named is None or named.cell is not None:
+        gesture = context.gesture
+        if pointed is None or pointed.cell is not None:
             return None
-        shown = [
-            bool(self._map.find(named.label, rest.frame, named.match.box.pad(4))) for rest in gesture.rests
-        ]
-        if True not in shown or shown[0]:
+        shown = [self._shows(pointed, rest.frame) for rest in gesture.rests]
+        if not shown or shown[0]:
             return None
-        rest = gesture.rests[shown.index(True)]
-        return (
-            rest.point
-            if rest.seconds >= _HOVER_SECONDS and not named.match.box.contains(rest.point)
-            else None
-        )
+        first = shown.index(True) if True in shown else len(shown)
+        before, rest = gesture.rests[first - 1].frame, next(iter(gesture.rests[first:]), None)
+        if rest and rest.seconds >= _HOVER_SECONDS and not pointed.match.box.contains(rest.point):
+            return self._hovered(rest.point, before, gesture.rests[:first]) or rest.point
+        # The arrows of a number field and the buttons of a row may show only once the pointer is there.
+        lit_up = changed_areas(before, gesture.frame)
+        if pointed.control and all(area.h <= ROW_HEIGHT * before.scale for area in lit_up):
+            return self._hovered(gesture.point, before, gesture.rests[:first])
+        return None
+
+    def _hovered(self, point: Point, frame: Frame, rests: tuple[PointerRest, ...]) -> Pointed | None:
+        """The control at a place where the pointer went without clicking."""
+        still = Context(Gesture("click", frame, 0, 0, rests, point), frame, None, None)
+        control = control_at(point, still)
+        return named_control(self._map, replace(control, centered=False), point, still) if control else None
+
+    def _incidental_places(self, context: Context, control: Box | None) -> list[Box]:
+        """Where a change says nothing of the gesture's work: hover looks, the focus, and animations."""
+        gesture, following = context.gesture, context.following
+        scale = gesture.frame.scale
+        places = [box.pad(round(_GLOW * scale)) for box in (control, self._last_control) if box]
+        if control and gesture.rests:
+            places += changed_areas(gesture.rests[-1].frame, gesture.frame)
+        if self._last_control or control:
+            pointers = [each.point for each in (gesture, following) if each and not each.is_keyboard]
+            places += [Box(*point, 1, 1).pad(round(_GLOW * scale)) for point in pointers]
+        return places
 
     def _secret(self, value: str) -> Secret:
         if value not in self._secrets:
@@ -131,3 +193,14 @@ class Student:
             self._secrets[value] = Secret(name)
             self._warn(f"What may be a password is recorded as Secret({name!r}), without its value.")
         return self._secrets[value]
+
+
+def _without_frames(action: RecordedAction) -> RecordedAction:
+    """A long recording must not hold on to every frame."""
+
+    def lightened(target: Any) -> Any:
+        if isinstance(target, Pointed) and target.control:
+            return replace(target, control=replace(target.control, frames=()))
+        return target
+
+    return replace(action, targets=tuple(map(lightened, action.targets)), focused=lightened(action.focused))

@@ -1,4 +1,4 @@
-"""Cutting a sprite of whatever lies under a point, with no box drawn round it."""
+"""Cutting a sprite of the object under a point in a scene, with no box drawn round it."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro.runtime.hover import edge_strength
+from opnb.macro.recorder.layout import contrast, outer_contours
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.
@@ -28,20 +28,12 @@ def unambiguous_sprite(frame: Frame, point: Point) -> tuple[Sprite, Box] | None:
             return sprite, box
     for side in _PATCH_SIDES:
         box = frame.clip(Box(*point, 1, 1).pad(round(side * frame.scale / 2)))
-        if (edge_strength(frame.pixels[box.slices]) > _EDGE_STRENGTHS[1]).mean() < 0.15:
+        if (contrast(frame.pixels[box.slices]) > _EDGE_STRENGTHS[1]).mean() < 0.15:
             break
         sprite = Sprite.cut(frame, box, background="keep")
         if _is_clear(sprite, frame, point) and len(sprite.find(frame)) == 1:
             return sprite, box
     return None
-
-
-def same_shape(one: Frame, other: Frame, box: Box) -> bool:
-    """Whether a box holds the same thing in both frames, if in other colours, as a hovered button does."""
-    if one.size != other.size:
-        return False
-    first, second = (edge_strength(frame.pixels[box.slices]) > _EDGE_STRENGTHS[-1] for frame in (one, other))
-    return bool((first & second).sum() > 0.7 * (first | second).sum())
 
 
 def _is_clear(sprite: Sprite, frame: Frame, point: Point) -> bool:
@@ -57,14 +49,13 @@ def _outlined_boxes(frame: Frame, point: Point) -> Iterator[Box]:
     """Boxes round the shapes that hold the point: the boldest outlines first, and of those the smallest."""
     scale = frame.scale
     around = frame.clip(Box(*point, 1, 1).pad(round(_REACH * scale)))
-    edges, here = edge_strength(frame.pixels[around.slices]), (point.x - around.x, point.y - around.y)
+    edges, here = contrast(frame.pixels[around.slices]), (point.x - around.x, point.y - around.y)
     # Wider than it is tall, which joins the letters of a caption.
     bridge = np.ones((3, 2 * round(2 * scale) + 1), np.uint8)
     offered = set()
     for strength in _EDGE_STRENGTHS:
         joined = cv2.morphologyEx((edges > strength).astype(np.uint8), cv2.MORPH_CLOSE, bridge)
-        contours, links = cv2.findContours(joined, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        outer = [each for index, each in enumerate(contours) if links[0][index][3] < 0]
+        outer = outer_contours(joined > 0)
         holding = [each for each in outer if cv2.pointPolygonTest(cv2.convexHull(each), here, True) > -3]
         boxes = [Box(*cv2.boundingRect(each)).shift(around.x, around.y) for each in holding]
         for box in sorted(boxes, key=lambda box: box.area):

@@ -1,60 +1,62 @@
-"""Writing takes as a macro: targets, waits, watchers for interruptions, and loops."""
+"""Writing actions as a macro: targets, waits, watchers for interruptions, and loops."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from opnb.core.geometry import Box, Point
 from opnb.macro.model import builders
-from opnb.macro.model.conditions import visible
+from opnb.macro.model.conditions import count, gone, visible
 from opnb.macro.model.macro import Macro
-from opnb.macro.model.steps import Step
+from opnb.macro.model.steps import ACTION_TIMEOUT, Step
 from opnb.macro.model.targets import TargetLike, target
-from opnb.macro.recorder.analysis import Take
-from opnb.macro.recorder.target_choice import Named
+from opnb.macro.recorder.analysis import RecordedAction
+from opnb.macro.recorder.target_choice import Pointed
 from opnb.macro.recorder.waits import proof_of, wait_after
 
-Beat: TypeAlias = tuple[Step, ...]
+Unit: TypeAlias = tuple[Step, ...]
 """Steps that go into a loop together or not at all."""
 
 _LONGEST_LOOP = 40
-_SAME_PLACE = 3
+_SAME_PLACE = 4
+_SAME_PART = 0.25
 
 
-def compose(takes: Sequence[Take], name: str) -> Macro:
-    takes = _steadied(takes)
-    interruptions = _interruptions(takes)
-    routine = [take for take in takes if take.kind not in interruptions]
-    proofs = [proof_of(take, routine) for take in routine]
+def compose(actions: Sequence[RecordedAction], name: str) -> Macro:
+    actions = _steadied(actions)
+    interruptions = _interruptions(actions)
+    routine = [action for action in actions if action.kind not in interruptions]
+    proofs = [proof_of(action, routine) for action in routine]
     outcomes, pauses = defaultdict(list), defaultdict(list)
-    for take, proof in zip(routine, proofs, strict=True):
-        outcomes[take.kind].append(proof)
-        pauses[take.kind].append(take.effect.pause)
-    many = {aim.label for take in takes for aim in take.aims if isinstance(aim, Named) and aim.copies > 1}
-    beats = []
-    for index, (take, proof) in enumerate(zip(routine, proofs, strict=True)):
-        # Copies are interchangeable only if each gave the same result, as trees do and rows of a table don't.
-        same_result = proof is not None and outcomes[take.kind].count(proof) > max(
-            1, len(outcomes[take.kind]) / 2
-        )
-        following = routine[index + 1] if index + 1 < len(routine) else None
-        step = _step(take, set() if same_result else many)
-        beats.append((step, *wait_after(take, proof, following, max(pauses[take.kind]))))
+    for action, proof in zip(routine, proofs, strict=True):
+        outcomes[action.kind].append(proof)
+        pauses[action.kind].append(action.effect.pause)
+    many = {action.pointed.label for action in actions if action.pointed and action.pointed.copies > 1}
+    many |= {end.label for action in actions for end in action.targets[1:] if _has_copies(end)}
+    units = []
+    for action, proof, following in zip(routine, proofs, [*routine[1:], None], strict=False):
+        # Objects are interchangeable if each gave the same result, as trees do. Controls never are.
+        alike = outcomes[action.kind]
+        same_result = proof is not None and alike.count(proof) > max(1, len(alike) / 2)
+        step = _step(action, None if same_result else many)
+        waits = wait_after(action, proof, following, max(pauses[action.kind]))
+        units.append((*_checks(action), *_guarded(step, action, following), *waits))
     watchers = [
-        builders.watch(visible(take.named.label), _step(take, set()))
-        for take in interruptions.values()
-        if take.named
+        builders.watch(visible(action.pointed.label), _step(action, None))
+        for action in interruptions.values()
+        if action.pointed
     ]
-    return Macro(*chain.from_iterable(folded(beats)), name=name, watch=watchers)
+    return Macro(*chain.from_iterable(folded(units)), name=name, watch=watchers)
 
 
-def folded(beats: Sequence[Beat]) -> list[Beat]:
+def folded(units: Sequence[Unit]) -> list[Unit]:
     """Each run of repeats as one loop. Short loops are made first, so that longer ones can hold them."""
-    result, period = list(beats), 1
+    result, period = list(units), 1
     while period <= min(_LONGEST_LOOP, len(result) // 2):
-        shorter: list[Beat] = []
+        shorter: list[Unit] = []
         start = 0
         while start < len(result):
             body, times = result[start : start + period], 1
@@ -69,55 +71,99 @@ def folded(beats: Sequence[Beat]) -> list[Beat]:
     return result
 
 
-def _step(take: Take, particular: set[str]) -> Step:
-    step: Step = getattr(builders, take.verb)(
-        *(_target(aim, particular) for aim in take.aims), **take.options
-    )
+def _checks(action: RecordedAction) -> list[Step]:
+    """What must be on the screen for the step to do what was shown."""
+    used = [each for each in (*action.targets, action.focused) if isinstance(each, Pointed)]
+    conditions = [count(label) == 1 for label in dict.fromkeys(each.unique for each in used) if label]
+    if focused := action.focused:
+        conditions += [
+            visible(label) for label in (focused.label, focused.state) if label and label != focused.unique
+        ]
+    return [builders.expect(condition, ACTION_TIMEOUT) for condition in conditions]
+
+
+def _guarded(step: Step, action: RecordedAction, following: RecordedAction | None) -> tuple[Step, ...]:
+    """The step, taken only in the state that it was shown in."""
+    if (pointed := action.pointed) is None:
+        return (step,)
+    steps = (builders.expect(visible(pointed.state), ACTION_TIMEOUT), step) if pointed.state else (step,)
+    # A toggle that is already as the person left it needs no click, unless keys rely on its focus.
+    focus_matters = following is not None and not following.targets
+    if pointed.result and action.builder == "click" and not action.options and not focus_matters:
+        return (builders.when(gone(pointed.result), *steps),)
+    return steps
+
+
+def _step(action: RecordedAction, particular: set[str] | None) -> Step:
+    """`particular` are the labels whose copies must be told apart, or None if any copy will do."""
+    targets = (_target(each, particular) for each in action.targets)
+    step: Step = getattr(builders, action.builder)(*targets, **action.options)
     return step
 
 
-def _target(aim: Named | Point, particular: set[str]) -> TargetLike:
-    if not isinstance(aim, Named):
-        return aim
-    if aim.cell is not None:
-        return target(aim.label, cell=aim.cell)
-    return target(aim.label, near=aim.match.center) if aim.label in particular else aim.label
+def _target(pointed: Pointed | Point, particular: set[str] | None) -> TargetLike:
+    if not isinstance(pointed, Pointed):
+        return pointed
+    if pointed.control or pointed.cell is not None:
+        return target(pointed.label, cell=pointed.cell, region=pointed.region, at=pointed.at)
+    if particular is None:
+        return pointed.label
+    return target(
+        pointed.label, near=pointed.match.center if pointed.label in particular else None, at=pointed.at
+    )
 
 
-def _steadied(takes: Sequence[Take]) -> list[Take]:
+def _has_copies(end: Pointed | Point) -> TypeGuard[Pointed]:
+    return isinstance(end, Pointed) and end.copies > 1
+
+
+def _steadied(actions: Sequence[RecordedAction]) -> list[RecordedAction]:
     """A hand never does quite the same twice, so what nearly repeats is made to."""
-    points: list[Point] = []
+    places: list[Pointed | Point] = []
     areas: dict[object, list[Box]] = defaultdict(list)
-    plain = {take.kind for take in takes if "hold" not in take.options}
+    plain = {action.kind for action in actions if "hold" not in action.options}
     result = []
-    for take in takes:
+    for action in actions:
         # One slow click among quick ones on the same thing was not meant as a long press.
-        quick = replace(take, options={name: value for name, value in take.options.items() if name != "hold"})
-        take = quick if quick.kind in plain else take
-        aims = tuple(aim if isinstance(aim, Named) else _first_near(aim, points) for aim in take.aims)
-        take = replace(take, aims=aims)
-        if area := take.effect.area:
-            areas[take.kind].append(area)
-            earliest = next(other for other in areas[take.kind] if other.clip(area))
-            take = replace(take, effect=replace(take.effect, area=earliest))
-        result.append(take)
+        quick = replace(
+            action, options={name: value for name, value in action.options.items() if name != "hold"}
+        )
+        action = quick if quick.kind in plain else action
+        targets = tuple(_first_near(each, places) for each in action.targets)
+        action = replace(action, targets=targets)
+        if area := action.effect.area:
+            areas[action.kind].append(area)
+            earliest = next(other for other in areas[action.kind] if other.clip(area))
+            action = replace(action, effect=replace(action.effect, area=earliest))
+        result.append(action)
     return result
 
 
-def _first_near(point: Point, known: list[Point]) -> Point:
-    near = next((p for p in known if max(abs(p.x - point.x), abs(p.y - point.y)) <= _SAME_PLACE), None)
-    if near is None:
-        known.append(point)
-    return near or point
+def _first_near(place: Pointed | Point, earlier: list[Pointed | Point]) -> Pointed | Point:
+    for other in earlier:
+        if isinstance(place, Point) and isinstance(other, Point) and math.dist(place, other) <= _SAME_PLACE:
+            return other
+        if isinstance(place, Pointed) and isinstance(other, Pointed) and _same_spot(place, other):
+            return replace(place, at=other.at)
+    earlier.append(place)
+    return place
 
 
-def _interruptions(takes: Sequence[Take]) -> dict[object, Take]:
+def _same_spot(one: Pointed, other: Pointed) -> bool:
+    if one.label != other.label or one.control:
+        return False
+    return math.dist(one.at or (0.5, 0.5), other.at or (0.5, 0.5)) <= _SAME_PART
+
+
+def _interruptions(actions: Sequence[RecordedAction]) -> dict[object, RecordedAction]:
     """Clicks on things that now and then came up by themselves, in the middle of a repeated action."""
-    totals = Counter(take.kind for take in takes)
+    totals = Counter(action.kind for action in actions)
     found = {
-        take.kind: take
-        for before, take, after in zip(takes, takes[1:], takes[2:], strict=False)
-        if take.verb == "click" and before.kind == after.kind and totals[before.kind] >= 3 * totals[take.kind]
+        action.kind: action
+        for before, action, after in zip(actions, actions[1:], actions[2:], strict=False)
+        if action.builder == "click"
+        and before.kind == after.kind
+        and totals[before.kind] >= 3 * totals[action.kind]
     }
-    asked_for = {take.kind for take in takes if not take.appeared}
-    return {kind: take for kind, take in found.items() if kind not in asked_for}
+    asked_for = {action.kind for action in actions if not action.appeared}
+    return {kind: action for kind, action in found.items() if kind not in asked_for}

@@ -1,22 +1,21 @@
 """What happened on the screen between one gesture and the next."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-
-import cv2
-import numpy as np
 
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
-from opnb.macro.runtime.frame_cache import NOISE
+from opnb.macro.recorder.looks import changed_areas, same_shape
 from opnb.macro.runtime.new_lines import arrivals
 from opnb.vision.color import Color
 from opnb.vision.map import Map
 from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 
+_LARGEST_INCIDENTAL = 0.2
 _SURE_LINE = 0.6
 _PHRASE_WORDS = 6
 _SHORTEST_PHRASE = 6
@@ -34,13 +33,26 @@ class Effect:
     """The largest part of the screen that changed."""
 
 
-def effect_between(map: Map, before: Frame, after: Frame, pause: float) -> Effect:
-    if before.size != after.size or (area := changed_area(before, after)) is None:
+def effect_between(map: Map, before: Frame, after: Frame, pause: float, ignored: Sequence[Box]) -> Effect:
+    """`ignored` are the places where only the pointer, the focus or an animation made a change."""
+    if before.size != after.size:
         return Effect(pause)
-    labels = countable(map)
+    areas = [
+        area
+        for area in changed_areas(before, after)
+        if not (area.area < _LARGEST_INCIDENTAL * after.box.area and any(area.clip(box) for box in ignored))
+    ]
+    if not areas:
+        return Effect(pause)
+    labels = [label for label in countable(map) if anchor_of(map, label) is None]
     had, has = map.find_all(before, labels), map.find_all(after, labels)
     counts = {name: (len(had[name]), len(has[name])) for name in labels if len(had[name]) != len(has[name])}
-    return Effect(pause, counts, _logged_phrase(before, after), area)
+    redrawn = next((area for area in areas if not same_shape(before, after, area)), None)
+    return Effect(pause, counts, _logged_phrase(before, after, areas), redrawn)
+
+
+def anchor_of(map: Map, label: str) -> str | None:
+    return map.snapshot().entries[label].leans_on
 
 
 def countable(map: Map) -> list[str]:
@@ -60,19 +72,14 @@ def lines_of(frame: Frame, box: Box | None = None) -> list[Match]:
         return []
 
 
-def changed_area(before: Frame, after: Frame) -> Box | None:
-    changed = (cv2.absdiff(before.pixels, after.pixels).max(axis=2) > NOISE).astype(np.uint8)
-    parts, _, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(changed, np.ones((15, 15), np.uint8)))
-    return Box.of(max(stats[1:].tolist(), key=lambda part: part[4])[:4]) if parts > 1 else None
-
-
-def _logged_phrase(before: Frame, after: Frame) -> str | None:
+def _logged_phrase(before: Frame, after: Frame, changed: list[Box]) -> str | None:
     lines, old = _rows(after), _rows(before)
     # A line by itself may be a tooltip, which came only because the pointer moved.
     for log in sorted(_logs(lines), key=len, reverse=True):
         span = log[0].box.union(log[-1].box).pad(log[0].box.h)
         earlier = [line for line in old if line.box.clip(span)]
         new, _ = arrivals(earlier, log)
+        new = [line for line in new if any(line.box.clip(area) for area in changed)]
         if earlier and new and (phrase := _phrase(new[-1].text or "")):
             return phrase
     return None

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
@@ -23,12 +22,13 @@ HELD_SECONDS = 0.6
 
 _DRAG_PIXELS = 8
 _WHEEL_GAP = 0.5
+_SHAKE_PIXELS = 3
 _REST_PIXELS = 24
 _RESTS_KEPT = 6
 _ASKS_FOR_SECRET = re.compile(r"\b(pass ?(word|code|phrase)|pin|secret|token|key|code)\b", re.IGNORECASE)
 
 
-class Rest(NamedTuple):
+class PointerRest(NamedTuple):
     """The pointer stayed near `point` for `seconds`. `frame` is the screen as it left."""
 
     point: Point
@@ -42,7 +42,7 @@ class Gesture:
     frame: Frame
     began: float
     ended: float
-    rests: tuple[Rest, ...] = ()
+    rests: tuple[PointerRest, ...] = ()
     """Where the pointer went since the gesture before."""
     point: Point = field(default=Point(0, 0))
     end: Point = field(default=Point(0, 0))
@@ -59,8 +59,16 @@ class Gesture:
     def seconds(self) -> float:
         return self.ended - self.began
 
+    @property
+    def is_keyboard(self) -> bool:
+        return self.kind in ("type", "key")
 
-class Grouper:
+    @property
+    def is_tab(self) -> bool:
+        return self.kind == "key" and self.text in ("Tab", "Shift+Tab")
+
+
+class GestureGrouper:
     """The newest gesture stays open, since the next input may carry it on."""
 
     def __init__(
@@ -73,8 +81,8 @@ class Grouper:
         self._pressed = False
         self._sending: Gesture | None = None
         self._keys: dict[str, tuple[str, Gesture | None]] = {}
-        self._rests: deque[Rest] = deque(maxlen=_RESTS_KEPT)
-        self._resting: tuple[Point, float] | None = None
+        self._rests: list[PointerRest] = []
+        self._resting = surface.pointer or Point(-1, -1), math.inf
         self._framed_at = 0.0
 
     def add(self, event: Input, now: float) -> None:
@@ -135,13 +143,13 @@ class Grouper:
             self.open.end = point
             if math.dist(point, self.open.point) > _DRAG_PIXELS * self.open.frame.scale:
                 self.open.kind = "drag"
-        elif self._resting is None:
-            self._resting = point, now
-        elif math.dist(point, self._resting[0]) > _REST_PIXELS:
+        # The first frame after a gesture is never skipped, since it is what a replay will see.
+        elif math.dist(point, self._resting[0]) > (_REST_PIXELS if self._rests else _SHAKE_PIXELS):
             place, since = self._resting
             # A frame for every move would make the pointer lag.
             if now - self._framed_at > 0.15 or not self._rests:
-                self._rests.append(Rest(place, now - since, self._surface.frame()))
+                self._rests.append(PointerRest(place, now - since, self._surface.frame()))
+                del self._rests[1 : -_RESTS_KEPT + 1]
                 self._framed_at = now
             self._resting = point, now
 

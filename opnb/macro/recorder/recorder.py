@@ -10,9 +10,9 @@ from typing import Self
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.events import Notice
 from opnb.macro.model.macro import Macro
-from opnb.macro.recorder.analysis import Student
+from opnb.macro.recorder.analysis import GestureAnalyzer
 from opnb.macro.recorder.compose import compose
-from opnb.macro.recorder.gestures import Gesture, Grouper
+from opnb.macro.recorder.gestures import Gesture, GestureGrouper
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.inputs import Input
@@ -30,8 +30,8 @@ class Recorder:
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self._lock = threading.Lock()
-        self._grouper: Grouper | None = None
-        self._studies: list[Future[None]] = []
+        self._grouper: GestureGrouper | None = None
+        self._analyses: list[Future[None]] = []
         self._warned: set[str] = set()
 
     @property
@@ -42,18 +42,18 @@ class Recorder:
     def count(self) -> int:
         """How many gestures it has seen."""
         grouper = self._grouper
-        return len(self._studies) + bool(grouper and grouper.open)
+        return len(self._analyses) + bool(grouper and grouper.open)
 
     def start(self) -> Self:
         with self._lock:
             if self._grouper:
                 raise BadArgument("It is recording already. Call stop() to get the macro.")
             self._surface = self._controller.surface
-            self._student = Student(self._controller.map, self._warn)
+            self._analyzer = GestureAnalyzer(self._controller.map, self._warn)
             # Cutting and reading are slow, and must not hold up the person's input.
             self._worker = ThreadPoolExecutor(1, "opnb-recorder")
-            self._studies, self._warned = [], set()
-            self._grouper = Grouper(self._surface, self._study, self._warn)
+            self._analyses, self._warned = [], set()
+            self._grouper = GestureGrouper(self._surface, self._analyze, self._warn)
             self._listening = ExitStack()
             self._listening.callback(self._surface.steered.subscribe(self._on_steered))
             self._listening.callback(self._surface.steer_ended.subscribe(self._on_sent))
@@ -74,12 +74,11 @@ class Recorder:
             frame = last and last.frame
             with suppress(SurfaceError):
                 frame = self._surface.frame()
-        for study in self._studies:
-            if error := study.exception():
-                self._warn(f"A gesture was left out of the recording: {error}")
+        for analysis in self._analyses:
+            analysis.result()
         if frame:
-            self._student.conclude(frame, now)
-        return compose(self._student.takes, name)
+            self._analyzer.finish(frame, now)
+        return compose(self._analyzer.actions, name)
 
     def _on_steered(self, event: Input) -> None:
         with self._lock:
@@ -107,8 +106,8 @@ class Recorder:
             self._warn(f"A recording holds {MAX_GESTURES:,} gestures. Later ones are left out.")
         return not full
 
-    def _study(self, gesture: Gesture) -> None:
-        self._studies.append(self._worker.submit(self._student.study, gesture))
+    def _analyze(self, gesture: Gesture) -> None:
+        self._analyses.append(self._worker.submit(self._analyzer.add, gesture))
 
     def _warn(self, text: str) -> None:
         if text not in self._warned:
