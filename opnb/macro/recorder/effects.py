@@ -10,9 +10,7 @@ from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.macro.recorder.looks import changed_areas, same_shape
 from opnb.macro.runtime.new_lines import arrivals
-from opnb.vision.color import Color
 from opnb.vision.map import Map
-from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
 
 _LARGEST_INCIDENTAL = 0.2
@@ -52,16 +50,12 @@ def effect_between(map: Map, before: Frame, after: Frame, pause: float, ignored:
 
 
 def anchor_of(map: Map, label: str) -> str | None:
-    return map.snapshot().entries[label].leans_on
+    return map.snapshot().entries[label].depends_on
 
 
 def countable(map: Map) -> list[str]:
     """The labels that stand for objects, and not for places."""
-    return [
-        label
-        for label, thing in list(map.items())
-        if isinstance(thing, Sprite | Color) or (isinstance(thing, Text) and thing.pattern)
-    ]
+    return [label for label, entry in map.snapshot().entries.items() if entry.role == "objects"]
 
 
 def lines_of(frame: Frame, box: Box | None = None) -> list[Match]:

@@ -12,7 +12,6 @@ from opnb.macro.recorder.auto_cut import unambiguous_sprite
 from opnb.macro.recorder.controls import Context, Control, control_at
 from opnb.macro.recorder.effects import anchor_of, countable, lines_of
 from opnb.macro.recorder.looks import same_shape
-from opnb.vision.grid import Grid
 from opnb.vision.map import Map
 from opnb.vision.region import NotPlaced, Region
 from opnb.vision.sprite import Sprite
@@ -57,7 +56,7 @@ class Pointed:
 def pointed_at(map: Map, point: Point, context: Context) -> Pointed | None:
     """None if nothing there can be told from everything else."""
     known = known_at(map, context.gesture.frame, point)
-    if known and (known.cell is not None or isinstance(map[known.label], Region)):
+    if known and (known.cell is not None or map[known.label].role == "box"):
         return known if known.cell is not None else _placed_unless_central(known, point)
     if control := control_at(point, context):
         return named_control(map, control, point, context, known)
@@ -205,10 +204,10 @@ def _placed_unless_central(found: Pointed, point: Point) -> Pointed:
 
 def _place(map: Map, label: str, frame: Frame, point: Point) -> Pointed | None:
     try:
-        if isinstance(map[label], Grid) and (cell := map.grid(label, frame).at(point)):
+        if map[label].role == "cells" and (cell := map.grid(label, frame).at(point)):
             box = map.cell(label, cell, frame)
             return Pointed(label, Match(label, box, box.center, 1), cell=cell)
-        if isinstance(map[label], Region) and (box := map.box(label, frame)).contains(point):
+        if map[label].role == "box" and (box := map.box(label, frame)).contains(point):
             small = box.w <= _BUTTON_SIZE[0] * frame.scale and box.h <= _BUTTON_SIZE[1] * frame.scale
             return Pointed(label, Match(label, box, box.center, 1)) if small else None
     except NotPlaced:
