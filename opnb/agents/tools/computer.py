@@ -7,7 +7,7 @@ from pydantic import Field
 
 from opnb.agents.tools.argument_policy import secret_named
 from opnb.agents.tools.call import DATA_NOTICE, Call, Data, Pair, tool
-from opnb.agents.tools.repeat_detection import verified
+from opnb.agents.tools.effects import verified
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.geometry import Point

@@ -9,8 +9,8 @@ from pydantic import Field
 from opnb.agents.tools import stop_reasons
 from opnb.agents.tools.argument_policy import entries_of, written_macro
 from opnb.agents.tools.call import Call, Data, Effect, Tool, schema_of, tool
+from opnb.agents.tools.effects import allow_for_delay
 from opnb.agents.tools.perceive_tool import Finders
-from opnb.agents.tools.repeat_detection import allow_for_delay
 from opnb.agents.tools.results import ToolSpec
 from opnb.agents.tools.screen_scale import ScreenScale
 from opnb.agents.tools.world_state import WorldState

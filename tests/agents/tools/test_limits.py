@@ -21,7 +21,7 @@ PASSWORD = 'c0rrect "horse"\\'
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
-    monkeypatch.setattr("opnb.agents.tools.repeat_detection.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("opnb.agents.tools.effects.SETTLE_SECONDS", 0)
 
 
 @pytest.fixture(params=["computer", "walk", "function"])

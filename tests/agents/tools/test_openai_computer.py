@@ -83,7 +83,7 @@ def test_it_perceives_plays_grove_streams_the_trace_and_resumes(browser):
 
 
 def test_every_action_arrives_and_a_mistake_is_written_on_the_screenshot(bot, table, monkeypatch):
-    monkeypatch.setattr("opnb.agents.tools.repeat_detection.SETTLE_SECONDS", 0)
+    monkeypatch.setattr("opnb.agents.tools.effects.SETTLE_SECONDS", 0)
     actions = [
         CLICK | {"keys": ["SHIFT"]},
         CLICK | {"button": "wheel", "x": 100},
