@@ -1,9 +1,9 @@
 """The Agent: a model that drives a Controller through the tools."""
 
 import threading
-import weakref
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakValueDictionary
 
 from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import choose
@@ -27,23 +27,15 @@ LONGEST_PROMPT = 200_000
 _starting = threading.RLock()
 
 
-class _Agents:
-    """Which agents a controller has had. The references are weak, so a controller keeps none alive."""
-
-    def __init__(self, _: Controller) -> None:
-        self.latest: weakref.ref[Agent] | None = None
-        self.started: weakref.ref[Agent] | None = None
-
-
 def agent_of(controller: Controller) -> "Agent | None":
     """The Agent that is running on a controller, or else the last one there that is not a task's."""
-    agents = controller.component(_Agents)
-    started = _referent(agents.started)
-    return started if started and started.active_run else _referent(agents.latest)
+    agents = controller.component(_agents)
+    return started if (started := agents.get("started")) and started.active_run else agents.get("latest")
 
 
-def _referent(reference: "weakref.ref[Agent] | None") -> "Agent | None":
-    return reference() if reference else None
+def _agents(_: Controller) -> "WeakValueDictionary[Literal['started', 'latest'], Agent]":
+    """The one that last started a run, and the user's latest. A controller keeps neither alive."""
+    return WeakValueDictionary()
 
 
 class Agent:
@@ -62,8 +54,8 @@ class Agent:
     >>> Agent("claude", bot, macros=[chop]).run("Chop and bank logs until the bank holds 100")
     """
 
-    _passing = False
-    """Whether it is the controller's agent only while it runs, as a task's is."""
+    _of_task = False
+    """Whether a task made it, so that it is the controller's agent only while it runs."""
 
     def __init__(
         self,
@@ -92,8 +84,8 @@ class Agent:
         self.attended = True
         """Set it to False where nobody can take control, and the agent will be told so."""
         self._loop: AgentLoop | None = None
-        if not self._passing:
-            controller.component(_Agents).latest = weakref.ref(self)
+        if not self._of_task:
+            controller.component(_agents)["latest"] = self
 
     @property
     def driver(self) -> str:
@@ -201,15 +193,15 @@ class Agent:
         if self.controller.stopped:
             raise stopped_error("STOP was pressed")
         with _starting:
-            agents = self.controller.component(_Agents)
-            other = _referent(agents.started)
+            agents = self.controller.component(_agents)
+            other = agents.get("started")
             before = (other and other._loop) or self._loop
             if before and before.accepting:
                 raise SurfaceBusy("An agent is already running here. Steer it with send(), or cancel() it.")
             self._loop = loop = AgentLoop(self, lambda: self._driver, prompt, kind, background)
-            agents.started = weakref.ref(self)
-            if not self._passing:
-                agents.latest = weakref.ref(self)
+            agents["started"] = self
+            if not self._of_task:
+                agents["latest"] = self
         from_cell = threading.current_thread() is threading.main_thread()
         unregister = lifetime.on_rerun(loop.run.cancel) if from_cell else lambda: None
 

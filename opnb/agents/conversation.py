@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from opnb.agents.drivers.turn import Session
+from opnb.agents.drivers.turn import ModelSession
 from opnb.core.errors import BadArgument, BadFile
 from opnb.core.secrets import redact
 from opnb.history import conversations
@@ -73,7 +73,7 @@ class Conversation:
             raise BadArgument(f"conversation is a name, not {id!r}.")
         self.id = id or uuid.uuid4().hex[:12]
         self.messages: list[Message] = []
-        self.sessions: dict[str, Session] = {}
+        self.sessions: dict[str, ModelSession] = {}
         if id:
             self._adopt(_load(id))
         self.unsaved = False
@@ -111,7 +111,7 @@ class Conversation:
                 self.messages = self.messages[: self.messages.index(prompt)]
                 self.sessions, self.unsaved = {}, True
 
-    def briefing(self, session: Session, new_messages: int, recap_size: int = RECAP_SIZE) -> str:
+    def briefing(self, session: ModelSession, new_messages: int, recap_size: int = RECAP_SIZE) -> str:
         """A turn's prompt: that many of the last messages, after a recap of others that `session` lacks."""
         split = len(self.messages) - new_messages
         earlier, asked = self.messages[:split], self.messages[split:]
@@ -143,7 +143,7 @@ class Conversation:
 
     def _adopt(self, stored: _StoredConversation) -> None:
         self.messages = stored.messages
-        self.sessions = {key: Session(**each.model_dump()) for key, each in stored.sessions.items()}
+        self.sessions = {key: ModelSession(**each.model_dump()) for key, each in stored.sessions.items()}
 
     def __repr__(self) -> str:
         return f"<Conversation {self.id!r} messages={len(self.messages)}>"

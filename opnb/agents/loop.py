@@ -11,7 +11,7 @@ from typing import Protocol
 
 from opnb.agents.conversation import RECAP_SIZE, Conversation
 from opnb.agents.drivers.driver import Driver, DriverError, SessionLost
-from opnb.agents.drivers.turn import Session, Turn, driver_notice
+from opnb.agents.drivers.turn import ModelSession, ModelTurn, driver_notice
 from opnb.agents.events import AgentStarted, Metered, Prompted, PromptKind, Said, Status
 from opnb.agents.history_rows import HistoryRows
 from opnb.agents.run import AgentRun, AgentStep
@@ -67,7 +67,7 @@ class AgentLoop:
         self._inbox: list[tuple[str, PromptKind]] = [(prompt, kind)]
         self._accepting = True
         self._begun = False
-        self._turn: Turn | None = None
+        self._turn: ModelTurn | None = None
         self._calls: dict[str, str] = {}
         """The tool calls in progress, in words."""
         self._saved_at = 0.0
@@ -198,9 +198,9 @@ class AgentLoop:
     def _take_turn(self, new_messages: int, reminder: str, recap_size: int) -> None:
         self._tick()
         driver, sessions = self._driver(), self._conversation.sessions
-        session = sessions.setdefault(driver.session_key, Session())
+        session = sessions.setdefault(driver.session_key, ModelSession())
         prompt = f"{self._conversation.briefing(session, new_messages, recap_size)}\n\n{reminder}".strip()
-        turn = Turn(prompt, self._box, session, self.run.id, self._bot.events.emit)
+        turn = ModelTurn(prompt, self._box, session, self.run.id, self._bot.events.emit)
         with self._lock:
             if self._inbox or self._box.ending:
                 return
@@ -211,7 +211,7 @@ class AgentLoop:
         try:
             self._watch(turn, driver)
             # A session that was cut off before its first answer may not have been kept.
-            reusable = turn.heard or session.seen > 0
+            reusable = turn.answered or session.seen > 0
         except Exception:
             # What ended the run matters more than how the driver took it.
             if not (self._inbox or self._box.ending):
@@ -221,13 +221,13 @@ class AgentLoop:
             self._tokens.end(turn)
             turn.halt()
             self._turn = None
-            if turn.heard:
+            if turn.answered:
                 session.seen = self._conversation.last_number
             if not reusable or (session.id and self._bot.surface.private):
                 sessions.pop(driver.session_key, None)
             self._conversation.unsaved = True
 
-    def _watch(self, turn: Turn, driver: Driver) -> None:
+    def _watch(self, turn: ModelTurn, driver: Driver) -> None:
         work = in_thread(lambda: driver.take(turn), "opnb-driver")
         try:
             while not (work.done() or turn.halted):
@@ -242,10 +242,10 @@ class AgentLoop:
         if work.done():
             work.result()
 
-    def _check_turn(self, turn: Turn, driver: Driver) -> None:
+    def _check_turn(self, turn: ModelTurn, driver: Driver) -> None:
         """Halt a turn that has outlived its run, and raise if its driver has stalled."""
         ending, limit = self._box.ending, self._agent.stall_seconds
-        if turn.heard:
+        if turn.answered:
             turn.session.seen = self._conversation.last_number
         if ending and self._ended_from_outside:
             self._halt(ending.reason)
@@ -256,7 +256,7 @@ class AgentLoop:
                 turn.halt()
         elif time.monotonic() - turn.active_at > limit:
             silence = f"The {driver.name} driver has stalled: nothing came from it for {limit:g} s."
-            raise DriverError(f"{silence} Check the connection, or raise stall_seconds. {turn.trouble}")
+            raise DriverError(f"{silence} Check the connection, or raise stall_seconds. {turn.last_warning}")
 
     def _wait_for_person(self) -> None:
         if self._box.handoff is None:
@@ -333,7 +333,7 @@ class AgentLoop:
                 logging.getLogger("opnb").warning("%s", event.text)
         elif isinstance(event, ToolStarted) and turn:
             self._calls[event.call_id] = f"{event.name} {json.dumps(event.arguments, ensure_ascii=False)}"
-            turn.heard = True
+            turn.answered = True
             self._tokens.request()
             # This is the call's own thread, before it acts: a quick model cannot slip in between ticks.
             self._enforce_tokens()

@@ -3,7 +3,7 @@
 import json
 import struct
 
-from opnb.agents.drivers.turn import CHARACTERS_PER_TOKEN, Turn
+from opnb.agents.drivers.turn import CHARACTERS_PER_TOKEN, ModelTurn
 from opnb.agents.tools import Toolbox, ToolResult
 
 _PIXELS_PER_TOKEN = 750
@@ -20,7 +20,7 @@ class TokenCounter:
 
     def __init__(self, box: Toolbox) -> None:
         self._fixed = _text_tokens(box.instructions + json.dumps([vars(spec) for spec in box.specs]))
-        self._turn: Turn | None = None
+        self._turn: ModelTurn | None = None
         self._earlier = 0
         self._guessed = False
 
@@ -34,7 +34,7 @@ class TokenCounter:
         turn = self._turn
         return self._guessed or bool(turn and turn.estimated)
 
-    def begin(self, turn: Turn) -> None:
+    def begin(self, turn: ModelTurn) -> None:
         self._turn = turn
         self._grow(_text_tokens(turn.prompt))
 
@@ -46,8 +46,8 @@ class TokenCounter:
         pixels = sum(width * height for width, height in map(_PNG_SIZE.unpack_from, result.images))
         self._grow(_text_tokens(result.text) + pixels // _PIXELS_PER_TOKEN)
 
-    def end(self, turn: Turn) -> None:
-        if turn.heard and not turn.halted:
+    def end(self, turn: ModelTurn) -> None:
+        if turn.answered and not turn.halted:
             self.request()
         turn.session.tokens += turn.tokens
         self._earlier, self._guessed, self._turn = self.tokens, self.estimated, None

@@ -46,7 +46,7 @@ class TaskFailed(Failed):
 
 
 class _TaskAgent(Agent):
-    _passing = True
+    _of_task = True
 
 
 def new_record(task: Definition) -> RunRecord:

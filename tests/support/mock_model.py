@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support import model_wires
+from tests.support import model_protocols
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def silence():
 
 def overflow(request):
     """The refusal of a request that is too long, in its vendor's words."""
-    return Reply(model_wires.TOO_LONG[request.route], status=400)
+    return Reply(model_protocols.TOO_LONG[request.route], status=400)
 
 
 @dataclass
@@ -139,20 +139,20 @@ class MockModel:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        wire = model_wires.ROUTES.get(_route(self.path))
-        if not wire:
+        protocol = model_protocols.ROUTES.get(_route(self.path))
+        if not protocol:
             self.send_error(404)
             return
         request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, json.loads(content))
         reply = self.server.model.reply_to(request)
         if reply.status == 200:
-            events = wire(reply, request)
-            events = model_wires.cut_short(events, reply.cut, request.route) if reply.cut else events
+            events = protocol(reply, request)
+            events = model_protocols.cut_short(events, reply.cut, request.route) if reply.cut else events
             kind, body = "text/event-stream", "".join(map(_event, events))
         else:
             kind, body = (
                 "application/json",
-                json.dumps(model_wires.error(reply.status, reply.text, request.route)),
+                json.dumps(model_protocols.error(reply.status, reply.text, request.route)),
             )
         # A client takes a body that is shorter than its stated length for a broken connection.
         length = len(body.encode()) + (reply.cut == "reset")

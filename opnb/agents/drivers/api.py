@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo, cell_lines, key_line
-from opnb.agents.drivers.turn import Turn
+from opnb.agents.drivers.turn import ModelTurn
 from opnb.core.errors import BadArgument
 from opnb.core.extras import install_line
 from opnb.core.secrets import conceal
@@ -80,7 +80,7 @@ class Api(Driver):
             advice += "That is Ollama's address; any OpenAI-compatible server will do. Name its model too."
         return DriverInfo(self.name, vendor.label, False, advice.strip(), vendor.models, self.efforts)
 
-    def attempt(self, turn: Turn) -> None:
+    def attempt(self, turn: ModelTurn) -> None:
         if not self._given and (advice := self.info().advice):
             raise DriverError(advice)
         from opnb.agents.drivers import api_turn

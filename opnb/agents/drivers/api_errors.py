@@ -6,7 +6,7 @@ from pydantic_ai import exceptions
 from pydantic_ai.capabilities import TRANSIENT_MODEL_ERRORS
 from pydantic_ai.exceptions import ModelAPIError, ModelHTTPError
 
-from opnb.agents.drivers.driver import CONTEXT_FULL, ContextFull, DriverError, TransientError
+from opnb.agents.drivers.driver import CONTEXT_FULL, DriverError, SessionLost, TransientError
 
 _LONGEST_QUOTE = 500
 _RETRIES_IF_NEVER_REACHED = 2
@@ -41,7 +41,7 @@ def translated(error: ModelAPIError, *, reached: bool) -> DriverError:
         or CONTEXT_FULL.search(_said(error))
         or (http and http.status_code == 413)
     ):
-        return ContextFull(message)
+        return SessionLost(message)
     if isinstance(error, exceptions.ModelAuthenticationError):
         return DriverError(f"{message} Check the key.")
     if isinstance(error, exceptions.ModelQuotaExceededError):

@@ -22,7 +22,7 @@ from pydantic_ai.usage import UsageLimits
 
 from opnb.agents.drivers import api_errors
 from opnb.agents.drivers.driver import DriverError
-from opnb.agents.drivers.turn import Turn
+from opnb.agents.drivers.turn import ModelTurn
 from opnb.agents.tools import ToolSpec
 from opnb.core.loops import new_loop
 
@@ -42,7 +42,7 @@ pydantic_ai.BANNER_ENABLED = False
 class _Hooks(AbstractCapability[None]):
     """Runs round each request: prunes and saves the history, counts tokens, and rejects a cut response."""
 
-    turn: Turn
+    turn: ModelTurn
     model: Model
 
     async def process_history(self, ctx: RunContext[None], history: list[ModelMessage]) -> list[ModelMessage]:
@@ -91,7 +91,7 @@ class _Hooks(AbstractCapability[None]):
         return self.turn.session.missing_ends < _MISSING_ENDS_TO_TRUST
 
 
-def take(turn: Turn, model: Model, effort: str) -> None:
+def take(turn: ModelTurn, model: Model, effort: str) -> None:
     settings: Any = {"thinking": effort} if effort else {}
     agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
         model,
@@ -114,7 +114,7 @@ def take(turn: Turn, model: Model, effort: str) -> None:
         raise DriverError(f"{model.model_name} cannot use the tools: {error.message} Try another.") from error
 
 
-async def _converse(agent: pydantic_ai.Agent[None, Any], turn: Turn) -> None:
+async def _converse(agent: pydantic_ai.Agent[None, Any], turn: ModelTurn) -> None:
     token = CancellationToken()
     turn.on_halt(token.cancel)
     async with agent:
@@ -134,7 +134,7 @@ async def _converse(agent: pydantic_ai.Agent[None, Any], turn: Turn) -> None:
                     raise
 
 
-def _send_fewer_images(turn: Turn, error: ModelAPIError) -> bool:
+def _send_fewer_images(turn: ModelTurn, error: ModelAPIError) -> bool:
     """Lower the session's limit if that could mend `error`. Only a text-only model is left with none."""
     session, images = turn.session, _images(turn.session.history)
     has_seen_one = bool(images and _responses(session.history[images[0][0] :]))
@@ -148,7 +148,7 @@ def _send_fewer_images(turn: Turn, error: ModelAPIError) -> bool:
     return True
 
 
-async def _read(event: object, turn: Turn) -> None:
+async def _read(event: object, turn: ModelTurn) -> None:
     turn.alive()
     match event:
         case messages.PartStartEvent(part=messages.TextPart() | messages.ThinkingPart() as part):
@@ -165,7 +165,7 @@ async def _read(event: object, turn: Turn) -> None:
             turn.session.history = event.result.all_messages()
 
 
-def _tool(spec: ToolSpec, turn: Turn) -> Tool[None]:
+def _tool(spec: ToolSpec, turn: ModelTurn) -> Tool[None]:
     async def call(**arguments: Any) -> Any:
         if turn.halted:
             raise ToolFailed(_NOT_MADE)

@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 
 from opnb.agents.drivers.driver import (
     CONTEXT_FULL,
-    ContextFull,
     Driver,
     DriverError,
     DriverInfo,
@@ -23,7 +22,7 @@ from opnb.agents.drivers.driver import (
     TransientError,
     cell_lines,
 )
-from opnb.agents.drivers.turn import Turn
+from opnb.agents.drivers.turn import ModelTurn
 from opnb.core.errors import BadArgument, BadFile, Error
 from opnb.core.process import Supervised
 from opnb.core.secrets import redact
@@ -38,10 +37,13 @@ SEARCH_PATH = "OPNB_AGENT_PATH"
 TOKEN = "OPNB_TOKEN"
 TOOL_SECONDS = 24 * 3600
 """A call lasts as long as a macro, an approval or a person's turn does. opnb's own budgets bound it."""
+SERVER_OPTIONS: Json = {"headers": {"Authorization": f"Bearer ${{{TOKEN}}}"}, "timeout": TOOL_SECONDS * 1000}
+"""For Claude Code and Gemini CLI, which both expand the variable."""
 _ASK_SECONDS = 30
 _LOGINS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY")
 """Voice and the API drivers mask their keys, and a CLI may need the very same one."""
 _HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _ESCAPED = "(A backslash was put before each at sign above. It is no part of the text, so never type it.)"
 _GO_ON = "(The connection to you broke. Every tool result above stands. Go on from there.)"
 _TRANSIENT = re.compile(
@@ -56,7 +58,7 @@ _RETRIES = 4
 
 
 @dataclass
-class Setup:
+class CliSetup:
     """How a CLI is started. The login check and the run share it, so that they cannot disagree."""
 
     program: str
@@ -89,11 +91,11 @@ class Setup:
 
 
 @dataclass
-class Launch:
+class CliTurn:
     """One process of a CLI. `finished` and `failure` are what it has said of its turn."""
 
-    turn: Turn
-    setup: Setup
+    turn: ModelTurn
+    setup: CliSetup
     server: "Server"
     earlier_tokens: int
     """What the turn's earlier attempts used."""
@@ -124,6 +126,8 @@ class Cli(Driver):
     login_line: ClassVar[str]
     """What logs in, from a notebook cell."""
     login_needs: ClassVar[str]
+    subscription: ClassVar[str]
+    """What `account` calls one."""
     models: ClassVar[tuple[str, ...]]
     expands_mentions: ClassVar[bool] = True
     """Whether `@path` in a prompt uploads that file, even with every tool off."""
@@ -135,31 +139,41 @@ class Cli(Driver):
         self._announced = ""
 
     @abstractmethod
-    def configure(self, setup: Setup) -> None:
+    def configure(self, setup: CliSetup) -> None:
         """Add the user's login settings, and take out an API key that would displace a subscription."""
 
     @abstractmethod
-    def account(self, setup: Setup) -> str:
+    def account(self, setup: CliSetup) -> str:
         """Who pays for a run, in words that follow "is using". Empty if it is not logged in."""
 
     @abstractmethod
-    def arguments(self, launch: Launch) -> list[str]:
+    def arguments(self, cli: CliTurn) -> list[str]:
         """The command line after the program. It writes the files and sets the variables that go with it."""
 
     @abstractmethod
-    def read(self, event: Json, launch: Launch) -> None: ...
+    def read(self, event: Json, cli: CliTurn) -> None: ...
 
-    def forget(self, setup: Setup) -> None:
+    def prefer_subscription(self, setup: CliSetup, key: str, url: str | None, vendor_host: str) -> None:
+        """Take the variable `key` out if there is a subscription, which the CLI would pass over for it.
+
+        A gateway on another machine was given the key on purpose, and must not be sent the login.
+        """
+        if setup.environment.get(key) and urlsplit(url or "").hostname in (None, vendor_host, *_LOOPBACK):
+            value = setup.environment.pop(key)
+            if self.account(setup) != self.subscription:
+                setup.environment[key] = value
+
+    def forget(self, setup: CliSetup) -> None:
         """Remove the session files that a CLI cannot be told not to write."""
 
-    def failure(self, launch: Launch, status: int, stderr: str) -> DriverError:
-        if not launch.failure:
+    def failure(self, cli: CliTurn, status: int, stderr: str) -> DriverError:
+        if not cli.failure:
             said = f" It said: {stderr}" if stderr else ""
             return DriverError(f"{self.label} ended with status {status} before its turn was over.{said}")
-        message = f"{self.label} failed: {launch.failure}"
-        if CONTEXT_FULL.search(launch.failure):
-            return ContextFull(message)
-        if _TRANSIENT.search(launch.failure) and not _USED_UP.search(launch.failure):
+        message = f"{self.label} failed: {cli.failure}"
+        if CONTEXT_FULL.search(cli.failure):
+            return SessionLost(message)
+        if _TRANSIENT.search(cli.failure) and not _USED_UP.search(cli.failure):
             return TransientError(message, retries=_RETRIES)
         return DriverError(message)
 
@@ -189,7 +203,7 @@ class Cli(Driver):
                 advice = str(error)
         return DriverInfo(self.name, self.label, not advice, advice, self.models, self.efforts, account)
 
-    def attempt(self, turn: Turn) -> None:
+    def attempt(self, turn: ModelTurn) -> None:
         from opnb.agents.server import serve
 
         if not (program := self.find()):
@@ -200,48 +214,48 @@ class Cli(Driver):
         try:
             # A server for each turn: closing it ends a call that a killed CLI would leave running.
             with serve(turn.box) as server:
-                launch = Launch(turn, self._setup(program, folder), server, turn.reported)
+                cli = CliTurn(turn, self._setup(program, folder), server, turn.reported)
                 try:
-                    status, stderr = self._follow(launch)
+                    status, stderr = self._run_process(cli)
                 finally:
-                    if launch.private:
-                        self.forget(launch.setup)
+                    if cli.private:
+                        self.forget(cli.setup)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-        if turn.halted or (launch.finished and not launch.failure):
+        if turn.halted or (cli.finished and not cli.failure):
             return
-        error = self.failure(launch, status, stderr)
-        raise SessionLost(str(error)) if resumed and not launch.began else error
+        error = self.failure(cli, status, stderr)
+        raise SessionLost(str(error)) if resumed and not cli.began else error
 
-    def _setup(self, program: str, folder: Path) -> Setup:
+    def _setup(self, program: str, folder: Path) -> CliSetup:
         kept = {name: value for name, value in os.environ.items() if name in _LOGINS or not _is_secret(value)}
         # The CLI runs in another folder.
         kept |= {name: str(Path(kept[name]).absolute()) for name in _HOMES if kept.get(name)}
-        setup = Setup(program, folder, kept)
+        setup = CliSetup(program, folder, kept)
         self.configure(setup)
         return setup
 
-    def _follow(self, launch: Launch) -> tuple[int, str]:
-        setup, turn = launch.setup, launch.turn
-        command, prompt = [setup.program, *self.arguments(launch)], _GO_ON if turn.heard else turn.prompt
+    def _run_process(self, cli: CliTurn) -> tuple[int, str]:
+        setup, turn = cli.setup, cli.turn
+        command, prompt = [setup.program, *self.arguments(cli)], _GO_ON if turn.answered else turn.prompt
         if self.expands_mentions and "@" in prompt:
             prompt = prompt.replace("@", r"\@") + f"\n\n{_ESCAPED}"
         if prompt.lstrip().startswith("/"):
             prompt = f"The user says: {prompt}"
-        environment = _without_proxy(setup.environment) | {TOKEN: launch.server.token}
+        environment = _without_proxy(setup.environment) | {TOKEN: cli.server.token}
         (prompt_file := setup.folder / "prompt").write_bytes(prompt.encode())
         with prompt_file.open("rb") as stdin:
             process = Supervised(command, folder=setup.folder, cwd=setup.folder, env=environment, stdin=stdin)
         with process:
             # Given the result of its interrupted call, a dying CLI would ask its model once more.
-            turn.on_halt(lambda: setattr(launch.server, "muted", True))
+            turn.on_halt(lambda: setattr(cli.server, "muted", True))
             turn.on_halt(process.terminate)
             for event in _events(process.stdout):
                 # Not before the model answers: a CLI that is not logged in begins its turn like any other.
-                if turn.heard and launch.account not in ("", self._announced):
-                    self._announced = launch.account
-                    turn.notify(f"{self.label} is using {launch.account}.")
-                self.read(event, launch)
+                if turn.answered and cli.account not in ("", self._announced):
+                    self._announced = cli.account
+                    turn.notify(f"{self.label} is using {cli.account}.")
+                self.read(event, cli)
             return process.wait() or 0, process.stderr
 
     def unreachable(self) -> DriverError:
@@ -272,10 +286,9 @@ def read_settings(path: Path, parse: Callable[[str], Any]) -> Json:
         raise BadFile(path, f"cannot be read, so it is not known how to log in. Mend it: {error}") from None
 
 
-def is_foreign(url: str | None, vendor: str) -> bool:
-    """Whether `url` is a gateway on another machine. That takes a key, and must not be sent a login."""
-    host = urlsplit(url or "").hostname
-    return host not in (None, "127.0.0.1", "::1", "localhost", vendor)
+def flags(options: dict[str, str]) -> list[str]:
+    """The options that have a value, as words of a command line."""
+    return [word for option in options.items() if option[1] for word in option]
 
 
 def _without_proxy(environment: dict[str, str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch, Setup, is_foreign, read_settings
+from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, CliSetup, CliTurn, Json, flags, read_settings
 from opnb.agents.drivers.driver import DriverError
 
 _FIXED = ["--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"]
@@ -29,7 +29,6 @@ _SETTINGS = {
     "model_reasoning_summary": "auto",
 }
 _KEY = "CODEX_API_KEY"
-_SUBSCRIPTION = "your ChatGPT plan"
 _LOGIN_SETTINGS = (
     *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id"),
     *("chatgpt_base_url", "openai_base_url", "model_provider"),
@@ -44,11 +43,12 @@ class Codex(Cli):
     package = "@openai/codex"
     login_line = "!codex login"
     login_needs = "a ChatGPT plan, or an API key in CODEX_API_KEY"
+    subscription = "your ChatGPT plan"
     models = ("gpt-6.3-astra", "gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna")
     efforts = ("minimal", "low", "medium", "high", "xhigh", "max", "ultra")
     expands_mentions = False
 
-    def configure(self, setup: Setup) -> None:
+    def configure(self, setup: CliSetup) -> None:
         config = _config(setup)
         login = {name: config[name] for name in _LOGIN_SETTINGS if name in config}
         if "secret_auth_storage" in config.get("features", ()):
@@ -59,14 +59,10 @@ class Codex(Cli):
             # Another provider has other models.
             login["model"] = config["model"]
         setup.options = list(_overrides(login))
-        # `codex exec` takes the key even when it is logged in to a plan.
-        address = provider.get("base_url") or config.get("openai_base_url")
-        if setup.environment.get(_KEY) and not is_foreign(address, "api.openai.com"):
-            key = setup.environment.pop(_KEY)
-            if self.account(setup) != _SUBSCRIPTION:
-                setup.environment[_KEY] = key
+        url = provider.get("base_url") or config.get("openai_base_url")
+        self.prefer_subscription(setup, _KEY, url, "api.openai.com")
 
-    def account(self, setup: Setup) -> str:
+    def account(self, setup: CliSetup) -> str:
         config = _config(setup)
         name, provider = config.get("model_provider", "openai"), _provider(config)
         if name != "openai" and not provider.get("requires_openai_auth"):
@@ -78,50 +74,50 @@ class Codex(Cli):
         if status.returncode:
             return ""
         said = status.stdout + status.stderr
-        return _SUBSCRIPTION if "using ChatGPT" in said else "the key or token that it is logged in with"
+        return self.subscription if "using ChatGPT" in said else "the key or token that it is logged in with"
 
-    def arguments(self, launch: Launch) -> list[str]:
-        launch.account = self.account(launch.setup)
+    def arguments(self, cli: CliTurn) -> list[str]:
+        cli.account = self.account(cli.setup)
         # `codex exec` itself would only retry a 401, again and again.
-        if not launch.account:
+        if not cli.account:
             raise DriverError(self.not_logged_in)
-        features, catalog = _abilities_of(launch.setup)
+        features, catalog = _abilities_of(cli.setup)
         settings = _SETTINGS | {
-            "mcp_servers.opnb.url": launch.server.url,
-            "model_instructions_file": launch.setup.file("system.md", launch.turn.box.instructions),
-            "model_catalog_json": launch.setup.file("models.json", catalog),
+            "mcp_servers.opnb.url": cli.server.url,
+            "model_instructions_file": cli.setup.file("system.md", cli.turn.box.instructions),
+            "model_catalog_json": cli.setup.file("models.json", catalog),
         }
         if self.effort:
             settings["model_reasoning_effort"] = self.effort
-        options = [*_FIXED, *launch.setup.options, *(["-m", self.model] if self.model else [])]
-        options += ["--ephemeral"] if launch.private else []
+        options = [*_FIXED, *cli.setup.options, *flags({"-m": self.model})]
+        options += ["--ephemeral"] if cli.private else []
         # An unknown name is fatal.
         options += [word for name in _UNWANTED if name in features for word in ("--disable", name)]
         options += _overrides(settings)
-        thread = launch.turn.session.id
+        thread = cli.turn.session.id
         return ["exec", "resume", *options, thread, "-"] if thread else ["exec", *options, "-"]
 
-    def read(self, event: Json, launch: Launch) -> None:
-        turn = launch.turn
+    def read(self, event: Json, cli: CliTurn) -> None:
+        turn = cli.turn
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
-                launch.begin(thread)
+                cli.begin(thread)
             case {"type": "item.completed", "item": {"type": "reasoning" | "agent_message" as kind} as item}:
                 turn.write(item["text"], thinking=kind == "reasoning")
                 turn.end_block()
             case {"type": "turn.completed", "usage": dict(usage)}:
-                launch.finished = True
+                cli.finished = True
                 # It counts the whole thread.
                 turn.used(usage["input_tokens"] + usage["output_tokens"] - turn.session.tokens)
             case {"type": "turn.failed", "error": {"message": str(message)}}:
-                launch.failure = message
+                cli.failure = message
             case {"type": "error", "message": str(message)}:
-                turn.trouble = f"It last said: {message}"
+                turn.last_warning = f"It last said: {message}"
                 if message.startswith("Reconnecting"):
                     turn.notify(f"{self.label}: {message}")
 
 
-def _config(setup: Setup) -> Json:
+def _config(setup: CliSetup) -> Json:
     home = Path(setup.environment.get("CODEX_HOME") or Path.home() / ".codex")
     return read_settings(home / "config.toml", tomllib.loads)
 
@@ -130,7 +126,7 @@ def _provider(config: Json) -> Json:
     return dict(config.get("model_providers", {}).get(config.get("model_provider"), {}))
 
 
-def _without_secrets(provider: Json, setup: Setup) -> Json:
+def _without_secrets(provider: Json, setup: CliSetup) -> Json:
     """Anyone on the machine can read a command line, so a provider's token and headers go in variables."""
     provider = provider | {"env_http_headers": dict(provider.get("env_http_headers", {}))}
     for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
@@ -150,7 +146,7 @@ def _overrides(settings: Json, prefix: str = "") -> Iterator[str]:
             yield from ("-c", f"{prefix}{name}={json.dumps(value, ensure_ascii=False)}")
 
 
-def _abilities_of(setup: Setup) -> tuple[set[str], str]:
+def _abilities_of(setup: CliSetup) -> tuple[set[str], str]:
     """The features that this version knows, and its models without their own tools, such as apply_patch."""
     version = setup.program, Path(setup.program).stat().st_mtime
     if version in _abilities:

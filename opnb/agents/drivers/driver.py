@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from opnb.agents.drivers.turn import Turn
+from opnb.agents.drivers.turn import ModelTurn
 from opnb.agents.tools import Ending
 from opnb.core.errors import BadArgument, Error, suggest
 
@@ -26,11 +26,7 @@ class DriverError(Error):
 
 
 class SessionLost(DriverError):
-    """The driver cannot go on with its session, but could with a new one."""
-
-
-class ContextFull(SessionLost):
-    """The session has outgrown the model's context window."""
+    """The session is gone, or has outgrown the context window. A new one could go on."""
 
 
 class TransientError(DriverError):
@@ -72,7 +68,7 @@ class Driver(ABC):
         """Drivers with the same key can resume each other's sessions."""
         return self.name
 
-    def take(self, turn: Turn) -> None:
+    def take(self, turn: ModelTurn) -> None:
         """Let the model work until it ends its turn, or the turn is halted. Leaves nothing running."""
         steps = turn.box.steps
         while not turn.halted:
@@ -87,11 +83,11 @@ class Driver(ABC):
                 _back_off(turn, error)
 
     @abstractmethod
-    def attempt(self, turn: Turn) -> None:
+    def attempt(self, turn: ModelTurn) -> None:
         """One try at `take`. After a TransientError, the next goes on from the last finished tool call."""
 
 
-def _back_off(turn: Turn, error: TransientError) -> None:
+def _back_off(turn: ModelTurn, error: TransientError) -> None:
     if turn.retries >= error.retries:
         raise DriverError(f"{error} It was tried {turn.retries + 1} times.") from error
     # The jitter keeps the cases of a sweep from all coming back at once.

@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from opnb.agents.drivers.cli import TOKEN, TOOL_SECONDS, Cli, Json, Launch, Setup
+from opnb.agents.drivers.cli import SERVER_OPTIONS, Cli, CliSetup, CliTurn, Json, flags
 from opnb.agents.drivers.driver import DriverError, key_line
 
 _POLICY = """\
@@ -39,14 +39,14 @@ class Gemini(Cli):
     models = ("flash", "pro", "flash-lite")
     efforts = ("minimal", "low", "medium", "high")
 
-    def configure(self, setup: Setup) -> None:
+    def configure(self, setup: CliSetup) -> None:
         """It reads its own settings, where a chosen login outranks a key in the environment."""
         setup.environment["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
         # After an API error it writes the whole conversation, screenshots too, into the temporary folder.
         setup.environment |= dict.fromkeys(("TMPDIR", "TEMP"), str(setup.folder))
         setup.options = ["--allowed-mcp-server-names", "opnb", "-e", "none"]
 
-    def account(self, setup: Setup) -> str:
+    def account(self, setup: CliSetup) -> str:
         home, method = _home(setup), _login_method(setup)
         if method == "oauth-personal":
             # Asked with no stored login, it would open a browser.
@@ -60,68 +60,60 @@ class Gemini(Cli):
             ready = bool(worth_asking) and setup.ask(*setup.options).returncode == _NO_PROMPT
         return _ACCOUNTS.get(method, "the login in its .env file") if ready else ""
 
-    def arguments(self, launch: Launch) -> list[str]:
-        server = {
-            "httpUrl": launch.server.url,
-            "headers": {"Authorization": f"Bearer ${TOKEN}"},
-            "timeout": TOOL_SECONDS * 1000,
-        }
-        settings: Json = {"mcpServers": {"opnb": server}}
+    def arguments(self, cli: CliTurn) -> list[str]:
+        settings: Json = {"mcpServers": {"opnb": {"httpUrl": cli.server.url} | SERVER_OPTIONS}}
         if self.effort:
             config = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": self.effort.upper()}}}
             # The alias that every model with thinking levels extends, whichever "flash" or the router picks.
             match = {"model": "chat-base-3"}
             settings["modelConfigs"] = {"customOverrides": [{"match": match, "modelConfig": config}]}
-        launch.setup.file(".gemini/settings.json", json.dumps(settings))
-        launch.account = _ACCOUNTS.get(_login_method(launch.setup), "the login in its .env file")
-        launch.setup.environment["GEMINI_SYSTEM_MD"] = launch.setup.file(
-            "system.md", launch.turn.box.instructions
-        )
+        cli.setup.file(".gemini/settings.json", json.dumps(settings))
+        cli.account = _ACCOUNTS.get(_login_method(cli.setup), "the login in its .env file")
+        cli.setup.environment["GEMINI_SYSTEM_MD"] = cli.setup.file("system.md", cli.turn.box.instructions)
         options = {
             "-o": "stream-json",
-            "--policy": launch.setup.file("policy.toml", _POLICY),
+            "--policy": cli.setup.file("policy.toml", _POLICY),
             "-m": self.model,
-            "-r": launch.turn.session.id,
+            "-r": cli.turn.session.id,
         }
-        return [*launch.setup.options, *(word for option in options.items() if option[1] for word in option)]
+        return [*cli.setup.options, *flags(options)]
 
-    def read(self, event: Json, launch: Launch) -> None:
-        turn = launch.turn
+    def read(self, event: Json, cli: CliTurn) -> None:
+        turn = cli.turn
         match event:
             case {"type": "init", "session_id": str(session)}:
-                launch.begin(session)
+                cli.begin(session)
             case {"type": "message", "role": "assistant", "content": str(text)}:
                 # Without the tools it would talk on, and exit as if all were well.
-                if not launch.server.visited:
+                if not cli.server.visited:
                     raise self.unreachable()
                 turn.write(text)
             case {"type": "tool_use"}:
                 turn.end_block()
             case {"type": "error", "message": str(message)}:
-                turn.trouble = f"It last said: {message}"
+                turn.last_warning = f"It last said: {message}"
             case {"type": "result"}:
-                launch.finished = True
+                cli.finished = True
                 stats = event.get("stats", {})
-                launch.used(stats.get("total_tokens", 0))
+                cli.used(stats.get("total_tokens", 0))
                 if event.get("status") != "success":
-                    launch.failure = (
-                        event.get("error", {}).get("message") or turn.trouble or "no reason given"
-                    )
+                    said = event.get("error", {}).get("message")
+                    cli.failure = said or turn.last_warning or "no reason given"
 
-    def forget(self, setup: Setup) -> None:
+    def forget(self, setup: CliSetup) -> None:
         shutil.rmtree(_home(setup) / "tmp" / setup.folder.name, ignore_errors=True)
 
-    def failure(self, launch: Launch, status: int, stderr: str) -> DriverError:
+    def failure(self, cli: CliTurn, status: int, stderr: str) -> DriverError:
         if status == _NOT_LOGGED_IN:
             return DriverError(f"{self.not_logged_in} It said: {stderr}")
-        return super().failure(launch, status, stderr)
+        return super().failure(cli, status, stderr)
 
 
-def _home(setup: Setup) -> Path:
+def _home(setup: CliSetup) -> Path:
     return Path(setup.environment.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
 
 
-def _login_method(setup: Setup) -> str:
+def _login_method(setup: CliSetup) -> str:
     """The one that the CLI will take: that in its settings, which may hold comments, or else a variable's."""
     with suppress(OSError):
         text = (_home(setup) / "settings.json").read_text(encoding="utf-8", errors="replace")

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from typing import Any, TypeAlias
 
 from opnb.agents.drivers.driver import Driver
-from opnb.agents.drivers.turn import Turn
+from opnb.agents.drivers.turn import ModelTurn
 from opnb.agents.tools import ToolResult
 
 Script: TypeAlias = Callable[[str], Generator[str | tuple[str, dict[str, Any]], Any, object]]
@@ -22,7 +22,7 @@ class Scripted(Driver):
         super().__init__(getattr(script, "__name__", ""), "")
         self._script = script
 
-    def attempt(self, turn: Turn) -> None:
+    def attempt(self, turn: ModelTurn) -> None:
         result: ToolResult | None = None
         with closing(self._script(turn.prompt)) as lines, suppress(StopIteration):
             while not turn.halted:

@@ -19,7 +19,7 @@ _WORD = string.ascii_letters + string.digits + string.punctuation
 
 
 @dataclass
-class Session:
+class ModelSession:
     """A driver's own memory of a conversation, which covers the first `seen` messages.
 
     A CLI keeps it under `id`, and an API's is the `history`, which lasts only as long as this process.
@@ -38,32 +38,32 @@ class Session:
     """How many answers to an API's first request came with no finish reason."""
 
 
-class Turn:
+class ModelTurn:
     def __init__(
-        self, prompt: str, box: Toolbox, session: Session, run_id: str, tell: Callable[[Event], object]
+        self, prompt: str, box: Toolbox, session: ModelSession, run_id: str, emit: Callable[[Event], object]
     ) -> None:
         self.prompt, self.box, self.session = prompt, box, session
-        self.heard = False
+        self.answered = False
         """Whether the model has answered, and so has surely been given the prompt."""
         self.delivered = False
         """Whether the session holds the prompt, so that a retry must not add it again."""
         self.blind = False
         """Whether screenshots are being withheld from a text-only model. The user has been told."""
         self.active_at = self.called_at = time.monotonic()
-        self.trouble = ""
+        self.last_warning = ""
         """The driver's last complaint, which may explain a silence."""
         self.reported = 0
         self.estimated = 0
         self.retries = 0
         """How often the request in hand has failed and been tried again."""
         self._halted = threading.Event()
-        self._run_id, self._tell = run_id, tell
+        self._run_id, self._emit = run_id, emit
         self._on_halt: list[Callable[[], object]] = []
         self._lock = threading.RLock()
         self._block = ""
         self._thinking = False
         self._pieces: list[str] = []
-        self._told_at = 0.0
+        self._shown_at = 0.0
 
     @property
     def tokens(self) -> int:
@@ -92,7 +92,7 @@ class Turn:
         self._halted.wait(min(seconds, threading.TIMEOUT_MAX))
 
     def notify(self, text: str) -> None:
-        self._tell(driver_notice(text))
+        self._emit(driver_notice(text))
 
     def write(self, text: str, *, thinking: bool = False) -> None:
         """Add to the block that the model is writing."""
@@ -102,12 +102,12 @@ class Turn:
                 return
             if thinking != self._thinking:
                 self.end_block()
-            self.heard, self._thinking = True, thinking
+            self.answered, self._thinking = True, thinking
             self._block = self._block or uuid.uuid4().hex[:12]
             self._pieces.append(text)
             self.estimated += -(-len(text) // CHARACTERS_PER_TOKEN)
-            if self.active_at - self._told_at >= _STREAM_INTERVAL:
-                self._told_at = self.active_at
+            if self.active_at - self._shown_at >= _STREAM_INTERVAL:
+                self._shown_at = self.active_at
                 self._show(final=False)
 
     def end_block(self) -> None:
@@ -133,7 +133,7 @@ class Turn:
         text = storable("".join(self._pieces))
         # An unfinished word may be the start of a secret that the model read on the screen.
         if text := (text if final else text.rstrip(_WORD)).strip():
-            self._tell(
+            self._emit(
                 Said(run_id=self._run_id, block=self._block, text=text, thinking=self._thinking, final=final)
             )
 

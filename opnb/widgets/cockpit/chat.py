@@ -66,7 +66,7 @@ class ChatPanel(Panel):
     @property
     def agent(self) -> Agent | None:
         """The one last made or started on the controller, by the composer, a cell or a task."""
-        if (latest := agent_of(self.bot)) and latest._passing:
+        if (latest := agent_of(self.bot)) and latest._of_task:
             return latest
         if latest and latest is not self._agent:
             self._agent, self._pending_choice = latest, None
@@ -134,7 +134,7 @@ class ChatPanel(Panel):
         elif (
             isinstance(event, AgentEnded)
             and (ended := self._started)
-            and ended._passing
+            and ended._of_task
             and not ended.active_run
         ):
             # A reply belongs to the conversation that it follows in the trace, so a task's agent stays.
@@ -146,7 +146,7 @@ class ChatPanel(Panel):
         # Only this cockpit could steer or stop a run that it began.
         if (agent := self._agent) and agent.conversation.id == self._name:
             agent.cancel()
-        if (agent := self._started) and agent._passing and (run := agent.active_run) and not run.parent:
+        if (agent := self._started) and agent._of_task and (run := agent.active_run) and not run.parent:
             agent.cancel()
 
     def _conversation(self) -> Conversation:
@@ -163,7 +163,7 @@ class ChatPanel(Panel):
 
     def _reset(self, _: Request) -> None:
         # A task's conversation is left, not emptied: it belongs to that run in the history.
-        if (agent := self.agent) and agent._passing:
+        if (agent := self.agent) and agent._of_task:
             agent.cancel()
         self._started = self._after_task = None
         if agent := self._agent:
@@ -199,7 +199,7 @@ class ChatPanel(Panel):
         agent, used = self.agent, self._used
         return {
             "running": bool(agent and agent.active_run),
-            "of_task": bool(agent and agent._passing),
+            "of_task": bool(agent and agent._of_task),
             "last_prompt": self.last_prompt,
             "meter": agent and used and _meter(agent, used),
         }

@@ -32,18 +32,18 @@ def model():
 
 
 @pytest.fixture
-def hire(bot, model, monkeypatch):
+def make_agent(bot, model, monkeypatch):
     """Makes Agents on the mock model, and ends their runs afterwards."""
     agents = []
 
-    def hire(driver="local:mock", **options):
+    def make_agent(driver="local:mock", **options):
         if driver in ("anthropic", "google", "openai"):
             monkeypatch.setenv(f"{driver.upper()}_API_KEY", "dummy")
         url = model.origin if driver in ("anthropic", "google") else model.url
         agents.append(opnb.Agent(driver, bot, base_url=url, **options))
         return agents[-1]
 
-    yield hire
+    yield make_agent
     for agent in agents:
         agent.cancel()
         assert not agent.last_run or agent.last_run.over.wait(30)

@@ -106,17 +106,17 @@ def test_it_plays_grove_resumes_and_is_stopped(cli, model, tmp_path):
     with opnb.Browser(opnb.demo_url(seed=3, speed=20, surprises=False)) as screen:
         bot = opnb.Controller(screen, opnb.Map.load("grove"))
 
-        def hire():
+        def make_agent():
             return opnb.Agent(cli, bot, [CHOP, IDLE], model=MODELS[cli], effort="low", conversation=cli)
 
-        agent = hire()
+        agent = make_agent()
         request = play_grove(agent, model, thinks=cli != "gemini")
         offered = {name.removeprefix("mcp__opnb__").removeprefix("mcp_opnb_") for name in request.tools}
         assert offered - HARMLESS == {spec.name for spec in agent.toolbox.specs}
         asked = json.dumps(request.body)
         assert '"effort": "low"' in asked or '"thinkingLevel": "LOW"' in asked
         # A second Agent knows only what is in the store, as after a restart.
-        assert resume_and_stop(hire(), model, f"/clear @{private} and @system.md, then wait")
+        assert resume_and_stop(make_agent(), model, f"/clear @{private} and @system.md, then wait")
     assert "then wait" in model.requests[0].text
     assert "not for the model" not in model.requests[0].text
     assert model.requests[0].text.count("You plan, and") == request.text.count("You plan, and")

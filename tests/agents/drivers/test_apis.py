@@ -40,7 +40,7 @@ def test_it_plays_grove_resumes_and_is_stopped(driver, grove, model, monkeypatch
     assert resume_and_stop(agent, model) == []
 
 
-def test_malformed_calls_do_no_harm_and_the_model_hears_why(hire, model, table, events):
+def test_malformed_calls_do_no_harm_and_the_model_hears_why(make_agent, model, table, events):
     broken = [
         call("shell", command="ls"),
         Call("computer", '{"action": "left_click", '),
@@ -49,21 +49,21 @@ def test_malformed_calls_do_no_harm_and_the_model_hears_why(hire, model, table, 
         call("game_macro", ops="click"),
     ]
     model.play(*broken, PICK, DONE)
-    run = hire().run("Pick an apple")
+    run = make_agent().run("Pick an apple")
     assert (run.ok, run.steps, table.clicked) == (True, 7, ["apple"])
     assert [event.result.is_error for event in of_type(events, ToolEnded)[:4]] == [True] * 4
     assert "Unknown tool name" in model.requests[1].text
 
 
-def test_a_model_that_only_makes_malformed_calls_is_given_up_on(hire, model, table):
+def test_a_model_that_only_makes_malformed_calls_is_given_up_on(make_agent, model, table):
     model.play(then=lambda _: Call("computer", "{" * len(model.requests)))
     with pytest.raises(opnb.AgentFailed, match=r"cannot use the tools|repeated again and again"):
-        hire().run("Pick an apple")
+        make_agent().run("Pick an apple")
     assert not table.received
 
 
-def test_a_call_that_a_halt_left_unanswered_never_runs(hire, model, table):
-    agent = hire()
+def test_a_call_that_a_halt_left_unanswered_never_runs(make_agent, model, table):
+    agent = make_agent()
     model.play("Ready.", DONE)
     agent.run("Get ready")
     [session] = agent.conversation.sessions.values()
@@ -73,16 +73,16 @@ def test_a_call_that_a_halt_left_unanswered_never_runs(hire, model, table):
     assert [each["role"] for each in model.requests[1].body["messages"][-3:]] == ["assistant", "tool", "user"]
 
 
-def test_old_screenshots_leave_the_history(hire, model):
+def test_old_screenshots_leave_the_history(make_agent, model):
     model.play(*[SCREENSHOT] * (MOST_IMAGES + 2), DONE)
-    hire().run("Keep looking")
+    make_agent().run("Keep looking")
     assert [request.images for request in model.requests] == [0, 1, 2, 3, 4, 5, 6, 2, 3, 3]
 
 
-def test_a_refusal_is_a_clear_error_and_the_next_run_starts_clean(hire, model, monkeypatch):
+def test_a_refusal_is_a_clear_error_and_the_next_run_starts_clean(make_agent, model, monkeypatch):
     monkeypatch.setenv("OPNB_LOCAL_KEY", "lk-damson-7731")
     model.play(Reply("Wrong key lk-damson-7731", status=401), DONE)
-    agent = hire()
+    agent = make_agent()
     with pytest.raises(opnb.AgentFailed, match=r"HTTP 401.*Wrong key <OPNB_LOCAL_KEY>.*Check the key"):
         agent.run("Pick")
     assert agent.run("Again").ok

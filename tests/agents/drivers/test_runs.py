@@ -16,7 +16,7 @@ from tests.support.mock_model import Reply, call, silence
 from tests.support.waiting import eventually
 
 
-def test_a_yield_leads_to_a_replan(hire, model, table):
+def test_a_yield_leads_to_a_replan(make_agent, model, table):
     harvest = opnb.Macro(
         click("apple"), yield_to_planner("Where does it go?"), click("apple"), name="harvest"
     )
@@ -27,11 +27,11 @@ def test_a_yield_leads_to_a_replan(hire, model, table):
         return call("game_macro", ops=[{"op": "click_target", "label": "basket"}])
 
     model.play(call("harvest"), replan, call("resume_macro"), DONE)
-    assert hire(macros=[harvest]).run("Harvest").ok
+    assert make_agent(macros=[harvest]).run("Harvest").ok
     assert table.clicked == ["apple", "basket", "apple"]
 
 
-def test_a_watcher_wakes_the_planner_and_lets_it_deal_with_the_cause(hire, model, bot, table):
+def test_a_watcher_wakes_the_planner_and_lets_it_deal_with_the_cause(make_agent, model, bot, table):
     def surprise(center, kind):
         if table.clicked == ["apple"]:
             table.put("popup", (200, 100))
@@ -41,7 +41,7 @@ def test_a_watcher_wakes_the_planner_and_lets_it_deal_with_the_cause(hire, model
     bot.watch(visible("popup"), "yield", name="a popup came")
     dismiss = call("game_macro", ops=[{"op": "click_target", "label": "popup"}])
     model.play(call("harvest"), dismiss, call("resume_macro"), DONE)
-    assert hire(macros={"harvest": opnb.Macro(repeat(click("apple"), times=3))}).run("Harvest").ok
+    assert make_agent(macros={"harvest": opnb.Macro(repeat(click("apple"), times=3))}).run("Harvest").ok
     assert table.clicked == ["apple", "popup", "apple", "apple"]
     assert "a popup came" in model.requests[1].text
     assert model.requests[1].images == 1
@@ -54,9 +54,9 @@ def test_a_watcher_wakes_the_planner_and_lets_it_deal_with_the_cause(hire, model
         ({"max_tokens": 300}, "The token budget of 300 ran out.", "0 1 "),
     ],
 )
-def test_a_budget_ends_a_runaway(budget, reason, typed, hire, model, bot, table):
+def test_a_budget_ends_a_runaway(budget, reason, typed, make_agent, model, bot, table):
     model.play(then=runaway())
-    agent = hire(**budget)
+    agent = make_agent(**budget)
     with pytest.raises(opnb.AgentFailed) as caught:
         agent.run("Type for ever")
     assert (caught.value.run.status, caught.value.run.reason, table.typed) == ("budget", reason, typed)
@@ -67,28 +67,28 @@ def test_a_budget_ends_a_runaway(budget, reason, typed, hire, model, bot, table)
 
 
 @pytest.mark.parametrize("busy", ["acting", "in a macro", "thinking"])
-def test_the_time_budget_ends_a_run_whatever_it_is_doing(busy, hire, model, bot):
+def test_the_time_budget_ends_a_run_whatever_it_is_doing(busy, make_agent, model, bot):
     model.play(then={"acting": runaway(), "in a macro": LINGER, "thinking": silence()}[busy])
-    run = hire(max_seconds=0.7, max_steps=None).run("Go on for ever", check=False)
+    run = make_agent(max_seconds=0.7, max_steps=None).run("Go on for ever", check=False)
     assert (run.status, run.reason) == ("budget", "The time budget of 0.7 s ran out.")
     assert bot.active_run is None
 
 
-def test_tokens_are_estimated_for_a_server_that_reports_none(hire, model, events):
+def test_tokens_are_estimated_for_a_server_that_reports_none(make_agent, model, events):
     typing = runaway()
     model.play(then=lambda request: Reply(typing(request), tokens=(0, 0)))
-    assert "token budget" in hire(max_tokens=15_000).run("Type", check=False).reason
+    assert "token budget" in make_agent(max_tokens=15_000).run("Type", check=False).reason
     assert of_type(events, Metered)[-1].estimated
 
 
-def test_a_futile_repeat_is_broken_off(hire, model):
+def test_a_futile_repeat_is_broken_off(make_agent, model):
     model.play(then=call("computer", action="left_click", coordinate=[300, 10]))
-    assert hire().run("Click", check=False).status == "stuck"
+    assert make_agent().run("Click", check=False).status == "stuck"
 
 
-def test_a_stall_is_a_clear_error_and_the_next_run_starts_clean(hire, model):
+def test_a_stall_is_a_clear_error_and_the_next_run_starts_clean(make_agent, model):
     model.play(then=silence())
-    agent = hire(stall_seconds=0.5)
+    agent = make_agent(stall_seconds=0.5)
     with pytest.raises(opnb.AgentFailed, match="The local driver has stalled"):
         agent.run("Pick")
     agent.stall_seconds = 60
@@ -96,9 +96,9 @@ def test_a_stall_is_a_clear_error_and_the_next_run_starts_clean(hire, model):
     assert agent.run("Again").ok
 
 
-def test_a_long_macro_is_no_stall(hire, model, bot, table):
+def test_a_long_macro_is_no_stall(make_agent, model, bot, table):
     model.play(LINGER, DONE)
-    agent = hire()
+    agent = make_agent()
     run = agent.start("Wait")
     eventually(lambda: bot.active_run)
     agent.stall_seconds = 0.2
@@ -108,8 +108,8 @@ def test_a_long_macro_is_no_stall(hire, model, bot, table):
     assert run.wait().ok
 
 
-def test_only_the_agents_own_word_makes_a_run_ok(hire, model):
-    agent = hire()
+def test_only_the_agents_own_word_makes_a_run_ok(make_agent, model):
+    agent = make_agent()
     model.play("It is a table.")
     run = agent.run("What is this?")
     assert (run.status, run.ok, run.answer, len(model.requests)) == ("answered", False, "It is a table.", 1)
@@ -121,17 +121,17 @@ def test_only_the_agents_own_word_makes_a_run_ok(hire, model):
         agent.run("Pick the high one")
 
 
-def test_nothing_acts_after_finish(hire, model, table):
+def test_nothing_acts_after_finish(make_agent, model, table):
     model.play(DONE, then=runaway())
-    assert hire().run("Stop there").ok
+    assert make_agent().run("Stop there").ok
     assert (table.typed, len(model.requests) <= 3) == ("", True)
 
 
-def test_secrets_reach_no_prompt_event_log_or_store(hire, model, table, events, monkeypatch, caplog):
+def test_secrets_reach_no_prompt_event_log_or_store(make_agent, model, table, events, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG, "opnb")
     monkeypatch.setenv("ORCHARD_PIN", secret := "k7-quince-41")
     model.play(call("computer", action="type", secret="orchard_pin"), DONE, f"The screen shows {secret} now.")
-    agent = hire(secrets=["orchard_pin"], conversation="secrets")
+    agent = make_agent(secrets=["orchard_pin"], conversation="secrets")
     run = agent.run(f"Log in with {secret}")
     assert table.typed == secret
     assert run.answer == "The screen shows <orchard_pin> now."
@@ -141,9 +141,9 @@ def test_secrets_reach_no_prompt_event_log_or_store(hire, model, table, events, 
     assert not [text for text in written if "quince" in text]
 
 
-def test_one_agent_drives_at_a_time_and_stop_refuses_the_next(hire, model, bot, events):
+def test_one_agent_drives_at_a_time_and_stop_refuses_the_next(make_agent, model, bot, events):
     model.play(silence())
-    first, second = hire(), hire()
+    first, second = make_agent(), make_agent()
     run = first.start("Think")
     assert agent_of(bot) is first
     with pytest.raises(opnb.SurfaceBusy, match="send"):
@@ -157,9 +157,9 @@ def test_one_agent_drives_at_a_time_and_stop_refuses_the_next(hire, model, bot, 
     assert [type(event) for event in of_type(events, AgentStarted | AgentEnded)] == [AgentStarted, AgentEnded]
 
 
-def test_closing_the_surface_ends_the_run(hire, model, table):
+def test_closing_the_surface_ends_the_run(make_agent, model, table):
     model.play(silence())
-    run = hire().start("Think")
+    run = make_agent().start("Think")
     table.close()
     assert "The surface was closed" in run.wait(check=False).reason
 
@@ -174,9 +174,9 @@ def test_a_script_can_stand_in_for_a_model(bot, table):
     assert (run.ok, run.answer, run.tokens) == (True, "Apples: 3", 0)
 
 
-def test_a_run_can_be_awaited_and_shown(hire, model, events):
+def test_a_run_can_be_awaited_and_shown(make_agent, model, events):
     async def work():
-        return await hire().start("Pick")
+        return await make_agent().start("Pick")
 
     model.play(Reply("<b>One</b> apple.", PICK, thinking="Hm."), DONE, "<i>Bye</i>")
     run = asyncio.run(work())

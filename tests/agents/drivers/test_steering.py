@@ -9,7 +9,7 @@ import pytest
 import opnb
 from opnb.agents import loop
 from opnb.agents.conversation import Conversation
-from opnb.agents.drivers.turn import Session
+from opnb.agents.drivers.turn import ModelSession
 from opnb.agents.events import Prompted
 from opnb.guards import approvals_of
 from opnb.history import conversations
@@ -21,10 +21,10 @@ ASK = call("take_control", reason="Please log in")
 
 
 @pytest.mark.parametrize("busy", ["thinking", "in a macro", "saying goodbye"])
-def test_a_message_interrupts_and_steers(busy, hire, model, bot, table, events):
+def test_a_message_interrupts_and_steers(busy, make_agent, model, bot, table, events):
     first = {"thinking": [silence()], "in a macro": [LINGER], "saying goodbye": [DONE, silence()]}[busy]
     model.play(*first, PICK, DONE)
-    agent = hire()
+    agent = make_agent()
     run = agent.start("Wait for the popup")
     eventually(lambda: bot.active_run if busy == "in a macro" else len(model.requests) == len(first))
     assert agent.send("Pick an apple instead") is run
@@ -34,9 +34,9 @@ def test_a_message_interrupts_and_steers(busy, hire, model, bot, table, events):
     assert [event.kind for event in of_type(events, Prompted)] == ["prompt", "steer"]
 
 
-def test_the_last_prompt_is_edited_and_retried(hire, model):
+def test_the_last_prompt_is_edited_and_retried(make_agent, model):
     model.play("Hello.", Reply("Plums it is.", LINGER), DONE)
-    agent = hire()
+    agent = make_agent()
     agent.run("Good morning")
     wrong = agent.start("Pick plums")
     eventually(lambda: agent.controller.active_run)
@@ -48,18 +48,18 @@ def test_the_last_prompt_is_edited_and_retried(hire, model):
     assert said == ["Good morning", "Pick apples"]
 
 
-def test_a_run_can_follow_a_cancel_at_once(hire, model, bot):
+def test_a_run_can_follow_a_cancel_at_once(make_agent, model, bot):
     model.play(then=lambda request: DONE if "Second" in request.text else silence())
-    agent = hire()
+    agent = make_agent()
     first = agent.start("First")
     agent.cancel()
     assert agent.send("Second").wait().ok
     assert (first.status, bot.stopped) == ("cancelled", False)
 
 
-def test_the_agent_hands_off_and_sees_nothing_until_finish_up(hire, model, table):
+def test_the_agent_hands_off_and_sees_nothing_until_finish_up(make_agent, model, table):
     model.play(ASK, call("computer", action="screenshot"), then=silence())
-    agent = hire()
+    agent = make_agent()
     run = agent.start("Log in")
     eventually(lambda: run.steps == 2 and agent._loop._turn is None)
     assert (agent.handoff, run.done) == ("Please log in", False)
@@ -70,9 +70,9 @@ def test_the_agent_hands_off_and_sees_nothing_until_finish_up(hire, model, table
     assert (model.requests[0].images, agent.handoff, table.clicked) == (0, None, ["apple"])
 
 
-def test_a_paused_macro_carries_on_after_a_person_has_had_control(hire, model, bot, table):
+def test_a_paused_macro_carries_on_after_a_person_has_had_control(make_agent, model, bot, table):
     model.play(LINGER, DONE)
-    agent = hire()
+    agent = make_agent()
     run = agent.start("Wait for the popup")
     macro = eventually(lambda: bot.active_run)
     agent.take_over()
@@ -82,9 +82,9 @@ def test_a_paused_macro_carries_on_after_a_person_has_had_control(hire, model, b
     assert (run.wait().ok, macro.ok, run.steps) == (True, True, 2)
 
 
-def test_a_blocking_run_hands_off_only_if_somebody_is_there(hire, model, bot):
+def test_a_blocking_run_hands_off_only_if_somebody_is_there(make_agent, model, bot):
     model.play(ASK, DONE)
-    agent = hire()
+    agent = make_agent()
     assert agent.run("Log in").ok
     assert "Nobody can steer" in model.requests[1].text
     approvals_of(bot).attend()
@@ -98,29 +98,29 @@ def test_a_blocking_run_hands_off_only_if_somebody_is_there(hire, model, bot):
     assert "handed control back" in model.requests[2].text
 
 
-def test_a_hand_off_that_nobody_answers_ends_the_run(hire, model, monkeypatch):
+def test_a_hand_off_that_nobody_answers_ends_the_run(make_agent, model, monkeypatch):
     monkeypatch.setattr(loop, "HANDOFF_SECONDS", 0.1)
     model.play(ASK)
-    agent = hire()
+    agent = make_agent()
     run = agent.start("Log in").wait(check=False)
     assert (run.status, agent.handoff) == ("blocked", None)
 
 
-def test_the_conversation_survives_a_driver_switch_and_a_restart(hire, model, monkeypatch):
+def test_the_conversation_survives_a_driver_switch_and_a_restart(make_agent, model, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     model.play(PICK, DONE, "I picked the left one.", "Two are left.", "Still two.", "Hello.")
-    agent = hire(conversation="orchard")
+    agent = make_agent(conversation="orchard")
     agent.run("Pick an apple")
     agent.use("anthropic:claude-sonnet-5-6", base_url=model.origin)
     agent.run("How many now?")
     assert model.requests[3].path.startswith("/v1/messages")
     assert all(text in model.requests[3].text for text in ("Pick an apple", "click_target", "the left one"))
-    again = hire(conversation="orchard")
+    again = make_agent(conversation="orchard")
     assert again.conversation.to_pandas().equals(agent.conversation.to_pandas())
     again.run("And now?")
     assert all(text in model.requests[4].text for text in ("Pick an apple", "Two are left."))
     again.reset()
-    hire(conversation="orchard").run("Hi")
+    make_agent(conversation="orchard").run("Hi")
     assert "Two are left." not in model.requests[5].text
 
 
@@ -130,23 +130,23 @@ def test_a_long_conversation_keeps_its_task_and_stays_small():
     for number in range(1000):
         conversation.add("tool", f"call {number} " + "x" * 500, "perceive")
     conversation.add("user", "Go on", "prompt")
-    briefing = conversation.briefing(Session(), new_messages=1)
+    briefing = conversation.briefing(ModelSession(), new_messages=1)
     assert ("Bank 100 logs" in briefing, "call 999 " in briefing, briefing.endswith("Go on")) == (True,) * 3
     assert len(briefing) < 25_000
     assert len(conversation.messages) == 202
 
 
 @pytest.mark.parametrize("stored", [{"format": 2}, {"messages": [{"role": "user"}]}])
-def test_a_newer_or_damaged_conversation_is_refused_and_kept(stored, hire):
+def test_a_newer_or_damaged_conversation_is_refused_and_kept(stored, make_agent):
     conversations.save("odd", stored)
     with pytest.raises(opnb.BadFile, match="newer opnb"):
-        hire(conversation="odd")
+        make_agent(conversation="odd")
     assert conversations.load("odd") == stored
 
 
-def test_giving_up_on_an_awaited_run_ends_it(hire, model):
+def test_giving_up_on_an_awaited_run_ends_it(make_agent, model):
     model.play(silence())
-    run = hire().start("Think")
+    run = make_agent().start("Think")
 
     async def give_up():
         with pytest.raises(TimeoutError):
