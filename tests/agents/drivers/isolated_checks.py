@@ -212,7 +212,7 @@ def test_the_run_logs_in_as_its_settings_say(agent, cli, model, monkeypatch, tmp
     (Path.home() / ".claude/settings.json").write_text(json.dumps(claude))
     codex = 'experimental_bearer_token = "from-settings"\nhttp_headers = { X-Team = "orchard" }'
     codex = CODEX_PROVIDER.format(url=model.url).replace("requires_openai_auth = true", codex)
-    (Path.home() / ".codex/config.toml").write_text(codex)
+    (Path.home() / ".codex/config.toml").write_text(f'cli_auth_credentials_store = "keyring"\n{codex}')
     (Path.home() / ".gemini/.env").write_text("GEMINI_API_KEY=from-settings")
     assert info(cli).ready
     commands = []
@@ -220,6 +220,7 @@ def test_the_run_logs_in_as_its_settings_say(agent, cli, model, monkeypatch, tmp
     assert agent.run("Hello").answer == "Hi."
     assert "from-settings" in str(model.requests[0].headers)
     assert cli != "codex" or model.requests[0].headers["x-team"] == "orchard"
+    assert cli != "codex" or 'cli_auth_credentials_store="keyring"' in str(commands)
     assert "from-settings" not in str(commands)
     assert not (tmp_path / "hooked").exists()
 
