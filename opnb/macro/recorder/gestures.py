@@ -84,6 +84,7 @@ class GestureGrouper:
         self._rests: list[PointerRest] = []
         self._resting = surface.pointer or Point(-1, -1), math.inf
         self._framed_at = 0.0
+        self._answered: Prompt | None = None
 
     def add(self, event: Input, now: float) -> None:
         self._sending = None
@@ -112,12 +113,17 @@ class GestureGrouper:
                 gesture.began = now
 
     def reply(self, prompt: "Prompt", accepted: bool, value: object, now: float) -> None:
-        """The person has answered or dismissed a page's dialog or dropdown."""
+        """The person has answered or dismissed a page's dialog, list or picker."""
+        # A prompt that refuses an answer stays open, and only the last answer counts.
+        if self._answered is prompt and self.open and self.open.kind == "answer":
+            self.open = None
+        self._answered = prompt
         reply = self._begin("answer" if accepted else "dismiss", now)
-        if prompt.kind == "select" and isinstance(value, int):
-            reply.text = prompt.options[value]
+        if isinstance(value, int) and 0 <= value < len(prompt.options):
+            reply.text = prompt.names[value]
         elif isinstance(value, str):
-            reply.text, reply.password = value, bool(_ASKS_FOR_SECRET.search(prompt.message))
+            asks = prompt.kind == "prompt" and _ASKS_FOR_SECRET.search(prompt.message)
+            reply.text, reply.password = value, bool(asks or prompt.kind == "password")
 
     @property
     def _modifiers(self) -> list[str]:

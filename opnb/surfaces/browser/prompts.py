@@ -3,9 +3,11 @@
 import datetime
 import os
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal, TypeAlias, cast, get_args
 
 from playwright.async_api import Dialog, FileChooser, Frame
@@ -53,6 +55,20 @@ class Prompt:
     def takes_keys(self) -> bool:
         """Whether keys work in it, as they do in a list or a picker."""
         return self.kind in get_args(PickerKind)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What chooses each option: its label or, where labels repeat, "Heading: label" or "label (2)"."""
+        labels = Counter(self.options)
+        headed = [
+            f"{group}: {label}" if group and labels[label] > 1 else label
+            for label, group in zip_longest(self.options, self.groups)
+        ]
+        seen, names = Counter[str](), []
+        for name in headed:
+            seen[name] += 1
+            names.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+        return tuple(names)
 
     def __repr__(self) -> str:
         options = f" options={len(self.options)}" if self.options else ""
@@ -171,8 +187,9 @@ class ListQuestion(PickerQuestion):
             raise BadArgument(
                 f"Give an option's label, or its index from 0 to {len(options) - 1}, not {value!r}."
             )
-        if value in options:
-            return options.index(value)
+        for names in options, self.prompt.names:
+            if value in names:
+                return names.index(value)
         alike = [index for index, label in enumerate(options) if _plain(label) == _plain(value)]
         if len(alike) != 1:
             raise BadArgument(f"The dropdown has no option {redact(value)!r}. {suggest(value, options)}")

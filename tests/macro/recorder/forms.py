@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import opnb
 from opnb import Point
+from opnb.macro import stable, wait
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.waiting import eventually
 
@@ -61,6 +62,22 @@ def group(legend, name, kind, captions, between="<br>"):
 def select(caption, name, options, more=""):
     items = "".join(f"<option id={name}-{option.lower()}>{option}" for option in options)
     return labelled(caption, f"<select id={name} name={name} {more}>{items}</select>")
+
+
+def stepper(name):
+    def button(word, sign):
+        change = f"$('count-{name}').value -= {sign}1 * -1"
+        return f'<button type=button id={word}-{name} onclick="{change}">{sign}</button>'
+
+    number = f"<input id=count-{name} name={name} value=1 readonly style='width: 24px; text-align: center'>"
+    return f"<p>{name} {button('fewer', '-')} {number} {button('more', '+')}</p>"
+
+
+def card(name):
+    """A label whose only mark is a tick in a far corner."""
+    return f"""<style>.card {{ border: 1px solid #888; margin: 4px; padding: 26px; width: 150px; position: relative }}
+        .card:has(:checked)::after {{ content: '✔'; position: absolute; right: 4px; top: 0 }}</style>
+        <label class=card><input hidden type=checkbox id=tick-{name} name={name}><br><b id={name}>{name}</b></label>"""
 
 
 def table(heads, rows):
@@ -170,6 +187,43 @@ FORMS = {
         "$('write-Chen').checked = true",
         {"read": "Bruno", "write": "Chen", "lead": "Dagny"},
     ),
+    "pickers": Form(
+        entry("Departure", "day", "date")
+        + entry("Airport", "port", more="list=ports")
+        + "<datalist id=ports><option>Lisbon<option>Lyon</datalist>"
+        + labelled(
+            "Seat",
+            "<select id=seat name=seat><optgroup label=Front><option value=1>Aisle<option value=2>Window"
+            "<optgroup label=Rear><option value=3>Aisle<option value=4>Window</select>",
+        ),
+        [("calendar", "day", "2027-05-09"), ("choose", "port", 1), ("choose", "seat", 3), SEND],
+        "$('day').value = '2020-01-01'; $('seat').value = 2",
+        {"day": "2027-05-09", "port": "Lyon", "seat": "4"},
+    ),
+    "widgets": Form(
+        "<div class=items>"
+        + stepper("Adults")
+        + stepper("Children")
+        + "</div>"
+        + "<div class=items style='display: flex'>"
+        + card("Insurance")
+        + card("Transfer")
+        + "</div>"
+        + labelled("Remarks", "<textarea id=remarks name=remarks class=field rows=5 cols=30></textarea>")
+        + select("Floor", "floor", [f"Level{number}" for number in range(12)], "size=4"),
+        [
+            ("click", "more-Children"),
+            ("click", "more-Children"),
+            ("click", "Transfer"),
+            ("click", "remarks"),
+            ("type", "Quiet please"),
+            ("scroll", "floor", 400),
+            ("click", "floor-level10"),
+            SEND,
+        ],
+        "$('count-Children').value = 3; $('tick-Transfer').checked = true; $('remarks').value = 'x'",
+        {"Adults": "1", "Children": "3", "Transfer": "on", "remarks": "Quiet please", "floor": "Level10"},
+    ),
     "keyboard": Form(
         entry("Given name", "given")
         + "<div class=items>"
@@ -244,6 +298,15 @@ class Person:
 
     def choose(self, id, value):
         self.click(id)
+        self.answer(value)
+
+    def calendar(self, id, value):
+        inset = self.screen.evaluate(f"parseFloat(getComputedStyle($('{id}')).paddingRight)")
+        end = self.place(id, 1, 0.5)
+        self.press(Point(end.x - round(inset) - 11, end.y))
+        self.answer(value)
+
+    def answer(self, value):
         eventually(lambda: self.screen.prompt)
         with self.screen.steering():
             self.screen.answer(value)
@@ -251,6 +314,7 @@ class Person:
     def scroll(self, id, dy):
         self.glide(point := self.place(id))
         self.screen.steer(Wheel(point, 0, dy))
+        opnb.Controller(self.screen).run(wait(stable(seconds=0.3)))
 
     def key(self, key):
         self.screen.steer(Key(key, True))
