@@ -8,7 +8,7 @@ from opnb.core.errors import Error
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
-from opnb.macro.recorder.controls import Context, control_at, focused_control
+from opnb.macro.recorder.controls import GestureContext, control_at, focused_control
 from opnb.macro.recorder.effects import Effect, effect_between
 from opnb.macro.recorder.gestures import HELD_SECONDS, Gesture, PointerRest
 from opnb.macro.recorder.layout import ROW_HEIGHT
@@ -68,7 +68,7 @@ class GestureAnalyzer:
         if gesture is None:
             return
         self._pending, self._previous = None, gesture
-        context = Context(gesture, frame, following, previous)
+        context = GestureContext(gesture, frame, following, previous)
         try:
             actions = self._actions_of(context, now - gesture.ended)
         except Error as error:
@@ -77,7 +77,7 @@ class GestureAnalyzer:
             actions = [RecordedAction("yield_to_planner", options={"reason": reason})]
         self.actions += map(_without_frames, actions)
 
-    def _actions_of(self, context: Context, pause: float) -> list[RecordedAction]:
+    def _actions_of(self, context: GestureContext, pause: float) -> list[RecordedAction]:
         gesture, previous = context.gesture, context.previous
         action = self._action_of(context)
         pointed = action.pointed
@@ -94,7 +94,7 @@ class GestureAnalyzer:
         opener = self._opener(context, pointed)
         return [RecordedAction("move", (opener,)), action] if opener else [action]
 
-    def _action_of(self, context: Context) -> RecordedAction:
+    def _action_of(self, context: GestureContext) -> RecordedAction:
         gesture = context.gesture
         keys: dict[str, Any] = {"keys": gesture.keys} if gesture.keys else {}
         button = keys if gesture.button == "left" else {"button": gesture.button, **keys}
@@ -124,10 +124,10 @@ class GestureAnalyzer:
             return RecordedAction("press", options={"keys": text})
         return RecordedAction("type_text", options={"text": text})
 
-    def _target(self, point: Point, context: Context) -> Pointed | Point:
+    def _target(self, point: Point, context: GestureContext) -> Pointed | Point:
         return pointed_at(self._map, point, context) or point
 
-    def _drag_ends(self, context: Context) -> tuple[Pointed | Point, Pointed | Point]:
+    def _drag_ends(self, context: GestureContext) -> tuple[Pointed | Point, Pointed | Point]:
         gesture = context.gesture
         start = self._target(gesture.point, context)
         if isinstance(start, Pointed) and start.match.box.contains(gesture.end):
@@ -137,7 +137,7 @@ class GestureAnalyzer:
             return start.placed(gesture.point), (end or start).placed(gesture.end)
         return start, known_at(self._map, gesture.frame, gesture.end) or gesture.end
 
-    def _scrolled(self, context: Context) -> Pointed | Point:
+    def _scrolled(self, context: GestureContext) -> Pointed | Point:
         """A wheel may scroll a list or change a value. Where it moves the whole page, any point will do."""
         frame, point = context.gesture.frame, context.gesture.point
         areas = changed_areas(frame, context.after)
@@ -151,7 +151,7 @@ class GestureAnalyzer:
             return keeps_edges(control.frames[0], frame, control.box, 0.5)
         return bool(self._map.find(pointed.label, frame, None if anywhere else pointed.match.box.pad(4)))
 
-    def _opener(self, context: Context, pointed: Pointed | None) -> Pointed | Point | None:
+    def _opener(self, context: GestureContext, pointed: Pointed | None) -> Pointed | Point | None:
         """Where the pointer rested when the target came into view, as in a menu that opens on hover."""
         gesture = context.gesture
         if pointed is None or pointed.cell is not None:
@@ -171,11 +171,11 @@ class GestureAnalyzer:
 
     def _hovered(self, point: Point, frame: Frame, rests: tuple[PointerRest, ...]) -> Pointed | None:
         """The control at a place where the pointer went without clicking."""
-        still = Context(Gesture("click", frame, 0, 0, rests, point), frame, None, None)
+        still = GestureContext(Gesture("click", frame, 0, 0, rests, point), frame, None, None)
         control = control_at(point, still)
         return named_control(self._map, replace(control, centered=False), point, still) if control else None
 
-    def _incidental_places(self, context: Context, control: Box | None) -> list[Box]:
+    def _incidental_places(self, context: GestureContext, control: Box | None) -> list[Box]:
         """Where a change says nothing of the gesture's work: hover looks, the focus, and animations."""
         gesture, following = context.gesture, context.following
         scale = gesture.frame.scale

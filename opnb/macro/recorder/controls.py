@@ -14,7 +14,7 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.recorder.gestures import Gesture
-from opnb.macro.recorder.layout import ROW_HEIGHT, Layout, contrast, gap, is_words, same_row
+from opnb.macro.recorder.layout import ROW_HEIGHT, PageLayout, contrast, gap, is_words, same_row
 from opnb.macro.recorder.looks import (
     NOISE,
     changed_areas,
@@ -44,7 +44,7 @@ _SECOND_COLOR = 9
 
 
 @dataclass(frozen=True)
-class Control:
+class UsedControl:
     frames: tuple[Frame, ...]
     """Each look that it had just before the gesture. The first has the pointer elsewhere, if any has."""
     box: Box
@@ -65,7 +65,7 @@ class Control:
 
 
 @dataclass(frozen=True)
-class Context:
+class GestureContext:
     """A gesture, and what came of it. `after` is the screen as the `following` gesture began."""
 
     gesture: Gesture
@@ -79,17 +79,17 @@ class Context:
         return self.following.rests[0].frame if self.following and self.following.rests else self.after
 
 
-def control_at(point: Point, context: Context) -> Control | None:
+def control_at(point: Point, context: GestureContext) -> UsedControl | None:
     """None where the point is on an object in a scene, or on its ground."""
-    hovered = Layout(context.gesture.frame)
+    hovered = PageLayout(context.gesture.frame)
     if (rough := _box_under(hovered, point)) and _is_scenery(hovered, rough):
         return None
     frames = _looks_before(rough or _patch(hovered, point), context)
-    layout = hovered if frames[0] is hovered.frame else Layout(frames[0])
+    layout = hovered if frames[0] is hovered.frame else PageLayout(frames[0])
     return _ControlFinder(layout, frames, point, context).control()
 
 
-def focused_control(context: Context) -> Control | None:
+def focused_control(context: GestureContext) -> UsedControl | None:
     """The control that keys went to, if no click chose it."""
     gesture, previous = context.gesture, context.previous
     after_tab = previous is not None and previous.is_tab
@@ -108,7 +108,7 @@ def focused_control(context: Context) -> Control | None:
             places = tabbed[-1:] if previous.text == "Tab" else tabbed[:1]
     if not places:
         return None
-    layout, place = Layout(gesture.frame), places[0]
+    layout, place = PageLayout(gesture.frame), places[0]
     boxed = any(box.clip(place) and 3 * box.area < layout.frame.box.area for box in layout.outlines)
     # In a terminal or an editor there is no control to look for.
     if not (boxed or layout.has_rule_under(place) or gesture.text in _TOGGLING_KEYS):
@@ -130,7 +130,9 @@ def focused_control(context: Context) -> Control | None:
 
 
 class _ControlFinder:
-    def __init__(self, layout: Layout, frames: tuple[Frame, ...], point: Point, context: Context) -> None:
+    def __init__(
+        self, layout: PageLayout, frames: tuple[Frame, ...], point: Point, context: GestureContext
+    ) -> None:
         self._layout, self._frames, self._point, self._context = layout, frames, point, context
         self._frame = layout.frame
         following = context.following
@@ -141,7 +143,7 @@ class _ControlFinder:
             and following.kind != "type"
         )
 
-    def control(self) -> Control | None:
+    def control(self) -> UsedControl | None:
         layout, point = self._layout, self._point
         under = _box_under(layout, point) or self._text_area()
         if under is None:
@@ -155,7 +157,7 @@ class _ControlFinder:
         box, words = self._steady_part(under), self._button_caption(under)
         state = self._readout(under)
         if words and not state and not layout.copies_of(words):
-            return Control(self._frames, box, words, centered=True)
+            return UsedControl(self._frames, box, words, centered=True)
         if words:
             return self._anchored(box, self._row_captions(under), words, state=state, centered=True)
         if self._value_is_replaced and under.w > 2 * under.h:
@@ -174,7 +176,7 @@ class _ControlFinder:
 
     # Kinds of control
 
-    def _written(self, words: Box, box: Box) -> Control:
+    def _written(self, words: Box, box: Box) -> UsedControl:
         """A link, an option, an icon, or the label of a toggle. `box` holds the words and the point."""
         layout = self._layout
         shapes = (b for b in (*layout.outlines, *layout.writing) if layout.is_toggle(b) and not b.clip(words))
@@ -188,13 +190,13 @@ class _ControlFinder:
         # Writing that is typed into, or that the click changed, may be a value and not a name.
         is_name = toggle or (not self._types_next and (self._stays(words) or not self._stays_round(words)))
         if is_name and not layout.copies_of(layout.with_margins(words)):
-            return Control(self._frames, box, words, state=state, toggled=bool(toggle))
+            return UsedControl(self._frames, box, words, state=state, toggled=bool(toggle))
         captions = (
             [] if toggle else self._row_captions(box) if is_name and is_words(words) else self._captions(box)
         )
         return self._anchored(box, captions, words if is_name else None, state=state, toggled=bool(toggle))
 
-    def _blank(self) -> Control | None:
+    def _blank(self) -> UsedControl | None:
         """The rest of a row, or a field with no border, is cut together with the nearest writing."""
         patch = _patch(self._layout, self._point)
         if not self._layout.is_plain_round(patch) or not (captions := self._captions(patch, blank=True)):
@@ -308,7 +310,7 @@ class _ControlFinder:
 
     def _anchored(
         self, box: Box, captions: list[Box], name: Box | None = None, **kind: Box | bool | None
-    ) -> Control:
+    ) -> UsedControl:
         layout = self._layout
         name = name or min(captions, key=lambda words: (not same_row(words, box), words.x), default=None)
         anchors = [layout.with_margins(words) for words in captions]
@@ -316,7 +318,7 @@ class _ControlFinder:
             box, anchors
         )
         chain = (root, *(each for each in reversed(anchors) if each != root)) if root else ()
-        return Control(self._frames, box, name, chain, fixed=not root, **kind)  # type: ignore[arg-type]
+        return UsedControl(self._frames, box, name, chain, fixed=not root, **kind)  # type: ignore[arg-type]
 
     def _heading(self, box: Box, captions: list[Box]) -> Box | None:
         """The nearest writing before a control that occurs once."""
@@ -327,7 +329,7 @@ class _ControlFinder:
         return next((b for b in ordered if len(Sprite(self._frame.crop(b)).find(self._frame)) == 1), None)
 
 
-def _box_under(layout: Layout, point: Point) -> Box | None:
+def _box_under(layout: PageLayout, point: Point) -> Box | None:
     """The smallest control under a point. What lies inside a field or a button is part of that."""
     low = [
         box for box in layout.outlines if box.h <= ROW_HEIGHT * layout.scale and box.pad(1).contains(point)
@@ -342,7 +344,7 @@ def _box_under(layout: Layout, point: Point) -> Box | None:
     return shape if shape and shape.w >= 4 * shape.h and not (words and is_words(words)) else words
 
 
-def _is_scenery(layout: Layout, box: Box) -> bool:
+def _is_scenery(layout: PageLayout, box: Box) -> bool:
     """Whether a thing is an object in a game, whose copies may be anywhere, and no control on a page."""
     outlined = box in layout.outlines
     if not outlined and not layout.is_plain_round(box):
@@ -358,7 +360,7 @@ def _is_scenery(layout: Layout, box: Box) -> bool:
     return large and (colorful or (len(copies) > 1 and not is_words(box)))
 
 
-def _looks_before(box: Box, context: Context) -> tuple[Frame, ...]:
+def _looks_before(box: Box, context: GestureContext) -> tuple[Frame, ...]:
     """At playback the pointer is elsewhere, so a control must be known as it looked before it was hovered."""
     hovered, after = context.gesture.frame, context.after
     outside = [rest for rest in context.gesture.rests if not box.contains(rest.point)]
@@ -383,7 +385,7 @@ def _looks_before(box: Box, context: Context) -> tuple[Frame, ...]:
     return (*filter(is_same_control, earlier), hovered)
 
 
-def _patch(layout: Layout, point: Point) -> Box:
+def _patch(layout: PageLayout, point: Point) -> Box:
     return layout.frame.clip(Box(*point, 1, 1).pad(round(_PATCH_REACH * layout.scale)))
 
 

@@ -26,7 +26,7 @@ _LEAST_CONVEX = 0.96
 _COPY_CORRELATION = 0.85
 
 
-class Layout:
+class PageLayout:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.scale = frame.scale

@@ -9,7 +9,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.macro.recorder.auto_cut import unambiguous_sprite
-from opnb.macro.recorder.controls import Context, Control, control_at
+from opnb.macro.recorder.controls import GestureContext, UsedControl, control_at
 from opnb.macro.recorder.effects import anchor_of, countable, lines_of
 from opnb.macro.recorder.looks import same_shape
 from opnb.vision.map import Map
@@ -35,7 +35,7 @@ class Pointed:
     copies: int = 1
     cell: tuple[int, int] | None = None
     region: str | None = None
-    control: Control | None = None
+    control: UsedControl | None = None
     unique: str | None = None
     """The label that must be on the screen exactly once, or the target might be a lookalike."""
     state: str | None = None
@@ -53,7 +53,7 @@ class Pointed:
         return replace(self, at=(round(x, digits), round(y, digits)))
 
 
-def pointed_at(map: Map, point: Point, context: Context) -> Pointed | None:
+def pointed_at(map: Map, point: Point, context: GestureContext) -> Pointed | None:
     """None if nothing there can be told from everything else."""
     known = known_at(map, context.gesture.frame, point)
     if known and (known.cell is not None or map[known.label].role == "box"):
@@ -77,7 +77,7 @@ def known_at(map: Map, frame: Frame, point: Point) -> Pointed | None:
 
 
 def named_control(
-    map: Map, control: Control, point: Point, context: Context, known: Pointed | None = None
+    map: Map, control: UsedControl, point: Point, context: GestureContext, known: Pointed | None = None
 ) -> Pointed:
     """The map's own label for a control where that is safe, or else new entries for it and its anchors."""
     frame, box = control.frames[0], control.box
@@ -111,7 +111,7 @@ def named_control(
 class _EntryChain:
     """Adds entries to a map, each sought only where it lay beside the last anchor."""
 
-    def __init__(self, map: Map, control: Control) -> None:
+    def __init__(self, map: Map, control: UsedControl) -> None:
         self.first: str | None = None
         self._map, self._control, self._frame = map, control, control.frames[0]
         self._anchor: tuple[str, Box] | None = None
@@ -171,7 +171,7 @@ class _EntryChain:
         return Region(near, anchor=label, at=anchor[:2])
 
 
-def _cut_object(map: Map, point: Point, context: Context) -> Pointed | None:
+def _cut_object(map: Map, point: Point, context: GestureContext) -> Pointed | None:
     frame = context.gesture.frame
     if (cut := unambiguous_sprite(frame, point)) is None:
         return None
@@ -187,7 +187,7 @@ def _cut_object(map: Map, point: Point, context: Context) -> Pointed | None:
     return known_at(map, frame, point)
 
 
-def _stands_for(map: Map, known: Pointed, control: Control) -> bool:
+def _stands_for(map: Map, known: Pointed, control: UsedControl) -> bool:
     """Whether a known match shows all that a replay must check of a control."""
     if anchor_of(map, known.label) or control.state or control.exact:
         return False

@@ -1,5 +1,6 @@
 """Boards and inventories: equal cells in rows and columns."""
 
-from opnb.vision.grid.grid import Grid, GridNotFound
+from opnb.vision.grid.detect import GridNotFound
+from opnb.vision.grid.grid import Grid
 
 __all__ = ["Grid", "GridNotFound"]

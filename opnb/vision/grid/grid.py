@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from opnb.core.errors import BadArgument, Error, suggest
+from opnb.core.errors import BadArgument, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches
+from opnb.vision.grid.detect import LatticeSearch
+from opnb.vision.grid.lattice import MAX_CELLS, Lattice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,12 +21,6 @@ if TYPE_CHECKING:
     from opnb.vision.grid.reading import Readers
 
 CellKey: TypeAlias = str | tuple[int, int]
-
-MAX_CELLS = 65_536
-
-
-class GridNotFound(Error):
-    """There is no grid under the point."""
 
 
 class Grid(Finder):
@@ -73,9 +69,10 @@ class Grid(Finder):
     @classmethod
     def detect(cls, frame: Frame, near: PointLike | None = None) -> "Grid":
         """The grid under a point, by default the frame's center. Raises `GridNotFound` if there is none."""
-        from opnb.vision.grid.detect import Detector
-
-        return Detector(frame).grid_at(near)
+        box, rows, cols, gutter = LatticeSearch(frame).lattice_at(near)
+        grid = cls(box, rows, cols, gutter=gutter)
+        grid.scale = frame.scale
+        return grid
 
     @property
     def flipped(self) -> bool:
@@ -124,13 +121,7 @@ class Grid(Finder):
 
     def at(self, point: PointLike) -> tuple[int, int] | None:
         """The row and column under a point. Half of each gutter counts toward the cell beside it."""
-        if not self.box.contains(point := Point.of(point)):
-            return None
-        across, down = self.pitch
-        return (
-            min(int((point[1] + 0.5 - self.box.y) / down), self.rows - 1),
-            min(int((point[0] + 0.5 - self.box.x) / across), self.cols - 1),
-        )
+        return lattice_of(self).at(Point.of(point))
 
     def cells(self) -> Iterator[tuple[str, Box]]:
         """Each cell's name and box, row by row."""
@@ -166,7 +157,7 @@ class Grid(Finder):
         """
         from opnb.vision.grid.reading import read_cells
 
-        return read_cells(self, frame, by, empty)
+        return read_cells(lattice_of(self), [box for _, box in self.cells()], self.headings, frame, by, empty)
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row per cell. `x` and `y` are its center."""
@@ -214,6 +205,10 @@ class Grid(Finder):
     def __repr__(self) -> str:
         gutter = f" gutter={self.gutter[0]:g}x{self.gutter[1]:g}" if any(self.gutter) else ""
         return f"<Grid {self.rows}x{self.cols} at {self.box}{gutter}{' flipped' if self.flipped else ''}>"
+
+
+def lattice_of(grid: Grid) -> Lattice:
+    return Lattice(grid.box, grid.rows, grid.cols, grid.gutter)
 
 
 def default_row_names(rows: int) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from opnb.core.geometry import Point
-from opnb.vision.grid.grid import MAX_CELLS, Grid
+from opnb.core.geometry import Box, Point
+from opnb.vision.grid.lattice import MAX_CELLS, Lattice, largest
 from opnb.vision.grid.rulings import LEAST_PITCH
 
 _SEEDS = 10
@@ -47,13 +47,12 @@ class Patches:
         return float(gaps.min()) if gaps.size and gaps.min() < 0.4 * side else None
 
 
-def merged_grid(patches: Patches, point: Point) -> Grid | None:
+def merged_lattice(patches: Patches, point: Point) -> Lattice | None:
     """Each patch near the point is tried as one cell, and as a run of square cells."""
-    grids = (_grown(patches, *lattice, point) for lattice in _lattices(patches, point))
-    return max(filter(None, grids), key=lambda grid: grid.rows * grid.cols, default=None)
+    return largest(_grown(patches, *cell, point) for cell in _seed_cells(patches, point))
 
 
-def _lattices(patches: Patches, point: Point) -> Iterator[tuple[NDArray[Any], NDArray[Any], float]]:
+def _seed_cells(patches: Patches, point: Point) -> Iterator[tuple[NDArray[Any], NDArray[Any], float]]:
     """A cell's corner, the pitch and the gap."""
     distances = np.maximum(point - patches.starts, patches.ends - point).max(axis=1)
     for seed in np.argsort(distances, kind="stable")[:_SEEDS]:
@@ -66,7 +65,7 @@ def _lattices(patches: Patches, point: Point) -> Iterator[tuple[NDArray[Any], ND
 
 def _grown(
     patches: Patches, origin: NDArray[Any], pitch: NDArray[Any], gap: float, point: Point
-) -> Grid | None:
+) -> Lattice | None:
     borders = np.stack([patches.starts - gap / 2, patches.ends + gap / 2], axis=1)
     origin, pitch = origin.copy(), pitch.copy()
     for reach in (2, 4, 8, 16, 64):
@@ -81,13 +80,15 @@ def _grown(
     col, row = here = np.floor((point - origin) / pitch).astype(int) - first
     if (here < 0).any() or (here >= last - first).any():
         return None
-    owners = _owners(patches.labels, origin + first * pitch, pitch, last - first)
-    owners[~np.isin(owners, patches.ids[fits])] = 0
-    left, top, cols, rows = _board(owners, row, col)
-    if rows * cols > MAX_CELLS or not _convincing(owners[top : top + rows, left : left + cols]):
+    ids_by_cell = _patch_ids(patches.labels, origin + first * pitch, pitch, last - first)
+    ids_by_cell[~np.isin(ids_by_cell, patches.ids[fits])] = 0
+    left, top, cols, rows = _board(ids_by_cell, row, col)
+    if rows * cols > MAX_CELLS or not _convincing(ids_by_cell[top : top + rows, left : left + cols]):
         return None
     corner = origin + (first + np.array([left, top])) * pitch
-    return Grid((*corner, cols * pitch[0], rows * pitch[1]), rows, cols, gutter=round(gap - _OUTLINE))
+    return Lattice(
+        Box.of((*corner, cols * pitch[0], rows * pitch[1])), rows, cols, (round(gap - _OUTLINE),) * 2
+    )
 
 
 def _snapped(
@@ -99,7 +100,7 @@ def _snapped(
     return lines, close.all(axis=(1, 2)) & (lines[:, 1] > lines[:, 0]).all(axis=1)
 
 
-def _owners(
+def _patch_ids(
     labels: NDArray[Any], corner: NDArray[Any], pitch: NDArray[Any], counts: NDArray[Any]
 ) -> NDArray[Any]:
     """The patch that each cell belongs to, or 0. It is judged near the corners, which pieces leave free."""
@@ -111,27 +112,27 @@ def _owners(
     return np.where((seen[0] == seen[2]) | (seen[1] == seen[3]), seen[1], 0)
 
 
-def _board(owners: NDArray[Any], row: int, col: int) -> tuple[int, int, int, int]:
+def _board(ids_by_cell: NDArray[Any], row: int, col: int) -> tuple[int, int, int, int]:
     """The left, top, columns and rows of the patchwork round a cell, less any margin that fits by chance."""
-    covered = (owners > 0).astype(np.uint8)
+    covered = (ids_by_cell > 0).astype(np.uint8)
     covered[row, col] = 1
     left, top, cols, rows = cv2.floodFill(covered, None, (int(col), int(row)), 2)[3]
     while min(cols, rows) > 2:
-        block = owners[top : top + rows, left : left + cols]
+        block = ids_by_cell[top : top + rows, left : left + cols]
         if np.ptp(np.concatenate([block[0], block[-1], block[:, 0], block[:, -1]])):
             break
         left, top, cols, rows = left + 1, top + 1, cols - 2, rows - 2
     return (left, top, cols, rows) if left <= col < left + cols and top <= row < top + rows else (0, 0, 0, 0)
 
 
-def _convincing(owners: NDArray[Any]) -> bool:
+def _convincing(ids_by_cell: NDArray[Any]) -> bool:
     """Whether patches fill the block, some of them merged, and meet on most of its lines."""
-    if min(owners.shape) < 3 or (owners > 0).mean() < _LEAST_COVERED:
+    if min(ids_by_cell.shape) < 3 or (ids_by_cell > 0).mean() < _LEAST_COVERED:
         return False
-    pairs = [np.stack([each[:-1], each[1:]], axis=-1) for each in (owners, owners.T)]
+    pairs = [np.stack([each[:-1], each[1:]], axis=-1) for each in (ids_by_cell, ids_by_cell.T)]
     joins = [(pair[..., 0] == pair[..., 1]) & pair.all(axis=-1) for pair in pairs]
     # Long patches along the edge alone may be a heading or a margin beside a plain grid.
-    if len(np.unique(owners)) < _LEAST_PATCHES or not any(axis[:, 1:-1].any() for axis in joins):
+    if len(np.unique(ids_by_cell)) < _LEAST_PATCHES or not any(axis[:, 1:-1].any() for axis in joins):
         return False
     return _lines_drawn(pairs) and not all(_uncrossed(axis) for axis in joins)
 

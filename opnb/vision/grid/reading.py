@@ -12,7 +12,7 @@ from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.color import Color
 from opnb.vision.finder import Finder
-from opnb.vision.grid.grid import Grid
+from opnb.vision.grid.lattice import Lattice
 from opnb.vision.text.text import Text
 
 Readers: TypeAlias = Finder | Iterable[Finder] | Mapping[Any, Any] | Callable[[Frame], object] | None
@@ -21,9 +21,16 @@ _MAX_SAMPLED_SIDE = 48
 _TEXT_INSET = 0.06
 
 
-def read_cells(grid: Grid, frame: Frame, by: Readers, empty: object) -> pd.DataFrame:
+def read_cells(
+    grid: Lattice,
+    boxes: list[Box],
+    headings: tuple[tuple[str, ...], ...],
+    frame: Frame,
+    by: Readers,
+    empty: object,
+) -> pd.DataFrame:
     checked_frame(frame)
-    clipped = [box.clip(frame.box) if frame.box.contains(box.center) else None for _, box in grid.cells()]
+    clipped = [box.clip(frame.box) if frame.box.contains(box.center) else None for box in boxes]
     cells = [box for box in clipped if box]
     if len(cells) < len(clipped):
         raise OutOfFrame(
@@ -40,7 +47,7 @@ def read_cells(grid: Grid, frame: Frame, by: Readers, empty: object) -> pd.DataF
         values = [by(frame.crop(box)) for box in cells]
     else:
         values = _labels(grid, frame, cells, by, empty)
-    rows, cols = grid.headings
+    rows, cols = headings
     table = [values[start : start + grid.cols] for start in range(0, len(values), grid.cols)]
     return pd.DataFrame(table, index=list(rows), columns=list(cols), dtype=object)
 
@@ -52,7 +59,7 @@ def _median_color(frame: Frame, box: Box) -> tuple[int, ...]:
     return tuple(np.median(middle[::step, ::step], axis=(0, 1)).round().astype(int).tolist())
 
 
-def _labels(grid: Grid, frame: Frame, cells: list[Box], by: Any, empty: object) -> list[Any]:
+def _labels(grid: Lattice, frame: Frame, cells: list[Box], by: Any, empty: object) -> list[Any]:
     """A sprite or phrase outranks a colour, which may be no more than the ground beneath it."""
     ranked: list[tuple[int, float, object]] = [(0, 0, empty)] * len(cells)
     view = frame.clip(grid.box.pad(round(max(grid.pitch) / 2)))

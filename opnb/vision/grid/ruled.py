@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from opnb.core.geometry import Point
-from opnb.vision.grid.grid import MAX_CELLS, Grid
+from opnb.core.geometry import Box, Point
+from opnb.vision.grid.lattice import MAX_CELLS, Lattice
 from opnb.vision.grid.rulings import Ruling, refined, rulings_near, squared
 from opnb.vision.grid.sides import Sides
 from opnb.vision.grid.strokes import Strokes
@@ -21,7 +21,7 @@ _REACH = 128
 
 
 class Ruled(NamedTuple):
-    grid: Grid
+    lattice: Lattice
     closed: bool
     """Whether its outer sides are drawn all the way round, and its cells too close to be mere pieces."""
 
@@ -47,12 +47,12 @@ class _Candidate:
         return self.top + self.rows * self.down.pitch
 
 
-def ruled_grid(upright: Strokes, level: Strokes, point: Point, least_pitch: float) -> Ruled | None:
+def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: float) -> Ruled | None:
     """Every pairing of likely rulings is laid over the picture, and the one that explains most lines wins."""
 
     def ranked(across: list[Ruling], down: list[Ruling]) -> list[_Candidate]:
         pairs = itertools.product(across, down)
-        found = filter(None, (_laid(upright, level, *pair, point) for pair in pairs))
+        found = filter(None, (_candidate(upright, level, *pair, point) for pair in pairs))
         return sorted(found, key=lambda candidate: -candidate.score)
 
     finalists = []
@@ -72,13 +72,15 @@ def ruled_grid(upright: Strokes, level: Strokes, point: Point, least_pitch: floa
         return None
     best = max(finalists, key=lambda candidate: candidate.score)
     x, y = round(best.left), round(best.top)
-    box = x, y, round(best.right - best.left), round(best.bottom - best.top)
+    box = Box(x, y, round(best.right - best.left), round(best.bottom - best.top))
     gutter = round(best.across.gutter), round(best.down.gutter)
     closed = best.rim >= 0.8 and best.across.gutter < 0.2 * best.across.pitch
-    return Ruled(Grid(box, best.rows, best.cols, gutter=gutter), closed)
+    return Ruled(Lattice(box, best.rows, best.cols, gutter), closed)
 
 
-def _laid(upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point) -> _Candidate | None:
+def _candidate(
+    upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point
+) -> _Candidate | None:
     if not 1 / _MOST_OBLONG <= across.pitch / down.pitch <= _MOST_OBLONG:
         return None
     (xs, col), (ys, row) = _around(across, upright.width, point.x), _around(down, level.width, point.y)

@@ -45,7 +45,7 @@ class Ruling:
 
 
 @dataclass(frozen=True)
-class _Chain:
+class _LineRun:
     """`count` lines from `start`, as seen in one strip of the picture."""
 
     start: float
@@ -57,18 +57,18 @@ class _Chain:
 
 def rulings_near(strokes: Strokes, x: int, y: int, least_pitch: float) -> list[Ruling]:
     """The likeliest rulings through a point, judged on strips of many heights that touch it."""
-    chains: list[_Chain] = []
+    runs: list[_LineRun] = []
     height = 12
     while height < 2 * strokes.height:
         for top in (y - height // 2, y - height, y):
-            chains += _chains(strokes.coverage(top, top + height), x, height, least_pitch)
+            runs += _line_runs(strokes.coverage(top, top + height), x, height, least_pitch)
         height *= 2
     rulings: list[Ruling] = []
     pitches: list[float] = []
-    for chain in sorted(chains, key=lambda chain: -chain.weight):
-        if len(pitches) < _PITCHES and all(abs(chain.pitch / pitch - 1) > 0.015 for pitch in pitches):
-            pitches.append(chain.pitch)
-            rulings += _folded(chain.profile, chain.start, chain.pitch, chain.count)
+    for run in sorted(runs, key=lambda run: -run.weight):
+        if len(pitches) < _PITCHES and all(abs(run.pitch / pitch - 1) > 0.015 for pitch in pitches):
+            pitches.append(run.pitch)
+            rulings += _folded(run.profile, run.start, run.pitch, run.count)
     return rulings
 
 
@@ -94,7 +94,7 @@ def squared(other: Ruling, profile: NDArray[Any], start: float, length: float) -
 def _steadiest(ruling: Ruling, profile: NDArray[Any], start: float, cells: int) -> NDArray[Any]:
     """The inner borders, spread so that they look most alike.
 
-    A chain of lines can stray from one side of a gutter to the other, and so be out by a gutter's width.
+    A run of lines can stray from one side of a gutter to the other, and so be out by a gutter's width.
     """
     stray = int(min(ruling.gutter, ruling.pitch / 5))
     spreads = np.array(sorted(range(-stray, stray + 1), key=abs))
@@ -109,7 +109,7 @@ def _tolerance(pitch: float) -> float:
     return min(max(0.045 * pitch, 1.05), 4)
 
 
-def _chains(profile: NDArray[Any], x: int, height: int, least_pitch: float) -> Iterator[_Chain]:
+def _line_runs(profile: NDArray[Any], x: int, height: int, least_pitch: float) -> Iterator[_LineRun]:
     padded = np.pad(profile, 1)
     peaks = (profile >= _LINE_COVERAGE) & (profile > padded[:-2] - 0.15) & (profile > padded[2:] - 0.15)
     lines: list[int] = np.flatnonzero(peaks).tolist()
@@ -121,31 +121,31 @@ def _chains(profile: NDArray[Any], x: int, height: int, least_pitch: float) -> I
             pair = min(lines[index], other), max(lines[index], other)
             if pair[1] - pair[0] < least_pitch or pair in tried:
                 continue
-            chain = _extended(lines, *pair)
-            tried.update(pairwise(chain))
-            pitch = (chain[-1] - chain[0]) / (len(chain) - 1)
-            if chain[0] - pitch <= x <= chain[-1] + pitch:
+            run = _extended(lines, *pair)
+            tried.update(pairwise(run))
+            pitch = (run[-1] - run[0]) / (len(run) - 1)
+            if run[0] - pitch <= x <= run[-1] + pitch:
                 # Lines as long as a few cells say most, and so do lines that stand out from what is between.
-                between = (sums[chain[-1]] - sums[chain[0]]) / (chain[-1] - chain[0])
-                clear = max(sum(values[line] for line in chain) / len(chain) - between, 0)
-                weight = (min(len(chain), 12) - 1.5) * clear**2 * min(height / pitch, 3)
-                yield _Chain(chain[0], pitch, len(chain), weight, profile)
+                between = (sums[run[-1]] - sums[run[0]]) / (run[-1] - run[0])
+                clear = max(sum(values[line] for line in run) / len(run) - between, 0)
+                weight = (min(len(run), 12) - 1.5) * clear**2 * min(height / pitch, 3)
+                yield _LineRun(run[0], pitch, len(run), weight, profile)
 
 
 def _extended(lines: list[int], first: int, second: int) -> list[int]:
     """The pair, continued both ways for as long as a line lies where the next is due."""
-    chain = [first, second]
+    run = [first, second]
     for _ in range(2):
         while True:
-            step = (chain[-1] - chain[0]) / (len(chain) - 1)
-            due = chain[-1] + step
+            step = (run[-1] - run[0]) / (len(run) - 1)
+            due = run[-1] + step
             after = bisect_left(lines, due, 1, len(lines) - 1)
             nearest = lines[after - (due - lines[after - 1] < lines[after] - due)]
             if abs(nearest - due) > _tolerance(abs(step)):
                 break
-            chain.append(nearest)
-        chain.reverse()
-    return chain
+            run.append(nearest)
+        run.reverse()
+    return run
 
 
 def _folded(profile: NDArray[Any], start: float, pitch: float, count: int) -> list[Ruling]:

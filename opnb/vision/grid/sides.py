@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from opnb.vision.grid.extent import best_block
+from opnb.vision.grid.lattice import best_block
 
 Block = tuple[slice, slice]
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
-from opnb.core.geometry import Point
-from opnb.vision.grid.extent import best_block
-from opnb.vision.grid.grid import MAX_CELLS, Grid
+from opnb.core.geometry import Box, Point
+from opnb.vision.grid.lattice import MAX_CELLS, Lattice, best_block, largest
 from opnb.vision.grid.strokes import noise_level
 
 _LEAST_SIDE = 9
@@ -39,14 +38,13 @@ def shapes(outline: NDArray[Any]) -> NDArray[Any]:
     return np.column_stack([x + w / 2 - 0.5, y + h / 2 - 0.5, np.maximum(w, h)]).compress(compact, axis=0)
 
 
-def spaced_grid(found: NDArray[Any], point: Point) -> Grid | None:
+def spaced_lattice(found: NDArray[Any], point: Point) -> Lattice | None:
     """Each shape near the point is tried as one of the grid's pieces."""
     distances = np.hypot(*(found[:, :2] - point).T) / found[:, 2]
-    grids = (_grown(found, found[seed], point) for seed in np.argsort(distances)[:_SEEDS])
-    return max(filter(None, grids), key=lambda grid: grid.rows * grid.cols, default=None)
+    return largest(_grown(found, found[seed], point) for seed in np.argsort(distances)[:_SEEDS])
 
 
-def _grown(found: NDArray[Any], seed: NDArray[Any], point: Point) -> Grid | None:
+def _grown(found: NDArray[Any], seed: NDArray[Any], point: Point) -> Lattice | None:
     size = seed[2]
     centers = found[np.abs(np.log(found[:, 2] / size)) < 0.45, :2]
     pitch = _pitch(centers, seed[:2], size)
@@ -63,19 +61,19 @@ def _grown(found: NDArray[Any], seed: NDArray[Any], point: Point) -> Grid | None
     here = np.round((point - origin) / pitch).astype(int)
     first = np.vstack([cells, here]).min(axis=0)
     shape = (np.vstack([cells, here]).max(axis=0) - first + 1)[::-1]
-    filled, astray = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    filled, off_center = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     filled[tuple((cells[fits] - first).T[::-1])] = 1
-    astray[tuple((cells[~fits] - first).T[::-1])] = 1
+    off_center[tuple((cells[~fits] - first).T[::-1])] = 1
     block = best_block(filled - 0.41, *(here - first)[::-1])
-    filled, astray = filled[block], astray[block] * (1 - filled[block])
+    filled, off_center = filled[block], off_center[block] * (1 - filled[block])
     rows, cols = filled.shape
     sparsest = min(filled.mean(axis=0).min(), filled.mean(axis=1).min())
-    if min(rows, cols) < 3 or filled.size > MAX_CELLS or sparsest < 0.36 or astray.mean() > 0.1:
+    if min(rows, cols) < 3 or filled.size > MAX_CELLS or sparsest < 0.36 or off_center.mean() > 0.1:
         return None
     if filled.mean() < (_LEAST_FILLED if filled.size >= 16 else 0.88):
         return None
     corner = origin + (first + np.array([block[1].start, block[0].start]) - 0.5) * pitch
-    return Grid((*corner, cols * pitch[0], rows * pitch[1]), rows, cols)
+    return Lattice(Box.of((*corner, cols * pitch[0], rows * pitch[1])), rows, cols)
 
 
 def _pitch(centers: NDArray[Any], seed: NDArray[Any], size: float) -> NDArray[Any] | None:

@@ -1,7 +1,8 @@
 """Finding a picture in a frame.
 
-A search has three stages: `sifting` rules out nearly every position from a few samples of the frame,
+A search has three stages. `prefilter` rules out nearly every position from a few samples of the frame,
 `search` keeps the best of each cluster that is left, and `comparison` scores those pixel by pixel.
+Sprites that search the same pixels share the samples (`search_area`). `background` masks a cut.
 """
 
 from opnb.vision.sprite.margin import Margin

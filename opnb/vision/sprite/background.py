@@ -44,9 +44,9 @@ def object_alpha(frame: Frame, box: Box) -> Pixels:
             pixels, inside, square | (ring & _near(pixels, np.median(pixels[square], axis=0))), dot
         )
         found = _main_parts(solid & ~ground.outside(ground.likely), inner)
-    # On rough ground, stray pixels join up into lace.
-    lace = ground.rough and shrink(found).sum() < 0.1 * found.sum()
-    if lace or found.sum() < max(_LEAST_AREA, 0.01 * box.area):
+    # On rough ground, stray pixels join up into a thin web that is no object.
+    speckled = ground.rough and shrink(found).sum() < 0.1 * found.sum()
+    if speckled or found.sum() < max(_LEAST_AREA, 0.01 * box.area):
         return opaque
 
     beside = pixels[grow(found, 4 * dot) & ~grow(found, dot)]

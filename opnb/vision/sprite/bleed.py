@@ -9,7 +9,7 @@ from opnb.vision.sprite.images import Floats, spread, to_ycc
 from opnb.vision.sprite.template import Template
 
 
-class Bleed:
+class EdgeBleed:
     def __init__(self, template: Template) -> None:
         self._ycc = to_ycc(template.pixels)
         gap = round(template.grain)

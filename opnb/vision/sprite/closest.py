@@ -8,13 +8,13 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Point
 from opnb.vision.sprite.correlation import color_distance, pattern_likeness
 from opnb.vision.sprite.images import Floats, resize
-from opnb.vision.sprite.search import Hit, Search
+from opnb.vision.sprite.search import Search, SpriteHit
 from opnb.vision.sprite.template import Template
 
 _COARSE_SIDE = 16
 
 
-def closest(search: Search, pixels: Pixels, taken: list[Hit], count: int) -> Iterator[Hit]:
+def closest(search: Search, pixels: Pixels, taken: list[SpriteHit], count: int) -> Iterator[SpriteHit]:
     """Up to `count` places nearest in colour, and as many nearest in pattern, away from those `taken`."""
     template = search.template
     if not template.fits(pixels):
@@ -26,12 +26,12 @@ def closest(search: Search, pixels: Pixels, taken: list[Hit], count: int) -> Ite
 
     def lowest(costs: Floats) -> Iterator[Point]:
         for hit in taken:
-            _strike(costs, Point(hit.x // step, hit.y // step), reach)
+            _suppress(costs, Point(hit.x // step, hit.y // step), reach)
         for _ in range(count):
             y, x = divmod(int(costs.argmin()), costs.shape[1])
             if costs[y, x] == np.inf:
                 return
-            _strike(costs, Point(x, y), reach)
+            _suppress(costs, Point(x, y), reach)
             height, width = pixels.shape[:2]
             yield Point(min(x * step, width - template.width), min(y * step, height - template.height))
 
@@ -52,5 +52,5 @@ def _sharpened(template: Template, pixels: Pixels, spot: Point, reach: int) -> P
     return Point(left + x, top + y)
 
 
-def _strike(costs: Floats, at: Point, reach: Point) -> None:
+def _suppress(costs: Floats, at: Point, reach: Point) -> None:
     costs[max(0, at.y - reach.y) : at.y + reach.y + 1, max(0, at.x - reach.x) : at.x + reach.x + 1] = np.inf

@@ -18,10 +18,10 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Point
 from opnb.vision.blobs import grow
-from opnb.vision.sprite.bleed import Bleed
+from opnb.vision.sprite.bleed import EdgeBleed
 from opnb.vision.sprite.images import Floats, resize, to_ycc
 from opnb.vision.sprite.outline import Outline
-from opnb.vision.sprite.redrawn import Redrawn
+from opnb.vision.sprite.redrawn import RedrawModel
 from opnb.vision.sprite.template import Template
 
 DEFAULT_THRESHOLD = 0.8
@@ -48,7 +48,7 @@ def score_of(fault: float) -> float:
     return float(DEFAULT_THRESHOLD**fault)
 
 
-def leeway_of(threshold: float) -> float:
+def fault_limit_of(threshold: float) -> float:
     """The largest fault that scores `threshold`."""
     return math.log(threshold) / math.log(DEFAULT_THRESHOLD)
 
@@ -73,7 +73,7 @@ class Comparison:
     def __init__(self, template: Template) -> None:
         self.template = template
         self.outline = Outline.of(template)
-        self._bleed = Bleed(template)
+        self._bleed = EdgeBleed(template)
         self.reach = max(self._bleed.reach, self.outline.reach if self.outline else 0)
         """How far beyond a patch the frame is looked at."""
         thick = grow(template.core, 2 * round(template.grain))
@@ -90,13 +90,13 @@ class Comparison:
         pattern = self._smooth(self.ycc - self.mean)
         self.contrast = float(np.abs(pattern).max())
         self.flat = self.contrast < _FLAT_CONTRAST or self._is_only_noise()
-        self.tint_limit = min(14, 7 + 0.15 * self.contrast) + template.veil
-        self.gain_limit = 0.3 if template.rescaled or template.veil > 8 else 0.2
+        self.tint_limit = min(14, 7 + 0.15 * self.contrast) + template.alpha_error
+        self.gain_limit = 0.3 if template.rescaled or template.alpha_error > 8 else 0.2
         # Vivid colours clip, which turns noise and ringing into errors of their own.
         vividness = max(self.contrast, float(np.hypot(*self.mean[1:])))
         floor = 10 if self.flat else min(8, 1 + 0.1 * vividness)
         # Smoothing dilutes an error on a thin stroke.
-        self._floor = (floor + 0.6 * template.veil) * cover.max(axis=(1, 2))[:, None]
+        self._floor = (floor + 0.6 * template.alpha_error) * cover.max(axis=(1, 2))[:, None]
         self._lossy_floor = np.array([[0 if template.rescaled else 0.25], [0.9], [0.9]], np.float32)
 
         hues = self._smooth(self.ycc)[1:]
@@ -104,7 +104,7 @@ class Comparison:
         # Smoothing hides a pattern as fine as a net's, so some of that is asked for separately.
         fine = (self.ycc[..., 0] - cv2.blur(self.ycc[..., 0], (3, 3))) * template.mask
         fine -= fine[template.mask].mean() * template.mask
-        self._grain_gauge = (
+        self._texture_weights = (
             fine * (not template.rescaled) / (np.vdot(fine, self.ycc[..., 0]) + 25 * template.area)
         )
         self._least_loss, self._most_loss = _RESCALED_EDGE_LOSS if template.rescaled else _EDGE_LOSS
@@ -112,18 +112,22 @@ class Comparison:
         strength = self._edges.max(axis=0)
         self._busy = np.flatnonzero(strength >= 0.3 * strength.max())
         self._prepare_fit(cover, pattern)
-        self._redrawn = Redrawn(self.ycc[..., 0].copy(), template.grain) if template.rescaled else None
+        self._redraw_model = (
+            RedrawModel(self.ycc[..., 0].copy(), template.grain) if template.rescaled else None
+        )
 
-    def score(self, pixels: Pixels, x: int, y: int, exact: bool = False, leeway: float = math.inf) -> float:
+    def score(
+        self, pixels: Pixels, x: int, y: int, exact: bool = False, fault_limit: float = math.inf
+    ) -> float:
         """From 0 to 1. `exact` says that the patch is known to equal the template.
 
-        Once one fault is past `leeway`, the others may be left unmeasured.
+        Once one fault is past `fault_limit`, the others may be left unmeasured.
         """
         if exact:
             return score_of(self.outline.fault(pixels, x, y)) if self.outline else 1.0
-        return score_of(max(self.measure(pixels, x, y, leeway).faults))
+        return score_of(max(self.measure(pixels, x, y, fault_limit).faults))
 
-    def measure(self, pixels: Pixels, x: int, y: int, leeway: float = math.inf) -> Measurement:
+    def measure(self, pixels: Pixels, x: int, y: int, fault_limit: float = math.inf) -> Measurement:
         difference = to_ycc(self.template.patch(pixels, x, y)) - self.ycc
         # Compression and resampling always mark the luma. Where that is exact, they excuse nothing.
         lossy = min(
@@ -135,19 +139,19 @@ class Comparison:
         smooth = self._smooth(own)
         fit = self._solver @ smooth.ravel()
         tint, contrast = float(np.abs(fit[:3]).max()) / self.tint_limit, abs(float(fit[3])) / self.gain_limit
-        if max(tint, contrast) > 1.001 * leeway:
+        if max(tint, contrast) > 1.001 * fault_limit:
             return Measurement(Faults(tint, contrast, 0, 0), float(fit[0]), 1 + float(fit[3]), Point(0, 0))
-        blandness = -float(np.vdot(difference[..., 0], self._grain_gauge))
+        texture_loss = -float(np.vdot(difference[..., 0], self._texture_weights))
         fading = -float(np.vdot(smooth[1:], self._hues))
         smooth -= (fit.clip(-self._bounds, self._bounds) @ self._basis).reshape(smooth.shape)
         residue = np.abs(smooth.reshape(3, -1).take(self._spots, axis=1))
 
-        noise = np.minimum(_median(residue), _MOST_NOISE + self.template.veil / 4)
+        noise = np.minimum(_median(residue), _MOST_NOISE + self.template.alpha_error / 4)
         loss = _median(residue.take(self._busy, axis=1) / self._edges.take(self._busy, axis=1))
         loss = self._least_loss + np.minimum(4 * loss, lossy * self._most_loss)
         excess = residue / (self._floor * (1 + lossy * self._lossy_floor) + 4 * noise + loss * self._edges)
-        if self._redrawn:
-            errors = self._redrawn.errors((own[..., 0] - fit[0]) * self._weight[..., 0])
+        if self._redraw_model:
+            errors = self._redraw_model.errors((own[..., 0] - fit[0]) * self._weight[..., 0])
             error, expected = (plane.take(self._spots) for plane in errors)
             excess[0] = error / (
                 self._floor[0] + 4 * min(_median(error[None]).item(), _MOST_NOISE) + expected
@@ -159,9 +163,9 @@ class Comparison:
             contrast=max(
                 contrast,
                 fading / (0.2 + 0.22 * lossy),
-                (blandness / (0.55 if self.template.thin else 0.8)) ** 3,
+                (texture_loss / (0.55 if self.template.thin else 0.8)) ** 3,
             ),
-            # A fainter twin's differences are fainter too.
+            # A fainter copy's differences are fainter too.
             detail=float(excess.flat[worst]) * (1 + 2 * min(abs(float(fit[3])), self.gain_limit)),
             outline=max(
                 self.outline.fault(pixels, x, y) if self.outline else 0, lossy * self._blending(ground)

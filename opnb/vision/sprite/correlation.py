@@ -1,4 +1,4 @@
-"""Measures of likeness at every position of a frame. They are slow beside the sieve."""
+"""Measures of likeness at every position of a frame. They are slow beside the prefilter."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from opnb.vision.sprite.images import Floats
 from opnb.vision.sprite.template import Template
 
 
-def troughs(template: Template, pixels: Pixels) -> Mask:
+def local_minima(template: Template, pixels: Pixels) -> Mask:
     """The positions that fit the template better than any other within a third of its size."""
     scene, image = (each.astype(np.float32) - 128 for each in (pixels, template.pixels))
     costs = color_distance(scene, image, template.mask.astype(np.float32)).astype(float)

@@ -11,7 +11,7 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.vision.blobs import Mask, depth, grow
 from opnb.vision.sprite.images import Floats, to_ycc
-from opnb.vision.sprite.redrawn import Redrawn
+from opnb.vision.sprite.redrawn import RedrawModel
 from opnb.vision.sprite.template import Template
 
 _RIM = 2.5
@@ -22,57 +22,57 @@ _SOFTNESS = 0.85
 _SLIP = 2
 _LEAST_COLUMNS = 8
 _LEAST_CONTRAST = 40
-_LEAST_DISPUTE = 0.17
+_LEAST_DIFFERENCE = 0.17
 """As a share of the contrast. Copies at different fractions of a pixel differ by nearly this much."""
-_ALONE = 4
+_LEAST_RATIO_TO_USUAL = 4
 """How many times the usual difference it must be. Copies in a picture that was resized differ all over."""
-_CLEARLY = 1.15
+_LEAST_MARGIN = 1.15
 """How many times further from the sprite the loser must be at that spot."""
 
 
-class Rivals:
+class Disambiguator:
     def __init__(self, template: Template, image: Pixels) -> None:
         self._palette = np.unique(_packed(image))
         self._template = template
         self._luma = to_ycc(template.pixels)[..., 0].copy()
-        # A border slips apart from the caption within it, so it has no say.
+        # Layout moves a border and its caption separately, so the border is ignored.
         self._inner = depth(template.mask) > _RIM * template.grain
         if self._inner.any():
             self._inner &= ~_borders(self._luma)
-        self._redrawn = Redrawn(self._luma, template.grain)
+        self._redraw_model = RedrawModel(self._luma, template.grain)
 
-    def beaten(self, pixels: Pixels, places: list[tuple[int, int]]) -> list[bool]:
+    def rejected(self, pixels: Pixels, places: list[tuple[int, int]]) -> list[bool]:
         """For each place, likeliest first, whether another is like the sprite where this one is not."""
         first = self._template.patch(pixels, *places[0])
-        if not self._inner.any() or self._template.veil > 8 or self._is_blocky(first):
+        if not self._inner.any() or self._template.alpha_error > 8 or self._is_blocky(first):
             return [False] * len(places)
         patches = [to_ycc(self._template.patch(pixels, x, y))[..., 0].copy() for x, y in places]
-        best, verdicts = 0, [0]
+        best, preferences = 0, [0]
         for patch in patches[1:]:
-            verdicts.append(self._verdict(patches[best], patch))
-            if verdicts[-1] > 0:
-                best = len(verdicts) - 1
+            preferences.append(self._preference(patches[best], patch))
+            if preferences[-1] > 0:
+                best = len(preferences) - 1
         if best:
-            verdicts = [self._verdict(patches[best], patch) for patch in patches]
-        return [verdict < 0 for verdict in verdicts]
+            preferences = [self._preference(patches[best], patch) for patch in patches]
+        return [preference < 0 for preference in preferences]
 
     def _is_blocky(self, patch: Pixels) -> bool:
         """Scaling without smoothing makes no new colour, and doubles or drops other pixels in each copy."""
         return bool(np.isin(_packed(patch)[self._inner], self._palette).all())
 
-    def _verdict(self, one: Floats, other: Floats) -> int:
+    def _preference(self, one: Floats, other: Floats) -> int:
         """1 if `other` is the sprite and `one` is not, -1 for the reverse, and 0 if that is not shown."""
-        dispute = self._dispute(one, other)
-        if dispute is None:
+        difference = self._local_difference(one, other)
+        if difference is None:
             return 0
         ours, theirs = (
-            self._redrawn.errors((patch - self._luma) * self._template.mask)[0] for patch in (one, other)
+            self._redraw_model.errors((patch - self._luma) * self._template.mask)[0] for patch in (one, other)
         )
-        spot = cv2.resize(cv2.GaussianBlur(dispute**2, (0, 0), 1), ours.shape[::-1])
+        spot = cv2.resize(cv2.GaussianBlur(difference**2, (0, 0), 1), ours.shape[::-1])
         ratio = (np.vdot(spot, ours**2) + 1e-3) / (np.vdot(spot, theirs**2) + 1e-3)
-        return 1 if ratio > _CLEARLY else -1 if ratio < 1 / _CLEARLY else 0
+        return 1 if ratio > _LEAST_MARGIN else -1 if ratio < 1 / _LEAST_MARGIN else 0
 
-    def _dispute(self, one: Floats, other: Floats) -> Floats | None:
+    def _local_difference(self, one: Floats, other: Floats) -> Floats | None:
         """How much two patches differ at each pixel, if they clearly do so in just one small part."""
         inner = self._inner
         contrast = np.ptp(one[inner])
@@ -87,12 +87,14 @@ class Rivals:
         slid = [_moved(padded, x + slip, y, ours.shape) for slip in np.linspace(-1.5, 1.5, 13)]
         errors = np.abs(np.array(slid) - ours) * inner / contrast
         slips = cv2.blur(np.square(errors).sum(axis=1), (_LETTER, 1)).argmin(axis=0)
-        dispute = errors[slips, :, np.arange(len(slips))].T
+        difference = errors[slips, :, np.arange(len(slips))].T
         ranges = one.max(axis=0, where=inner, initial=0) - one.min(axis=0, where=inner, initial=255)
-        columns = dispute.max(axis=0)[ranges > 0.4 * contrast]
-        if len(columns) < _LEAST_COLUMNS or dispute.max() < max(_LEAST_DISPUTE, _ALONE * np.median(columns)):
+        columns = difference.max(axis=0)[ranges > 0.4 * contrast]
+        if len(columns) < _LEAST_COLUMNS or difference.max() < max(
+            _LEAST_DIFFERENCE, _LEAST_RATIO_TO_USUAL * np.median(columns)
+        ):
             return None
-        return np.ascontiguousarray(dispute, np.float32)
+        return np.ascontiguousarray(difference, np.float32)
 
 
 def _packed(pixels: Pixels) -> Floats:

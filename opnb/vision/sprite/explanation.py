@@ -8,7 +8,7 @@ from opnb.vision.sprite.comparison import Comparison
 from opnb.vision.sprite.images import Floats, to_ycc
 from opnb.vision.sprite.template import Template
 
-_TWIN = 0.8
+_SAME_PATTERN = 0.8
 
 
 def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
@@ -21,7 +21,7 @@ def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
     if not comparison.flat and _variation(theirs) < 0.08 * _variation(ours):
         return "is plain where the sprite has detail"
     likeness = _likeness(ours, theirs)
-    if likeness > _TWIN or (comparison.flat and faults.tint > faults.detail):
+    if likeness > _SAME_PATTERN or (comparison.flat and faults.tint > faults.detail):
         if _colorfulness(theirs) < 0.5 * _colorfulness(ours) - 2:
             return "is greyer than the sprite"
         if _colorfulness(ours) < 0.5 * _colorfulness(theirs) - 2:
@@ -41,10 +41,10 @@ def explain(comparison: Comparison, pixels: Pixels, x: int, y: int) -> str:
     return f"differs in detail near {spot} of its box: other text, another state, or something over it"
 
 
-def is_twin(comparison: Comparison, pixels: Pixels, x: int, y: int) -> bool:
+def is_recolored(comparison: Comparison, pixels: Pixels, x: int, y: int) -> bool:
     """Whether the patch has the template's pattern, in whatever colours."""
     ours, theirs = _colors(comparison.template, pixels, x, y)
-    return _variation(theirs) > max(1, 0.15 * _variation(ours)) and _likeness(ours, theirs) > _TWIN
+    return _variation(theirs) > max(1, 0.15 * _variation(ours)) and _likeness(ours, theirs) > _SAME_PATTERN
 
 
 def _colors(template: Template, pixels: Pixels, x: int, y: int) -> tuple[Floats, Floats]:

@@ -56,7 +56,7 @@ def to_ycc(rgb: Floats) -> Floats:
 
 
 def resample(rgba: Pixels, factor: float) -> Pixels:
-    """Resize by area, which keeps pixel art crisp. Hidden pixels lend no colour to visible ones."""
+    """Resize by area, which keeps pixel art crisp. Transparent pixels do not tint visible ones."""
     if factor == 1:
         return rgba
     weight = rgba[..., 3:].astype(np.float32) + 1e-3

@@ -12,22 +12,25 @@ from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.core.match import Match
 from opnb.vision.finder import Matches
 from opnb.vision.sprite.closest import closest
-from opnb.vision.sprite.explanation import explain, is_twin
+from opnb.vision.sprite.explanation import explain, is_recolored
 from opnb.vision.sprite.images import to_rgba
 from opnb.vision.sprite.scales import expected_factors, likely_factors
-from opnb.vision.sprite.search import Hit, Search, apart, one_per_object
-from opnb.vision.sprite.search_area import Scene
+from opnb.vision.sprite.search import Search, SpriteHit, apart, one_per_object
+from opnb.vision.sprite.search_area import SearchArea
 from opnb.vision.sprite.template import visible_size
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _SIZES_KEPT = 8
-_HOPELESS = 0.7
+_POOR_SCORE = 0.7
 
 
-class Seeker:
-    """`ratio` is always the frame's scale over the sprite's, and `box` the part of the frame to search."""
+class MultiscaleSearch:
+    """The searches of one sprite.
+
+    `ratio` is always the frame's scale over the sprite's, and `box` the part of the frame to search.
+    """
 
     def __init__(self, images: tuple[Pixels, ...], threshold: float) -> None:
         self.images = images
@@ -37,35 +40,35 @@ class Seeker:
         self._prepared: dict[tuple[int, float], Search] = {}
 
     def matches(self, label: str, frame: Frame, box: Box, ratio: float) -> Matches:
-        hits = self._first_hits(Scene.of(frame, box), ratio)[1]
+        hits = self._first_hits(SearchArea.of(frame, box), ratio)[1]
         return Matches([_match(label, hit, box) for hit in hits])
 
-    def first_searches(self, scene: Scene, ratio: float) -> list[Search]:
-        """Those that `matches` is sure to make."""
-        return self._searches(self._expected(ratio)[0], scene.pixels)
+    def first_searches(self, area: SearchArea, ratio: float) -> list[Search]:
+        """The searches that `matches` always runs, so that they can be batched with other sprites'."""
+        return self._searches(self._expected(ratio)[0], area.pixels)
 
     def misses(self, label: str, frame: Frame, box: Box, ratio: float, count: int) -> Matches:
-        scene = Scene.of(frame, box)
-        factor, hits = self._first_hits(scene, ratio)
+        area = SearchArea.of(frame, box)
+        factor, hits = self._first_hits(area, ratio)
         factors = [factor] if hits else self._expected(ratio)
-        searches = [search for each in factors for search in self._searches(each, scene.pixels)]
-        tried = [hit for search in searches for hit in closest(search, scene.pixels, hits, count + 2)]
+        searches = [search for each in factors for search in self._searches(each, area.pixels)]
+        tried = [hit for search in searches for hit in closest(search, area.pixels, hits, count + 2)]
         failed = [hit for hit in tried if hit.score < self.threshold]
         if hits and factor != 1:
-            # These pass by themselves, but lost to a rival.
+            # These pass by themselves, but another hit was more like the sprite.
             failed += [
                 hit._replace(score=self.threshold - 0.01) for hit in tried if hit.score >= self.threshold
             ]
-        # Among hopeless scores, a twin in other colours says more than a patch of ground that scores better.
+        # Among poor scores, a recoloured copy says more than a patch of ground that scores better.
         failed.sort(
             key=lambda hit: (
-                hit.score < _HOPELESS and not is_twin(hit.comparison, scene.pixels, hit.x, hit.y),
+                hit.score < _POOR_SCORE and not is_recolored(hit.comparison, area.pixels, hit.x, hit.y),
                 -hit.score,
             )
         )
         failed = apart(hits + failed)[len(hits) :]
         misses = Matches(
-            _match(label, hit, box, explain(hit.comparison, scene.pixels, hit.x, hit.y))
+            _match(label, hit, box, explain(hit.comparison, area.pixels, hit.x, hit.y))
             for hit in failed[:count]
         )
         if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):
@@ -76,11 +79,11 @@ class Seeker:
         return Matches(misses[:count])
 
     def at_any_size(self, label: str, frame: Frame, box: Box, ratio: float) -> tuple[float, Matches] | None:
-        scene = Scene.of(frame, box)
-        factor, hits = self._first_hits(scene, ratio)
-        leads = (lead for image in self.images for lead in likely_factors(image, scene.pixels))
-        while not hits and (lead := next(leads, None)):
-            tried = [(each, found) for each in lead if (found := self._hits(scene, each))]
+        area = SearchArea.of(frame, box)
+        factor, hits = self._first_hits(area, ratio)
+        candidates = (candidate for image in self.images for candidate in likely_factors(image, area.pixels))
+        while not hits and (candidate := next(candidates, None)):
+            tried = [(each, found) for each in candidate if (found := self._hits(area, each))]
             # `max` keeps the first of equals, which is the simplest fraction.
             factor, hits = max(tried, key=lambda pair: round(pair[1][0].score * 50), default=(factor, []))
         return (factor, Matches(_match(label, hit, box) for hit in hits)) if hits else None
@@ -94,32 +97,34 @@ class Seeker:
             for search in self._searches(factor, frame.pixels):
                 size = search.template.box_at(0, 0)
                 near = frame.clip((x - size.w - 8, y - size.h - 8, 2 * size.w + 16, 2 * size.h + 16))
-                scene = Scene(np.ascontiguousarray(frame.pixels[near.slices]))
-                hits = [*search.hits(scene), *closest(search, scene.pixels, [], 4)]
+                area = SearchArea(np.ascontiguousarray(frame.pixels[near.slices]))
+                hits = [*search.hits(area), *closest(search, area.pixels, [], 4)]
                 under = (hit.score for hit in hits if _match("", hit, near).box.contains((x, y)))
                 best = max([best, *under])
         return best
 
-    def _first_hits(self, scene: Scene, ratio: float) -> tuple[float, list[Hit]]:
+    def _first_hits(self, area: SearchArea, ratio: float) -> tuple[float, list[SpriteHit]]:
         for factor in self._expected(ratio):
-            if hits := self._hits(scene, factor):
+            if hits := self._hits(area, factor):
                 return factor, hits
         return ratio, []
 
-    def _hits(self, scene: Scene, factor: float) -> list[Hit]:
-        searches = self._searches(factor, scene.pixels)
+    def _hits(self, area: SearchArea, factor: float) -> list[SpriteHit]:
+        searches = self._searches(factor, area.pixels)
         if len(searches) == 1:
-            return searches[0].hits(scene)
-        return one_per_object(hit for search in searches for hit in search.hits(scene))
+            return searches[0].hits(area)
+        return one_per_object(hit for search in searches for hit in search.hits(area))
 
     def _expected(self, ratio: float) -> list[float]:
-        return _kept(self._factors, ratio, _SIZES_KEPT, lambda: expected_factors(self.images[0], ratio))
+        return _cached(self._factors, ratio, _SIZES_KEPT, lambda: expected_factors(self.images[0], ratio))
 
     def _searches(self, factor: float, pixels: Pixels) -> list[Search]:
         """One for each image that is small enough to be in `pixels`."""
         most = _SIZES_KEPT * len(self.images)
         return [
-            _kept(self._prepared, (n, factor), most, functools.partial(Search, image, factor, self.threshold))
+            _cached(
+                self._prepared, (n, factor), most, functools.partial(Search, image, factor, self.threshold)
+            )
             for n, (image, (width, height)) in enumerate(zip(self.images, self._visible_sizes, strict=True))
             if (width - 2) * factor <= pixels.shape[1] and (height - 2) * factor <= pixels.shape[0]
         ]
@@ -128,11 +133,11 @@ class Seeker:
         return _restore, (self.images, self.threshold)
 
 
-def _restore(images: tuple[Pixels, ...], threshold: float) -> Seeker:
-    return Seeker(tuple(to_rgba(image) for image in images), threshold)
+def _restore(images: tuple[Pixels, ...], threshold: float) -> MultiscaleSearch:
+    return MultiscaleSearch(tuple(to_rgba(image) for image in images), threshold)
 
 
-def _kept(cache: dict[Key, Value], key: Key, most: int, make: Callable[[], Value]) -> Value:
+def _cached(cache: dict[Key, Value], key: Key, most: int, make: Callable[[], Value]) -> Value:
     if (value := cache.get(key)) is None:
         if len(cache) >= most:
             cache.clear()
@@ -140,6 +145,6 @@ def _kept(cache: dict[Key, Value], key: Key, most: int, make: Callable[[], Value
     return value
 
 
-def _match(label: str, hit: Hit, origin: Box, text: str | None = None) -> Match:
+def _match(label: str, hit: SpriteHit, origin: Box, text: str | None = None) -> Match:
     template, x, y = hit.comparison.template, origin.x + hit.x, origin.y + hit.y
     return Match(label, template.box_at(x, y), template.center_at(x, y), hit.score, text)

@@ -41,14 +41,14 @@ class Outline:
     @classmethod
     def of(cls, template: Template) -> "Outline | None":
         """The test for a template that needs one."""
-        if template.mask.all() or template.veil > 40:
+        if template.mask.all() or template.alpha_error > 40:
             return None
         colors = template.pixels[template.mask]
         color = np.median(colors, axis=0)
         alike = (np.abs(colors - color) <= _SAME_COLOR).all(axis=1)
         return cls(template, color) if alike.mean() >= _ONE_COLOR_SHARE else None
 
-    def unburied(self, pixels: Pixels, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    def without_enclosed(self, pixels: Pixels, positions: NDArray[np.intp]) -> NDArray[np.intp]:
         """Drop the positions, each `y * width + x`, that have the shape's own colour all round them."""
         same = (cv2.inRange(pixels, self._lo, self._hi) > 0).ravel()
         ys, xs = np.nonzero(self._halo)

@@ -23,7 +23,7 @@ _LEAST_LINE = 15
 _FAINT = 10
 
 
-class Redrawn:
+class RedrawModel:
     def __init__(self, luma: Floats, grain: float) -> None:
         self._luma, self._grain = luma, grain
         self._ys, self._xs = np.indices([max(1, round(side / grain)) for side in luma.shape], np.float32)
@@ -33,7 +33,7 @@ class Redrawn:
 
     def errors(self, difference: Floats) -> tuple[Floats, Floats]:
         """For each spot, how much of a patch's `difference` no bend explains, and how much is expected."""
-        template, patch = self._template, self._bent(_blurred(self._luma + difference, self._softness))
+        template, patch = self._template, self._warped(_blurred(self._luma + difference, self._softness))
         error, middle = patch - template, (patch + template) / 2
         # Strokes come out bolder or sharper.
         for size in (2.5, 1):
@@ -46,7 +46,7 @@ class Redrawn:
         expected = 0.17 * contrast + _blurred(0.4 * down + 0.12 * across, 0.8) + 0.85 * borders
         return np.abs(error), expected
 
-    def _bent(self, source: Floats) -> Floats:
+    def _warped(self, source: Floats) -> Floats:
         right, lower = np.zeros((2, *self._template.shape), np.float32)
         patch = self._sampled(source, right, lower)
         for _ in range(_ROUNDS):

@@ -15,7 +15,7 @@ _LEAST_FACTOR, _MOST_FACTOR = 0.25, 4.0
 _LEAST_SIDE = 6
 _COARSE_SIDE = 16
 _COARSE_STEP = 2 ** (1 / 8)
-_LEADS = 5
+_CANDIDATES = 5
 _FINE_SIDE = 48
 _LEAST_LIKENESS = 0.55
 
@@ -33,12 +33,12 @@ def expected_factors(image: Pixels, ratio: float) -> list[float]:
 
 
 def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
-    """Sizes at which `pixels` shows the image's pattern, likeliest first, each with its close rivals."""
+    """Sizes at which `pixels` shows the image's pattern, likeliest first, each with round sizes near it."""
     image = image[bounds(image[..., 3] > 0).slices]
     grey = cv2.transform(pixels.astype(np.float32), np.full((1, 3), 1 / 3)) - 128
     side = min(image.shape[:2])
     steps = round(math.log(_MOST_FACTOR / _LEAST_FACTOR, _COARSE_STEP))
-    leads = []
+    candidates = []
     halved, halving = grey, 1.0
     for factor in np.geomspace(_LEAST_FACTOR, _MOST_FACTOR, steps + 1).tolist():
         if side * factor >= _LEAST_SIDE:
@@ -47,10 +47,10 @@ def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
                 halved, halving = resize(halved, 0.5), halving / 2
             likeness, x, y = _best_place(resize(halved, reduction / halving), image, factor * reduction)
             # A few pixels resemble something by chance in any frame.
-            leads.append(
+            candidates.append(
                 (likeness - 1.5 / (side * factor), factor, round(x / reduction), round(y / reduction))
             )
-    for _, factor, x, y in sorted(leads, reverse=True)[:_LEADS]:
+    for _, factor, x, y in sorted(candidates, reverse=True)[:_CANDIDATES]:
         height, width = (round(length * factor) for length in image.shape[:2])
         pad = 4 + max(width, height) // 6
         near = grey[max(0, y - pad) : y + height + pad, max(0, x - pad) : x + width + pad]
@@ -59,8 +59,8 @@ def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
             continue
         # Zooms and display scales are simple fractions.
         simple = [round(best * parts) / parts for parts in (1, 2, 3, 4, 5, 10)]
-        rivals = [each for each in simple if abs(each / best - 1) < 0.03]
-        yield list(dict.fromkeys([*rivals, round(best, 3)]))
+        nearby = [each for each in simple if abs(each / best - 1) < 0.03]
+        yield list(dict.fromkeys([*nearby, round(best, 3)]))
 
 
 def _best_factor(grey: Floats, image: Pixels, factor: float) -> tuple[float, float]:

@@ -2,8 +2,8 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary, ref
+from typing import NamedTuple
+from weakref import ref
 
 import cv2
 import numpy as np
@@ -12,10 +12,7 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 
-if TYPE_CHECKING:
-    from opnb.vision.sprite.search import Hit, Search
-
-_MOST_SCENES = 256
+_MOST_AREAS = 256
 _MOST_PIXELS = 3840 * 2160
 
 CODE_STEPS = (np.arange(12, 250, 12), np.arange(50, 210, 12), np.arange(50, 210, 12))
@@ -29,7 +26,7 @@ _CODE_PARTS = np.dstack(
 ).astype(np.int16)
 _STEPS_OF = np.indices(_STEP_COUNTS).reshape(3, -1) + np.cumsum([0, *_STEP_COUNTS[:2]])[:, None]
 
-_recent: dict[Box, "Scene"] = {}
+_recent: dict[Box, "SearchArea"] = {}
 _recent_lock = threading.Lock()
 
 
@@ -43,28 +40,28 @@ class Samples(NamedTuple):
     counts: NDArray[np.float32]
 
 
-class Scene:
+class SearchArea:
     def __init__(self, pixels: Pixels) -> None:
         self.pixels = pixels
-        self.hits: WeakKeyDictionary[Search, list[Hit]] = WeakKeyDictionary()
         self._means = {1: pixels}
         self._samples: dict[tuple[int, int], Samples] = {}
-        self._reliefs: dict[tuple[int, int], NDArray[np.intp]] = {}
+        self._luma_ranges: dict[tuple[int, int], NDArray[np.intp]] = {}
         self._source: object = None
 
     @classmethod
-    def of(cls, frame: Frame, box: Box) -> "Scene":
-        """The scene last made for this box if its pixels are the same, so nothing is searched twice."""
-        scene = _recent.get(box)
-        if scene and scene._source is _identity(frame):
-            return scene
+    def of(cls, frame: Frame, box: Box) -> "SearchArea":
+        """Reuses the last area for this box if its pixels are the same, so nothing is searched twice."""
+        area = _recent.get(box)
+        # Python keeps one weak reference per object, so this identifies a frame without keeping it alive.
+        if area and area._source is ref(frame):
+            return area
         pixels = frame.pixels[box.slices]
-        if scene is None or not _same(scene.pixels, pixels):
+        if area is None or not _same(area.pixels, pixels):
             # A copy, so that a small region does not keep a whole frame alive.
-            scene = cls(pixels if box == frame.box else pixels.copy())
-            _remember(box, scene)
-        scene._source = _identity(frame)
-        return scene
+            area = cls(pixels if box == frame.box else pixels.copy())
+            _remember(box, area)
+        area._source = ref(frame)
+        return area
 
     def samples(self, stride: int, cell: int) -> Samples:
         """The colours of `cell`-sided squares `stride` apart."""
@@ -83,18 +80,18 @@ class Scene:
             )
         return self._samples[stride, cell]
 
-    def relief(self, stride: int, cell: int) -> NDArray[np.intp]:
+    def luma_range(self, stride: int, cell: int) -> NDArray[np.intp]:
         """For each of those samples, the range of luma in the whole square up to the next."""
-        if (stride, cell) not in self._reliefs:
+        if (stride, cell) not in self._luma_ranges:
             grey, columns = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), self.samples(stride, cell).columns
             tall, wide = np.ones((stride, 1), np.uint8), np.ones((1, stride), np.uint8)
             most, least = (
                 extreme(extreme(grey, tall, anchor=(0, 0))[::stride], wide, anchor=(0, 0))[:, ::stride]
                 for extreme in (cv2.dilate, cv2.erode)
             )
-            relief = (most - least)[:, :columns].ravel()[: self.samples(stride, cell).length]
-            self._reliefs[stride, cell] = relief.astype(np.intp)
-        return self._reliefs[stride, cell]
+            luma_range = (most - least)[:, :columns].ravel()[: self.samples(stride, cell).length]
+            self._luma_ranges[stride, cell] = luma_range.astype(np.intp)
+        return self._luma_ranges[stride, cell]
 
     def _cell_means(self, cell: int) -> Pixels:
         if cell not in self._means:
@@ -107,19 +104,14 @@ class Scene:
         return self._means[cell]
 
 
-def _identity(frame: Frame) -> object:
-    """Python keeps one plain weak reference per object, so this names a frame without holding on to it."""
-    return ref(frame)
-
-
 def _same(old: Pixels, new: Pixels) -> bool:
     # A few rows first: most changed frames are told apart without reading them whole.
     return all(cv2.norm(old[::step], new[::step], cv2.NORM_INF) == 0 for step in (16, 1))
 
 
-def _remember(box: Box, scene: Scene) -> None:
+def _remember(box: Box, area: SearchArea) -> None:
     with _recent_lock:
         _recent.pop(box, None)
-        while _recent and (len(_recent) >= _MOST_SCENES or sum(old.area for old in _recent) > _MOST_PIXELS):
+        while _recent and (len(_recent) >= _MOST_AREAS or sum(old.area for old in _recent) > _MOST_PIXELS):
             del _recent[next(iter(_recent))]
-        _recent[box] = scene
+        _recent[box] = area

@@ -21,9 +21,9 @@ from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
 from opnb.vision.sprite.multi_frame_mask import agreement, lacks, refined_alpha, stray_pieces
-from opnb.vision.sprite.multiscale import Seeker
+from opnb.vision.sprite.multiscale import MultiscaleSearch
 from opnb.vision.sprite.search import Search
-from opnb.vision.sprite.search_area import Scene
+from opnb.vision.sprite.search_area import SearchArea
 
 _NEAR_MISSES = 3
 _OUTLINE_REACH = 8
@@ -60,7 +60,7 @@ class Sprite(Finder):
             for source in (image, *more)
             for each in (source.images if isinstance(source, Sprite) else [source])
         ]
-        self._seeker: Seeker = Seeker(tuple(images), float(threshold))
+        self._search: MultiscaleSearch = MultiscaleSearch(tuple(images), float(threshold))
         self.region: Box | None = None if region is None else Box.of(region)
 
     @classmethod
@@ -118,11 +118,11 @@ class Sprite(Finder):
     @property
     def images(self) -> tuple[Pixels, ...]:
         """One read-only RGBA array per variant. Masked pixels keep their colour."""
-        return self._seeker.images
+        return self._search.images
 
     @property
     def threshold(self) -> float:
-        return self._seeker.threshold
+        return self._search.threshold
 
     @property
     def scale(self) -> float:
@@ -139,12 +139,12 @@ class Sprite(Finder):
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         box = searched_box(frame, self.region, region)
-        return self._seeker.matches(self.label, frame, box, frame.scale / self.scale) if box else Matches()
+        return self._search.matches(self.label, frame, box, frame.scale / self.scale) if box else Matches()
 
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         if not (box := searched_box(frame, self.region, region)):
             return Matches()
-        return self._seeker.misses(self.label, frame, box, frame.scale / self.scale, _NEAR_MISSES)
+        return self._search.misses(self.label, frame, box, frame.scale / self.scale, _NEAR_MISSES)
 
     def margin(self, frame: Frame, region: BoxLike | None = None) -> Margin:
         """The matches beside the best false ones. A wide gap means that the sprite is safe."""
@@ -152,7 +152,7 @@ class Sprite(Finder):
 
     def score_at(self, frame: Frame, place: PointLike | BoxLike) -> float:
         """The best score of an object under a point, or under the middle of a box."""
-        return self._seeker.score_at(frame, place, checked_frame(frame).scale / self.scale)
+        return self._search.score_at(frame, place, checked_frame(frame).scale / self.scale)
 
     def tuned(self, examples: Iterable[tuple[Frame, PointLike | BoxLike, bool]]) -> Self:
         """With the threshold that best parts `(frame, point_or_box, is_right)` examples."""
@@ -197,7 +197,7 @@ class Sprite(Finder):
         return self._with_image(image, variant)
 
     def refined(self, frame: Frame, box: BoxLike, variant: int = 0) -> Self:
-        """Mend the mask from another sighting: what differs in `box` of `frame` was ground."""
+        """Correct the mask from another sighting: what differs in `box` of `frame` was ground."""
         image = self._image(variant)
         if checked_frame(frame).scale != self.scale:
             raise BadArgument(
@@ -248,7 +248,7 @@ class Sprite(Finder):
         return self.images[0]
 
     def _without_scenery(self, frame: Frame) -> Self:
-        """Less what the box cut off something else, where another copy in the frame is without it."""
+        """Mask out bits of scenery at the box's edge, if another copy in the frame lacks them."""
         sprite = self
         for piece in stray_pieces(self.images[0]):
             image = sprite.images[0].copy()
@@ -298,20 +298,20 @@ class Sprite(Finder):
 def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> tuple[float, Matches] | None:
     """Find a sprite at a quarter to four times the size of its images: that factor, and the matches."""
     box = searched_box(frame, sprite.region, region)
-    return sprite._seeker.at_any_size(sprite.label, frame, box, frame.scale / sprite.scale) if box else None
+    return sprite._search.at_any_size(sprite.label, frame, box, frame.scale / sprite.scale) if box else None
 
 
 def search_together(jobs: Iterable[tuple[Sprite, Frame, Box]]) -> None:
     """Search ahead for sprites, each in a box of a frame. Their `find` then has the answer at hand."""
-    searches: dict[Scene, list[Search]] = {}
+    searches: dict[SearchArea, list[Search]] = {}
     for sprite, frame, region in jobs:
         if box := region.clip(sprite.region or region):
-            scene = Scene.of(frame, box)
-            searches.setdefault(scene, []).extend(
-                sprite._seeker.first_searches(scene, frame.scale / sprite.scale)
+            area = SearchArea.of(frame, box)
+            searches.setdefault(area, []).extend(
+                sprite._search.first_searches(area, frame.scale / sprite.scale)
             )
-    for scene, each in searches.items():
-        Search.together(each, scene)
+    for area, each in searches.items():
+        Search.together(each, area)
 
 
 def _scale_of(source: object, default: float) -> float:

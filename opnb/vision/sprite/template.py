@@ -27,8 +27,8 @@ class Template:
         self.mask: Mask = firm[tight.slices]
         self.mask_bytes = self.mask.astype(np.uint8)
         # What two hits on one object share, even where its strokes are too thin to overlap.
-        self.body = grow(self.mask, round(self.grain))
-        self.bulk = int(self.body.sum())
+        self.footprint = grow(self.mask, round(self.grain))
+        self.footprint_area = int(self.footprint.sum())
         self.area = int(self.mask.sum())
         self.height, self.width = self.mask.shape
 
@@ -40,12 +40,12 @@ class Template:
         over_grey = drawn[tight.slices][..., :3] * opacity + 128 * (1 - opacity)
         self.pixels: Pixels = np.ascontiguousarray(spread(over_grey.round().astype(np.uint8), self.mask))
         # How far the unknown ground, showing through, can move a colour.
-        self.veil = float(128 * (1 - opacity[self.mask].mean()))
+        self.alpha_error = float(128 * (1 - opacity[self.mask].mean()))
         # The rim blends with the ground when the object is resampled, compressed or between pixels.
         self.core: Mask = depth(self.mask) > 1.4 * self.grain
         self.thin = 3 * self.core.sum() < self.area and not self.mask.all()
         # OpenCV's own masked norm is several times slower than masking first.
-        self._stencil = None if self.mask.all() else np.dstack([self.mask_bytes * np.uint8(255)] * 3)
+        self._channel_mask = None if self.mask.all() else np.dstack([self.mask_bytes * np.uint8(255)] * 3)
         self._shown = self.pixels * self.mask[..., None]
 
         self._center = click_point(self.mask)
@@ -72,7 +72,7 @@ class Template:
     def distance(self, pixels: Pixels, x: int, y: int) -> float:
         """The sum of squared differences: quick, and lowest where the template is best aligned."""
         patch = pixels[y : y + self.height, x : x + self.width]
-        shown = patch if self._stencil is None else patch & self._stencil
+        shown = patch if self._channel_mask is None else patch & self._channel_mask
         return cv2.norm(shown, self._shown, cv2.NORM_L2SQR)
 
 

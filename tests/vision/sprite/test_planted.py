@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from opnb import Box, Frame, Map, Sprite
-from opnb.vision.sprite.candidates import Thinning
-from opnb.vision.sprite.search import Hit, Search, one_per_object
+from opnb.vision.sprite.candidates import CandidateRanker
+from opnb.vision.sprite.search import Search, SpriteHit, one_per_object
 from tests.support import scenes
 from tests.support.scenes import finds_exactly
 
@@ -80,7 +80,7 @@ def test_the_fast_search_agrees_with_scoring_every_position(art, ground, loss, r
     search = Search(image, 1, Sprite.DEFAULT_THRESHOLD)
     template, comparison = search.template, search.comparison
     everywhere = np.ndindex(pixels.shape[0] - template.height + 1, pixels.shape[1] - template.width + 1)
-    scored = (Hit(comparison.score(pixels, x, y), x, y, comparison) for y, x in everywhere)
+    scored = (SpriteHit(comparison.score(pixels, x, y), x, y, comparison) for y, x in everywhere)
     exhaustive = one_per_object(hit for hit in scored if hit.score >= Sprite.DEFAULT_THRESHOLD)
 
     assert len(exhaustive) >= 2
@@ -175,8 +175,8 @@ def test_a_page_of_the_sprites_own_colour_is_ruled_out_early(monkeypatch, jpeg):
     cv2.circle(card, (20, 20), 14, (120, 120, 120, 255))
     pixels = np.full((400, 600, 3), 255, np.uint8)
     boxes = scenes.scatter(pixels, [card] * 3, np.random.default_rng(6))
-    ranked, left = Thinning.ranked, []
-    monkeypatch.setattr(Thinning, "ranked", lambda *given: left.extend(given[-1]) or ranked(*given))
+    ranked, left = CandidateRanker.ranked, []
+    monkeypatch.setattr(CandidateRanker, "ranked", lambda *given: left.extend(given[-1]) or ranked(*given))
     assert finds_exactly(Sprite(card).find(Frame(scenes.compressed(pixels) if jpeg else pixels)), boxes)
     assert len(left) < 0.05 * 400 * 600
 

@@ -17,7 +17,8 @@ from opnb.core.errors import OutOfFrame
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.grid import Grid, GridNotFound
-from opnb.vision.grid.detect import Detector
+from opnb.vision.grid.detect import LatticeSearch
+from opnb.vision.grid.grid import lattice_of
 from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.fitting.registration import EdgeDirections, ScoreMap
 from opnb.vision.map.screen import ScreenGeometry, carry, window_size
@@ -57,7 +58,7 @@ class LandmarkSearch:
     def __init__(self, content: Content, frame: Frame, references: list[Reference]) -> None:
         self.content, self.frame, self.references = content, frame, references
         self.size = window_size(frame.size, frame.scale)
-        self._detector = Detector(frame)
+        self._lattices = LatticeSearch(frame)
         self.fixed = {
             label: entry.area.box
             for label, entry in content.entries.items()
@@ -117,7 +118,7 @@ class LandmarkSearch:
         grid, expected = self.content.entries[label].value, self.unshifted(label, zoom)
         if not isinstance(grid, Grid):
             return None
-        found = self._grid_at(label, self._detector.likeliest_center(grid.with_box(expected)))
+        found = self._grid_at(label, self._lattices.likeliest_center(lattice_of(grid.with_box(expected))))
         if found is None or abs(found.w / expected.w - 1) > 0.1:
             return None
         shift = (_middle(found) - _middle(expected)) / self.frame.scale
@@ -162,7 +163,7 @@ class LandmarkSearch:
         grid = self.content.entries[label].value
         if isinstance(grid, Grid) and point is not None:
             with suppress(GridNotFound, OutOfFrame):
-                other = self._detector.grid_at(point)
+                other = self._lattices.lattice_at(point)
                 stretch = other.box.w * grid.box.h / (other.box.h * grid.box.w)
                 if (other.rows, other.cols) == (grid.rows, grid.cols) and abs(stretch - 1) < 0.1:
                     return other.box
