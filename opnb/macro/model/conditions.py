@@ -8,10 +8,13 @@ from pydantic import Field, PlainValidator, field_validator
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import BoxLike
-from opnb.macro.model.nodes import AnyCase, Name, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.core.match import Match
+from opnb.macro.model.inline_finders import InlineFinder
+from opnb.macro.model.nodes import AnyCase, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.vision.finder import Finder
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN
 
-RegionLike: TypeAlias = str | BoxLike | None
+RegionLike: TypeAlias = str | BoxLike | Match | None
 Measure: TypeAlias = Literal["count", "gained", "number"]
 Comparison: TypeAlias = Literal[">=", ">", "==", "!=", "<=", "<"]
 
@@ -48,15 +51,15 @@ class Condition(Node):
 
     @cached_property
     def leaves(self) -> tuple["Condition", ...]:
-        inner = [child for _, child in self.children if isinstance(child, Condition)]
+        inner = [each for name, each in self.children if isinstance(each, Condition) and name != "label"]
         return tuple(leaf for child in inner for leaf in child.leaves) if inner else (self,)
 
     @cached_property
     def reads(self) -> bool:
         """Whether deciding it takes OCR."""
         return any(
-            isinstance(leaf, TextCondition) or (isinstance(leaf, Compare) and leaf.measure == "number")
-            for leaf in self.leaves
+            isinstance(node, TextCondition) or (isinstance(node, Compare) and node.measure == "number")
+            for _, node in self.walk()
         )
 
     @cached_property
@@ -80,31 +83,7 @@ def parse_condition(value: Any) -> Condition:
 ConditionField: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]
 
 
-class Visible(Condition):
-    kind = "visible"
-    label: Name
-    region: Place | None = None
-
-
-class Gone(Condition):
-    kind = "gone"
-    label: Name
-    region: Place | None = None
-
-
-class Compare(Condition):
-    kind = "compare"
-    measure: Annotated[Measure, AnyCase]
-    label: Name | None = None
-    region: Place | None = None
-    op: Comparison
-    value: Number
-
-    def model_post_init(self, _: Any) -> None:
-        if self.measure == "number" and (self.region is None or self.label is not None):
-            raise BadArgument("number() takes the region to read, and no label.")
-        if self.measure != "number" and self.label is None:
-            raise BadArgument(f"{self.measure}() needs the label to count.")
+_Characters: TypeAlias = Annotated[str, Field(pattern=r"\S"), OrParam]
 
 
 class TextCondition(Condition):
@@ -114,6 +93,66 @@ class TextCondition(Condition):
     region: Place | None = None
     new: bool = False
     partial: bool = False
+    exact: bool = False
+    characters: _Characters | None = None
+
+    def model_post_init(self, _: Any) -> None:
+        if self.exact and self.partial:
+            raise BadArgument("exact asks for a whole caption and partial for a part of a word. Choose one.")
+
+
+Label: TypeAlias = str | TextCondition | InlineFinder
+"""What can be looked for: an entry of the map by its name, a caption, or what a finder finds."""
+LabelLike: TypeAlias = str | Condition | Finder
+
+
+def is_label(value: Any) -> bool:
+    if isinstance(value, dict):
+        return Condition.tag in value or "finder" in value
+    return isinstance(value, str | Condition | Finder | InlineFinder)
+
+
+def parse_label(value: Any) -> Label:
+    if isinstance(value, dict):
+        value = InlineFinder.model_validate(value) if "finder" in value else parse_condition(value)
+    if isinstance(value, Finder):
+        return InlineFinder(finder=value)
+    if isinstance(value, TextCondition) and value.new:
+        raise BadArgument("text(new=True) is something to wait for. Leave out new to act on a caption.")
+    if not isinstance(value, Label) or value == "":
+        raise BadArgument(f"Expected a label in the map, text(...) or a finder, not {value!r}.")
+    return value
+
+
+LabelField: TypeAlias = Annotated[Label, PlainValidator(parse_label), OrParam]
+
+
+class Visible(Condition):
+    kind = "visible"
+    label: LabelField
+    region: Place | None = None
+
+
+class Gone(Condition):
+    kind = "gone"
+    label: LabelField
+    region: Place | None = None
+
+
+class Compare(Condition):
+    kind = "compare"
+    measure: Annotated[Measure, AnyCase]
+    label: LabelField | None = None
+    region: Place | None = None
+    characters: _Characters | None = None
+    op: Comparison
+    value: Number
+
+    def model_post_init(self, _: Any) -> None:
+        if self.measure == "number" and (self.region is None or self.label is not None):
+            raise BadArgument("number() takes the region to read, and no label.")
+        if self.measure != "number" and (self.label is None or self.characters is not None):
+            raise BadArgument(f"{self.measure}() needs the label to count, and takes no characters.")
 
 
 class Changed(Condition):
@@ -162,11 +201,12 @@ class Quantity:
     """A number on the screen. Comparing it makes a condition."""
 
     measure: Measure
-    label: str | None
+    label: LabelLike | None
     region: RegionLike
+    characters: str | None = None
 
     def _compared(self, op: Comparison, value: float) -> Condition:
-        return Compare.of(measure=self.measure, label=self.label, region=self.region, op=op, value=value)
+        return Compare.of(**vars(self), op=op, value=value)
 
     def __ge__(self, value: float) -> Condition:
         return self._compared(">=", value)
@@ -203,44 +243,57 @@ class Quantity:
         return f"{self.measure}({self.label!r}{'' if self.region is None else f', region={self.region!r}'})"
 
 
-def visible(label: str, region: RegionLike = None) -> Condition:
+def visible(label: LabelLike, region: RegionLike = None) -> Condition:
     """The map finds `label` at least once. A `region` is a box, or a label in the map."""
     return Visible.of(label=label, region=region)
 
 
-def gone(label: str, region: RegionLike = None) -> Condition:
+def gone(label: LabelLike, region: RegionLike = None) -> Condition:
     """The map does not find `label`."""
     return Gone.of(label=label, region=region)
 
 
-def count(label: str, region: RegionLike = None) -> Quantity:
+def count(label: LabelLike, region: RegionLike = None) -> Quantity:
     """How many matches `label` has, to compare: `count("log") >= 12`."""
     return Quantity("count", label, region)
 
 
-def gained(label: str, region: RegionLike = None) -> Quantity:
+def gained(label: LabelLike, region: RegionLike = None) -> Quantity:
     """How many more matches `label` has than before the last action: `gained("log") >= 1`."""
     return Quantity("gained", label, region)
 
 
-def number(region: str | BoxLike) -> Quantity:
+def number(region: str | BoxLike | Match, *, characters: str | None = None) -> Quantity:
     """The number written in a region, to compare: `number("health") < 10`. With none, no comparison holds."""
-    return Quantity("number", None, region)
+    return Quantity("number", None, region, characters)
 
 
-def text(phrase: str, region: RegionLike = None, new: bool = False, *, partial: bool = False) -> Condition:
-    """The phrase is written on the screen. Giving a `region` makes reading much cheaper.
+def text(
+    phrase: str,
+    region: RegionLike = None,
+    new: bool = False,
+    *,
+    partial: bool = False,
+    exact: bool = False,
+    characters: str | None = None,
+) -> Condition:
+    """The phrase is written on the screen. As a step's target, it is that caption.
 
     With `new=True`, a line that holds it has arrived since the last action began, even if an
     earlier line says the same. A phrase matches whole words, or with `partial=True` parts of words too.
+    With `exact=True` it must be a whole caption. `characters` lists all that the text may hold.
+    Giving a `region` makes reading much cheaper.
     """
-    return TextCondition.of(phrase=phrase, region=region, new=new, partial=partial)
+    return TextCondition.of(
+        phrase=phrase, region=region, new=new, partial=partial, exact=exact, characters=characters
+    )
 
 
 def changed(region: RegionLike = None, *, fraction: float | None = None) -> Condition:
     """The region differs from how it looked before the last action, by a few pixels or by `fraction` of it.
 
-    With no region it is the step's target inside `verify`, and the whole frame elsewhere.
+    With no region it is the step's target inside `verify`, and the whole frame elsewhere. The hover,
+    pressed or focus look of the control that was clicked does not count, unless `fraction` is 0.
     """
     return Changed.of(region=region, fraction=fraction)
 

@@ -1,9 +1,9 @@
-"""Operator's inline finders, which travel inside a macro."""
+"""Finders that are kept inside a macro: one given as a target, and Operator's `specs`."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import Field, PlainValidator
+from pydantic import Field, InstanceOf, PlainValidator
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Box
@@ -12,6 +12,24 @@ from opnb.vision.color import Color
 from opnb.vision.finder import Finder
 from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
+
+
+class InlineFinder(Node):
+    """A finder in the place of a label."""
+
+    kind = "finder"
+    finder: InstanceOf[Finder]
+
+    def to_data(self, fill: Any = None) -> Any:
+        if fill:
+            return self
+        raise BadArgument(
+            f"{self.finder!r} cannot be saved in a macro. Put it in the map, and use its label."
+        )
+
+    def __hash__(self) -> int:
+        # Each frame looks it up, and a finder may be slow to hash or have no hash.
+        return hash(type(self.finder))
 
 
 class Spec(Node):

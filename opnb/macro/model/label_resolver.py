@@ -1,10 +1,15 @@
 """The maps in which a run looks up its labels."""
 
+import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, Literal
 
 from opnb.core.errors import UnknownLabel, suggest
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
+from opnb.macro.model.conditions import Label, TextCondition
+from opnb.macro.model.inline_finders import InlineFinder
 from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
@@ -35,11 +40,11 @@ class LabelResolver:
         known = [name for each in saved + self._inline for name in each]
         raise UnknownLabel(f"The map has no entry {label!r}. {suggest(label, known)}")
 
-    def find(self, label: str, frame: Frame, region: str | Box | None = None) -> Matches:
-        return self._search(Map.find, label, frame, region)
+    def find(self, label: Label, frame: Frame, region: str | Box | None = None) -> Matches:
+        return self._search("find", label, frame, region)
 
-    def near_misses(self, label: str, frame: Frame, region: str | Box | None = None) -> Matches:
-        return self._search(Map.near_misses, label, frame, region)
+    def near_misses(self, label: Label, frame: Frame, region: str | Box | None = None) -> Matches:
+        return self._search("near_misses", label, frame, region)
 
     def box(self, region: str | Box | None, frame: Frame) -> Box | None:
         """The part of a region that is in view, or None while it has no place."""
@@ -57,12 +62,30 @@ class LabelResolver:
         except NotPlaced:
             return None
 
-    def sprite(self, label: str) -> Sprite | None:
-        entry = self.maps_with(label)[0].get(label)
+    def sprite(self, label: Label) -> Sprite | None:
+        entry = (
+            self.maps_with(label)[0].get(label) if isinstance(label, str) else getattr(label, "finder", None)
+        )
         return entry if isinstance(entry, Sprite) else None
 
-    def reader(self, label: str) -> Reader:
-        return self.maps_with(label)[0].text(label)
+    def phrase_finder(self, label: Label) -> Text | None:
+        """The Text that ranks a caption's matches. A label in the map is ranked by score alone."""
+        if isinstance(label, TextCondition):
+            return phrase_finder(label.phrase, label.partial, label.exact)
+        finder = getattr(label, "finder", None)
+        return finder if isinstance(finder, Text) and finder.pattern else None
+
+    def reader(self, area: str | Box | None, frame: Frame, characters: str | None = None) -> Reader | Text:
+        """What reads an area. A Text entry lends its colours and font."""
+        where = self.maps_with(area)[0] if isinstance(area, str) else None
+        if where is not None and characters is None:
+            return where.text(str(area))
+        return Text(**self._text_options(area), region=self.box(area, frame), characters=characters)
+
+    def _text_options(self, area: str | Box | None) -> dict[str, Any]:
+        entry = self.maps_with(area)[0].get(area) if isinstance(area, str) else None
+        names = ("colors", "font", "language", "min_confidence") if isinstance(entry, Text) else ()
+        return {name: getattr(entry, name) for name in names}
 
     def text_areas(self) -> list[str]:
         """The labels of the entries that read all of an area."""
@@ -71,15 +94,37 @@ class LabelResolver:
         return list({label: 0 for label, thing in entries if thing.role == "contents"})
 
     def _search(
-        self, search: Callable[..., Matches], label: str, frame: Frame, region: str | Box | None
+        self, method: Literal["find", "near_misses"], label: Label, frame: Frame, region: str | Box | None
     ) -> Matches:
         box = None if region is None else self.box(region, frame)
         if region is not None and box is None:
             return Matches()
-        found = [search(each, label, frame, box) for each in self.maps_with(label)]
+        if isinstance(label, InlineFinder):
+            return Matches(getattr(label.finder, method)(frame, box))
+        if isinstance(label, TextCondition):
+            return self._search_text(method, label, frame, box, label.region or region)
+        found = [getattr(each, method)(label, frame, box) for each in self.maps_with(label)]
         if len(found) == 1:
             return found[0]
         return Matches(sorted((match for some in found for match in some), key=lambda match: -match.score))
+
+    def _search_text(
+        self, method: str, wanted: TextCondition, frame: Frame, box: Box | None, area: str | Box | None
+    ) -> Matches:
+        """With no area, the map's own colours and fonts are tried where plain reading finds nothing."""
+        phrase = phrase_finder(wanted.phrase, wanted.partial, wanted.exact)
+        for each in [area] if area else [None, *self.text_areas()]:
+            if (own := self.box(each, frame)) and (inside := own.clip(box or own)):
+                options = {"regex": phrase.regex, "exact": phrase.exact, "characters": wanted.characters}
+                text = Text(phrase.pattern, **options, **self._text_options(each))
+                if found := getattr(text, method)(frame, inside):
+                    return Matches(match._replace(label=wanted.phrase) for match in found)
+        return Matches()
+
+
+@lru_cache(256)
+def phrase_finder(phrase: str, partial: bool, exact: bool) -> Text:
+    return Text(re.compile(re.escape(phrase), re.IGNORECASE) if partial else phrase, exact=exact)
 
 
 def _knows(where: Map, label: str) -> bool:

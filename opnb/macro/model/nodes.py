@@ -18,6 +18,7 @@ from pydantic import (
 
 from opnb.core.errors import BadArgument, Problems, suggest
 from opnb.core.geometry import Box, Point
+from opnb.core.match import Match
 from opnb.core.secrets import Secret
 
 MAX_NODES = 50_000
@@ -97,6 +98,10 @@ class Node(Strict):
         fields = type(self).model_fields
         return {name: value for name in fields if (value := getattr(self, name)) != fields[name].default}
 
+    def to_data(self, fill: "Callable[[Param], Any] | None" = None) -> Any:
+        tagged = {self.tag: self.kind} if self.tag else {}
+        return tagged | {name: to_data(field, fill) for name, field in self.given().items()}
+
     def __repr__(self) -> str:
         from opnb.macro.model.python_source import one_line
 
@@ -153,11 +158,10 @@ def to_data(value: Any, fill: "Callable[[Param], Any] | None" = None) -> Any:
     if fill and isinstance(value, Param):
         return to_data(fill(value))
     if isinstance(value, Node):
-        tagged = {value.tag: value.kind} if value.tag else {}
-        return tagged | {name: to_data(field, fill) for name, field in value.given().items()}
+        return value.to_data(fill)
     if isinstance(value, Secret):
         return {"secret": value.name}
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not isinstance(value, Match):
         return [to_data(item, fill) for item in value]
     return value
 
@@ -200,7 +204,7 @@ def _let_param_through(value: Any, check: Callable[[Any], Any]) -> Any:
 
 
 def _parse_place(value: Any) -> str | Box:
-    return value if isinstance(value, str) else Box.of(value)
+    return value if isinstance(value, str) else Box.of(value.box if isinstance(value, Match) else value)
 
 
 OrParam = WrapValidator(_let_param_through)

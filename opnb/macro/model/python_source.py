@@ -5,7 +5,7 @@ from typing import Any
 
 from opnb.core.secrets import Secret, redact
 from opnb.macro.model.conditions import AllOf, Compare, Junction, Not
-from opnb.macro.model.inline_finders import Spec
+from opnb.macro.model.inline_finders import InlineFinder, Spec
 from opnb.macro.model.nodes import Node, Param, to_data
 from opnb.macro.model.steps import Group, Repeat, Sleep, Step, Watch, When
 from opnb.macro.model.targets import Target
@@ -44,12 +44,14 @@ class _Writer:
     def write(self, value: Any) -> _Brackets | str:
         match value:
             case Compare():
-                fields = {k: v for k, v in value.given().items() if k in ("label", "region")}
+                fields = {k: v for k, v in value.given().items() if k in ("label", "region", "characters")}
                 return f"{self._call(value.measure, fields)} {value.op} {self.write(value.value)}"
             case Junction(conditions=parts) if len(parts) > 1:
                 return (" & " if isinstance(value, AllOf) else " | ").join(map(self._operand, parts))
             case Not():
                 return f"~{self._operand(value.condition)}"
+            case InlineFinder():
+                return repr(value.finder)
             case Spec():
                 return repr(to_data(value))
             case Node():

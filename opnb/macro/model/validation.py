@@ -14,7 +14,7 @@ from opnb.surfaces.surface import Surface
 from opnb.vision.grid import Grid
 from opnb.vision.map import Map
 
-_PLACES = ("label", "target", "start", "end", "near", "region")
+_PLACES = ("label", "target", "start", "end", "near", "right_of", "left_of", "above", "below", "region")
 
 
 class UnknownLabels(InvalidMacro, UnknownLabel):

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro.model.conditions import Changed, Condition
+from opnb.macro.model.conditions import Changed, Condition, Label
 from opnb.macro.model.steps import Action, Answer, Click, Drag, Move, Scroll
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime import targeting
@@ -64,7 +64,7 @@ def _start_over(progress: Progress) -> None:
     progress.frame, progress.point, progress.matches = None, None, ()
 
 
-def targets_of(step: Action) -> list[str | Point | Target]:
+def targets_of(step: Action) -> list[Label | Point | Target]:
     if isinstance(step, Drag):
         return [step.start, step.end]
     return [step.target] if isinstance(step, Click | Move | Scroll) else []
@@ -91,7 +91,7 @@ def _locate_and_send(context: RunContext, step: Action, progress: Progress) -> b
 
     if locations:
         button = None if isinstance(step, Move) else getattr(step, "button", "wheel")
-        context.hover.note(locations[-1].point, locations[-1].box, locations[-1].match, button)
+        _note_pointer(context, locations[-1], button)
     surface, before = frames.surface, frames.surface.presses
     try:
         send(
@@ -127,11 +127,15 @@ def _may_be_pressed_look(frames: FrameCache, step: Click, progress: Progress) ->
     clicked = progress.matches[0]
     if same_outside(clicked.box.pad(_GLOW), progress.frame, frames.now.frame):
         return True
-    return any(clicked.box.contains(match.center) for match in frames.find(clicked.label, _region(step)))
+    target = step.target
+    label, region = (target.label, target.region) if isinstance(target, Target) else (target, None)
+    if isinstance(label, Point) or frames.labels.phrase_finder(label):
+        return True
+    return any(clicked.box.contains(match.center) for match in frames.find(label, region))
 
 
-def _region(step: Click) -> str | Box | None:
-    return step.target.region if isinstance(step.target, Target) else None
+def _note_pointer(context: RunContext, location: Location, button: str | None) -> None:
+    context.hover.note(location.point, location.box, location.target and location.target.label, button)
 
 
 def _note_before(context: RunContext, step: Action, locations: list[Location], progress: Progress) -> None:
@@ -156,24 +160,7 @@ def _locate(context: RunContext, step: Action, progress: Progress) -> list[Locat
         await_prompt(context, step, progress)
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(context, step, step.tooltip, progress)]
-    if not context.poll(lambda last: _in_view(context, wanted, last), step.timeout, progress):
-        missing = next(where for where in wanted if not targeting.locations(where, frames, context.hover))
-        raise StepError(targeting.not_found(missing, frames, step.timeout))
-    return [targeting.locations(where, frames, context.hover)[0] for where in wanted]
-
-
-def _in_view(context: RunContext, wanted: list[str | Point | Target], last_chance: bool) -> bool:
-    def missing() -> list[str | Point | Target]:
-        return [where for where in wanted if not targeting.locations(where, context.frames, context.hover)]
-
-    if not (absent := missing()):
-        return True
-    searches = [
-        (where.label, where.region) if isinstance(where, Target) else (where, None)
-        for where in absent
-        if not isinstance(where, Point)
-    ]
-    return context.hover.uncover(searches, lambda: not missing(), last_chance)
+    return [found[0] for found in targeting.locate(context, wanted, step.timeout, progress)]
 
 
 def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: Progress) -> Location:
@@ -181,10 +168,13 @@ def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: 
     frames, deadline = context.frames, time.monotonic() + step.timeout
     refusal = None
     while True:
-        left = max(0, deadline - time.monotonic())
-        if not context.poll(lambda last: _in_view(context, [step.target], last), left, progress):
-            raise StepError(refusal or targeting.not_found(step.target, frames, step.timeout))
-        locations = targeting.locations(step.target, frames, context.hover)
+        left = max(0, deadline - time.monotonic()) if refusal else step.timeout
+        try:
+            (locations,) = targeting.locate(context, [step.target], left, progress, allow_ties=True)
+        except StepError as error:
+            if refusal and error.failure.kind == "target":
+                raise StepError(refusal) from None
+            raise
         location = next(
             (s for s in locations if not any(box.contains(s.point) for box in progress.hovered)), None
         )
@@ -206,7 +196,7 @@ def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: 
 
 def _shows_tooltip(context: RunContext, location: Location, evaluator: Evaluator, progress: Progress) -> bool:
     stale = evaluator.holds()
-    context.hover.note(location.point, location.box, location.match, None)
+    _note_pointer(context, location, None)
     send(context.frames.surface, Move.of(target=location.point), [location.point])
     if stale:
         context.control.cancel.sleep(_TOOLTIP_LAG)

@@ -9,10 +9,11 @@ from weakref import WeakMethod, finalize
 from opnb.core.errors import BadArgument, Interrupted, SurfaceBusy, SurfaceClosed
 from opnb.core.events import Event, EventStream, StepEnded, StopChanged, SurfaceChanged
 from opnb.core.files import PathLike
+from opnb.core.match import Match
 from opnb.core.run import ActiveRuns
 from opnb.core.signal import Signal
 from opnb.macro.model import builders, validation
-from opnb.macro.model.conditions import Condition, RegionLike
+from opnb.macro.model.conditions import Condition, LabelLike, RegionLike, parse_label
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
@@ -177,15 +178,16 @@ class Controller(DirectCalls):
         with context.hover.only_looking(may_move=has_input):
             return context.sees(condition, self._surface)
 
-    def find(self, label: str, region: RegionLike = None) -> Matches:
+    def find(self, label: LabelLike, region: RegionLike = None) -> Matches:
         """A label's matches on the screen now, best first. One that is hovered or focused is among them."""
         frames = FrameCache(self._surface, self._own_labels())
         hover = Hover(frames, self._pointer)
+        region = region.box if isinstance(region, Match) else region
         where = region if region is None or isinstance(region, str) else frames.now.frame.clip(region)
         with hover.only_looking(may_move=bool(self._calling_run() or not self.active_run)):
-            return hover.find(label, where)
+            return hover.find(parse_label(label), where)
 
-    def count(self, label: str, region: RegionLike = None) -> int:
+    def count(self, label: LabelLike, region: RegionLike = None) -> int:
         return len(self.find(label, region))
 
     # Watching

@@ -16,6 +16,7 @@ from opnb.macro.model.conditions import (
     Compare,
     Condition,
     Gone,
+    Label,
     Not,
     Stable,
     TextCondition,
@@ -154,7 +155,7 @@ class Evaluator:
 
     def _measure(self, leaf: Compare) -> float | None:
         if leaf.label is None:
-            return self._reader.number(leaf.region, self._frames.now.frame)
+            return self._reader.number(leaf.region, self._frames.now.frame, leaf.characters)
         matches = self._hover.find(leaf.label, leaf.region)
         self.seen += matches
         if leaf.measure == "count":
@@ -202,9 +203,9 @@ class Evaluator:
                 return (
                     f"the number {value}" if value is not None else f"no number in {self._quote(leaf.region)}"
                 )
-            case Visible(label=label) | Gone(label=label) | Compare(label=str(label)):
+            case Visible() | Gone() | Compare() if (label := leaf.label) is not None:
                 matches = self._hover.find(label, leaf.region)
-                if not (matches or has_time):
+                if not (matches or has_time) and isinstance(label, str):
                     return f"no {label!r}; see bot.map.near_misses({label!r}, bot.last_run.frame)"
                 worth_it = has_time and not isinstance(leaf, Gone)
                 near = self._frames.labels.near_misses(label, frame, leaf.region) if worth_it else []
@@ -219,8 +220,9 @@ class Evaluator:
             case TextCondition():
                 if lines := self._reader.lines_with(leaf, frame):
                     self.seen += lines
-                    return f"{lines[-1].text!r}{', which is not new' * (leaf.new and not self._lines_with(leaf))}"
-                read = self._reader.lines(leaf.region, frame)
+                    old = leaf.new and not self._lines_with(leaf)
+                    return f"{lines[-1].text!r}{', which is not new' * old}"
+                read = self._reader.lines(leaf.region, frame, leaf.characters)
                 scored = (
                     m._replace(score=fuzz.token_set_ratio(leaf.phrase, m.text or "") / 100) for m in read
                 )
@@ -255,7 +257,7 @@ def is_relative(leaf: Condition) -> bool:
     )
 
 
-def describe_matches(label: str, matches: list[Match], near: list[Match], note: str = "") -> str:
+def describe_matches(label: Label, matches: list[Match], near: list[Match], note: str = "") -> str:
     said = f"{len(matches) or 'no'} {label!r}{note}"
     if not near:
         return said

@@ -9,6 +9,7 @@ import cv2
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
+from opnb.macro.model.conditions import Label
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.surfaces.surface import DISPLAY_FRAME, Surface
 from opnb.vision.finder import Matches
@@ -43,7 +44,7 @@ class FrameCache:
         self.looked_at = 0.0
         """When the last look began. Of the time since, nothing is known for sure."""
         self._fresh = False
-        self._found: dict[tuple[str, str | Box | None], tuple[Frame, Matches]] = {}
+        self._found: dict[tuple[Label, str | Box | None], tuple[Frame, Matches]] = {}
         self._version: object = None
 
     @property
@@ -82,7 +83,7 @@ class FrameCache:
         self._found.clear()
         self.invalidate()
 
-    def find(self, label: str, region: str | Box | None = None) -> Matches:
+    def find(self, label: Label, region: str | Box | None = None) -> Matches:
         """A label's matches. The search is skipped while its region and the map stay as they were."""
         frame = self.now.frame
         if (version := self.labels.version) is not self._version:

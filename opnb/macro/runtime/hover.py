@@ -14,13 +14,14 @@ from dataclasses import dataclass, field
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
+from opnb.macro.model.conditions import Label
 from opnb.macro.runtime import appearance, page_styles
 from opnb.macro.runtime.frame_cache import FrameCache, changed_pixels, same_in
 from opnb.vision.finder import Matches
 
 edge_strength = appearance.edge_strength
 
-Search = tuple[str, str | Box | None]
+Search = tuple[Label, str | Box | None]
 """A label, and the region to look for it in."""
 
 _GLOW = 8
@@ -41,7 +42,7 @@ class _Placement:
 
     point: Point
     box: Box
-    label: str | None
+    label: Label | None
     button: str | None
     before: Frame
     arrival: Frame
@@ -103,7 +104,7 @@ class Hover:
         finally:
             self._may_move, self._must_return = True, False
 
-    def note(self, point: Point, box: Box, match: Match | None, button: str | None) -> None:
+    def note(self, point: Point, box: Box, label: Label | None, button: str | None) -> None:
         """The pointer is about to go to `point`, on the control in `box`."""
         history, frame, now = self.history, self._frames.now.frame, time.monotonic()
         pointer, last = self._frames.surface.pointer, self._resting()
@@ -122,17 +123,20 @@ class Hover:
             last_control = area, previous.arrival.pixels[area.slices].copy()
         arrival = same.arrival if same and same.arrival.size == frame.size else frame
         history.latest = _Placement(
-            point, box, match and match.label, button, frame, arrival, away, hovered, fading, last_control
+            point, box, label, button, frame, arrival, away, hovered, fading, last_control
         )
         history.acted = history.latest if button else history.acted
 
     # Labels
 
-    def find(self, label: str, region: str | Box | None = None, *, any_will_do: bool = False) -> Matches:
+    def find(self, label: Label, region: str | Box | None = None, *, any_will_do: bool = False) -> Matches:
         """A label's matches, with one that only its hover, pressed or focus look keeps from matching."""
         frames, search = self._frames, (label, region)
         matches = frames.find(label, region)
-        if not frames.surface.live or not (suspect := self._suspect(search, matches, any_will_do)):
+        # Reading takes no notice of a caption's colours.
+        if not frames.surface.live or frames.labels.phrase_finder(label):
+            return matches
+        if not (suspect := self._suspect(search, matches, any_will_do)):
             return matches
         match, plain, placement = suspect
         box = self._padded(match.box, _GLOW)
@@ -179,7 +183,7 @@ class Hover:
             return None
         if resting and not resting.was_hovered and same_in(box, resting.arrival, frame):
             return None
-        return Match(label, box, box.center, sprite.threshold), None, resting
+        return Match(sprite.label, box, box.center, sprite.threshold), None, resting
 
     def _only_has_focus(self, box: Box, plain: Frame, look: Frame) -> bool:
         if plain.size != look.size:

@@ -1,18 +1,25 @@
-"""Turning a target into a point on the current frame."""
+"""Turning a step's targets into points on the screen, waiting for them if need be."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
+from opnb.macro.model.conditions import Label
 from opnb.macro.model.targets import Target
+from opnb.macro.runtime import appearance
 from opnb.macro.runtime.evaluator import describe_matches
-from opnb.macro.runtime.failure import FIX_THE_MAP, Failure
-from opnb.macro.runtime.frame_cache import FrameCache
-from opnb.macro.runtime.hover import Hover
+from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
+from opnb.macro.runtime.frame_cache import same_in
+from opnb.macro.runtime.run_context import Progress, RunContext
 
+DOUBT_SECONDS = 1.0
+"""How long the screen gets to show one whole caption, when it shows several or a part of a longer one."""
 _REACH = 48
 """How far round a bare point `changed()` looks, at scale 1."""
+_LISTED = 8
 
 
 class Location(NamedTuple):
@@ -21,64 +28,168 @@ class Location(NamedTuple):
     point: Point
     box: Box
     match: Match | None = None
+    target: Target | None = None
 
 
-def locations(where: str | Point | Target, frames: FrameCache, hover: Hover) -> list[Location]:
-    """The places that fit, in order of preference."""
-    frame = frames.now.frame
-    if isinstance(where, Point):
-        return [Location(where, _around(where, frame.scale))]
-    if isinstance(where, str):
-        found = [Location(match.center, match.box, match) for match in hover.find(where, any_will_do=True)]
-    else:
-        found = [_placed(match, where, frame.scale) for match in _chosen(where, frames, hover)]
-    return [location for location in found if frame.box.contains(location.point)]
+class _Search(NamedTuple):
+    """The places that fit a target on one frame, in order of preference."""
+
+    locations: list[Location]
+    tied: Sequence[Match] = ()
+    """Captions of which one is needed, and none is better than the others."""
+    partial: bool = False
+    missing_anchor: Label | None = None
 
 
-def not_found(where: str | Point | Target, frames: FrameCache, seconds: float) -> Failure:
-    target = where if isinstance(where, Target) else Target.of(label=where)
-    frame, label = frames.now.frame, target.label
-    matches, near = frames.find(label, target.region), frames.labels.near_misses(label, frame, target.region)
-    saw = describe_matches(label, matches, near)
-    if isinstance(target.near, str) and not frames.find(target.near):
-        saw += f"; no {target.near!r} to be near to"
-    elif len(matches) > target.nth:
-        saw += "; the point to act on is outside the frame"
-    advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
-    box = None if target.region is None else frames.labels.box(target.region, frame)
-    return Failure(
-        "target",
-        f"{where!r} within {seconds:g} s",
-        saw,
-        advice,
-        matches=tuple(matches),
-        near_misses=tuple(near),
-        regions={str(target.region): box} if box else {},
-    )
+def locate(
+    context: RunContext,
+    wanted: Sequence[Label | Point | Target],
+    timeout: float,
+    progress: Progress,
+    *,
+    allow_ties: bool = False,
+) -> list[list[Location]]:
+    """For each target, the places that fit, the best first. The step fails if one has none in time."""
+    targets = [
+        each if isinstance(each, Point | Target) else Target.model_construct(label=each) for each in wanted
+    ]
+    frames, searches, doubt_began = context.frames, list[_Search](), math.inf
+
+    def unresolved() -> list[tuple[Target, _Search]]:
+        searches[:] = [_search(context, target, allow_ties) for target in targets]
+        pairs = zip(targets, searches, strict=True)
+        return [(target, each) for target, each in pairs if isinstance(target, Target) and not each.locations]
+
+    def ready(last_chance: bool) -> bool:
+        nonlocal doubt_began
+        missing = unresolved()
+        tied = any(search.tied for search in searches)
+        if tied or any(search.partial for search in searches):
+            doubt_began = min(doubt_began, frames.looked_at)
+            if not (last_chance := last_chance or frames.looked_at >= doubt_began + DOUBT_SECONDS):
+                return False
+        if missing:
+            hidden = [(target.label, target.region) for target, _ in missing]
+            if not context.hover.uncover(hidden, lambda: not unresolved(), last_chance, after_move=not tied):
+                return tied and last_chance
+        return last_chance or _still_there(context, searches)
+
+    if not context.poll(ready, timeout, progress) or not all(search.locations for search in searches):
+        for target, search in unresolved():
+            raise StepError(_failure(context, target, search, timeout))
+    return [search.locations for search in searches]
 
 
-def _chosen(target: Target, frames: FrameCache, hover: Hover) -> list[Match]:
+def _still_there(context: RunContext, searches: list[_Search]) -> bool:
+    """Reading takes long enough for a menu to slide or a list to load, so a caption is checked once more."""
+    frames, frame = context.frames, context.frames.now.frame
+    firsts = (search.locations[0] for search in searches)
+    boxes = [each.box for each in firsts if each.target and frames.labels.phrase_finder(each.target.label)]
+    if not boxes or not frames.surface.live:
+        return True
+    now = frames.look()
+    return all(same_in(box, frame, now) or appearance.keeps_shape(box, frame, now) for box in boxes)
+
+
+def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _Search:
+    frames, frame = context.frames, context.frames.now.frame
+    if isinstance(target, Point):
+        return _Search([Location(target, _around(target, frame.scale))])
     if target.cell is not None:
-        box = frames.labels.cell(target.label, target.cell, frames.now.frame)
-        return [Match(target.label, box, box.center, 1.0, str(target.cell))] if box else []
-    matches: list[Match] = hover.find(target.label, target.region)
-    if target.near is not None:
-        origins = (
-            [m.center for m in hover.find(target.near)] if isinstance(target.near, str) else [target.near]
-        )
-        if not origins:
-            return []
-        matches = sorted(matches, key=lambda match: math.dist(match.center, origins[0]))
-    return matches[target.nth :]
+        box = frames.labels.cell(str(target.label), target.cell, frame)
+        cells = [Match(str(target.label), box, box.center, 1.0, str(target.cell))] if box else []
+        return _Search(_locations(context, target, cells))
+    anchors: dict[str, Match] = {}
+    for name, anchor in target.anchors.items():
+        if isinstance(anchor, Point | Box):
+            box = anchor if isinstance(anchor, Box) else Box(*anchor, 1, 1)
+            anchors[name] = Match("", box, box.center, 1.0)
+            continue
+        found, text = context.hover.find(anchor), frames.labels.phrase_finder(anchor)
+        if not found or (text and len(found := text.best_of(found)) > 1):
+            return _Search([], found, missing_anchor=anchor)
+        anchors[name] = found[0]
+    matches: list[Match] = context.hover.find(
+        target.label, target.region, any_will_do=not (anchors or target.nth)
+    )
+    matches = [
+        each for each in matches if all(_distance(each, *anchor) < math.inf for anchor in anchors.items())
+    ]
+    if text := frames.labels.phrase_finder(target.label):
+        matches = _in_reading_order(text.best_of(matches))
+    distances = {match: sum(_distance(match, *anchor) for anchor in anchors.items()) for match in matches}
+    matches = sorted(matches, key=distances.__getitem__)
+    if text and matches and not allow_ties and "nth" not in target.given():
+        # Captions whose distances differ by less than half a letter are equally near.
+        tied = [each for each in matches if distances[each] - distances[matches[0]] < each.box.h / 4]
+        if len(tied) > 1:
+            return _Search([], tied)
+    partial = bool(text and matches and not text.is_caption(matches[0]))
+    return _Search(_locations(context, target, matches[target.nth :]), partial=partial)
 
 
-def _placed(match: Match, target: Target, scale: float) -> Location:
-    box, (x, y), (dx, dy) = match.box, match.center, target.offset or (0, 0)
-    if target.at is not None:
-        x, y = box.x + math.floor(target.at[0] * box.w), box.y + math.floor(target.at[1] * box.h)
-    point = Point(x + dx, y + dy)
-    return Location(point, box if box.contains(point) else _around(point, scale), match)
+def _in_reading_order(matches: Sequence[Match]) -> list[Match]:
+    def top_of_row(match: Match) -> int:
+        return min(each.box.y for each in matches if each.box.y <= match.box.center.y < each.box.bottom)
+
+    return sorted(matches, key=lambda match: (top_of_row(match), match.center.x))
+
+
+def _distance(match: Match, relation: str, anchor: Match) -> float:
+    """How far a match is from an anchor. Infinite unless it lies in that direction, in its row or column."""
+    if relation == "near":
+        return math.dist(match.center, anchor.center)
+    one, other = match.box, anchor.box
+    if relation in ("above", "below"):
+        one, other = (Box(box.y, box.x, box.h, box.w) for box in (one, other))
+    overlap = min(one.bottom, other.bottom) - max(one.y, other.y)
+    beyond = one.center.x - other.right if relation in ("right_of", "below") else other.x - 1 - one.center.x
+    return max(0, beyond - one.w / 2) if beyond >= 0 and overlap >= min(one.h, other.h) / 3 else math.inf
+
+
+def _locations(context: RunContext, target: Target, matches: list[Match]) -> list[Location]:
+    frame, found = context.frames.now.frame, []
+    for match in matches:
+        point = target.point_on(match)
+        if frame.box.contains(point):
+            box = match.box if match.box.contains(point) else _around(point, frame.scale)
+            found.append(Location(point, box, match, target))
+    return found
 
 
 def _around(point: Point, scale: float) -> Box:
     return Box(*point, 1, 1).pad(round(_REACH * scale))
+
+
+def _failure(context: RunContext, target: Target, search: _Search, seconds: float) -> Failure:
+    frames, frame, label = context.frames, context.frames.now.frame, target.label
+    shown = target if len(target.given()) > 1 else label
+    if tied := tuple(_in_reading_order(search.tied)):
+        lines = [f"{match.text!r} at {match.center}" for match in tied[:_LISTED]] + ["…"] * (
+            len(tied) > _LISTED
+        )
+        saw = "\n".join([f"{len(tied)} captions that fit equally well:", *lines])
+        if search.missing_anchor is None:
+            advice = "Say which with right_of=, left_of=, above=, below=, region=, near= or nth=."
+        else:
+            shown, advice = search.missing_anchor, "Say which by giving that text() a region."
+        return Failure("target", f"one {shown!r}", saw, advice, matches=tied)
+    region = target.region
+    if search.missing_anchor is not None:
+        label, region = search.missing_anchor, None
+    matches, near = frames.find(label, region), frames.labels.near_misses(label, frame, region)
+    saw = describe_matches(label, matches, near)
+    if search.missing_anchor is not None:
+        saw += "; the target is placed by that"
+    elif matches and target.anchors.keys() - {"near"}:
+        saw += "; too few lie in that direction, in the same row or column"
+    elif len(matches) > target.nth:
+        saw += "; the point to act on is outside the frame"
+    fix = "Check its wording in bot.last_run.frame." if frames.labels.phrase_finder(label) else FIX_THE_MAP
+    failure = Failure(
+        "target", f"{shown!r} within {seconds:g} s", saw, f"If it comes later, raise timeout=. {fix}"
+    )
+    box = None if region is None else frames.labels.box(region, frame)
+    return replace(
+        failure, matches=tuple(matches), near_misses=tuple(near), regions={str(region): box} if box else {}
+    )

@@ -1,10 +1,8 @@
 """Reading for text conditions: where to read, what was read already, and which lines are new."""
 
-import re
 import time
 from collections import OrderedDict
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import cv2
@@ -13,10 +11,10 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.macro.model.conditions import TextCondition
+from opnb.macro.model.label_resolver import phrase_finder
 from opnb.macro.runtime.frame_cache import FrameCache, Observation, changed_pixels, same_in
 from opnb.macro.runtime.new_lines import arrivals, with_stamps
 from opnb.vision.finder import Matches
-from opnb.vision.text.text import Text
 
 Area: TypeAlias = str | Box | None
 
@@ -63,33 +61,37 @@ class NewLines:
 class TextReader:
     def __init__(self, frames: FrameCache) -> None:
         self._frames = frames
-        self._known: OrderedDict[tuple[str, Area], tuple[Frame, Box, object, object]] = OrderedDict()
+        self._known: OrderedDict[tuple[str, Area, str | None], tuple[Frame, Box, object, object]] = (
+            OrderedDict()
+        )
         self._seen_in: dict[str, list[Area]] = {}
         """Where each phrase that has no region was seen."""
 
     def release_frames(self) -> None:
         self._known.clear()
 
-    def lines(self, area: Area, frame: Frame) -> Matches:
-        lines: Matches | None = self._read("lines", area, frame)
+    def lines(self, area: Area, frame: Frame, characters: str | None = None) -> Matches:
+        lines: Matches | None = self._read("lines", area, frame, characters)
         return Matches() if lines is None else lines
 
-    def number(self, area: Area, frame: Frame) -> float | None:
-        number: float | None = self._read("number", area, frame)
+    def number(self, area: Area, frame: Frame, characters: str | None) -> float | None:
+        number: float | None = self._read("number", area, frame, characters)
         return number
 
-    def _read(self, what: Literal["lines", "number"], area: Area, frame: Frame) -> Any:
+    def _read(
+        self, what: Literal["lines", "number"], area: Area, frame: Frame, characters: str | None
+    ) -> Any:
         """An area that looks as it did is not read again."""
         labels = self._frames.labels
         if (box := labels.box(area, frame)) is None:
             return None
-        known = self._known.pop((what, area), None)
+        known = self._known.pop((what, area, characters), None)
         if known and known[1] == box and known[2] is labels.version and same_in(box, known[0], frame):
             value = known[3]
         else:
-            reader = labels.reader(area) if isinstance(area, str) else Text(region=box)
+            reader = labels.reader(area, frame, characters)
             value = self._frames.run_observing(lambda: getattr(reader, what)(frame))
-        self._known[what, area] = frame, box, labels.version, value
+        self._known[what, area, characters] = frame, box, labels.version, value
         if len(self._known) > _AREAS_REMEMBERED:
             self._known.popitem(last=False)
         return value
@@ -97,7 +99,7 @@ class TextReader:
     def lines_with(self, wanted: TextCondition, frame: Frame) -> list[Match]:
         """The lines that hold the phrase. With no region, the whole frame is read only as a last resort."""
         for area in self._areas(wanted):
-            if hits := _containing(wanted, self.lines(area, frame)):
+            if hits := _containing(wanted, self.lines(area, frame, wanted.characters)):
                 return hits
         return [] if wanted.region is not None else self._scan(wanted, frame)
 
@@ -122,7 +124,7 @@ class TextReader:
         return list(dict.fromkeys([*self._seen_in.get(wanted.phrase, ()), *self._frames.labels.text_areas()]))
 
     def _scan(self, wanted: TextCondition, frame: Frame) -> list[Match]:
-        hits = _containing(wanted, self.lines(None, frame))
+        hits = _containing(wanted, self.lines(None, frame, wanted.characters))
         for line in hits:
             if not any(
                 _containing(wanted, self._lines_at(area, line, frame)) for area in self._areas(wanted)
@@ -150,8 +152,12 @@ class TextReader:
                 self._remember(wanted, area)
 
     def _follow(self, wanted: TextCondition, area: Area, log: _Log, observation: Observation) -> None:
-        before = with_stamps(self.lines(area, log.read.frame)) if log.lines is None else log.lines
-        after = with_stamps(self.lines(area, observation.frame))
+        before = (
+            with_stamps(self.lines(area, log.read.frame, wanted.characters))
+            if log.lines is None
+            else log.lines
+        )
+        after = with_stamps(self.lines(area, observation.frame, wanted.characters))
         new, shift = arrivals(before, after)
         if len(new) == len(after) > 1 and log.covered and not arrivals(log.covered, after)[0]:
             new = []  # A dialog hid the whole log, and has gone.
@@ -179,13 +185,8 @@ class TextReader:
         return sorted((observation for observation, _ in changes), key=lambda observation: observation.time)
 
 
-@lru_cache(256)
-def _matcher(phrase: str, partial: bool) -> Text:
-    return Text(re.compile(re.escape(phrase), re.IGNORECASE) if partial else phrase)
-
-
 def _containing(wanted: TextCondition, lines: list[Match]) -> list[Match]:
-    matchers = [_matcher(wanted.phrase, partial) for partial in {False, wanted.partial}]
+    matchers = [phrase_finder(wanted.phrase, partial, wanted.exact) for partial in {False, wanted.partial}]
 
     def holds(*parts: Match) -> bool:
         return any(matcher.matches(" ".join(part.text or "" for part in parts)) for matcher in matchers)
