@@ -4,7 +4,7 @@ import pytest
 
 import opnb
 from opnb import Macro, MacroFailed
-from opnb.macro import click, count, drag, gone, number, param, target, text, visible
+from opnb.macro import click, count, drag, gone, number, param, target, text, visible, when
 from tests.support.site import Site
 from tests.support.tabletop import COLORS
 
@@ -125,6 +125,45 @@ def test_a_target_is_saved_and_shown_as_python(source, tmp_path):
     exec(macro.to_python(), cell)
     assert repr(step) == repr(Macro.load(macro.save(tmp_path / "macro.json")).steps[0]) == source
     assert cell["macro"].to_data() == macro.to_data()
+
+
+def test_a_finder_is_saved_with_its_pictures(bot, table, tmp_path):
+    basket = opnb.Sprite.cut(table.frame(), (266, 106, 28, 28))
+    macro, cell = (
+        Macro(click(RED, near=basket), click(basket), when(visible(opnb.Text("a+", regex=True)))),
+        {},
+    )
+    exec(macro.to_python(), cell)
+    for copy in cell["macro"], Macro.load(macro.save(tmp_path / "macro.json")):
+        assert copy.to_json() == macro.to_json()
+        bot.run(copy)
+    assert table.presses_at == [(200, 40), (280, 120), (120, 40), (280, 120)]
+
+
+def test_a_finder_that_cannot_be_saved_runs_and_is_refused_by_name(bot, table, tmp_path):
+    class Corner(opnb.Finder):
+        def find(self, frame, region=None):
+            return [opnb.Match("corner", opnb.Box(0, 0, 9, 9), opnb.Point(4, 4), 1)]
+
+    bot.run(macro := Macro(click(Corner(), hold=param("hold", 0))))
+    assert table.presses_at == [(4, 4)]
+    with pytest.raises(opnb.BadArgument, match="Corner"):
+        macro.save(tmp_path / "macro.json")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"finder": "nothing", "data": {}},
+        {"finder": "sprite", "data": {"sprite": ["picture.png"]}},
+        {"finder": "color"},
+    ],
+)
+def test_a_file_with_a_bad_finder_is_refused(table, saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table.frame().save("picture.png")
+    with pytest.raises(opnb.BadArgument, match=r"steps\[0\].target"):
+        Macro.from_data({"steps": [{"do": "click", "target": saved}]})
 
 
 @pytest.mark.parametrize(

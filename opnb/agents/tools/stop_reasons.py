@@ -28,7 +28,7 @@ def stopped_reason(run: Run, ops: list[Data], counts: dict[str, int], watcher: s
     _, op = _op_at(ops, failure.place)
     aim = getattr(step, "target", None)
     label, index = (
-        (aim.label, aim.nth) if isinstance(aim, Target) else (aim if isinstance(aim, str) else "", 0)
+        (str(aim.label), aim.nth) if isinstance(aim, Target) else (aim if isinstance(aim, str) else "", 0)
     )
     condition = op.get("cond") or getattr(step, "condition", failure.step)
     match failure.kind:

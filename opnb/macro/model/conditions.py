@@ -114,7 +114,7 @@ def is_label(value: Any) -> bool:
 
 def parse_label(value: Any) -> Label:
     if isinstance(value, dict):
-        value = InlineFinder.model_validate(value) if "finder" in value else parse_condition(value)
+        value = InlineFinder.from_data(value) if "finder" in value else parse_condition(value)
     if isinstance(value, Finder):
         return InlineFinder(finder=value)
     if isinstance(value, TextCondition) and value.new:

@@ -1,21 +1,29 @@
 """Finders that are kept inside a macro: one given as a target, and Operator's `specs`."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, TypeAlias
+from base64 import b64decode, b64encode
+from io import BytesIO
+from typing import Annotated, Any, Self, TypeAlias
 
+import numpy as np
 from pydantic import Field, InstanceOf, PlainValidator
 
 from opnb.core.errors import BadArgument
+from opnb.core.frame import encode_png
 from opnb.core.geometry import Box
+from opnb.core.images import open_image
 from opnb.macro.model.nodes import Node, parse_tagged
 from opnb.vision.color import Color
-from opnb.vision.finder import Finder
+from opnb.vision.finder import Finder, finder_class
 from opnb.vision.sprite import Sprite
+from opnb.vision.sprite.images import to_rgba
 from opnb.vision.text.text import Text
+
+_PICTURE = "$png"
 
 
 class InlineFinder(Node):
-    """A finder in the place of a label."""
+    """A finder in the place of a label. It is saved as `{"finder": kind, "data": ...}`, pictures included."""
 
     kind = "finder"
     finder: InstanceOf[Finder]
@@ -23,13 +31,49 @@ class InlineFinder(Node):
     def to_data(self, fill: Any = None) -> Any:
         if fill:
             return self
-        raise BadArgument(
-            f"{self.finder!r} cannot be saved in a macro. Put it in the map, and use its label."
-        )
+        try:
+            if not (kind := vars(type(self.finder)).get("kind")):
+                raise NotImplementedError("its class has no kind")
+            return {"finder": kind, "data": _encoded(self.finder.to_data())}
+        except NotImplementedError as error:
+            raise BadArgument(f"{self.finder!r} cannot be saved in a macro, as {error}.") from None
+
+    @classmethod
+    def from_data(cls, saved: dict[str, Any]) -> Self:
+        if saved.keys() != {"finder", "data"}:
+            raise BadArgument('A finder is saved as {"finder": kind, "data": ...}.')
+        if not (kind := finder_class(str(saved["finder"]))):
+            raise BadArgument(f"No finder has the kind {saved['finder']!r}. Import its class first.")
+        try:
+            return cls(finder=kind.from_data(_decoded(saved["data"])))
+        except Exception as error:
+            raise BadArgument(f"This is not the data of a {kind.__name__}: {error}") from error
 
     def __hash__(self) -> int:
         # Each frame looks it up, and a finder may be slow to hash or have no hash.
         return hash(type(self.finder))
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _encoded(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_encoded(item) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.shape[2:] == (4,):
+        return {_PICTURE: b64encode(encode_png(value)).decode()}
+    if not isinstance(value, str | int | float | None):
+        raise NotImplementedError(f"it holds a {type(value).__name__}. Put it in the map, and use its label")
+    return value
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if _PICTURE in value:
+        return to_rgba(open_image(BytesIO(b64decode(value[_PICTURE])))[0])
+    return {name: _decoded(item) for name, item in value.items()}
 
 
 class Spec(Node):

@@ -15,6 +15,7 @@ from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
 from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite
+from opnb.vision.text.text import Text
 
 
 class LabelResolver:

@@ -38,7 +38,8 @@ class _Brackets:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, *, runnable: bool = False) -> None:
+        self._runnable = runnable
         self.names: set[str] = set()
 
     def write(self, value: Any) -> _Brackets | str:
@@ -50,9 +51,9 @@ class _Writer:
                 return (" & " if isinstance(value, AllOf) else " | ").join(map(self._operand, parts))
             case Not():
                 return f"~{self._operand(value.condition)}"
-            case InlineFinder():
+            case InlineFinder() if not self._runnable:
                 return repr(value.finder)
-            case Spec():
+            case Spec() | InlineFinder():
                 return repr(to_data(value))
             case Node():
                 return self._call(value.kind, _arguments(value), _FUNCTIONS.get(type(value)))
@@ -145,7 +146,7 @@ def shorten(text: str) -> str:
 
 def program(root: Group, variable: str) -> str:
     """Imports, and an assignment of the macro to `variable`."""
-    writer = _Writer()
+    writer = _Writer(runnable=True)
     call = writer.write(root)
     assert isinstance(call, _Brackets)
     names = sorted(writer.names - {"opnb.Macro"})
