@@ -116,8 +116,8 @@ class LabelResolver:
         phrase = phrase_finder(wanted.phrase, wanted.partial, wanted.exact)
         for each in [area] if area else [None, *self.text_areas()]:
             if (own := self.box(each, frame)) and (inside := own.clip(box or own)):
-                options = {"regex": phrase.regex, "exact": phrase.exact, "characters": wanted.characters}
-                text = Text(phrase.pattern, **options, **self._text_options(each))
+                text = Text(exact=wanted.exact, characters=wanted.characters, **self._text_options(each))
+                text = text.with_pattern(phrase.pattern, regex=phrase.regex)
                 if found := getattr(text, method)(frame, inside):
                     return Matches(match._replace(label=wanted.phrase) for match in found)
         return Matches()

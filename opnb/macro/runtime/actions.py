@@ -135,7 +135,7 @@ def _may_be_pressed_look(frames: FrameCache, step: Click, progress: Progress) ->
 
 
 def _note_pointer(context: RunContext, location: Location, button: str | None) -> None:
-    context.hover.note(location.point, location.box, location.target and location.target.label, button)
+    context.hover.note(location.point, location.box, location.label, button)
 
 
 def _note_before(context: RunContext, step: Action, locations: list[Location], progress: Progress) -> None:

@@ -28,7 +28,7 @@ class Location(NamedTuple):
     point: Point
     box: Box
     match: Match | None = None
-    target: Target | None = None
+    label: Label | None = None
 
 
 class _Search(NamedTuple):
@@ -84,7 +84,7 @@ def _still_there(context: RunContext, searches: list[_Search]) -> bool:
     """Reading takes long enough for a menu to slide or a list to load, so a caption is checked once more."""
     frames, frame = context.frames, context.frames.now.frame
     firsts = (search.locations[0] for search in searches)
-    boxes = [each.box for each in firsts if each.target and frames.labels.phrase_finder(each.target.label)]
+    boxes = [each.box for each in firsts if each.label is not None and frames.labels.phrase_finder(each.label)]
     if not boxes or not frames.surface.live:
         return True
     now = frames.look()
@@ -153,7 +153,7 @@ def _locations(context: RunContext, target: Target, matches: list[Match]) -> lis
         point = target.point_on(match)
         if frame.box.contains(point):
             box = match.box if match.box.contains(point) else _around(point, frame.scale)
-            found.append(Location(point, box, match, target))
+            found.append(Location(point, box, match, target.label))
     return found
 
 
