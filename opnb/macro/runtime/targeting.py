@@ -84,7 +84,9 @@ def _still_there(context: RunContext, searches: list[_Search]) -> bool:
     """Reading takes long enough for a menu to slide or a list to load, so a caption is checked once more."""
     frames, frame = context.frames, context.frames.now.frame
     firsts = (search.locations[0] for search in searches)
-    boxes = [each.box for each in firsts if each.label is not None and frames.labels.phrase_finder(each.label)]
+    boxes = [
+        each.box for each in firsts if each.label is not None and frames.labels.phrase_finder(each.label)
+    ]
     if not boxes or not frames.surface.live:
         return True
     now = frames.look()
