@@ -93,7 +93,8 @@ def test_it_gives_the_results_of_a_local_sweep_although_a_worker_is_killed(dask,
     def job(case):
         if case["coins"] == 1 and fuse.exists():
             fuse.rename(tmp_path / f"blown-{os.getpid()}")
-            os.kill(os.getppid(), signal.SIGKILL)
+            # The parent is the supervisor, which the Dask worker started.
+            psutil.Process(os.getppid()).parent().kill()
             time.sleep(600)
         screen = PaintedSurface()
         screen.paint(frames[case["coins"]].pixels)
