@@ -1,6 +1,9 @@
 """Play Grove for half an hour with the cockpit open in real JupyterLab, and check that nothing grows.
 
-docs/endurance.md has the method and the limits.
+A reading is taken every second. Memory is the median resident size of each group of processes, so shared
+pages count once for each. Both pages collect their garbage once a minute, since Chromium would otherwise
+leave tens of megabytes of it; Python is left alone. The lag runs from sending a picture to hearing that it
+was drawn. The trace's frames must fill their budget within the warm-up. docs/endurance.md has the limits.
 """
 
 import argparse

@@ -91,7 +91,7 @@ class Task(Definition):
             changes = {"model": "", "effort": "", "base_url": ""} | changes
         if _own_map(changes.get("job")) and self.map == _own_map(self.job):
             changes.setdefault("map", "")
-        task = type(self)(**self._fields() | changes)
+        task = type(self)(**self._values() | changes)
         task._edited, task._stored = self._edited.union(changes), self._stored
         task._unsaved_map = self._unsaved_map if task.map == self.map else None
         return task
@@ -153,7 +153,7 @@ class Task(Definition):
             task.store_map()
             rows.put(db, row)
         self._note_stored(
-            {name: getattr(task, name) for name in (self._fields() if replace else self._edited)}
+            {name: getattr(task, name) for name in (self._values() if replace else self._edited)}
         )
         return self.from_row(row)
 
@@ -200,7 +200,7 @@ class Task(Definition):
         except (Error, ValueError, TypeError) as error:
             problem = f"has a task, {row.id!r}, that this opnb cannot read. It was left as it is. {error}"
             raise BadFile(database_path(), problem) from error
-        task._stored = task._fields()
+        task._stored = task._values()
         return task
 
     def _check_it_can_run(self) -> None:
@@ -245,7 +245,7 @@ class Task(Definition):
             task._check_it_can_run()
         return task
 
-    def _fields(self) -> dict[str, Any]:
+    def _values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in type(self).model_fields}
 
     def _note_stored(self, fields: dict[str, Any]) -> None:
@@ -283,7 +283,7 @@ class Task(Definition):
         return self.from_row(row)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Task) and self._fields() == other._fields()
+        return isinstance(other, Task) and self._values() == other._values()
 
     __hash__ = Definition.__hash__
 
