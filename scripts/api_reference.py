@@ -30,7 +30,7 @@ SECTIONS = {
     "Macros": ("macro", "macros recorder"),
     "Widgets": ("widgets", "cockpit studio"),
     "Agents and plans": ("agents plans guards", "agents tools mcp plans guards"),
-    "Tasks and sweeps": ("tasks history sweep sweeping", "tasks history sweep"),
+    "Tasks and sweeps": ("tasks history sweep", "tasks history sweep"),
     "Checking the installation": ("doctor", "cli"),
 }
 # Members that one part of opnb offers to another, and not to users.
