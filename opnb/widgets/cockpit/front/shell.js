@@ -84,8 +84,9 @@ export class Shell {
 
   /** @param {string} text @param {"info" | "warning"} [kind] */
   toast(text, kind = "info") {
-    // The note over the picture says it already.
-    if (text === this.link.state.feed?.problem) return;
+    // The note over the picture says it already, unless the consent card is in its place.
+    const { feed, picker } = this.link.state;
+    if (text === feed?.problem && picker?.consent !== "needed") return;
     const hide = () => this.hideToast();
     this.#toast.replaceChildren(
       icon(kind),
