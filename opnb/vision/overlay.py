@@ -44,7 +44,7 @@ def draw_matches(
         canvas.outline(miss.box, _MISS, thin=True)
         tags.append((miss.box, f"not {miss.label or 'a match'} {miss.score:.2f}", _MISS))
     for match in matches:
-        if match.text and match.label in (regions or {}):
+        if match.text is not None and match.label in (regions or {}):
             # Tags and dots would hide the words, and their area has a tag already.
             canvas.outline(match.box, label_color(match.label), thin=True)
             continue

@@ -122,6 +122,10 @@ def _problem(view: MapView, label: str, expected: Expected) -> str:
 
 
 def _read(view: MapView, label: str) -> str:
+    entry = view.content.entries[label]
+    if entry.role == "contents" and entry.value.kind != "text":
+        # A table is checked cell by cell, so that a lost column edge shows too.
+        return " | ".join("?" if cell.text is None else cell.text for cell in view.find(label))
     return reader_of(view, label).read(view.frame)
 
 

@@ -236,6 +236,11 @@ class Map(MutableMapping[str, Any]):
         entry = self._state.content.entries[lookup(self._state.content, label)[0]]
         return Reader(self._state.view, label, entry.text)
 
+    def table(self, label: str, frame: Frame) -> "pd.DataFrame":
+        """What a Table entry reads, wherever it lies in `frame`."""
+        table, seen, box = self._state.view(frame).table(label)
+        return table.read(seen, box)
+
     def require(self, labels: Iterable[str]) -> None:
         """Raise `UnknownLabel`, with the nearest name, unless the map knows every label.
 

@@ -1,5 +1,6 @@
 """A map laid over one frame: where each entry is, and what it finds there."""
 
+from typing import cast
 from weakref import WeakKeyDictionary
 
 from opnb.core.errors import BadArgument, UnknownLabel
@@ -12,6 +13,7 @@ from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.screen import ScreenGeometry, box_between, carry
 from opnb.vision.region import NotPlaced, Region
+from opnb.vision.text.table import Table
 
 Where = BoxLike | str | None
 """A box, the label of an entry, or the whole frame."""
@@ -77,6 +79,16 @@ class MapView:
         if not isinstance(grid, Grid):
             raise BadArgument(f"{label!r} is a {type(grid).__name__}, not a Grid, so it has no cells.")
         return grid.with_box(self.box(grid.label))
+
+    def table(self, label: str) -> tuple[Table, Frame, Box | None]:
+        """A table's entry, with the frame and the box to give its methods."""
+        entry = self.content.entry(label)
+        if not isinstance(entry.value, Table):
+            raise BadArgument(
+                f"{label!r} is a {entry.title}, not a Table. Store one: map[label] = Table(box)."
+            )
+        box = self.searched(composed(label), None) if entry.area else None
+        return cast(Table, entry.finder), self.frame_for(entry), box
 
     def area(self, label: str) -> Box | None:
         """The entry's own box in this frame, if it has one."""

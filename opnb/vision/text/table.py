@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Iterable
 from itertools import pairwise
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -49,6 +49,9 @@ class Table(Finder):
     >>> Table((56, 212, 560, 378)).read(frame)
     """
 
+    kind = "table"
+    role = "contents"
+
     def __init__(
         self, region: BoxLike | None = None, *, header: bool = True, columns: Iterable[float] | None = None
     ) -> None:
@@ -76,6 +79,14 @@ class Table(Finder):
         """The x of each edge between two columns, in frame pixels."""
         layout = self._layout(frame, region)
         return [layout.box.x + edge for edge in layout.edges[1:-1]] if layout else []
+
+    def to_data(self) -> dict[str, Any]:
+        options = {"region": self.region, "header": self.header, "columns": self.columns}
+        return {name: value for name, value in options.items() if value is not None}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any] | None) -> Self:
+        return cls(**data or {})
 
     def _layout(self, frame: Frame, region: BoxLike | None) -> _Layout | None:
         box = searched_box(frame, self.region, region)

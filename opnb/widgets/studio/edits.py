@@ -12,6 +12,7 @@ from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map import folders
 from opnb.vision.region import Region
+from opnb.vision.text.table import Table
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import sprite_edits
@@ -45,6 +46,11 @@ def move(gesture: EditContext, box: BoxLike) -> None:
     elif entry.role == "cells":
         grid = gesture.map.dot("grid")(label, gesture.frame).dot("with_box")(box)
         gesture.call("set", label, grid, frame=gesture.frame)
+    elif isinstance(table := entry.value, Table) and table.columns is not None:
+        # Its edges move with the box, but stay on the text when only a side of the box is pulled.
+        old = gesture.view.searched(label, None)
+        edges = [round((box if box.w == old.w else old).x + share * old.w) for share in table.columns]
+        gesture.call("set", label, _table(box, table.header, edges, box), frame=gesture.frame)
     else:
         gesture.call("set", label, _at_this_zoom(gesture), frame=gesture.frame, region=box)
     if isinstance(entry.area, Region) and (to := entry.area.anchor or entry.area.edge):
@@ -169,6 +175,31 @@ def set_grid(gesture: EditContext, rows: int, cols: int, gutter: Sequence[float]
     gesture.assign(OPNB.dot("Grid")(grid.box, rows, cols, **{k: v for k, v in options.items() if v}))
 
 
+# Tables
+
+
+def add_table(gesture: EditContext, box: BoxLike) -> None:
+    _add(gesture, "table", OPNB.dot("Table")(Box.of(box)))
+
+
+def set_table(gesture: EditContext, header: bool, edges: Sequence[int] | None) -> None:
+    """`edges` are the x of each edge between two columns in the gesture's frame. None has them found."""
+    region = gesture.finder(Table).value.region
+    gesture.assign(_table(region, header, edges, gesture.view.searched(gesture.label, None)))
+
+
+def _table(region: Box | None, header: bool, edges: Sequence[int] | None, shown: Box) -> Written:
+    """A Table in `region`, which lies at `shown` in the frame that `edges` are of."""
+    options: dict[str, object] = {} if header else {"header": False}
+    if edges is not None:
+        digits, inside = (
+            len(str(shown.w)),
+            sorted({round(x) for x in edges if shown.x < round(x) < shown.right}),
+        )
+        options["columns"] = [round((x - shown.x) / shown.w, digits) for x in inside]
+    return OPNB.dot("Table")(region, **options)
+
+
 # The whole map
 
 
@@ -205,6 +236,7 @@ EDITS: Mapping[str, Callable[..., None]] = {
     for edit in (
         *(rename, delete, move, look_inside, anchor, add_region, add_color, widen_color, set_color),
         *(add_text, set_pattern, add_ink, remove_ink, teach, use_font, detect_grid, add_grid, set_grid),
+        *(add_table, set_table),
         *(pin, unpin, fit, save_as, sprite_edits.add_sprite, sprite_edits.recut, sprite_edits.add_look),
         *(sprite_edits.remove_look, sprite_edits.refine, sprite_edits.brush, sprite_edits.threshold),
         sprite_edits.mark,

@@ -9,7 +9,8 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.vision.map import Map
 from opnb.vision.map.content import Entry
-from opnb.widgets.capture import Written, as_seen_by, kept_name, written_map
+from opnb.vision.map.view import MapView
+from opnb.widgets.capture import Written, as_seen_by, kept_name, view_of, written_map
 from opnb.widgets.studio.undo import MatchMark, UndoHistory
 
 T = TypeVar("T")
@@ -42,6 +43,10 @@ class EditContext:
     @property
     def frame(self) -> Written:
         return self.map.dot("frames")[self.frame_name]
+
+    @property
+    def view(self) -> MapView:
+        return view_of(self.history.map, self.frame.value)
 
     def seen(self, frame_name: str | None = None) -> Written:
         """A saved frame, by default the gesture's, as the entry's finder sees it."""

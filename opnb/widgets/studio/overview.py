@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, singledispatch
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import cv2
@@ -21,6 +22,7 @@ from opnb.vision.map.view import MapView
 from opnb.vision.overlay import label_color
 from opnb.vision.region import EDGES, NotPlaced, Region
 from opnb.vision.sprite import Margin, Sprite
+from opnb.vision.text.table import Table
 from opnb.vision.text.text import Text
 from opnb.widgets.link import explain
 from opnb.widgets.studio.edits import recolored
@@ -99,6 +101,25 @@ def _(text: Text, view: MapView, label: str, marks: list[MatchMark]) -> Json:
 def _(grid: Grid, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     shape = {"rows": grid.rows, "cols": grid.cols, "gutter": grid.gutter, "flipped": grid.flipped}
     return {"grid": shape, "cells": [match.text for match in view.find(label)[:MAX_BOXES]]}
+
+
+@_panels.register
+def _(table: Table, view: MapView, label: str, marks: list[MatchMark]) -> Json:
+    try:
+        finder, frame, box = view.table(label)
+    except NotPlaced:
+        return {}
+    cells = view.find(label)[:MAX_BOXES]
+    rows = [list(row) for _, row in groupby(cells, lambda cell: cell.box.y)]
+    edges = finder.column_edges(frame, box)
+    if box and table.columns is not None:
+        # They can be dragged even while the table is empty.
+        edges = [box.x + round(share * box.w) for share in table.columns]
+    return {
+        "table": {"header": table.header, "edges": edges, "found": table.columns is None},
+        "rows": [[cell.text and redact(cell.text) for cell in row] for row in rows],
+        "doubtful": [cell.box for cell in cells if cell.text is None],
+    }
 
 
 def color_mask(view: MapView, label: str | None, draft: Mapping[str, Any]) -> bytes:

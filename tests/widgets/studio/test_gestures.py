@@ -60,6 +60,8 @@ def everything(view):
     yield do("move", box=BOARD.shift(1, 0))
     yield do("add_grid", box=(250, 170, 90, 45))
     yield do("set_grid", rows=1, cols=2, gutter=(2, 0), flipped=True)
+    yield do("add_table", box=SIGN)
+    yield do("set_table", header=False, edges=[100])
     yield do("pin")
     yield do("unpin")
     yield do("delete")

@@ -14,6 +14,7 @@ const TOOLS = /** @type {const} */ ([
   ["Colour", "c", "dropper", "Click a colour, or drag over its shades."],
   ["Text", "t", "text", "Drag a box round some text."],
   ["Grid", "g", "grid", "Click inside a grid to detect it, or drag its box."],
+  ["Table", "b", "table", "Drag a box round a table, with its header."],
   ["Region", "r", "region", "Drag a box to name a part of the screen."],
 ]);
 

@@ -3,6 +3,7 @@
 import { button, h } from "../../front/dom.js";
 import { div, field, input, muted, part, pressed, row, select } from "./parts.js";
 import { maskPanel, scorePanel } from "./sprite.js";
+import { tablePanel } from "./table.js";
 
 /** @import { Session } from "./session.js" */
 
@@ -54,7 +55,7 @@ export function inspector(session) {
     },
   );
   const problem = part(session, "st-problem", () => session.entry?.problem, Array.of);
-  const panels = [scorePanel, maskPanel, colorPanel, linesPanel, textPanel, gridPanel];
+  const panels = [scorePanel, maskPanel, colorPanel, linesPanel, textPanel, gridPanel, tablePanel];
   return div("st-inspector", help, head, problem, place, ...panels.map((panel) => panel(session)));
 }
 

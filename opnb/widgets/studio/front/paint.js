@@ -8,8 +8,9 @@ import { middle } from "./boxes.js";
  * @param {CanvasRenderingContext2D} pen @param {import("./camera.js").Camera} camera
  * @param {import("./session.js").Session} session
  * @param {Box | null} drawn The box being drawn or moved. @param {Point | null} cursor
+ * @param {number[]} edges The x of the selected table's column edges.
  */
-export function paint(pen, camera, session, drawn, cursor) {
+export function paint(pen, camera, session, drawn, cursor, edges) {
   const { picture, colorMask, overview, entry: chosen, detail, tool } = session;
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, ...camera.stage);
@@ -73,6 +74,18 @@ export function paint(pen, camera, session, drawn, cursor) {
       const verdict = mark === null ? "" : mark ? " ✓" : " ✗";
       const room = box[2] * camera.zoom > 30 || verdict || box === session.candidate?.box;
       if (room && !tool) tag(box, score.toFixed(2) + verdict, found ? chosen.color : "#ddd");
+    }
+    for (const box of detail?.doubtful ?? []) {
+      Object.assign(pen, { fillStyle: "#f57c0050" }).fillRect(...camera.toStage(box));
+    }
+    for (const edge of chosen.area ? edges : []) {
+      const [, top, , height] = /** @type {Box} */ (chosen.area);
+      const [x, y, , h] = camera.toStage([edge, top, 0, height]).map(Math.round);
+      // A thin line, with its grips outside the box, hides no text in a tight table.
+      pen.fillStyle = "#111";
+      for (const end of [y - 9, y + h]) pen.fillRect(x - 3, end, 7, 9);
+      Object.assign(pen, { fillStyle: chosen.color }).fillRect(x - 0.25, y, 1.5, h);
+      for (const end of [y - 8, y + h + 1]) pen.fillRect(x - 2, end, 5, 7);
     }
     detail?.cells?.forEach((name, index) => {
       const [x, y, w] = camera.toStage(chosen.matches[index]);

@@ -5,6 +5,7 @@ import { grip, holds, middle, pixel, pulled, smallest, spanning } from "./boxes.
 import { Camera } from "./camera.js";
 import { paint } from "./paint.js";
 import { ARROWS, div } from "./parts.js";
+import { edgeAt, moveEdge } from "./table.js";
 
 /** @import { Box, Point } from "./types" */
 
@@ -20,16 +21,19 @@ export function stage(session) {
   const percent = button("Show the whole frame", () => draw(camera.fit()), { text: "%", kind: "opnb-quiet" });
   /** @type {Map<number, Point>} */
   const pointers = new Map();
-  /** @type {{ from: Point, box?: Box, sides?: Point | null, pan?: boolean, moved?: boolean } | null} */
+  /** @type {{ from: Point, box?: Box, sides?: Point | null, edge?: number, pan?: boolean, moved?: boolean } | null} */
   let drag = null;
   /** @type {Box | null} */
   let drawn = null;
   /** @type {Point | null} */
   let cursor = null;
+  /** @type {number | undefined} Where a table's column edge has been dragged to. */
+  let edgeTo;
 
   /** @param {void} [_] What moved the camera. */
   function draw(_) {
-    paint(pen, camera, session, drawn, cursor);
+    const edges = session.detail?.table?.edges.map((x) => (x === drag?.edge ? (edgeTo ?? x) : x)) ?? [];
+    paint(pen, camera, session, drawn, cursor, edges);
     percent.replaceChildren(`${Math.round(camera.zoom * 100)}%`);
     hint.textContent = session.tool?.hint ?? HINT;
     canvas.dataset.view = String([...camera.origin, camera.zoom]);
@@ -59,6 +63,9 @@ export function stage(session) {
   const gripAt = (point) => (session.tool || !session.box ? null : grip(session.box, point, 7 / camera.zoom));
 
   /** @param {Point} point */
+  const columnEdgeAt = (point) => edgeAt(session, point, 6 / camera.zoom);
+
+  /** @param {Point} point */
   function hover(point) {
     const before = String(cursor);
     cursor = pixel(point, camera.frame);
@@ -80,6 +87,8 @@ export function stage(session) {
 
   async function finish() {
     const [{ tool, candidate }, was, box] = [session, drag?.box, drawn];
+    if (drag?.edge !== undefined && edgeTo !== undefined && edgeTo !== drag.edge)
+      moveEdge(session, drag.edge, edgeTo);
     drag = null;
     if (box && tool) {
       const click = box[2] * box[3] === 1;
@@ -97,17 +106,37 @@ export function stage(session) {
     draw();
   }
 
+  /** @param {Point} point */
+  function pointerShape(point) {
+    const sides = gripAt(point);
+    if (session.tool) return "crosshair";
+    if (columnEdgeAt(point) !== undefined) return "col-resize";
+    if (!sides) return "";
+    const side = `${["n", "", "s"][sides[1] + 1]}${["w", "", "e"][sides[0] + 1]}`;
+    return side ? `${side}-resize` : "move";
+  }
+
+  canvas.ondblclick = (event) => {
+    const point = camera.toFrame(spot(event));
+    if (!session.box || session.tool || !holds(session.box, point)) return;
+    const edge = columnEdgeAt(point);
+    moveEdge(session, edge, edge === undefined ? Math.floor(point[0]) : undefined);
+  };
+
   canvas.onpointerdown = (event) => {
     if (!session.picture || event.button === 2) return;
     canvas.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, spot(event));
     const from = camera.toFrame(spot(event));
     const sides = gripAt(from);
-    const pan = event.button === 1 || pointers.size > 1 || !(sides || session.tool);
+    const edge = columnEdgeAt(from);
+    const pan = event.button === 1 || pointers.size > 1 || !(sides || session.tool || edge);
     drawn = null;
+    edgeTo = undefined;
     drag = {
       from,
       sides,
+      edge: pan ? undefined : edge,
       pan,
       box: session.box ?? undefined,
       moved: pointers.size > 1 || event.button === 1,
@@ -120,15 +149,7 @@ export function stage(session) {
     const [at, last] = [spot(event), pointers.get(event.pointerId)];
     const point = camera.toFrame(at);
     if (!drag || !last) {
-      const [x, y] = gripAt(point) ?? [];
-      const side = `${["n", "", "s"][Number(y) + 1]}${["w", "", "e"][Number(x) + 1]}`;
-      canvas.style.cursor = session.tool
-        ? "crosshair"
-        : x === undefined
-          ? ""
-          : side
-            ? `${side}-resize`
-            : "move";
+      canvas.style.cursor = pointerShape(point);
       return hover(point);
     }
     /** @param {Point} other @param {Point} one */
@@ -140,6 +161,7 @@ export function stage(session) {
     const other = [...pointers.values()].find((each) => each !== at);
     if (other) camera.magnify(gap(other) / (gap(other, last) || 1), at);
     if (drag.pan) camera.pan([(at[0] - last[0]) / pointers.size, (at[1] - last[1]) / pointers.size]);
+    else if (drag.edge !== undefined) edgeTo = drag.edge + Math.round(point[0] - drag.from[0]);
     else if (drag.box && drag.sides) {
       drawn = pulled(drag.box, drag.sides, [point[0] - drag.from[0], point[1] - drag.from[1]], camera.frame);
     }
@@ -148,7 +170,7 @@ export function stage(session) {
 
   canvas.onpointerup = canvas.onpointercancel = (event) => {
     if (!pointers.delete(event.pointerId) || pointers.size || !drag) return;
-    if (event.type === "pointercancel") drawn = null;
+    if (event.type === "pointercancel") [drawn, edgeTo] = [null, undefined];
     else if (!drag.moved && !session.tool) choose(drag.from);
     finish();
   };

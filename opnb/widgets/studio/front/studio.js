@@ -8,6 +8,7 @@ import { inspector } from "./inspector.js";
 import { div, part } from "./parts.js";
 import { Session } from "./session.js";
 import { stage } from "./stage.js";
+import { tablePreview } from "./table.js";
 
 /** @type {Record<string, string>} */
 const CONNECTION_NOTES = {
@@ -40,6 +41,7 @@ export function render({ el, link, model }) {
     frameBar(session),
     gallery(session),
     inspector(session),
+    tablePreview(session),
     script,
   );
   el.append(root);

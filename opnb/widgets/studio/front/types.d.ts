@@ -28,6 +28,11 @@ export interface Detail {
   text?: { pattern: string; colors: number[][]; characters: string | null; fonts: string[] };
   grid?: { rows: number; cols: number; gutter: Point; flipped: boolean };
   cells?: string[];
+  /** `edges` are the x of each edge between two columns. `found`: they were detected, not placed by hand. */
+  table?: { header: boolean; edges: number[]; found: boolean };
+  /** What a table reads. A cell that is not certain is null, and its box is in `doubtful`. */
+  rows?: (string | null)[][];
+  doubtful?: Box[];
 }
 
 export interface Overview {
