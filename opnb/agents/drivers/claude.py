@@ -30,7 +30,7 @@ class Claude(Cli):
     label = "Claude Code"
     package = "@anthropic-ai/claude-code"
     login_line = "!claude auth login"
-    login_needs = "a Claude subscription or a Console account"
+    login_needs = "a Claude subscription or a Console account. On a remote machine, log in from a terminal"
     subscription = "your Claude subscription"
     models = ("sonnet", "opus", "haiku")
     efforts = ("low", "medium", "high", "xhigh", "max")

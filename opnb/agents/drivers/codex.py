@@ -42,7 +42,7 @@ class Codex(Cli):
     label = "Codex"
     package = "@openai/codex"
     login_line = "!codex login"
-    login_needs = "a ChatGPT plan, or an API key in CODEX_API_KEY"
+    login_needs = "a ChatGPT plan, or an API key in CODEX_API_KEY. On a remote machine, add `--device-auth`"
     subscription = "your ChatGPT plan"
     models = ("gpt-6.3-astra", "gpt-6.2-sol", "gpt-6.1-terra", "gpt-6-luna")
     efforts = ("minimal", "low", "medium", "high", "xhigh", "max", "ultra")
