@@ -1,17 +1,20 @@
-"""Reading text, against `pytesseract.image_to_string`.
+"""Reading text, against `pytesseract.image_to_string` and stock RapidOCR.
 
-Every round reads a line that it has not seen, over new scenery, so nothing comes from memory. opnb gets a
-1280x720 frame, the line's region and its colour, and does all the rest. pytesseract gets that region already
-masked and enlarged, is told that it is one line, and runs on one thread, which is its fastest for so little.
-The font is learned from other lines. A result counts only if the reading was right.
+For a line, every round reads one that it has not seen, over new scenery, so nothing comes from memory. opnb
+gets a 1280x720 frame, the line's region and its colour, and does all the rest. pytesseract gets that region
+already masked and enlarged, is told that it is one line, and runs on one thread, which is its fastest for so
+little. The font is learned from other lines. A result counts only if the reading was right.
 
-The last rows look for a phrase in a whole frame with no region or colours: first in a frame that is all new,
-and then after a figure has moved, as on a live screen. pytesseract reads the whole frame each time.
+For a caption, opnb and RapidOCR each get a whole desktop frame from OPNB_SAMPLES, with no region or colours:
+first one that is all new, and then the same with a pointer drawn somewhere on it. The times are summed.
 """
 
 import os
 import random
-from collections.abc import Callable, Iterator
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 from unittest.mock import patch
 
 import cv2
@@ -19,8 +22,9 @@ import numpy as np
 import pytesseract
 from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
+from rapidocr import RapidOCR
 
-from benchmarks.measure import Figure, median_seconds, speedup
+from benchmarks.measure import Figure, median_seconds, millis, speedup
 from opnb import Box, Font, Frame, Text
 from opnb.vision.text.ocr.memo import forget_all
 
@@ -29,12 +33,27 @@ WARM_UP = 2
 YELLOW = (255, 255, 0)
 LINE = Box(8, 690, 400, 16)
 WORDS = "you get some logs swing your axe at the tree bank is full copper ore rock level coins quest".split()  # noqa: SIM905
+CAPTIONS = {
+    "bubble": "Level 1", "bubble-menu": "Steve", "bubble-turned": "Level 1", "freecell": "Control",
+    "freecell-tight": "Score", "gnumeric": "Format", "gnumeric-dialog": "Title", "lab": "File",
+    "lab-110": "Terminal", "lab-dark": "Settings", "lab-menu": "New",
+}  # fmt: skip
+LOADING = """
+import time, numpy, psutil
+from opnb.vision.text.ocr import models
+began, before = time.perf_counter(), psutil.Process().memory_info().rss
+for model in "det", "rec":
+    models.run(model, numpy.zeros((32, 320, 3), numpy.uint8))
+print(time.perf_counter() - began, psutil.Process().memory_info().rss - before)
+"""
 
 
 def figures() -> Iterator[Figure]:
     with patch.dict(os.environ, OMP_THREAD_LIMIT="1"):
         yield from _one_line()
-        yield from _whole_frame()
+    if os.environ.get("OPNB_SAMPLES"):
+        yield from _whole_frames()
+    yield from _loading()
 
 
 def _one_line() -> Iterator[Figure]:
@@ -56,22 +75,38 @@ def _one_line() -> Iterator[Figure]:
         yield speedup(name, ours, "pytesseract", peer, target)
 
 
-def _whole_frame() -> Iterator[Figure]:
-    rounds = 5
-    chats = [[_sentence(10 * seed + n) for n in range(4)] + ["You get some logs."] for seed in range(8)]
-    new = [_frame(seed, chat) for seed, chat in enumerate(chats)]
-    moved = [_frame(0, chats[0], figure_at=100 + 9 * step) for step in range(8)]
-    peer = median_seconds(lambda n: pytesseract.image_to_string(new[n].to_pil()), rounds, WARM_UP)
+def _whole_frames() -> Iterator[Figure]:
+    folder, engine = (
+        Path(os.environ["OPNB_SAMPLES"], "screens"),
+        RapidOCR(params={"Global.log_level": "error"}),
+    )
+    peer = new = changed = 0.0
+    engine(_frame(0, ["warm up"]).to_pil())
+    for name, caption in CAPTIONS.items():
+        frame, text = Frame.open(folder / f"{name}.png"), Text(caption)
+        pointed = [_with_pointer(frame, random.Random(f"{name}{seed}")) for seed in range(5)]
 
-    def finding(frames: list[Frame], before: Callable[[], None]) -> float:
-        def work(number: int) -> None:
-            before()
-            assert Text("You get some logs").find(frames[number])
+        def find(frame: Frame, text: Text = text) -> None:
+            assert text.find(frame), text
 
-        return median_seconds(work, rounds, WARM_UP)
+        peer += median_seconds(lambda _, frame=frame: engine(frame.to_pil()), 2, 0)
+        new += median_seconds(lambda _, frame=frame: (forget_all(), find(frame)), 3, 0)
+        # Each is one small change from the frame before it: a pointer moves.
+        changed += median_seconds(lambda n, pointed=pointed: find(pointed[n]), len(pointed), 0)
+    yield speedup(f"Find a caption on each of {len(CAPTIONS)} new frames", new, "RapidOCR", peer, 3)
+    yield speedup("The same after a small change", changed, "RapidOCR", peer, 20)
 
-    yield speedup("Find a phrase anywhere in a new frame", finding(new, forget_all), "pytesseract", peer, 1)
-    yield speedup("The same after a figure moves", finding(moved, lambda: None), "pytesseract", peer, 5)
+
+def _loading() -> Iterator[Figure]:
+    seconds, size = map(float, subprocess.check_output([sys.executable, "-c", LOADING]).split())
+    yield Figure("Load the OCR engine", millis(seconds), "", "", "< 1 s", seconds < 1)
+    yield Figure("Memory that it takes", f"{size / 1e6:.0f} MB", "", "", "< 200 MB", size < 200e6)
+
+
+def _with_pointer(frame: Frame, chance: random.Random) -> Frame:
+    image, (x, y) = frame.to_pil(), (chance.randrange(side - 20) for side in frame.size)
+    ImageDraw.Draw(image).polygon([(x, y), (x, y + 18), (x + 5, y + 13), (x + 12, y + 13)], "white", "black")
+    return Frame(image)
 
 
 def _sentence(seed: int) -> str:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from opnb import NotInstalled
-from opnb.install.packages import install_programs
+from opnb.install.packages import _MANAGERS, install_programs
 
 
 @pytest.fixture
@@ -37,3 +37,8 @@ def test_a_failed_install_gives_the_command_to_run(only_on_path):
 def test_with_no_package_manager_it_names_the_program(only_on_path):
     with pytest.raises(NotInstalled, match="Install tesseract"):
         install_programs(["tesseract"])
+
+
+def test_a_language_is_supplied_by_its_own_package():
+    (*_, command) = _MANAGERS["apt-get"].commands(["tesseract", "tesseract:chi_sim_vert"])
+    assert command[-3:] == ["tesseract-ocr", "tesseract-ocr-eng", "tesseract-ocr-chi-sim-vert"]

@@ -24,6 +24,7 @@ BENCHMARK_PEERS = ["pyautogui==0.9.54", "pytweening==1.2.0"]
 CHESS_RULES = "chess==1.11.2"
 # Only its pages are used, so Selenium and Gymnasium, which it depends on, are left out.
 MINIWOB = "miniwob==1.1.0"
+CHINESE_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
 OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
 
@@ -31,6 +32,8 @@ def main():
     if absent := missing(list(PROGRAMS)):
         install_programs([PROGRAMS[program] for program in absent])
     install_languages("rus")
+    if not CHINESE_FONT.exists():
+        install_programs(["fonts-wqy-microhei"])
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
     subprocess.run([*pip, *BENCHMARK_PEERS, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():

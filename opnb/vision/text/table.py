@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import cv2
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from opnb.core.errors import BadArgument
@@ -23,6 +24,8 @@ from opnb.vision.text.ocr.words import Word, box_of, confidence_of, in_rows, tex
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 
 Span = tuple[int, int]
 Mask = NDArray[np.bool_]
@@ -92,10 +95,11 @@ class Table(Finder):
         box = searched_box(frame, self.region, region)
         if box and self.region is None and region is None:
             box = _largest_table(frame)
-        layout = box and _layout_of(frame.pixels[box.slices], box)
-        if not layout or self.columns is None:
+        layout = box and _layout_of(frame, box)
+        if not box or not layout or self.columns is None:
             return layout
-        return layout._replace(edges=sorted({round(share * layout.box.w) for share in (0, *self.columns, 1)}))
+        edges = (round(box.x + share * box.w) - layout.box.x for share in self.columns)
+        return layout._replace(edges=[0, *(min(max(x, 0), layout.box.w) for x in edges), layout.box.w])
 
     def _cells(self, frame: Frame, region: BoxLike | None) -> list[list[Match]]:
         layout = self._layout(frame, region)
@@ -103,7 +107,11 @@ class Table(Finder):
             return []
         columns = list(pairwise(layout.edges))
         cells = [[_strip(layout, line, column) for line in row] for row in layout.rows for column in columns]
-        readings = iter(NeuralEngine().recognize([s for cell in cells for s in cell if s], verify=True))
+        read = NeuralEngine().recognize([strip for cell in cells for strip in cell if strip], verify=True)
+        # An icon may read as the only Chinese character in the table.
+        texts = [text_of(caption) for captions in read for caption in captions]
+        has_cjk = any(len(text) > 1 and _CJK.search(text) for text in texts)
+        readings = iter(read)
         boxes = (
             Box(left, row[0][0], right - left, row[-1][1] - row[0][0])
             for row in layout.rows
@@ -114,6 +122,7 @@ class Table(Finder):
             lines = [[word for caption in next(readings) for word in caption] for strip in cell if strip]
             words = tuple(word for line in lines for word in line)
             certain = all(lines) and not any(word.doubtful for word in words)
+            certain &= has_cjk or not _CJK.fullmatch(text_of(words))
             score = (confidence_of(words) if words else 1) if certain else 0
             placed = box.shift(layout.box.x, layout.box.y)
             matches.append(
@@ -137,7 +146,12 @@ def _checked_edges(columns: Iterable[float]) -> tuple[float, ...]:
     return tuple(sorted(set(map(float, shares))))
 
 
-def _layout_of(pixels: Pixels, box: Box) -> _Layout | None:
+def _layout_of(frame: Frame, region: Box) -> _Layout | None:
+    pixels = frame.pixels[region.slices]
+    # Rules are known by spanning the table, so any blank margin goes first.
+    content = Box(*cv2.boundingRect(cv2.compare(contrast_with(pixels, pixels[0, 0]), EVEN, cv2.CMP_GT)))
+    box = content.shift(region.x, region.y).pad(2).clip(region) or region
+    pixels = frame.pixels[box.slices]
     contrast, upright, level = _without_rules(pixels)
     ink = contrast >= FAINTEST
     marks = Marks(ink.view(np.uint8))
@@ -156,17 +170,18 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     heights = marks.h[(marks.area > 0) & (marks.h >= 5) & (marks.w < 3 * marks.h)]
     size = int(np.median(heights)) if heights.size else 10
     # A background or a level rule is whatever colour runs on for longer than any letter is wide.
-    across = np.ones((1, min(pixels.shape[1], 3 * size) | 1), np.uint8)
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    across = np.ones((1, 3 * size | 1), np.uint8)
+    # Whatever touches the picture's side goes on beyond it, and so counts as background too.
+    grey = np.pad(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), ((0, 0), (3 * size, 3 * size)), "edge")
     darker, lighter = (
         cv2.morphologyEx(grey, kind, across) for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT)
     )
     local = cv2.medianBlur(grey, min(2 * size, 100) | 1)
     # Under dark text the closing is the background, and under light text the opening.
     votes = cv2.absdiff(grey - lighter, local).astype(np.float32) - cv2.absdiff(grey + darker, local)
-    is_dark = cv2.blur(votes, (4 * size + 1, 3)) >= 0
-    contrast = np.where(is_dark, darker, lighter)
-    step = cv2.absdiff(grey[1:], grey[:-1]) > EVEN // 2
+    inside = np.s_[:, 3 * size : -3 * size]
+    contrast = np.where(cv2.blur(votes, (4 * size + 1, 3)) >= 0, darker, lighter)[inside].copy()
+    step = np.abs(np.diff(grey[inside].astype(np.int16), axis=0)) > EVEN // 2
     level = [(top + bottom + 1) // 2 for top, bottom in runs(step.mean(axis=1) > 0.85)]
     # An upright rule is taller than any letter, though each level rule breaks it.
     marked = (contrast > EVEN).view(np.uint8).copy()
@@ -237,7 +252,7 @@ def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> lis
 def _strip(layout: _Layout, line: Span, column: Span) -> Strip | None:
     """One line of one cell, dark on white, or None if it is blank."""
     contrast = layout.contrast[slice(*line), slice(*column)]
-    if contrast.max() < FAINTEST:
+    if contrast.max(initial=0) < FAINTEST:
         return None
     ink = cv2.compare(contrast, max(EVEN, 0.25 * contrast.max()), cv2.CMP_GT)
     picture = cv2.cvtColor(~cv2.convertScaleAbs(contrast, alpha=255 / contrast.max()), cv2.COLOR_GRAY2RGB)

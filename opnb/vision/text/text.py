@@ -101,8 +101,8 @@ class Text(Finder):
         if self._matcher is None:
             return _best_first(self.words(frame, region))
         wraps = self._matcher.may_wrap
-        shortest = 0 if self.regex or wraps else sum(map(str.isalnum, self.pattern or ""))
-        lines = list(chain(*self._rows(frame, region, shortest)))
+        sought = "" if self.regex or wraps else self.pattern or ""
+        lines = list(chain(*self._rows(frame, region, sought)))
         found = []
         for paragraph in in_paragraphs(lines) if wraps else ([line] for line in lines):
             words = tuple(chain(*paragraph))
@@ -206,13 +206,13 @@ class Text(Finder):
         return NeuralEngine(self.colors, self.characters)
 
     def _rows(
-        self, frame: Frame, region: BoxLike | None, shortest: int = 0, verify: Box | None = None
+        self, frame: Frame, region: BoxLike | None, sought: str = "", verify: Box | None = None
     ) -> list[list[Line]]:
         box = searched_box(frame, self.region, region)
         if box is None:
             return []
         lines = self._engine().read(
-            frame.pixels[box.slices], frame.scale, shortest, verify and verify.shift(-box.x, -box.y)
+            frame.pixels[box.slices], frame.scale, sought, verify and verify.shift(-box.x, -box.y)
         )
         sure = (tuple(word for word in line if word.confidence >= self.min_confidence) for line in lines)
         return in_rows(shifted(line, box.x, box.y) for line in sure if line)

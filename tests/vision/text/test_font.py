@@ -176,3 +176,10 @@ def test_smoothed_text_is_refused():
     frame = label("You get some logs", 11)
     with pytest.raises(BadArgument):
         Font.learn([(frame, frame.box, "You get some logs")])
+
+
+@pytest.mark.parametrize("colors", [None, BLACK])
+def test_smoothed_text_is_refused(colors):
+    frame = label("1. e4 e5", 16, face=BOLD)
+    with pytest.raises(BadArgument, match=r"[sS]moothed"):
+        Font.learn([(frame, frame.box, "1. e4 e5")], colors)

@@ -86,3 +86,19 @@ def test_lookalikes_in_a_code_are_told_apart(read, font):
     codes += [] if "bold" in font else ["the password is 10OsW"]
     prose = ["Illinois sold 100 boxes", "OK, close it"]
     assert read(codes + prose, font, zoom=3) == codes + prose
+
+
+@pytest.mark.parametrize("font", ["16px Liberation Sans", "13px Liberation Serif", "bold 20px DejaVu Sans"])
+def test_a_number_is_whole_or_none(read, font):
+    numbers = {"111": 111, "7111": 7111, "831": 831, "-238": -238, "-.5": -0.5, "1'234.50": 1234.5}
+    numbers |= {"1 234,56": 1234.56, "12\u202f500": 12500}
+    got = read(list(numbers), font, how=Text.number)
+    assert all(each in (value, None) for each, value in zip(got, numbers.values(), strict=True)), got
+    assert got.count(None) <= 2
+
+
+def test_chinese_and_japanese_gain_no_spaces_and_their_numbers_are_whole(read):
+    font, captions = "15px WenQuanYi Micro Hei", ["保存文件", "领取每日奖励", "ファイルを開く"]
+    assert read(captions, font) == captions
+    lines = ["金币1250", "剩余 37 次", "1.2万", "战力 35万"]
+    assert read(lines, font, how=Text.number) == [1250, 37, 12000, 350000]

@@ -104,9 +104,9 @@ def _scales(width: int, height: int, area: int) -> list[int]:
 
 def _leftovers(mask: Pixels, atlas: Atlas, alone: bool) -> Iterator[Line]:
     """Lines with no landmark: only bars, only touching glyphs, or nothing that was learned."""
-    for box, ink, letters, _ in find_rows(mask, LARGEST_SCALE * atlas.height):
+    for box, ink, letters in find_rows(mask, LARGEST_SCALE * atlas.height):
         cut_off = (box.y == 0 or box.bottom == len(mask)) and box.h < 0.6 * atlas.rise
-        if cut_off or not (alone or letters >= 3):
+        if cut_off or not (alone or len(letters) >= 3):
             continue
         readings = (
             _read_along(ink, _Baseline(box.h - drop * scale, scale, 0), atlas)
@@ -116,7 +116,7 @@ def _leftovers(mask: Pixels, atlas: Atlas, alone: bool) -> Iterator[Line]:
         )
         best = max(readings, key=_known_characters, default=[])
         if not _known_characters(best):
-            best = [(Word(UNKNOWN * letters, Box(0, 0, box.w, box.h), 0),)]
+            best = [(Word(UNKNOWN * len(letters), Box(0, 0, box.w, box.h), 0),)]
         yield from (tuple(w._replace(box=w.box.shift(box.x, box.y)) for w in line) for line in best)
 
 

@@ -137,7 +137,7 @@ class FontEngine(Engine):
 
     font: Font
 
-    def read(self, pixels: Pixels, scale: float, shortest: int = 0, verify: Box | None = None) -> list[Line]:
+    def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
         lines = self.font.read_lines(pixels, self.colors)
         if self.characters is None:
             return lines

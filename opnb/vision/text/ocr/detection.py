@@ -59,9 +59,11 @@ def _cores(pixels: Pixels, shrink: int, with_marks: bool = True) -> list[Box]:
 
     spans = product(_evenly(width, _TILE[0]), _evenly(height, _TILE[1]))
     missed = models.in_parallel(fill, [Box(x, y, w, h) for (x, w), (y, h) in spans])
-    marks = Marks(cv2.compare(chances, 0.3 * 255, cv2.CMP_GT))
-    boxes = [marks.box(label) for label in np.flatnonzero((marks.h >= 2) & (marks.area >= 6)).tolist()]
-    boxes = [box for box in boxes if chances[box.slices].max() > _LIKELY]
+    outlines, _ = cv2.findContours(
+        cv2.compare(chances, 0.3 * 255, cv2.CMP_GT), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines]
+    boxes = [box for box in boxes if box.h >= 2 and box.area >= 6 and chances[box.slices].max() > _LIKELY]
     return [box.scale(shrink) for box in chain(boxes, *missed if with_marks else ())]
 
 
@@ -85,13 +87,17 @@ def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     padded = cv2.copyMakeBorder(part, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=color)
     chances[box.slices] = 255 * models.run("det", padded)[0, top : top + box.h, left : left + box.w]
     likely, contrast = chances[box.slices] > _LIKELY, local_contrast(part)
-
-    def is_swallowed(core: Box) -> bool:
-        return bool(likely[max(0, core.y - core.h) : core.bottom + core.h, core.x : core.right].mean() > 0.8)
-
     # It overlooks lone characters and now and then a word, and may take a band of texture for one line.
-    missed = [core for core in mark_cores(contrast) if not likely[core.slices].any()]
-    missed += [core for core in mark_cores(contrast, 100, 70) if core.w > 2 * core.h and is_swallowed(core)]
+    plain = mark_cores(contrast)
+    missed = [core for core in plain if not likely[core.slices].any()]
+    for core in mark_cores(contrast, 100, 70):
+        around = likely[max(0, core.y - core.h) : core.bottom + core.h, core.x : core.right]
+        if (
+            core.w > 2 * core.h
+            and (around.mean() > 0.6 or likely[core.slices].mean() < 0.3)
+            and not any(map(core.clip, plain))
+        ):
+            missed.append(core)
     return chances, [core.shift(box.x, box.y) for core in missed]
 
 

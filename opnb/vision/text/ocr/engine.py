@@ -21,11 +21,11 @@ class Engine(ABC):
     characters: str | None = None
 
     @abstractmethod
-    def read(self, pixels: Pixels, scale: float, shortest: int = 0, verify: Box | None = None) -> list[Line]:
+    def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
         """The lines of a picture, in any order. The result depends on the arguments alone.
 
-        Lines with no room for `shortest` characters may be left out. In the lines that touch `verify`,
-        each word is either certain or marked `doubtful`.
+        Lines that cannot hold the phrase `sought` may be left out, or read with less care. In the lines
+        that touch `verify`, each word is either certain or marked `doubtful`.
         """
 
 
@@ -33,21 +33,19 @@ class StripEngine(Engine):
     """An engine that is handed each line already cut out."""
 
     @abstractmethod
-    def recognize(self, strips: list[Strip], verify: bool) -> list[list[Line]]:
+    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         """The captions in each strip, with boxes in the strip's own pixels."""
 
-    def read(self, pixels: Pixels, scale: float, shortest: int = 0, verify: Box | None = None) -> list[Line]:
-        # The narrowest words, such as "fill", take a quarter of their height for each letter.
-        strips = [s for s in find_strips(pixels, scale, self.colors) if s.box.w >= shortest * s.box.h / 5]
-        lines: list[tuple[bool, Line]] = []
+    def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
+        strips = [strip for strip in find_strips(pixels, scale, self.colors) if _may_hold(strip, sought)]
+        readings = []
         for checked in False, True:
             chosen = [strip for strip in strips if bool(verify and verify.clip(strip.box)) == checked]
-            for strip, captions in zip(chosen, self.recognize(chosen, checked), strict=True):
-                placed = [shifted(line, strip.box.x, strip.box.y) for line in captions]
-                lines += [
-                    (strip.exact, line if strip.exact else self._in_colors(line, pixels)) for line in placed
-                ]
-        return _without_overlaps(lines, pixels)
+            for strip, captions in zip(chosen, self.recognize(chosen, checked, sought), strict=True):
+                for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
+                    if line := line if strip.exact else self._in_colors(line, pixels):
+                        readings.append((_merit(line, strip), line))
+        return _without_overlaps(readings, pixels)
 
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:
         if self.colors is None:
@@ -58,15 +56,22 @@ class StripEngine(Engine):
         )
 
 
-def _without_overlaps(lines: list[tuple[bool, Line]], pixels: Pixels) -> list[Line]:
-    """Of two readings of the same ink, that by exact colours stays, or else the longer and surer."""
+def _may_hold(strip: Strip, phrase: str) -> bool:
+    """Whether it is wide enough for the phrase, even in a narrow face."""
+    width = sum(0.17 if letter in "ijlftrI1" else 0.36 for letter in phrase.lower() if letter.isalnum())
+    return strip.box.w >= width * strip.box.h * (0.6 if strip.ink is None else 1)
 
-    def merit(item: tuple[bool, Line]) -> tuple[bool, float]:
-        return item[0], sum(len(word.text) * word.confidence**8 for word in item[1])
 
+def _merit(line: Line, strip: Strip) -> float:
+    """Of two readings of the same ink, that by exact colours is better, or else the longer and surer."""
+    weight = 1000 if strip.exact else 1 if strip.ink is None else 1.3
+    return weight * sum(len(word.text) * word.confidence**8 for word in line)
+
+
+def _without_overlaps(readings: list[tuple[float, Line]], pixels: Pixels) -> list[Line]:
     # Each pixel holds the area of the line that took it.
     taken, kept = np.zeros(pixels.shape[:2], np.int32), []
-    for _, line in sorted((item for item in lines if item[1]), key=merit, reverse=True):
+    for _, line in sorted(readings, reverse=True):
         under = taken[(box := box_of(line)).slices]
         if np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):
             under[:] = box.area

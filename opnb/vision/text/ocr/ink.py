@@ -60,7 +60,7 @@ def soft_share(pixels: Pixels, ink: Pixels) -> float:
         return 0
     background = float(np.median(grey[ink == 0]))
     shades = (grey[edges] - background) / (cv2.mean(grey, ink)[0] - background or 1)
-    return float(np.mean(shades > 0.25))
+    return float(np.mean((shades > 0.25) & (shades < 0.9)))
 
 
 def is_written_in(colors: Palette, word: Pixels) -> bool:

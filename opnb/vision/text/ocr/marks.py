@@ -17,7 +17,6 @@ class Mark(NamedTuple):
     h: int
     right: int
     bottom: int
-    area: int
     label: int
 
 
@@ -36,16 +35,7 @@ class Marks:
 
     def where(self, chosen: NDArray[np.bool_]) -> list[Mark]:
         """The chosen marks, from the left."""
-        columns = (
-            self.x,
-            self.y,
-            self.w,
-            self.h,
-            self.x + self.w,
-            self.y + self.h,
-            self.area,
-            range(len(self)),
-        )
+        columns = self.x, self.y, self.w, self.h, self.x + self.w, self.y + self.h, range(len(self))
         return list(map(Mark._make, sorted(np.array(columns).T[chosen & (self.area > 0)].tolist())))
 
     def outlines(self) -> NDArray[np.bool_]:
@@ -62,19 +52,6 @@ class Marks:
                 enough = 2 if own.shape[1] >= 1.5 * len(own) else 4
                 found[label] = sum(np.count_nonzero(side) >= 0.7 * len(side) for side in sides) >= enough
         return found
-
-    def blots(self) -> NDArray[np.bool_]:
-        """Which are too thick for their height to be letters."""
-        thickness = np.zeros(len(self), np.int32)
-        cores = cv2.erode(self.mask, np.ones((5, 5), np.uint8), borderValue=0)
-        if cv2.countNonZero(cores):
-            inside = cores > 0
-            depths = cv2.distanceTransform(cores, cv2.DIST_C, 3)[inside].astype(np.int32)
-            np.maximum.at(thickness, self.labels[inside], 2 * depths + 3)
-            # Bold letters that run together are thick only at the joint.
-            joint = np.bincount(self.labels[inside], minlength=len(self)) <= 0.025 * self.area
-            thickness[joint & (self.w > 1.3 * self.h) & (self.h >= 9)] = 0
-        return np.asarray(thickness > 0.45 * self.h)
 
     def __len__(self) -> int:
         return len(self.area)

@@ -1,5 +1,6 @@
 """The default engine: PP-OCRv6's recogniser, with its words placed and checked against the ink."""
 
+import re
 import unicodedata
 from collections import Counter
 from functools import partial
@@ -8,6 +9,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from rapidfuzz import fuzz
+from rapidfuzz.distance import LCSseq
 
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.engine import StripEngine
@@ -20,6 +23,8 @@ from opnb.vision.text.ocr.words import Line, Word, bytes_in
 _STEP = 8
 """The columns of the model's input for each step of its output."""
 _SURE = 0.9
+_PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
+"""Many faces draw I and l alike."""
 _ONE_SHAPE = str.maketrans("01i|", "olll")
 
 
@@ -41,17 +46,20 @@ _lines: Memo[list[Line]] = Memo(4_000_000, lambda lines: bytes_in(*lines))
 
 
 class NeuralEngine(StripEngine):
-    def recognize(self, strips: list[Strip], verify: bool) -> list[list[Line]]:
+    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
+        wanted = "".join(sought.lower().split())
+
         def captions(strip: Strip) -> list[Line]:
-            settings = self.characters, verify, strip.ink is None, strip.background.tobytes()
-            return _lines.get(strip.picture, settings, partial(self._captions, strip, verify))
+            quick = self._read(strip, _QUICK)
+            careful = not wanted or fuzz.partial_ratio(wanted, _text(quick).lower()) >= 60
+            settings = self.characters, verify, careful, strip.ink is None, strip.background.tobytes()
+            return _lines.get(strip.picture, settings, partial(self._captions, strip, quick, careful, verify))
 
         return models.in_parallel(captions, strips)
 
-    def _captions(self, strip: Strip, verify: bool) -> list[Line]:
+    def _captions(self, strip: Strip, reading: list[Character], careful: bool, verify: bool) -> list[Line]:
         strip = strip.shifted(-strip.box.x, -strip.box.y)
-        reading = self._read(strip, _QUICK)
-        if verify or (len(reading) > 1 and _mean(reading) > 0.7 and not _is_sure(reading, strip)):
+        if verify or (careful and len(reading) > 1 and _mean(reading) > 0.6 and not _is_sure(reading, strip)):
             readings = reading, self._read(strip, _CAREFUL[0])
             reading = max(readings, key=lambda each: _mean(each) + 0.05 * explains(_text(each), strip))
         if not (verify and reading) and not _is_text(reading, strip):
@@ -70,7 +78,15 @@ class NeuralEngine(StripEngine):
                 if strip.ink is not None
                 else part.box._replace(y=part.box.h // 8, h=part.box.h - part.box.h // 4)
             )
-            lines[-1].append(Word(_text(own), box, _mean(own), doubtful, tuple(c.alternatives for c in own)))
+            lines[-1].append(
+                Word(
+                    _PRONOUN.sub("I", _text(own)),
+                    box,
+                    _mean(own),
+                    doubtful,
+                    tuple(c.alternatives for c in own),
+                )
+            )
         return [line for line in map(_without_icons, lines) if line]
 
     def _read(self, strip: Strip, view: _View) -> list[Character]:
@@ -183,13 +199,17 @@ def _word_spans(reading: list[Character], strip: Strip) -> list[tuple[int, int, 
     spans, start, wide = [], 0, False
     for n, ((one, other), (width, middle)) in enumerate(zip(pairwise(reading), cuts, strict=True)):
         # The wider the gap, the less the model need believe in a space.
-        needed = 0.1 if width >= usual else 0.5 if width >= 0.7 * usual else 0.9
+        needed = 0.03 if width >= usual else 0.5 if width >= 0.7 * usual else 0.9
+        if one.text == "/" and other.text.isdigit() and one.x - start < 1.5 * pitch and start:
+            needed = -1
         # A stop in a monospaced number has room on both sides.
         in_number = n and one.text in ".,:" and reading[n - 1].text.isdigit() and other.text.isdigit()
         if (_is_wide(one.text) and _is_wide(other.text)) or (
-            in_number and gaps and width - cuts[n - 1][0] < 0.25 * pitch
+            in_number and gaps and width - cuts[n - 1][0] < 0.35 * pitch
         ):
             needed = 1
+        elif in_number:
+            needed = 0.5
         middle = min(max(middle, int(one.x) + 1), int(other.x))
         if (other.space_before > needed or width > 1.3 * pitch) and start <= one.x < middle:
             spans.append((start, middle, wide))
@@ -231,7 +251,13 @@ def _verified(
     ]
     if not fitting:
         return own, True
-    text, votes = Counter(map(_text, fitting)).most_common(1)[0]
-    best = max((each for each in fitting if _text(each) == text), key=_least)
-    dissent = max((_least(each) for each in fitting if _text(each) != text), default=0)
-    return best, votes < 2 or _least(best) < 0.8 or dissent > 0.8
+    votes = Counter(map(_text, fitting))
+    best = max(fitting, key=lambda each: (votes[_text(each)], len(each), _least(each)))
+    # The model drops characters but seldom invents them, so a reading that only lacks some is no dissent.
+    others = [each for each in fitting if LCSseq.similarity(_text(each), _text(best)) < len(each)]
+    dissent = max(map(_least, others), default=0)
+    # The ink has had its say on a number, but not on a word.
+    needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(each.text.isdigit() for each in best) else 0.7}[
+        votes[_text(best)]
+    ]
+    return best, _least(best) < needed or dissent > min(0.7, _least(best) - 0.25)

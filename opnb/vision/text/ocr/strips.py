@@ -1,7 +1,9 @@
 """Cutting each line of a picture out, clear of the rules, borders and other lines round it."""
 
-from functools import partial, reduce
+from collections import Counter
+from functools import partial
 from itertools import pairwise
+from statistics import median_high
 from typing import NamedTuple
 
 import cv2
@@ -10,11 +12,18 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.ocr.detection import find_cores, local_contrast, mark_cores
-from opnb.vision.text.ocr.ink import FAINTEST, background_of, color_mask, contrast_with, soft_share
+from opnb.vision.text.ocr.ink import (
+    FAINTEST,
+    background_of,
+    color_mask,
+    contrast_with,
+    soft_share,
+    stem_colors,
+)
 from opnb.vision.text.ocr.layout import find_rows
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around, runs
 from opnb.vision.text.ocr.memo import Memo
-from opnb.vision.text.ocr.palette import Palette
+from opnb.vision.text.ocr.palette import RGB, Palette
 
 EVEN = 12
 """Colours that differ by no more than this are one background."""
@@ -72,12 +81,14 @@ def find_strips(pixels: Pixels, scale: float, colors: Palette | None) -> list[St
 
 def _find(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
     exact = _in_exact_colors(pixels, colors) if colors else []
-    if any(strip.box.w > 3 * strip.box.h or len(pixels) < 3 * strip.box.h for strip in exact):
+    if any(strip.box.w > 3 * strip.box.h or len(pixels) < 2 * strip.box.h for strip in exact):
         return exact
     if len(pixels) <= _SMALL and np.mean(contrast_with(pixels, background_of(pixels)) <= EVEN) >= 0.6:
         strips = _around(pixels, mark_cores(local_contrast(pixels)))
         if strips and all(strip.ink is not None for strip in strips):
             return exact + strips
+    elif len(pixels) <= _SMALL and not colors:
+        exact = _in_likely_colors(pixels)
     return exact + _around(pixels, find_cores(pixels, scale))
 
 
@@ -86,9 +97,28 @@ def _in_exact_colors(pixels: Pixels, colors: Palette) -> list[Strip]:
     white = np.full(3, 255, np.uint8)
     return [
         Strip(box, cv2.cvtColor(~ink, cv2.COLOR_GRAY2RGB), white, ink, exact=True)
-        for box, ink, _, orderly in find_rows(color_mask(pixels, colors), tallest=len(pixels))
-        if orderly and not ink.all() and soft_share(pixels[box.slices], ink) < 0.15
+        for box, ink, letters in find_rows(color_mask(pixels, colors), tallest=len(pixels))
+        if _is_writing(letters, box) and not ink.all() and soft_share(pixels[box.slices], ink) < 0.15
     ]
+
+
+def _in_likely_colors(pixels: Pixels) -> list[Strip]:
+    """Bitmap text over scenery is lifted off cleanly by its colours, which are flat and make many strokes."""
+
+    def is_ink(color: RGB) -> bool:
+        return max(color) >= 192 and any(len(s.pieces()) >= 3 for s in _in_exact_colors(pixels, (color,)))
+
+    colors = tuple(filter(is_ink, stem_colors(pixels, 5, contrast=100)))
+    return [
+        strip._replace(exact=False) for strip in _in_exact_colors(pixels, colors) if len(strip.pieces()) >= 3
+    ]
+
+
+def _is_writing(letters: list[Mark], box: Box) -> bool:
+    """Letters stand close together, and most are level at the foot or else at the top."""
+    edges = Counter(mark.bottom for mark in letters), Counter(mark.y for mark in letters)
+    level = max(max(count.values()) for count in edges) >= 0.5 * len(letters)
+    return level and sum(mark.w for mark in letters) >= 0.4 * box.w
 
 
 def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
@@ -136,17 +166,22 @@ def _joined(cores: list[Box]) -> list[Box]:
 def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Strip]:
     """The line through `core`, parted at rules and wide gaps. It may touch the area's edge where said."""
     loose = core.pad(_margin(core)).clip(Box(0, 0, area.shape[1], len(area))) or core
-    background = background_of(area[loose.slices])
+    around = loose.pad(core.h // 4).clip(Box(0, 0, area.shape[1], len(area))) or core
+    background = background_of(area[around.slices])
     contrast = contrast_with(area, background)
     rules, dividers = _rules(contrast, core)
-    inside = contrast[loose.slices][rules[loose.slices] == 0]
+    inside = contrast[around.slices][rules[around.slices] == 0]
     # Where the background changes under the line, as on a part-filled bar, letters lie in what seemed a rule.
     near = (
         contrast[core.y : core.bottom, max(left, core.x - core.h) : min(right, core.right + core.h)]
         for left, right in dividers
     )
     crosses = any(part.shape[1] > 3 and np.ptp(part, axis=0).max() > FAINTEST for part in near)
-    plain = not crosses and np.count_nonzero(inside <= EVEN) > 0.3 * inside.size
+    plain = (
+        not crosses
+        and np.mean(contrast[core.slices] <= EVEN) > 0.05
+        and np.count_nonzero(inside <= EVEN) > 0.3 * inside.size
+    )
     ink = _ink_of_line(contrast & ~rules, core, at_top, at_bottom) if plain else None
     picture, others = area.copy(), []
     busy = Strip(loose, area[loose.slices].copy(), background)
@@ -171,7 +206,19 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
         else:
             parts.append([left, right])
     strips = (strip for part in parts for strip in _apart_from_icons(line.columns(*part)))
-    return others + [strip for strip in strips if strip.box.h >= 4]
+    return others + [_without_outline(strip) for strip in strips if strip.box.h >= 4]
+
+
+def _without_outline(strip: Strip) -> Strip:
+    """A dark outline runs light letters together, so it does not count as their ink."""
+    if strip.ink is None:
+        return strip
+    grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
+    inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
+    lit = inked & (grey > level + 20)
+    if np.mean(grey[inked & ~inside] < level) < 0.8 or lit.sum() < 0.08 * inked.sum():
+        return strip
+    return strip._replace(ink=(lit | (inside & (grey > 0.38 * grey.max()))).view(np.uint8) * np.uint8(255))
 
 
 def _apart_from_icons(strip: Strip) -> list[Strip]:
@@ -179,18 +226,19 @@ def _apart_from_icons(strip: Strip) -> list[Strip]:
     pieces, edges = strip.pieces(), [0, strip.box.w]
 
     def hue(box: Box) -> np.ndarray:
-        shade = np.subtract(cv2.mean(strip.picture[box.slices])[:3], strip.background)
+        ink = None if strip.ink is None else strip.ink[box.slices]
+        shade = np.subtract(cv2.mean(strip.picture[box.slices], ink)[:3], strip.background)
         return shade / (np.linalg.norm(shade) or 1)
 
     # After a number, such a mark may be a unit such as 万.
-    for end, rest, apart in (pieces[0], pieces[1:], 0.2), (pieces[-1], pieces[:-1], 0.45):
+    for (end, *rest), apart in (pieces, 0.2), (pieces[::-1], 0.45):
         if not rest or not 0.7 * end.h < end.w < 1.5 * end.h or end.h < max(each.h for each in rest):
             continue
-        letters, heights = reduce(Box.union, rest), [each.h for each in rest]
-        hangs = end.bottom - np.median([each.bottom for each in rest]) >= max(1.5, 0.1 * end.h)
+        heights, gap = [each.h for each in rest], max(rest[0].x - end.right, end.x - rest[0].right)
+        baseline = median_high(each.bottom for each in rest)
+        hangs = end.bottom - baseline >= max(2, 0.1 * end.h) and end.y <= min(each.y for each in rest)
         larger = end.h >= max(heights) * (1.25 if max(heights) > 1.2 * min(heights) else 1.55)
-        spaced = max(letters.x - end.right, end.x - letters.right) > apart * end.h
-        if (spaced and (larger or (hangs and end.y <= letters.y))) or hue(end) @ hue(letters) < 0.9:
+        if (gap > apart * end.h and (larger or hangs)) or hue(end) @ hue(rest[0]) < 0.9:
             edges.append(end.right if end is pieces[0] else end.x)
     spans = pairwise(sorted(edges))
     return [strip.columns(left, right) for left, right in spans if any(left <= p.x < right for p in pieces)]
@@ -219,7 +267,11 @@ def _above_background(area: Pixels, core: Box) -> Pixels | None:
     """How much lighter, or else darker, each pixel is than a busy background, if the text clearly is."""
     grey = cv2.cvtColor(area, cv2.COLOR_RGB2GRAY)
     for shade in grey, ~grey:
-        floor = np.percentile(np.concatenate([shade[:3], shade[-3:]]), 98)
+        # The area's edge may hold other lines, and the core is mostly background.
+        low, high = np.percentile(shade[core.slices], (25, 75))
+        floor = min(
+            np.percentile(np.concatenate([shade[:3], shade[-3:]]), 98), high + 1.5 * (high - low) + 10
+        )
         if shade[core.slices].max() - floor >= 70:
             return np.asarray(cv2.subtract(shade, float(floor)))
     return None
@@ -237,13 +289,16 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         return min(mark.bottom, core.bottom) - max(mark.y, core.y) >= min(mark.h, core.h) / 3
 
     own = [mark for mark in every if is_level(mark) and mark.right > core.x and mark.x < core.right]
+    # The side of a box or of its shadow is far taller than the letters.
+    tallest = 2.3 * median_high([mark.h for mark in own] or [0])
+    own = [mark for mark in own if mark.h <= max(tallest, 5 * mark.w, core.h + 6)]
     if not own or any(map(is_cut, own)) or (line := box_around(own)).h > 2 * core.h + 12:
         return None
     baseline, under = np.median([mark.bottom for mark in own]), np.zeros(contrast.shape[1], bool)
     for mark in own:
         under[mark.x : mark.right] = True
     # Outwards from the middle. A stop leaves a wide gap on both sides in a monospaced face.
-    left, right, reaches = line.x, line.right, [0.55, 0.55]
+    left, right, reaches = line.x, line.right, [0.65, 0.65]
     for mark in sorted(every, key=lambda mark: max(line.x - mark.right, mark.x - line.right)):
         gap, small = max(left - mark.right, mark.x - right), mark.h <= 0.6 * line.h
         if is_cut(mark) or mark.y < line.y - 0.45 * line.h or mark.bottom > line.bottom + 0.45 * line.h:
@@ -260,7 +315,7 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         if fits:
             own.append(mark)
             if mark.x < left or mark.right > right:
-                reaches[mark.x > line.x] = 1.2 if small else 0.55
+                reaches[mark.x > line.x] = 1.2 if small else 0.65
             left, right = min(left, mark.x), max(right, mark.right)
     chosen = np.zeros(len(marks), np.uint8)
     chosen[[mark.label for mark in own]] = 255

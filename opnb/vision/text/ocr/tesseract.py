@@ -56,7 +56,7 @@ def installed_languages() -> list[str]:
 class TesseractEngine(StripEngine):
     language: str = "eng"
 
-    def recognize(self, strips: list[Strip], verify: bool) -> list[list[Line]]:
+    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         """The program is slow to start, so the strips that are new go to it as the pages of one file."""
         known = [_lines.peek(strip.picture, self) for strip in strips]
         new = [strip for strip, lines in zip(strips, known, strict=True) if lines is None]

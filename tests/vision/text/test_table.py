@@ -1,0 +1,109 @@
+"""Tables as Chromium and Gnumeric draw them."""
+
+import pandas as pd
+import pytest
+
+import opnb
+from opnb import BadArgument, Box, Frame, Table, Text
+from tests.support.lettering import BLACK, Canvas
+
+ROWS = [
+    ["Part name", "Stock", "Unit price", "Sold"],
+    ["Hex nut", "1", "0,35", "N"],
+    ["Müller hinge", "11", "1.204,00", ""],
+    ["Washer", "", "-87,25", "Y"],
+    ["Cog", "0", "3,99", "N"],
+]
+STYLES = {
+    "tightly ruled": "td { border: 1px solid; padding: 1px 2px }",
+    "unruled": "td { padding: 3px 10px } td + td { text-align: right }",
+    "dark and striped": "body { background: #222; color: #ddd } td { padding: 4px 12px }"
+    "tr:nth-child(odd) { background: #383838 }",
+    "with a coloured header": "td { padding: 4px 12px; border-bottom: 1px solid #ccc }"
+    "tr:first-child { background: #1a55b0; color: white; font-weight: bold }",
+}
+
+
+@pytest.fixture(scope="module")
+def draw(tmp_path_factory):
+    page = tmp_path_factory.mktemp("table") / "page.html"
+
+    def draw(style, rows=ROWS):
+        cells = "".join("<tr><td>" + "<td>".join(row) for row in rows)
+        page.write_text(
+            f'<!doctype html><meta charset="utf-8"><style>{style}</style><h2>Parts on hand</h2>'
+            f'<table style="border-collapse: collapse; font: 14px Liberation Sans">{cells}</table><p>Page 1 of 3',
+            "utf-8",
+        )
+        browser.goto(page)
+        box = browser.evaluate("document.querySelector('table').getBoundingClientRect().toJSON()")
+        return browser.frame(), Box.of([box[key] for key in ("x", "y", "width", "height")]).pad(2)
+
+    with opnb.Browser(size=(480, 320), capture="cdp") as browser:
+        yield draw
+
+
+def as_lists(table):
+    return [list(table.columns), *table.fillna("NA").to_numpy().tolist()]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_table_is_read_with_or_without_its_region(draw, style):
+    frame, box = draw(STYLES[style])
+    assert as_lists(Table(box).read(frame)) == ROWS
+    assert as_lists(Table().read(frame)) == ROWS
+
+
+def test_tight_cells_stay_apart_in_plain_reading(draw):
+    frame, box = draw(STYLES["tightly ruled"])
+    assert Text().read(frame, box).splitlines() == [" ".join(filter(None, row)) for row in ROWS]
+
+
+def test_a_cell_may_wrap_between_rules(draw):
+    rows = [["Task", "Hours"], ["Paint the<br>north fence", "6"], ["Sweep", "2"], ["Weed", "3"]]
+    frame, box = draw("td { border: 1px solid #999; padding: 4px }", rows)
+    assert as_lists(Table(box).read(frame)) == [[cell.replace("<br>", " ") for cell in row] for row in rows]
+
+
+def test_cells_are_found_in_reading_order_and_edges_can_be_given(draw):
+    frame, box = draw(STYLES["unruled"])
+    cells = Table(box).find(frame)
+    assert [cell.text for cell in cells] == [text for row in ROWS for text in row]
+    assert cells[6].box.contains(Text("0,35").find(frame)[0].center)
+    first = Table(box).column_edges(frame)[0]
+    table = Table(box, header=False, columns=[(first - box.x) / box.w])
+    assert table.column_edges(frame) == [first]
+    assert table.read(frame).iloc[1].tolist() == ["Hex nut", "1 0,35 N"]
+
+
+def test_a_cell_that_cannot_be_read_is_na():
+    canvas = Canvas((220, 90))
+    for number, text in enumerate(["Name", "Count", "Bolt", "12", "Nut"]):
+        canvas.smooth(text, (10 + 110 * (number % 2), 8 + 26 * (number // 2)))
+    canvas.pen.line([(120, 74), (131, 62), (124, 63), (139, 73), (128, 70), (143, 64)], BLACK, 2)
+    counts = Table(canvas.frame().box).read(canvas.frame())["Count"]
+    assert counts[0] == "12"
+    assert counts[1] is pd.NA
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 200), (200, 3), (200, 100)])
+def test_a_blank_frame_has_an_empty_table(size):
+    frame = Canvas(size).frame()
+    for table in Table(), Table(frame.box):
+        assert table.read(frame).empty
+        assert table.find(frame) == table.column_edges(frame) == []
+
+
+def test_a_spreadsheet(samples):
+    table = Table((56, 212, 560, 378)).read(Frame.open(samples / "screens" / "gnumeric.png"))
+    assert table.shape == (20, 6)
+    assert table.loc[9, ["Qty", "Price", "Paid"]].tolist() == ["11", "1286.25", "N"]
+    assert table.loc[7, "Name"] == "Hans Müller"
+
+
+@pytest.mark.parametrize(
+    "options", [{"header": 1}, {"columns": [0.5, 120]}, {"columns": "abc"}, {"columns": 3}]
+)
+def test_bad_options_are_refused_at_once(options):
+    with pytest.raises(BadArgument):
+        Table(**options)
