@@ -16,10 +16,10 @@ from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches, searched_box
-from opnb.vision.text.ocr.ink import FAINTEST, background_of, contrast_with
+from opnb.vision.text.ocr.ink import EVEN, FAINTEST, background_of, contrast_with
 from opnb.vision.text.ocr.marks import Marks, runs
 from opnb.vision.text.ocr.neural import NeuralEngine
-from opnb.vision.text.ocr.strips import EVEN, Strip, find_strips
+from opnb.vision.text.ocr.strips import Strip, find_strips
 from opnb.vision.text.ocr.words import Word, box_of, confidence_of, in_rows, text_of
 
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ class Table(Finder):
         if layout is None:
             return []
         columns = list(pairwise(layout.edges))
-        cells = [[_strip(layout, line, column) for line in row] for row in layout.rows for column in columns]
-        read = NeuralEngine().recognize([strip for cell in cells for strip in cell if strip], verify=True)
+        cells = [_strips(layout, row, column) for row in layout.rows for column in columns]
+        read = NeuralEngine().recognize([strip for cell in cells for strip in cell], verify=True)
         # An icon may read as the only Chinese character in the table.
         texts = [text_of(caption) for captions in read for caption in captions]
         has_cjk = any(len(text) > 1 and _CJK.search(text) for text in texts)
@@ -119,7 +119,7 @@ class Table(Finder):
         )
         matches = []
         for box, cell in zip(boxes, cells, strict=True):
-            lines = [[word for caption in next(readings) for word in caption] for strip in cell if strip]
+            lines = [[word for caption in next(readings) for word in caption] for _ in cell]
             words = tuple(word for line in lines for word in line)
             certain = all(lines) and not any(word.doubtful for word in words)
             certain &= has_cjk or not _CJK.fullmatch(text_of(words))
@@ -247,6 +247,14 @@ def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> lis
         ):
             edges.remove(x)
     return [0, *edges, width]
+
+
+def _strips(layout: _Layout, row: list[Span], column: Span) -> list[Strip]:
+    """The lines of one cell. They need not be level with those of its neighbours."""
+    top, bottom = row[0][0], row[-1][1]
+    lines = _lines(layout.contrast[top:bottom, slice(*column)] >= FAINTEST, layout.letter_height)
+    spans = [(top + start, top + end) for start, end in lines] if len(lines) > 1 else [(top, bottom)]
+    return [strip for span in spans if (strip := _strip(layout, span, column))]
 
 
 def _strip(layout: _Layout, line: Span, column: Span) -> Strip | None:

@@ -14,9 +14,9 @@ from opnb.core.match import Match
 from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.text.font.font import Font, FontEngine
 from opnb.vision.text.ocr.engine import Engine
+from opnb.vision.text.ocr.ink import ColorsLike, palette_of
 from opnb.vision.text.ocr.neural import NeuralEngine
 from opnb.vision.text.ocr.numbers import first_number, first_seconds, without_guesses
-from opnb.vision.text.ocr.palette import ColorsLike, palette_of
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.text.ocr.tesseract import TesseractEngine, language_for
 from opnb.vision.text.ocr.words import (
@@ -103,21 +103,8 @@ class Text(Finder):
         wraps = self._matcher.may_wrap
         sought = "" if self.regex or wraps else self.pattern or ""
         lines = list(chain(*self._rows(frame, region, sought)))
-        found = []
-        for paragraph in in_paragraphs(lines) if wraps else ([line] for line in lines):
-            words = tuple(chain(*paragraph))
-            for hit in self._matcher.hits(words):
-                match = self._located(words, hit)
-                # Captions that are stacked, as in a menu, look like one paragraph.
-                touched = [
-                    line
-                    for line in paragraph
-                    if any(w.box.contains(p.box.center) for w in line for p in _within(words, hit))
-                ]
-                whole = _letters(text_of(chain(*touched))) == _letters(match.text or "")
-                if whole or not self.exact:
-                    found.append(self._ranked(match, whole))
-        return _best_first(found)
+        passages = in_paragraphs(lines) if wraps else [[line] for line in lines]
+        return _best_first([self._ranked(each, hit) for each in passages for hit in self._hits(each)])
 
     def best(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """The matches of the highest rank. More than one means that the screen does not say which is meant.
@@ -142,7 +129,7 @@ class Text(Finder):
         misses = [
             self._located(line, hit)._replace(score=hit.quality)
             for line in self._lines(frame, region)
-            if not any(self._hits(line)) and (hit := self._matcher.nearest(line))
+            if not self._hits([line]) and (hit := self._matcher.nearest(line))
         ]
         return Matches(_best_first([miss for miss in misses if miss.score >= 0.4])[:3])
 
@@ -180,7 +167,7 @@ class Text(Finder):
             [Word(word, nowhere, 1) for word in line.split()]
             for line in unicodedata.normalize("NFC", string).splitlines()
         ]
-        return any(any(self._hits(line)) if self._matcher else line for line in lines)
+        return any(self._hits([tuple(line)]) if self._matcher else line for line in lines)
 
     def to_data(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]}
@@ -211,15 +198,14 @@ class Text(Finder):
         box = searched_box(frame, self.region, region)
         if box is None:
             return []
-        lines = self._engine().read(
-            frame.pixels[box.slices], frame.scale, sought, verify and verify.shift(-box.x, -box.y)
-        )
+        verify = verify and verify.shift(-box.x, -box.y)
+        lines = self._engine().read(frame.pixels[box.slices], frame.scale, sought, verify)
         sure = (tuple(word for word in line if word.confidence >= self.min_confidence) for line in lines)
         return in_rows(shifted(line, box.x, box.y) for line in sure if line)
 
-    def _hits(self, line: Sequence[Word]) -> list[Hit]:
-        hits = self._matcher.hits(line) if self._matcher else [Hit(0, 0, 1, whole=True)]
-        return [hit for hit in hits if hit.whole or not self.exact]
+    def _hits(self, lines: Sequence[Line]) -> list[Hit]:
+        hits = self._matcher.hits(tuple(chain(*lines))) if self._matcher else [Hit(0, 0, 1)]
+        return [hit for hit in hits if not (self.exact and self._matcher) or _is_whole(lines, hit)]
 
     def _first(
         self, parse: Callable[[str, bool], int | float | None], frame: Frame, region: BoxLike | None
@@ -240,55 +226,37 @@ class Text(Finder):
 
     def _sought(self, row: list[Line]) -> Iterator[str]:
         """The captions of a row from the phrase on, or the expression's matches, with doubts marked."""
-        words = tuple(chain(*row))
-        ends = list(accumulate(len(text_of(line)) + 1 for line in row))
-        if self.exact:
-            hits = [
-                hit._replace(start=start + hit.start, end=start + hit.end)
-                for line, start in zip(row, [0, *ends], strict=False)
-                for hit in self._hits(line)
-            ]
-        else:
-            hits = self._hits(words)
-        for hit in hits:
-            spans = (
-                [(hit.start, hit.end)]
-                if self.regex
-                else pairwise([hit.start, *(end for end in ends if end > hit.start)])
-            )
-            for start, end in spans:
-                yield text_of(map(without_guesses, _within(words, Hit(start, end, 1))))
+        for hit in self._hits(row):
+            ends = [hit.end] if self.regex else [end for _, end in _spans(row) if end > hit.start]
+            for start, end in pairwise([hit.start, *ends]):
+                yield text_of(map(without_guesses, _within(tuple(chain(*row)), Hit(start, end, 1))))
 
-    def _ranked(self, match: Match, whole: bool) -> Match:
+    def _ranked(self, lines: Sequence[Line], hit: Hit) -> Match:
+        match = self._located(tuple(chain(*lines)), hit)
         wanted, seen = (_letters(text or "").translate(_CASELESS) for text in (self.pattern, match.text))
-        other_case = not self.regex and any(
-            a != b and a.lower() == b.lower() for a, b in zip(wanted, seen, strict=False)
-        )
-        return match._replace(score=_LOWEST + _BAND * (2 * whole + (not other_case) + max(0.01, match.score)))
+        other_case = any(a != b and a.lower() == b.lower() for a, b in zip(wanted, seen, strict=False))
+        rank = 2 * _is_whole(lines, hit) + (self.regex or not other_case)
+        return match._replace(score=_LOWEST + _BAND * (rank + max(0.01, match.score)))
 
     def _lines(self, frame: Frame, region: BoxLike | None) -> Iterator[Line]:
         return (line for row in self._rows(frame, region) for line in row)
 
     def _match(self, words: Line) -> Match:
         box = box_of(words)
-        return Match(
-            self.label or self.pattern or "text", box, box.center, confidence_of(words), text_of(words)
-        )
+        label = self.label or self.pattern or "text"
+        return Match(label, box, box.center, confidence_of(words), text_of(words))
 
     def _located(self, line: Line, hit: Hit) -> Match:
         words = tuple(_within(line, hit))
         match = self._match(words)
         # The middle of a phrase that wraps may lie between its lines.
         wraps = (at for at in range(1, len(words)) if words[at].box.x < words[at - 1].box.right)
-        return match._replace(
-            center=box_of(words[: next(wraps, None)]).center, score=match.score * hit.quality
-        )
+        center = box_of(words[: next(wraps, None)]).center
+        return match._replace(center=center, score=match.score * hit.quality)
 
     def __repr__(self) -> str:
         shown = [repr(self.pattern)] if self.pattern else []
-        shown += [
-            f"{name}={getattr(self, name)!r}" for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]
-        ]
+        shown += [f"{name}={value!r}" for name, value in self.to_data().items() if name != "text"]
         return f"<{' '.join(['Text', *shown])}>"
 
 
@@ -303,6 +271,17 @@ def _within(line: Sequence[Word], hit: Hit) -> Iterator[Word]:
             left, right = w * start // length, w * end // length
             yield word._replace(text=word.text[start:end], box=Box(x + left, y, max(1, right - left), h))
         offset += length + 1
+
+
+def _spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
+    """Where each line starts and ends, when they are joined by spaces."""
+    return pairwise(accumulate((len(text_of(line)) + 1 for line in lines), initial=0))
+
+
+def _is_whole(lines: Sequence[Line], hit: Hit) -> bool:
+    """Whether the captions that a hit touches say nothing else, punctuation and symbols aside."""
+    text, touched = text_of(chain(*lines)), [s for s in _spans(lines) if s[0] <= hit.end and s[1] > hit.start]
+    return not touched or not _letters(text[touched[0][0] : hit.start] + text[hit.end : touched[-1][1]])
 
 
 def _letters(text: str) -> str:

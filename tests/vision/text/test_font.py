@@ -172,14 +172,9 @@ def test_bad_samples_are_explained():
             Font.learn(samples, WHITE)
 
 
-def test_smoothed_text_is_refused():
-    frame = label("You get some logs", 11)
-    with pytest.raises(BadArgument):
-        Font.learn([(frame, frame.box, "You get some logs")])
-
-
 @pytest.mark.parametrize("colors", [None, BLACK])
-def test_smoothed_text_is_refused(colors):
-    frame = label("1. e4 e5", 16, face=BOLD)
+@pytest.mark.parametrize(("text", "size", "face"), [("You get some logs", 11, SANS), ("1. e4 e5", 16, BOLD)])
+def test_smoothed_text_is_refused(text, size, face, colors):
+    frame = label(text, size, face=face)
     with pytest.raises(BadArgument, match=r"[sS]moothed"):
-        Font.learn([(frame, frame.box, "1. e4 e5")], colors)
+        Font.learn([(frame, frame.box, text)], colors)

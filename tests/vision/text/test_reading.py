@@ -7,7 +7,7 @@ from PIL import Image, ImageFont
 
 from opnb import BadArgument, Frame, OutOfFrame, Text
 from opnb.vision.text.ocr import models
-from opnb.vision.text.ocr.memo import Memo, forget_all
+from opnb.vision.text.ocr.memo import forget_all, key_of, remembered
 from tests.support.lettering import BLACK, BOLD, CYAN, WHITE, YELLOW, Canvas, game_line, label
 
 CHAT = ["You swing your axe at the tree", "You get some logs", "Buying 25 logs for 140 gp"]
@@ -204,10 +204,13 @@ def test_results_depend_neither_on_earlier_reads_nor_on_other_threads():
 
 
 def test_the_memory_is_bounded_and_keeps_what_is_in_use():
-    memo, computed = Memo(capacity=5000, size_of=lambda _: 500), []
+    computed = []
+    forget_all()
 
     def get(number):
-        return memo.get(np.full((2, 2), number, np.uint8), None, lambda: computed.append(number) or number)
+        return remembered(
+            key_of(np.full((2, 2), number, np.uint8)), 10_000_000, lambda: computed.append(number) or number
+        )
 
     for number in range(1, 50):
         assert (get(0), get(number)) == (0, number)

@@ -32,7 +32,8 @@ def draw(tmp_path_factory):
         cells = "".join("<tr><td>" + "<td>".join(row) for row in rows)
         page.write_text(
             f'<!doctype html><meta charset="utf-8"><style>{style}</style><h2>Parts on hand</h2>'
-            f'<table style="border-collapse: collapse; font: 14px Liberation Sans">{cells}</table><p>Page 1 of 3',
+            f'<table style="border-collapse: collapse; font: 14px Liberation Sans">{cells}</table>'
+            "<p>Page 1 of 3",
             "utf-8",
         )
         browser.goto(page)

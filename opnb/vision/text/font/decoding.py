@@ -16,10 +16,9 @@ from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.font.atlas import Atlas, Stamp
 from opnb.vision.text.font.glyph import Bits
-from opnb.vision.text.ocr.ink import color_mask, stem_colors
+from opnb.vision.text.ocr.ink import Palette, color_mask, stem_colors
 from opnb.vision.text.ocr.layout import find_rows
 from opnb.vision.text.ocr.marks import Marks, runs
-from opnb.vision.text.ocr.palette import Palette
 from opnb.vision.text.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of
 
 LARGEST_SCALE = 16

@@ -17,8 +17,7 @@ from opnb.vision.text.font.glyph import Gaps, Glyph
 from opnb.vision.text.font.learning import learn
 from opnb.vision.text.font.samples import SampleLike, at_own_size, sample_of
 from opnb.vision.text.ocr.engine import Engine
-from opnb.vision.text.ocr.ink import color_mask
-from opnb.vision.text.ocr.palette import MOST_COLORS, ColorsLike, Palette, palette_of
+from opnb.vision.text.ocr.ink import MOST_COLORS, ColorsLike, Palette, color_mask, palette_of
 from opnb.vision.text.ocr.words import UNKNOWN, Line
 
 if TYPE_CHECKING:

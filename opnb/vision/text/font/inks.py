@@ -9,10 +9,9 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.vision.text.font.alignment import Aligner, Evidence
 from opnb.vision.text.font.glyph import Bits
-from opnb.vision.text.ocr.ink import color_mask, stem_colors
+from opnb.vision.text.ocr.ink import RGB, Palette, color_mask, stem_colors
 from opnb.vision.text.ocr.layout import find_rows
 from opnb.vision.text.ocr.marks import Marks, runs
-from opnb.vision.text.ocr.palette import RGB, Palette
 
 _CANDIDATES = 10
 _FINALISTS = 4

@@ -11,8 +11,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import BoxLike
 from opnb.vision.text.font.glyph import Bits, trimmed
 from opnb.vision.text.font.inks import guess_colors, main_line
-from opnb.vision.text.ocr.ink import color_mask, soft_share
-from opnb.vision.text.ocr.palette import Palette
+from opnb.vision.text.ocr.ink import Palette, color_mask, soft_share
 from opnb.vision.text.ocr.words import UNKNOWN
 
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from opnb.core.errors import BadArgument
 from opnb.vision.text.font.glyph import Gaps, Glyph, Shape, trimmed
-from opnb.vision.text.ocr.palette import Palette, palette_of
+from opnb.vision.text.ocr.ink import Palette, palette_of
 
 FORMAT = 1
 LARGEST_GLYPH = 256

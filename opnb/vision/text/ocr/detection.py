@@ -12,9 +12,9 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.ocr import models
-from opnb.vision.text.ocr.ink import FAINTEST, background_of
+from opnb.vision.text.ocr.ink import FAINTEST, background_of, within
 from opnb.vision.text.ocr.marks import Marks
-from opnb.vision.text.ocr.memo import Memo
+from opnb.vision.text.ocr.memo import key_of, remembered
 
 _TILE = (320, 192)
 _CONTEXT = 16
@@ -26,8 +26,6 @@ _COARSE = 4
 """Text too large for a tile is found in a copy that is this many times smaller."""
 _LARGE_CORE = 24
 _LIKELY = 127
-
-_tiles: Memo[tuple[Pixels, list[Box]]] = Memo(8_000_000, lambda found: found[0].size + 200 * len(found[1]))
 
 
 def find_cores(pixels: Pixels, scale: float) -> list[Box]:
@@ -48,20 +46,19 @@ def _cores(pixels: Pixels, shrink: int, with_marks: bool = True) -> list[Box]:
             return []
         pixels = cv2.resize(pixels, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
     height, width = pixels.shape[:2]
-    whole, chances = Box(0, 0, width, height), np.zeros((height, width), np.uint8)
+    chances = np.zeros((height, width), np.uint8)
 
     def fill(tile: Box) -> list[Box]:
-        seen = tile.pad(_CONTEXT).clip(whole) or tile
+        seen = within(pixels, tile.pad(_CONTEXT))
         part = pixels[seen.slices]
-        found, missed = _tiles.get(part, None, lambda: _in_tile(part))
+        found, missed = remembered(key_of(part, "tile"), seen.area, lambda: _in_tile(part))
         chances[tile.slices] = found[tile.shift(-seen.x, -seen.y).slices]
         return [core for each in missed if tile.clip(core := each.shift(seen.x, seen.y))]
 
     spans = product(_evenly(width, _TILE[0]), _evenly(height, _TILE[1]))
     missed = models.in_parallel(fill, [Box(x, y, w, h) for (x, w), (y, h) in spans])
-    outlines, _ = cv2.findContours(
-        cv2.compare(chances, 0.3 * 255, cv2.CMP_GT), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    mask = cv2.compare(chances, 0.3 * 255, cv2.CMP_GT)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines]
     boxes = [box for box in boxes if box.h >= 2 and box.area >= 6 and chances[box.slices].max() > _LIKELY]
     return [box.scale(shrink) for box in chain(boxes, *missed if with_marks else ())]
@@ -75,13 +72,12 @@ def _evenly(length: int, most: int) -> list[tuple[int, int]]:
 def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     """How likely the detector finds each pixel to be in a core, from 0 to 255, and the cores it missed."""
     chances = np.zeros(pixels.shape[:2], np.uint8)
-    whole = Box(0, 0, pixels.shape[1], len(pixels))
     # Only the part with detail is worth the model's time. Rules and panels change in one direction only.
     corners = cv2.convertScaleAbs(cv2.Sobel(pixels, cv2.CV_16S, 1, 1))
     detail = Box(*cv2.boundingRect(~cv2.inRange(corners, (0, 0, 0), (_FLAT,) * 3)))
     if not detail.area:
         return chances, []
-    box = detail.pad(_CONTEXT // 2).clip(whole) or detail
+    box = within(pixels, detail.pad(_CONTEXT // 2))
     part, down, across = pixels[box.slices], -box.h % _STRIDE, -box.w % _STRIDE
     top, left, color = down // 2, across // 2, background_of(part).tolist()
     padded = cv2.copyMakeBorder(part, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=color)

@@ -7,8 +7,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.text.ocr.ink import is_written_in
-from opnb.vision.text.ocr.palette import Palette
+from opnb.vision.text.ocr.ink import Palette, is_written_in, within
 from opnb.vision.text.ocr.strips import Strip, find_strips
 from opnb.vision.text.ocr.words import Line, box_of, shifted
 
@@ -50,9 +49,8 @@ class StripEngine(Engine):
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:
         if self.colors is None:
             return line
-        whole = Box(0, 0, pixels.shape[1], len(pixels))
         return tuple(
-            w for w in line if is_written_in(self.colors, pixels[(w.box.pad(1).clip(whole) or whole).slices])
+            w for w in line if is_written_in(self.colors, pixels[within(pixels, w.box.pad(1)).slices])
         )
 
 

@@ -1,13 +1,13 @@
 """Gathering the marks of a mask of exact colours into lines of text."""
 
+from collections import Counter
 from collections.abc import Iterator
 from statistics import median_low
 from typing import NamedTuple
 
-import numpy as np
-
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.text.ocr.ink import Palette, color_mask, soft_share, stem_colors
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around
 
 
@@ -21,14 +21,31 @@ class Row(NamedTuple):
     """Those of its marks that are taller than punctuation."""
 
 
+def bitmap_rows(pixels: Pixels, colors: Palette, fewest: int = 1) -> Iterator[Row]:
+    """Lines of bitmap text. The exact colours of smoothed text are only the cores of its letters."""
+    for row in find_rows(color_mask(pixels, colors), len(pixels)) if colors else ():
+        # Letters stand close together, and most are level at the foot or else at the top.
+        edges = Counter([mark.bottom for mark in row.letters] + [mark.y for mark in row.letters])
+        level = 2 * max(edges.values()) >= len(row.letters) >= fewest
+        close = sum(mark.w for mark in row.letters) >= 0.4 * row.box.w
+        if level and close and not row.mask.all() and soft_share(pixels[row.box.slices], row.mask) < 0.15:
+            yield row
+
+
+def likely_colors(pixels: Pixels) -> Palette:
+    """The bright, flat colours in which a small picture has bitmap text."""
+    bright = (color for color in stem_colors(pixels, 5, contrast=100) if max(color) >= 192)
+    return tuple(color for color in bright if any(bitmap_rows(pixels, (color,), fewest=3)))
+
+
 def find_rows(mask: Pixels, tallest: int) -> Iterator[Row]:
     """Every run of marks that could be a line, up to `tallest` pixels high."""
     marks = Marks(mask)
-    usable = (marks.h <= tallest) & ~marks.outlines()
+    usable = (marks.area > 0) & (marks.h <= tallest) & ~marks.outlines()
     # A patch of colour is solid, and too wide to be a stroke.
     patches = (marks.area > 0.9 * marks.w * marks.h) & (marks.w > 0.6 * marks.h)
     chains = _chains(marks.where(usable & (marks.h >= 4) & ~patches))
-    free, bottoms, rights = usable & (marks.area > 0), marks.y + marks.h, marks.x + marks.w
+    free, bottoms, rights = usable.copy(), marks.y + marks.h, marks.x + marks.w
     for letters in sorted(chains, key=len, reverse=True):
         # A descender that touches the line below makes one mark of two letters.
         usual = median_low(mark.h for mark in letters)
@@ -44,8 +61,7 @@ def find_rows(mask: Pixels, tallest: int) -> Iterator[Row]:
         own = small | (near & usable & (marks.h > 1.9 * usual) & (marks.h < 2.5 * h))
         own[[mark.label for mark in letters]] = True
         free &= ~own
-        own[0] = False
-        yield Row(box, own.take(marks.labels[box.slices]).view(np.uint8) * np.uint8(255), letters)
+        yield Row(box, marks.ink_of(own, box), letters)
 
 
 def _chains(letters: list[Mark]) -> list[list[Mark]]:

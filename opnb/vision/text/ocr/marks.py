@@ -25,7 +25,6 @@ class Marks:
 
     def __init__(self, mask: Pixels) -> None:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
-        self.mask = mask
         self.labels = labels
         self.x, self.y, self.w, self.h, self.area = np.ascontiguousarray(stats.T)
         self.area[0] = 0
@@ -52,6 +51,12 @@ class Marks:
                 enough = 2 if own.shape[1] >= 1.5 * len(own) else 4
                 found[label] = sum(np.count_nonzero(side) >= 0.7 * len(side) for side in sides) >= enough
         return found
+
+    def ink_of(self, chosen: list[int] | NDArray[np.bool_], box: Box | None = None) -> Pixels:
+        """255 on the chosen marks, in the box or the whole mask."""
+        values = np.zeros(len(self), np.uint8)
+        values[chosen] = 255
+        return np.asarray(values.take(self.labels[box.slices] if box else self.labels))
 
     def __len__(self) -> int:
         return len(self.area)

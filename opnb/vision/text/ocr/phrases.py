@@ -45,8 +45,6 @@ class Hit(NamedTuple):
     start: int
     end: int
     quality: float
-    whole: bool = False
-    """Whether the words say nothing else, punctuation and symbols aside."""
 
 
 class _Token(NamedTuple):
@@ -73,7 +71,7 @@ class Phrase:
         while at < len(seen):
             if found := self._match_from(seen, at):
                 end, cost = found
-                yield _hit(words, seen[at].start, seen[end - 1].end, max(0.5, 1 - cost))
+                yield Hit(seen[at].start, seen[end - 1].end, max(0.5, 1 - cost))
                 at = end
             else:
                 at += 1
@@ -153,15 +151,10 @@ class Expression:
                 f"The regular expression {self._compiled.pattern!r} ran for over {_REGEX_SECONDS} s. "
                 "Rewrite it without nested repeats."
             ) from None
-        return (_hit(words, *each.span(), 1) for each in found if each[0].strip())
+        return (Hit(*each.span(), 1) for each in found if each[0].strip())
 
     def nearest(self, words: Sequence[Word]) -> None:
         """An expression matches or it does not."""
-
-
-def _hit(words: Sequence[Word], start: int, end: int, quality: float) -> Hit:
-    text = text_of(words)
-    return Hit(start, end, quality, whole=not any(map(str.isalnum, text[:start] + text[end:])))
 
 
 def _unrolled(source: str) -> int:

@@ -1,6 +1,5 @@
 """Checking what the neural model read against the ink, where it is known to err with confidence."""
 
-from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -11,86 +10,100 @@ from opnb.core.geometry import Box
 from opnb.vision.text.ocr.ink import contrast_with
 from opnb.vision.text.ocr.strips import Strip
 
-_ONE_SHAPE = frozenset("cosuvwxzCOSUVWXZ")
 _TWINS = ("0Oo8", "Il1", ".,")
 _X_HEIGHT = 0.72
 
 
 class Character(NamedTuple):
+    """`alternatives` are the others that it may well be. `space_before` is the chance of a space there."""
+
     text: str
     x: float
     chance: float
     alternatives: str
     space_before: float
-    """The chance that a space parts it from the character before."""
 
 
-def explains(text: str, strip: Strip) -> bool:
+class Reading(list[Character]):
+    @property
+    def text(self) -> str:
+        return "".join(each.text for each in self)
+
+    @property
+    def has_digits(self) -> bool:
+        return any(each.text.isdigit() for each in self)
+
+    @property
+    def mean(self) -> float:
+        return sum(each.chance for each in self) / max(1, len(self))
+
+    @property
+    def least(self) -> float:
+        return min((each.chance for each in self), default=0)
+
+    def between(self, left: int, right: int) -> "Reading":
+        return Reading(each for each in self if left <= each.x < right)
+
+
+def explains(reading: Reading, strip: Strip) -> bool:
     """The model may drop a sign, a point or one of two equal characters. The ink still has it."""
-    if not text.isascii():
-        return True
-    pieces = strip.pieces()
-    small = sum(piece.h < 0.45 * max(each.h for each in pieces) for piece in pieces)
-    spare = 2 * text.count("%") + text.count('"')
-    return len(pieces) <= len(text) + spare and small <= sum(not each.isdigit() for each in text) + spare
+    text, pieces = reading.text, strip.pieces()
+    low = 0.45 * max((piece.h for piece in pieces), default=0)
+    # Some characters are drawn in several pieces.
+    spare = 2 * text.count("%") + text.count('"') + 3 * sum(ord(each) > 0x2E80 for each in text)
+    marks = sum(not each.isdigit() for each in text)
+    return len(pieces) <= len(text) + spare and sum(piece.h < low for piece in pieces) <= marks + spare
 
 
-def corrected(reading: list[Character], strip: Strip) -> list[Character]:
+def corrected(reading: Reading, strip: Strip) -> Reading:
     """Tell c from C by its height in the line, a marked zero from 8 by its sides, a comma by its tail."""
-    if strip.ink is None or not reading:
-        return reading
-    pieces = strip.pieces()
-    if len(pieces) == len(reading) and all(
-        abs(p.center.x - c.x) < 0.6 * strip.box.h for p, c in zip(pieces, reading, strict=True)
-    ):
-        alone = dict(enumerate(pieces))
-    else:
-        within = ([n for n, each in enumerate(reading) if p.x - 1 <= each.x <= p.right + 1] for p in pieces)
-        alone = {
-            own[0]: p for own, p in zip(within, pieces, strict=True) if len(own) == 1 and p.w < 1.5 * p.h
-        }
-
-    def heights(kind: str) -> list[int]:
-        return [piece.h for n, piece in alone.items() if reading[n].text in kind]
-
-    capitals, ascenders, short = heights("ABDEFHKLMNPRT"), heights("bdhk"), heights("aemnr")
-    tall: Sequence[float] = capitals + ascenders + heights("123456789")
-    digits = {n: piece.bottom for n, piece in alone.items() if reading[n].text.isdigit()}
-    tall = tall or [height / _X_HEIGHT for height in short]
-    result = list(reading)
+    alone = _own_pieces(reading, strip)
+    capitals, ascenders, figures, short = (
+        [piece.h for n, piece in alone.items() if reading[n].text in kind]
+        for kind in ("ABDEFHKLMNPRT", "bdhk", "123456789", "aemnr")
+    )
+    tall = median(capitals + ascenders + figures or [height / _X_HEIGHT for height in short] or [0])
+    small = median(short or [_X_HEIGHT * tall])
+    feet = {n: piece.bottom for n, piece in alone.items() if reading[n].text.isdigit()}
+    result, letters = Reading(reading), sum(each.text.isalpha() for each in reading)
     for n, piece in alone.items():
-        text, chance, rivals = reading[n].text, reading[n].chance, reading[n].alternatives
-        ring = "0" if piece.w < 0.84 * piece.h else "O"
-        if text in _ONE_SHAPE and tall and median(tall) >= (8 if rivals else 14):
-            small = median(short) if short else _X_HEIGHT * median(tall)
-            place = (piece.h - small) / max(2, median(tall) - small)
+        text, _, chance, alternatives, _ = reading[n]
+        if text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
+            place = (piece.h - small) / max(2, tall - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.6 < place < 1.5 else None
-            if settled == "O" != text and not (n + 1 < len(reading) and reading[n + 1].text.islower()):
-                settled = ring
-        elif (
-            text in "0Oo"
-            and rivals
-            and not any(each.text.isalpha() for each in reading if each is not reading[n])
-        ):
+            if (
+                settled == "O" != text
+                and piece.w < 0.84 * piece.h
+                and not reading.text[n + 1 : n + 2].islower()
+            ):
+                settled = "0"
+        elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
             settled = "0" if piece.w < 0.88 * piece.h else None
         elif text in "Il" and capitals and ascenders and min(ascenders) > max(capitals) >= 9:
             settled = "I" if piece.h <= max(capitals) else "l"
-        elif text == "8" and _waist(strip, piece) > (0.93 if chance < 0.99 else 1.01):
-            settled = "0"
-        elif text in "80" and set(text + rivals) == {"8", "0"}:
-            settled = "8" if (waist := _waist(strip, piece)) < 0.8 else "0" if waist > 0.93 else None
-        elif text in ".," and n - 1 in digits and n + 1 in digits and np.ptp(list(digits.values())) <= 1:
-            drop = (piece.bottom - min(digits[n - 1], digits[n + 1])) / alone[n - 1].h
-            settled = "," if drop >= 0.09 else "." if drop <= 0 and rivals else None
+        elif text == "8" or (text == "0" and "8" in alternatives):
+            waist = _waist(strip, piece)
+            settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
+        elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
+            drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
+            settled = "," if drop >= 0.09 else "." if drop <= 0 and alternatives else None
         else:
             settled = text if text == "l" and n and reading[n - 1].text.isalpha() else None
         if settled:
             twins = next((group for group in _TWINS if text in group), text.swapcase())
-            explained = set(rivals) <= set(twins)
-            result[n] = reading[n]._replace(
-                text=settled, chance=max(chance, 0.9) if explained and rivals else chance
-            )
+            chance = max(chance, 0.9) if alternatives and set(alternatives) <= set(twins) else chance
+            result[n] = reading[n]._replace(text=settled, chance=chance)
     return result
+
+
+def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
+    """The ink of each character that touches no other, by its place in the reading."""
+    pieces = strip.pieces()
+    offsets = [abs(piece.center.x - each.x) for piece, each in zip(pieces, reading, strict=False)]
+    if len(pieces) == len(reading) and max(offsets, default=0) < 0.6 * strip.box.h:
+        return dict(enumerate(pieces))
+    within = ([n for n, each in enumerate(reading) if p.x - 1 <= each.x <= p.right + 1] for p in pieces)
+    return {own[0]: p for own, p in zip(within, pieces, strict=True) if len(own) == 1 and p.w < 1.5 * p.h}
 
 
 def _waist(strip: Strip, piece: Box) -> float:

@@ -1,7 +1,7 @@
 """Cutting each line of a picture out, clear of the rules, borders and other lines round it."""
 
-from collections import Counter
-from functools import partial
+from collections.abc import Hashable
+from functools import partial, reduce
 from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple
@@ -12,21 +12,11 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.ocr.detection import find_cores, local_contrast, mark_cores
-from opnb.vision.text.ocr.ink import (
-    FAINTEST,
-    background_of,
-    color_mask,
-    contrast_with,
-    soft_share,
-    stem_colors,
-)
-from opnb.vision.text.ocr.layout import find_rows
+from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, background_of, contrast_with, within
+from opnb.vision.text.ocr.layout import Row, bitmap_rows, likely_colors
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around, runs
-from opnb.vision.text.ocr.memo import Memo
-from opnb.vision.text.ocr.palette import RGB, Palette
+from opnb.vision.text.ocr.memo import key_of, remembered
 
-EVEN = 12
-"""Colours that differ by no more than this are one background."""
 _SMALL = 64
 """A picture no higher than this is first tried without the detector."""
 
@@ -42,6 +32,17 @@ class Strip(NamedTuple):
     exact: bool = False
     """Whether it was found by the exact colours that were asked for."""
 
+    @classmethod
+    def of(cls, row: Row, exact: bool) -> "Strip":
+        return cls(
+            row.box, cv2.cvtColor(~row.mask, cv2.COLOR_GRAY2RGB), np.full(3, 255, np.uint8), row.mask, exact
+        )
+
+    def key(self, *settings: Hashable) -> Hashable:
+        return key_of(
+            self.picture, self.ink is None or key_of(self.ink), self.background.tobytes(), *settings
+        )
+
     def shifted(self, dx: int, dy: int) -> "Strip":
         return self._replace(box=self.box.shift(dx, dy))
 
@@ -55,91 +56,46 @@ class Strip(NamedTuple):
 
     def pieces(self) -> list[Box]:
         """The ink between empty columns. A character is one piece, unless it touches its neighbour."""
-        if (ink := self.ink) is None:
-            return []
-        return [
-            Box(*cv2.boundingRect(ink[:, left:right])).shift(left, 0) for left, right in runs(ink.any(axis=0))
-        ]
-
-    def padded(self, down: int, across: int) -> Pixels:
-        color = self.background.tolist()
-        return cv2.copyMakeBorder(self.picture, down, down, across, across, cv2.BORDER_CONSTANT, value=color)
-
-
-def _bytes_in(strips: list[Strip]) -> int:
-    return sum(600 + 4 * strip.box.area for strip in strips)
-
-
-_by_picture: Memo[list[Strip]] = Memo(8_000_000, _bytes_in)
-_by_area: Memo[list[Strip]] = Memo(8_000_000, _bytes_in)
+        ink = np.zeros((1, 1), np.uint8) if self.ink is None else self.ink
+        return [Box(*cv2.boundingRect(ink[:, a:b])).shift(a, 0) for a, b in runs(ink.any(axis=0))]
 
 
 def find_strips(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
     """Some may overlap. With `colors`, those that are not `exact` may be in any colour."""
-    return _by_picture.get(pixels, (scale, colors), partial(_find, pixels, scale, colors))
+    return remembered(key_of(pixels, scale, colors), pixels.size, partial(_find, pixels, scale, colors))
 
 
 def _find(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
-    exact = _in_exact_colors(pixels, colors) if colors else []
-    if any(strip.box.w > 3 * strip.box.h or len(pixels) < 2 * strip.box.h for strip in exact):
-        return exact
+    bitmap = [Strip.of(row, exact=True) for row in bitmap_rows(pixels, colors or ())]
+    if any(strip.box.w > 3 * strip.box.h or len(pixels) < 2 * strip.box.h for strip in bitmap):
+        return bitmap
     if len(pixels) <= _SMALL and np.mean(contrast_with(pixels, background_of(pixels)) <= EVEN) >= 0.6:
         strips = _around(pixels, mark_cores(local_contrast(pixels)))
         if strips and all(strip.ink is not None for strip in strips):
-            return exact + strips
+            return bitmap + strips
     elif len(pixels) <= _SMALL and not colors:
-        exact = _in_likely_colors(pixels)
-    return exact + _around(pixels, find_cores(pixels, scale))
-
-
-def _in_exact_colors(pixels: Pixels, colors: Palette) -> list[Strip]:
-    """Bitmap text. The exact colours of smoothed text are only the cores of its letters."""
-    white = np.full(3, 255, np.uint8)
-    return [
-        Strip(box, cv2.cvtColor(~ink, cv2.COLOR_GRAY2RGB), white, ink, exact=True)
-        for box, ink, letters in find_rows(color_mask(pixels, colors), tallest=len(pixels))
-        if _is_writing(letters, box) and not ink.all() and soft_share(pixels[box.slices], ink) < 0.15
-    ]
-
-
-def _in_likely_colors(pixels: Pixels) -> list[Strip]:
-    """Bitmap text over scenery is lifted off cleanly by its colours, which are flat and make many strokes."""
-
-    def is_ink(color: RGB) -> bool:
-        return max(color) >= 192 and any(len(s.pieces()) >= 3 for s in _in_exact_colors(pixels, (color,)))
-
-    colors = tuple(filter(is_ink, stem_colors(pixels, 5, contrast=100)))
-    return [
-        strip._replace(exact=False) for strip in _in_exact_colors(pixels, colors) if len(strip.pieces()) >= 3
-    ]
-
-
-def _is_writing(letters: list[Mark], box: Box) -> bool:
-    """Letters stand close together, and most are level at the foot or else at the top."""
-    edges = Counter(mark.bottom for mark in letters), Counter(mark.y for mark in letters)
-    level = max(max(count.values()) for count in edges) >= 0.5 * len(letters)
-    return level and sum(mark.w for mark in letters) >= 0.4 * box.w
+        bitmap = [Strip.of(row, exact=False) for row in bitmap_rows(pixels, likely_colors(pixels), fewest=3)]
+    return bitmap + _around(pixels, find_cores(pixels, scale))
 
 
 def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
-    whole, strips = Box(0, 0, pixels.shape[1], len(pixels)), dict[Box, Strip]()
+    strips: dict[Box, Strip] = {}
     for core in _joined(cores):
         reach = round(1.6 * _margin(core)) + 5
-        while area := Box(core.x - 3 * reach, core.y - reach, core.w + 6 * reach, core.h + 2 * reach).clip(
-            whole
-        ):
-            settings = core.shift(-area.x, -area.y), area.y == 0, area.bottom == whole.h
-            cut = _by_area.get(
-                pixels[area.slices], settings, partial(_cut_out, pixels[area.slices], *settings)
+        while True:
+            area = within(pixels, Box(core.x - 2 * reach, core.y, core.w + 4 * reach, core.h).pad(reach))
+            part, settings = (
+                pixels[area.slices],
+                (core.shift(-area.x, -area.y), not area.y, area.bottom == len(pixels)),
             )
+            cut = remembered(key_of(part, *settings), 2 * part.size, partial(_cut_out, part, *settings))
             found = [strip.shifted(area.x, area.y) for strip in cut]
-            left = min((strip.box.x for strip in found if strip.ink is not None), default=core.x)
-            right = max((strip.box.right for strip in found if strip.ink is not None), default=core.right)
-            if left >= core.x - reach and right <= core.right + reach:
-                strips |= {strip.box: strip for strip in found}
+            inked = reduce(Box.union, (strip.box for strip in found if strip.ink is not None), core)
+            if inked.x >= core.x - reach and inked.right <= core.right + reach:
                 break
             # The ink runs on past the core, and may run on past the area.
-            core = core.union(Box(left, core.y, right - left, core.h))
+            core = core._replace(x=inked.x, w=inked.w)
+        strips |= {strip.box: strip for strip in found}
     return list(strips.values())
 
 
@@ -165,48 +121,31 @@ def _joined(cores: list[Box]) -> list[Box]:
 
 def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Strip]:
     """The line through `core`, parted at rules and wide gaps. It may touch the area's edge where said."""
-    loose = core.pad(_margin(core)).clip(Box(0, 0, area.shape[1], len(area))) or core
-    around = loose.pad(core.h // 4).clip(Box(0, 0, area.shape[1], len(area))) or core
-    background = background_of(area[around.slices])
+    loose = within(area, core.pad(_margin(core)))
+    around = within(area, loose.pad(core.h // 4)).slices
+    background = background_of(area[around])
     contrast = contrast_with(area, background)
     rules, dividers = _rules(contrast, core)
-    inside = contrast[around.slices][rules[around.slices] == 0]
+    even = contrast[around][rules[around] == 0] <= EVEN
+    plain = even.sum() > 0.3 * even.size and np.mean(contrast[core.slices] <= EVEN) > 0.05
     # Where the background changes under the line, as on a part-filled bar, letters lie in what seemed a rule.
-    near = (
-        contrast[core.y : core.bottom, max(left, core.x - core.h) : min(right, core.right + core.h)]
-        for left, right in dividers
-    )
-    crosses = any(part.shape[1] > 3 and np.ptp(part, axis=0).max() > FAINTEST for part in near)
-    plain = (
-        not crosses
-        and np.mean(contrast[core.slices] <= EVEN) > 0.05
-        and np.count_nonzero(inside <= EVEN) > 0.3 * inside.size
-    )
+    for left, right in dividers:
+        near = contrast[core.y : core.bottom, max(left, core.x - core.h) : min(right, core.right + core.h)]
+        plain = plain and (near.shape[1] <= 3 or np.ptp(near, axis=0).max() <= FAINTEST)
     ink = _ink_of_line(contrast & ~rules, core, at_top, at_bottom) if plain else None
-    picture, others = area.copy(), []
-    busy = Strip(loose, area[loose.slices].copy(), background)
+    picture, busy = area.copy(), [Strip(loose, area[loose.slices].copy(), background)]
     if ink is not None:
-        picture[(cv2.dilate(ink, np.ones((3, 3), np.uint8)) == 0) | (rules > 0)] = background
-    elif (above := _above_background(area, core)) is not None:
-        ink, dividers = _ink_of_line(above, core, at_top, at_bottom), []
+        picture[(cv2.dilate(ink, np.ones((3, 3), np.uint8)) == 0) | (rules > 0)], busy = background, []
+    elif (ink := _ink_of_line(_above_background(area, core), core, at_top, at_bottom)) is None:
+        return busy
+    else:
         # Words in a dimmer colour may have sunk into the background.
-        if ink is not None and np.mean(ink[:, core.x : core.right].any(axis=0)) < 0.6:
-            others = [busy]
-    if ink is None:
-        return [busy]
-    line = Strip(Box(0, 0, area.shape[1], len(area)), picture, background, ink)
-    height, parts = cv2.boundingRect(ink)[3], list[list[int]]()
-    for left, right in runs(ink.any(axis=0)):
-        if (
-            parts
-            and left - parts[-1][1] < 1.5 * height
-            and not any(parts[-1][1] <= x < left for x, _ in dividers)
-        ):
-            parts[-1][1] = right
-        else:
-            parts.append([left, right])
-    strips = (strip for part in parts for strip in _apart_from_icons(line.columns(*part)))
-    return others + [_without_outline(strip) for strip in strips if strip.box.h >= 4]
+        busy, dividers = busy if np.mean(ink[:, core.x : core.right].any(axis=0)) < 0.6 else [], []
+    line, height = Strip(Box(0, 0, *ink.shape[::-1]), picture, background, ink), cv2.boundingRect(ink)[3]
+    gaps = [(one.right, other.x) for one, other in pairwise(line.pieces())]
+    cuts = [b for a, b in gaps if b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
+    parts = (line.columns(*span) for span in pairwise([0, *cuts, line.box.w]))
+    return busy + [_without_outline(s) for part in parts for s in _apart_from_icons(part) if s.box.h >= 4]
 
 
 def _without_outline(strip: Strip) -> Strip:
@@ -248,9 +187,8 @@ def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
     """A mask of the straight lines and of other backgrounds, and the columns of the upright ones."""
     height, width = contrast.shape
     marked = cv2.compare(contrast, EVEN, cv2.CMP_GT)
-    steady = marked & cv2.compare(
-        cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((1, 2))), 8, cv2.CMP_LT
-    )
+    change = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((1, 2)))
+    steady = marked & cv2.compare(change, 8, cv2.CMP_LT)
     length = min(width * 2 // 3, height * 5 // 4) | 1
     rules = cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
     rules = cv2.dilate(rules, np.ones((1, 3))) & marked
@@ -263,18 +201,17 @@ def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
     return rules, runs(upright)
 
 
-def _above_background(area: Pixels, core: Box) -> Pixels | None:
+def _above_background(area: Pixels, core: Box) -> Pixels:
     """How much lighter, or else darker, each pixel is than a busy background, if the text clearly is."""
     grey = cv2.cvtColor(area, cv2.COLOR_RGB2GRAY)
     for shade in grey, ~grey:
         # The area's edge may hold other lines, and the core is mostly background.
         low, high = np.percentile(shade[core.slices], (25, 75))
-        floor = min(
-            np.percentile(np.concatenate([shade[:3], shade[-3:]]), 98), high + 1.5 * (high - low) + 10
-        )
+        edge = np.percentile(np.concatenate([shade[:3], shade[-3:]]), 98)
+        floor = float(min(edge, high + 1.5 * (high - low) + 10))
         if shade[core.slices].max() - floor >= 70:
-            return np.asarray(cv2.subtract(shade, float(floor)))
-    return None
+            return np.asarray(cv2.subtract(shade, floor))
+    return np.zeros_like(grey)
 
 
 def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> Pixels | None:
@@ -317,6 +254,4 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
             if mark.x < left or mark.right > right:
                 reaches[mark.x > line.x] = 1.2 if small else 0.65
             left, right = min(left, mark.x), max(right, mark.right)
-    chosen = np.zeros(len(marks), np.uint8)
-    chosen[[mark.label for mark in own]] = 255
-    return np.asarray(chosen.take(marks.labels))
+    return marks.ink_of([mark.label for mark in own])

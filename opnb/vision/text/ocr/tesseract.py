@@ -12,11 +12,12 @@ from PIL import Image
 
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
 from opnb.vision.text.ocr.engine import StripEngine
 from opnb.vision.text.ocr.ink import contrast_with
-from opnb.vision.text.ocr.memo import Memo
+from opnb.vision.text.ocr.memo import recall, remembered
 from opnb.vision.text.ocr.strips import Strip
-from opnb.vision.text.ocr.words import Line, Word, bytes_in, confidence_of
+from opnb.vision.text.ocr.words import Line, Word, confidence_of
 
 # Tesseract's names for the languages whose letters the neural model has. Vietnamese has some that it lacks.
 _NEURAL = frozenset(
@@ -31,8 +32,6 @@ _HEIGHT = 32
 _MARGIN = 12
 _CERTAIN = 0.9
 
-_lines: Memo[list[Line]] = Memo(2_000_000, lambda lines: bytes_in(*lines))
-
 
 def language_for(language: str, sought: str) -> str | None:
     """What Tesseract is to read in, or None if it is not needed. The script of what is sought can tell."""
@@ -43,13 +42,15 @@ def language_for(language: str, sought: str) -> str | None:
 
 
 def installed_languages() -> list[str]:
-    if not shutil.which("tesseract"):
-        return []
-    return (
-        subprocess.run(["tesseract", "--list-langs"], capture_output=True, check=False)
-        .stdout.decode(errors="replace")
-        .splitlines()[1:]
-    )
+    return _tesseract(["--list-langs"]).splitlines()[1:] if shutil.which("tesseract") else []
+
+
+def _tesseract(arguments: list[str], pages: bytes = b"") -> str:
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    done = subprocess.run(["tesseract", *arguments], input=pages, capture_output=True, env=environment)
+    if done.returncode:
+        raise NotInstalled(f"Tesseract failed. Install it again.\n{done.stderr.decode(errors='replace')}")
+    return done.stdout.decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -58,44 +59,29 @@ class TesseractEngine(StripEngine):
 
     def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         """The program is slow to start, so the strips that are new go to it as the pages of one file."""
-        known = [_lines.peek(strip.picture, self) for strip in strips]
+        known = [recall(strip.key(self)) for strip in strips]
         new = [strip for strip, lines in zip(strips, known, strict=True) if lines is None]
         read = iter(self._run(new) if new else ())
-        found = [next(read) if lines is None else lines for lines in known]
-        return [
-            _lines.get(strip.picture, self, lines.copy) for strip, lines in zip(strips, found, strict=True)
-        ]
+        found = zip(strips, [next(read) if lines is None else lines for lines in known], strict=True)
+        return [remembered(strip.key(self), 20 * strip.box.w, lines.copy) for strip, lines in found]
 
     def _run(self, strips: list[Strip]) -> list[list[Line]]:
-        first, *rest = (Image.fromarray(_page(strip)) for strip in strips)
-        first.save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=rest, dpi=(300, 300))
-        command = ["tesseract", "-", "-", "-l", self.language, "--psm", "7", "-c", "tessedit_create_tsv=1"]
-        command += ["-c", f"tessedit_char_whitelist={self.characters} "] if self.characters else []
         # Asked for two languages of which it lacks one, the program would go on without it.
         if absent := sorted(set(self.language.split("+")) - set(installed_languages())):
             raise NotInstalled(
                 f"Reading {self.language!r} needs Tesseract and its model {absent[0]}.traineddata. Run "
                 f"`opnb setup --language {'+'.join(absent)}`, or set TESSDATA_PREFIX to the model's folder."
             )
-        environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
-        done = subprocess.run(
-            command, input=pages.getvalue(), capture_output=True, env=environment, check=False
-        )
-        if done.returncode:
-            raise NotInstalled(
-                f"Tesseract failed: {done.stderr.decode(errors='replace').strip()} Install it again."
-            )
+        first, *rest = (Image.fromarray(_page(strip)) for strip in strips)
+        first.save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=rest, dpi=(300, 300))
+        arguments = ["-", "-", "-l", self.language, "--psm", "7", "-c", "tessedit_create_tsv=1"]
+        arguments += ["-c", f"tessedit_char_whitelist={self.characters} "] if self.characters else []
         words: list[list[Word]] = [[] for _ in strips]
-        for row in done.stdout.decode().splitlines()[1:]:
+        for row in _tesseract(arguments, pages.getvalue()).splitlines()[1:]:
             _, page, *_, x, _, width, _, confidence, text = row.split("\t")
-            strip, sure = strips[int(page) - 1], float(confidence) / 100
-            left, right = (
-                round((at - _MARGIN) * strip.box.h / _HEIGHT) for at in (int(x), int(x) + int(width))
-            )
-            left = min(max(left, 0), strip.box.w - 1)
-            box = strip.columns(left, min(max(right, left + 1), strip.box.w)).box.shift(
-                -strip.box.x, -strip.box.y
-            )
+            (_, _, w, h), sure = strips[int(page) - 1].box, float(confidence) / 100
+            left = min(max((int(x) - _MARGIN) * h // _HEIGHT, 0), w - 1)
+            box = Box(left, 0, min(max(int(width) * h // _HEIGHT, 1), w - left), h)
             if text.strip():
                 words[int(page) - 1].append(Word(text.strip(), box, sure, doubtful=sure < _CERTAIN))
         return [[line] if line and confidence_of(line) >= 0.4 else [] for line in map(tuple, words)]

@@ -41,11 +41,6 @@ def confidence_of(line: Line) -> float:
     return sum(word.confidence * len(word.text) for word in line) / sum(len(word.text) for word in line)
 
 
-def bytes_in(*lines: Line) -> int:
-    """Roughly what keeping them costs."""
-    return 400 * sum(map(len, lines))
-
-
 def shifted(line: Line, dx: int, dy: int) -> Line:
     return tuple(word._replace(box=word.box.shift(dx, dy)) for word in line)
 
