@@ -178,3 +178,13 @@ def test_smoothed_text_is_refused(text, size, face, colors):
     frame = label(text, size, face=face)
     with pytest.raises(BadArgument, match=r"[sS]moothed"):
         Font.learn([(frame, frame.box, text)], colors)
+
+
+def test_a_grey_shadow_is_not_smoothing():
+    canvas = Canvas()
+    canvas.bitmap("the quick fox", (9, 9), color=(150, 150, 150), shadow=False)
+    box = canvas.bitmap("the quick fox", color=BLACK, shadow=False)
+    assert (
+        Text(font=Font.learn([(canvas.frame(), box, "the quick fox")], BLACK)).read(canvas.frame())
+        == "the quick fox"
+    )

@@ -17,7 +17,7 @@ from opnb.vision.text.ocr.words import UNKNOWN
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]
 
 LONGEST_LINE = 200
-_SMOOTHED = 0.35
+_SMOOTHED = 0.25
 
 
 class Sample(NamedTuple):

@@ -101,7 +101,9 @@ def soft_share(pixels: Pixels, ink: Pixels) -> float:
         return 0
     background = float(np.median(grey[ink == 0]))
     shades = (grey[edges] - background) / (cv2.mean(grey, ink)[0] - background or 1)
-    return float(np.mean((shades > 0.25) & (shades < 0.9)))
+    # One shade over and over is a shadow.
+    counts = np.bincount(grey[edges][(shades > 0.25) & (shades < 0.9)], minlength=1)
+    return float(counts.sum() / len(shades)) if counts.max() < 0.8 * counts.sum() else 0
 
 
 def is_written_in(colors: Palette, word: Pixels) -> bool:

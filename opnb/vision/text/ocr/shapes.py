@@ -86,7 +86,13 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
         elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
             drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
-            settled = "," if drop >= 0.09 else "." if drop <= 0 and alternatives else None
+            settled = (
+                ","
+                if drop >= (0.09 if alternatives else 0.15)
+                else "."
+                if drop <= 0 and alternatives
+                else None
+            )
         else:
             settled = text if text == "l" and n and reading[n - 1].text.isalpha() else None
         if settled:
