@@ -122,6 +122,7 @@ class Table(Finder):
             lines = [[word for caption in next(readings) for word in caption] for _ in cell]
             words = tuple(word for line in lines for word in line)
             certain = all(lines) and not any(word.doubtful for word in words)
+            certain &= not _is_cut(layout, box)
             certain &= has_cjk or not _CJK.fullmatch(text_of(words))
             score = (confidence_of(words) if words else 1) if certain else 0
             placed = box.shift(layout.box.x, layout.box.y)
@@ -247,6 +248,12 @@ def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> lis
         ):
             edges.remove(x)
     return [0, *edges, width]
+
+
+def _is_cut(layout: _Layout, cell: Box) -> bool:
+    """Whether an edge of the cell runs through a character."""
+    ink = layout.contrast[cell.y : cell.bottom] >= 2 * FAINTEST
+    return any(ink[:, x - 1 : x + 1].all(axis=1).any() for x in (cell.x, cell.right) if 0 < x < layout.box.w)
 
 
 def _strips(layout: _Layout, row: list[Span], column: Span) -> list[Strip]:

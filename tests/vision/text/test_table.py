@@ -77,6 +77,13 @@ def test_cells_are_found_in_reading_order_and_edges_can_be_given(draw):
     assert table.read(frame).iloc[1].tolist() == ["Hex nut", "1 0,35 N"]
 
 
+def test_an_edge_through_a_character_leaves_both_cells_unread():
+    canvas = Canvas((200, 40))
+    box = canvas.smooth("808", (80, 8), 20)
+    table = Table(canvas.frame().box, header=False, columns=[box.center.x / 200])
+    assert table.read(canvas.frame()).isna().all(axis=None)
+
+
 def test_a_cell_that_cannot_be_read_is_na():
     canvas = Canvas((220, 90))
     for number, text in enumerate(["Name", "Count", "Bolt", "12", "Nut"]):

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from opnb.core.errors import BadArgument
-from opnb.core.frame import Frame
+from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import BoxLike
 from opnb.vision.text.font.glyph import Bits, trimmed
 from opnb.vision.text.font.inks import guess_colors, main_line
-from opnb.vision.text.ocr.ink import Palette, color_mask, soft_share
+from opnb.vision.text.ocr.ink import Palette, background_of, color_mask, soft_share
 from opnb.vision.text.ocr.words import UNKNOWN
 
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]
@@ -42,7 +42,7 @@ def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
             f"The box {tuple(box)} shows no text in flat colours that could say {text!r}. Check the box, "
             "and give colors= the text's exact RGB. Smoothed text needs no font."
         )
-    if soft_share(pixels, ink.view(np.uint8)) > _SMOOTHED:
+    if _has_many_shades(pixels) or soft_share(pixels, ink.view(np.uint8)) > _SMOOTHED:
         raise BadArgument(
             f"The text in {tuple(box)} is smoothed, so its letters have no fixed pixels to learn. Use Text "
             "without a font, or show the game at a whole zoom if its font is a bitmap."
@@ -62,6 +62,16 @@ def at_own_size(samples: list[Sample]) -> list[Sample]:
             )
         shrunk.append(sample._replace(ink=sample.ink[::block, ::block]))
     return shrunk
+
+
+def _has_many_shades(pixels: Pixels) -> bool:
+    """Whether all that is on a flat background is shades between it and one colour, whichever seemed ink."""
+    shades = pixels.reshape(-1, 3).astype(np.float32) - background_of(pixels)
+    drawn = shades[shades.any(axis=1)]
+    counts = np.sort(np.unique(drawn, axis=0, return_counts=True)[1])
+    if len(drawn) > 0.5 * len(shades) or counts[-4:].sum() >= 0.6 * len(drawn):
+        return False
+    return bool(np.linalg.norm(drawn.mean(axis=0)) > 0.9 * np.linalg.norm(drawn, axis=1).mean())
 
 
 def _checked(text: str) -> str:

@@ -58,10 +58,11 @@ class NeuralEngine(StripEngine):
         if not (verify and reading) and not _is_text(reading, strip):
             return []
         lines: list[list[Word]] = [[]]
+        views = [self._read(strip, view).placed_as(reading) for view in _VIEWS if verify]
         for left, right, starts_caption in _word_spans(reading, strip):
             part, own, doubtful = strip.columns(left, right), reading.between(left, right), False
             if verify:
-                own, doubtful = _vote(own, [self._read(strip, v).between(left, right) for v in _VIEWS], part)
+                own, doubtful = _vote(own, [each.between(left, right) for each in views], part)
             lines += [[]] * starts_caption
             # A strip with no ink mask has a margin, which is no part of the word.
             inset = part.box.h // 8 * (strip.ink is None)

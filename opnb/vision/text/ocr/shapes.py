@@ -41,6 +41,11 @@ class Reading(list[Character]):
     def least(self) -> float:
         return min((each.chance for each in self), default=0)
 
+    def placed_as(self, other: "Reading") -> "Reading":
+        """The model places a character only roughly, so two readings that agree may part differently."""
+        pairs = zip(self, other, strict=False)
+        return Reading(own._replace(x=its.x) for own, its in pairs) if self.text == other.text else self
+
     def between(self, left: int, right: int) -> "Reading":
         return Reading(each for each in self if left <= each.x < right)
 
@@ -69,8 +74,8 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
     for n, piece in alone.items():
         text, _, chance, alternatives, _ = reading[n]
         if text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
-            place = (piece.h - small) / max(2, tall - small)
-            settled = text.lower() if place < 0.3 else text.upper() if 0.6 < place < 1.5 else None
+            place = (piece.h - small) / max(2, min(tall, 1.3 * small) - small)
+            settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
             if (
                 settled == "O" != text
                 and piece.w < 0.84 * piece.h
