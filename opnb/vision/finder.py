@@ -90,8 +90,9 @@ class Finder(ABC):
 
 
 def finder_class(kind: str) -> type[Finder] | None:
-    """The newest class that declares this kind."""
-    return next((cls for cls in reversed(finder_classes) if kind and vars(cls).get("kind") == kind), None)
+    """The newest class that declares this kind, in any letter case."""
+    declaring = (cls for cls in reversed(finder_classes) if vars(cls).get("kind"))
+    return next((cls for cls in declaring if cls.kind.casefold() == kind.casefold()), None)
 
 
 def searched_box(frame: Frame, own: Box | None, asked: BoxLike | None) -> Box | None:

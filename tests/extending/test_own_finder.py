@@ -69,6 +69,7 @@ def bot():
 
 def test_it_is_saved_readably_and_carried_to_another_scale(file):
     assert file.read_text() == SAVED
+    file.write_text(SAVED.replace("marker", "Marker"))
     doubled = opnb.Frame(PIXELS.repeat(2, axis=0).repeat(2, axis=1), scale=2)
     loaded = Map.load("game")
     assert (type(loaded["mark"]), loaded["mark"].size) == (Marker, 5)

@@ -78,6 +78,7 @@ def test_a_file_reads_the_same_however_it_was_saved(load, text):
         ("    text", "\ttext", 7, "not tabs"),
         ("007", "!!python/object/apply:os.getcwd []", 7, "no meaning in a map"),
         ("format: 1", "format: 2\nlayers: []", 1, "newer opnb"),
+        ("text: 007", "kind: Text", 7, "not needed for a Text"),
         ("format: 1\n", "", 1, "'format' needs a value"),
         ("007", "[" * 5000, 7, "nests deeper"),
         ("007", "&loop [*loop]", 7, "expand too far"),

@@ -421,3 +421,11 @@ def test_refresh_takes_in_others_changes_keeps_its_own_and_writes_nothing(by_han
     Map("grove")["corner"] = 0, 0, 5, 5
     packaged.refresh()
     assert "corner" in packaged
+
+
+def test_a_spelled_out_default_goes_when_its_entry_becomes_another_kind(by_hand):
+    by_hand.write_text("format: 1\nentries:\n  a:\n    text: Go\n    fuzzy: true\n")
+    Map("game")["a"] = Text("Stop")
+    assert "fuzzy: true" in by_hand.read_text()
+    Map("game")["a"] = Region((1, 2, 3, 4))
+    assert dict(Map("game")) == {"a": (1, 2, 3, 4)}

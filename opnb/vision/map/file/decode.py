@@ -144,6 +144,10 @@ class _Decoder:
         if isinstance(keys, schema.ShortKeys):
             finder = keys.finder.from_data(self._short_data(keys, place))
         elif isinstance(keys, schema.FinderKeys):
+            if keys.kind.casefold() in (*schema.SHORT_FORMS, "region"):
+                raise BadArgument(
+                    f"kind is not needed for a {keys.kind}. Write its keys in the entry itself."
+                )
             unknown = UnknownFinder(keys.kind, self._data(keys.data, (*place, "data")))
             finder = unknown.load() if finder_class(keys.kind) else unknown
         elif isinstance(area, Region):

@@ -152,7 +152,9 @@ class NextVersion:
             return written
         if not isinstance(written, dict):
             return self._named(new, key)
-        spelled_defaults = {name: value for name, value in written.items() if name not in old | new}
+        # A default that the author spelled out stays, unless the entry is now of a kind with other keys.
+        alike = old and next(iter(old)) == next(iter(new))
+        spelled_defaults = {name: value for name, value in written.items() if alike and name not in old | new}
         same = {name for name in written if name in old and name in new and old[name] == new[name]}
         return spelled_defaults | {
             name: written[name] if name in same else self._named(value, key) for name, value in new.items()
