@@ -1,4 +1,8 @@
-"""Frames and previews of the active tab: from the private screen where it shows the tab, else by CDP."""
+"""Frames and previews of the active tab: from the private screen where it shows the tab, else by CDP.
+
+The private screen would be wrong for a popup window, under a dialog or a picker, after a resize past its
+size, and while Chromium draws something of its own over the page.
+"""
 
 import time
 from contextlib import suppress
