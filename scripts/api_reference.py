@@ -93,7 +93,7 @@ def attributes(cls: type) -> list[str]:
     names = [
         *getattr(cls, "model_fields", ()),
         *getattr(cls, "__dataclass_fields__", ()),
-        *getattr(cls, "_fields", ()),
+        *(getattr(cls, "_fields", ()) if issubclass(cls, tuple) else ()),
     ]
     for base in ancestors(cls):
         init = vars(base).get("__init__")
