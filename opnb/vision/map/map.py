@@ -60,6 +60,8 @@ class Map(MutableMapping[str, Any]):
             self._source, folder = folders.locate(name)
             self._state.store = Store(folder, shared=True)
             self.reload()
+            # What it opens with is no change by others, so a snapshot from before still restores whole.
+            self._state.store.by_others.clear()
 
     @classmethod
     def load(cls, name_or_path: PathLike) -> Self:

@@ -28,7 +28,7 @@ class Store:
         self.shared = shared
         """Whether a map.yaml in the folder is this map's, so that another's changes to it can be merged."""
         self.written = False
-        self._by_others: dict[tuple[str, Any], tuple[int, Any]] = {}
+        self.by_others: dict[tuple[str, Any], tuple[int, Any]] = {}
         """By section and key: when another's change to an item came in, and the item, or None if it went."""
         self._unused: dict[bytes, tuple[str, Path, bytes]] = {}
         """The files that entries stopped using but that stay on disk, so that an undo can use them again."""
@@ -73,7 +73,7 @@ class Store:
 
     def with_changes_of_others(self, snapshot: Content, screen: ScreenGeometry | None) -> Content:
         """`snapshot`, with what has come in from the file since it was taken. `screen` is the map's now."""
-        later = {place: item for place, (synced, item) in self._by_others.items() if synced > snapshot.synced}
+        later = {place: item for place, (synced, item) in self.by_others.items() if synced > snapshot.synced}
         if not later:
             return snapshot
         content = snapshot.rebased(screen)
@@ -95,7 +95,7 @@ class Store:
         was, now = _encoded(self.base, self.base.content, screen), _encoded(disk, disk.content, screen)
         for section, key in was.keys() | now.keys():
             if was.get((section, key)) != now.get((section, key)):
-                self._by_others[section, key] = synced, getattr(theirs, section).get(key)
+                self.by_others[section, key] = synced, getattr(theirs, section).get(key)
 
     def _read(self, path: Path) -> tuple[Content, SavedMap]:
         try:

@@ -429,3 +429,11 @@ def test_a_spelled_out_default_goes_when_its_entry_becomes_another_kind(by_hand)
     assert "fuzzy: true" in by_hand.read_text()
     Map("game")["a"] = Region((1, 2, 3, 4))
     assert dict(Map("game")) == {"a": (1, 2, 3, 4)}
+
+
+def test_a_snapshot_from_before_the_map_was_opened_restores_whole():
+    Map("game")["a"] = 1, 1, 1, 1
+    before = Map("game").snapshot()
+    Map("game").update(a=(2, 2, 2, 2), b=(3, 3, 3, 3))
+    Map("game").restore(before)
+    assert dict(Map("game")) == {"a": (1, 1, 1, 1)}
