@@ -1,13 +1,11 @@
 """A run on its way into the history, and the part of its trace that is kept."""
 
-import io
 import json
 from collections import deque
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from opnb.core.events import StepEnded
 from opnb.core.frame import Frame
@@ -64,7 +62,7 @@ class HistoryEntry:
         keys = [key for row in kept for after in (False, True) if (key := (row.number, after)) in store]
         chosen = [(key, store.get(key)) for key in _choose(keys, [*filter(store.is_failure, keys)], frames)]
         for number, png in list(self.pictures)[-frames:]:
-            chosen.append(((number, False), Frame(Image.open(io.BytesIO(png)))))
+            chosen.append(((number, False), Frame.open(png)))
         for key, frame in chosen:
             if frame is not None:
                 last = last if last is not None and last.same_pixels(frame) else frame

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import cv2
 import numpy as np
@@ -16,18 +16,11 @@ from opnb.core.frame import Frame, Pixels, checked_frame, encode_png
 from opnb.core.geometry import Box, BoxLike, Point
 from opnb.core.match import Match
 from opnb.vision.blobs import Mask, click_point
-from opnb.vision.color_range import (
-    SAMPLE_SLACK,
-    Triple,
-    has_hue,
-    hue_gap,
-    main_shades,
-    range_of,
-    rounded,
-    to_hsv,
-)
 from opnb.vision.finder import Finder, Matches, searched_box
 
+Triple: TypeAlias = tuple[float, float, float]
+
+_SAMPLE_SLACK = 12
 _TOPS = {"rgb": (255, 255, 255), "hsv": (360, 1, 1)}
 _UNITS = {
     "rgb": "(red, green, blue), each from 0 to 255, or a string like '#ff0000' or 'red'",
@@ -92,14 +85,14 @@ class Color(Finder):
     @classmethod
     def sample(cls, frame: Frame, box: BoxLike, **options: Any) -> Self:
         """The main colour in the middle of `box`, with its shades. Ground at the box's edges is left out."""
-        shades = main_shades(frame, checked_frame(frame).clip(box))
+        shades = _main_shades(frame, checked_frame(frame).clip(box))
         options.setdefault("scale", frame.scale)
-        hsv = to_hsv(shades[None])[0]
-        if np.ptp(shades, axis=0).max() <= 2 * SAMPLE_SLACK or not has_hue(hsv[0]):
-            return cls(*rounded(range_of(shades, "rgb"), "rgb"), **options)
+        hsv = _to_hsv(shades[None])[0]
+        if np.ptp(shades, axis=0).max() <= 2 * _SAMPLE_SLACK or not _has_hue(hsv[0]):
+            return cls(*_rounded(_range_of(shades, "rgb"), "rgb"), **options)
         # An RGB range round a shaded colour would take in the greys between its ends.
-        hsv[:, 0] = hsv[0, 0] + hue_gap(hsv[:, 0], hsv[0, 0])
-        return cls.hsv(*rounded(range_of(hsv, "hsv"), "hsv"), **options)
+        hsv[:, 0] = hsv[0, 0] + _hue_gap(hsv[:, 0], hsv[0, 0])
+        return cls.hsv(*_rounded(_range_of(hsv, "hsv"), "hsv"), **options)
 
     def mask(self, frame: Frame, region: BoxLike | None = None) -> Mask:
         """Which pixels of the frame, or of `region`, are in the range."""
@@ -142,16 +135,16 @@ class Color(Finder):
 
     def including(self, frame: Frame, box: BoxLike) -> Self:
         """The range widened to take in the main colour of `box` too."""
-        shades = main_shades(frame, checked_frame(frame).clip(box))
-        values = shades if self.space == "rgb" else to_hsv(shades[None])[0]
+        shades = _main_shades(frame, checked_frame(frame).clip(box))
+        values = shades if self.space == "rgb" else _to_hsv(shades[None])[0]
         lo, hi = np.array(self.lo, float), np.array(self.hi, float)
         if self.space == "hsv":
             hi[0] += 360 * (lo[0] > hi[0])
             middle = (lo[0] + hi[0]) / 2
-            values[:, 0] = middle + hue_gap(values[:, 0], middle)
+            values[:, 0] = middle + _hue_gap(values[:, 0], middle)
         widened = copy.copy(self)
-        new_lo, new_hi = range_of(values, self.space)
-        widened.lo, widened.hi = rounded(
+        new_lo, new_hi = _range_of(values, self.space)
+        widened.lo, widened.hi = _rounded(
             np.array([np.minimum(lo, new_lo), np.maximum(hi, new_hi)]), self.space
         )
         return widened
@@ -193,7 +186,7 @@ class Color(Finder):
         lo, hi = np.array(self.lo, float), np.array(self.hi, float)
         if self.space == "rgb":
             return np.asarray(cv2.inRange(pixels, np.ceil(lo - slack), np.floor(hi + slack)), np.uint8)
-        hsv = to_hsv(pixels)
+        hsv = _to_hsv(pixels)
         widen = _HSV_ROUNDING + slack * np.array([0.4, 1 / 255, 1 / 255])
         lo, hi = lo - widen, hi + widen + (360 * (self.lo[0] > self.hi[0]), 0, 0)
         turns = [
@@ -260,3 +253,60 @@ def _triple(name: str, value: Sequence[float] | str, space: str) -> Triple:
         raise BadArgument(f"{name} must be {_UNITS[space]}, not {value!r}.")
     first, second, third = (int(number) if number.is_integer() else number for number in numbers)
     return first, second, third
+
+
+def _to_hsv(pixels: Pixels) -> NDArray[np.float32]:
+    # 8-bit HSV would round hue to two degrees.
+    scaled = np.multiply(pixels, np.float32(1 / 255), dtype=np.float32)
+    return np.asarray(cv2.cvtColor(scaled, cv2.COLOR_RGB2HSV, dst=scaled), np.float32)
+
+
+def _has_hue(hsv: NDArray[Any]) -> Any:
+    return (hsv[..., 1] > 0.25) & (hsv[..., 2] > 0.15)
+
+
+def _hue_gap(hues: NDArray[Any], hue: float) -> NDArray[Any]:
+    return np.asarray((hues - hue + 180) % 360 - 180)
+
+
+def _main_shades(frame: Frame, box: Box) -> Pixels:
+    """The pixels of `box` that are shades of the colour it was drawn round, that colour first."""
+    step = max(1, round(math.sqrt(box.area) / 128))
+    pixels = frame.pixels[box.slices][::step, ::step]
+    ys, xs = (np.abs(np.linspace(-1, 1, side + 2)[1:-1]) for side in pixels.shape[:2])
+    outward = np.maximum.outer(ys, xs).ravel()
+    colors = pixels.reshape(-1, 3)
+    hsv = _to_hsv(pixels).reshape(-1, 3)
+    family = np.where(_has_hue(hsv), (hsv[:, 0] + 15) % 360 // 30, 12 + colors.max(axis=1) // 52).astype(int)
+    # A colour that lines the box's edges is the ground, unless it is all there is.
+    edge = outward >= min(ys.max(), xs.max())
+    at_edge = np.bincount(family[edge], minlength=17) / edge.sum()
+    votes = np.bincount(family, 1.05 - outward, minlength=17) * (1.05 - at_edge) ** 2
+    members = np.flatnonzero(family == votes.argmax())
+    main = members[np.abs(colors[members] - np.median(colors[members], axis=0)).sum(axis=1).argmin()]
+    if _has_hue(hsv[main]):
+        alike = _has_hue(hsv) & (np.abs(_hue_gap(hsv[:, 0], hsv[main, 0])) <= 18)
+        alike &= (np.abs(hsv[:, 1:] - hsv[main, 1:]) <= (0.3, 0.45)).all(axis=1)
+    else:
+        alike = np.abs(colors.astype(int) - colors[main]).max(axis=1) <= 2 * _SAMPLE_SLACK
+    return np.concatenate([colors[main][None], colors[alike]])
+
+
+def _range_of(values: NDArray[Any], space: str) -> NDArray[Any]:
+    """The low and the high end of some colours, with room for a little noise."""
+    slack = [_SAMPLE_SLACK] * 3 if space == "rgb" else [6, 0.08, 0.08]
+    return np.asarray(np.percentile(values, [0.5, 99.5], axis=0) + np.outer([-1, 1], slack))
+
+
+def _rounded(ends: NDArray[Any], space: str) -> tuple[Triple, Triple]:
+    """The ends as short, valid numbers. Hues may come in unwrapped."""
+    lo, hi = ends
+
+    def end(color: NDArray[Any], whole_turn: int) -> Triple:
+        if space == "rgb":
+            red, green, blue = color.clip(0, 255).round().astype(int).tolist()
+            return red, green, blue
+        saturation, value = color[1:].clip(0, 1).round(2).tolist()
+        return whole_turn if hi[0] - lo[0] >= 359 else round(color[0]) % 360, saturation, value
+
+    return end(lo, 0), end(hi, 360)

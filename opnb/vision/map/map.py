@@ -29,9 +29,8 @@ from opnb.vision.map.detections import Detections
 from opnb.vision.map.file.encode import checksum
 from opnb.vision.map.fitting.fit import fit
 from opnb.vision.map.fitting.report import FitReport
-from opnb.vision.map.frames import KeptFrames
 from opnb.vision.map.reader import Reader
-from opnb.vision.map.state import MapState
+from opnb.vision.map.state import KeptFrames, MapState
 from opnb.vision.map.store import Store
 from opnb.vision.map.view import Where, lookup
 from opnb.vision.region import EDGES, Region
@@ -159,7 +158,7 @@ class Map(MutableMapping[str, Any]):
     def anchor(self, label: str, to: str | None, frame: Frame) -> None:
         """Make an entry's box in `frame` follow another entry, or an edge such as "bottom-left"."""
         with self._state.lock:
-            view, entry = self._state.view(frame), self._entry(label)
+            view, entry = self._state.view(frame), self.snapshot().entry(label)
             if (box := view.area(composed(label))) is None:
                 raise BadArgument(f"{label!r} is sought in the whole frame, so it has no box to anchor.")
             if to in self:
@@ -173,7 +172,7 @@ class Map(MutableMapping[str, Any]):
     def rename(self, old: str, new: str) -> None:
         """Anchors, pinned frames and the entry's comments all follow."""
         with self._state.lock:
-            self._entry(old)
+            self.snapshot().entry(old)
             if (new := checked_label(new)) != composed(old):
                 if new in self:
                     raise BadArgument(f"The map already has {new!r}. Delete it first, or pick another name.")
@@ -223,7 +222,7 @@ class Map(MutableMapping[str, Any]):
 
     def area(self, label: str, frame: Frame) -> Box | None:
         """The entry's own box in `frame`. For a finder that is where it looks, and None is everywhere."""
-        self._entry(label)
+        self.snapshot().entry(label)
         return self._state.view(frame).area(composed(label))
 
     def grid(self, label: str, frame: Frame) -> Grid:
@@ -304,14 +303,14 @@ class Map(MutableMapping[str, Any]):
     # A dict
 
     def __getitem__(self, label: str) -> Any:
-        return self._entry(label).value
+        return self.snapshot().entry(label).value
 
     def __setitem__(self, label: str, thing: FinderOrRegion | BoxLike) -> None:
         self.set(label, thing)
 
     def __delitem__(self, label: str) -> None:
         with self._state.lock:
-            self._entry(label)
+            self.snapshot().entry(label)
             content, label = self._state.content, composed(label)
             if dependents := [other for other, entry in content.entries.items() if entry.depends_on == label]:
                 raise BadArgument(
@@ -341,12 +340,9 @@ class Map(MutableMapping[str, Any]):
         rows = [(label, entry.title, entry.area) for label, entry in entries]
         return pd.DataFrame(rows, columns=["label", "kind", "region"])
 
-    def _entry(self, label: str) -> Entry:
-        return self._state.content.entry(label)
-
     def _put(self, label: str, entry: Entry) -> None:
         if entry.depends_on and entry.depends_on != label:
-            self._entry(entry.depends_on)
+            self.snapshot().entry(entry.depends_on)
         content = self._state.content
         old = content.entries.get(label)
         if old is None or (old.area, old.screen) != (entry.area, entry.screen):

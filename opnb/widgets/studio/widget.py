@@ -109,13 +109,9 @@ class Studio(LinkedWidget):
     @property
     def _surface(self) -> Surface | None:
         source = self._source
-        return (
-            source.surface
-            if isinstance(source, Controller)
-            else source
-            if isinstance(source, Surface)
-            else None
-        )
+        if isinstance(source, Controller):
+            return source.surface
+        return source if isinstance(source, Surface) else None
 
     @property
     def _run_frame(self) -> Frame | None:

@@ -59,6 +59,8 @@ def test_regions_and_cells_are_targets():
     assert [match.center for match in made.find("line", frame)] == [STATUS.center]
     assert made.box("a1", frame) == made.cell("bag", (2, 0), frame) == made.find("a1", frame)[0].box
     assert made.text("line").number(frame) == 120
+    assert made.text("line").seconds(shown(game(status="Ready in 4:30"))) == 270
+    assert len(made.text("line").with_pattern("Gold").best(frame)) == 1
 
 
 def test_a_search_is_narrowed_by_a_box_or_a_label():

@@ -437,3 +437,17 @@ def test_a_snapshot_from_before_the_map_was_opened_restores_whole():
     Map("game").update(a=(2, 2, 2, 2), b=(3, 3, 3, 3))
     Map("game").restore(before)
     assert dict(Map("game")) == {"a": (1, 1, 1, 1)}
+
+
+def test_a_save_that_fails_after_merging_does_not_take_the_other_s_entry_for_deleted(monkeypatch):
+    def full(path, data):
+        raise opnb.BadFile(path, "cannot be written")
+
+    made = Map("game")
+    Map("game")["theirs"] = 1, 1, 1, 1
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "write_atomically", full)
+        with pytest.raises(opnb.BadFile):
+            made["mine"] = 2, 2, 2, 2
+    made.save()
+    assert set(Map("game")) == {"theirs", "mine"}

@@ -21,7 +21,7 @@ from opnb.vision.text.text import Text
 _HSV = "three numbers, [hue, saturation, value]"
 
 
-class _MapKeys(BaseModel):
+class _OperatorMap(BaseModel):
     game: str = Field(min_length=1, description="a name")
     viewport: tuple[Length, Length] = Field((1280, 800), description="two whole numbers, [width, height]")
     regions: dict[str, Rectangle] = Field({}, description=f"names, each with {BOX}")
@@ -31,19 +31,19 @@ class _MapKeys(BaseModel):
     grids: dict[str, Any] = {}
 
 
-class _ColorKeys(BaseModel):
+class _OperatorColor(BaseModel):
     lo: Triple = Field(description=_HSV)
     hi: Triple = Field(description=_HSV)
     min_area: Number = 60
 
 
-class _OcrKeys(BaseModel):
+class _OperatorOcr(BaseModel):
     label: str = "text"
     region: Rectangle | str | None = Field(None, description=f"a region's name, or {BOX}")
     min_conf: Number = 40
 
 
-class _GridKeys(BaseModel):
+class _OperatorGrid(BaseModel):
     region: str
     cols: list[str]
     rows: list[str]
@@ -52,11 +52,11 @@ class _GridKeys(BaseModel):
 
 
 def is_operator_map(document: Document) -> bool:
-    return "format" not in document.plain and not document.plain.keys().isdisjoint(_MapKeys.model_fields)
+    return "format" not in document.plain and not document.plain.keys().isdisjoint(_OperatorMap.model_fields)
 
 
 def decode_operator(document: Document, files: Files) -> Content:
-    keys = document.parse(_MapKeys, document.plain)
+    keys = document.parse(_OperatorMap, document.plain)
     entries: dict[str, Entry] = {}
 
     def add(label: str, suffix: str, added: FinderOrRegion, area: Region | str | None = None) -> str:
@@ -73,7 +73,7 @@ def decode_operator(document: Document, files: Files) -> Content:
 
     place: Place
     for label, value in keys.colors.items():
-        color = document.parse(_ColorKeys, value, place := ("colors", label))
+        color = document.parse(_OperatorColor, value, place := ("colors", label))
         with errors_at(document, place):
             add(label, "color", Color.hsv(color.lo, color.hi, min_area=color.min_area))
     for label, name in keys.templates.items():
@@ -81,14 +81,14 @@ def decode_operator(document: Document, files: Files) -> Content:
             add(label, "template", Sprite(files.load("image", name)[0], scale=1))
     readers = []
     for index, value in enumerate(keys.ocr):
-        ocr = document.parse(_OcrKeys, value, place := ("ocr", index))
+        ocr = document.parse(_OperatorOcr, value, place := ("ocr", index))
         with errors_at(document, place):
             text = Text(min_confidence=max(ocr.min_conf, 0) / 100)
             readers.append(
                 (add(ocr.label, "text", text, stretched(ocr.region) if ocr.region else None), ocr.region)
             )
     for label, value in keys.grids.items():
-        grid = document.parse(_GridKeys, value, place := ("grids", label))
+        grid = document.parse(_OperatorGrid, value, place := ("grids", label))
         with errors_at(document, place):
             area = stretched(grid.region)
             pattern = grid.label + "".join(part for part in ("{col}", "{row}") if part not in grid.label)

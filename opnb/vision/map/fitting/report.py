@@ -19,7 +19,7 @@ _NOT_VISIBLE = "not visible in this frame"
 Status = Literal["found", "moved", "assumed", "missing"]
 
 
-class Placement(NamedTuple):
+class FittedEntry(NamedTuple):
     """ "moved" went another way than the rest; "assumed" followed them, with nothing to confirm it."""
 
     label: str
@@ -40,7 +40,7 @@ class FitReport(MapReport):
     ok: bool
     zoom: float | None
     offset: Shift
-    entries: tuple[Placement, ...]
+    entries: tuple[FittedEntry, ...]
     frame: Frame
 
     @property
@@ -54,7 +54,7 @@ class FitReport(MapReport):
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.entries, columns=list(Placement._fields))
+        return pd.DataFrame(self.entries, columns=list(FittedEntry._fields))
 
     def __bool__(self) -> bool:
         return self.ok
@@ -76,22 +76,22 @@ def report(view: MapView, found: Fit | None, statuses: dict[str, Status]) -> Fit
     )
 
 
-def _placed(view: MapView, label: str, status: Status | None, *, fitted: bool) -> Placement:
+def _placed(view: MapView, label: str, status: Status | None, *, fitted: bool) -> FittedEntry:
     entry = view.content.entries[label]
     try:
         area = view.area(label)
     except NotPlaced:
-        return Placement(label, "missing", None, f"its anchor {entry.depends_on!r} is not visible")
+        return FittedEntry(label, "missing", None, f"its anchor {entry.depends_on!r} is not visible")
     if area and not area.clip(view.frame.box):
-        return Placement(label, "missing", None, "lies outside the frame")
+        return FittedEntry(label, "missing", None, "lies outside the frame")
     place_only = entry.role != "objects"
     if not place_only and (matches := view.find(label)):
-        return Placement(label, "moved" if status == "moved" else "found", area or matches[0].box)
+        return FittedEntry(label, "moved" if status == "moved" else "found", area or matches[0].box)
     if area is None and not place_only:
-        return Placement(label, "missing", None, _NOT_VISIBLE)
+        return FittedEntry(label, "missing", None, _NOT_VISIBLE)
     if status == "missing" or (status is None and not fitted and not getattr(entry.area, "edge", None)):
-        return Placement(label, "missing", area, "was not recognised here. Check its box, or draw it again")
-    return Placement(
+        return FittedEntry(label, "missing", area, "was not recognised here. Check its box, or draw it again")
+    return FittedEntry(
         label,
         status or ("found" if entry.depends_on or getattr(entry.area, "edge", None) else "assumed"),
         area,
