@@ -29,7 +29,7 @@ _LINE_BREAK = 1.5
 """In heights of the font: a wider gap parts two lines that stand side by side."""
 
 
-class _Baseline(NamedTuple):
+class _TextBaseline(NamedTuple):
     y: int
     scale: int
     phase: int
@@ -80,7 +80,7 @@ def inks_in(pixels: Pixels, learned: Palette, atlas: Atlas) -> Pixels:
     return mask
 
 
-def _votes(marks: Marks, atlas: Atlas) -> dict[_Baseline, list[Box]]:
+def _votes(marks: Marks, atlas: Atlas) -> dict[_TextBaseline, list[Box]]:
     votes = defaultdict(list)
     candidates = np.flatnonzero((marks.area > 4) & (marks.area < marks.w * marks.h))
     columns = (candidates, *(each[candidates] for each in (marks.x, marks.y, marks.w, marks.h, marks.area)))
@@ -90,7 +90,7 @@ def _votes(marks: Marks, atlas: Atlas) -> dict[_Baseline, list[Box]]:
                 pixels = (marks.labels[y : y + h : scale, x : x + w : scale] == mark).tobytes()
                 for landmark in landmarks:
                     if landmark.pixels == pixels:
-                        votes[_Baseline(y + landmark.to_baseline * scale, scale, x % scale)].append(
+                        votes[_TextBaseline(y + landmark.to_baseline * scale, scale, x % scale)].append(
                             Box(x, y, w, h)
                         )
     return dict(sorted(votes.items()))
@@ -108,7 +108,7 @@ def _leftovers(mask: Pixels, atlas: Atlas, alone: bool) -> Iterator[Line]:
         if cut_off or not (alone or len(letters) >= 3):
             continue
         readings = (
-            _read_along(ink, _Baseline(box.h - drop * scale, scale, 0), atlas)
+            _read_along(ink, _TextBaseline(box.h - drop * scale, scale, 0), atlas)
             for scale in _scales(box.w, box.h, cv2.countNonZero(ink))
             if box.h <= scale * atlas.height
             for drop in range(min(atlas.drop, atlas.height - box.h // scale + atlas.drop) + 1)
@@ -123,7 +123,7 @@ def _known_characters(lines: list[Line]) -> int:
     return sum(len(word.text.replace(UNKNOWN, "")) for line in lines for word in line)
 
 
-def _read_along(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> list[Line]:
+def _read_along(mask: Pixels, baseline: _TextBaseline, atlas: Atlas) -> list[Line]:
     rows, doubtful = _band(mask, baseline, atlas)
     band, above = rows[_MARGIN:], rows[:_MARGIN]
     # Ink that floats just above the band is an unlearned accent, unless there is another line up there.
@@ -147,7 +147,7 @@ def _read_along(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> list[Line]:
     ]
 
 
-def _band(mask: Pixels, baseline: _Baseline, atlas: Atlas) -> tuple[Bits, Bits]:
+def _band(mask: Pixels, baseline: _TextBaseline, atlas: Atlas) -> tuple[Bits, Bits]:
     """The rows round a baseline at the font's own size, and the columns that are not whole blocks."""
     y, scale, phase = baseline
     top, height = y - (atlas.rise + _MARGIN) * scale, atlas.height + 2 * _MARGIN
@@ -197,7 +197,7 @@ def _grouped(placed: list[_Placed], atlas: Atlas) -> list[list[list[_Placed]]]:
     return lines
 
 
-def _word(glyphs: list[_Placed], band: Bits, baseline: _Baseline, atlas: Atlas, limit: int) -> Word:
+def _word(glyphs: list[_Placed], band: Bits, baseline: _TextBaseline, atlas: Atlas, limit: int) -> Word:
     left, right = glyphs[0].left, glyphs[-1].right
     stamps = [each.stamp for each in glyphs if each.stamp]
     if len(stamps) == len(glyphs):

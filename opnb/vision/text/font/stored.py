@@ -14,7 +14,7 @@ LARGEST_GLYPH = 256
 MOST_GLYPHS = 10_000
 
 
-class _Glyph(BaseModel):
+class _StoredGlyph(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     text: str = Field(pattern=r"^\S{1,8}$")
@@ -22,13 +22,13 @@ class _Glyph(BaseModel):
     drop: int = Field(0, ge=-LARGEST_GLYPH, le=LARGEST_GLYPH)
 
 
-class _Font(BaseModel):
+class _StoredFont(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: int
     colors: list[Any]
     any_color: bool = False
-    glyphs: list[_Glyph] = Field(min_length=1, max_length=MOST_GLYPHS)
+    glyphs: list[_StoredGlyph] = Field(min_length=1, max_length=MOST_GLYPHS)
     gaps: dict[Annotated[str, Field(pattern=r"^\S ?\S$")], Annotated[int, Field(ge=-1000, le=100_000)]] = {}
 
 
@@ -46,7 +46,7 @@ def load(data: Any) -> tuple[list[Glyph], Gaps, Palette, bool]:
     if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise BadArgument(f"This font has format {data['format']}, and opnb reads {FORMAT}. Upgrade opnb.")
     try:
-        font = _Font.model_validate(data)
+        font = _StoredFont.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("font", *first["loc"])))
@@ -54,7 +54,7 @@ def load(data: Any) -> tuple[list[Glyph], Gaps, Palette, bool]:
     return [_glyph(glyph) for glyph in font.glyphs], font.gaps, palette_of(font.colors), font.any_color
 
 
-def _glyph(stored: _Glyph) -> Glyph:
+def _glyph(stored: _StoredGlyph) -> Glyph:
     rows = tuple(stored.rows.split())
     if len(set(map(len, rows))) > 1 or max(len(rows), len(rows[0])) > LARGEST_GLYPH:
         raise BadArgument(

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,14 +38,16 @@ class StripEngine(Engine):
 
     def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
         strips = [strip for strip in find_strips(pixels, scale, self.colors) if _may_hold(strip, sought)]
-        readings = []
+        candidates = []
         for checked in False, True:
             chosen = [strip for strip in strips if bool(verify and verify.clip(strip.box)) == checked]
             for strip, captions in zip(chosen, self.recognize(chosen, checked, sought), strict=True):
                 for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
                     if line := line if strip.exact else self._in_colors(line, pixels):
-                        readings.append((_merit(line, strip), line))
-        return _without_overlaps(readings, pixels)
+                        candidates.append(
+                            _Candidate(_merit(line, strip), box_of(line), line, strip.ink is None)
+                        )
+        return _without_overlaps(candidates, pixels)
 
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:
         if self.colors is None:
@@ -52,6 +55,13 @@ class StripEngine(Engine):
         return tuple(
             w for w in line if is_written_in(self.colors, pixels[within(pixels, w.box.pad(1)).slices])
         )
+
+
+class _Candidate(NamedTuple):
+    merit: float
+    box: Box
+    line: Line
+    busy: bool
 
 
 def _may_hold(strip: Strip, phrase: str) -> bool:
@@ -66,11 +76,14 @@ def _merit(line: Line, strip: Strip) -> float:
     return weight * sum(len(word.text) * word.confidence**8 for word in line)
 
 
-def _without_overlaps(readings: list[tuple[float, Line]], pixels: Pixels) -> list[Line]:
+def _without_overlaps(candidates: list[_Candidate], pixels: Pixels) -> list[Line]:
     # Each pixel holds the area of the line that took it.
     taken, kept = np.zeros(pixels.shape[:2], np.int32), []
-    for _, line in sorted(readings, reverse=True):
-        under = taken[(box := box_of(line)).slices]
+    for merit, box, line, busy in sorted(candidates, reverse=True):
+        # Captions on different backgrounds, as in a menu bar, may also have been read as one busy line.
+        if busy and sum(c.merit for c in candidates if not c.busy and box.contains(c.box.center)) > merit:
+            continue
+        under = taken[box.slices]
         if np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):
             under[:] = box.area
             kept.append(line)

@@ -130,7 +130,7 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
     # The width and the middle of the gap after each character.
     gaps = []
     for one, other in pairwise(reading):
-        guess = 0.75 * max(0, other.x - one.x - pitch) * (strip.ink is None), round((one.x + other.x) / 2)
+        guess = 0.9 * max(0, other.x - one.x - pitch) * (strip.ink is None), round((one.x + other.x) / 2)
         gaps.append(max((blank for blank in blanks if one.x < blank[1] < other.x), default=guess))
     spaces = [width for (width, _), each in zip(gaps, reading[1:], strict=True) if each.space_before > 0.9]
     usual = float(np.median(spaces)) if spaces else 0.6 * pitch
