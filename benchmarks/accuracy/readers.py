@@ -11,6 +11,7 @@ from rapidocr import RapidOCR
 from opnb import Box, Frame, Point, Table, Text
 from opnb.vision.text.ocr.numbers import first_number
 
+Lines = list[list[tuple[str, Box]]]
 Cells = list[list[str | None]]
 
 
@@ -29,11 +30,15 @@ class Opnb:
 class Peer:
     """A reader of lines. It is lent opnb's parser of numbers, and ranks a line that is the caption first."""
 
-    def __init__(self, lines: Callable[[Frame, bool], list[list[tuple[str, Box]]]]) -> None:
-        self._lines = lru_cache(1)(lines)
+    def __init__(self, lines: Callable[[Frame, bool], Lines], crops: bool) -> None:
+        self._lines, self._crops = lru_cache(1)(lines), crops
 
     def number(self, frame: Frame, box: Box) -> float | None:
-        return first_number(" ".join(text for line in self._lines(frame.crop(box), True) for text, _ in line))
+        if self._crops:
+            lines = self._lines(frame.crop(box), True)
+        else:
+            lines = [line for line in self._lines(frame, True) if box.contains(line[0][1].center)]
+        return first_number(" ".join(text for line in lines for text, _ in line))
 
     def find(self, frame: Frame, caption: str) -> list[Point]:
         wanted, found = _words(caption), []
@@ -50,25 +55,29 @@ class Peer:
 
 
 def rapidocr() -> Peer:
-    engine = RapidOCR(params={"Global.log_level": "error"})
+    """It enlarges a small crop to 736 px high, so it is given each sheet of numbers whole."""
+    engine = RapidOCR(
+        params={"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
+    )
 
-    def lines(frame: Frame, _one_line: bool) -> list[list[tuple[str, Box]]]:
-        result = engine(frame.to_pil(), return_word_box=True)
+    def lines(frame: Frame, unsplit: bool) -> Lines:
+        result = engine(frame.to_pil(), return_word_box=not unsplit)
         if not result.txts:
             return []
-        if _one_line:
-            return [[(text, frame.box)] for text in result.txts]
-        return [
-            [(text, _around(corners)) for text, _, corners in line if corners] for line in result.word_results
-        ]
+        if unsplit:
+            return [
+                [(text, _around(box.astype(int).tolist()))]
+                for text, box in zip(result.txts, result.boxes, strict=True)
+            ]
+        return [[(text, _around(box)) for text, _, box in line if box] for line in result.word_results]
 
-    return Peer(lines)
+    return Peer(lines, crops=False)
 
 
 def tesseract() -> Peer:
     """Enlarged three times, as its manual advises for screen text, and told whether there is one line."""
 
-    def lines(frame: Frame, one_line: bool) -> list[list[tuple[str, Box]]]:
+    def lines(frame: Frame, one_line: bool) -> Lines:
         large = cv2.resize(frame.pixels, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
         rows = pytesseract.image_to_data(large, config=f"--psm {7 if one_line else 11}").splitlines()[1:]
         found: dict[tuple[str, ...], list[tuple[str, Box]]] = {}
@@ -78,7 +87,7 @@ def tesseract() -> Peer:
                 found.setdefault(tuple(place), []).append((text, box))
         return list(found.values())
 
-    return Peer(lines)
+    return Peer(lines, crops=True)
 
 
 def _words(text: str) -> list[str]:

@@ -6,12 +6,14 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from opnb.core.errors import NotInstalled
 from opnb.core.frame import Pixels
 
 Item = TypeVar("Item")
@@ -63,6 +65,11 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
 
 @functools.cache
 def _session(model: Model) -> Any:
+    if not find_spec("onnxruntime"):
+        raise NotInstalled(
+            "Reading text needs onnxruntime. Run `pip install onnxruntime`, or use an older Python if it has "
+            "no wheel for this one. A bitmap font taught with Font.learn needs no OCR."
+        )
     import onnxruntime
 
     file = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{model}_small.onnx")
