@@ -4,7 +4,7 @@ import importlib
 import os
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from opnb.agents.drivers.driver import Driver, DriverError, DriverInfo, cell_lines, key_line
@@ -86,31 +86,24 @@ class Api(Driver):
         from opnb.agents.drivers import api_turn
 
         conceal_keys()
-        api_turn.take(turn, self._given or self._connect(), self.effort)
+        # The SDKs' own retries would be silent, and differ from one to the next.
+        settings: dict[str, Any] = {} if self._given else {"max_retries": 0}
+        settings |= {"thinking": self.effort} if self.effort else {}
+        api_turn.take(turn, self._given or self._connect(), settings)
 
     def _connect(self) -> "Model":
-        from pydantic_ai.settings import ModelSettings
+        from pydantic_ai.models import infer_model
+        from pydantic_ai.providers import infer_provider_class
 
-        # The SDKs' own retries would be silent, and differ from one to the next.
-        url, once = self._base_url or None, ModelSettings(max_retries=0)
-        if self.name == "anthropic":
-            from pydantic_ai.models.anthropic import AnthropicModel
-            from pydantic_ai.providers.anthropic import AnthropicProvider
-
-            return AnthropicModel(self.model, provider=AnthropicProvider(base_url=url), settings=once)
-        if self.name == "google":
-            from pydantic_ai.models.google import GoogleModel
-            from pydantic_ai.providers.google import GoogleProvider
-
-            return GoogleModel(self.model, provider=GoogleProvider(base_url=url), settings=once)
-        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-        from pydantic_ai.providers.openai import OpenAIProvider
-
-        if self.name == "openai":
-            return OpenAIResponsesModel(self.model, provider=OpenAIProvider(base_url=url), settings=once)
-        # Left without a key, the SDK would send OPENAI_API_KEY to this other server.
-        provider = OpenAIProvider(url or os.environ[LOCAL_URL], api_key=os.environ.get(LOCAL_KEY) or "none")
-        return OpenAIChatModel(self.model or "default", provider=provider, settings=once)
+        options: dict[str, Any] = {"base_url": self._base_url or None}
+        if self.name == "local":
+            # Left without a key, the SDK would send OPENAI_API_KEY to this other server.
+            key = os.environ.get(LOCAL_KEY) or "none"
+            options = {"base_url": self._base_url or os.environ[LOCAL_URL], "api_key": key}
+        kind = {"openai": "openai-responses", "local": "openai-chat"}.get(self.name, self.name)
+        return infer_model(
+            f"{kind}:{self.model or 'default'}", lambda name: infer_provider_class(name)(**options)
+        )
 
 
 def conceal_keys() -> None:

@@ -91,8 +91,7 @@ class _Hooks(AbstractCapability[None]):
         return self.turn.session.missing_ends < _MISSING_ENDS_TO_TRUST
 
 
-def take(turn: ModelTurn, model: Model, effort: str) -> None:
-    settings: Any = {"thinking": effort} if effort else {}
+def take(turn: ModelTurn, model: Model, settings: Any) -> None:
     agent: pydantic_ai.Agent[None, Any] = pydantic_ai.Agent(
         model,
         output_type=str | None,  # type: ignore[arg-type]
