@@ -88,8 +88,10 @@ class GestureAnalyzer:
         used = pointed or action.focused
         box = used.control.box if used and used.control else None
         if gesture.kind != "type" and not gesture.is_tab:
+            # The list or calendar that an answer closes is no part of its effect.
+            before = previous.frame if previous and gesture.kind in ("answer", "dismiss") else gesture.frame
             ignored = self._incidental_places(context, box)
-            action.effect = effect_between(self._map, gesture.frame, context.after, pause, ignored)
+            action.effect = effect_between(self._map, before, context.after, pause, ignored)
         self._last_control = box or self._last_control
         opener = self._opener(context, pointed)
         return [RecordedAction("move", (opener,)), action] if opener else [action]

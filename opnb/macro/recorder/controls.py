@@ -367,22 +367,27 @@ def _looks_before(box: Box, context: GestureContext) -> tuple[Frame, ...]:
     off_row = [rest for rest in outside if not box.y <= rest.point.y < box.bottom]
 
     def is_same_control(frame: Frame) -> bool:
-        face = face_of(box, hovered)
-        # A hovered row may gain a border, and a number field arrows. In a small control every mark counts.
-        if box.w > 2.4 * box.h and contrast(hovered.pixels[face.slices]).max() > NOISE:
-            same = keeps_edges(frame, hovered, face) and keeps_edges(hovered, frame, face, 0.4)
-        else:
-            same = keeps_edges(frame, hovered, box) and keeps_edges(hovered, frame, face)
-            same = (
-                same and frame.size == hovered.size and contrast(frame.pixels[box.slices]).max() > NOISE / 2
-            )
-            same = same or not changed_mask(frame, hovered, box).any()
-        if not same:
+        if frame.size != hovered.size or not _only_hover_differs(frame, hovered, box):
             return False
+        # The person may have waited for it to be enabled, unless it goes back to that look afterwards.
         return not is_greyed(frame, hovered, box) or not face_changed(frame, after, box)
 
     earlier = [rest.frame for rest in (*off_row[-1:], *outside[-1:], *outside[:1])]
     return (*filter(is_same_control, earlier), hovered)
+
+
+def _only_hover_differs(away: Frame, hovered: Frame, box: Box) -> bool:
+    """Under the pointer a row may gain a border, and a number field arrows at its right end."""
+    face = face_of(box, hovered)
+    wide = box.w > 2.4 * box.h
+    if wide and keeps_edges(away, hovered, face):
+        face = face._replace(w=face.w - box.h)
+    # Two blank faces prove nothing, so then the border must be there too.
+    part = face if wide and contrast(hovered.pixels[face.slices]).max() > NOISE else box
+    drawn = (
+        contrast(away.pixels[part.slices]).max() > NOISE / 2 or not changed_mask(away, hovered, part).any()
+    )
+    return bool(drawn) and keeps_edges(away, hovered, part) and keeps_edges(hovered, away, face)
 
 
 def _patch(layout: PageLayout, point: Point) -> Box:

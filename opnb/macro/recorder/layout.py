@@ -15,6 +15,7 @@ from opnb.vision.blobs import Mask
 ROW_HEIGHT = 60
 """The tallest that a one-line control or caption can be."""
 _TOGGLE_HEIGHTS = (11, 40)
+_TALLEST_LETTER = 24
 _WORD_GAP = 9
 _RULE_LENGTH = 25
 _LEAST_WRITING = 6
@@ -36,7 +37,7 @@ class PageLayout:
         """The convex shapes, smallest first: fields, buttons, checkboxes and the boxes round them."""
         found: list[Box] = []
         for box, convex in self._shapes:
-            if convex and not any(_same_outline(box, other) for other in found):
+            if convex and not self._is_letter(box) and not any(_same_outline(box, other) for other in found):
                 found.append(box)
         return sorted(found, key=lambda box: box.area)
 
@@ -118,6 +119,15 @@ class PageLayout:
                 if box.w >= _TOGGLE_HEIGHTS[0] * self.scale:
                     found.append((box, box.h >= _TOGGLE_HEIGHTS[0] * self.scale and is_convex(contour)))
         return found
+
+    def _is_letter(self, box: Box) -> bool:
+        """An O or a D is convex too, but has the next letter close beside it."""
+        if box.h > _TALLEST_LETTER * self.scale or box.w > 1.2 * box.h:
+            return False
+        reach, rows = self._pixels(3), slice(box.y + box.h // 3, box.bottom - 1)
+        sides = slice(max(0, box.x - reach - 1), max(1, box.x - 1)), slice(box.right - 1, box.right + reach)
+        strips = (self.frame.pixels[rows, columns][:, 1:] for columns in sides)
+        return any(strip.size and np.ptp(strip, axis=(0, 1)).max() > 3 * _INK_CONTRAST for strip in strips)
 
     def _pixels(self, length: int) -> int:
         return round(length * self.scale)

@@ -20,7 +20,7 @@ _BUTTON_SIZE = (240, 80)
 _SURE_CAPTION = 0.8
 _LEAST_SLACK, _MOST_SLACK, _DRIFT = 4, 9, 0.04
 """Layout rounds differently at another zoom, by a few pixels and more so far from the anchor."""
-_EXACT_THRESHOLD = 0.99
+_EXACT_THRESHOLD = 0.96
 _NEAR_CENTER = 0.12
 
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Literal, TypeAlias, cast, get_args
 
 from playwright.async_api import Dialog, FileChooser, Frame
@@ -58,16 +57,11 @@ class Prompt:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """What chooses each option: its label or, where labels repeat, "Heading: label" or "label (2)"."""
-        labels = Counter(self.options)
-        headed = [
-            f"{group}: {label}" if group and labels[label] > 1 else label
-            for label, group in zip_longest(self.options, self.groups)
-        ]
+        """What chooses each option: its label, with a number such as " (2)" where that repeats."""
         seen, names = Counter[str](), []
-        for name in headed:
-            seen[name] += 1
-            names.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+        for label in self.options:
+            seen[label] += 1
+            names.append(f"{label} ({seen[label]})" if seen[label] > 1 else label)
         return tuple(names)
 
     def __repr__(self) -> str:

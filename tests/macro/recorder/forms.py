@@ -194,11 +194,11 @@ FORMS = {
         + labelled(
             "Seat",
             "<select id=seat name=seat><optgroup label=Front><option value=1>Aisle<option value=2>Window"
-            "<optgroup label=Rear><option value=3>Aisle<option value=4>Window</select>",
+            "<optgroup label=Rear><option value=3>Aisle<option value=4>Window<option value=5>Window</select>",
         ),
-        [("calendar", "day", "2027-05-09"), ("choose", "port", 1), ("choose", "seat", 3), SEND],
+        [("calendar", "day", "2027-05-09"), ("choose", "port", 1), ("choose", "seat", 4), SEND],
         "$('day').value = '2020-01-01'; $('seat').value = 2",
-        {"day": "2027-05-09", "port": "Lyon", "seat": "4"},
+        {"day": "2027-05-09", "port": "Lyon", "seat": "5"},
     ),
     "widgets": Form(
         "<div class=items>"
