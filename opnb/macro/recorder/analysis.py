@@ -86,7 +86,8 @@ class GestureAnalyzer:
         if previous and pointed and pointed.cell is None:
             action.appeared = not self._shows(pointed, previous.frame, anywhere=True)
         used = pointed or action.focused
-        box = used.control.box if used and used.control else None
+        control = used and used.control
+        box = control.box.union(control.state or control.box) if control else None
         if gesture.kind != "type" and not gesture.is_tab:
             # The list or calendar that an answer closes is no part of its effect.
             before = previous.frame if previous and gesture.kind in ("answer", "dismiss") else gesture.frame

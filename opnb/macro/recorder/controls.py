@@ -335,7 +335,7 @@ def _box_under(layout: PageLayout, point: Point) -> Box | None:
         box for box in layout.outlines if box.h <= ROW_HEIGHT * layout.scale and box.pad(1).contains(point)
     ]
     if low:
-        outer = [box for box in low[1:] if box.h <= 2 * low[0].h + 4 * layout.scale]
+        outer = [box for box in low[1:] if box.h <= 2.6 * low[0].h]
         return outer[-1] if outer else low[0]
     words = min(
         (box for box in layout.writing if box.pad(2).contains(point)), key=lambda b: b.area, default=None
@@ -370,7 +370,7 @@ def _looks_before(box: Box, context: GestureContext) -> tuple[Frame, ...]:
         if frame.size != hovered.size or not _only_hover_differs(frame, hovered, box):
             return False
         # The person may have waited for it to be enabled, unless it goes back to that look afterwards.
-        return not is_greyed(frame, hovered, box) or not face_changed(frame, after, box)
+        return not is_greyed(frame, hovered, _less_arrows(box)) or not face_changed(frame, after, box)
 
     earlier = [rest.frame for rest in (*off_row[-1:], *outside[-1:], *outside[:1])]
     return (*filter(is_same_control, earlier), hovered)
@@ -381,13 +381,17 @@ def _only_hover_differs(away: Frame, hovered: Frame, box: Box) -> bool:
     face = face_of(box, hovered)
     wide = box.w > 2.4 * box.h
     if wide and keeps_edges(away, hovered, face):
-        face = face._replace(w=face.w - box.h)
+        face = face_of(_less_arrows(box), hovered)
     # Two blank faces prove nothing, so then the border must be there too.
     part = face if wide and contrast(hovered.pixels[face.slices]).max() > NOISE else box
     drawn = (
         contrast(away.pixels[part.slices]).max() > NOISE / 2 or not changed_mask(away, hovered, part).any()
     )
     return bool(drawn) and keeps_edges(away, hovered, part) and keeps_edges(hovered, away, face)
+
+
+def _less_arrows(box: Box) -> Box:
+    return box._replace(w=box.w - box.h) if box.w > 2.4 * box.h else box
 
 
 def _patch(layout: PageLayout, point: Point) -> Box:

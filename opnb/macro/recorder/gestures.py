@@ -151,7 +151,7 @@ class GestureGrouper:
                 self.open.kind = "drag"
         # The first frame after a gesture is never skipped, since it is what a replay will see.
         elif math.dist(point, self._resting[0]) > (_REST_PIXELS if self._rests else _SHAKE_PIXELS):
-            place, since = self._resting
+            place, since = self._surface.pointer or self._resting[0], self._resting[1]
             # A frame for every move would make the pointer lag.
             if now - self._framed_at > 0.15 or not self._rests:
                 self._rests.append(PointerRest(place, now - since, self._surface.frame()))

@@ -1,5 +1,6 @@
 """The outlines and the writing in a frame, found from its edges alone. Nothing here reads the writing."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ ROW_HEIGHT = 60
 """The tallest that a one-line control or caption can be."""
 _TOGGLE_HEIGHTS = (11, 40)
 _TALLEST_LETTER = 24
+_LEAST_FACE = 16
 _WORD_GAP = 9
 _RULE_LENGTH = 25
 _LEAST_WRITING = 6
@@ -118,7 +120,21 @@ class PageLayout:
                 box = Box(*cv2.boundingRect(contour))
                 if box.w >= _TOGGLE_HEIGHTS[0] * self.scale:
                     found.append((box, box.h >= _TOGGLE_HEIGHTS[0] * self.scale and is_convex(contour)))
+            found += [(box.pad(1), True) for box in self._lone_faces(steps > least)]
         return found
+
+    def _lone_faces(self, edges: Mask) -> list[Box]:
+        """The insides of fields whose border touches something else. A table's many cells are not fields."""
+        contours, links = cv2.findContours(edges.astype(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        holes = defaultdict(list)
+        for index, contour in enumerate(contours):
+            box = Box(*cv2.boundingRect(contour))
+            if (parent := links[0][index][3]) >= 0 and box.h >= _LEAST_FACE * self.scale and box.w > box.h:
+                holes[parent] += [box] * is_convex(contour)
+        lone = (
+            boxes for parent, boxes in holes.items() if len(boxes) <= 3 and not is_convex(contours[parent])
+        )
+        return [box for boxes in lone for box in boxes]
 
     def _is_letter(self, box: Box) -> bool:
         """An O or a D is convex too, but has the next letter close beside it."""
