@@ -143,8 +143,8 @@ class GestureAnalyzer:
     def _scrolled(self, context: GestureContext) -> Pointed | Point:
         """A wheel may scroll a list or change a value. Where it moves the whole page, any point will do."""
         frame, point = context.gesture.frame, context.gesture.point
-        areas = changed_areas(frame, context.after)
-        local = len(areas) == 1 and 4 * areas[0].area < frame.box.area
+        areas, near = changed_areas(frame, context.at_once), Box(*point, 1, 1).pad(ROW_HEIGHT)
+        local = len(areas) <= 3 and any(near.clip(area) and 4 * area.area < frame.box.area for area in areas)
         if local and (control := control_at(point, context)):
             return named_control(self._map, replace(control, toggled=False), point, context)
         return point

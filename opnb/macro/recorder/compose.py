@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeGuard
 
 from opnb.core.geometry import Box, Point
 from opnb.macro.model import builders
-from opnb.macro.model.conditions import count, gone, visible
+from opnb.macro.model.conditions import count, gone, text, visible
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import ACTION_TIMEOUT, Step
 from opnb.macro.model.targets import TargetLike, target
@@ -45,7 +45,7 @@ def compose(actions: Sequence[RecordedAction], name: str) -> Macro:
         waits = wait_after(action, proof, following, max(pauses[action.kind]))
         units.append((*_checks(action), *_guarded(step, action, following), *waits))
     watchers = [
-        builders.watch(visible(action.pointed.label), _step(action, None))
+        builders.watch(action.pointed.present, _step(action, None))
         for action in interruptions.values()
         if action.pointed
     ]
@@ -75,6 +75,8 @@ def _checks(action: RecordedAction) -> list[Step]:
     """What must be on the screen for the step to do what was shown."""
     used = [each for each in (*action.targets, action.focused) if isinstance(each, Pointed)]
     conditions = [count(label) == 1 for label in dict.fromkeys(each.unique for each in used) if label]
+    # Without this, text("Save") would settle for "Save as".
+    conditions += [each.present for each in used if each.written]
     if focused := action.focused:
         conditions += [
             visible(label) for label in (focused.label, focused.state) if label and label != focused.unique
@@ -104,6 +106,8 @@ def _step(action: RecordedAction, particular: set[str] | None) -> Step:
 def _target(pointed: Pointed | Point, particular: set[str] | None) -> TargetLike:
     if not isinstance(pointed, Pointed):
         return pointed
+    if pointed.written:
+        return target(text(pointed.label), at=pointed.at)
     if pointed.control or pointed.cell is not None:
         return target(pointed.label, cell=pointed.cell, region=pointed.region, at=pointed.at)
     if particular is None:

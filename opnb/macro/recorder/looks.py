@@ -14,6 +14,7 @@ _STRONG_CHANGE = 48
 _STRONG_EDGE, _FAINT_EDGE = 24, 8
 _MOST_EDGES = 0.85
 _LEAST_CHANGED_PIXELS = 6
+_LEAST_RECOLORED = 0.05
 _BORDER = 3
 _GREYED_OUT = 0.72
 
@@ -41,6 +42,10 @@ def face_of(box: Box, frame: Frame) -> Box:
 def face_changed(one: Frame, other: Frame, box: Box) -> bool:
     changed = changed_mask(one, other, face_of(box, one), _STRONG_CHANGE)
     return bool(changed.sum() >= _LEAST_CHANGED_PIXELS * one.scale**2)
+
+
+def is_recolored(one: Frame, other: Frame, box: Box) -> bool:
+    return bool(changed_mask(one, other, face_of(box, one)).mean() > _LEAST_RECOLORED)
 
 
 def keeps_edges(one: Frame, other: Frame, box: Box, share: float = _MOST_EDGES) -> bool:

@@ -8,16 +8,18 @@ from itertools import count
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
+from opnb.macro.model.conditions import Condition, text, visible
 from opnb.macro.recorder.auto_cut import unambiguous_sprite
 from opnb.macro.recorder.controls import GestureContext, UsedControl, control_at
 from opnb.macro.recorder.effects import anchor_of, countable, lines_of
-from opnb.macro.recorder.looks import same_shape
+from opnb.macro.recorder.looks import is_greyed, is_recolored, keeps_edges, same_shape
 from opnb.vision.map import Map
 from opnb.vision.region import NotPlaced, Region
 from opnb.vision.sprite import Sprite
+from opnb.vision.text.text import Text
 
 _BUTTON_SIZE = (240, 80)
-_SURE_CAPTION = 0.8
+_SURE_CAPTION, _SURE_TARGET = 0.8, 0.9
 _LEAST_SLACK, _MOST_SLACK, _DRIFT = 4, 9, 0.04
 """Layout rounds differently at another zoom, by a few pixels and more so far from the anchor."""
 _EXACT_THRESHOLD = 0.96
@@ -42,6 +44,12 @@ class Pointed:
     """The label of what showed the control's state, if that lies beside it."""
     result: str | None = None
     """For a toggle, the label of how the gesture left it."""
+    written: bool = False
+    """`label` is no entry of the map, but a caption that occurs once on the screen."""
+
+    @property
+    def present(self) -> Condition:
+        return text(self.label, exact=True) if self.written else visible(self.label)
 
     def placed(self, point: Point) -> "Pointed":
         """With the fewest digits that still give that pixel."""
@@ -59,7 +67,8 @@ def pointed_at(map: Map, point: Point, context: GestureContext) -> Pointed | Non
     if known and (known.cell is not None or map[known.label].role == "box"):
         return known if known.cell is not None else _placed_unless_central(known, point)
     if control := control_at(point, context):
-        return named_control(map, control, point, context, known)
+        by_caption = None if known else _unique_caption(control, point, context)
+        return by_caption or named_control(map, control, point, context, known)
     found = known or _cut_object(map, point, context)
     return found and _placed_unless_central(found, point)
 
@@ -106,6 +115,40 @@ def named_control(
     found = replace(found, control=control, unique=entries.first or found.label)
     central = control.centered or (control.toggled and not control.state)
     return found if central and box.contains(found.match.center) else found.placed(point)
+
+
+def _unique_caption(control: UsedControl, point: Point, context: GestureContext) -> Pointed | None:
+    """A button or a link by its words alone, which survive a new theme, zoom or version."""
+    frame, box = control.frames[0], control.box
+    plain = not (control.anchors or control.fixed or control.state or control.exact)
+    if (
+        not plain
+        or control.caption is None
+        or context.gesture.kind != "click"
+        or _has_states(control, context)
+    ):
+        return None
+    aim = control.caption.center if control.centered else point
+    line = next((line for line in lines_of(frame) if line.box.pad(2).contains(aim)), None)
+    words = (line.text or "") if line and line.score >= _SURE_TARGET else ""
+    # An icon is often read as one letter.
+    if not line or sum(map(str.isalpha, words)) < 2 or (control.centered and not box.contains(line.center)):
+        return None
+    for look in control.frames[0], control.frames[-1]:
+        if [box.contains(match.center) for match in Text(words).best(look)] != [True]:
+            return None
+    found = Pointed(words, line, control=control, written=True)
+    return found if control.centered or " " not in words else found.placed(point)
+
+
+def _has_states(control: UsedControl, context: GestureContext) -> bool:
+    """Whether it was disabled earlier or stays lit afterwards. Its words would not show either."""
+    box, now, after = control.box, control.frames[0], context.after
+    earlier = [context.previous.frame] if context.previous else []
+    earlier += [rest.frame for rest in context.gesture.rests]
+    if any(same_shape(frame, now, box) and is_greyed(frame, now, box) for frame in earlier):
+        return True
+    return keeps_edges(now, after, box) and all(is_recolored(frame, after, box) for frame in control.frames)
 
 
 class _EntryChain:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz
 
 from opnb.macro.model import builders
-from opnb.macro.model.conditions import Condition, changed, gained, gone, stable, text, visible
+from opnb.macro.model.conditions import Condition, changed, gained, gone, stable, text
 from opnb.macro.model.steps import WAIT_TIMEOUT, Step
 from opnb.macro.recorder.analysis import RecordedAction
 
@@ -48,9 +48,10 @@ def wait_after(
     if proof is not None:
         return [builders.wait(proof, timeout)]
     if following and following.appeared and (pointed := following.pointed):
-        waits = [builders.wait(visible(pointed.label), timeout)]
+        waits = [builders.wait(pointed.present, timeout)]
         # A page that is still scrolling or unfolding would slide from under the click.
-        settling = builders.wait(stable(pointed.label), _SETTLING_SECONDS, required=False)
+        place = pointed.match.box if pointed.written else pointed.label
+        settling = builders.wait(stable(place), _SETTLING_SECONDS, required=False)
         return [*waits, settling] if pointed.control else waits
     if following and action.effect.area and action.effect.pause >= _PAUSE_SECONDS:
         # This may have changed by chance, so it is awaited only for about as long as the person waited.

@@ -75,9 +75,10 @@ def stepper(name):
 
 def card(name):
     """A label whose only mark is a tick in a far corner."""
-    return f"""<style>.card {{ border: 1px solid #888; margin: 4px; padding: 26px; width: 150px; position: relative }}
+    return f"""<style>.card {{ border: 1px solid #888; margin: 4px; padding: 26px; position: relative }}
         .card:has(:checked)::after {{ content: '✔'; position: absolute; right: 4px; top: 0 }}</style>
-        <label class=card><input hidden type=checkbox id=tick-{name} name={name}><br><b id={name}>{name}</b></label>"""
+        <label class=card style="width: 150px"><input hidden type=checkbox id=tick-{name} name={name}>
+        <br><b id={name}>{name}</b></label>"""
 
 
 def table(heads, rows):

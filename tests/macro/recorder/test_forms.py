@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 import opnb
-from tests.macro.recorder.forms import FORMS, REORDER, SHIFT, STYLES, Person, impatient
+from tests.macro.recorder.forms import FORMS, REORDER, SEND, SHIFT, STYLES, Form, Person, impatient
 
 QUICK_STYLES = dict(zip(FORMS, itertools.cycle(STYLES)))
 # A replay can put these right from another start. The others would have to guess, so they fail.
@@ -70,3 +70,19 @@ def test_a_second_copy_of_the_form_is_refused(record):
     _, _, replay = record(FORMS["lists"], "plain")
     copy = "document.forms[0].before(document.forms[0].cloneNode(true))"
     assert replay(copy, may_fail=True) is None
+
+
+def test_a_unique_caption_is_clicked_by_its_words_in_any_theme(record):
+    shown, macro, replay = record(Form("<input type=hidden name=kind value=quote>", [SEND], ""), "plain")
+    assert 'click(text("Send request"))' in macro.to_python()
+    dark = f"document.querySelector('style').textContent = `{STYLES['dark']}`"
+    assert replay(dark, zoom=1.25) == shown
+    assert replay("$('send').textContent = 'Send request by post'", may_fail=True) is None
+
+
+def test_a_button_that_stays_lit_is_not_clicked_off_again(record):
+    chip = """<style>.on { background: #fc3 }</style><input type=hidden name=rush>
+        <button type=button id=chip onclick="rush.value = this.classList.toggle('on')">Express</button>"""
+    shown, _, replay = record(Form(chip, [("click", "chip"), SEND], ""), "plain")
+    assert replay() == shown == {"rush": "true"}
+    assert replay("$('chip').click()", may_fail=True) in (shown, None)

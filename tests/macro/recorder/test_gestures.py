@@ -4,7 +4,7 @@ import pytest
 
 import opnb
 from opnb import Point
-from opnb.macro import click, drag, hold, press, scroll, type_text
+from opnb.macro import click, drag, hold, press, scroll, text, type_text
 from opnb.surfaces.inputs import Button, Key, Move, Wheel
 from tests.support.grove import steer_click
 from tests.support.painted import PaintedSurface
@@ -53,7 +53,7 @@ def test_a_login_replays_and_its_password_is_stored_nowhere(bot, screen, monkeyp
     approach_and_click(screen, 60, 140)
     macro = recorder.stop()
     assert "hunter2" not in macro.to_python() + macro.to_json()
-    assert "sign-in" in bot.map
+    assert click(text("Sign in")) in macro.steps
     monkeypatch.setenv("PASSWORD", "from the environment")
     assert replayed(bot, macro) == ["ada/from the environment"]
 
@@ -69,7 +69,9 @@ def test_like_buttons_in_different_rows_stay_apart(bot, screen):
     recorder = opnb.Recorder(bot).start()
     for y in (318, 268):
         approach_and_click(screen, 70, y)
-    assert replayed(bot, recorder.stop()) == ["row 3", "row 2"]
+    macro = recorder.stop()
+    assert replayed(bot, macro) == ["row 3", "row 2"]
+    assert "near=" not in macro.to_python()
 
 
 def test_a_menu_that_opens_on_hover_is_opened_again(bot, screen, clock):
