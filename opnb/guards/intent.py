@@ -92,9 +92,9 @@ class IntentTracker:
 
 
 def _options(surface: Surface) -> list[str]:
-    """Those of the dropdown that is open."""
+    """Those of the dropdown that is open. Under a list of suggestions, Enter still submits the form."""
     prompt = surface.prompt if isinstance(surface, Browser) else None
-    return list(prompt.options) if prompt else []
+    return list(prompt.options) if prompt and prompt.kind == "select" else []
 
 
 def _question(browser: Browser, answer: str) -> list[str]:

@@ -177,6 +177,25 @@ def test_a_choice_from_a_dropdown_is_judged_by_its_option(browser, guard, show):
     assert browser.evaluate("list.value") == "Archive"
 
 
+def test_enter_under_a_list_of_suggestions_is_judged_by_its_form(browser, guard, show):
+    show(
+        f"<form><input list=to {AT}><datalist id=to><option>Ada</datalist><button {box(0, 100)}>Pay</button>"
+    )
+    browser.click(10, 15)
+    eventually(lambda: browser.prompt)
+    with guard, pytest.raises(Blocked, match="Pay"):
+        browser.press("enter")
+
+
+def test_a_held_enter_does_not_go_on_to_press_what_was_not_judged(browser, guard, show):
+    show(f"""<button id=first {AT} onclick=pay.focus()>Next</button>
+        <button id=pay {box(0, 100)} onclick="paid = true">Pay</button><script>paid = false</script>""")
+    browser.evaluate("first.focus()")
+    with guard:
+        browser.hold("enter", 1)
+    assert browser.evaluate("[document.activeElement.id, paid]") == ["pay", False]
+
+
 def test_sites_are_never_silently_without_effect():
     with PaintedSurface() as desk:
         with pytest.raises(BadArgument, match="sites is empty"):

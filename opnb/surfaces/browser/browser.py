@@ -31,7 +31,7 @@ from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
 from opnb.surfaces.browser.tab import PAGE_TIMEOUT, UNRESPONSIVE_AFTER, LiveTab, Tab
 from opnb.surfaces.browser.viewport import Viewport
-from opnb.surfaces.inputs import Input
+from opnb.surfaces.inputs import Input, Key
 from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS, FrameTest, Preview, Surface
 
 T = TypeVar("T")
@@ -342,6 +342,9 @@ class Browser(Surface):
             self._session.release(event, wait=not self._page_capture.effect_watched or self.closed)
         else:
             self._page_capture.effect_watched = False
+            if isinstance(event, Key) and event.key == "Enter" and not self._by_user:
+                # A guard judged one press. A repeat would press whatever has the focus by then.
+                event = replace(event, repeats=False)
             self._session.act(
                 self._session.press(event, by_person=self._gate.own_cancel is None), self._check
             )
