@@ -86,7 +86,7 @@ class GestureAnalyzer:
         if previous and pointed and pointed.cell is None:
             action.appeared = not self._shows(pointed, previous.frame, anywhere=True)
         used = pointed or action.focused
-        control = used and used.control
+        control = used.control if used else None
         box = control.box.union(control.state or control.box) if control else None
         if gesture.kind != "type" and not gesture.is_tab:
             # The list or calendar that an answer closes is no part of its effect.

@@ -126,7 +126,7 @@ class PageLayout:
     def _lone_faces(self, edges: Mask) -> list[Box]:
         """The insides of fields whose border touches something else. A table's many cells are not fields."""
         contours, links = cv2.findContours(edges.astype(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-        holes = defaultdict(list)
+        holes: dict[int, list[Box]] = defaultdict(list)
         for index, contour in enumerate(contours):
             box = Box(*cv2.boundingRect(contour))
             if (parent := links[0][index][3]) >= 0 and box.h >= _LEAST_FACE * self.scale and box.w > box.h:
