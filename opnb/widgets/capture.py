@@ -1,4 +1,4 @@
-"""Pointing writes Python: a gesture's change and its line are built by the same calls, so they agree."""
+"""Changes made by pointing. The same calls make the change and its line of Python, so the two agree."""
 
 import json
 from dataclasses import dataclass

@@ -53,7 +53,7 @@ class ChatPanel(Panel):
         # A damaged database is reported by the History panel, and again by the first prompt.
         with suppress(BadFile):
             self._earlier = Conversation(self._name)
-        trace.show_conversation(self._conversation().messages)
+        trace.show_conversation((self.agent.conversation if self.agent else self._earlier).messages)
         self.share("chat", self._state, AgentStarted, Metered, AgentEnded)
         self.share("drivers", self._drivers_state, AgentStarted, AgentEnded)
         link.on("chat.detect", lambda request: self.detect(afresh="afresh" in request), queue="chat")
@@ -126,20 +126,16 @@ class ChatPanel(Panel):
         return self.ready_agent().send(text)
 
     def on_event(self, event: Event) -> None:
+        last = self._started
         if isinstance(event, AgentStarted):
             self._after_task = None
             self._started, self._used = self.agent, Metered(run_id=event.run_id, steps=0, tokens=0)
         elif isinstance(event, Metered):
             self._used = event
-        elif (
-            isinstance(event, AgentEnded)
-            and (ended := self._started)
-            and ended._of_task
-            and not ended.active_run
-        ):
+        elif isinstance(event, AgentEnded) and last and last._of_task and not last.active_run:
             # A reply belongs to the conversation that it follows in the trace, so a task's agent stays.
             self._agent, self._pending_choice = agent_of(self.bot), None
-            self._after_task = ended, self._agent
+            self._after_task = last, self._agent
 
     def close(self) -> None:
         _names_in_use.discard(self._name)
@@ -148,9 +144,6 @@ class ChatPanel(Panel):
             agent.cancel()
         if (agent := self._started) and agent._of_task and (run := agent.active_run) and not run.parent:
             agent.cancel()
-
-    def _conversation(self) -> Conversation:
-        return agent.conversation if (agent := self.agent) else self._earlier
 
     def _choose(self, request: Request) -> None:
         wanted = DriverChoice(*(request[name].strip() for name in DriverChoice._fields))

@@ -49,9 +49,8 @@ class RunControls(Panel):
     def set_manual(self, manual: bool) -> None:
         # With a run to hand back to, the controls return by themselves when it ends.
         agent = self._running_agent()
-        self._chosen_mode = (
-            (self.bot.surface, manual) if manual or not (agent or self.bot.active_run) else None
-        )
+        lasts = manual or not (agent or self.bot.active_run)
+        self._chosen_mode = (self.bot.surface, manual) if lasts else None
         if manual:
             if agent and agent.handoff is None:
                 agent.take_over("")

@@ -28,16 +28,9 @@ class StepViewer(Panel):
         trace = self.trace(request["run"])
         row = trace.row(request["number"])
         frame = trace.frame(row.number)
-        step = {
-            "number": row.number,
-            "last": max(recent.number for recent in trace.tail()),
-            "action": row.action,
-            "target": row.target,
-            "seconds": row.seconds,
-            "point": row.point,
-            "error": row.error,
-            "matches": outlines_of(row.matches),
-        }
+        fields = "number", "action", "target", "seconds", "point", "error"
+        step = {name: getattr(row, name) for name in fields}
+        step |= {"last": max(recent.number for recent in trace.tail()), "matches": outlines_of(row.matches)}
         return Reply(step, [frame.to_jpeg(90)] if frame else [])
 
     def reopen(self, run_id: str) -> Trace:

@@ -53,10 +53,7 @@ export class Link {
     this.signal.addEventListener("abort", () => clearInterval(timer));
     addEventListener("pagehide", () => this.send("leave"), { signal: this.signal });
     // For front ends that lack opnb's JupyterLab extension.
-    onStopKey(
-      () => this.requestUntilAnswered("panic").catch((error) => this.announce("problem", error.message)),
-      this.signal,
-    );
+    onStopKey(() => this.requestUntilAnswered("panic").catch(this.report), this.signal);
     this.#transmit({ kind: "join" }, [], Boolean(this.#control));
   }
 
@@ -139,6 +136,9 @@ export class Link {
   announce(kind, data, buffers = []) {
     for (const listener of this.#listeners.get(kind) ?? []) listener(data, buffers);
   }
+
+  /** Show an error to the user. @param {Error} error */
+  report = (error) => this.announce("problem", error.message);
 
   /** @param {object} message @param {ArrayBuffer[]} buffers */
   #post(message, buffers) {

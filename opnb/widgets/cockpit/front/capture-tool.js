@@ -43,7 +43,7 @@ export function captureTool(shell) {
   const toggle = textButton(
     "Capture",
     "capture",
-    () => (stage.stillOwner === "capture" ? stage.showLive() : freeze()),
+    () => (stage.stillOwner === "capture" ? stage.showLive() : freeze().catch(link.report)),
     { title: "Freeze the frame and cut a sprite out of it" },
   );
 
@@ -92,16 +92,12 @@ export function captureTool(shell) {
   }
 
   async function freeze() {
-    try {
-      const { buffers } = await link.requestBytes("capture.freeze", { review: link.state.reviewing });
-      stage.showStill("capture", await decode(buffers[0]), [pad, loupe], () => {
-        form.hidden = true;
-        toggle.ariaPressed = "false";
-        link.send("capture.end");
-      });
-    } catch (error) {
-      return shell.toast(/** @type {Error} */ (error).message, "warning");
-    }
+    const { buffers } = await link.requestBytes("capture.freeze", { review: link.state.reviewing });
+    stage.showStill("capture", await decode(buffers[0]), [pad, loupe], () => {
+      form.hidden = true;
+      toggle.ariaPressed = "false";
+      link.send("capture.end");
+    });
     corners = null;
     name.value = "";
     loupe.hidden = true;

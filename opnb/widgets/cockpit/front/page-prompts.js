@@ -139,8 +139,7 @@ function card(shell, prompt) {
     list.onclick = ({ target }) => target instanceof HTMLOptionElement && accept();
   } else if (kind === "file") {
     const chooser = h("input", { type: "file", "aria-label": "File", multiple });
-    const send = () =>
-      upload(link, [...(chooser.files ?? [])]).catch((error) => shell.toast(error.message, "warning"));
+    const send = () => upload(link, [...(chooser.files ?? [])]).catch(link.report);
     [field, accept] = [chooser, send];
   }
 

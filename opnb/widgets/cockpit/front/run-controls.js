@@ -28,9 +28,7 @@ export function runControls(shell) {
   let unconfirmed = 0;
   const sendStop = async () => {
     unconfirmed++;
-    const received = link
-      .requestUntilAnswered("controls.stop")
-      .catch((error) => shell.toast(error.message, "warning"));
+    const received = link.requestUntilAnswered("controls.stop").catch(link.report);
     show();
     await received;
     unconfirmed--;

@@ -109,6 +109,6 @@ export class Shell {
    * @param {object} [data]
    */
   ask(kind, data) {
-    return this.link.request(kind, data).catch((error) => this.toast(error.message, "warning"));
+    return this.link.request(kind, data).catch(this.link.report);
   }
 }

@@ -25,7 +25,7 @@ function outbox({ link }) {
     const events = [...motion.values(), ...presses];
     motion.clear();
     unanswered++;
-    await link.request("steer", { events }).catch((error) => link.announce("problem", error.message));
+    await link.request("steer", { events }).catch(link.report);
     if (--unanswered === 0 && motion.size) send();
   };
   /** @param {string} key @param {Record<string, any>} event */

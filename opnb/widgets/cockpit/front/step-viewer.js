@@ -71,7 +71,7 @@ export function stepViewer(shell) {
     wanted = asked;
     if (fetching) return;
     fetching = true;
-    await show(asked).catch((error) => shell.toast(error.message, "warning"));
+    await show(asked).catch(link.report);
     fetching = false;
     if (wanted && wanted !== asked) open(wanted);
   }

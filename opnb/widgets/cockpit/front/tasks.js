@@ -88,7 +88,7 @@ function run(shell, { id, name, summary, variables }) {
   };
   const content = [h("p", { class: "opnb-muted" }, summary), ...inputs.map((each) => field(each.name, each))];
   if (inputs.length) dialog(shell, name, content, "Run", start);
-  else start().catch((error) => shell.toast(error.message, "warning"));
+  else start().catch(shell.link.report);
 }
 
 /** @param {Shell} shell @param {{ id?: string, prompt?: string, run?: string }} which */
