@@ -33,13 +33,15 @@ from opnb.macro.model.conditions import (
     visible,
 )
 from opnb.macro.model.nodes import InvalidMacro, param
-from opnb.macro.model.steps import Step
-from opnb.macro.model.targets import target
+from opnb.macro.model.steps import Action, Step
+from opnb.macro.model.targets import TargetField, target
 
 __all__ = [
+    "Action",
     "Condition",
     "InvalidMacro",
     "Step",
+    "TargetField",
     "all_of",
     "answer",
     "any_of",

@@ -6,22 +6,19 @@ Every action takes the options of `Checks`. Its target is looked for afresh, and
 from collections.abc import Callable, Sequence
 from functools import wraps
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeAlias, TypedDict, Unpack, cast
+from typing import Any, Literal, ParamSpec, TypeAlias, TypedDict, Unpack, cast
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.secrets import Secret
 from opnb.macro.model import steps as data
 from opnb.macro.model.conditions import Condition, text
 from opnb.macro.model.nodes import InvalidMacro, Param
-from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, Step
+from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, HasSteps, Step
 from opnb.macro.model.targets import TargetLike, TargetOptions, with_options
 from opnb.surfaces.inputs import ButtonName
 
-if TYPE_CHECKING:
-    from opnb.macro.model.macro import Macro
-
 P = ParamSpec("P")
-StepLike: TypeAlias = "Step | Macro"
+StepLike: TypeAlias = Step | HasSteps
 
 
 class Checks(TypedDict, total=False):
@@ -63,10 +60,10 @@ def click(
     keys: str | None = None,
     **options: Unpack[Options],
 ) -> Step:
-    """Click a label's best match, or a point, and wait until `verify` holds.
+    """Click a label, a `text(...)`, a finder, a Match or a point, and wait until `verify` holds.
 
     With `tooltip`, a phrase or a condition, hover over each match in turn and click the first that
-    shows it. `nth`, `near`, `region`, `cell`, `at` and `offset` choose among matches, as in `target`.
+    shows it. The options of `target`, such as `near` and `right_of`, choose among matches.
     `keys`, such as "shift", are held meanwhile.
 
     >>> click("tree", verify=gained("log") >= 1, near=(320, 180), retries=2)
@@ -81,7 +78,7 @@ def click(
 @_refuses_x_and_y
 def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
     """Put the pointer on a target."""
-    return data.Move.of(verify=verify, **_target_fields(target, options))
+    return data.MovePointer.of(verify=verify, **_target_fields(target, options))
 
 
 @_refuses_x_and_y
@@ -176,7 +173,7 @@ def repeat(
     return data.Repeat.of(steps=steps, times=times, until=until, required=required)
 
 
-def when(condition: Condition, *steps: StepLike, otherwise: "StepLike | Sequence[StepLike]" = ()) -> Step:
+def when(condition: Condition, *steps: StepLike, otherwise: StepLike | Sequence[StepLike] = ()) -> Step:
     """Take `steps` if the condition holds now, and `otherwise` if not."""
     return data.When.of(condition=condition, steps=steps, otherwise=_listed(otherwise))
 

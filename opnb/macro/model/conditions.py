@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, NoReturn, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NoReturn, TypeAlias
 
 from pydantic import Field, PlainValidator, field_validator
 
@@ -11,6 +11,7 @@ from opnb.core.geometry import BoxLike
 from opnb.core.match import Match
 from opnb.macro.model.inline_finders import InlineFinder
 from opnb.macro.model.nodes import AnyCase, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.macro.model.python_source import Source, SourceWriter
 from opnb.vision.finder import Finder
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN
 
@@ -87,7 +88,7 @@ _Characters: TypeAlias = Annotated[str, Field(pattern=r"\S"), OrParam]
 
 
 class TextCondition(Condition):
-    kind = "text"
+    kind, positional = "text", ("phrase",)
     # Under half, to leave room for the flags and escapes of a partial phrase.
     phrase: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_PATTERN // 2 - 4), OrParam]
     region: Place | None = None
@@ -128,13 +129,13 @@ LabelField: TypeAlias = Annotated[Label, PlainValidator(parse_label), OrParam]
 
 
 class Visible(Condition):
-    kind = "visible"
+    kind, positional = "visible", ("label",)
     label: LabelField
     region: Place | None = None
 
 
 class Gone(Condition):
-    kind = "gone"
+    kind, positional = "gone", ("label",)
     label: LabelField
     region: Place | None = None
 
@@ -154,21 +155,29 @@ class Compare(Condition):
         if self.measure != "number" and (self.label is None or self.characters is not None):
             raise BadArgument(f"{self.measure}() needs the label to count, and takes no characters.")
 
+    def source(self, writer: SourceWriter) -> Source:
+        options = {
+            name: value for name, value in self.given().items() if name not in ("measure", "op", "value")
+        }
+        first = options.pop("region" if self.label is None else "label")
+        return f"{writer.call(self.measure, [first], options)} {self.op} {writer.write(self.value)}"
+
 
 class Changed(Condition):
-    kind = "changed"
+    kind, positional = "changed", ("region",)
     region: Place | None = None
     fraction: Annotated[float, Field(ge=0, le=1), OrParam] | None = None
 
 
 class Stable(Condition):
-    kind = "stable"
+    kind, positional = "stable", ("region",)
     region: Place | None = None
     seconds: Seconds = STABLE_SECONDS
     fraction: Annotated[float, Field(gt=0, le=1), OrParam] | None = None
 
 
 class Junction(Condition):
+    operator: ClassVar[str]
     conditions: tuple[ConditionField, ...]
 
     @field_validator("conditions")
@@ -177,18 +186,31 @@ class Junction(Condition):
         """`a & b & c` is one level, however it was bracketed."""
         return tuple(p for each in conditions for p in (each.conditions if isinstance(each, cls) else [each]))
 
+    def source(self, writer: SourceWriter) -> Source:
+        if len(self.conditions) < 2:
+            return super().source(writer)
+        return f" {self.operator} ".join(_operand(part, writer) for part in self.conditions)
+
 
 class AllOf(Junction):
-    kind = "all_of"
+    kind, operator = "all_of", "&"
 
 
 class AnyOf(Junction):
-    kind = "any_of"
+    kind, operator = "any_of", "|"
 
 
 class Not(Condition):
     kind = "not"
     condition: ConditionField
+
+    def source(self, writer: SourceWriter) -> Source:
+        return f"~{_operand(self.condition, writer)}"
+
+
+def _operand(condition: Condition, writer: SourceWriter) -> str:
+    written = condition.source(writer)
+    return f"({written})" if isinstance(written, str) and not isinstance(condition, Not) else str(written)
 
 
 _KINDS: dict[str, type[Condition]] = {

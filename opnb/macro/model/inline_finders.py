@@ -13,6 +13,7 @@ from opnb.core.frame import encode_png
 from opnb.core.geometry import Box
 from opnb.core.images import open_image
 from opnb.macro.model.nodes import Node, parse_tagged
+from opnb.macro.model.python_source import SourceWriter
 from opnb.vision.color import Color
 from opnb.vision.finder import Finder, finder_class
 from opnb.vision.sprite import Sprite
@@ -49,6 +50,9 @@ class InlineFinder(Node):
         except Exception as error:
             raise BadArgument(f"This is not the data of a {kind.__name__}: {error}") from error
 
+    def source(self, writer: SourceWriter) -> str:
+        return repr(self.to_data() if writer.runnable else self.finder)
+
     def __hash__(self) -> int:
         # Each frame looks it up, and a finder may be slow to hash or have no hash.
         return hash(type(self.finder))
@@ -79,6 +83,9 @@ def _decoded(value: Any) -> Any:
 class Spec(Node):
     tag = "kind"
     label: Annotated[str, Field(min_length=1)]
+
+    def source(self, writer: SourceWriter) -> str:
+        return repr(self.to_data())
 
     @abstractmethod
     def finder(self, scale: float) -> Finder:

@@ -7,16 +7,16 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-import opnb.macro
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
 from opnb.core.text import counted
-from opnb.macro.model import python_source
+from opnb.macro.model import builders, conditions, python_source
 from opnb.macro.model.nodes import (
     MAX_DEPTH,
     MAX_NODES,
@@ -177,7 +177,8 @@ class Macro:
     def to_python(self) -> str:
         """A cell that makes this macro again, in a variable named after it, or else `macro`."""
         variable = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", self.name or "")).strip("_")
-        taken = keyword.iskeyword(variable) or variable in ("opnb", "bot", "screen", *opnb.macro.__all__)
+        taken = keyword.iskeyword(variable) or variable in ("opnb", "bot", "screen", "param", "target")
+        taken |= any(isfunction(vars(module).get(variable)) for module in (builders, conditions))
         if not variable.isidentifier():
             variable = "macro"
         return python_source.program(self.root, f"{variable}_macro" if taken else variable)

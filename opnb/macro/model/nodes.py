@@ -20,6 +20,7 @@ from opnb.core.errors import BadArgument, Problems, suggest
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.core.secrets import Secret
+from opnb.macro.model.python_source import Source, SourceWriter, one_line
 
 MAX_NODES = 50_000
 MAX_DEPTH = 32
@@ -51,6 +52,10 @@ class Node(Strict):
     tag: ClassVar[str] = ""
     """The JSON key that holds `kind`."""
     kind: ClassVar[str]
+    function: ClassVar[str] = ""
+    """The function that makes it, if that is not named after its kind."""
+    positional: ClassVar[tuple[str, ...]] = ()
+    """The fields that this function takes by position."""
 
     @classmethod
     def of(cls, **fields: Any) -> Self:
@@ -102,9 +107,19 @@ class Node(Strict):
         tagged = {self.tag: self.kind} if self.tag else {}
         return tagged | {name: to_data(field, fill) for name, field in self.given().items()}
 
-    def __repr__(self) -> str:
-        from opnb.macro.model.python_source import one_line
+    def arguments(self) -> dict[str, Any]:
+        return self.given()
 
+    def source(self, writer: SourceWriter) -> Source:
+        """The call that makes it: a builder for opnb's own, and the class for any other."""
+        options, own = self.arguments(), type(self)
+        if not own.__module__.startswith("opnb."):
+            return writer.call(own.__name__, (), options, own.__module__)
+        values = [options.pop(name) for name in self.positional if name in options]
+        values += [*options.pop("steps", ()), *options.pop("conditions", ())]
+        return writer.call(self.function or self.kind, values, options)
+
+    def __repr__(self) -> str:
         return one_line(self)
 
     __str__ = __repr__
@@ -183,7 +198,7 @@ def _parse_default(value: Any) -> Any:
 
 
 class Param(Node):
-    kind = "param"
+    kind, positional = "param", ("param", "default")
     param: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
     default: Annotated[Any, PlainValidator(_parse_default)] = None
 

@@ -31,7 +31,7 @@ _Anchor: TypeAlias = Annotated[Label | Point | Box, PlainValidator(_parse_anchor
 
 
 class Target(Node):
-    kind = "target"
+    kind, positional = "target", ("label",)
     label: LabelField
     nth: Whole = 0
     near: _Anchor | None = None

@@ -8,13 +8,13 @@ from opnb.core.secrets import Secret
 from opnb.macro.model.inline_finders import Spec
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.nodes import InvalidMacro, Node, Param, within
-from opnb.macro.model.steps import Answer, Group, TypeText
+from opnb.macro.model.steps import Group, Step
 from opnb.macro.model.targets import Target
 from opnb.surfaces.surface import Surface
 from opnb.vision.grid import Grid
 from opnb.vision.map import Map
 
-_PLACES = ("label", "target", "start", "end", "near", "right_of", "left_of", "above", "below", "region")
+_PLACES = ("label", "near", "right_of", "left_of", "above", "below", "region")
 
 
 class UnknownLabels(InvalidMacro, UnknownLabel):
@@ -46,8 +46,9 @@ def check(root: Node, labels: LabelResolver, size: tuple[int, int] | None, place
     """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
     check_places(root, labels, size, place)
     for _, node in root.walk():
-        if isinstance(node, TypeText | Answer) and isinstance(node.text, Secret):
-            node.text.reveal()
+        for value in vars(node).values():
+            if isinstance(value, Secret):
+                value.reveal()
 
 
 def check_places(root: Node, labels: LabelResolver, size: tuple[int, int] | None, place: str = "") -> None:
@@ -64,7 +65,8 @@ def _problems(
     for place, node in root.walk(start):
         if isinstance(node, Param):
             yield place, BadArgument(f"The parameter {node.param!r} has no value. Call its macro with one.")
-        for name in () if isinstance(node, Spec) else _PLACES:
+        targets = node.target_fields if isinstance(node, Step) else ()
+        for name in () if isinstance(node, Spec) else (*targets, *_PLACES):
             try:
                 _check_field(node, name, labels, size)
             except Error as error:

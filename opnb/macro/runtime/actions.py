@@ -1,23 +1,22 @@
-"""Carrying out a step that sends input: aim, act, verify, and try again.
+"""Carrying out a step that sends input: find its targets, act, verify, and try again.
 
 Each part notes how far it got in the step's Progress, so a step that is cut short and taken up again
 neither repeats its input nor loses it.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
-from opnb.macro.model.conditions import Changed, Condition, Label
-from opnb.macro.model.steps import Action, Answer, Click, Drag, Move, Scroll
+from opnb.macro.model.conditions import Changed, Condition
+from opnb.macro.model.steps import Action, Attempt, Click, MovePointer
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime import targeting
-from opnb.macro.runtime.dispatch import presses_needed, send
-from opnb.macro.runtime.evaluator import Baseline, Evaluator
+from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator
 from opnb.macro.runtime.failure import StepError
 from opnb.macro.runtime.frame_cache import FrameCache, same_outside
-from opnb.macro.runtime.page_prompts import await_prompt
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.targeting import Location
 
@@ -29,12 +28,13 @@ _GLOW = 8
 """How far beyond a button its pressed look may reach."""
 
 
-def act(context: RunContext, step: Action, progress: Progress) -> None:
+def act(context: RunContext, step: Action, progress: Progress, prepare: Callable[[], None]) -> None:
     while True:
-        if progress.acted:
-            context.frames.look()
-        elif _locate_and_send(context, step, progress):
-            break
+        context.frames.look()
+        if not progress.acted:
+            prepare()
+            if _locate_and_send(context, step, progress):
+                break
         if (evaluator := progress.evaluator) is None:
             return
         seconds = step.timeout if step.within is None else step.within
@@ -64,12 +64,6 @@ def _start_over(progress: Progress) -> None:
     progress.frame, progress.point, progress.matches = None, None, ()
 
 
-def targets_of(step: Action) -> list[Label | Point | Target]:
-    if isinstance(step, Drag):
-        return [step.start, step.end]
-    return [step.target] if isinstance(step, Click | Move | Scroll) else []
-
-
 def _locate_and_send(context: RunContext, step: Action, progress: Progress) -> bool:
     """Returns whether the effect was verified already, during the press."""
     frames = context.frames
@@ -90,21 +84,17 @@ def _locate_and_send(context: RunContext, step: Action, progress: Progress) -> b
         return verified
 
     if locations:
-        button = None if isinstance(step, Move) else getattr(step, "button", "wheel")
+        button = None if isinstance(step, MovePointer) else getattr(step, "button", "wheel")
         _note_pointer(context, locations[-1], button)
     surface, before = frames.surface, frames.surface.presses
     try:
-        send(
-            surface,
-            step,
-            [location.point for location in locations],
-            progress.presses,
-            seen if quick else None,
+        step.send(
+            surface, Attempt([each.point for each in locations], progress.presses, seen if quick else None)
         )
         progress.acted = True
     finally:
         progress.presses += surface.presses - before
-        progress.acted |= surface.presses - before >= presses_needed(step)
+        progress.acted |= surface.presses - before >= step.presses_needed()
         if not verified:
             frames.invalidate()
     if evaluator and (context.hover.guessed or not quick):
@@ -140,9 +130,9 @@ def _note_pointer(context: RunContext, location: Location, button: str | None) -
 
 def _note_before(context: RunContext, step: Action, locations: list[Location], progress: Progress) -> None:
     now = context.frames.now
-    baseline = Baseline(now)
+    baseline = ScreenBaseline(now)
     # Moving the pointer out of the way must not hide what the action before it brings.
-    if not isinstance(step, Move):
+    if not isinstance(step, MovePointer):
         context.idle_detector.before_action(now.frame, context.budgets.max_idle)
         context.before_action = baseline
     progress.frame, progress.point = now.frame, locations[0].point if locations else None
@@ -154,13 +144,9 @@ def _note_before(context: RunContext, step: Action, locations: list[Location], p
 
 
 def _locate(context: RunContext, step: Action, progress: Progress) -> list[Location]:
-    frames, wanted = context.frames, targets_of(step)
-    frames.look()
-    if isinstance(step, Answer):
-        await_prompt(context, step, progress)
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(context, step, step.tooltip, progress)]
-    return [found[0] for found in targeting.locate(context, wanted, step.timeout, progress)]
+    return [found[0] for found in targeting.locate(context, step.targets(), step.timeout, progress)]
 
 
 def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: Progress) -> Location:
@@ -183,7 +169,7 @@ def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: 
             if refusal and not left:
                 raise StepError(replace(refusal, matches=tuple(s.match for s in locations if s.match)))
             continue
-        evaluator = context.evaluator(tooltip, Baseline(frames.now), location.box)
+        evaluator = context.evaluator(tooltip, ScreenBaseline(frames.now), location.box)
         if _shows_tooltip(context, location, evaluator, progress):
             progress.hovered.clear()
             return location
@@ -197,7 +183,7 @@ def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: 
 def _shows_tooltip(context: RunContext, location: Location, evaluator: Evaluator, progress: Progress) -> bool:
     stale = evaluator.holds()
     _note_pointer(context, location, None)
-    send(context.frames.surface, Move.of(target=location.point), [location.point])
+    context.frames.surface.move(location.point)
     if stale:
         context.control.cancel.sleep(_TOOLTIP_LAG)
     context.frames.invalidate()

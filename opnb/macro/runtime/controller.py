@@ -19,7 +19,7 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
-from opnb.macro.runtime.evaluator import Baseline
+from opnb.macro.runtime.evaluator import ScreenBaseline
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
@@ -62,7 +62,7 @@ class Controller(DirectCalls):
         self._recent: list[Run] = []
         self._taken_over: Run | None = None
         self._direct: RunContext | None = None
-        self._last_baseline: tuple[Surface, Baseline | None] = surface, None
+        self._last_baseline: tuple[Surface, ScreenBaseline | None] = surface, None
         self._owner = RunOwner(
             lambda: self._surface,
             lambda: self._watchers,

@@ -1,23 +1,25 @@
 """The interpreter. Its whole position is a stack of cursors, so it can leave off anywhere and go on later."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
+from typing import NoReturn
 from weakref import WeakSet
 
-from opnb.core.errors import Error
+from opnb.core.errors import BadArgument, Error
 from opnb.core.events import WatcherFired
 from opnb.macro.model.conditions import Condition, TextCondition
 from opnb.macro.model.nodes import Node, within
-from opnb.macro.model.python_source import headline, shorten, subject
-from opnb.macro.model.steps import Action, Expect, Group, Repeat, Sleep, Step, Wait, When, Yield
+from opnb.macro.model.steps import Action, Group, Repeat, Step, Watch
 from opnb.macro.runtime import actions
-from opnb.macro.runtime.evaluator import Baseline, Evaluator, is_relative
+from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator, is_relative
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.text_reading import NewLines
 from opnb.macro.runtime.watchers import Watcher, WatcherTriggered
+from opnb.surfaces.surface import Surface
 
+_POLL_SECONDS = 0.02
 _CLEARING_SECONDS = 1.0
 """How long a handled watcher's condition gets to leave the screen, before it can fire again."""
 
@@ -30,7 +32,7 @@ class Yielded(Error):
 class Cursor:
     """A position in one list of steps. `place` names the list, as in `steps[2].steps`."""
 
-    steps: tuple[Step, ...]
+    steps: Sequence[Step]
     place: str
     index: int = 0
     progress: Progress | None = None
@@ -48,16 +50,21 @@ class LoopCursor(Cursor):
 @dataclass(kw_only=True)
 class HandlerCursor(Cursor):
     trigger: WatcherTriggered
-    interrupted_baseline: Baseline
+    interrupted_baseline: ScreenBaseline
 
 
 class Interpreter:
-    def __init__(self, context: RunContext, root: Group, standing: Callable[[], list[Watcher]]) -> None:
+    """It is the `StepRunner` that each step is given."""
+
+    def __init__(self, context: RunContext, root: Group, shared: Callable[[], list[Watcher]]) -> None:
         self.context = context
         self.stack: list[Cursor] = []
         self.call_back: Callable[[Watcher], None] = lambda _: None
-        self._controller_watchers = standing
+        self._controller_watchers = shared
         self._work = 0
+        """How many actions and sleeps there have been. A loop whose pass adds none waits for the screen."""
+        self._hand_over: str | None = None
+        self._has_acted = False
         self._subjects: dict[str, tuple[Step, str]] = {}
         self._new_lines: dict[str, dict[Condition, NewLines]] = {}
         self._history_kept_for: WeakSet[Watcher] = WeakSet()
@@ -73,7 +80,7 @@ class Interpreter:
     def push(self, root: Group, place: str) -> None:
         self._keeps_history |= _awaits_new_text(root)
         self.context.frames.keeps_history |= self._keeps_history
-        self._enter_group(root, place)
+        self.stack.append(Cursor(root.steps, within(place, "steps"), watchers=list(map(Watcher, root.watch))))
 
     def advance(self) -> None:
         """Take one step, or one turn of the control flow."""
@@ -107,7 +114,7 @@ class Interpreter:
         """Complete a failure with where it happened, and give it a row if it has none."""
         context, cursor = self.context, self.stack[-1]
         place, step = self._where(cursor)
-        progress = cursor.progress = cursor.progress or self._new_progress(cursor)
+        progress = self._progress
         frame = context.frames.latest and context.frames.latest.frame
         failure = replace(
             failure, place=place, step=step, frame=frame, before=failure.before or progress.frame
@@ -135,75 +142,88 @@ class Interpreter:
     # Steps
 
     def _take(self, cursor: Cursor, step: Step) -> None:
-        place = f"{cursor.place}[{cursor.index}]"
-        if isinstance(step, Group):
-            cursor.index += 1
-            self._enter_group(step, place)
-        elif isinstance(step, Repeat):
-            cursor.index += 1
-            self.stack.append(LoopCursor(step.steps, f"{place}.steps", len(step.steps), loop=step))
-        elif isinstance(step, When):
-            self._branch(cursor, step, place)
-        else:
-            self._perform(cursor, step)
-
-    def _perform(self, cursor: Cursor, step: Step) -> None:
         context = self.context
-        progress = cursor.progress = cursor.progress or self._new_progress(cursor)
-        if not progress.number:
+        self._hand_over, self._has_acted = None, False
+        if step.is_control_flow:
+            step.run(self)
+            cursor.index, cursor.progress = cursor.index + 1, None
+            return
+        if not (progress := self._progress).number:
             self._fresh_checkpoint()
-            if not isinstance(step, Yield):
+            if step.costs_a_step:
                 context.budgets.charge_step()
             context.begin_row(progress)
-        if isinstance(step, Action):
-            actions.act(context, step, progress)
-        elif isinstance(step, Sleep):
-            context.sleep(step.seconds, progress)
-        elif isinstance(step, Wait | Expect):
-            self._await(step, progress)
-        self._work += isinstance(step, Action) or (isinstance(step, Sleep) and step.seconds > 0)
+        step.run(self)
         cursor.index, cursor.progress = cursor.index + 1, None
         context.end_row(progress)
         context.control.step_ended()
-        if isinstance(step, Yield):
-            raise Yielded(step.reason or "The macro yielded to the planner.")
+        if self._hand_over is not None:
+            raise Yielded(self._hand_over)
 
-    def _await(self, step: Wait | Expect, progress: Progress) -> None:
-        context = self.context
-        context.frames.look()
-        waits = isinstance(step, Wait)
-        baseline = context.baseline if waits else Baseline(context.baseline.observation)
-        evaluator = progress.evaluator = progress.evaluator or context.evaluator(step.condition, baseline)
-        if context.wait_for(
-            evaluator, step.timeout, progress, required=isinstance(step, Expect) or step.required
-        ):
-            evaluator.move_on()
-        elif not isinstance(step, Wait):
-            raise StepError(evaluator.failure("expect", "to hold", "If it only comes later, use wait()."))
-        elif step.required:
+    @property
+    def surface(self) -> Surface:
+        return self.context.frames.surface
+
+    def act(self, action: Action) -> None:
+        if self._has_acted:
+            raise BadArgument("A step can act once. For several actions, pass them to runner.enter.")
+        self._has_acted = True
+        actions.act(self.context, action, self._progress, lambda: action.prepare(self))
+        self._work += 1
+
+    def sleep(self, seconds: float) -> None:
+        self.context.sleep(seconds, self._progress)
+        self._work += seconds > 0
+
+    def poll(self, test: Callable[[], bool], timeout: float) -> bool:
+        return self.context.poll(lambda _: test(), timeout, self._progress, tick=_POLL_SECONDS)
+
+    def wait_for(self, condition: Condition, timeout: float, *, required: bool) -> None:
+        if (unmet := self._unmet(condition, self.context.baseline, timeout, required)) and required:
             advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
-            raise StepError(evaluator.failure("wait", f"within {step.timeout:g} s", advice))
+            raise StepError(unmet.failure("wait", f"within {timeout:g} s", advice))
+
+    def expect(self, condition: Condition, timeout: float) -> None:
+        if unmet := self._unmet(condition, ScreenBaseline(self.context.baseline.observation), timeout, True):
+            raise StepError(unmet.failure("expect", "to hold", "If it only comes later, use wait()."))
+
+    def holds(self, condition: Condition) -> bool:
+        # Each step keeps its own place in the log, so inside a loop it meets every line once.
+        new_lines = self._new_lines.setdefault(self._progress.place, {})
+        return not self._unmet(
+            condition, ScreenBaseline(self.context.baseline.observation, new_lines), 0, False
+        )
+
+    def _unmet(
+        self, condition: Condition, baseline: ScreenBaseline, timeout: float, required: bool
+    ) -> Evaluator | None:
+        """Wait for a condition. If it never holds, the result can say why."""
+        context, progress = self.context, self._progress
+        context.frames.look()
+        if not (progress.evaluator and progress.evaluator.condition is condition):
+            progress.evaluator = context.evaluator(condition, baseline)
+        if not context.wait_for(progress.evaluator, timeout, progress, required=required):
+            return progress.evaluator
+        progress.evaluator.move_on()
+        return None
+
+    def hand_over(self, reason: str) -> None:
+        self._hand_over = reason
+
+    def fail(self, expected: str, saw: str, advice: str) -> NoReturn:
+        raise StepError(Failure("target", expected, saw, advice))
 
     # Control flow
 
-    def _enter_group(self, group: Group, place: str) -> None:
-        watchers = [Watcher(watch) for watch in group.watch]
-        self.stack.append(Cursor(group.steps, within(place, "steps"), watchers=watchers))
+    def enter(self, steps: Sequence[Step], field: str, *, row: str = "", watch: Sequence[Watch] = ()) -> None:
+        if row:
+            self._note_decision(self._progress, row)
+        self.stack.append(
+            Cursor(steps, f"{self._progress.place}.{field}", watchers=list(map(Watcher, watch)))
+        )
 
-    def _branch(self, cursor: Cursor, step: When, place: str) -> None:
-        context = self.context
-        progress = cursor.progress = cursor.progress or self._new_progress(cursor)
-        context.frames.look()
-        # Each `when` keeps its own place in the log, so inside a loop it meets every line once.
-        baseline = Baseline(context.baseline.observation, self._new_lines.setdefault(place, {}))
-        evaluator = context.evaluator(step.condition, baseline)
-        if held := context.wait_for(evaluator, 0, progress):
-            evaluator.move_on()
-        steps = step.steps if held else step.otherwise
-        cursor.index, cursor.progress = cursor.index + 1, None
-        if steps:
-            self._note_decision(progress, "when" if held else "otherwise")
-            self.stack.append(Cursor(steps, f"{place}.{'steps' if held else 'otherwise'}"))
+    def loop(self, loop: Repeat) -> None:
+        self.stack.append(LoopCursor(loop.steps, f"{self._progress.place}.steps", len(loop.steps), loop=loop))
 
     def _next_pass(self, cursor: LoopCursor) -> None:
         context, loop = self.context, cursor.loop
@@ -211,7 +231,7 @@ class Interpreter:
         if loop.times is None and cursor.work_before_pass == self._work:
             context.idle()
         if loop.until is not None:
-            progress = cursor.progress = cursor.progress or self._new_progress(cursor)
+            progress = self._progress
             context.frames.look()
             cursor.until = cursor.until or context.evaluator_from_now(loop.until)
             if context.wait_for(cursor.until, 0, progress):
@@ -242,11 +262,11 @@ class Interpreter:
     # Watchers
 
     def _watchers(self) -> list[Watcher]:
-        standing = self._controller_watchers()
+        shared = self._controller_watchers()
         # A task carries a copy of its controller's watchers, and may run on that controller.
-        watches = [watcher.watch for watcher in standing]
+        watches = [watcher.watch for watcher in shared]
         own = (watcher for cursor in self.stack for watcher in cursor.watchers)
-        watchers = standing + [watcher for watcher in own if watcher.watch not in watches]
+        watchers = shared + [watcher for watcher in own if watcher.watch not in watches]
         if not watchers:
             return watchers
         for watcher in filterfalse(self._history_kept_for.__contains__, watchers):
@@ -307,7 +327,14 @@ class Interpreter:
 
     def _where(self, cursor: Cursor) -> tuple[str, str]:
         place, step = self._current(cursor)
-        return place, headline(step) if step else ""
+        return place, step.headline() if step else ""
+
+    @property
+    def _progress(self) -> Progress:
+        """That of the step in progress."""
+        cursor = self.stack[-1]
+        cursor.progress = cursor.progress or self._new_progress(cursor)
+        return cursor.progress
 
     def _new_progress(self, cursor: Cursor) -> Progress:
         place, step = self._current(cursor)
@@ -315,8 +342,8 @@ class Interpreter:
             return Progress(place, "watcher", "")
         known = self._subjects.get(place)
         if known is None or known[0] is not step:
-            known = self._subjects[place] = step, shorten(subject(step))
-        return Progress(place, "wait" if isinstance(step, Sleep) else step.kind, known[1])
+            known = self._subjects[place] = step, step.subject()
+        return Progress(place, "wait" if step.function == "wait" else step.kind, known[1])
 
 
 def _awaits_new_text(root: Node) -> bool:

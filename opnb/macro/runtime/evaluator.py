@@ -42,7 +42,7 @@ _COMPARISONS = {
 
 
 @dataclass
-class Baseline:
+class ScreenBaseline:
     """The moment that `changed`, `gained` and new text are measured from."""
 
     observation: Observation
@@ -61,7 +61,7 @@ class Evaluator:
         frames: FrameCache,
         hover: Hover,
         reader: TextReader,
-        baseline: Baseline,
+        baseline: ScreenBaseline,
         focus: Box | None = None,
     ) -> None:
         self.condition = condition

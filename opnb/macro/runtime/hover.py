@@ -19,8 +19,6 @@ from opnb.macro.runtime import appearance, page_styles
 from opnb.macro.runtime.frame_cache import FrameCache, changed_pixels, same_in
 from opnb.vision.finder import Matches
 
-edge_strength = appearance.edge_strength
-
 Search = tuple[Label, str | Box | None]
 """A label, and the region to look for it in."""
 
@@ -37,7 +35,7 @@ _CARET_SHARE = 0.02
 
 
 @dataclass
-class _Placement:
+class _PointerVisit:
     """The pointer was put at `point`, on the control in `box`, to act with `button` or only to rest there."""
 
     point: Point
@@ -78,11 +76,11 @@ class PointerHistory:
         self.clear()
 
     def clear(self) -> None:
-        self.latest: _Placement | None = None
-        self.acted: _Placement | None = None
-        """The last placement that was more than a move, and so may have the focus."""
+        self.latest: _PointerVisit | None = None
+        self.acted: _PointerVisit | None = None
+        """The last visit of the pointer that was more than a move, and so may have the focus."""
         self.probe: _Probe | None = None
-        self.visits: deque[tuple[Point, float]] = deque(maxlen=8)
+        self.left_at: deque[tuple[Point, float]] = deque(maxlen=8)
         self.effects: deque[tuple[Box, Pixels, Pixels]] = deque(maxlen=32)
         """Changes of style that a probe showed to be real, so that a repeat needs no probe."""
 
@@ -115,14 +113,14 @@ class Hover:
             away = None if last.away and control.contains(last.away) else last.away
         same = next((p for p in (last, history.acted) if p and p.box.contains(point)), None)
         if pointer:
-            history.visits.append((pointer, now))
-        fading = any(control.contains(at) and now - left < _FADE_SECONDS for at, left in history.visits)
+            history.left_at.append((pointer, now))
+        fading = any(control.contains(at) and now - left < _FADE_SECONDS for at, left in history.left_at)
         previous, last_control = history.acted, None
         if previous and previous is not same and previous.arrival.size == frame.size:
             area = self._padded(previous.box, _GLOW)
             last_control = area, previous.arrival.pixels[area.slices].copy()
         arrival = same.arrival if same and same.arrival.size == frame.size else frame
-        history.latest = _Placement(
+        history.latest = _PointerVisit(
             point, box, label, button, frame, arrival, away, hovered, fading, last_control
         )
         history.acted = history.latest if button else history.acted
@@ -138,10 +136,10 @@ class Hover:
             return matches
         if not (suspect := self._suspect(search, matches, any_will_do)):
             return matches
-        match, plain, placement = suspect
+        match, plain, visit = suspect
         box = self._padded(match.box, _GLOW)
-        stays = self._must_return or not (placement and placement.button)
-        if not (probe := self._probe(box, match.box, plain, placement, come_back=stays)):
+        stays = self._must_return or not (visit and visit.button)
+        if not (probe := self._probe(box, match.box, plain, visit, come_back=stays)):
             sprite = frames.labels.sprite(label)
             old = (
                 sprite.images[0][..., :3] if sprite else (plain or frames.now.frame).pixels[match.box.slices]
@@ -157,23 +155,23 @@ class Hover:
 
     def _suspect(
         self, search: Search, matches: Matches, any_will_do: bool
-    ) -> tuple[Match, Frame | None, _Placement | None] | None:
+    ) -> tuple[Match, Frame | None, _PointerVisit | None] | None:
         """A match that may be hidden by its style, with a frame in which it matched, if one is known."""
         frames, resting = self._frames, self._resting()
         frame, pointer, label = frames.now.frame, frames.surface.pointer, search[0]
         if resting and self._opened_menu(resting):
             return None
-        for placement in resting, self.history.acted:
-            if not placement or (matches and any_will_do and placement.label != label):
+        for visit in resting, self.history.acted:
+            if not visit or (matches and any_will_do and visit.label != label):
                 continue
-            if any(each.box.contains(placement.point) for each in matches):
+            if any(each.box.contains(visit.point) for each in matches):
                 continue
-            for plain in placement.before, placement.arrival:
-                if self._is_restyled(placement.box, plain):
-                    for match in self._found_earlier(placement, search, plain):
-                        under = match.box.contains(placement.point)
+            for plain in visit.before, visit.arrival:
+                if self._is_restyled(visit.box, plain):
+                    for match in self._found_earlier(visit, search, plain):
+                        under = match.box.contains(visit.point)
                         if under and appearance.keeps_shape(match.box, plain, frame):
-                            return match, plain, placement
+                            return match, plain, visit
         # The control may have appeared under the pointer, or someone else may have put the pointer on it.
         if not pointer or (matches and any_will_do) or any(each.box.contains(pointer) for each in matches):
             return None
@@ -197,30 +195,26 @@ class Hover:
 
     def changed_pixels(self, region: Box, before: Frame, enough: float) -> int:
         """How many pixels differ from `before`, less the style of the control that was clicked then."""
-        frames, placement = self._frames, self.history.acted
+        frames, visit = self._frames, self.history.acted
         count = changed_pixels(region, before, frames.now.frame)
-        if count < enough or not placement or placement.before is not before or not frames.surface.live:
+        if count < enough or not visit or visit.before is not before or not frames.surface.live:
             return count
-        control = self._padded(placement.box, _GLOW)
-        if (
-            region in placement.proven
-            or not region.clip(control)
-            or not self._is_restyled(placement.box, before)
-        ):
+        control = self._padded(visit.box, _GLOW)
+        if region in visit.proven or not region.clip(control) or not self._is_restyled(visit.box, before):
             return count
-        if self._shows_known_effect(control, before) or self._opened_menu(placement):
+        if self._shows_known_effect(control, before) or self._opened_menu(visit):
             return changed_pixels(region, before, frames.now.frame)
-        near = region.clip(self._padded(placement.box, *_CONTROL_REACH)) or region
-        doubtful = [near, placement.last_control and placement.last_control[0].clip(region)]
+        near = region.clip(self._padded(visit.box, *_CONTROL_REACH)) or region
+        doubtful = [near, visit.last_control and visit.last_control[0].clip(region)]
         if count - sum(changed_pixels(box, before, frames.now.frame) for box in doubtful if box) >= enough:
             return count
         pointer = frames.surface.pointer
-        probe = self._probe(near, placement.box, before, placement, come_back=self._must_return)
+        probe = self._probe(near, visit.box, before, visit, come_back=self._must_return)
         if not probe or any(look.size != before.size for look in probe.looks):
             return count
-        real = self._real_change(region, placement, probe)
+        real = self._real_change(region, visit, probe)
         if (count := int(real.sum())) >= enough:
-            placement.proven.add(region)
+            visit.proven.add(region)
             if (own := control.clip(region)) and real[own.shift(-region.x, -region.y).slices].sum() >= enough:
                 pictures = (frame.pixels[control.slices].copy() for frame in (before, probe.shown))
                 self.history.effects.append((control, next(pictures), next(pictures)))
@@ -229,17 +223,17 @@ class Hover:
                 self._move(pointer)
         return count
 
-    def _real_change(self, region: Box, placement: _Placement, probe: _Probe) -> appearance.Mask:
-        old, looks = placement.before.pixels, [look.pixels[region.slices] for look in probe.looks]
-        real = appearance.unexplained(old[region.slices], looks, fading=placement.may_be_fading)
-        if placement.last_control and (box := placement.last_control[0].clip(region)):
-            area, plain = placement.last_control
+    def _real_change(self, region: Box, visit: _PointerVisit, probe: _Probe) -> appearance.Mask:
+        old, looks = visit.before.pixels, [look.pixels[region.slices] for look in probe.looks]
+        real = appearance.unexplained(old[region.slices], looks, fading=visit.may_be_fading)
+        if visit.last_control and (box := visit.last_control[0].clip(region)):
+            area, plain = visit.last_control
             reverted = plain[box.shift(-area.x, -area.y).slices], probe.looks[-1].pixels[box.slices]
             real[box.shift(-region.x, -region.y).slices] &= appearance.difference(*reverted)
         if not probe.has_focus or not real.any():
             return real
         # A ring is recognised whole, though the region may hold only a part of it.
-        around = region.union(self._padded(placement.box, *_CONTROL_REACH))
+        around = region.union(self._padded(visit.box, *_CONTROL_REACH))
         pictures = old[around.slices], probe.looks[-1].pixels[around.slices]
         rest = appearance.without_focus_marks(appearance.difference(*pictures), *pictures, probe.shown.scale)
         return real & rest[region.shift(-around.x, -around.y).slices]
@@ -273,27 +267,27 @@ class Hover:
         Leaving may close a hover menu. So until the last chance, it takes having seen the thing nearby.
         Without `after_move`, a pointer that was only moved, and so is meant to hover, stays.
         """
-        frames, placement = self._frames, self._resting()
+        frames, visit = self._frames, self._resting()
         frame, pointer = frames.now.frame, frames.surface.pointer
         if not (pointer and frame.box.contains(pointer) and self._can_probe()):
             return False
-        if not after_move and not (placement and placement.button):
+        if not after_move and not (visit and visit.button):
             return False
         reach = self._padded(Box(*pointer, 1, 1), _TOOLTIP_REACH)
-        if placement and placement.arrival.size == frame.size:
-            arrival, control = placement.arrival, self._padded(placement.box, _GLOW).clip(reach) or reach
+        if visit and visit.arrival.size == frame.size:
+            arrival, control = visit.arrival, self._padded(visit.box, _GLOW).clip(reach) or reach
             if changed_pixels(reach, arrival, frame) <= changed_pixels(control, arrival, frame):
                 return False
-            earlier = (match for each in missing for match in self._found_earlier(placement, each, arrival))
-            covered = not placement.uncovered and any(
+            earlier = (match for each in missing for match in self._found_earlier(visit, each, arrival))
+            covered = not visit.uncovered and any(
                 match.box.clip(reach) and not match.box.contains(pointer) for match in earlier
             )
-            if not covered and (not last_chance or self._opened_menu(placement)):
+            if not covered and (not last_chance or self._opened_menu(visit)):
                 return False
-            placement.uncovered = True
+            visit.uncovered = True
         elif not last_chance:
             return False
-        self._move(self._away(placement, Box(*pointer, 1, 1)))
+        self._move(self._away(visit, Box(*pointer, 1, 1)))
         page_styles.await_transitions(frames.surface)
         self._settle(reach, lambda _: found())
         if found():
@@ -305,7 +299,7 @@ class Hover:
     # Probing
 
     def _probe(
-        self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, *, come_back: bool
+        self, box: Box, control: Box, plain: Frame | None, visit: _PointerVisit | None, *, come_back: bool
     ) -> _Probe | None:
         """Pictures of `box` that explain how it looks now. `plain` shows how it looked before."""
         frames, surface = self._frames, self._frames.surface
@@ -322,11 +316,11 @@ class Hover:
             if not self._can_probe():
                 self.guessed = True
                 return None
-            self.history.probe = self._take_pictures(box, control, plain, placement, come_back)
+            self.history.probe = self._take_pictures(box, control, plain, visit, come_back)
         return self.history.probe
 
     def _take_pictures(
-        self, box: Box, control: Box, plain: Frame | None, placement: _Placement | None, come_back: bool
+        self, box: Box, control: Box, plain: Frame | None, visit: _PointerVisit | None, come_back: bool
     ) -> _Probe:
         frames, pointer = self._frames, self._frames.surface.pointer
         probe = _Probe(frames.now.frame, frames.surface.presses, [frames.now.frame], False, False)
@@ -350,14 +344,12 @@ class Hover:
                 frames.invalidate()
             return frame
 
-        on_it = pointer is not None and (
-            pointer == placement.point if placement else control.contains(pointer)
-        )
-        if not on_it or come_back or (placement and placement.was_hovered):
+        on_it = pointer is not None and (pointer == visit.point if visit else control.contains(pointer))
+        if not on_it or come_back or (visit and visit.was_hovered):
             probe.shown = take()
         if pointer and on_it and not vanished(frames.now.frame):
             hovered = probe.shown
-            self._move(self._away(placement, control))
+            self._move(self._away(visit, control))
             probe.shown = take()
             if come_back or vanished(probe.shown):
                 probe.shown = hovered if come_back else probe.shown
@@ -371,15 +363,15 @@ class Hover:
         busy = surface.stopped or getattr(surface, "prompt", None) or not surface.live
         return self._may_move and not busy and not any(name.endswith(" button") for name in surface.held)
 
-    def _away(self, placement: _Placement | None, control: Box) -> Point:
+    def _away(self, visit: _PointerVisit | None, control: Box) -> Point:
         frame = self._frames.now.frame
-        if placement and placement.away and frame.box.contains(placement.away):
-            return placement.away
+        if visit and visit.away and frame.box.contains(visit.away):
+            return visit.away
         return appearance.blank_spot(frame, self._padded(control, _CONTROL_REACH[1]))
 
     def _move(self, point: Point) -> None:
         if pointer := self._frames.surface.pointer:
-            self.history.visits.append((pointer, time.monotonic()))
+            self.history.left_at.append((pointer, time.monotonic()))
         self._frames.surface.move(point)
         self._frames.invalidate()
 
@@ -398,7 +390,7 @@ class Hover:
 
     # Shared
 
-    def _resting(self) -> _Placement | None:
+    def _resting(self) -> _PointerVisit | None:
         latest = self.history.latest
         return latest if latest and latest.point == self._frames.surface.pointer else None
 
@@ -408,18 +400,18 @@ class Hover:
             box, before, frame
         )
 
-    def _opened_menu(self, placement: _Placement) -> bool:
+    def _opened_menu(self, visit: _PointerVisit) -> bool:
         """A game's context menu lies over the thing that was clicked, and closes when the pointer leaves."""
-        if placement.button not in ("right", "middle"):
+        if visit.button not in ("right", "middle"):
             return False
-        boxes = self._padded(placement.box, _CONTROL_REACH[1]), self._padded(placement.box, _GLOW)
-        around, inside = (changed_pixels(box, placement.before, self._frames.now.frame) for box in boxes)
+        boxes = self._padded(visit.box, _CONTROL_REACH[1]), self._padded(visit.box, _GLOW)
+        around, inside = (changed_pixels(box, visit.before, self._frames.now.frame) for box in boxes)
         return around > inside
 
-    def _found_earlier(self, placement: _Placement, search: Search, frame: Frame) -> Matches:
-        if (key := (search, frame is placement.before)) not in placement.found:
-            placement.found[key] = self._frames.labels.find(search[0], frame, search[1])
-        return placement.found[key]
+    def _found_earlier(self, visit: _PointerVisit, search: Search, frame: Frame) -> Matches:
+        if (key := (search, frame is visit.before)) not in visit.found:
+            visit.found[key] = self._frames.labels.find(search[0], frame, search[1])
+        return visit.found[key]
 
     def _padded(self, box: Box, sideways: int, vertically: int | None = None) -> Box:
         frame = self._frames.now.frame

@@ -13,7 +13,7 @@ from opnb.core.secrets import redact
 from opnb.macro.model.conditions import Condition
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.runtime.budgets import Budgets, IdleDetector
-from opnb.macro.runtime.evaluator import Baseline, Evaluator
+from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator
 from opnb.macro.runtime.failure import redacted
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
@@ -24,7 +24,7 @@ from opnb.macro.trace.trace import Trace
 from opnb.surfaces.surface import Surface
 
 _TICK = 0.1
-"""How often a wait on a still screen looks up, for a pause, a budget or a fixed map."""
+"""How often a wait on a still screen checks for a pause, a budget or a fixed map."""
 _MATCHES_KEPT = 64
 
 
@@ -74,7 +74,7 @@ class RunContext:
         self.watchers: Callable[[], list[Watcher]] = list
         self.rows_begun = 0
         self._new_lines: dict[Condition, NewLines] = {}
-        self.before_action: Baseline | None = None
+        self.before_action: ScreenBaseline | None = None
 
     def move_to(self, surface: Surface) -> None:
         if surface is not self.frames.surface:
@@ -97,36 +97,33 @@ class RunContext:
         self.reader.release_frames()
         self.trace.store.release_frames()
 
-    # Judging
+    # Evaluating
 
     @property
-    def baseline(self) -> Baseline:
+    def baseline(self) -> ScreenBaseline:
         """The screen before the last action, or else when the run began."""
         return self.before_action or self.note_start()
 
-    def note_start(self) -> Baseline:
-        self.before_action = self.before_action or Baseline(self.frames.now)
+    def note_start(self) -> ScreenBaseline:
+        self.before_action = self.before_action or ScreenBaseline(self.frames.now)
         return self.before_action
 
     def sees(self, condition: Condition, surface: Surface) -> bool:
         """Decide a condition outside any step. As in `when`, each new line counts once."""
         self.move_to(surface)
         self.frames.look()
-        evaluator = self.evaluator(condition, Baseline(self.baseline.observation, self._new_lines))
-        held = evaluator.holds()
-        deadline = time.monotonic() + condition.watch_seconds
-        while not held and condition.watch_seconds and self.frames.looked_at < deadline:
-            self.frames.next(max(0, deadline - time.monotonic()))
-            held = evaluator.holds()
-        if held:
+        evaluator = self.evaluator(condition, ScreenBaseline(self.baseline.observation, self._new_lines))
+        if held := self.wait_for(evaluator, 0, None):
             evaluator.move_on()
         return held
 
-    def evaluator(self, condition: Condition, baseline: Baseline, focus: Box | None = None) -> Evaluator:
+    def evaluator(
+        self, condition: Condition, baseline: ScreenBaseline, focus: Box | None = None
+    ) -> Evaluator:
         return Evaluator(condition, self.frames, self.hover, self.reader, baseline, focus)
 
     def evaluator_from_now(self, condition: Condition) -> Evaluator:
-        return self.evaluator(condition, Baseline(self.frames.now))
+        return self.evaluator(condition, ScreenBaseline(self.frames.now))
 
     def checkpoint(self) -> None:
         """Give a pause, STOP, the clock and the watchers their chance."""
@@ -138,14 +135,19 @@ class RunContext:
     # Waiting
 
     def poll(
-        self, test: Callable[[bool], bool], timeout: float, progress: Progress, *, tick: float = _TICK
+        self, test: Callable[[bool], bool], timeout: float, progress: Progress | None, *, tick: float = _TICK
     ) -> bool:
-        """Whether `test(last_chance)` passes, on the current frame or on a later one within `timeout`."""
+        """Whether `test(last_chance)` passes, on the current frame or on a later one within `timeout`.
+
+        With no `progress` it is outside any step, where neither STOP nor a watcher interrupts.
+        """
+        in_step, progress = progress is not None, progress or Progress("", "", "")
         began = time.monotonic() - progress.waited
         last_chance = progress.waited >= timeout
         try:
             while True:
-                self.checkpoint()
+                if in_step:
+                    self.checkpoint()
                 if (passed := test(last_chance)) or last_chance:
                     break
                 # However long the test took, the step fails only on a frame from after its deadline.
@@ -161,7 +163,7 @@ class RunContext:
         return passed
 
     def wait_for(
-        self, evaluator: Evaluator, timeout: float, progress: Progress, *, required: bool = False
+        self, evaluator: Evaluator, timeout: float, progress: Progress | None, *, required: bool = False
     ) -> bool:
         watching = evaluator.condition.watch_seconds
         if watching:
@@ -174,11 +176,12 @@ class RunContext:
 
         held = self.poll(
             holds,
-            max(timeout, watching + progress.waited) if watching else timeout,
+            max(timeout, watching + (progress.waited if progress else 0)) if watching else timeout,
             progress,
             tick=min(_TICK, max(watching / 10, 0.01)) if watching else _TICK,
         )
-        progress.matches = progress.matches if progress.acted else evaluator.seen
+        if progress and not progress.acted:
+            progress.matches = evaluator.seen
         return held
 
     def sleep(self, seconds: float, progress: Progress) -> None:
@@ -194,6 +197,7 @@ class RunContext:
         finally:
             progress.slept = time.monotonic() - began
             self.frames.invalidate()
+        progress.slept = 0
 
     def idle(self) -> None:
         """Let a loop that found nothing to do wait for the screen to change."""

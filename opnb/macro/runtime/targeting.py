@@ -31,7 +31,7 @@ class Location(NamedTuple):
     label: Label | None = None
 
 
-class _Search(NamedTuple):
+class _Candidates(NamedTuple):
     """The places that fit a target on one frame, in order of preference."""
 
     locations: list[Location]
@@ -53,9 +53,9 @@ def locate(
     targets = [
         each if isinstance(each, Point | Target) else Target.model_construct(label=each) for each in wanted
     ]
-    frames, searches, doubt_began = context.frames, list[_Search](), math.inf
+    frames, searches, doubt_began = context.frames, list[_Candidates](), math.inf
 
-    def unresolved() -> list[tuple[Target, _Search]]:
+    def unresolved() -> list[tuple[Target, _Candidates]]:
         searches[:] = [_search(context, target, allow_ties) for target in targets]
         pairs = zip(targets, searches, strict=True)
         return [(target, each) for target, each in pairs if isinstance(target, Target) and not each.locations]
@@ -80,7 +80,7 @@ def locate(
     return [search.locations for search in searches]
 
 
-def _still_there(context: RunContext, searches: list[_Search]) -> bool:
+def _still_there(context: RunContext, searches: list[_Candidates]) -> bool:
     """Reading takes long enough for a menu to slide or a list to load, so a caption is checked once more."""
     frames, frame = context.frames, context.frames.now.frame
     firsts = (search.locations[0] for search in searches)
@@ -93,14 +93,14 @@ def _still_there(context: RunContext, searches: list[_Search]) -> bool:
     return all(same_in(box, frame, now) or appearance.keeps_shape(box, frame, now) for box in boxes)
 
 
-def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _Search:
+def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _Candidates:
     frames, frame = context.frames, context.frames.now.frame
     if isinstance(target, Point):
-        return _Search([Location(target, _around(target, frame.scale))])
+        return _Candidates([Location(target, _around(target, frame.scale))])
     if target.cell is not None:
         box = frames.labels.cell(str(target.label), target.cell, frame)
         cells = [Match(str(target.label), box, box.center, 1.0, str(target.cell))] if box else []
-        return _Search(_locations(context, target, cells))
+        return _Candidates(_locations(context, target, cells))
     anchors: dict[str, Match] = {}
     for name, anchor in target.anchors.items():
         if isinstance(anchor, Point | Box):
@@ -109,7 +109,7 @@ def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _S
             continue
         found, text = context.hover.find(anchor), frames.labels.phrase_finder(anchor)
         if not found or (text and len(found := text.best_of(found)) > 1):
-            return _Search([], found, missing_anchor=anchor)
+            return _Candidates([], found, missing_anchor=anchor)
         anchors[name] = found[0]
     matches: list[Match] = context.hover.find(
         target.label, target.region, any_will_do=not (anchors or target.nth)
@@ -125,9 +125,9 @@ def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _S
         # Captions whose distances differ by less than half a letter are equally near.
         tied = [each for each in matches if distances[each] - distances[matches[0]] < each.box.h / 4]
         if len(tied) > 1:
-            return _Search([], tied)
+            return _Candidates([], tied)
     partial = bool(text and matches and not text.is_caption(matches[0]))
-    return _Search(_locations(context, target, matches[target.nth :]), partial=partial)
+    return _Candidates(_locations(context, target, matches[target.nth :]), partial=partial)
 
 
 def _in_reading_order(matches: Sequence[Match]) -> list[Match]:
@@ -163,7 +163,7 @@ def _around(point: Point, scale: float) -> Box:
     return Box(*point, 1, 1).pad(round(_REACH * scale))
 
 
-def _failure(context: RunContext, target: Target, search: _Search, seconds: float) -> Failure:
+def _failure(context: RunContext, target: Target, search: _Candidates, seconds: float) -> Failure:
     frames, frame, label = context.frames, context.frames.now.frame, target.label
     shown = target if len(target.given()) > 1 else label
     if tied := tuple(_in_reading_order(search.tied)):

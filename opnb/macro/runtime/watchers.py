@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from opnb.core.errors import Error, SurfaceError
 from opnb.macro.model.conditions import Condition
@@ -10,9 +10,6 @@ from opnb.macro.model.steps import Watch
 from opnb.macro.runtime.evaluator import Evaluator, is_relative
 from opnb.macro.runtime.failure import Failure, StepError
 from opnb.macro.runtime.run_control import ENDINGS, Suspended
-
-if TYPE_CHECKING:
-    from opnb.macro.runtime.run import Run
 
 MAX_HANDLINGS_IN_A_ROW = 10
 
@@ -22,7 +19,8 @@ class Watcher:
     """What `Controller.watch` returns. `fired` counts the times that it has."""
 
     watch: Watch
-    callback: "Callable[[Run], object] | None" = None
+    callback: Callable[[Any], object] | None = None
+    """It is called with the Run."""
     on_remove: "Callable[[Watcher], object] | None" = None
     once: bool = False
     fired: int = 0

@@ -19,12 +19,11 @@ from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame
 from opnb.core.text import storable
+from opnb.macro.trace.file import TraceContents
 from opnb.vision.overlay import draw_matches
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from opnb.macro.trace.trace import Trace
 
 MAX_PICTURES = 300
 _SUMMARY_ROWS = 10
@@ -36,11 +35,11 @@ _COLUMNS = ["number", "time", "place", "action", "target", "seconds", "x", "y", 
 class FrameHandle:
     """Stands for a frame in a table, which would be huge if it held the pixels."""
 
-    trace: "Trace" = field(repr=False)
+    trace: TraceContents = field(repr=False)
     number: int
 
     def load(self) -> Frame | None:
-        return self.trace.frame(self.number)
+        return self.trace.store.get((self.number, False))
 
     def __repr__(self) -> str:
         return f"<frame {self.number}>"
@@ -55,7 +54,7 @@ def annotated(frame: Frame, row: StepEnded) -> Frame:
     return Frame(image, frame.scale)
 
 
-def table(trace: "Trace") -> "pd.DataFrame":
+def table(trace: TraceContents) -> "pd.DataFrame":
     import pandas as pd
 
     from opnb.core.tables import TextSafeFrame
@@ -69,7 +68,7 @@ def table(trace: "Trace") -> "pd.DataFrame":
             row.error,
             FrameHandle(trace, row.number) if (row.number, False) in trace.store else None,
         )
-        for row in trace
+        for row in trace.rows
     ]
     rows: pd.DataFrame = TextSafeFrame(records, columns=[*_COLUMNS, "frame"])
     rows["time"] = pd.to_datetime(rows["time"], unit="s", utc=True)
@@ -77,11 +76,11 @@ def table(trace: "Trace") -> "pd.DataFrame":
     return rows.sort_values("number", ignore_index=True)
 
 
-def summary(trace: "Trace") -> str:
-    return f"<p><code>{html.escape(repr(trace))}</code></p>{_html_table(trace.tail(_SUMMARY_ROWS), {})}"
+def summary(trace: TraceContents) -> str:
+    return f"<p><code>{html.escape(repr(trace))}</code></p>{_html_table(trace.rows.tail(_SUMMARY_ROWS), {})}"
 
 
-def write_gif(trace: "Trace", path: PathLike, fps: float, width: int) -> Path:
+def write_gif(trace: TraceContents, path: PathLike, fps: float, width: int) -> Path:
     _check_suffix(path, ".gif")
     if not (positive("fps", fps) <= 50 and 16 <= positive("width", width) <= 4096):
         raise BadArgument(f"fps must be above 0 and up to 50, and width from 16 to 4096, not {fps}, {width}.")
@@ -102,23 +101,23 @@ def write_gif(trace: "Trace", path: PathLike, fps: float, width: int) -> Path:
     return as_path(path)
 
 
-def write_html(trace: "Trace", path: PathLike) -> Path:
+def write_html(trace: TraceContents, path: PathLike) -> Path:
     _check_suffix(path, ".html", ".htm")
     jpegs = {row.number: base64.b64encode(picture.to_jpeg(70)).decode() for row, picture in _pictures(trace)}
     page = Template(files(__package__).joinpath("page.html").read_text("utf-8"))
-    title = html.escape(f"{storable(trace.name)}: {len(trace)} steps")
-    write_atomically(path, page.substitute(title=title, table=_html_table(trace, jpegs)).encode())
+    title = html.escape(f"{storable(trace.name)}: {len(trace.rows)} steps")
+    write_atomically(path, page.substitute(title=title, table=_html_table(trace.rows, jpegs)).encode())
     return as_path(path)
 
 
-def _pictures(trace: "Trace") -> Iterator[tuple[StepEnded, Frame]]:
+def _pictures(trace: TraceContents) -> Iterator[tuple[StepEnded, Frame]]:
     """The steps whose frames are kept: an even sample that ends with the last, and the latest errors."""
-    rows = [row for row in trace if (row.number, False) in trace.store]
+    rows = [row for row in trace.rows if (row.number, False) in trace.store]
     sample = rows[:: -(math.ceil(len(rows) / MAX_PICTURES) or 1)]
     errors = [row for row in rows if row.error][-MAX_PICTURES // 10 :]
     chosen = {row.number for row in sample + errors}
     for row in rows:
-        if row.number in chosen and (frame := trace.frame(row.number)):
+        if row.number in chosen and (frame := trace.store.get((row.number, False))):
             yield row, annotated(frame, row)
 
 

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, Protocol
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -13,17 +13,23 @@ from opnb.core.events import StepEnded
 from opnb.core.files import PathLike, as_path, write_atomically
 from opnb.core.frame import Frame
 from opnb.core.text import storable
-from opnb.macro.trace.frame_store import MAX_FRAMES
-from opnb.macro.trace.row_log import storable_row
-
-if TYPE_CHECKING:
-    from opnb.macro.trace.trace import Trace
+from opnb.macro.trace.frame_store import MAX_FRAMES, FrameStore
+from opnb.macro.trace.row_log import RowLog, storable_row
 
 FORMAT = 1
 _MAX_TEXT_BYTES = 4 * 2**20
 _INDEX, _STEPS = "trace.json", "steps.jsonl"
 # What zipfile, Pillow and pydantic raise for a damaged file.
 DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile, zlib.error)
+
+
+class TraceContents(Protocol):
+    """A Trace, for the modules that lie below it."""
+
+    name: str
+    private: bool
+    rows: RowLog
+    store: FrameStore
 
 
 class _Format(BaseModel):
@@ -43,7 +49,7 @@ class _Index(_Format):
     """For `frames/N.png`, the steps that saw it."""
 
 
-def save(trace: "Trace", path: PathLike) -> Path:
+def save(trace: TraceContents, path: PathLike) -> Path:
     if as_path(path).exists() and as_path(path).stat().st_size:
         try:
             with zipfile.ZipFile(as_path(path)) as archive:
@@ -56,7 +62,7 @@ def save(trace: "Trace", path: PathLike) -> Path:
     return as_path(path)
 
 
-def packed(trace: "Trace") -> bytes:
+def packed(trace: TraceContents) -> bytes:
     adapter = TypeAdapter(StepEnded)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -67,14 +73,14 @@ def packed(trace: "Trace") -> bytes:
                 [_Use(step=key[0], after=key[1], failure=trace.store.is_failure(key)) for key in keys]
             )
         with archive.open(_STEPS, "w", force_zip64=True) as lines:
-            for row in trace:
+            for row in trace.rows:
                 lines.write(adapter.dump_json(storable_row(row)) + b"\n")
         index = _Index(format=FORMAT, name=storable(trace.name), private=trace.private, frames=uses)
         archive.writestr(_INDEX, index.model_dump_json())
     return buffer.getvalue()
 
 
-def load_into(trace: "Trace", path: PathLike) -> None:
+def load_into(trace: TraceContents, path: PathLike) -> None:
     source = as_path(path)
     try:
         with source.open("rb") as file:
@@ -83,7 +89,7 @@ def load_into(trace: "Trace", path: PathLike) -> None:
         raise BadFile(path, f"cannot be read as a trace, which Trace.save writes: {error}") from error
 
 
-def unpack_into(trace: "Trace", file: IO[bytes]) -> None:
+def unpack_into(trace: TraceContents, file: IO[bytes]) -> None:
     adapter = TypeAdapter(StepEnded)
     with zipfile.ZipFile(file) as archive:
         index = _read_index(archive)
