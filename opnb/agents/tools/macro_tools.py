@@ -85,7 +85,7 @@ class _RunObserver:
         moved, failure = self.moved or differs(self.before, after), run.failure and run.failure.kind
         if run.status in ("stopped", "interrupted") or (run.ok and not self.acted):
             return None
-        if not (moved and run.stage.budgets.steps):
+        if not (moved and run.context.budgets.steps):
             return "none"
         if failure in ("verify", "target", "error"):
             return "doubtful"
@@ -153,7 +153,7 @@ def run_job(call: Call, job: MacroJob) -> Data:
     elapsed, unfinished = time.monotonic() - began, call.state(_Unfinished)
     world = _world(call, job.macro)
     stopped_reason = stop_reasons.stopped_reason(run, job.ops, world.counts, observer.watcher)
-    data = _report(call, world, stopped_reason, run.stage.budgets.steps, elapsed)
+    data = _report(call, world, stopped_reason, run.context.budgets.steps, elapsed)
     call.effect = observer.effect(run, world.frame)
     allow_for_delay(call, observer.before, world.frame, None)
     unfinished.pop(run.id, None)
@@ -184,7 +184,7 @@ def _run_to_end(call: Call, job: MacroJob) -> Run:
             excused = {
                 each for each in call.bot.watchers if each.name in woken_by and each.watch.then == "yield"
             }
-            run.stage.lookout.excused = excused
+            run.context.watcher_set.excused = excused
             run.launch(background=True, check=True)
     call.run = job.run = run
     with suppress(Stopped):

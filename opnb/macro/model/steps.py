@@ -143,7 +143,7 @@ class Step(Node):
 
 def parse_step(value: Any) -> Step:
     if isinstance(value, dict):
-        value = parse_tagged(value, Step, _KINDS)
+        value = parse_tagged(value, Step, _KINDS)  # type: ignore[type-abstract]
     elif isinstance(macro_root := getattr(value, "root", None), Group):
         value = macro_root
     if isinstance(value, Condition):

@@ -14,7 +14,7 @@ from opnb.macro.model.conditions import Changed, Condition
 from opnb.macro.model.steps import Action, Attempt, Click, MovePointer
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime import targeting
-from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator
+from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import StepError
 from opnb.macro.runtime.frame_cache import FrameCache, same_outside
 from opnb.macro.runtime.run_context import Progress, RunContext

@@ -172,7 +172,7 @@ class Controller(DirectCalls):
         calling = self._calling_run()
         has_input = bool(calling or not self.active_run)
         if calling:
-            context = calling.stage
+            context = calling.context
         else:
             context = self._direct_context() if has_input else self._new_context("", self._own_labels())
         with context.hover.only_looking(may_move=has_input):
@@ -343,7 +343,7 @@ class Controller(DirectCalls):
             with self._lock:
                 self._refuse_if_busy()
                 # A paused direct call still has the context.
-                if any(run.stage is self._direct for run in self._active):
+                if any(run.context is self._direct for run in self._active):
                     self._direct = None
                 run = Run(Macro.of(step).filled({}), self._direct_context(), self._owner)
             self._check(run)
@@ -357,11 +357,11 @@ class Controller(DirectCalls):
 
     def _run_inline(self, run: Run, macro: Macro | Step, params: Mapping[str, Any] | None) -> None:
         macro = Macro.of(macro).filled(params or {})
-        validation.check(macro.root, run.stage.frames.labels, self._surface.size)
+        validation.check(macro.root, run.context.frames.labels, self._surface.size)
         run.run_inline(macro)
 
     def _check(self, run: Run) -> None:
-        labels, size = run.stage.frames.labels, self._surface.size
+        labels, size = run.context.frames.labels, self._surface.size
         validation.check(run.macro.root, labels, size)
         for watcher in self._watchers:
             validation.check(watcher.watch, labels, size, watcher.place)
@@ -383,11 +383,11 @@ class Controller(DirectCalls):
 
     def _after_end(self, run: Run) -> None:
         self.last_run = run
-        if run.stage is not self._direct:
+        if run.context is not self._direct:
             # A direct wait that follows is for the effect of this run's last action.
-            self._direct, self._last_baseline = None, (run.stage.frames.surface, run.stage.before_action)
+            self._direct, self._last_baseline = None, (run.context.frames.surface, run.context.before_action)
             if run.ok:
-                run.stage.forget()
+                run.context.forget()
 
     def __repr__(self) -> str:
         state = "stopped" if self.stopped else run.status if (run := self.active_run) else "idle"

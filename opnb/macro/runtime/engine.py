@@ -12,7 +12,7 @@ from opnb.macro.model.conditions import Condition, TextCondition
 from opnb.macro.model.nodes import Node, within
 from opnb.macro.model.steps import Action, Group, Repeat, Step, Watch
 from opnb.macro.runtime import actions
-from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator, is_relative
+from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline, is_relative
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.text_reading import NewLines
@@ -252,7 +252,7 @@ class Interpreter:
 
     def _leave(self) -> None:
         for watcher in self.stack.pop().watchers:
-            self.context.lookout.drop(watcher)
+            self.context.watcher_set.drop(watcher)
 
     def _note_decision(self, progress: Progress, action: str) -> None:
         progress.action = action
@@ -305,7 +305,7 @@ class Interpreter:
             if context.wait_for(
                 context.evaluator_from_now(~watch.condition), _CLEARING_SECONDS, Progress("", "", "")
             ):
-                context.lookout.cleared(watcher)
+                context.watcher_set.cleared(watcher)
         self.stack.pop()
         # The step that was interrupted is still waiting for the effect of its own action.
         context.before_action = cursor.interrupted_baseline

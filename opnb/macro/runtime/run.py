@@ -61,7 +61,7 @@ class Run(BaseRun):
         self.macro = macro
         self.trace = context.trace
         self.failure: Failure | None = None
-        self.stage = context
+        self.context = context
         self._owner = owner
         self._executor = Executor(
             Interpreter(context, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
@@ -92,7 +92,7 @@ class Run(BaseRun):
     @property
     def seconds(self) -> float:
         """The running time, without pauses."""
-        return self.stage.budgets.seconds
+        return self.context.budgets.seconds
 
     @property
     def progress(self) -> str:
@@ -104,7 +104,7 @@ class Run(BaseRun):
         """The last frame that it saw: after a failure, the one to fix the map from."""
         if self.failure:
             return self.failure.frame
-        return self.stage.frames.latest and self.stage.frames.latest.frame
+        return self.context.frames.latest and self.context.frames.latest.frame
 
     # Control
 
@@ -199,7 +199,7 @@ class Run(BaseRun):
             self.over.set()
 
     def _run_to_end(self) -> None:
-        context = self.stage
+        context = self.context
         self._owner.trim_traces()
         context.control = self._control
         context.budgets.renew()
@@ -246,7 +246,7 @@ class Run(BaseRun):
         except Exception as error:
             raise StepError(Failure.of(error, f"the callback of {watcher.name!r} to return")) from error
         finally:
-            self.stage.frames.invalidate()
+            self.context.frames.invalidate()
 
     # On any thread
 

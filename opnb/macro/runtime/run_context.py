@@ -13,7 +13,7 @@ from opnb.core.secrets import redact
 from opnb.macro.model.conditions import Condition
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.runtime.budgets import Budgets, IdleDetector
-from opnb.macro.runtime.evaluator import ScreenBaseline, Evaluator
+from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import redacted
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
@@ -67,7 +67,7 @@ class RunContext:
         self.frames = FrameCache(surface, labels)
         self.hover = Hover(self.frames, pointer)
         self.reader = TextReader(self.frames)
-        self.lookout = WatcherSet(self.evaluator_from_now)
+        self.watcher_set = WatcherSet(self.evaluator_from_now)
         self.idle_detector = IdleDetector()
         self.control = RunControl()
         self.budgets = Budgets()
@@ -88,7 +88,7 @@ class RunContext:
         self.before_action = None
         self._new_lines.clear()
         self.idle_detector.reset()
-        self.lookout.forget()
+        self.watcher_set.forget()
         self.release_frames()
 
     def release_frames(self) -> None:
@@ -130,7 +130,7 @@ class RunContext:
         self.control.check()
         self.budgets.check_clock()
         if watchers := self.watchers():
-            self.lookout.check(watchers)
+            self.watcher_set.check(watchers)
 
     # Waiting
 

@@ -45,7 +45,7 @@ def pressing(prompt):
 
 
 def waiting(bot):
-    return bot.active_run and bot.active_run.stage.rows_begun
+    return bot.active_run and bot.active_run.context.rows_begun
 
 
 def test_the_step_budget_ends_a_runaway(box):
