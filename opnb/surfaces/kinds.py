@@ -36,12 +36,12 @@ class Description(dict[str, Any]):
         try:
             if isinstance(value, str):
                 value = json.loads(value) if value.lstrip().startswith("{") else {"kind": value.strip()}
-            data = json.loads(json.dumps(value, allow_nan=False))
+            data = json.loads(text := json.dumps(value, allow_nan=False, ensure_ascii=False))
         except (TypeError, ValueError) as error:
             raise BadArgument(f"A surface's description must be JSON data: {error}.") from None
         if not (isinstance(data, Mapping) and isinstance(data.get("kind"), str)):
             raise BadArgument('A surface\'s description names its kind, as in {"kind": "browser"}.')
-        if any(redact(text) != text for text in _strings_in(data)):
+        if redact(text) != text:
             raise BadArgument(
                 "This surface's description holds a secret. Put the Secret's name in its place."
             )
@@ -91,11 +91,3 @@ def _subclasses(cls: Any) -> Iterator[type[Surface]]:
     for subclass in cls.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)
-
-
-def _strings_in(data: object) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
-            yield from _strings_in(item)
