@@ -66,12 +66,14 @@ def locate(
         tied = any(search.tied for search in searches)
         if tied or any(search.partial for search in searches):
             doubt_began = min(doubt_began, frames.looked_at)
-            if not (last_chance := last_chance or frames.looked_at >= doubt_began + DOUBT_SECONDS):
+            if not last_chance and frames.looked_at < doubt_began + DOUBT_SECONDS:
                 return False
-        if missing:
-            hidden = [(target.label, target.region) for target, _ in missing]
-            if not context.hover.uncover(hidden, lambda: not unresolved(), last_chance, after_move=not tied):
-                return tied and last_chance
+        # Moving the pointer could close a menu, and so settle a tie in favour of the wrong caption.
+        if tied:
+            return True
+        hidden = [(target.label, target.region) for target, _ in missing]
+        if hidden and not context.hover.uncover(hidden, lambda: not unresolved(), last_chance):
+            return False
         return last_chance or _still_there(context, searches)
 
     if not context.poll(ready, timeout, progress) or not all(search.locations for search in searches):
