@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-import uuid
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Literal
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from opnb.agents.drivers.turn import ModelSession
 from opnb.core.errors import BadArgument, BadFile
+from opnb.core.run import new_id
 from opnb.core.secrets import redact
 from opnb.history import conversations
 from opnb.history.database import database_path
@@ -71,7 +71,7 @@ class Conversation:
     def __init__(self, id: str | None = None) -> None:
         if id is not None and not (isinstance(id, str) and id.strip()):
             raise BadArgument(f"conversation is a name, not {id!r}.")
-        self.id = id or uuid.uuid4().hex[:12]
+        self.id = id or new_id()
         self.messages: list[Message] = []
         self.sessions: dict[str, ModelSession] = {}
         if id:

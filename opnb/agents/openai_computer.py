@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from opnb.agents.tools import Toolbox, ToolResult, ToolSpec
 from opnb.core.errors import BadArgument, Blocked, NotInstalled, Stopped
 from opnb.core.extras import install_line
+from opnb.core.text import data_url
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser
@@ -160,8 +161,8 @@ class OpenAIComputer(AsyncComputer):
             except (ValueError, RecursionError):
                 given = arguments
             result = await self._call(spec.name, given)
-            urls = (f"data:image/png;base64,{b64encode(image).decode()}" for image in result.images)
-            return [ToolOutputText(text=result.text), *(ToolOutputImage(image_url=url) for url in urls)]
+            images = (ToolOutputImage(image_url=data_url(png)) for png in result.images)
+            return [ToolOutputText(text=result.text), *images]
 
         return FunctionTool(spec.name, spec.description, spec.schema, invoke, strict_json_schema=False)
 

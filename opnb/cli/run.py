@@ -102,13 +102,17 @@ def _make_folder(folder: Path) -> None:
 
 def _print_progress(event: Event) -> None:
     if isinstance(event, StepEnded):
-        line = f"{event.number:5} {event.seconds:7.2f} s  {event.action} {event.target}"
-        line += "  (failed)" if event.error else ""
+        line = step_line(event)
     elif isinstance(event, Notice):
         line = f"{'':17}{event.text}"
     else:
         return
     print(printable(line.replace("\n", " ")), file=sys.stderr, flush=True)
+
+
+def step_line(step: StepEnded) -> str:
+    failed = "  (failed)" if step.error else ""
+    return f"{step.number:5} {step.seconds:7.2f} s  {step.action} {step.target}{failed}"
 
 
 def _write_evidence(run: Run, folder: Path) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from opnb import tasks
-from opnb.cli.run import parse_pair
+from opnb.cli.run import parse_pair, step_line
 from opnb.cli.surface import SURFACE_HELP, parse_size
 from opnb.core.errors import BadArgument
 from opnb.core.text import counted, printable
@@ -238,9 +238,7 @@ def _history(arguments: Namespace) -> None:
 def _trace(arguments: Namespace) -> None:
     record, trace = runs.get(arguments.run), tasks.load_trace(arguments.run)
     for row in trace:
-        _say(
-            f"{row.number:5} {row.seconds:7.2f} s  {row.action} {row.target}{'  (failed)' * bool(row.error)}"
-        )
+        _say(step_line(row))
     _report(record)
     if arguments.html:
         _say(f"Wrote {trace.to_html(arguments.html)}")

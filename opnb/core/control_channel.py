@@ -37,6 +37,11 @@ def listen(address: str, receiver: Receiver) -> Callable[[], object]:
     return lambda: _receivers.pop(address, None)
 
 
+def ipython_shell() -> Any:
+    """IPython's shell, or None outside IPython, which is then not imported."""
+    return ipython.get_ipython() if (ipython := sys.modules.get("IPython")) else None
+
+
 def cell_is_running() -> bool:
     """Whether ordinary widget messages are being held up."""
     return _cell_running.is_set()

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 SWEEP_SCRATCH = "OPNB_SWEEP_SCRATCH"
 """The environment variable that gives a sweep's worker its scratch folder. No other process has it."""
+
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+"""Matches the start of a name that no file can have on Windows."""
 
 _LOCK_FILE, _DRAFT_FILE = ".opnb.lock", ".opnb.tmp"
 _LOCK_TIMEOUT = 30

@@ -1,7 +1,10 @@
 """Making text from a page, a model or a user fit to store and to show."""
 
 import unicodedata
+from base64 import b64encode
+from collections.abc import Iterator
 from html import escape
+from itertools import count
 
 from opnb.core.secrets import redact
 
@@ -29,6 +32,15 @@ def printable(text: str) -> str:
 def preformatted(text: str) -> str:
     """As HTML that keeps its line breaks and wraps."""
     return f"<pre style='white-space:pre-wrap'>{escape(encodable(text))}</pre>"
+
+
+def data_url(content: bytes, media_type: str = "image/png") -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+def numbered(stem: str, separator: str = "-", suffix: str = "") -> Iterator[str]:
+    """The names to try until one is free: "a.png", "a-2.png", "a-3.png" and so on."""
+    return (f"{stem}{separator}{n}{suffix}" if n > 1 else stem + suffix for n in count(1))
 
 
 def counted(number: int, noun: str) -> str:

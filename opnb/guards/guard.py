@@ -1,24 +1,25 @@
-"""The Guard, which checks an agent's or a plan's input and requests against a policy."""
+"""The Guard, which checks an agent's or a plan's input and requests against a Policy."""
 
 import re
 import threading
-import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Self
 
 from opnb.core.arguments import listed
 from opnb.core.errors import BadArgument, Blocked
 from opnb.core.events import Acted, ApprovalAsked, Event, Notice, SurfaceChanged
 from opnb.core.geometry import Point
+from opnb.core.run import new_id
 from opnb.core.secrets import conceal, redact
 from opnb.core.stop import Cancel
-from opnb.guards.approvals import approvals_of
+from opnb.guards.approvals import Approvals, approvals_of
 from opnb.guards.intent import Intent, IntentTracker
-from opnb.guards.policy import Policy
 from opnb.guards.risky_words import RISKY_WORDS, first_of, has_words, without
+from opnb.guards.url_policy import LOCAL_ADVICE, Reach
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces.browser import Browser, loop
 from opnb.surfaces.inputs import Button, Input, Key, Move, Typed
@@ -30,6 +31,34 @@ _MADE_BY_A_PAGE = ("about:", "blob:", "data:", "chrome-error:")
 
 # A run's thread inherits this from the thread that starts it.
 _trusted = ContextVar("trusted", default=False)
+
+
+@dataclass
+class Policy:
+    """An agent's policy: the user is asked about risky actions. Plans have a subclass."""
+
+    sites: Sequence[str] | None = None
+    words: Sequence[str] = RISKY_WORDS
+    allow_local: bool = False
+    label_hint: str = ""
+    """What the driver calls the control that it is about to click, for one that has no words of its own."""
+
+    local_advice = LOCAL_ADVICE
+    checks_password_fields = False
+    """Whether `admit_secret` is called before a character is typed into a password field."""
+
+    def reach(self, opened: Callable[[], Iterable[str]]) -> Reach:
+        return Reach(self.sites, opened, local=self.allow_local, advice=self.local_advice)
+
+    def approve(self, approval: ApprovalAsked, approvals: Approvals, cancel: Cancel) -> None:
+        """Return if the risky action may go ahead, or else raise Blocked."""
+        approvals.ask(approval, cancel)
+
+    def admit_secret(self, reason: str) -> None:
+        """Return if a secret may be entered, or else raise Blocked."""
+
+    def on_blocked(self, error: Blocked, *, tab: bool) -> None:
+        """A request was blocked. `tab` is whether a whole tab was going there."""
 
 
 class Guard:
@@ -191,7 +220,7 @@ class Guard:
 
     def _approve(self, action: str, label: str, word: str, point: Point | None, cancel: Cancel) -> None:
         label = redact(label)[:_SHOWN_CHARACTERS]
-        approval = ApprovalAsked(id=uuid.uuid4().hex[:12], action=action, label=label, word=word, point=point)
+        approval = ApprovalAsked(id=new_id(), action=action, label=label, word=word, point=point)
         self.policy.approve(approval, self.approvals, cancel)
 
     def _check_password_field(self, event: Acted | Input) -> None:

@@ -11,8 +11,7 @@ from opnb.core.run import BaseRun
 from opnb.core.secrets import redact
 from opnb.history.entry import HistoryEntry
 from opnb.history.runs import RunRecord
-from opnb.history.shutdown import save_at_exit
-from opnb.history.writer import writer
+from opnb.history.writer import save_at_exit, writer
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.runtime.run import Run
 

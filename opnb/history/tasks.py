@@ -4,11 +4,10 @@ import re
 import sqlite3
 import unicodedata
 from collections.abc import Iterator
-from itertools import count
 from typing import NamedTuple
 
 from opnb.core.errors import BadArgument, suggest
-from opnb.core.text import encodable
+from opnb.core.text import encodable, numbered
 
 
 class NoSuchTask(BadArgument):
@@ -42,8 +41,7 @@ def folded(name: str) -> str:
 
 def slugs(name: str) -> Iterator[str]:
     """The ids for a task of this name, in order of preference."""
-    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "task"
-    return (slug if n == 1 else f"{slug}-{n}" for n in count(1))
+    return numbered(re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-") or "task")
 
 
 def has_runs(db: sqlite3.Connection, id: str) -> bool:

@@ -5,14 +5,18 @@ they wait for a gap between runs. While the disk is full or the database locked,
 tried again. A history that cannot be written is reported once, and stops no run.
 """
 
+import atexit
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
+from opnb.core.control_channel import ipython_shell
 from opnb.core.errors import BadFile, Error
 from opnb.core.files import write_atomically
+from opnb.core.run import unfinished_runs
 from opnb.history import runs, traces
 from opnb.history.database import Unavailable, writing
 from opnb.history.entry import MOST_FRAMES, HistoryEntry
@@ -29,6 +33,9 @@ _MOST_UNWRITTEN = 1000
 _WAITING = " Until it can be, or Python exits, each run waits in memory: opnb.tasks.load_trace(run.id)."
 
 _log = logging.getLogger("opnb")
+_EXIT_REASON = "Python or its kernel was shut down."
+# Jupyter sends SIGTERM 2.5 s after it has asked a kernel to shut down.
+_EXIT_TIMEOUT = 1.5
 
 
 class HistoryWriter:
@@ -158,10 +165,8 @@ class HistoryWriter:
             except Exception as error:
                 if str(error) != self._last_warning:
                     self._last_warning = str(error)
-                    waiting, unexpected = (
-                        _WAITING * isinstance(error, Unavailable),
-                        not isinstance(error, Error),
-                    )
+                    waiting = _WAITING if isinstance(error, Unavailable) else ""
+                    unexpected = not isinstance(error, Error)
                     _log.warning("The history was not saved. %s%s", error, waiting, exc_info=unexpected)
 
 
@@ -178,6 +183,25 @@ def _write_folder(entry: HistoryEntry, frames: int) -> None:
                 raise Unavailable(path.parents[1], error.problem) from error
     if traces.folder_of(id).exists():
         traces.trim_folders(id)
+
+
+@cache
+def save_at_exit() -> None:
+    """End the runs and write their history before Python or its kernel exits."""
+    atexit.register(_end_runs)
+    if shell := ipython_shell():
+        # A kernel kills its browsers well before Python exits, and a run would take that for a crash.
+        shell.observe(lambda change: _end_runs() if change.new else None, "exit_now")
+
+
+def _end_runs() -> None:
+    runs, deadline = unfinished_runs(), time.monotonic() + _EXIT_TIMEOUT
+    for run in runs:
+        run.cancel(_EXIT_REASON)
+    for run in runs:
+        run.over.wait(max(deadline - time.monotonic(), 0))
+    writer.interrupt_running(_EXIT_REASON)
+    writer.flush()
 
 
 writer = HistoryWriter()

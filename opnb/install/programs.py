@@ -21,7 +21,9 @@ def missing(programs: list[str]) -> list[str]:
 
 def install_browser() -> None:
     """Use an installed Chrome or Chromium, else Playwright's download, else the system's package."""
-    if not _browser_found():
+    try:
+        find_chromium()
+    except NotInstalled:
         print("No Chrome or Chromium is installed, so Playwright's is being downloaded.")
         if not run_aloud([*_PLAYWRIGHT, "install", "--no-shell", "chromium"]):
             print("That failed, so the system's package is being installed.")
@@ -44,19 +46,10 @@ def install_languages(language: str) -> None:
     """Install Tesseract with the models that `language`, such as "rus+kor", names, if Text needs them."""
     Text(language=language)
     needed = language.split("+") if language_for(language, "") else []
-    if absent := [
-        name for name in dict.fromkeys([*needed, "eng"]) if needed and name not in installed_languages()
-    ]:
+    models = dict.fromkeys([*needed, "eng"]) if needed else ()
+    if absent := [name for name in models if name not in installed_languages()]:
         install_programs(["tesseract", *(f"tesseract:{name}" for name in absent)])
     print(f"{language}: {'read by Tesseract' if needed else 'needs nothing more'}")
-
-
-def _browser_found() -> bool:
-    try:
-        find_chromium()
-    except NotInstalled:
-        return False
-    return True
 
 
 def _browser_starts() -> bool:

@@ -4,7 +4,6 @@ import hashlib
 import io
 import threading
 import time
-import unicodedata
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -17,6 +16,7 @@ from playwright.async_api import Locator, Page
 from opnb.core.frame import Frame
 from opnb.core.secrets import Secret, conceal, redact
 from opnb.core.stop import Cancel
+from opnb.core.text import composed
 from opnb.guards import Guard
 from opnb.guards.intent import Intent
 from opnb.macro.runtime.frame_cache import NOISE
@@ -103,9 +103,7 @@ class Actions:
                 self._sleep(step.ms)
                 page.begin_step(page.seconds)
             case schema.ScreenshotStep():
-                entry["artifact"] = self._save_picture(
-                    step, "screenshot", entry, self.screenshot(full_page=step.full_page)
-                )
+                self._save_picture(step, "screenshot", entry, self.screenshot(full_page=step.full_page))
             case schema.AssertTextStep():
                 entry["contains"] = step.contains
                 self._assert_text(step)
@@ -174,9 +172,8 @@ class Actions:
             self._change(step, lambda element: element.fill(value, force=True, timeout=self._page.ms_left))
 
     def _select(self, step: schema.SelectStep) -> None:
-        options = self._page.options(
-            step.selector, step.value if isinstance(step.value, list) else [step.value]
-        )
+        wanted = step.value if isinstance(step.value, list) else [step.value]
+        options = self._page.options(step.selector, wanted)
         self._guard.judge(Intent("choice", None, lambda: list(options.values())), self._cancel)
         indexes = list(options)
         self._change(
@@ -202,7 +199,7 @@ class Actions:
 
     def _assert_text(self, step: schema.AssertTextStep) -> None:
         text = self._page.text(step.selector)
-        if unicodedata.normalize("NFC", step.contains) not in unicodedata.normalize("NFC", text):
+        if composed(step.contains) not in composed(text):
             raise StepFailed(
                 f"{step.selector!r} does not contain {redact(step.contains)!r}. It says "
                 f"{redact(text)[:_SHOWN_CHARACTERS]!r}. If it comes later, put observeStable first."
@@ -224,23 +221,22 @@ class Actions:
             elif first is None or not _is_same(first, frame, self._browser.scale):
                 first, since = frame, time.monotonic()
             elif taken - since >= step.stable_ms / 1000:
-                entry["artifact"] = self._save_picture(step, "stable", entry, png)
+                self._save_picture(step, "stable", entry, png)
                 entry["hash"] = hashlib.sha256(png).hexdigest()[:16]
                 return
             if self._page.expired:
-                entry["artifact"] = self._save_picture(step, "unstable", entry, png)
+                self._save_picture(step, "unstable", entry, png)
                 state = (
                     "was still blank" if first is None else f"had not kept still for {step.stable_ms:g} ms"
                 )
                 raise StepFailed(f"The page {state} after {self._page.seconds:g} s. Look at the screenshot.")
             self._sleep(min(step.interval_ms, self._page.ms_left))
 
-    def _save_picture(self, step: schema.PlanStep, kind: str, entry: StepReport, png: bytes) -> str:
+    def _save_picture(self, step: schema.PlanStep, kind: str, entry: StepReport, png: bytes) -> None:
         name = safe_name(step.name, f"{kind}-{entry['index']}.png")
         frame = self._masked(png)
-        return self._evidence.save(
-            name, frame.to_jpeg() if name.lower().endswith((".jpg", ".jpeg")) else frame.to_png()
-        )
+        content = frame.to_jpeg() if name.lower().endswith((".jpg", ".jpeg")) else frame.to_png()
+        entry["artifact"] = self._evidence.save(name, content)
 
     def _masked(self, png: bytes) -> Frame:
         return self._browser._maskable(_decoded(png)).masked()

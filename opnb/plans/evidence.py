@@ -3,32 +3,30 @@
 import hashlib
 import io
 import json
-import unicodedata
 import zipfile
-from itertools import count
 from pathlib import Path, PurePath
 from typing import Any
 
 import regex
 
 from opnb.core.errors import BadFile
-from opnb.core.files import PathLike, as_path, write_atomically
+from opnb.core.files import WINDOWS_DEVICE, PathLike, as_path, write_atomically
 from opnb.core.secrets import any_concealed, redact, redact_bytes
+from opnb.core.text import composed, numbered
 
 REPORT, PAGE, TRACE, FINAL = "session-report.json", "session-report.html", "trace.zip", "final.png"
 PAGE_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _LONGEST_NAME_BYTES = 120
-_WINDOWS_DEVICE = regex.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 def safe_name(name: str, default: str) -> str:
     """Letters of any script, digits, ".", "_" and "-". A name that is cut keeps its extension."""
-    dashed = regex.sub(r'[/\\\s?%*:|"<>]+', "-", unicodedata.normalize("NFC", redact(name)))
+    dashed = regex.sub(r'[/\\\s?%*:|"<>]+', "-", composed(redact(name)))
     kept = regex.sub(r"[^\p{L}\p{M}\p{N}._-]", "", dashed)
     stem, suffix = regex.split(r"(?=\.[a-zA-Z0-9]{1,8}$)|$", kept, maxsplit=1)
     stem = stem.strip(".").encode()[: _LONGEST_NAME_BYTES - len(suffix)].decode(errors="ignore")
     safe = (stem or PurePath(default).stem) + suffix if stem or suffix else default
-    reserved = safe.lower() in (REPORT, PAGE, TRACE) or _WINDOWS_DEVICE.fullmatch(safe.lower())
+    reserved = safe.lower() in (REPORT, PAGE, TRACE) or WINDOWS_DEVICE.match(safe)
     return f"step-{safe}" if reserved else safe
 
 
@@ -61,8 +59,7 @@ class EvidenceFolder:
     def save(self, name: str, content: bytes) -> str:
         """Gives the path that it was saved at."""
         wanted = PurePath(name)
-        names = (name if n == 1 else f"{wanted.stem}-{n}{wanted.suffix}" for n in count(1))
-        path = self.path(next(filter(self._is_free, names)))
+        path = self.path(next(filter(self._is_free, numbered(wanted.stem, suffix=wanted.suffix))))
         write_atomically(path, content)
         self.artifacts.append(path)
         self.checksums[path.name] = _checksum(content)

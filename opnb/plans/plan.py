@@ -37,22 +37,16 @@ class Plan:
         if isinstance(data, str | Path) and folder is None:
             raise BadArgument("Plan takes a plan's JSON data. To read a file, use Plan.load(path).")
         self._spec = spec = parse(data, None if folder is None else as_path(folder).resolve())
-        self.name, self.start_url, self.viewport, self.steps = (
-            spec.name,
-            spec.start_url,
-            spec.size,
-            tuple(spec.steps),
-        )
+        self.name, self.start_url, self.viewport = spec.name, spec.start_url, spec.size
+        self.steps = tuple(spec.steps)
 
     @classmethod
     def load(cls, path: PathLike) -> "Plan":
         content = read_bytes(path, limit=MAX_FILE_BYTES)
         with reading_json(path, "a plan"):
             try:
-                return cls(
-                    json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan)),
-                    as_path(path).resolve().parent,
-                )
+                data = json.loads(content, object_pairs_hook=partial(without_repeats, error=InvalidPlan))
+                return cls(data, as_path(path).resolve().parent)
             except InvalidPlan as error:
                 raise BadFile(path, str(error)) from error
 

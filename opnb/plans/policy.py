@@ -7,7 +7,7 @@ from opnb.core.errors import Blocked
 from opnb.core.events import ApprovalAsked
 from opnb.core.stop import Cancel
 from opnb.guards import RISKY_WORDS, Approvals
-from opnb.guards.policy import Policy
+from opnb.guards.guard import Policy
 
 PLAN_WORDS = (
     *RISKY_WORDS,

@@ -1,7 +1,6 @@
 """What a run of a plan leaves: session-report.json, and the same as one self-contained page."""
 
 import json
-from base64 import b64encode
 from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
@@ -10,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 from opnb.core.errors import Failed
 from opnb.core.files import write_atomically
 from opnb.core.secrets import redact
-from opnb.core.text import counted, encodable, preformatted
+from opnb.core.text import counted, data_url, encodable, preformatted
 from opnb.plans.evidence import PAGE, PAGE_POLICY, REPORT, EvidenceFolder, redacted
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _NEVER_SECRET = ("artifact", "screenshot", "startedAt", "finishedAt", "status", "action", "hash")
-_PICTURES = {b"\x89PNG": "png", b"\xff\xd8\xff\xe0": "jpeg"}
+_PICTURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff\xe0": "image/jpeg"}
 _LONGEST_TEXT = 20_000
 _STYLE = (
     ":root{color-scheme:light dark}body{font:15px/1.5 system-ui;max-width:60em;margin:2em auto;padding:0 1em}"
@@ -153,5 +152,5 @@ def _embedded(path: str) -> str:
     except OSError:
         return f"<p>{name} has gone.</p>"
     if kind := _PICTURES.get(content[:4]):
-        return f"<p>{name}</p><img alt='{name}' src='data:image/{kind};base64,{b64encode(content).decode()}'>"
+        return f"<p>{name}</p><img alt='{name}' src='{data_url(content, kind)}'>"
     return f"<p>{name}</p><pre>{escape(content.decode(errors='replace')[:_LONGEST_TEXT])}</pre>"

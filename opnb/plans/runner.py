@@ -63,7 +63,7 @@ class PlanRun(BaseRun):
         self._actions = Actions(self._page, self._guard, self._policy, evidence, self._cancel)
 
     def run(self, *, timeout: float, slow_mo: float, trace: bool) -> None:
-        events, began = self._events, time.monotonic()
+        events, report, began = self._events, self._report, time.monotonic()
         status = "done"
         # Refused before it begins, it leaves no picture of what another driver is doing.
         with self._turn():
@@ -77,12 +77,11 @@ class PlanRun(BaseRun):
                     self._cancel.sleep(slow_mo)
                     self._run_step(index, step, timeout)
             except BaseException as error:
-                self._report.error = error
+                report.error = error
                 failed = isinstance(error, Exception)
                 status = "stopped" if isinstance(error, Stopped) else "failed" if failed else "interrupted"
                 raise
             finally:
-                report = self._report
                 try:
                     self._gather_evidence()
                 finally:
@@ -124,13 +123,8 @@ class PlanRun(BaseRun):
         self._place, began = f"steps[{index}]", time.monotonic()
         entry: StepReport = {"index": index, "action": step.action, "startedAt": now(), "status": "failed"}
         self._report.steps.append(entry)
-        about: StepReport = {
-            "run_id": self.id,
-            "number": index + 1,
-            "place": self._place,
-            "action": step.action,
-        }
-        about["target"] = redact(step.target)
+        about: StepReport = {"run_id": self.id, "number": index + 1, "place": self._place}
+        about |= {"action": step.action, "target": redact(step.target)}
         self._events.emit(StepStarted(**about))
         try:
             self._perform(step, entry, step.timeout / 1000 if step.timeout else timeout)

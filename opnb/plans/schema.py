@@ -246,9 +246,8 @@ def parse(data: Any, folder: Path | None) -> PlanSpec:
 
 
 def _step(data: Any, folder: Path | None) -> PlanStep:
-    key = (
-        next((key for key in data if str(key).lower() == "action"), None) if isinstance(data, dict) else None
-    )
+    keys = data if isinstance(data, dict) else ()
+    key = next((key for key in keys if str(key).lower() == "action"), None)
     if key is None or not isinstance(data[key], str):
         raise BadArgument('A step is an object with an "action", such as {"action": "wait"}.')
     if (action := _BY_FOLDED_NAME.get(data[key].strip().lower())) is None:

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from opnb.core.control_channel import ipython_shell
 from opnb.surfaces.gate import Gate
 
 _gates: "weakref.WeakSet[Gate]" = weakref.WeakSet()
@@ -38,8 +39,7 @@ def watch(gate: Gate) -> None:
     handler = signal.getsignal(signal.SIGINT)
     if _on_main_thread() and callable(handler) and not isinstance(handler, _ReleaseThen):
         signal.signal(signal.SIGINT, _ReleaseThen(handler))
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
+    shell = ipython_shell()
     if shell and _after_cell not in shell.events.callbacks["post_run_cell"]:
         shell.events.register("post_run_cell", _after_cell)
 

@@ -1,8 +1,9 @@
 """Closing what a notebook cell opened, such as a surface or a widget, before that cell runs again."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
+
+from opnb.core.control_channel import ipython_shell
 
 Close: TypeAlias = Callable[[], object]
 
@@ -21,9 +22,7 @@ def move_to_cell_of(close: Close, other: Close | None) -> None:
 
 
 def _running_cell() -> str | None:
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
-    if not shell or not hasattr(shell, "get_parent"):
+    if not hasattr(shell := ipython_shell(), "get_parent"):
         return None
     if _close_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _close_cell)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from opnb.core.control_channel import ipython_shell
 from opnb.sweep import hooks
 from opnb.sweep.runner import Sweep
 
@@ -30,8 +31,7 @@ def sweep(
     >>> sweep(lambda seed: Controller(Browser(demo_url(seed)), game).run(chop), range(20)).ok.mean()
     """
     work = Sweep(job, cases, executor, workers, timeout)
-    in_kernel = (ipython := sys.modules.get("IPython")) and hasattr(ipython.get_ipython(), "kernel")
-    progress = hooks.progress_in_notebook if in_kernel else None
+    progress = hooks.progress_in_notebook if hasattr(ipython_shell(), "kernel") else None
     with (progress or _progress_in_terminal)(work):
         return work.run()
 

@@ -47,7 +47,7 @@ def run_on_cluster(
     finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     for future in futures:
         future.add_done_callback(finished.put)
-    worker_seen = time.monotonic()
+    worker_seen, wait_for_worker = time.monotonic(), max(timeout, 2 * _WORKER_CHECK_SECONDS)
     try:
         while waiting and not ending.is_set():
             with suppress(Empty):
@@ -58,9 +58,7 @@ def run_on_cluster(
                     future.add_done_callback(finished.put)
             if time.monotonic() - worker_seen > _WORKER_CHECK_SECONDS and _has_workers(client):
                 worker_seen = time.monotonic()
-            elif client.status == "closed" or time.monotonic() - worker_seen > max(
-                timeout, 2 * _WORKER_CHECK_SECONDS
-            ):
+            elif client.status == "closed" or time.monotonic() - worker_seen > wait_for_worker:
                 for number in waiting.values():
                     report(number, Outcome("not run", "The cluster has no worker left."))
                 return

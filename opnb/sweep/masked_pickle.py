@@ -18,9 +18,8 @@ _SHORTEST_NUMBER = 4
 
 
 def dumps(value: object, reduce: Callable[[Any], Any] = lambda _: None) -> bytes:
-    """`reduce` may give an object's `__reduce__` value in its place."""
     buffer = io.BytesIO()
-    (_MaskingPickler if any_concealed() else _Pickler)(buffer, reduce).dump(value)
+    (_MaskingPickler if any_concealed() else ReducingPickler)(buffer, reduce).dump(value)
     return buffer.getvalue()
 
 
@@ -37,7 +36,9 @@ def masked(value: Any) -> Any:
     return loads(buffer.getvalue()) if pickler.found_secret else value
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class ReducingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """`reduce` may give an object's `__reduce__` value in its place."""
+
     def __init__(self, file: io.BytesIO, reduce: Callable[[Any], Any]) -> None:
         super().__init__(file)
         self._reduce = reduce
@@ -46,7 +47,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._reduce(thing) or super().reducer_override(thing)
 
 
-class _MaskingPickler(_Pickler):
+class _MaskingPickler(ReducingPickler):
     def __init__(self, file: io.BytesIO, reduce: Callable[[Any], Any]) -> None:
         super().__init__(file, reduce)
         self.found_secret = False

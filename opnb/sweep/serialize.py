@@ -11,14 +11,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import cloudpickle
 
 from opnb.core import secrets
 from opnb.core.errors import BadArgument, Error
+from opnb.sweep.masked_pickle import ReducingPickler
 
 _UNNAMED_MAP_BYTES = 64 * 2**20
+_BOUND_TO_A_PROCESS = ("opnb.surfaces.surface.Surface", "opnb.macro.runtime.controller.Controller")
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,24 +75,16 @@ class _Packer:
         self._importable: dict[str, bool] = {}
 
     def dumps(self, value: object, what: str) -> bytes:
-        reduce, buffer = self._reduce, io.BytesIO()
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            def reducer_override(self, thing: object) -> Any:
-                return reduce(thing, undo) or super().reducer_override(thing)
-
         with ExitStack() as undo:
             try:
-                Pickler(buffer).dump(value)
+                ReducingPickler(buffer := io.BytesIO(), lambda thing: self._reduce(thing, undo)).dump(value)
             except Exception as error:
                 advice = "" if isinstance(error, Error) else ". Make that object inside the job."
                 raise BadArgument(f"{what} cannot be sent to a worker: {error}{advice}") from error
         return buffer.getvalue()
 
     def _reduce(self, thing: Any, undo: ExitStack) -> tuple[Any, ...] | None:
-        if is_a(thing, "opnb.surfaces.surface.Surface") or is_a(
-            thing, "opnb.macro.runtime.controller.Controller"
-        ):
+        if any(is_a(thing, name) for name in _BOUND_TO_A_PROCESS):
             raise BadArgument(
                 f"it uses {thing!r}, which belongs to this process. Open a surface inside the job. "
                 "For a Controller's map, take `game = bot.map` first, and use `game`."
@@ -122,8 +117,6 @@ def is_a(thing: object, dotted: str) -> bool:
 
 
 def _scratch_store(name: str) -> object:
-    from tempfile import mkdtemp
-
     from opnb.vision.map.folders import sweep_scratch
     from opnb.vision.map.store import Store
 

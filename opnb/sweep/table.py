@@ -2,7 +2,6 @@
 
 import html
 import zlib
-from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from opnb.core.tables import TextSafeFrame
-from opnb.core.text import encodable, storable
+from opnb.core.text import data_url, encodable, storable
 from opnb.sweep import masked_pickle
 from opnb.sweep.outcome import CaseResult, EndedRun, Outcome
 from opnb.sweep.serialize import is_a
@@ -53,11 +52,8 @@ def tabulate(cases: list[Any], outcomes: Mapping[int, Outcome]) -> Results:
     }
     rows: list[dict[Any, Any]] = []
     for case, fields, (outcome, details) in zip(cases, given, unpickled, strict=True):
-        row = {
-            "case": case,
-            **details._asdict(),
-            **_fields(details.result, "result", (*_FIXED_COLUMNS, *differing)),
-        }
+        returned = _fields(details.result, "result", (*_FIXED_COLUMNS, *differing))
+        row = {"case": case, **details._asdict(), **returned}
         row |= {name: getattr(outcome, name) for name in ("status", "reason", "seconds", "log")}
         row |= fields | {"ok": _passed(outcome)}
         rows.append({name: value for name, value in row.items() if name != "result.ok"})
@@ -109,9 +105,8 @@ def _column(name: object, values: list[Any]) -> "pd.Series[Any]":
 def _as_html(table: Results) -> str:
     """A long table shows failures first, then cases that passed, then the rest. Rows keep their order."""
     ok = table["ok"].tolist() if list(table.columns).count("ok") == 1 else [True] * len(table)
-    shown = table.iloc[
-        sorted(sorted(range(len(table)), key=lambda n: (ok[n] is not False, ok[n] is not True))[:_MOST_ROWS])
-    ]
+    by_interest = sorted(range(len(table)), key=lambda n: (ok[n] is not False, ok[n] is not True))
+    shown = table.iloc[sorted(by_interest[:_MOST_ROWS])]
     names, rows = list(shown.columns), list(shown.itertuples(index=False, name=None))
     columns = [n for n, name in enumerate(names) if not _is_redundant(name, [row[n] for row in rows], names)]
     lines = ["<tr><th></th>" + "".join(_heading(names[n]) for n in columns) + "</tr>"]
@@ -165,5 +160,6 @@ def _cell(name: object, value: Any) -> str:
 def _picture(frame: Any) -> str:
     image = frame.to_pil()
     image.thumbnail((_PICTURE_WIDTH, _PICTURE_WIDTH))
-    jpeg, width = b64encode(type(frame)(image).to_jpeg(75)).decode(), min(image.width, _PICTURE_WIDTH // 2)
-    return f"<img alt='The frame' style='width:{width}px;max-width:none' src='data:image/jpeg;base64,{jpeg}'>"
+    source = data_url(type(frame)(image).to_jpeg(75), "image/jpeg")
+    width = min(image.width, _PICTURE_WIDTH // 2)
+    return f"<img alt='The frame' style='width:{width}px;max-width:none' src='{source}'>"

@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opnb.core.files import SWEEP_SCRATCH
+from opnb.core.loops import poll
 from opnb.core.process import Supervised
 from opnb.core.secrets import redact
 from opnb.sweep.outcome import Outcome, log_tail
@@ -109,11 +110,7 @@ class Worker:
         return self._cleanup.enter_context(process)
 
     def _wait(self, process: Supervised, seconds: float, *files: Path) -> None:
-        deadline = time.monotonic() + seconds
-        while not any(file.exists() for file in files):
-            if process.returncode is not None or self._cancelled() or time.monotonic() > deadline:
-                return
-            time.sleep(_POLL)
+        poll(lambda: any(map(Path.exists, files)) or not process.running or self._cancelled(), seconds, _POLL)
 
     def _kill(self) -> None:
         self._process = None

@@ -18,18 +18,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
 
 from opnb.core import secrets
 from opnb.core.files import SWEEP_SCRATCH
+from opnb.core.frame import Frame
 from opnb.core.stop import panic
 from opnb.surfaces.surface import Surface, about_to_close, open_surfaces
 from opnb.sweep import case_result
 from opnb.sweep.outcome import CaseResult, Outcome, log_tail
 from opnb.sweep.serialize import JobPayload
-
-if TYPE_CHECKING:
-    from opnb.core.frame import Frame
 
 
 class WorkerMain:
@@ -97,10 +94,8 @@ class WorkerMain:
             self._close_surfaces()
             return case_result.returned(value, self._last_frame)
         except BaseException as error:
-            lines = traceback.format_exception(
-                type(error), error, error.__traceback__ and error.__traceback__.tb_next
-            )
-            _log(lines)
+            from_the_job = error.__traceback__ and error.__traceback__.tb_next
+            _log(traceback.format_exception(type(error), error, from_the_job))
             self._close_surfaces()
             return case_result.raised(error, self._last_frame)
 

@@ -225,9 +225,8 @@ class Definition(Strict):
             "sandbox": self.sandbox and self.kind != "plan",
             "desktop": self.desktop,
         }
-        return {kind for kind, given in named.items() if given} | (
-            {self.surface["kind"]} if self.surface else set()
-        )
+        kinds = {kind for kind, given in named.items() if given}
+        return kinds | {self.surface["kind"]} if self.surface else kinds
 
     def describe_surface(self, kind: str) -> Description:
         """The reverse of `surface_fields`. A plan's task describes both a browser and a sandbox."""

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from opnb.core.errors import BadArgument, BadFile, Error, suggest
+from opnb.core.errors import BadArgument, BadFile, Error, Problems, suggest
 from opnb.core.files import PathLike, as_path, read_bytes, reading_json, without_repeats, write_atomically
 from opnb.history import tasks as rows
 from opnb.history.database import writing
@@ -22,30 +22,11 @@ MAX_TASKS = 2000
 _FORMATS = (FORMAT, str(FORMAT))
 _DRIVERS = {"claude-a": "claude", "claude-b": "claude", "gpt": "codex", "gemma": "gemini"}
 _TIMES = ("created", "last_run")
-_OPERATOR_KEYS = (
-    "name",
-    "prompt",
-    "task",
-    "sites",
-    "bot",
-    "model",
-    "effort",
-    "start_url",
-    "schedule",
-    *_TIMES,
-)
+_OPERATOR_KEYS = ("name", "prompt", "task", "sites", "bot", "model", "effort", "start_url", "schedule")
 _OWN_KEYS = (*(Definition.model_fields.keys() - {"id", "job"}), "prompt", "macro", "plan", *_TIMES)
 _GRANTS = (
-    "surface",
-    "sandbox",
-    "desktop",
-    "profile",
-    "share",
-    "network",
-    "secrets",
-    "base_url",
-    "macro",
-    "macros",
+    *("surface", "sandbox", "desktop", "profile", "share", "network"),
+    *("secrets", "base_url", "macro", "macros"),
 )
 
 
@@ -83,9 +64,8 @@ def export_tasks(path: PathLike, tasks: Iterable[Task] | None = None) -> Path:
             raise BadArgument(f"export_tasks takes tasks, not {task!r}. Load one with Task.load(name).")
         task.store_map()
         times = {key: at.astimezone(UTC).isoformat() for key in _TIMES if (at := getattr(task, key))}
-        entries[next(id for id in rows.slugs(task.id or task.name) if id not in entries)] = (
-            task.to_data() | times
-        )
+        id = next(id for id in rows.slugs(task.id or task.name) if id not in entries)
+        entries[id] = task.to_data() | times
     text = json.dumps({"format": FORMAT, "tasks": entries}, indent=2, ensure_ascii=False)
     write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
     return path
@@ -102,8 +82,7 @@ def read_tasks(path: PathLike, *, trust: bool = False) -> TaskList:
         except Error as error:
             problems.append(f"tasks.{slug}: {error}")
     if problems:
-        more = [f"…and {len(problems) - 10} more."] * (len(problems) > 10)
-        raise BadFile(path, "\n".join(["Nothing was imported.", *problems[:10], *more]))
+        raise BadFile(path, f"Nothing was imported.\n{Problems(*problems)}")
     return tasks
 
 
@@ -138,7 +117,7 @@ def _fields(entry: Any, known: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _from_operator(entry: Any) -> dict[str, Any]:
-    fields = _fields(entry, _OPERATOR_KEYS)
+    fields = _fields(entry, (*_OPERATOR_KEYS, *_TIMES))
     for key, value in fields.items():
         if key != "sites" and not isinstance(value, str):
             raise BadArgument(f"{key}: Give a string in quotes.")

@@ -18,9 +18,8 @@ from opnb.history import traces
 from opnb.history.entry import HistoryEntry
 from opnb.history.recorder import HistoryRecorder, record
 from opnb.history.runs import RunRecord
-from opnb.history.shutdown import save_at_exit
 from opnb.history.table import load_trace
-from opnb.history.writer import writer
+from opnb.history.writer import save_at_exit, writer
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.runtime.run import Run

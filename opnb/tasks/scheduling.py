@@ -98,7 +98,7 @@ class Scheduler:
                 timetables = rows.timetables(db)
             for each in () if self._held() else timetables:
                 try:
-                    if _needs_a_look(each, time.time() if now is None else now):
+                    if _is_due_or_ahead(each, time.time() if now is None else now):
                         self._serve_task(each.id, now)
                 except Error as error:
                     self._complain(f"The schedule of {each.id!r} is not being followed. {error}")
@@ -150,10 +150,8 @@ class Scheduler:
 
     def _has_room_for(self, task: Task) -> bool:
         """A browser profile serves one browser at a time."""
-        running = self.running
-        return len(running) < MOST_AT_ONCE and not any(
-            task.profile == run.task.profile != "" for run in running
-        )
+        profiles = [run.task.profile for run in self.running]
+        return len(profiles) < MOST_AT_ONCE and not (task.profile and task.profile in profiles)
 
     def _complain(self, text: str) -> None:
         if text not in self._complaints:
@@ -174,8 +172,8 @@ def owed(task: rows.Timetable | rows.TaskRow, now: float) -> tuple[float | None,
     return None if first == due else first, due
 
 
-def _needs_a_look(task: rows.Timetable, now: float) -> bool:
-    """Something is owed, or the clock has been set back."""
+def _is_due_or_ahead(task: rows.Timetable, now: float) -> bool:
+    """A time has come, or the task was checked in the future because the clock has been set back."""
     return task.checked > now or _first_time(task) <= now
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict, ValidationError
@@ -178,9 +179,7 @@ class Task(Definition):
 
     def to_row(self, id: str, old: rows.TaskRow | None = None) -> rows.TaskRow:
         now, timing = time.time(), (self.schedule, self.timezone, self.paused)
-        data = {
-            k: v for k, v in self.to_data().items() if k not in ("name", "schedule", "timezone", "paused")
-        }
+        data = {key: value for key, value in self.to_data().items() if key not in rows.TaskRow._fields}
         created = self.created.timestamp() if self.created else round(now, 3)
         last_run = self.last_run.timestamp() if self.last_run else None
         row = rows.TaskRow(id, self.name, *timing, now, created, last_run, json.dumps(data))
@@ -268,10 +267,8 @@ class Task(Definition):
         return (own.id if own else next(free)), own
 
     def _same_as(self, row: rows.TaskRow) -> bool:
-        mine = self.to_row(row.id)
-        return all(
-            getattr(mine, key) == getattr(row, key) for key in ("data", "schedule", "timezone", "paused")
-        )
+        compared = attrgetter("data", "schedule", "timezone", "paused")
+        return compared(self.to_row(row.id)) == compared(row)
 
     def _set_paused(self, paused: bool) -> Self:
         with writing() as db:

@@ -4,7 +4,7 @@ import pytest
 
 import opnb
 from opnb.cli import main
-from opnb.doctor import checks
+from opnb.doctor import diagnose
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +31,7 @@ def test_a_browser_that_cannot_start_fails_the_command_with_a_repair(monkeypatch
     monkeypatch.setenv("OPNB_CHROMIUM", "false")
     monkeypatch.setenv("ACO_DESKTOP_PROVIDER_CHECK", "echo no licence; exit 4")
     monkeypatch.setenv("ACO_DYNAMIC_PROVIDER_CHECK", "sleep 600; echo late")
-    monkeypatch.setattr(checks, "PROVIDER_SECONDS", 3)
+    monkeypatch.setattr(diagnose, "PROVIDER_SECONDS", 3)
     assert main(["doctor", "--json"]) == 1
     found = json.loads(capsys.readouterr().out)
     named = {check["name"]: check for check in found["checks"]}

@@ -11,6 +11,7 @@ from typing import Any
 from opnb.agents.events import Said
 from opnb.agents.tools import Toolbox
 from opnb.core.events import Event, Notice
+from opnb.core.run import new_id
 from opnb.core.text import storable
 
 CHARACTERS_PER_TOKEN = 4
@@ -103,7 +104,7 @@ class ModelTurn:
             if thinking != self._thinking:
                 self.end_block()
             self.answered, self._thinking = True, thinking
-            self._block = self._block or uuid.uuid4().hex[:12]
+            self._block = self._block or new_id()
             self._pieces.append(text)
             self.estimated += -(-len(text) // CHARACTERS_PER_TOKEN)
             if self.active_at - self._shown_at >= _STREAM_INTERVAL:

@@ -1,7 +1,6 @@
 """What a tool is, and the context that it is given for one call."""
 
 import inspect
-import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from opnb.agents.tools.results import Ending, ToolSpec
 from opnb.agents.tools.screen_scale import Coordinates, ScreenScale
 from opnb.core.errors import Error
 from opnb.core.frame import Frame
+from opnb.core.run import new_id
 from opnb.core.secrets import Secret
 from opnb.core.stop import Cancel
 from opnb.guards import Guard
@@ -48,7 +48,7 @@ class Call:
     _states: dict[type, Any]
 
     def __post_init__(self) -> None:
-        self.id = uuid.uuid4().hex[:12]
+        self.id = new_id()
         self.surface = self.bot.surface
         self.cancel = Cancel()
         self.images: list[bytes] = []

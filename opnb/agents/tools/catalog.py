@@ -14,21 +14,13 @@ from opnb.agents.tools.teach_tools import run_macro, save_macro, teach
 from opnb.agents.tools.user_tools import function_tool, macro_tool, tool_name
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
+from opnb.core.text import numbered
 from opnb.macro.model.macro import Macro
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.surface import Surface
 
-_EVERYWHERE = (
-    perceive,
-    computer,
-    game_macro,
-    resume_macro,
-    teach,
-    save_macro,
-    run_macro,
-    take_control,
-    finish,
-)
+_MACRO_TOOLS = (game_macro, resume_macro, teach, save_macro, run_macro)
+_EVERYWHERE = (perceive, computer, *_MACRO_TOOLS, take_control, finish)
 
 
 def built_in(surface: Surface) -> dict[str, Tool]:
@@ -85,9 +77,4 @@ def fetched_secrets(secrets: Iterable[Secret | str], macros: Iterable[Macro]) ->
 
 def _free(wanted: str, taken: Iterable[str]) -> str:
     used = {*taken, *(tool.spec.name for tool in (*_EVERYWHERE, *BROWSER_TOOLS))}
-    base = name = tool_name(wanted)
-    number = 1
-    while name in used:
-        number += 1
-        name = f"{base}_{number}"
-    return name
+    return next(name for name in numbered(tool_name(wanted), "_") if name not in used)

@@ -1,13 +1,12 @@
 """The tools' specs and results, and the events that a Toolbox emits."""
 
 import json
-from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from opnb.core.events import Event
-from opnb.core.text import preformatted, storable
+from opnb.core.text import data_url, preformatted, storable
 
 _LONGEST_ERROR = 4000
 
@@ -51,9 +50,7 @@ class ToolResult:
 
     def _repr_html_(self) -> str:
         shown = () if self.private else self.images
-        images = (
-            f"<img alt='' width='640' src='data:image/png;base64,{b64encode(i).decode()}'>" for i in shown
-        )
+        images = (f"<img alt='' width='640' src='{data_url(png)}'>" for png in shown)
         return preformatted(self.text) + "".join(images)
 
 

@@ -53,10 +53,8 @@ class PageCapture:
             return self._held_frame()
 
     def await_change(self, after: Frame, timeout: float, check: loop.Check) -> Frame:
-        skip_paint_wait = self.effect_watched and self._painted_view == (
-            self._tabs.active,
-            self._tabs.viewport,
-        )
+        painted = self._painted_view == (self._tabs.active, self._tabs.viewport)
+        skip_paint_wait = self.effect_watched and painted
         try:
             if window := self._checked_window() if skip_paint_wait else self._fresh_window(check):
                 return self._keep(window.wait_for_change(*self._view(), after, timeout))

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import re
 import uuid
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from playwright.async_api import Download
@@ -11,7 +12,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from opnb.core.errors import BadFile
 from opnb.core.events import EventStream, Notice, SurfaceChanged
-from opnb.core.files import write_atomically
+from opnb.core.files import WINDOWS_DEVICE, write_atomically
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError
@@ -19,7 +20,6 @@ from opnb.surfaces.browser.errors import PageError
 _MAX_NAME_BYTES = 200
 _ADVICE = "Check that there is free disk space, and try it again."
 _FORBIDDEN = re.compile(r'[<>:"/\\|?*]')
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 class Downloads:
@@ -98,20 +98,15 @@ def safe_name(suggested: str) -> str:
     suffix = name.suffix if len(name.suffix) <= 16 else ""
     stem = name.name.removesuffix(suffix).encode()[: _MAX_NAME_BYTES - len(suffix.encode())]
     whole = (stem.decode(errors="ignore") + suffix).rstrip(". ") or "download"
-    return f"_{whole}" if _WINDOWS_DEVICE.match(whole) else whole
+    return f"_{whole}" if WINDOWS_DEVICE.match(whole) else whole
 
 
 def _reserve(wanted: Path) -> Path:
     """Create "report.csv", or the first of "report (1).csv" and so on that is free."""
     suffix = "".join(wanted.suffixes[-2:]) if wanted.stem.endswith(".tar") else wanted.suffix
-    numbered = (
-        wanted.with_name(f"{wanted.name.removesuffix(suffix)} ({n}){suffix}") for n in itertools.count(1)
-    )
-    path = wanted
+    stem, path, numbers = wanted.name.removesuffix(suffix), wanted, itertools.count(1)
     while True:
-        try:
+        with suppress(FileExistsError):
             path.touch(exist_ok=False)
-        except FileExistsError:
-            path = next(numbered)
-        else:
             return path
+        path = wanted.with_name(f"{stem} ({next(numbers)}){suffix}")

@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from playwright.async_api import CDPSession
 
+from opnb.core.text import data_url
 from opnb.surfaces.browser.address import origin_of
 
 _MAX_BYTES = 100_000
@@ -34,6 +35,4 @@ async def load_favicon(cdp: CDPSession, page_url: str, icon_url: str) -> str:
     headers = {name.lower(): value for name, value in resource.get("headers", {}).items()}
     kind = headers.get("content-type", "").partition(";")[0].strip().lower()
     known = kind == "image/x-icon" or (kind.startswith("image/") and mimetypes.guess_extension(kind))
-    if not (resource["success"] and known and 0 < len(data) < _MAX_BYTES):
-        return ""
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return data_url(data, kind) if resource["success"] and known and 0 < len(data) < _MAX_BYTES else ""

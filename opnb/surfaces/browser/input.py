@@ -16,6 +16,7 @@ from opnb.surfaces.browser.errors import PromptOpen
 from opnb.surfaces.browser.keyboard import MODIFIER_BITS, key_event
 from opnb.surfaces.browser.tab import UNRESPONSIVE_AFTER, LiveTab
 from opnb.surfaces.inputs import Button, Input, Key, Move, Touch, Typed, Wheel
+from opnb.surfaces.keys import CONTROL_CHARACTERS
 
 _RELEASE_TIMEOUT = 1.0
 _SCROLL_TIMEOUT = 2.0
@@ -25,7 +26,6 @@ _NEVER_REPEATED = (*MODIFIER_BITS, "CapsLock", "NumLock", "ScrollLock")
 _MARKING_TWIST = 359
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
-_TYPED_KEYS = {"\n": "Enter", "\r": "Enter", "\t": "Tab", "\b": "Backspace"}
 
 
 def is_release(event: Input) -> bool:
@@ -153,10 +153,11 @@ class TabInput:
             raise BadArgument(
                 "The text holds half of a surrogate pair, which is no character. Decode it again."
             )
-        if text in _TYPED_KEYS or (len(text) == 1 and text.isprintable() and text <= "\uffff"):
+        if text in CONTROL_CHARACTERS or (len(text) == 1 and text.isprintable() and text <= "\uffff"):
             # Real key events, because a game has no text field to insert into.
+            key = CONTROL_CHARACTERS.get(text, text)
             for down in (True, False):
-                self._dispatch("Input.dispatchKeyEvent", key_event(_TYPED_KEYS.get(text, text), down, 0))
+                self._dispatch("Input.dispatchKeyEvent", key_event(key, down, 0))
         else:
             self._dispatch("Input.insertText", {"text": text})
 

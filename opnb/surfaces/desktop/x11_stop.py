@@ -48,13 +48,8 @@ class XStopButton:
         )
         self._window.set_wm_name("opnb STOP")
         letter = display.keysym_to_keycode(XK.XK_q) or _Q_KEYCODE
-        self._keycodes = [
-            [letter],
-            *(
-                [display.keysym_to_keycode(XK.string_to_keysym(name)) for name in pair]
-                for pair in _CHORD_KEYS
-            ),
-        ]
+        pairs = (map(XK.string_to_keysym, pair) for pair in _CHORD_KEYS)
+        self._keycodes = [[letter], *(list(map(display.keysym_to_keycode, pair)) for pair in pairs)]
         # Locks, and whatever a macro holds, must not get in the way. If another program has the chord,
         # `hotkey_down` still sees it.
         for modifiers in range(256):

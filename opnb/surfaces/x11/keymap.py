@@ -92,24 +92,19 @@ class Keymap:
 
     def remap(self, plan: dict[KeyPosition, int]) -> None:
         self._remapped |= plan
-        self._xkb.bind(
-            {
-                position.keycode: [
-                    self._remapped.get(KeyPosition(position.keycode, shifted), keysym)
-                    for shifted in (False, True)
-                ]
-                for position, keysym in plan.items()
-            }
-        )
+        symbols = {
+            code: [self._remapped.get(KeyPosition(code, shifted), keysym) for shifted in (False, True)]
+            for (code, _), keysym in plan.items()
+        }
+        self._xkb.bind(symbols)
 
     def restore(self) -> None:
         """Empty the keys that were remapped."""
-        if remapped := [
-            code
-            for code, row in self._rows().items()
-            if self._remapped.get(KeyPosition(code, False)) == row[0]
-        ]:
+        if remapped := [code for code, row in self._rows().items() if self._is_remapped(code, row)]:
             self._xkb.bind({keycode: [] for keycode in remapped})
+
+    def _is_remapped(self, keycode: int, row: Any) -> bool:
+        return bool(self._remapped.get(KeyPosition(keycode, False)) == row[0])
 
     def _rows(self) -> dict[int, Any]:
         # Read afresh each time, because the person may change layout at any moment.
@@ -121,11 +116,8 @@ class Keymap:
         return rows
 
     def _is_spare(self, keycode: int, row: Any) -> bool:
-        if keycode in self._modifiers:
-            return False
-        ours = self._remapped.get(KeyPosition(keycode, False)) == row[0]
         # Only empty keys will do: Chromium takes a media key for Back or Reload, whatever its symbol.
-        return ours or not any(row)
+        return keycode not in self._modifiers and (self._is_remapped(keycode, row) or not any(row))
 
 
 def _positions(rows: dict[int, Any]) -> dict[int, KeyPosition]:

@@ -77,11 +77,8 @@ class LatticeSearch:
         if ruled is None or spaced is None:
             return ruled.lattice if ruled else spaced or spaced_lattice(self._faint_shapes, point)
         # Square gems among round ones pass for a small ruled grid, inside the larger one that they all make.
-        return (
-            spaced
-            if spaced.cell_count > ruled.lattice.cell_count * (3 if ruled.closed else 1)
-            else ruled.lattice
-        )
+        to_beat = ruled.lattice.cell_count * (3 if ruled.closed else 1)
+        return spaced if spaced.cell_count > to_beat else ruled.lattice
 
     @cached_property
     def _strokes(self) -> tuple[Strokes, Strokes]:

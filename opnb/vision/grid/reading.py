@@ -9,7 +9,6 @@ import pandas as pd
 from opnb.core.errors import BadArgument, OutOfFrame
 from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
-from opnb.core.match import Match
 from opnb.vision.color import Color
 from opnb.vision.finder import Finder
 from opnb.vision.grid.lattice import Lattice
@@ -63,11 +62,14 @@ def _labels(grid: Lattice, frame: Frame, cells: list[Box], by: Any, empty: objec
     """A sprite or phrase outranks a colour, which may be no more than the ground beneath it."""
     ranked: list[tuple[int, float, object]] = [(0, 0, empty)] * len(cells)
     view = frame.clip(grid.box.pad(round(max(grid.pitch) / 2)))
-    for label, finder, find in _finders(by, frame, view):
+    # A Map searches for its own entries, since it knows how they have been zoomed.
+    through_map = getattr(by, "find", None) if isinstance(by, Mapping) else None
+    for label, finder in _finders(by):
         if isinstance(finder, Color):
             scores = [(index, _coverage(finder, frame, box)) for index, box in enumerate(cells)]
         else:
-            places = ((grid.at(match.box.center), match.score) for match in find())
+            found = through_map(label, frame, view) if through_map else finder.find(frame, view)
+            places = ((grid.at(match.box.center), match.score) for match in found)
             scores = [(place[0] * grid.cols + place[1], score) for place, score in places if place]
         rank = 1 if isinstance(finder, Color) else 2
         for index, score in scores:
@@ -87,7 +89,7 @@ def _coverage(color: Color, frame: Frame, cell: Box) -> float:
     return float((inner * weights).sum() / weights.sum())
 
 
-def _finders(by: Any, frame: Frame, view: Box) -> list[tuple[object, Finder, Callable[[], list[Match]]]]:
+def _finders(by: Any) -> list[tuple[object, Finder]]:
     pairs: list[tuple[object, Any]]
     if isinstance(by, Mapping):
         pairs = [
@@ -99,10 +101,4 @@ def _finders(by: Any, frame: Frame, view: Box) -> list[tuple[object, Finder, Cal
         pairs = [(getattr(f, "label", "") or (True if alone else index), f) for index, f in enumerate(listed)]
     if wrong := [thing for _, thing in pairs if not isinstance(thing, Finder)]:
         raise BadArgument(f"Cells are read by a Text, by finders or by a function, not by {wrong[0]!r}.")
-    # A Map searches for its own entries, since it knows how they have been zoomed.
-    through_map = getattr(by, "find", None) if isinstance(by, Mapping) else None
-
-    def search(label: object, finder: Finder) -> Callable[[], list[Match]]:
-        return lambda: through_map(label, frame, view) if through_map else finder.find(frame, view)
-
-    return [(label, finder, search(label, finder)) for label, finder in pairs]
+    return pairs

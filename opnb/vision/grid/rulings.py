@@ -154,9 +154,8 @@ def _folded(profile: NDArray[Any], start: float, pitch: float, count: int) -> li
     starts = np.round(start + np.arange(count + 1) * pitch) - len(phases) // 2
     periods = _sampled(profile, starts[:, None] + phases)
     exact = periods.mean(axis=0)
-    loose = np.max([_sampled(profile, starts[:, None] + phases + by) for by in (-1, 0, 1)], axis=0).mean(
-        axis=0
-    )
+    shifted = [_sampled(profile, starts[:, None] + phases + by) for by in (-1, 0, 1)]
+    loose = np.max(shifted, axis=0).mean(axis=0)
     # Pieces with straight sides add edges of their own, which the stricter share leaves out.
     for share in (0.7, 0.9):
         strong = loose >= min((1 - share) * np.median(loose) + share * loose.max(), loose.max())

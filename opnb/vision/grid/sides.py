@@ -35,9 +35,8 @@ class Sides:
     def score(self) -> float:
         """Grows with the number of dividers that are really there, so the finest true lattice wins."""
         dividers = sum(float((axis - 0.55).sum()) for axis in self._dividers)
-        return (dividers + 0.1 * sum(float((rim - 0.5).sum()) for rim in self._rims)) * (
-            1 if self._even else 0.2
-        )
+        rims = sum(float((rim - 0.5).sum()) for rim in self._rims)
+        return (dividers + 0.1 * rims) * (1 if self._even else 0.2)
 
     @property
     def rim(self) -> float:

@@ -1,6 +1,5 @@
 """What a map holds, as plain values. A change makes a new Content, so readers never need a lock."""
 
-import base64
 import copy
 import itertools
 from contextlib import suppress
@@ -11,7 +10,7 @@ from typing import Any, TypeAlias
 from opnb.core.errors import BadArgument, NotInstalled, UnknownLabel, suggest
 from opnb.core.frame import Frame, encode_png
 from opnb.core.geometry import Box, BoxLike
-from opnb.core.text import composed
+from opnb.core.text import composed, data_url
 from opnb.vision.finder import Finder, Matches, Role, finder_class
 from opnb.vision.grid import Grid
 from opnb.vision.map.screen import Fit, ScreenGeometry, Shift, Size, window_size
@@ -94,7 +93,7 @@ class Entry:
         if self.role == "box" or (pixels := self.finder.thumbnail()) is None:
             return None
         step = -(-max(pixels.shape[:2]) // _THUMBNAIL_SIDE)
-        return f"data:image/png;base64,{base64.b64encode(encode_png(pixels[::step, ::step])).decode()}"
+        return data_url(encode_png(pixels[::step, ::step]))
 
     @property
     def depends_on(self) -> str | None:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from opnb.core.errors import BadArgument, BadFile, suggest
-from opnb.core.files import SWEEP_SCRATCH, PathLike, as_path
+from opnb.core.files import SWEEP_SCRATCH, WINDOWS_DEVICE, PathLike, as_path
 from opnb.core.text import composed
 from opnb.vision.finder import Finder, finder_class, finder_classes
 
@@ -16,7 +16,6 @@ SUFFIXES = (".yaml", ".yml", ".json")
 _PACKAGE = Path(__file__).resolve().parents[2]
 # People spell it in other ways too, and Notepad adds an ending of its own.
 _MAP_FILE_NAME = re.compile(r"map\.ya?ml(\.txt)?", re.IGNORECASE)
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 def working_maps() -> Path:
@@ -98,7 +97,7 @@ def missing(source: PathLike) -> BadFile:
 def file_stem(label: str) -> str:
     """A file name for a label that is safe on every platform."""
     stem = re.sub(r"[^\w-]+", "_", label).strip("_-")[:48] or "image"
-    return f"{stem}_" if _RESERVED_ON_WINDOWS.fullmatch(stem) else stem
+    return f"{stem}_" if WINDOWS_DEVICE.match(stem) else stem
 
 
 def spelled_on_disk(folder: Path, name: str) -> Path:

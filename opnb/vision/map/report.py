@@ -1,9 +1,10 @@
 """How a map's reports show in a notebook."""
 
-import base64
 from abc import ABC, abstractmethod
 from html import escape
 from typing import TYPE_CHECKING
+
+from opnb.core.text import data_url
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +26,8 @@ class MapReport(ABC):
     def _repr_html_(self) -> str:
         summary, table, image = escape(self._summary()), self.to_pandas(), ""
         if picture := getattr(self, "picture", None):
-            data = base64.b64encode(picture.to_jpeg(88)).decode()
-            image = f'<img alt="{summary}" style="max-width:100%" src="data:image/jpeg;base64,{data}">'
+            source = data_url(picture.to_jpeg(88), "image/jpeg")
+            image = f'<img alt="{summary}" style="max-width:100%" src="{source}">'
         if "ok" in table:
             table = table.sort_values("ok", kind="stable")
         rows = table.fillna("").to_html(index=False, max_rows=_MAX_ROWS, float_format="{:.2f}".format)

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from opnb.core.errors import BadArgument, BadFile, UnknownLabel, suggest
 from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box
 from opnb.core.signal import Signal
-from opnb.core.text import composed
+from opnb.core.text import composed, numbered
 from opnb.vision.finder import finder_classes
 from opnb.vision.map.content import Content, Entry, FinderOrRegion, KeptFrame, checked_label, own_box
 from opnb.vision.map.file.versions import NOTHING
@@ -194,8 +193,7 @@ class KeptFrames(MutableMapping[str, Frame]):
             if known := self._state.name_of(frame):
                 return known
             self._state.sync()
-            names = (checked_label(name if number == 1 else f"{name}-{number}") for number in count(1))
-            free = next(name for name in names if name not in self)
+            free = next(name for name in map(checked_label, numbered(name)) if name not in self)
             self[free] = frame
             return free
 
@@ -212,11 +210,8 @@ class KeptFrames(MutableMapping[str, Frame]):
         name = checked_label(name)
         with self._state.lock:
             screen = self._state.observe(frame)
-            if (
-                name not in self
-                or not self[name].same_pixels(frame.masked())
-                or self[name].scale != frame.scale
-            ):
+            old = self.get(name)
+            if not (old and old.same_pixels(frame.masked()) and old.scale == frame.scale):
                 self._state.commit(self._state.content.with_frame(name, KeptFrame.of(frame, screen)))
 
     def __delitem__(self, name: str) -> None:

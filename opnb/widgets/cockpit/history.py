@@ -15,8 +15,7 @@ from opnb.core.run import unfinished_runs
 from opnb.history import runs
 from opnb.macro.runtime.controller import Controller
 from opnb.macro.trace.trace import Trace
-from opnb.widgets.cockpit.database_value import DATABASE_QUEUE, DatabaseValue
-from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.panel import DATABASE_QUEUE, DatabaseValue, Panel
 from opnb.widgets.cockpit.schedule import in_words
 from opnb.widgets.cockpit.step_viewer import StepViewer
 from opnb.widgets.cockpit.trace import thumbnail

@@ -2,13 +2,13 @@
 
 import threading
 import time
-import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
 from opnb.core.match import Match
+from opnb.core.text import composed
 from opnb.macro.runtime.controller import Controller
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
@@ -51,7 +51,7 @@ class MapPanel(Panel):
         link.heartbeat.subscribe(lambda _: self._keep_searching())
 
     def outline(self, label: str, shown: bool) -> None:
-        label = unicodedata.normalize("NFC", label)
+        label = composed(label)
         self._labels = self._labels | {label} if shown else self._labels - {label}
         self.link.refresh("map")
         self.link.soon(self._keep_searching)
@@ -73,14 +73,10 @@ class MapPanel(Panel):
 
     def _undoable(self) -> _MapEdit | None:
         """The last edit, unless the map has changed since: restoring it would take that change away too."""
-        now = self.bot.map.snapshot()
-        for edit in self._edits[-1:]:
-            if edit.map is self.bot.map and (edit.after.entries, edit.after.frames) == (
-                now.entries,
-                now.frames,
-            ):
-                return edit
-        return None
+        if not self._edits or (edit := self._edits[-1]).map is not self.bot.map:
+            return None
+        now = edit.map.snapshot()
+        return edit if (edit.after.entries, edit.after.frames) == (now.entries, now.frames) else None
 
     def _undo(self, _: Request) -> None:
         if (edit := self._undoable()) is None:

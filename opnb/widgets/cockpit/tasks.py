@@ -15,9 +15,8 @@ from opnb.tasks.surfaces import lasting_url
 from opnb.tasks.task import NameTaken, Task, TaskChanged, with_id
 from opnb.widgets.cockpit.browser_bar import current_url, open_browser
 from opnb.widgets.cockpit.chat import ChatPanel, DriverChoice
-from opnb.widgets.cockpit.database_value import DATABASE_QUEUE, DatabaseValue
 from opnb.widgets.cockpit.history import HistoryPanel
-from opnb.widgets.cockpit.panel import Panel
+from opnb.widgets.cockpit.panel import DATABASE_QUEUE, DatabaseValue, Panel
 from opnb.widgets.cockpit.record_button import RecordButton
 from opnb.widgets.cockpit.schedule import from_cron, in_words, to_cron
 from opnb.widgets.link import Link, Request

@@ -1,6 +1,5 @@
 """What a view draws of a map over one frame. The shapes are declared in `front/types.d.ts`."""
 
-import base64
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, singledispatch
@@ -14,6 +13,7 @@ from opnb.core.errors import Error
 from opnb.core.frame import Frame, Pixels, encode_png
 from opnb.core.geometry import Box
 from opnb.core.secrets import redact
+from opnb.core.text import data_url
 from opnb.vision.blobs import Mask
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
@@ -233,14 +233,10 @@ def _rows(text: Text, frame: Frame, area: Box) -> list[tuple[Box, str]]:
 def _looks(sprite: Sprite) -> list[Json]:
     """Colours and mask go apart, because a canvas forgets the colour of a transparent pixel."""
     return [
-        {"art": _data_url(encode_png(image[..., :3])), "mask": _data_url(encode_png(_opaque_where(mask)))}
+        {"art": data_url(encode_png(image[..., :3])), "mask": data_url(encode_png(_opaque_where(mask)))}
         for image, mask in ((image, sprite.mask(look)) for look, image in enumerate(sprite.images))
     ]
 
 
 def _opaque_where(mask: Mask) -> Pixels:
     return np.repeat(mask[..., None] * np.uint8(255), 4, axis=2)
-
-
-def _data_url(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -1,11 +1,12 @@
 """Reading a game map of Operator (github.com/jeffbai996/operator). Like Operator, it ignores extra keys."""
 
-from itertools import count
+from itertools import chain
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from opnb.core.errors import BadArgument, suggest
+from opnb.core.text import numbered
 from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry, FinderOrRegion, checked_label, labelled
@@ -61,8 +62,7 @@ def decode_operator(document: Document, files: Files) -> Content:
 
     def add(label: str, suffix: str, added: FinderOrRegion, area: Region | str | None = None) -> str:
         """Operator's sections may share a label and a map's entries may not, so a repeat gains a suffix."""
-        spellings = (f"{label}_{suffix}{number if number > 1 else ''}" for number in count(1))
-        free = label if label not in entries else next(name for name in spellings if name not in entries)
+        free = next(name for name in chain([label], numbered(f"{label}_{suffix}", "")) if name not in entries)
         entries[free] = Entry(labelled(added, checked_label(free))).placed(area, None)
         return free
 

@@ -8,12 +8,12 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from opnb.core.errors import BadFile
 from opnb.core.files import read_bytes, write_atomically
+from opnb.core.text import numbered
 from opnb.vision.map.content import Content
 from opnb.vision.map.file.assets import Asset, Files
 from opnb.vision.map.file.decode import decode
@@ -179,8 +179,7 @@ class NextVersion:
     def _free_name(self, wanted: str) -> str:
         taken = {name.casefold() for name in self._files}
         stem, suffix = wanted.split(".", 1)
-        for number in count(1):
-            name = PurePosixPath(wanted if number == 1 else f"{stem}-{number}.{suffix}")
+        for name in map(PurePosixPath, numbered(stem, suffix=f".{suffix}")):
             file = spelled_on_disk(self._folder / name.parent, name.name)
             if str(name).casefold() not in taken and not os.path.lexists(file):
                 break
