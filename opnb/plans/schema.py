@@ -215,7 +215,7 @@ _BY_FOLDED_NAME = {action.lower(): action for action in ACTIONS}
 class PlanSpec(PlanModel):
     format: Annotated[int, Field(ge=1)] = 1
     name: str = "AI Computer Operator run"
-    start_url: str = ""
+    start_url: Annotated[str, AfterValidator(str.strip)] = ""
     viewport: PlanViewport | None = None
     steps: list[Any] = Field(max_length=MAX_STEPS, exclude=True, repr=False)
     """`parse` checks each by its action, and replaces it with a PlanStep."""
@@ -242,7 +242,7 @@ def parse(data: Any, folder: Path | None) -> PlanSpec:
             problems.append(f"steps[{index}]: {error}")
     if problems:
         raise InvalidPlan(*problems)
-    return spec.model_copy(update={"steps": steps, "start_url": spec.start_url.strip()})
+    return spec.model_copy(update={"steps": steps})
 
 
 def _step(data: Any, folder: Path | None) -> PlanStep:
