@@ -33,7 +33,7 @@ from benchmarks.measure import Figure, speedup
 from notebooks.bots import chessground
 from opnb.macro import changed, click, repeat
 from opnb.surfaces.browser.executable import find_chromium
-from opnb.surfaces.browser.options import Capture
+from opnb.surfaces.browser.startup import Capture
 
 T = TypeVar("T")
 

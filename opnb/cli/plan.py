@@ -18,7 +18,7 @@ from opnb.plans.evidence import EvidenceFolder
 from opnb.plans.plan import reporting
 from opnb.surfaces.browser import Browser
 from opnb.surfaces.browser.address import origin_of, to_url
-from opnb.surfaces.browser.options import allowed_origins
+from opnb.surfaces.browser.startup import allowed_origins
 from opnb.surfaces.sandbox import Sandbox
 from opnb.vision.map import Map
 

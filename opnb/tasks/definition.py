@@ -25,7 +25,7 @@ from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Strict
 from opnb.plans import Plan
 from opnb.surfaces.browser.address import to_url
-from opnb.surfaces.browser.options import allowed_origins
+from opnb.surfaces.browser.startup import allowed_origins
 from opnb.surfaces.kinds import Description
 from opnb.surfaces.sandbox.programs import parse_command
 from opnb.tasks import cron, variables

@@ -20,7 +20,7 @@ from opnb.core.secrets import Secret, concealed_in, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, stopped_error
 from opnb.demo.server import resolve_grove
-from opnb.surfaces.browser import loop, navigation, options, prompts, startup
+from opnb.surfaces.browser import loop, navigation, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import is_grove, origin_of, reopenable_url, to_url
 from opnb.surfaces.browser.chromium import LaunchOptions
@@ -69,15 +69,15 @@ class Browser(Surface):
         cdp_url: str | None = None,
         debug_port: int | None = None,
         allow: Iterable[str] = (),
-        capture: options.Capture = "auto",
+        capture: startup.Capture = "auto",
         downloads: PathLike = "downloads",
         webrtc: bool = False,
         allow_agents: bool = False,
     ) -> None:
         viewport, address = Viewport(size, scale), None if url is None else to_url(url)
-        options.check_connection(cdp_url, profile, debug_port)
-        capture = options.usable_capture(capture, headless=headless, attached=bool(cdp_url))
-        self.origins = options.allowed_origins(allow)
+        startup.check_connection(cdp_url, profile, debug_port)
+        capture = startup.usable_capture(capture, headless=headless, attached=bool(cdp_url))
+        self.origins = startup.allowed_origins(allow)
         """The origins that the user listed in `allow` or opened, and the URLs of the files they opened."""
         self.commanded: Signal[tuple[str, Answer]] = Signal()
         """A person is about to navigate or to reply to `prompt`: the method's name, and any answer."""

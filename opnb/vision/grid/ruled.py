@@ -27,7 +27,7 @@ class Ruled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _GridCandidate:
     across: Ruling
     down: Ruling
     left: float
@@ -50,7 +50,7 @@ class _Candidate:
 def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: float) -> Ruled | None:
     """Every pairing of likely rulings is laid over the picture, and the one that explains most lines wins."""
 
-    def ranked(across: list[Ruling], down: list[Ruling]) -> list[_Candidate]:
+    def ranked(across: list[Ruling], down: list[Ruling]) -> list[_GridCandidate]:
         pairs = itertools.product(across, down)
         found = filter(None, (_candidate(upright, level, *pair, point) for pair in pairs))
         return sorted(found, key=lambda candidate: -candidate.score)
@@ -80,7 +80,7 @@ def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: f
 
 def _candidate(
     upright: Strokes, level: Strokes, across: Ruling, down: Ruling, point: Point
-) -> _Candidate | None:
+) -> _GridCandidate | None:
     if not 1 / _MOST_OBLONG <= across.pitch / down.pitch <= _MOST_OBLONG:
         return None
     (xs, col), (ys, row) = _around(across, upright.width, point.x), _around(down, level.width, point.y)
@@ -96,7 +96,7 @@ def _candidate(
     top, left = block[0].start, block[1].start
     convincing = sides.convincing(across.pitch, down.pitch) and sides.drawn_round(row - top, col - left)
     convincing = convincing and not whole.striped(block)
-    return _Candidate(across, down, xs[left], ys[top], rows, cols, sides.score, sides.rim, convincing)
+    return _GridCandidate(across, down, xs[left], ys[top], rows, cols, sides.score, sides.rim, convincing)
 
 
 def _around(ruling: Ruling, length: int, at: int) -> tuple[NDArray[Any], int | None]:
