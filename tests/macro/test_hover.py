@@ -86,6 +86,15 @@ def test_the_pointer_stays_where_the_target_has_vanished_and_when_only_looking()
         assert not isinstance(pager.received[-1], Move)
 
 
+def test_a_hovered_button_is_found_without_input_while_another_controller_drives():
+    with Pager(9) as pager:
+        bot = bot_on(pager)
+        bot.click("next")
+        run, sent = opnb.Controller(pager).start(wait(200)), len(pager.received)
+        assert (bot.count("next"), bot.sees(visible("next")), len(pager.received)) == (1, True, sent)
+        run.cancel()
+
+
 def test_a_change_of_colour_that_proved_real_is_not_probed_again():
     def toggle(event):
         if isinstance(event, Button) and not event.down:

@@ -167,15 +167,16 @@ class Controller(DirectCalls):
     # Asking, from plain Python
 
     def sees(self, condition: Condition) -> bool:
-        """Whether a condition holds now. It only looks, so it works during a run and after STOP."""
+        """Whether a condition holds now. It never clicks, and works during a run and after STOP."""
         validation.check(builders.expect(condition), self._own_labels(), self._surface.size, "sees()")
         calling = self._calling_run()
         has_input = bool(calling or not self.active_run)
+        may_move = bool(calling or not list(self.runs))
         if calling:
             context = calling.context
         else:
             context = self._direct_context() if has_input else self._new_context("", self._own_labels())
-        with context.hover.only_looking(may_move=has_input):
+        with context.hover.only_looking(may_move=may_move):
             return context.sees(condition, self._surface)
 
     def find(self, label: LabelLike, region: RegionLike = None) -> Matches:
@@ -184,7 +185,7 @@ class Controller(DirectCalls):
         hover = Hover(frames, self._pointer)
         region = region.box if isinstance(region, Match) else region
         where = region if region is None or isinstance(region, str) else frames.now.frame.clip(region)
-        with hover.only_looking(may_move=bool(self._calling_run() or not self.active_run)):
+        with hover.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
             return hover.find(parse_label(label), where)
 
     def count(self, label: LabelLike, region: RegionLike = None) -> int:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from opnb.core.errors import Stopped, SurfaceBusy, SurfaceError
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
@@ -316,7 +317,13 @@ class Hover:
             if not self._can_probe():
                 self.guessed = True
                 return None
-            self.history.probe = self._take_pictures(box, control, plain, visit, come_back)
+            try:
+                self.history.probe = self._take_pictures(box, control, plain, visit, come_back)
+            except (SurfaceBusy, SurfaceError, Stopped):
+                # A question must not fail because someone else has the input.
+                if not self._must_return:
+                    raise
+                return None
         return self.history.probe
 
     def _take_pictures(
