@@ -1,8 +1,10 @@
 """Rules on the source's shape. import-linter checks the order of the packages."""
 
 import ast
+import re
 from collections import Counter
 from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
 
 import grimp
@@ -24,3 +26,11 @@ def test_no_two_classes_have_the_same_name():
         node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)
     )
     assert [name for name, times in names.items() if times > 1] == []
+
+
+def test_names_that_the_source_gives_as_text_exist():
+    """Sweeps recognise classes by name, so as not to import them. A move would switch that off silently."""
+    sources = "".join(path.read_text("utf-8") for path in Path(opnb.__file__).parent.rglob("*.py"))
+    names = re.findall(r'"(opnb(?:\.[a-z_]+)+)[.:]([A-Z]\w+)"', sources)
+    assert len(names) > 5
+    assert [name for module, name in names if not hasattr(import_module(module), name)] == []

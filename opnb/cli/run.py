@@ -40,9 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    if arguments.plan and arguments.surface:
-        arguments.parser.error("a plan runs in a browser, so it takes no --surface")
     if arguments.plan:
+        if arguments.surface or arguments.param or arguments.max_seconds is not None:
+            raise BadArgument("--surface, --param and --max-seconds are for a macro. A plan takes --timeout.")
         return plan.main(arguments, _print_progress)
     if not arguments.macro:
         arguments.parser.print_help()

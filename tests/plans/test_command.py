@@ -84,6 +84,9 @@ def test_a_dry_run_touches_nothing(command, site, out):
 
 def test_mistakes_on_the_command_line(command, capsys):
     assert command({"steps": []}, "--bogus")[0] == 1
+    for for_macros in ["--max-seconds", "5"], ["--param", "a=1"]:
+        assert command({"steps": []}, "--dry-run", *for_macros)[0] == 1
+    assert command({"steps": []}, "--dry-run")[0] == 0
     assert main(["run"]) == 2
     assert "--allow-secret-fill" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="2"):
