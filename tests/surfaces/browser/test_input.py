@@ -133,9 +133,9 @@ def test_a_typed_secret_is_masked_wherever_the_page_repeats_it(browser, show, no
 def test_only_a_page_with_an_animation_loop_counts_as_one_that_may_poll(browser, show):
     show("<script>onmousedown = () => requestAnimationFrame(() => {})</script>")
     browser.click(9, 9)
-    assert not browser._looping.result()
+    assert not browser._has_animation_loop.result()
     show("<script>(function loop() { requestAnimationFrame(loop) })()</script>")
-    eventually(lambda: browser.click(9, 9) or browser._looping.result())
+    eventually(lambda: browser.click(9, 9) or browser._has_animation_loop.result())
 
 
 def test_a_held_key_repeats_until_it_is_released(browser, show):
