@@ -13,6 +13,7 @@ from rapidfuzz.distance import LCSseq
 
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.engine import StripEngine
+from opnb.vision.text.ocr.ink import contrast_with
 from opnb.vision.text.ocr.marks import runs
 from opnb.vision.text.ocr.memo import remembered
 from opnb.vision.text.ocr.shapes import Character, Reading, corrected, explains
@@ -115,6 +116,9 @@ def _is_text(reading: Reading, strip: Strip) -> bool:
     """Icons and scenery read as a character or two, and seldom surely."""
     if len(reading) > 2:
         return reading.mean >= 0.6
+    faintest = 110 if strip.ink is None else 60
+    if strip.box.h < 6 or contrast_with(strip.picture, strip.background).max() < faintest:
+        return False
     # A lone letter has nothing beside it to settle its case, or to tell it from a digit.
     shapes = [set((each.text + each.alternatives).lower().translate(_ONE_SHAPE)) for each in reading]
     settled = all(len(shape) == 1 for shape in shapes) and any(each.alternatives for each in reading)
@@ -146,6 +150,8 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
         elif n and one.text in ".,:" and reading[n - 1].text.isdigit() and other.text.isdigit():
             # A stop in a monospaced number has room on both sides.
             needed = 1 if blanks and width - gaps[n - 1][0] < 0.35 * pitch else 0.5
+        elif one.text.isdigit() and (other.text.isdigit() or other.text in ".,"):
+            needed = max(needed, 0.5) if other.x - one.x > 1.1 * pitch else 0.99
         elif one.text == "/" and other.text.isdigit() and spans and reading[n - 1].x < start:
             # A slash leans over the space after it.
             needed = -1

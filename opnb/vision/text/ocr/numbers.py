@@ -23,10 +23,12 @@ _GROUPED = re.compile(
 )
 _PLAIN = re.compile(r"(\d*)(?:[.,](\d+))?")
 # What may be a misread part of the number beside it. Before a slash, a whole number may have been lost.
-_DIGIT_BEFORE = re.compile(r"(?:(?<![^\W\d])[ABDGQSTZabegqsz]|[&§?])$|[@®©][.,]?$|[®©]|/ ?$|^- $")
-_DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|[Babgqz?][.,]?\d|/[.,]\d)")
+_DIGIT_BEFORE = re.compile(
+    r"(?:(?<![^\W\d])(?:[ABDGQSTZabegqsz]|[Il]+[.,])|[&§?])$|[@®©][.,]?$|[®©]|/ ?$|^- $"
+)
+_DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|(?<=[.,])!|[Babgqz?][.,]?\d|/[.,]\d)")
 # What shows a number to be the first part of a time, a date, a fraction or a larger number.
-_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,]\d|, \d{3}\b")
+_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
 _SECONDS_IN = {
     604800: "w|wks?|weeks?|周", 86400: "d|days?|天|日", 3600: "h|hrs?|hours?|小时|時間|时|時",
     60: "m|mins?|minutes?|分钟|分", 1: "s|secs?|seconds?|秒",

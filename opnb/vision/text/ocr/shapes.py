@@ -102,7 +102,7 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             settled = text if text == "l" and n and reading[n - 1].text.isalpha() else None
         if settled:
             twins = next((group for group in _TWINS if text in group), text.swapcase())
-            chance = max(chance, 0.9) if alternatives and set(alternatives) <= set(twins) else chance
+            chance = max(chance, 0.96) if alternatives and set(alternatives) <= set(twins) else chance
             result[n] = reading[n]._replace(text=settled, chance=chance)
     return result
 
@@ -120,7 +120,9 @@ def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
 def _waist(strip: Strip, piece: Box) -> float:
     """A glyph's least width near its middle, as a share of its width above and below."""
     shade = contrast_with(strip.picture[piece.slices], strip.background)
-    shade = shade if strip.ink is None else shade & strip.ink[piece.slices]
+    # An outline fills the waist, and then nothing can be said.
+    if strip.ink is None or (shade & ~strip.ink[piece.slices]).max() > 0.6 * shade.max():
+        return 0.85
     shade = cv2.resize(np.pad(shade, ((0, 0), (1, 1))), (64, 20), interpolation=cv2.INTER_LINEAR)
     inked = shade > 0.45 * shade.max()
     widths = np.where(inked.any(axis=1), 64 - inked.argmax(axis=1) - inked[:, ::-1].argmax(axis=1), 0)

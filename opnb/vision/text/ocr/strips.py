@@ -157,7 +157,9 @@ def _without_outline(strip: Strip) -> Strip:
     lit = inked & (grey > level + 20)
     if np.mean(grey[inked & ~inside] < level) < 0.8 or lit.sum() < 0.08 * inked.sum():
         return strip
-    return strip._replace(ink=(lit | (inside & (grey > 0.38 * grey.max()))).view(np.uint8) * np.uint8(255))
+    # Thin strokes are dimmer than the background, but so is its trace between two outlines.
+    marks = Marks((lit | (inside & (grey > 0.45 * grey.max()))).view(np.uint8))
+    return strip._replace(ink=marks.ink_of(np.unique(marks.labels[lit]).tolist()))
 
 
 def _apart_from_icons(strip: Strip) -> list[Strip]:
@@ -248,7 +250,8 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         elif mark.y >= line.bottom:
             fits = gap <= line.h / 2 and mark.y <= line.bottom + 1 and mark.w > 2 * mark.h
         else:
-            fits = gap <= (0.8 if small else reaches[mark.x > line.x]) * line.h
+            level = min(mark.bottom, line.bottom) - max(mark.y, line.y) >= 0.75 * min(mark.h, line.h)
+            fits = gap <= 0.8 * line.h if small else level and gap <= reaches[mark.x > line.x] * line.h
         if fits:
             own.append(mark)
             if mark.x < left or mark.right > right:
