@@ -137,11 +137,7 @@ class _ControlFinder:
         self._frame = layout.frame
         following = context.following
         self._types_next = context.gesture.is_keyboard or bool(following and following.is_keyboard)
-        self._value_is_replaced = bool(
-            following
-            and (following.kind == "answer" or following.text in ("Control+a", "Meta+a"))
-            and following.kind != "type"
-        )
+        self._value_is_replaced = bool(following and following.replaces_value)
 
     def control(self) -> UsedControl | None:
         layout, point = self._layout, self._point
@@ -156,7 +152,9 @@ class _ControlFinder:
             return self._anchored(under, self._captions(under), toggled=True)
         box, words = self._steady_part(under), self._button_caption(under)
         state = self._readout(under)
-        if words and not state and not layout.copies_of(words):
+        # The ON or OFF of a wide switch is its value, and the name is beside it.
+        is_switch = self._row_captions(under) and self._toggled(under)
+        if words and not state and not is_switch and not layout.copies_of(words):
             return UsedControl(self._frames, box, words, centered=True)
         if words:
             return self._anchored(box, self._row_captions(under), words, state=state, centered=True)
@@ -184,7 +182,9 @@ class _ControlFinder:
         near.sort(key=lambda b: (not same_row(b, words), gap(b, words)))
         toggle = next((b for b in near if self._toggled(b)), None)
         beside = (b for b in near if b in layout.outlines and same_row(b, words) and _adjacent(b, words))
-        state = toggle or self._readout(words) or self._card(box) or next(beside, None)
+        # A box that only fills with colour shows a state too, though it cannot be told from the focus.
+        filled = (b for b in near if b in layout.outlines and self._changed(b) and self._stays_round(b))
+        state = toggle or next(filled, None) or self._readout(words) or self._card(box) or next(beside, None)
         if self._context.gesture.kind == "drag" and self._drags_along(box):
             box = box.union(_patch(layout, self._context.gesture.end))
         # Writing that is typed into, or that the click changed, may be a value and not a name.
@@ -203,11 +203,12 @@ class _ControlFinder:
             return None
         nearest = captions[0]
         box = patch.union(self._layout.with_margins(nearest))
+        slid = self._context.gesture.kind == "drag" or (self._thumb_came() and self._stays_round(patch))
         if not is_words(nearest):
             captions = self._captions(box)
-        elif same_row(nearest, patch) and not self._types_next and not self._track(box):
+        elif same_row(nearest, patch) and not self._types_next and (not slid or self._changed(nearest)):
             return self._written(nearest, box)
-        return self._anchored(box, captions, exact=self._context.gesture.kind == "drag")
+        return self._anchored(box, captions, exact=slid)
 
     def _text_area(self) -> Box | None:
         box = next((box for box in self._layout.outlines if box.contains(self._point)), None)
@@ -219,13 +220,16 @@ class _ControlFinder:
         track = under.union(layout.shape_at(self._point) or under)
         if gesture.kind == "drag":
             return track.union(_patch(layout, gesture.end)) if self._drags_along(track) else None
-        side = round(_SMALLEST_THUMB * layout.scale)
-        near = self._frame.clip(Box(*self._point, 1, 1).pad(2 * side))
-        changed = changed_mask(gesture.frame, self._context.after, near).astype(np.uint8)
-        thumb_came = cv2.erode(changed, np.ones((side, side), np.uint8)).any()
         unwritten = not any(is_words(words) for words in layout.writing_in(track))
-        is_track = thumb_came and unwritten and track.w >= 4 * track.h
-        return track if is_track and not keeps_edges(self._context.after, gesture.frame, near) else None
+        return track if unwritten and track.w >= 4 * track.h and self._thumb_came() else None
+
+    def _thumb_came(self) -> bool:
+        """Whether a solid shape, and no mere caret, appeared under the point."""
+        before, after = self._context.gesture.frame, self._context.after
+        side = round(_SMALLEST_THUMB * before.scale)
+        near = before.clip(Box(*self._point, 1, 1).pad(2 * side))
+        solid = cv2.erode(changed_mask(before, after, near).astype(np.uint8), np.ones((side, side), np.uint8))
+        return bool(solid.any()) and not keeps_edges(after, before, near)
 
     def _drags_along(self, box: Box) -> bool:
         end = _patch(self._layout, self._context.gesture.end)
@@ -238,7 +242,7 @@ class _ControlFinder:
         centered = abs(words.center.x - box.center.x) <= max(2, words.h / 3)
         typing = (self._context.gesture, self._context.following)
         is_field = any(each and each.kind == "type" and each.text.strip() for each in typing)
-        return words if centered and not is_field else None
+        return words if centered and not is_field and not self._value_is_replaced else None
 
     # State
 
@@ -347,7 +351,7 @@ def _box_under(layout: PageLayout, point: Point) -> Box | None:
 def _is_scenery(layout: PageLayout, box: Box) -> bool:
     """Whether a thing is an object in a game, whose copies may be anywhere, and no control on a page."""
     outlined = box in layout.outlines
-    if not outlined and not layout.is_plain_round(box):
+    if not outlined and box.w <= 2.4 * box.h and not layout.is_plain_round(box):
         return True
     if box.w > 2.4 * box.h or any(_adjacent(box, w) and is_words(w) for w in layout.captions_for(box)):
         return False

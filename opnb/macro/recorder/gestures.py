@@ -54,6 +54,8 @@ class Gesture:
     text: str = field(default="", repr=False)
     """What was typed or answered, or a chord."""
     password: bool | None = False
+    picked: bool = False
+    """An answer was chosen from a field's list or calendar."""
 
     @property
     def seconds(self) -> float:
@@ -62,6 +64,10 @@ class Gesture:
     @property
     def is_keyboard(self) -> bool:
         return self.kind in ("type", "key")
+
+    @property
+    def replaces_value(self) -> bool:
+        return self.picked or (self.kind == "key" and self.text in ("Control+a", "Meta+a"))
 
     @property
     def is_tab(self) -> bool:
@@ -119,6 +125,7 @@ class GestureGrouper:
             self.open = None
         self._answered = prompt
         reply = self._begin("answer" if accepted else "dismiss", now)
+        reply.picked = accepted and prompt.takes_keys
         if isinstance(value, int) and 0 <= value < len(prompt.options):
             reply.text = prompt.names[value]
         elif isinstance(value, str):
