@@ -1,5 +1,6 @@
 """Turning each gesture into an action while its frames are at hand, and keeping only what a macro needs."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -56,7 +57,7 @@ class GestureAnalyzer:
         self._pending: Gesture | None = None
         self._previous: Gesture | None = None
         self._secrets: dict[str, Secret] = {}
-        self._last_control: Box | None = None
+        self._recent_controls: deque[Box] = deque(maxlen=3)
 
     def add(self, gesture: Gesture) -> None:
         self.finish(gesture.frame, gesture.began, gesture)
@@ -88,12 +89,12 @@ class GestureAnalyzer:
         used = pointed or action.focused
         control = used.control if used else None
         box = control.box.union(control.state or control.box) if control else None
+        self._recent_controls += [box] if box else []
         if gesture.kind != "type" and not gesture.is_tab:
             # The list or calendar that an answer closes is no part of its effect.
             before = previous.frame if previous and gesture.kind in ("answer", "dismiss") else gesture.frame
             ignored = self._incidental_places(context, box)
             action.effect = effect_between(self._map, before, context.after, pause, ignored)
-        self._last_control = box or self._last_control
         opener = self._opener(context, pointed)
         return [RecordedAction("move", (opener,)), action] if opener else [action]
 
@@ -182,10 +183,10 @@ class GestureAnalyzer:
         """Where a change says nothing of the gesture's work: hover looks, the focus, and animations."""
         gesture, following = context.gesture, context.following
         scale = gesture.frame.scale
-        places = [box.pad(round(_GLOW * scale)) for box in (control, self._last_control) if box]
+        places = [box.pad(round(_GLOW * scale)) for box in self._recent_controls]
         if control and gesture.rests:
             places += changed_areas(gesture.rests[-1].frame, gesture.frame)
-        if self._last_control or control:
+        if self._recent_controls:
             pointers = [each.point for each in (gesture, following) if each and not each.is_keyboard]
             places += [Box(*point, 1, 1).pad(round(_GLOW * scale)) for point in pointers]
         return places

@@ -16,7 +16,6 @@ from opnb.core.geometry import Box, Point
 from opnb.macro.recorder.gestures import Gesture
 from opnb.macro.recorder.layout import ROW_HEIGHT, PageLayout, contrast, gap, is_words, same_row
 from opnb.macro.recorder.looks import (
-    NOISE,
     changed_areas,
     changed_mask,
     face_changed,
@@ -26,6 +25,7 @@ from opnb.macro.recorder.looks import (
     same_shape,
     without_caret,
 )
+from opnb.macro.runtime.frame_cache import NOISE
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.

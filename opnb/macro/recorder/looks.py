@@ -6,10 +6,10 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.macro.recorder.layout import contrast
+from opnb.macro.runtime.frame_cache import NOISE
 from opnb.vision.blobs import Mask
 
-NOISE = 12
-"""Contrasts are in levels of 255."""
+# Contrasts are in levels of 255.
 _STRONG_CHANGE = 48
 _STRONG_EDGE, _FAINT_EDGE = 24, 8
 _MOST_EDGES = 0.85

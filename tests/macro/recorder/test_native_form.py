@@ -42,7 +42,7 @@ def recording():
         click(150, 0, "Name")
         person.type("Marta")
         click(397, 0, "Nights")
-        click(-13, 0, "Parking")
+        click(11, 100, "Name")  # The box of Parking.
         click(30, 0, "Late checkout")
         click(330, 0, "Heating")
         click(200, 0, "Room")
