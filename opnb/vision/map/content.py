@@ -167,8 +167,11 @@ class Content:
 
     def entry(self, label: object) -> Entry:
         if not isinstance(label, str) or composed(label) not in self.entries:
-            raise UnknownLabel(f"The map has no entry {label!r}. {suggest(label, self.entries)}")
+            raise self.unknown(label)
         return self.entries[composed(label)]
+
+    def unknown(self, label: object) -> UnknownLabel:
+        return UnknownLabel(f"The map has no entry {label!r}. {suggest(label, self.entries)}")
 
     def screen_of(self, frame: Frame) -> ScreenGeometry:
         return self.screen_for(frame.size, frame.scale)

@@ -24,8 +24,9 @@ _zoomed: WeakKeyDictionary[Frame, dict[float, Frame]] = WeakKeyDictionary()
 
 def lookup(content: Content, label: str) -> tuple[str, str | None]:
     """The entry that answers to `label`, and the cell's name if it is one of a grid's cells."""
-    name = composed(label) if isinstance(label, str) else None
-    if name and name not in content.entries:
+    if isinstance(label, str):
+        if (name := composed(label)) in content.entries:
+            return name, None
         grids = [key for key, e in content.entries.items() if isinstance(e.value, Grid) and name in e.value]
         if len(grids) == 1:
             return grids[0], name
@@ -33,8 +34,7 @@ def lookup(content: Content, label: str) -> tuple[str, str | None]:
             raise UnknownLabel(
                 f"{label!r} is a cell of several grids. Use map.cell({grids[0]!r}, {label!r}, frame)."
             )
-    content.entry(label)
-    return composed(label), None
+    raise content.unknown(label)
 
 
 class MapView:
