@@ -17,6 +17,7 @@ from opnb.macro.runtime import targeting
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import StepError
 from opnb.macro.runtime.frame_cache import FrameCache, same_outside
+from opnb.macro.runtime.hover import GLOW
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.targeting import Location
 
@@ -24,8 +25,6 @@ TOOLTIP_SECONDS = 1.0
 """How long the pointer rests on a candidate whose tooltip has not come."""
 _TOOLTIP_LAG = 0.12
 """For how long the last candidate's tooltip may still be showing."""
-_GLOW = 8
-"""How far beyond a button its pressed look may reach."""
 
 
 def act(context: RunContext, step: Action, progress: Progress, prepare: Callable[[], None]) -> None:
@@ -52,7 +51,7 @@ def act(context: RunContext, step: Action, progress: Progress, prepare: Callable
         context.budgets.charge_step()
         context.begin_row(progress)
     assert progress.evaluator
-    progress.evaluator.move_on()
+    progress.evaluator.consume()
     context.idle_detector.reset()
     by_change = any(isinstance(leaf, Changed) for leaf in progress.evaluator.condition.leaves)
     if isinstance(step, Click) and by_change and _may_be_pressed_look(context.frames, step, progress):
@@ -115,7 +114,7 @@ def _may_be_pressed_look(frames: FrameCache, step: Click, progress: Progress) ->
     if not (progress.matches and progress.frame):
         return True
     clicked = progress.matches[0]
-    if same_outside(clicked.box.pad(_GLOW), progress.frame, frames.now.frame):
+    if same_outside(clicked.box.pad(GLOW), progress.frame, frames.now.frame):
         return True
     target = step.target
     label, region = (target.label, target.region) if isinstance(target, Target) else (target, None)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
-from opnb.macro.runtime.frame_cache import NOISE
+from opnb.macro.runtime.frame_cache import NOISE, changed_mask
 from opnb.vision.sprite import Sprite
 
 Mask = NDArray[np.bool_]
@@ -36,15 +36,11 @@ def edge_strength(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.max(cv2.max(red, green), blue), np.uint8)
 
 
-def difference(one: Pixels, other: Pixels) -> Mask:
-    return np.asarray(cv2.inRange(cv2.absdiff(one, other), (0, 0, 0), (NOISE,) * 3) == 0)
-
-
 def unexplained(before: Pixels, looks: Sequence[Pixels], *, fading: bool) -> Mask:
     """Where none of `looks` has the old colour. If `fading`, that colour may also lie between theirs."""
     if fading:
-        return difference(before, np.clip(before, np.min(looks, axis=0), np.max(looks, axis=0)))
-    return np.asarray(np.all([difference(before, look) for look in looks], axis=0))
+        return changed_mask(before, np.clip(before, np.min(looks, axis=0), np.max(looks, axis=0)))
+    return np.asarray(np.all([changed_mask(before, look) for look in looks], axis=0))
 
 
 def keeps_shape(box: Box, before: Frame, now: Frame) -> bool:

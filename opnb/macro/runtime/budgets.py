@@ -8,7 +8,7 @@ from opnb.core.budget import Budget, checked_limit
 from opnb.core.frame import Frame
 from opnb.macro.model.steps import Group
 from opnb.macro.runtime.failure import Failure, StepError
-from opnb.macro.runtime.frame_cache import NOISE
+from opnb.macro.runtime.frame_cache import NOISE, changed_mask
 
 MAX_STEPS = 10_000_000
 MAX_SECONDS = 24 * 3600.0
@@ -79,7 +79,7 @@ class IdleDetector:
 
 
 def differs(before: Frame, after: Frame) -> bool:
-    """By more than a blinking caret."""
+    """Whether two frames differ by more than a blinking caret."""
     if before is after:
         return False
     if before.size != after.size:
@@ -89,9 +89,7 @@ def differs(before: Frame, after: Frame) -> bool:
     for top in range(0, after.size[1], 64):
         old, new = before.pixels[top : top + 64], after.pixels[top : top + 64]
         if cv2.norm(old, new, cv2.NORM_INF) > NOISE:
-            x, _, width, _ = cv2.boundingRect(
-                255 - cv2.inRange(cv2.absdiff(old, new), (0, 0, 0), (NOISE,) * 3)
-            )
+            x, _, width, _ = cv2.boundingRect(changed_mask(old, new).view("uint8"))
             left, right = min(left, x), max(right, x + width)
             if right - left > _CARET_WIDTH * after.scale:
                 return True

@@ -204,7 +204,7 @@ class Interpreter:
             progress.evaluator = context.evaluator(condition, baseline)
         if not context.wait_for(progress.evaluator, timeout, progress, required=required):
             return progress.evaluator
-        progress.evaluator.move_on()
+        progress.evaluator.consume()
         return None
 
     def hand_over(self, reason: str) -> None:

@@ -47,13 +47,13 @@ class ScreenBaseline:
 
     observation: Observation
     arrivals: dict[Condition, NewLines] = field(default_factory=dict)
-    moved_on: dict[Condition, Frame] = field(default_factory=dict)
+    consumed_at: dict[Condition, Frame] = field(default_factory=dict)
     """For a condition that a wait has already seen come true, the frame on which it did."""
     counts: dict[Condition, tuple[object, int]] = field(default_factory=dict)
 
 
 class Evaluator:
-    """One condition, over one stretch of time. `focus` is what `changed()` looks at by default."""
+    """Tests one condition on frame after frame. `focus` is what `changed()` looks at by default."""
 
     def __init__(
         self,
@@ -86,13 +86,13 @@ class Evaluator:
         missing = [search for search in wanted if not self._hover.find(*search)]
         return bool(missing) and self._hover.uncover(missing, self.holds, last_chance, after_move=False)
 
-    def move_on(self) -> None:
-        """What made the condition true is used up, so the same wait again needs something further."""
+    def consume(self) -> None:
+        """Mark the line or change that made it true as seen. A second wait then needs another."""
         for leaf in self.condition.leaves:
             if isinstance(leaf, TextCondition) and leaf in self.baseline.arrivals:
-                self.baseline.arrivals[leaf].use_one()
+                self.baseline.arrivals[leaf].consume_one()
             elif is_relative(leaf) and (leaf is self.condition or self._holds(leaf)):
-                self.baseline.moved_on[leaf] = self._frames.now.frame
+                self.baseline.consumed_at[leaf] = self._frames.now.frame
                 self.baseline.counts.pop(leaf, None)
 
     def restart_clock(self) -> None:
@@ -123,8 +123,8 @@ class Evaluator:
         return (all if isinstance(condition, AllOf) else any)(map(self._holds, cheap_first))
 
     def _before(self, leaf: Condition) -> Frame:
-        moved_on = self.baseline.moved_on
-        return (moved_on and moved_on.get(leaf)) or self.baseline.observation.frame
+        consumed_at = self.baseline.consumed_at
+        return (consumed_at and consumed_at.get(leaf)) or self.baseline.observation.frame
 
     def _box(self, leaf: Changed | Stable, before: Frame) -> Box | None:
         frame = self._frames.now.frame

@@ -1,4 +1,4 @@
-"""A run's view of the screen. It never captures or searches twice for one answer."""
+"""The latest frame of a run and the matches in it, so that nothing is captured or searched twice."""
 
 import time
 from collections.abc import Callable
@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple, TypeVar
 
 import cv2
+import numpy as np
+from numpy.typing import NDArray
 
-from opnb.core.frame import Frame
+from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.macro.model.conditions import Label
 from opnb.macro.model.label_resolver import LabelResolver
@@ -98,7 +100,7 @@ class FrameCache:
         return matches
 
     def run_observing(self, work: Callable[[], T]) -> T:
-        """Do slow work without a gap in the history, in which a log could scroll unseen."""
+        """Do slow work on another thread while frames are still collected, or a log could scroll unseen."""
         if not self.keeps_history or not self.surface.live:
             return work()
         job = _workers.submit(work)
@@ -151,5 +153,12 @@ def changed_pixels(box: Box, one: Frame, other: Frame) -> int:
         return 0
     if one.size != other.size:
         return box.area
-    difference = cv2.absdiff(one.pixels[box.slices], other.pixels[box.slices])
-    return box.area - cv2.countNonZero(cv2.inRange(difference, (0, 0, 0), (NOISE,) * 3))
+    return box.area - cv2.countNonZero(_unchanged(one.pixels[box.slices], other.pixels[box.slices]))
+
+
+def changed_mask(one: Pixels, other: Pixels) -> NDArray[np.bool_]:
+    return np.asarray(_unchanged(one, other) == 0)
+
+
+def _unchanged(one: Pixels, other: Pixels) -> Pixels:
+    return cv2.inRange(cv2.absdiff(one, other), (0, 0, 0), (NOISE,) * 3)

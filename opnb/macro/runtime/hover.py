@@ -17,13 +17,13 @@ from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.macro.model.conditions import Label
 from opnb.macro.runtime import appearance, page_styles
-from opnb.macro.runtime.frame_cache import FrameCache, changed_pixels, same_in
+from opnb.macro.runtime.frame_cache import FrameCache, changed_mask, changed_pixels, same_in
 from opnb.vision.finder import Matches
 
 Search = tuple[Label, str | Box | None]
 """A label, and the region to look for it in."""
 
-_GLOW = 8
+GLOW = 8
 """How far beyond a control its ring or shadow may reach. Like the other distances, it is for scale 1."""
 _CONTROL_REACH = 200, 64
 """How far a control may extend beyond its caption, sideways and up or down."""
@@ -107,7 +107,7 @@ class Hover:
         """The pointer is about to go to `point`, on the control in `box`."""
         history, frame, now = self.history, self._frames.now.frame, time.monotonic()
         pointer, last = self._frames.surface.pointer, self._resting()
-        control = self._padded(box, _GLOW)
+        control = self._padded(box, GLOW)
         hovered = bool(pointer and control.contains(pointer))
         away = None if hovered else pointer
         if last and (hovered or same_in(box, last.arrival, frame)):
@@ -118,7 +118,7 @@ class Hover:
         fading = any(control.contains(at) and now - left < _FADE_SECONDS for at, left in history.left_at)
         previous, last_control = history.acted, None
         if previous and previous is not same and previous.arrival.size == frame.size:
-            area = self._padded(previous.box, _GLOW)
+            area = self._padded(previous.box, GLOW)
             last_control = area, previous.arrival.pixels[area.slices].copy()
         arrival = same.arrival if same and same.arrival.size == frame.size else frame
         history.latest = _PointerVisit(
@@ -138,7 +138,7 @@ class Hover:
         if not (suspect := self._suspect(search, matches, any_will_do)):
             return matches
         match, plain, visit = suspect
-        box = self._padded(match.box, _GLOW)
+        box = self._padded(match.box, GLOW)
         stays = self._must_return or not (visit and visit.button)
         if not (probe := self._probe(box, match.box, plain, visit, come_back=stays)):
             sprite = frames.labels.sprite(label)
@@ -188,7 +188,7 @@ class Hover:
         if plain.size != look.size:
             return False
         old, new = plain.pixels[box.slices], look.pixels[box.slices]
-        changed = appearance.difference(old, new)
+        changed = changed_mask(old, new)
         rest = appearance.without_focus_marks(changed, old, new, look.scale)
         return bool(rest.sum() < changed.sum() and rest.mean() <= _CARET_SHARE)
 
@@ -200,7 +200,7 @@ class Hover:
         count = changed_pixels(region, before, frames.now.frame)
         if count < enough or not visit or visit.before is not before or not frames.surface.live:
             return count
-        control = self._padded(visit.box, _GLOW)
+        control = self._padded(visit.box, GLOW)
         if region in visit.proven or not region.clip(control) or not self._is_restyled(visit.box, before):
             return count
         if self._shows_known_effect(control, before) or self._opened_menu(visit):
@@ -230,13 +230,13 @@ class Hover:
         if visit.last_control and (box := visit.last_control[0].clip(region)):
             area, plain = visit.last_control
             reverted = plain[box.shift(-area.x, -area.y).slices], probe.looks[-1].pixels[box.slices]
-            real[box.shift(-region.x, -region.y).slices] &= appearance.difference(*reverted)
+            real[box.shift(-region.x, -region.y).slices] &= changed_mask(*reverted)
         if not probe.has_focus or not real.any():
             return real
         # A ring is recognised whole, though the region may hold only a part of it.
         around = region.union(self._padded(visit.box, *_CONTROL_REACH))
         pictures = old[around.slices], probe.looks[-1].pixels[around.slices]
-        rest = appearance.without_focus_marks(appearance.difference(*pictures), *pictures, probe.shown.scale)
+        rest = appearance.without_focus_marks(changed_mask(*pictures), *pictures, probe.shown.scale)
         return real & rest[region.shift(-around.x, -around.y).slices]
 
     def _shows_known_effect(self, control: Box, before: Frame) -> bool:
@@ -276,7 +276,7 @@ class Hover:
             return False
         reach = self._padded(Box(*pointer, 1, 1), _TOOLTIP_REACH)
         if visit and visit.arrival.size == frame.size:
-            arrival, control = visit.arrival, self._padded(visit.box, _GLOW).clip(reach) or reach
+            arrival, control = visit.arrival, self._padded(visit.box, GLOW).clip(reach) or reach
             if changed_pixels(reach, arrival, frame) <= changed_pixels(control, arrival, frame):
                 return False
             earlier = (match for each in missing for match in self._found_earlier(visit, each, arrival))
@@ -403,7 +403,7 @@ class Hover:
 
     def _is_restyled(self, box: Box, before: Frame) -> bool:
         frame = self._frames.now.frame
-        return not same_in(self._padded(box, _GLOW), before, frame) and appearance.keeps_shape(
+        return not same_in(self._padded(box, GLOW), before, frame) and appearance.keeps_shape(
             box, before, frame
         )
 
@@ -411,7 +411,7 @@ class Hover:
         """A game's context menu lies over the thing that was clicked, and closes when the pointer leaves."""
         if visit.button not in ("right", "middle"):
             return False
-        boxes = self._padded(visit.box, _CONTROL_REACH[1]), self._padded(visit.box, _GLOW)
+        boxes = self._padded(visit.box, _CONTROL_REACH[1]), self._padded(visit.box, GLOW)
         around, inside = (changed_pixels(box, visit.before, self._frames.now.frame) for box in boxes)
         return around > inside
 

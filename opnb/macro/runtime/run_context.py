@@ -51,7 +51,7 @@ class Progress:
 
 
 class RunContext:
-    """It lasts for a run, or for a series of direct calls."""
+    """The state that the steps of one run share, or those of a series of direct calls."""
 
     def __init__(
         self,
@@ -109,12 +109,12 @@ class RunContext:
         return self.before_action
 
     def sees(self, condition: Condition, surface: Surface) -> bool:
-        """Decide a condition outside any step. As in `when`, each new line counts once."""
+        """Decide a condition outside any step. Each new line of text makes it true once."""
         self.move_to(surface)
         self.frames.look()
         evaluator = self.evaluator(condition, ScreenBaseline(self.baseline.observation, self._new_lines))
         if held := self.wait_for(evaluator, 0, None):
-            evaluator.move_on()
+            evaluator.consume()
         return held
 
     def evaluator(

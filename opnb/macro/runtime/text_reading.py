@@ -51,7 +51,7 @@ class NewLines:
         # Areas may overlap, so adding them up would count a line twice.
         return max((log.arrived for log in self.logs.values()), key=len, default=[])
 
-    def use_one(self) -> None:
+    def consume_one(self) -> None:
         for log in self.logs.values():
             del log.arrived[:1]
             # An area that is found later must not bring the used line back.

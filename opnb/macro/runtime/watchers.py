@@ -58,7 +58,7 @@ class _WatcherState:
 
 
 class WatcherSet:
-    """What one run remembers about its watchers."""
+    """Tests a run's watchers, and counts how often in a row each has fired."""
 
     def __init__(self, evaluator_from_now: Callable[[Condition], Evaluator]) -> None:
         self._evaluator_from_now = evaluator_from_now

@@ -149,7 +149,7 @@ class FrameStore:
             pass
 
     def _pack(self) -> None:
-        """It keeps its own time: waking it would hold up the run just between a frame and the next input."""
+        """It polls, since waking a thread would delay the run between a frame and the next input."""
         time.sleep(_PACKING_INTERVAL)
         while self._waiting:
             self._settle()
