@@ -220,6 +220,9 @@ class _ControlFinder:
         track = under.union(layout.shape_at(self._point) or under)
         if gesture.kind == "drag":
             return track.union(_patch(layout, gesture.end)) if self._drags_along(track) else None
+        # A long shape that is neither a box nor words is a track with its thumb.
+        if under not in layout.outlines and under.w >= 4 * under.h and not self._types_next:
+            return track
         unwritten = not any(is_words(words) for words in layout.writing_in(track))
         return track if unwritten and track.w >= 4 * track.h and self._thumb_came() else None
 
@@ -345,7 +348,9 @@ def _box_under(layout: PageLayout, point: Point) -> Box | None:
         (box for box in layout.writing if box.pad(2).contains(point)), key=lambda b: b.area, default=None
     )
     shape = layout.shape_at(point)
-    return shape if shape and shape.w >= 4 * shape.h and not (words and is_words(words)) else words
+    # A thumb and the end of its track can pass for a word, but the track runs on well beyond it.
+    is_track = shape and shape.w >= 4 * shape.h and not (words and 2 * words.w > shape.w)
+    return shape if is_track else words
 
 
 def _is_scenery(layout: PageLayout, box: Box) -> bool:

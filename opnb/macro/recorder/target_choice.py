@@ -22,7 +22,8 @@ _BUTTON_SIZE = (240, 80)
 _SURE_CAPTION, _SURE_TARGET = 0.8, 0.9
 _LEAST_SLACK, _MOST_SLACK, _DRIFT = 4, 9, 0.04
 """Layout rounds differently at another zoom, by a few pixels and more so far from the anchor."""
-_EXACT_THRESHOLD = 0.96
+_EXACT_THRESHOLD = 0.995
+"""A slider drawn at another zoom scores less, and a click there could be a step out."""
 _NEAR_CENTER = 0.12
 
 

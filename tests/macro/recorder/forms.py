@@ -155,8 +155,8 @@ FORMS = {
     "sliders": Form(
         "<div class=items>"
         + "".join(
-            labelled(name.title(), f"<input type=range id={name} name={name} style='width: 220px'>")
-            for name in ("bass", "middle", "treble")
+            labelled(name.title(), f"<input type=range id={name} name={name} value={start}>")
+            for name, start in [("bass", 50), ("middle", 16), ("treble", 50)]
         )
         + "</div>",
         [("click", "middle", 0.8), ("drag", "treble", 0.5, 0.2), SEND],

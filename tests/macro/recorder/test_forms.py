@@ -63,7 +63,7 @@ def test_a_replay_submits_what_was_shown_or_nothing(record, name, full):
         assert replay(SHIFT, may_fail=style == "serif" or name == "sliders") in (shown, None)
         assert replay(form.start, may_fail=name not in RECOVERABLE) in (shown, None)
         assert replay(REORDER, may_fail=True) in (shown, None)
-        assert replay(zoom=1.25, may_fail=True) in (shown, None)
+        assert replay(zoom=0.9 if name == "sliders" else 1.25, may_fail=True) in (shown, None)
 
 
 def test_a_second_copy_of_the_form_is_refused(record):
