@@ -35,9 +35,8 @@ def find_cores(pixels: Pixels, scale: float) -> list[Box]:
     fine = _cores(pixels, shrink)
     # Several lines of small text blur into one large one.
     lines = [core for core in fine if core.w > 3 * core.h >= 15 * shrink]
-    return fine + [
-        core for core in large if not any(core.clip(each) and 3 * each.w > core.w for each in lines)
-    ]
+    large = [core for core in large if not any(core.clip(each) and 3 * each.w > core.w for each in lines)]
+    return fine + large
 
 
 def _cores(pixels: Pixels, shrink: int, with_marks: bool = True) -> list[Box]:
@@ -88,11 +87,8 @@ def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     missed = [core for core in plain if not likely[core.slices].any()]
     for core in mark_cores(contrast, 100, 70):
         around = likely[max(0, core.y - core.h) : core.bottom + core.h, core.x : core.right]
-        if (
-            core.w > 2 * core.h
-            and (around.mean() > 0.6 or likely[core.slices].mean() < 0.3)
-            and not any(map(core.clip, plain))
-        ):
+        astray = around.mean() > 0.6 or likely[core.slices].mean() < 0.3
+        if astray and core.w > 2 * core.h and not any(map(core.clip, plain)):
             missed.append(core)
     return chances, [core.shift(box.x, box.y) for core in missed]
 

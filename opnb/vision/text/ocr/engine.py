@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -44,24 +43,14 @@ class StripEngine(Engine):
             for strip, captions in zip(chosen, self.recognize(chosen, checked, sought), strict=True):
                 for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
                     if line := line if strip.exact else self._in_colors(line, pixels):
-                        candidates.append(
-                            _Candidate(_merit(line, strip), box_of(line), line, strip.ink is None)
-                        )
+                        candidates.append((_merit(line, strip), box_of(line), line, strip.ink is None))
         return _without_overlaps(candidates, pixels)
 
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:
         if self.colors is None:
             return line
-        return tuple(
-            w for w in line if is_written_in(self.colors, pixels[within(pixels, w.box.pad(1)).slices])
-        )
-
-
-class _Candidate(NamedTuple):
-    merit: float
-    box: Box
-    line: Line
-    busy: bool
+        pictures = ((word, pixels[within(pixels, word.box.pad(1)).slices]) for word in line)
+        return tuple(word for word, picture in pictures if is_written_in(self.colors, picture))
 
 
 def _may_hold(strip: Strip, phrase: str) -> bool:
@@ -76,12 +65,13 @@ def _merit(line: Line, strip: Strip) -> float:
     return weight * sum(len(word.text) * word.confidence**8 for word in line)
 
 
-def _without_overlaps(candidates: list[_Candidate], pixels: Pixels) -> list[Line]:
+def _without_overlaps(candidates: list[tuple[float, Box, Line, bool]], pixels: Pixels) -> list[Line]:
+    """Each candidate is a merit, a box, a line, and whether its background is busy."""
     # Each pixel holds the area of the line that took it.
     taken, kept = np.zeros(pixels.shape[:2], np.int32), []
     for merit, box, line, busy in sorted(candidates, reverse=True):
         # Captions on different backgrounds, as in a menu bar, may also have been read as one busy line.
-        if busy and sum(c.merit for c in candidates if not c.busy and box.contains(c.box.center)) > merit:
+        if busy and sum(m for m, part, _, too in candidates if not too and box.contains(part.center)) > merit:
             continue
         under = taken[box.slices]
         if np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):

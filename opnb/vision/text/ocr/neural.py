@@ -45,13 +45,15 @@ class NeuralEngine(StripEngine):
 
         def captions(strip: Strip) -> list[Line]:
             careful = not wanted or fuzz.partial_ratio(wanted, self._read(strip, _QUICK).text.lower()) >= 60
-            key, own = strip.key(self, careful, verify), strip.shifted(-strip.box.x, -strip.box.y)
+            key, own = strip.key(self, careful, verify, strip.exact), strip.shifted(-strip.box.x, -strip.box.y)
             return remembered(key, 20 * strip.box.w, lambda: self._captions(own, careful, verify))
 
         return models.in_parallel(captions, strips)
 
     def _captions(self, strip: Strip, careful: bool, verify: bool) -> list[Line]:
-        reading = self._read(strip, _QUICK)
+        # In bold bitmap type, letters stand so close that the quick view has too few steps for them.
+        dense = strip.exact and np.count_nonzero(strip.picture == 0) > 0.3 * strip.picture.size
+        reading = self._read(strip, _LARGE if dense else _QUICK)
         unsure = reading.least < 0.7 or not explains(reading, strip)
         if verify or (careful and unsure and len(reading) > 1 and reading.mean > 0.6):
             both = reading, self._read(strip, _LARGE)
@@ -73,9 +75,8 @@ class NeuralEngine(StripEngine):
         return [line for line in map(_without_icons, lines) if line]
 
     def _read(self, strip: Strip, view: _View) -> Reading:
-        return remembered(
-            strip.key(self, view), 30 * strip.box.w, lambda: _read(strip, view, self.characters)
-        )
+        key = strip.key(self, view)
+        return remembered(key, 30 * strip.box.w, lambda: _read(strip, view, self.characters))
 
 
 def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:
@@ -172,9 +173,8 @@ def _without_icons(words: list[Word]) -> Line:
     def is_icon(word: Word) -> bool:
         if len(words) < 2 or len(word.text) > 1 or word.text in "0123456789-千万萬亿億":
             return False
-        return unicodedata.category(word.text) == "So" or word.confidence < (
-            0.95 if _is_wide(word.text) else 0.7
-        )
+        sure = 0.95 if _is_wide(word.text) else 0.7
+        return unicodedata.category(word.text) == "So" or word.confidence < sure
 
     return tuple(word for n, word in enumerate(words) if 0 < n < len(words) - 1 or not is_icon(word))
 

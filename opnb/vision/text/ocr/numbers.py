@@ -62,18 +62,12 @@ def first_number(text: str, exact: bool = False) -> int | float | None:
     if not exact and (UNKNOWN in before or _DIGIT_BEFORE.search(before) or _DIGIT_AFTER.match(after)):
         return None
     timer = _DURATION.match(text, found.start("digits"))
-    if (
-        _touches_unknown(before, after)
-        or _GOES_ON.match(after)
-        or (timer and sum(map(bool, timer.groups())) > 1)
-    ):
-        return None
+    is_timer = timer and sum(map(bool, timer.groups())) > 1
     digits = found["digits"]
-    if not (
-        parts := (digits.count(",") == 1 and _GROUPED.fullmatch(digits))
-        or _PLAIN.fullmatch(digits)
-        or _GROUPED.fullmatch(digits)
-    ):
+    # One dot is a decimal point, but one comma before three digits groups them.
+    parts = (digits.count(",") == 1 and _GROUPED.fullmatch(digits)) or _PLAIN.fullmatch(digits)
+    parts = parts or _GROUPED.fullmatch(digits)
+    if not parts or is_timer or _touches_unknown(before, after) or _GOES_ON.match(after):
         return None
     whole, fraction, *_ = [*(re.sub(r"\D", "", part) for part in parts.groups() if part is not None), ""]
     # "12 500" may be two numbers, unless a fraction or a currency shows it to be an amount.
@@ -93,24 +87,16 @@ def first_seconds(text: str, exact: bool = False) -> int | float | None:
         if not found or not found[0]:
             continue
         before, after = text[: found.start()], text[found.end() :]
-        broken = re.search(rf"{UNKNOWN}|\d[a-z]* ?$|\d ?: ?$|\d\.$", before) and not (
-            exact and not re.search(r"\d", before)
-        )
-        if (
-            broken
-            or _touches_unknown(before, after)
-            or re.match(rf" ?[:.]?[\d{UNKNOWN}]| ?[ap]\.?m\b", after, re.IGNORECASE)
-        ):
+        begun = re.search(rf"[\d{UNKNOWN}][a-z]* ?:? ?$|\d\.$", before) or (UNKNOWN in before and not exact)
+        goes_on = re.match(rf" ?[:.]?[\d{UNKNOWN}]| ?[ap]\.?m\b", after, re.IGNORECASE)
+        if begun or goes_on or _touches_unknown(before, after):
             return None
         sizes = [*_SECONDS_IN, 86400, 3600, 60, 1]
         # After days, "11:30" may be hours and minutes.
         if (found[9] and not found[7] and any(found.groups()[:5])) or (found[7] and int(found[8]) > 59):
             return None
-        total = sum(
-            Decimal(part.replace(",", ".")) * size
-            for part, size in zip(found.groups(), sizes, strict=True)
-            if part
-        )
+        parts = zip(found.groups("0"), sizes, strict=True)
+        total = sum(Decimal(part.replace(",", ".")) * size for part, size in parts)
         sign = -1 if re.search(r"(?<![\w)])-$", before) else 1
         return sign * (int(total) if total == int(total) else float(total))
     return None
@@ -123,7 +109,5 @@ def _tidied(text: str, exact: bool) -> str:
 
 def _touches_unknown(before: str, after: str) -> bool:
     """An unread glyph beside the digits may be one more digit, a sign or a decimal point."""
-    grouped = re.match(rf" {UNKNOWN}{{3}}(?!{UNKNOWN})", after)
-    return bool(
-        before.rstrip(".,:'").endswith(UNKNOWN) or after.lstrip(".,:'").startswith(UNKNOWN) or grouped
-    )
+    follows = re.match(rf"[.,:']*{UNKNOWN}| {UNKNOWN}{{3}}(?!{UNKNOWN})", after)
+    return before.rstrip(".,:'").endswith(UNKNOWN) or bool(follows)

@@ -76,11 +76,8 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
         if text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
             place = (piece.h - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
-            if (
-                settled == "O" != text
-                and piece.w < 0.84 * piece.h
-                and not reading.text[n + 1 : n + 2].islower()
-            ):
+            starts_word = reading.text[n + 1 : n + 2].islower()
+            if settled == "O" != text and piece.w < 0.84 * piece.h and not starts_word:
                 settled = "0"
         elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
             settled = "0" if piece.w < 0.88 * piece.h else None
@@ -91,13 +88,8 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
         elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
             drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
-            settled = (
-                ","
-                if drop >= (0.09 if alternatives else 0.15)
-                else "."
-                if drop <= 0 and alternatives
-                else None
-            )
+            hangs = drop >= (0.09 if alternatives else 0.15)
+            settled = "," if hangs else "." if drop <= 0 and alternatives else None
         else:
             settled = text if text == "l" and n and reading[n - 1].text.isalpha() else None
         if settled:

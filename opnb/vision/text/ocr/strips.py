@@ -34,14 +34,12 @@ class Strip(NamedTuple):
 
     @classmethod
     def of(cls, row: Row, exact: bool) -> "Strip":
-        return cls(
-            row.box, cv2.cvtColor(~row.mask, cv2.COLOR_GRAY2RGB), np.full(3, 255, np.uint8), row.mask, exact
-        )
+        picture = cv2.cvtColor(~row.mask, cv2.COLOR_GRAY2RGB)
+        return cls(row.box, picture, np.full(3, 255, np.uint8), row.mask, exact)
 
     def key(self, *settings: Hashable) -> Hashable:
-        return key_of(
-            self.picture, self.ink is None or key_of(self.ink), self.background.tobytes(), *settings
-        )
+        ink = self.ink is None or key_of(self.ink)
+        return key_of(self.picture, ink, self.background.tobytes(), *settings)
 
     def shifted(self, dx: int, dy: int) -> "Strip":
         return self._replace(box=self.box.shift(dx, dy))
@@ -84,10 +82,8 @@ def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
         reach = round(1.6 * _margin(core)) + 5
         while True:
             area = within(pixels, Box(core.x - 2 * reach, core.y, core.w + 4 * reach, core.h).pad(reach))
-            part, settings = (
-                pixels[area.slices],
-                (core.shift(-area.x, -area.y), not area.y, area.bottom == len(pixels)),
-            )
+            part = pixels[area.slices]
+            settings = core.shift(-area.x, -area.y), area.y == 0, area.bottom == len(pixels)
             cut = remembered(key_of(part, *settings), 2 * part.size, partial(_cut_out, part, *settings))
             found = [strip.shifted(area.x, area.y) for strip in cut]
             inked = reduce(Box.union, (strip.box for strip in found if strip.ink is not None), core)

@@ -8,9 +8,8 @@ from opnb.core.geometry import Box
 
 UNKNOWN = "\ufffd"
 """Stands for a glyph that a Font has not learned, or a digit that is in doubt."""
-PLAIN_FORMS = str.maketrans("‘’`´“”‐‑–—−", "''''\"\"-----") | {
-    wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)
-}
+PLAIN_FORMS = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+PLAIN_FORMS |= str.maketrans("‘’`´“”‐‑–—−", "''''\"\"-----")
 """For `str.translate`: the ASCII for typographic and full-width characters."""
 
 
