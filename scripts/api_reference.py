@@ -47,7 +47,7 @@ PLUMBING = {
     "Guard": "admit answered ask guarding inspect judge private_origins refused",
     "Macro": "of root",
     "Reach": "note_answer",
-    "Run": f"{_RUN} cut_gesture interject is_calling launch over set_paused stage",
+    "Run": f"{_RUN} cut_gesture interject is_calling launch not_resumable over set_paused stage",
     "Step": "children depth given of size tag walk",
     "Studio": "link on_close",
     "Surface": "inspectors next_preview password_focused presses steer_ended steered turn",

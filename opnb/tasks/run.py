@@ -74,6 +74,8 @@ class TaskRun(BaseRun):
         self._given = controller
         self._cancel = Cancel()
         self._job_started = False
+        self._borrows = False
+        """Whether the controller has another surface or map for the length of the run."""
 
     @property
     def record(self) -> RunRecord:
@@ -140,7 +142,9 @@ class TaskRun(BaseRun):
         self.over.set()
 
     def _perform(self, undo: ExitStack) -> str:
+        before = self._given and (self._given.surface, self._given.map)
         bot = surfaces.prepare(self.task, self._given, undo)
+        self._borrows = bool(before and (bot.surface is not before[0] or bot.map is not before[1]))
         if bot is not self._given:
             self.register(bot.runs)
         record(bot)
@@ -163,6 +167,11 @@ class TaskRun(BaseRun):
         with self._cancel.scope():
             self.result = run = bot.start(
                 macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds
+            )
+        if self._borrows or self.task.sites:
+            run.not_resumable = (
+                f"This macro ran with the surface, map or sites of the task {self.task.name!r}, "
+                "which ended with it. Run the task again."
             )
         status = run.wait(check=False).status
         if self.task.sites and isinstance(browser := bot.surface, Browser):

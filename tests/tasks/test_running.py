@@ -230,3 +230,11 @@ def test_a_task_uses_its_map_as_it_is_saved_now(bot, tmp_path):
     opnb.Map(tmp_path / "game")["spot"] = 100, 100, 20, 20
     task.run(bot)
     assert bot.surface.pointer == (110, 110)
+
+
+@pytest.mark.parametrize("fields", [{"map": "grove"}, {"sites": "seeds.example"}, {"url": "grove"}], ids=repr)
+def test_a_macro_is_not_resumed_without_its_tasks_map_sites_or_surface(bot, opened, fields):
+    run = Task("Two", Macro(press("a"), press("b")), max_steps=1, **fields).run(bot, check=False)
+    with pytest.raises(opnb.BadArgument, match="Run the task again"):
+        run.result.resume()
+    assert run.result.status == "failed"

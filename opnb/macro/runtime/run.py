@@ -62,6 +62,8 @@ class Run(BaseRun):
         self.trace = context.trace
         self.failure: Failure | None = None
         self.context = context
+        self.not_resumable = ""
+        """Why it must not be resumed once it has ended, if there is a reason."""
         self._owner = owner
         self._executor = Executor(
             Interpreter(context, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
@@ -129,6 +131,8 @@ class Run(BaseRun):
         if not self.done:
             self._control.pause() if paused else self._control.go()
         elif not self.ok:
+            if self.not_resumable:
+                raise BadArgument(self.not_resumable)
             self._wait_for(self.over)
             self._owner.validate(self)
             check = self._check if check is None else check

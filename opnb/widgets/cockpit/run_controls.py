@@ -102,7 +102,7 @@ class RunControls(Panel):
 
     def _resumable(self) -> Run | None:
         run, busy = self.bot.last_run, self.bot.stopped or any(self.bot.runs)
-        return run if run and run.id == self._unfinished and not busy else None
+        return run if run and run.id == self._unfinished and not (busy or run.not_resumable) else None
 
     def _resume_run(self, request: Request) -> None:
         if not (run := self._resumable()) or run.id != request["run"]:
