@@ -45,7 +45,10 @@ class NeuralEngine(StripEngine):
 
         def captions(strip: Strip) -> list[Line]:
             careful = not wanted or fuzz.partial_ratio(wanted, self._read(strip, _QUICK).text.lower()) >= 60
-            key, own = strip.key(self, careful, verify, strip.exact), strip.shifted(-strip.box.x, -strip.box.y)
+            key, own = (
+                strip.key(self, careful, verify, strip.exact),
+                strip.shifted(-strip.box.x, -strip.box.y),
+            )
             return remembered(key, 20 * strip.box.w, lambda: self._captions(own, careful, verify))
 
         return models.in_parallel(captions, strips)
@@ -171,7 +174,7 @@ def _without_icons(words: list[Word]) -> Line:
     """An icon beside a caption reads as a symbol, or as one unsure character."""
 
     def is_icon(word: Word) -> bool:
-        if len(words) < 2 or len(word.text) > 1 or word.text in "0123456789-千万萬亿億":
+        if len(words) < 2 or len(word.text) > 1 or word.text in "0123456789AaI-千万萬亿億":
             return False
         sure = 0.95 if _is_wide(word.text) else 0.7
         return unicodedata.category(word.text) == "So" or word.confidence < sure
