@@ -78,7 +78,9 @@ def _find(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
 
 def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
     strips: dict[Box, Strip] = {}
-    for core in _joined(cores):
+    groups = _joined(cores)
+    for group in groups:
+        core = reduce(Box.union, group)
         reach = round(1.6 * _margin(core)) + 5
         while True:
             area = within(pixels, Box(core.x - 2 * reach, core.y, core.w + 4 * reach, core.h).pad(reach))
@@ -92,6 +94,9 @@ def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
             # The ink runs on past the core, and may run on past the area.
             core = core._replace(x=inked.x, w=inked.w)
         strips |= {strip.box: strip for strip in found}
+        # They may be neighbours with a background each, as tabs and buttons are.
+        if len(group) > 1 and any(strip.ink is None for strip in found):
+            groups += [[each] for each in group if each.w > 1.5 * each.h]
     return list(strips.values())
 
 
@@ -100,17 +105,17 @@ def _margin(core: Box) -> int:
     return max(3, round(0.65 * core.area / (core.w + core.h)))
 
 
-def _joined(cores: list[Box]) -> list[Box]:
+def _joined(cores: list[Box]) -> list[list[Box]]:
     """Cores that are no more than a space apart make one line."""
-    lines: list[Box] = []
+    lines: list[list[Box]] = []
     ends: dict[int, tuple[int, Box]] = {}
     for core in sorted(cores):
         index, last = ends.get(core.center.y, (0, None))
         if last and core.x - last.right <= 2 * core.union(last).h < 4 * min(core.h, last.h) + 4:
-            lines[index] = lines[index].union(core)
+            lines[index].append(core)
         else:
             index = len(lines)
-            lines.append(core)
+            lines.append([core])
         ends.update(dict.fromkeys(range(core.y, core.bottom), (index, core)))
     return lines
 
