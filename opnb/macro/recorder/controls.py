@@ -341,6 +341,7 @@ def _box_under(layout: PageLayout, point: Point) -> Box | None:
     low = [
         box for box in layout.outlines if box.h <= ROW_HEIGHT * layout.scale and box.pad(1).contains(point)
     ]
+    low = [box for box in low if not _is_group(layout, box)]
     if low:
         outer = [box for box in low[1:] if box.h <= 2.6 * low[0].h]
         return outer[-1] if outer else low[0]
@@ -348,9 +349,21 @@ def _box_under(layout: PageLayout, point: Point) -> Box | None:
         (box for box in layout.writing if box.pad(2).contains(point)), key=lambda b: b.area, default=None
     )
     shape = layout.shape_at(point)
-    # A thumb and the end of its track can pass for a word, but the track runs on well beyond it.
-    is_track = shape and shape.w >= 4 * shape.h and not (words and 2 * words.w > shape.w)
-    return shape if is_track else words
+    if shape is None or shape.w < 4 * shape.h:
+        return words
+    # A thumb and the near end of its track can pass for a word. Other words mean that it is no track.
+    inside = [each for each in layout.writing_in(shape) if is_words(each)]
+    at_ends = (
+        min(abs(each.x - shape.x), abs(each.right - shape.right)) <= 3 * layout.scale for each in inside
+    )
+    return shape if all(at_ends) and all(2 * each.w < shape.w for each in inside) else words
+
+
+def _is_group(layout: PageLayout, box: Box) -> bool:
+    """Whether a box holds a toggle with its caption, as a fieldset of one row does."""
+    inside = [each for each in layout.outlines if each.area < box.area / 4 and box.contains(each.center)]
+    captions = [words for words in layout.writing_in(box) if is_words(words)]
+    return any(layout.is_toggle(each) and words.x >= each.right for each in inside for words in captions)
 
 
 def _is_scenery(layout: PageLayout, box: Box) -> bool:

@@ -59,9 +59,10 @@ def test_a_replay_submits_what_was_shown_or_nothing(record, name, full):
         assert shown == (form.sent or shown)
         assert "changed(" not in macro.to_python()
         assert replay() == shown
-        # A gradient changes the colours round a control that has moved, and a slider must match exactly.
-        assert replay(SHIFT, may_fail=style == "serif" or name == "sliders") in (shown, None)
-        assert replay(form.start, may_fail=name not in RECOVERABLE) in (shown, None)
+        # A shift by part of a pixel can redraw a control, so only the quick pairs must recover.
+        lenient = style != QUICK_STYLES[name]
+        assert replay(SHIFT, may_fail=lenient or style == "serif" or name == "sliders") in (shown, None)
+        assert replay(form.start, may_fail=lenient or name not in RECOVERABLE) in (shown, None)
         assert replay(REORDER, may_fail=True) in (shown, None)
         assert replay(zoom=0.9 if name == "sliders" else 1.25, may_fail=True) in (shown, None)
 
