@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 import opnb
 import opnb.guards
@@ -171,7 +171,8 @@ def parts() -> Iterator[str]:
     homes = {package: title for title, (packages, _) in SECTIONS.items() for package in packages.split()}
     sections: dict[str, dict[str, Any]] = {title: {} for title in SECTIONS}
     for name in sorted(things.keys() - errors.keys()):
-        package = getattr(things[name], "__module__", name).split(".")[1]
+        module = getattr(things[name], "__module__", "")
+        package = (module if module.startswith("opnb.") else name).split(".")[1]
         sections[homes[package]][name] = things[name]
     for title, own in sections.items():
         yield f"## {title}"
@@ -188,6 +189,8 @@ def parts() -> Iterator[str]:
 def _row(name: str, thing: Any) -> tuple[str, str]:
     if inspect.isfunction(thing):
         return call(name, thing), summary(thing.__doc__)
+    if get_origin(thing):
+        return name, "A type for annotations."
     return name, f"A `{type(thing).__name__}`."
 
 

@@ -1,5 +1,7 @@
 """The solvers see pixels only. Each page's own reward gives the verdict."""
 
+from opnb.macro.runtime import page_styles
+import inspect
 from unittest.mock import patch
 
 import pandas as pd
@@ -21,7 +23,14 @@ def bot():
 
 def play(bot, task, seed):
     miniwob_pages.start(bot.surface, task, seed)
-    with patch.object(bot.surface, "run_on_page", side_effect=AssertionError("a solver looked at the page")):
+    run_on_page = bot.surface.run_on_page
+
+    def only_for_focus_looks(*arguments, **options):
+        """The engine itself lifts the focus for a moment, to tell a focus look from an effect."""
+        assert inspect.currentframe().f_back.f_globals is vars(page_styles), "a solver looked at the page"
+        return run_on_page(*arguments, **options)
+
+    with patch.object(bot.surface, "run_on_page", only_for_focus_looks):
         miniwob.solve(bot, task)
     return miniwob_pages.reward(bot.surface)
 
