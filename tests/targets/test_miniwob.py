@@ -1,6 +1,5 @@
 """The solvers see pixels only. Each page's own reward gives the verdict."""
 
-from opnb.macro.runtime import page_styles
 import inspect
 from unittest.mock import patch
 
@@ -9,6 +8,7 @@ import pytest
 
 import opnb
 from notebooks.bots import miniwob, miniwob_pages
+from opnb.macro.runtime import page_styles
 
 # The solvers were written on seeds below 100. Mend nothing by looking at these.
 UNSEEN_SEEDS = range(1001, 1011)
