@@ -16,6 +16,9 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus
 
+from rapidfuzz.distance import Indel
+from rapidfuzz.fuzz import partial_ratio_alignment
+
 _CHARSETS = (
     *("utf-8", "latin-1", "cp1252", "cp1250", "iso8859-2", "iso8859-15", "cp1251", "koi8-r", "cp1253"),
     *("cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp932", "euc-jp", "gbk", "big5", "cp949"),
@@ -107,6 +110,37 @@ def occurrences(data: bytes, values: Iterable[str]) -> list[tuple[int, int, str]
                     hits = re.finditer(re.escape(needle), text)
                     found += [(*searched.original_span(*hit.span()), value) for hit in hits]
     return found
+
+
+def misreadings(data: bytes, values: Iterable[str]) -> list[tuple[int, int, str]]:
+    """Like `occurrences`, for a value or its percent-encoding as OCR gives it, with up to a fifth wrong."""
+    packed = _Unescaped(data.translate(None, _SEPARATORS), (_Unescaped(data), _SEPARATOR_RUNS))
+    found, text = [], packed.data.lower().translate(_LOOKALIKES)
+    for value in values:
+        # The letters of one alphabet share their first bytes, so other text is more alike by chance.
+        similarity = 80 if sum(each.isascii() for each in value) >= 0.8 * len(value) else 92
+        for form in {_utf8(value), quote(_utf8(value), safe="").encode()}:
+            needle = form.lower().translate(_LOOKALIKES, _SEPARATORS)
+            for span in (
+                _alike(needle, text, similarity) if len(needle) >= _SHORTEST_WITHOUT_SEPARATORS else ()
+            ):
+                start, end = packed.original_span(*span)
+                # Plain words, such as the one in "password1", are no misreading of it.
+                if value.isalpha() or not data[start:end].replace(b" ", b"").isalpha():
+                    found.append((start, end, value))
+    return found
+
+
+def _alike(needle: bytes, text: bytes, similarity: float) -> Iterator[tuple[int, int]]:
+    """Each span of `text` that is that many percent like `needle`, from its first shared byte to its last."""
+    # Without the padding, a part of the needle at either end of the text would score as the whole.
+    padding = len(needle)
+    rest = bytes(padding) + text + bytes(padding)
+    while hit := partial_ratio_alignment(needle, rest, score_cutoff=similarity):
+        shared = Indel.editops(needle, rest[hit.dest_start : hit.dest_end]).as_matching_blocks()[:-1]
+        start, end = hit.dest_start + shared[0].b, hit.dest_start + shared[-1].b + shared[-1].size
+        yield start - padding, end - padding
+        rest = rest[:start] + bytes(end - start) + rest[end:]
 
 
 def _layers(data: bytes) -> Iterator[_Unescaped]:

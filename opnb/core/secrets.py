@@ -12,10 +12,12 @@ from dataclasses import dataclass
 
 from opnb.core import errors
 from opnb.core.errors import BadArgument, Error
-from opnb.core.secret_search import occurrences
+from opnb.core.secret_search import misreadings, occurrences
 
 KEYRING_SERVICE = "opnb"
 _SHORTEST_LASTING_VALUE = 8
+_LONGEST_READING = 20_000
+"""Text that quotes OCR is no longer than this, and a search for misreadings in more would be slow."""
 
 _scopes: list[None] = []
 _scopes_lock = threading.Lock()
@@ -130,7 +132,11 @@ def redact(text: str) -> str:
 def redact_bytes(data: bytes) -> bytes:
     """`redact` for text in any charset. With nothing to mask, the result is `data` itself."""
     marks = {value: f"<{name or 'secret'}>".encode() for value, name in _revealed.copy().items()}
-    if not (found := occurrences(data, marks)):
+    found = occurrences(data, marks)
+    if len(data) <= _LONGEST_READING:
+        exact = {at for start, end, _ in found for at in range(start, end)}
+        found += [hit for hit in misreadings(data, marks) if exact.isdisjoint(range(hit[0], hit[1]))]
+    if not found:
         return data
     # Text is masked more than once on its way, and a name can hold its own value.
     old_marks = re.finditer(b"|".join(map(re.escape, set(marks.values()))), data)

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -52,7 +53,10 @@ class TypedSecrets:
         return bool(self._values)
 
     def add(self, values: Iterable[str], patches: Sequence[_Patch] = ()) -> None:
-        self._values |= set(map(_folded, values))
+        # A page that shows its own address shows the value percent-encoded.
+        self._values |= {
+            _folded(form) for value in values for form in (value, quote(value, "", errors="replace"))
+        }
         self._patches = [*self._patches, *patches][-_MOST_PATCHES:]
         self._boxes_by_pixels = {}
 

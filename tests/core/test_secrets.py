@@ -146,3 +146,23 @@ def test_errors_notices_and_the_log_are_masked(caplog):
     assert Notice(kind="exit", text=said).text == "no <pw>"
     logging.getLogger("opnb").error("It said %s", said, exc_info=KeyError(said))
     assert (caplog.text.count("no <pw>"), "Heron" in caplog.text) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("value", "read"),
+    [
+        ("c0rrect-H0rse_'Il&9", "c0rrect-H0rse 'Il&9"),
+        ("Xv0O!lI1|_p@ss`^~Zr", "Xv0O!I1]_p@ss`^~Zr"),
+        ("Xv0O!lI1|_p@ss`^~Zr", "Xv00%21I1%7C p%40ss%60%5E~Zr"),
+        ("Mink#4821", "Mirk#4821"),
+    ],
+)
+def test_a_value_that_ocr_has_misread_is_masked(value, read):
+    conceal(value, "word")
+    assert redact(f"Saw: [{read}], twice: [{read}]") == "Saw: [<word>], twice: [<word>]"
+
+
+def test_text_that_only_resembles_a_value_is_left():
+    conceal("lanterns7", "word")
+    text = "The lanterns are lit, and one lantern is out."
+    assert redact(text) == text
