@@ -281,8 +281,10 @@ def _strip(layout: _Layout, line: Span, column: Span) -> Strip | None:
 
 def _largest_table(frame: Frame) -> Box | None:
     """Of the runs of evenly spaced rows whose captions line up, the one with the most cells."""
-    strips = find_strips(frame.pixels, frame.scale, None)
-    rows = [[box_of(line) for line in row] for row in in_rows((Word("", s.box, 1),) for s in strips)]
+    boxes = [strip.box for strip in find_strips(frame.pixels, frame.scale, None)]
+    # A ruled cell's outline can pass for a line of text, and would join its row to the next.
+    boxes = [box for box in boxes if not any(box != each == box.clip(each) for each in boxes)]
+    rows = [[box_of(line) for line in row] for row in in_rows((Word("", box, 1),) for box in boxes)]
     blocks: list[list[list[Box]]] = []
     for row in rows:
         for block in reversed(blocks[-3:]):

@@ -115,3 +115,16 @@ def test_a_spreadsheet(samples):
 def test_bad_options_are_refused_at_once(options):
     with pytest.raises(BadArgument):
         Table(**options)
+
+
+def test_sparse_rows_of_a_ruled_table_are_found_without_a_region(draw):
+    rows = [
+        *ROWS[:2],
+        ["Pin", "4", "0,10", ""],
+        ["Müller hinge", "11", "9,00", "no"],
+        ["Cap", "", "0,07", "N"],
+        ROWS[-1],
+    ]
+    frame, _ = draw("td { border: 1px solid #888; padding: 5px 12px }", rows)
+    table = Table().read(frame)
+    assert (list(table.columns), list(table.iloc[:, 0])) == (ROWS[0], [row[0] for row in rows[1:]])
