@@ -72,7 +72,7 @@ def _agents() -> Check:
 
 def _provider(name: str, variable: str) -> Check:
     if command := os.environ.get(variable):
-        return _attempt(name, partial(_try_provider, command), "warn", f"Mend or unset {variable}.")
+        return _attempt(name, partial(_try_provider, command), "warn", f"Fix or unset {variable}.")
     return Check(name, "optional", f"{variable} is not set")
 
 

@@ -10,7 +10,7 @@ import opnb
 from notebooks.bots import miniwob, miniwob_pages
 from opnb.macro.runtime import page_styles
 
-# The solvers were written on seeds below 100. Mend nothing by looking at these.
+# The solvers were written on seeds below 100. Fix nothing by looking at these.
 UNSEEN_SEEDS = range(1001, 1011)
 
 

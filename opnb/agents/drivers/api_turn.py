@@ -134,7 +134,7 @@ async def _converse(agent: pydantic_ai.Agent[None, Any], turn: ModelTurn) -> Non
 
 
 def _send_fewer_images(turn: ModelTurn, error: ModelAPIError) -> bool:
-    """Lower the session's limit if that could mend `error`. Only a text-only model is left with none."""
+    """Lower the session's limit if that could fix `error`. Only a text-only model is left with none."""
     session, images = turn.session, _images(turn.session.history)
     has_seen_one = bool(images and _responses(session.history[images[0][0] :]))
     if images and not has_seen_one and api_errors.says_text_only(error):

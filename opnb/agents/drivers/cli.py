@@ -283,7 +283,7 @@ def read_settings(path: Path, parse: Callable[[str], Any]) -> Json:
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, TypeError) as error:
-        raise BadFile(path, f"cannot be read, so it is not known how to log in. Mend it: {error}") from None
+        raise BadFile(path, f"cannot be read, so it is not known how to log in. Fix it: {error}") from None
 
 
 def flags(options: dict[str, str]) -> list[str]:

@@ -30,7 +30,7 @@ class SessionLost(DriverError):
 
 
 class TransientError(DriverError):
-    """A failure that waiting may mend: a rate limit, an overload, a server error or a broken connection."""
+    """A failure that waiting may fix: a rate limit, an overload, a server error or a broken connection."""
 
     def __init__(self, message: str, retry_after: float | None = None, retries: int = MOST_RETRIES) -> None:
         super().__init__(message)

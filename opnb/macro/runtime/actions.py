@@ -42,7 +42,8 @@ def act(context: RunContext, step: Action, progress: Progress, prepare: Callable
         progress.tries += 1
         if progress.tries > step.retries:
             tries = f", on any of {progress.tries} tries" if step.retries else ""
-            advice = "If the effect comes later, raise timeout=. If the input was missed, add retries=."
+            limit = "timeout" if step.within is None else "within"
+            advice = f"If the effect comes later, raise {limit}=. If the input was missed, add retries=."
             # Once resumed, it looks once more with the fixed map, and acts again only if that fails too.
             progress.tries = -1
             raise StepError(evaluator.failure("verify", f"within {seconds:g} s of the action{tries}", advice))

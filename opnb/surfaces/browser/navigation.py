@@ -84,7 +84,7 @@ async def _navigate(tabs: Tabs, start: Start, timeout: float) -> None:
 
 
 async def _replace_if_stuck(tabs: Tabs) -> bool:
-    """Put a blank tab in the place of one that navigating would not mend."""
+    """Put a blank tab in the place of one that navigating would not fix."""
     old = await tabs.current()
     await dismiss_dialog(old)
     if not (old.crashed or old.input_blocked) and await _responds(old):

@@ -50,7 +50,7 @@ def load(data: Any) -> tuple[list[Glyph], Gaps, Palette, bool]:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, ("font", *first["loc"])))
-        raise BadArgument(f"{place}: {first['msg']}. Mend it, or learn the font again.") from None
+        raise BadArgument(f"{place}: {first['msg']}. Fix it, or learn the font again.") from None
     return [_glyph(glyph) for glyph in font.glyphs], font.gaps, palette_of(font.colors), font.any_color
 
 
@@ -59,7 +59,7 @@ def _glyph(stored: _StoredGlyph) -> Glyph:
     if len(set(map(len, rows))) > 1 or max(len(rows), len(rows[0])) > LARGEST_GLYPH:
         raise BadArgument(
             f"The rows of the glyph {stored.text!r} must have one length, and make a picture of at most "
-            f"{LARGEST_GLYPH}×{LARGEST_GLYPH}. Mend it, or learn the font again."
+            f"{LARGEST_GLYPH}×{LARGEST_GLYPH}. Fix it, or learn the font again."
         )
     _, top, bits = trimmed(Shape(rows).bits)
     return Glyph(stored.text, Shape.of(bits), stored.drop - (len(rows) - top - len(bits)))
