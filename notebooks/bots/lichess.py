@@ -72,9 +72,9 @@ class Player:
 
     def move(self, move):
         start, end = chess.square_name(move.from_square), chess.square_name(move.to_square)
-        self.bot.run(
-            opnb.Macro(click(start, verify=changed()), click(end, verify=changed()), name=move.uci())
-        )
+        # A king in check keeps its red square when it is selected, so only the rest of the board shows that.
+        selected = changed("board") if self.position.is_check() else changed()
+        self.bot.run(opnb.Macro(click(start, verify=selected), click(end, verify=changed()), name=move.uci()))
         self.position.push(move)
 
     def await_reply(self, timeout=20):

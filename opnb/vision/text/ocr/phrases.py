@@ -127,6 +127,9 @@ class Phrase:
             return None
         if _same_but_for_shapes(one, other, in_company) or (not respaced and _may_be(one, run[0])):
             return _SLIP_COST * (1 + respaced)
+        # A speck above a letter reads as an accent. In a longer phrase, the other words rule out a real one.
+        if len(self._wanted) > 2 and one.casefold() == _without_accents(other).casefold():
+            return _SLIP_COST * (1 + respaced)
         return None
 
 
@@ -178,6 +181,10 @@ def _tokens(text: str, offset: int = 0, alternatives: tuple[str, ...] = ()) -> l
 
 def _folded(run: list[_Token]) -> str:
     return " ".join(token.text for token in run).casefold()
+
+
+def _without_accents(text: str) -> str:
+    return regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
 
 
 def _joinable(parts: list[str]) -> bool:
