@@ -9,6 +9,7 @@ from opnb.core import secrets
 from opnb.core.stop import panic
 from tests.support.isolation import isolate
 from tests.support.ports import reserved_port
+from tests.support.quick import is_quick
 
 settings.register_profile(
     "opnb", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -21,6 +22,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run each long check whole, not a slice of it")
+    parser.addoption("--quick", action="store_true", help="run only the quick tests that need no browser")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
 
 
 @pytest.fixture(scope="session")
