@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from opnb.core.secrets import Secret
 from opnb.guards.risky_words import first_of
-from opnb.macro.model.steps import Answer, TypeText
+from opnb.macro.model.input_steps import Answer, TypeText
 from opnb.plans.schema import FillStep, MacroStep, PlanStep
 
 _FIELDS = (

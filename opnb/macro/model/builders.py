@@ -10,10 +10,12 @@ from typing import Any, Literal, ParamSpec, TypeAlias, TypedDict, Unpack, cast
 
 from opnb.core.errors import BadArgument, suggest
 from opnb.core.secrets import Secret
+from opnb.macro.model import input_steps
 from opnb.macro.model import steps as data
 from opnb.macro.model.conditions import Condition, text
+from opnb.macro.model.input_steps import DRAG_SECONDS
 from opnb.macro.model.nodes import InvalidMacro, Param
-from opnb.macro.model.steps import DRAG_SECONDS, WAIT_TIMEOUT, HasSteps, Step
+from opnb.macro.model.steps import WAIT_TIMEOUT, HasSteps, Step
 from opnb.macro.model.targets import TargetLike, TargetOptions, with_options
 from opnb.surfaces.inputs import ButtonName
 
@@ -70,7 +72,7 @@ def click(
     """
     shown = text(tooltip) if isinstance(tooltip, str | Param) else tooltip
     fields = _target_fields(target, options)
-    return data.Click.of(
+    return input_steps.Click.of(
         verify=verify, button=button, clicks=clicks, hold=hold, tooltip=shown, keys=keys, **fields
     )
 
@@ -78,7 +80,7 @@ def click(
 @_refuses_x_and_y
 def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
     """Put the pointer on a target."""
-    return data.MovePointer.of(verify=verify, **_target_fields(target, options))
+    return input_steps.MovePointer.of(verify=verify, **_target_fields(target, options))
 
 
 @_refuses_x_and_y
@@ -93,7 +95,7 @@ def drag(
     **checks: Unpack[Checks],
 ) -> Step:
     """Press at `start`, glide to `end` over `duration` seconds, and release. `keys` are held meanwhile."""
-    return data.Drag.of(
+    return input_steps.Drag.of(
         start=start, end=end, verify=verify, duration=duration, button=button, keys=keys, **checks
     )
 
@@ -109,12 +111,12 @@ def scroll(
     **options: Unpack[Options],
 ) -> Step:
     """Turn the wheel over a target by `dx` and `dy` pixels, with `keys` held. Positive is right and down."""
-    return data.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_target_fields(target, options))
+    return input_steps.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_target_fields(target, options))
 
 
 def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
     """Enter exactly this text. Of a Secret, only the name is ever shown or saved."""
-    return data.TypeText.of(text=text, verify=verify, **checks)
+    return input_steps.TypeText.of(text=text, verify=verify, **checks)
 
 
 def answer(
@@ -128,7 +130,7 @@ def answer(
 
     >>> click("size"), answer("Large")
     """
-    return data.Answer.of(text=text, verify=verify, accept=accept, **checks)
+    return input_steps.Answer.of(text=text, verify=verify, accept=accept, **checks)
 
 
 def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
@@ -137,12 +139,12 @@ def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) 
         raise InvalidMacro(
             f"A chord is one string, such as {f'{keys}+{verify}'!r}. For two taps, press twice."
         )
-    return data.Press.of(keys=keys, verify=verify, **checks)
+    return input_steps.Press.of(keys=keys, verify=verify, **checks)
 
 
 def hold(keys: str, seconds: float, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
     """Keep a key or a chord down for a time."""
-    return data.Hold.of(keys=keys, seconds=seconds, verify=verify, **checks)
+    return input_steps.Hold.of(keys=keys, seconds=seconds, verify=verify, **checks)
 
 
 def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, required: bool = True) -> Step:

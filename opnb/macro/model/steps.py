@@ -1,4 +1,4 @@
-"""The steps. Each is one class, which holds its fields and says what running it does.
+"""What a step is, and the steps that wait, branch and loop. Each is one class, which says what it does.
 
 To add one, subclass `Action` and write `send`, or subclass `Step` and write `run`. Its `kind` is then known
 to macro files. `builders` has the functions with which users make the built-in ones.
@@ -9,7 +9,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import (
-    TYPE_CHECKING,
     Annotated,
     Any,
     ClassVar,
@@ -18,45 +17,31 @@ from typing import (
     NoReturn,
     Protocol,
     TypeAlias,
-    cast,
     get_args,
 )
 
-from pydantic import AfterValidator, Field, PlainValidator
+from pydantic import PlainValidator
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Point
-from opnb.core.secrets import Secret
 from opnb.macro.model.conditions import Condition, ConditionField, Label
 from opnb.macro.model.inline_finders import AnySpec
 from opnb.macro.model.nodes import (
     AnyCase,
     Name,
     Node,
-    Number,
     OrParam,
     Param,
     Seconds,
     Whole,
     parse_tagged,
-    parse_text,
 )
 from opnb.macro.model.python_source import one_line, shorten
 from opnb.macro.model.targets import Target, TargetField
-from opnb.surfaces.inputs import ButtonName
-from opnb.surfaces.keys import parse_chord
 from opnb.surfaces.surface import FrameTest, Surface
-
-if TYPE_CHECKING:
-    from opnb.surfaces.browser import Browser
 
 ACTION_TIMEOUT = 10.0
 WAIT_TIMEOUT = 30.0
-DRAG_SECONDS = 0.3
-
-Chord: TypeAlias = Annotated[str, AfterValidator(lambda keys: parse_chord(keys) and keys), OrParam]
-MouseButton: TypeAlias = Annotated[ButtonName, AnyCase, OrParam]
-TextField: TypeAlias = Annotated[str | Secret, PlainValidator(parse_text), OrParam]
 
 _KINDS: dict[str, type["Step"]] = {}
 
@@ -217,140 +202,6 @@ class Action(Step):
             del fields["target"]
             fields = {"target": options.pop("label")} | options | fields
         return fields | checks
-
-
-class _WithKeys(Action):
-    """A pointer gesture during which `keys` are held."""
-
-    keys: Chord | None = None
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        # A gesture that is cut short ends its turn at the input, which releases the keys.
-        if keys := surface.live and self.keys:
-            surface.key_down(keys)
-        self._gesture(surface, attempt)
-        if keys:
-            surface.key_up(keys)
-
-    @abstractmethod
-    def _gesture(self, surface: Surface, attempt: Attempt) -> None: ...
-
-    def _key_count(self) -> int:
-        return len(parse_chord(self.keys)) if self.keys else 0
-
-
-class Click(_WithKeys):
-    kind, positional = "click", ("target",)
-    target: TargetField
-    button: MouseButton = "left"
-    clicks: Annotated[int, Field(ge=1), OrParam] = 1
-    hold: Seconds | None = None
-    tooltip: ConditionField | None = None
-
-    def _gesture(self, surface: Surface, attempt: Attempt) -> None:
-        surface._click(attempt.points[0], self.button, self.clicks, self.hold, attempt.effect_seen)
-
-    def presses_needed(self) -> float:
-        return self._key_count() + self.clicks
-
-
-class MovePointer(Action):
-    kind, positional = "move", ("target",)
-    target: TargetField
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        surface.move(*attempt.points[0])
-
-
-class Drag(_WithKeys):
-    kind, positional = "drag", ("start", "end")
-    start: TargetField
-    end: TargetField
-    duration: Seconds = DRAG_SECONDS
-    button: MouseButton = "left"
-
-    def _gesture(self, surface: Surface, attempt: Attempt) -> None:
-        surface.drag(attempt.points[0], attempt.points[1], duration=self.duration, button=self.button)
-
-
-class Scroll(_WithKeys):
-    kind, positional = "scroll", ("target",)
-    target: TargetField
-    dx: Number = 0
-    dy: Number = 0
-
-    def _gesture(self, surface: Surface, attempt: Attempt) -> None:
-        surface.scroll(*attempt.points[0], self.dx, self.dy)
-
-    def presses_needed(self) -> float:
-        return self._key_count() + 1
-
-
-class TypeText(Action):
-    kind, positional = "type_text", ("text",)
-    text: TextField
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        surface._type(self.text, skip=attempt.presses_sent)
-
-
-class Answer(Action):
-    """For a browser's dialogs and dropdown lists, which its frames do not show."""
-
-    kind, positional = "answer", ("text",)
-    text: TextField | None = None
-    accept: bool = True
-
-    def model_post_init(self, context: Any) -> None:
-        super().model_post_init(context)
-        if self.text is not None and not self.accept:
-            raise BadArgument("accept=False cancels the dialog, so it takes no text.")
-
-    def prepare(self, runner: StepRunner) -> None:
-        browser, expected = cast("Browser", runner.surface), "a dialog or a dropdown list"
-        if not browser.live:
-            return
-        if not hasattr(browser, "prompt"):
-            runner.fail(
-                "a browser",
-                f"a {type(browser).__name__}",
-                "Here a dialog is part of the picture, so click it.",
-            )
-        if not runner.poll(lambda: browser.prompt is not None, self.timeout):
-            runner.fail(
-                f"{expected} within {self.timeout:g} s", "none is open", "Open it with the step before."
-            )
-        # A macro may come from a file or a model, and must not send the user's files to a page.
-        if self.accept and (prompt := browser.prompt) and prompt.kind == "file":
-            runner.fail(
-                expected,
-                "a file chooser",
-                "A macro cannot choose files. Call screen.answer(path) from Python.",
-            )
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        if (browser := cast("Browser", surface)).live:
-            browser.answer(self.text) if self.accept else browser.dismiss()
-
-
-class Press(Action):
-    kind, positional = "press", ("keys",)
-    keys: Chord
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        surface.press(self.keys)
-
-    def presses_needed(self) -> float:
-        return len(parse_chord(self.keys))
-
-
-class Hold(Action):
-    kind, positional = "hold", ("keys", "seconds")
-    keys: Chord
-    seconds: Seconds
-
-    def send(self, surface: Surface, attempt: Attempt) -> None:
-        surface.hold(self.keys, self.seconds)
 
 
 class Sleep(Step):

@@ -11,7 +11,8 @@ from dataclasses import replace
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.model.conditions import Changed, Condition
-from opnb.macro.model.steps import Action, Attempt, Click, MovePointer
+from opnb.macro.model.input_steps import Click, MovePointer
+from opnb.macro.model.steps import Action, Attempt
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime import targeting
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
