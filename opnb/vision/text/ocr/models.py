@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,9 @@ _ANY_HEIGHT = {
     b"\n\x02\x08\x03\n\x02\x08\x30": b"\n\x02\x08\x03\n\x02\x12\x00",
     b"ceil_mode\x18\x00\xa0\x01\x02*\x18\n\x11count": b"ceil_mode\x18\x01\xa0\x01\x02*\x18\n\x11count",
 }
+# In ONNX's protobuf: a tensor's type (float), its name, and the length of its data as a varint.
+_FLOAT_TENSOR = re.compile(rb"\x10\x01B.[a-z0-9_.]+J([\x80-\xff]*[\x00-\x7f])", re.DOTALL)
+_NEGLIGIBLE = 1e-15
 _loading = threading.Lock()
 
 
@@ -83,4 +87,17 @@ def _session(model: Model) -> Any:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Every line has a width of its own, so a plan of memory for each would only pile up.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(_without_denormals(content), options, ["CPUExecutionProvider"])
+
+
+def _without_denormals(model: bytes) -> bytes:
+    """Training left many weights just above zero, which makes the detector three times slower on Intel.
+
+    onnxruntime's own option for this would change the arithmetic of the caller's thread for good.
+    """
+    content, at = bytearray(model), 0
+    while found := _FLOAT_TENSOR.search(model, at):
+        size = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(found[1]))
+        weights, at = np.frombuffer(content, "<f4", size // 4, found.end()), found.end() + size
+        weights[np.abs(weights) < _NEGLIGIBLE] = 0
+    return bytes(content)
