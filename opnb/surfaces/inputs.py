@@ -17,6 +17,8 @@ LOOKAHEAD = 1000
 @dataclass(frozen=True, slots=True)
 class Move:
     point: Point
+    by: Point | None = None
+    """For a relative move, the distance. A surface that has only absolute moves goes to `point`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,9 @@ class Devices(Protocol):
 
     def move(self, x: float, y: float) -> None: ...
 
+    def move_by(self, dx: float, dy: float) -> None:
+        """Move as a mouse does, which a program that has locked the pointer sees."""
+
     def button(self, event: Button) -> None: ...
 
     def wheel(self, right: int, down: int) -> None: ...
@@ -72,6 +75,9 @@ class NativeSurface(Surface):
 
     def _point_at(self, x: int, y: int) -> None:
         self._devices().move(x, y)
+
+    def _move_by(self, dx: int, dy: int) -> None:
+        self._devices().move_by(dx, dy)
 
     def _expect_effect(self) -> None:
         """Make the next frame wait for what is about to be done."""
@@ -136,6 +142,8 @@ class NativeSurface(Surface):
             self._frames().note_next_drawing()
         began = self._sent_at = time.monotonic()
         match event:
+            case Move(by=(dx, dy)):
+                self._move_by(dx, dy)
             case Move(point) | Touch(point, "move", 0):
                 self._point_at(*point)
             case Touch(point, phase, 0):

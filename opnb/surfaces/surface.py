@@ -28,6 +28,9 @@ DISPLAY_FRAME = 1 / 60
 POLLED_PRESS = 0.035
 """How long a press lasts so that a program which polls 30 times a second sees it."""
 
+MAX_MOVE = 32767
+"""X11 carries a distance in 16 bits."""
+
 _CHECK_INTERVAL = 0.05
 
 FrameTest = Callable[[Frame], bool]
@@ -145,6 +148,10 @@ class Surface(ABC):
         """Whether typing would go into a password field, or None where that cannot be known."""
         return None
 
+    def _pointer_locked(self) -> bool:
+        """Whether the program is known to have the pointer, so that a relative move leaves it in place."""
+        return False
+
     @property
     def clipboard_changes(self) -> int:
         """How often something was copied here. It tells the cockpit whose clipboard to paste."""
@@ -179,6 +186,20 @@ class Surface(ABC):
         point = self._inside(_point_of(x, y))
         with self._gesture("move", point):
             self._gate.send(Move(point))
+
+    def move_by(self, dx: float, dy: float) -> None:
+        """Move the pointer by so many pixels, as a mouse does. A game that has locked it turns."""
+        by = Point.of((dx, dy))
+        if max(map(abs, by)) > MAX_MOVE:
+            raise BadArgument(f"One relative move is at most {MAX_MOVE:,} pixels each way, not {by}.")
+        self._check_open()
+        width, height = self.size
+        x, y = self._gate.pointer or (width // 2, height // 2)
+        if not self._pointer_locked():
+            x, y = x + by.x, y + by.y
+        point = Point(min(max(x, 0), width - 1), min(max(y, 0), height - 1))
+        with self._gesture("move_by", point, detail=repr(by)):
+            self._gate.send(Move(point, by))
 
     def click(
         self,

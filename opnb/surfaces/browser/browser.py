@@ -1,6 +1,5 @@
 """The Browser surface."""
 
-import asyncio
 import concurrent.futures
 import threading
 import time
@@ -25,11 +24,11 @@ from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import is_grove, origin_of, reopenable_url, to_url
 from opnb.surfaces.browser.chromium import LaunchOptions
 from opnb.surfaces.browser.executable import find_chromium
-from opnb.surfaces.browser.input import is_release
+from opnb.surfaces.browser.input import POINTER_LOCKED, is_release, true_in_a_frame
 from opnb.surfaces.browser.navigation_retry import despite_navigation
 from opnb.surfaces.browser.prompts import Answer, Prompt
 from opnb.surfaces.browser.session import Settings
-from opnb.surfaces.browser.tab import PAGE_TIMEOUT, UNRESPONSIVE_AFTER, LiveTab, Tab
+from opnb.surfaces.browser.tab import PAGE_TIMEOUT, UNRESPONSIVE_AFTER, Tab
 from opnb.surfaces.browser.viewport import Viewport
 from opnb.surfaces.inputs import Input, Key
 from opnb.surfaces.surface import DISPLAY_FRAME, POLLED_PRESS, FrameTest, Preview, Surface
@@ -320,12 +319,15 @@ class Browser(Surface):
         return self._tabs.clipboard_changes
 
     def password_focused(self) -> bool | None:
-        async def ask(tab: LiveTab) -> bool:
-            answers = (frame.evaluate(_PASSWORD_FOCUSED) for frame in tab.page.frames if frame.url)
-            return True in await asyncio.gather(*answers, return_exceptions=True)
+        return self._true_in_a_frame(_PASSWORD_FOCUSED)
 
+    def _pointer_locked(self) -> bool:
+        return bool(self._true_in_a_frame(POINTER_LOCKED))
+
+    def _true_in_a_frame(self, script: str) -> bool | None:
         with suppress(SurfaceError):
-            return self._session.run(self._session.on_tab(ask, timeout=2), self._check)
+            asking = self._session.on_tab(lambda tab: true_in_a_frame(tab, script), timeout=2)
+            return self._session.run(asking, self._check)
         return None
 
     def _capture(self) -> Frame:

@@ -26,6 +26,12 @@ _NEVER_REPEATED = (*MODIFIER_BITS, "CapsLock", "NumLock", "ScrollLock")
 _MARKING_TWIST = 359
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
+POINTER_LOCKED = "() => Boolean(document.pointerLockElement)"
+
+
+async def true_in_a_frame(tab: LiveTab, script: str) -> bool:
+    answers = (frame.evaluate(script) for frame in tab.page.frames if frame.url)
+    return True in await asyncio.gather(*answers, return_exceptions=True)
 
 
 def is_release(event: Input) -> bool:
@@ -39,6 +45,8 @@ class TabInput:
         self._keys: dict[str, Key] = {}
         self._fingers: dict[int, Touch] = {}
         self._pointer = Point(0, 0)
+        self._drift = Point(0, 0)
+        """How far a locked pointer has been moved. Chromium takes movement from the change in position."""
         self._unanswered: dict[asyncio.Task[None], float] = {}
         """When each was sent, the oldest first."""
         self._repeating: Key | None = None
@@ -55,6 +63,10 @@ class TabInput:
         if not isinstance(event, Button):
             await flush()
         self._tab.check()
+        if isinstance(event, Move) and (event.by or any(self._drift)):
+            locked = await self._tab.guard(true_in_a_frame(self._tab, POINTER_LOCKED))
+            dx, dy = event.by or (0, 0)
+            self._drift = Point(self._drift.x + dx, self._drift.y + dy) if locked else Point(0, 0)
         self.post(event)
         if not isinstance(event, Move) or self._buttons:
             await flush()
@@ -114,7 +126,8 @@ class TabInput:
         self._pointer = point
         buttons = sum(_BUTTON_BITS[button] for button in self._buttons)
         state = {"buttons": buttons, "modifiers": self._modifiers(), "force": 0.5 if buttons else 0}
-        self._dispatch("Input.dispatchMouseEvent", {"type": kind, **self._position(point), **state, **fields})
+        position = self._position(Point(point.x + self._drift.x, point.y + self._drift.y))
+        self._dispatch("Input.dispatchMouseEvent", {"type": kind, **position, **state, **fields})
 
     def _touch(self, event: Touch) -> None:
         if event.phase != "start" and self._fingers.pop(event.finger, None) is None:

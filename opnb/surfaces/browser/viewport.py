@@ -81,5 +81,9 @@ class Viewport:
         corner of a layout pixel, that square would reach into the next element.
         """
         layout_pixel = self.ratio / screen_scale
-        x, y = ((math.floor((along + 0.5) / layout_pixel) + _NUDGE) * layout_pixel for along in point)
+        # Away from zero, as Chromium truncates the negative positions that a locked pointer reaches.
+        x, y = (
+            (math.floor((along + 0.5) / layout_pixel) + math.copysign(_NUDGE, along)) * layout_pixel
+            for along in point
+        )
         return x / screen_scale, y / screen_scale

@@ -159,6 +159,11 @@ class Desktop(NativeSurface):
         session, area = self._live(), self.area
         session.watch.move_pointer(*to_system((x, y), area, session.host.frame_size(area)))
 
+    def _move_by(self, dx: int, dy: int) -> None:
+        session, area = self._live(), self.area
+        width, height = session.host.frame_size(area)
+        session.watch.move_pointer_by(dx * area.w / width, dy * area.h / height)
+
     def _send(self, event: Input) -> None:
         session = self._session
         if isinstance(event, Key | Button) and not event.down:

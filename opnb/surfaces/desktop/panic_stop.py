@@ -51,6 +51,15 @@ class PanicWatch:
             self._host.devices.move(x, y)
             self._seen = self._sent
 
+    def move_pointer_by(self, dx: float, dy: float) -> None:
+        """The same for a relative move, which ends wherever the system or a game puts the pointer."""
+        if self._look():
+            raise stopped_error(_BY_CORNER)
+        with self._pointer_lock:
+            self._host.devices.move_by(dx, dy)
+            self._seen = self._sent = self._host.pointer()
+            self._sent_at = time.monotonic()
+
     def close(self) -> None:
         self._closed.set()
         if threading.current_thread() is not self._thread:

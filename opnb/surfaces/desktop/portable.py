@@ -47,6 +47,16 @@ class PortableHost(ABC):
     def _insert(self, character: str) -> None:
         """Send a character as text, which neither the layout nor Caps Lock changes."""
 
+    @abstractmethod
+    def pointer(self) -> tuple[float, float]: ...
+
+    @abstractmethod
+    def move(self, x: float, y: float) -> None: ...
+
+    def move_by(self, dx: float, dy: float) -> None:
+        x, y = self.pointer()
+        self.move(x + dx, y + dy)
+
     @property
     def devices(self) -> Self:
         return self

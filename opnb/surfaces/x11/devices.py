@@ -21,6 +21,7 @@ from opnb.surfaces.x11.xkb import Xkb
 
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
 _UP, _DOWN, _LEFT, _RIGHT = 4, 5, 6, 7
+_RELATIVE = 1
 _READ_TIMEOUT = 15.0
 _UNFREEZE_TIMEOUT = 5.0
 _POLL = 0.002
@@ -41,15 +42,27 @@ class XDevices:
         self._held: dict[str, list[int]] = {}
         self._modifiers: dict[int, str] = {}
         self._pressed_at = -math.inf
+        self._moved_by = False
         self.clipboard_changes = 0
         connection.events.subscribe(self._count_copy)
         connection.call(_watch_clipboard)
 
     def move(self, x: float, y: float) -> None:
         to = {"x": math.floor(x), "y": math.floor(y)}
+        # A game that reads raw motion takes an absolute move for a distance, even one to the same place.
+        if self._moved_by and self._position() == (to["x"], to["y"]):
+            return
+        self._moved_by = False
         self._connection.call(
             lambda display: display.xtest_fake_input(X.MotionNotify, root=display.screen().root, **to)
         )
+
+    def move_by(self, dx: float, dy: float) -> None:
+        self._moved_by = True
+        self._connection.call(
+            lambda display: display.xtest_fake_input(X.MotionNotify, _RELATIVE, x=round(dx), y=round(dy))
+        )
+        self._connection.sync()
 
     def button(self, event: Button) -> None:
         """A window manager freezes the pointer at each press, until it has dealt with the focus.
@@ -91,6 +104,10 @@ class XDevices:
     def _count_copy(self, event: Any) -> None:
         # python-xlib makes a class of this name for each display.
         self.clipboard_changes += type(event).__name__ == xfixes.SetSelectionOwnerNotify.__name__
+
+    def _position(self) -> tuple[int, int]:
+        now = self._connection.call(lambda display: display.screen().root.query_pointer())
+        return now.root_x, now.root_y
 
     def _is_down(self, button: int) -> bool:
         mask = self._connection.call(lambda display: display.screen().root.query_pointer().mask)

@@ -185,6 +185,26 @@ def test_a_locked_pointer_moves_only_as_far_as_it_was_moved(browser, show):
         eventually(lambda: browser.evaluate("!document.pointerLockElement"))
 
 
+def test_relative_moves_turn_a_locked_pointer_far_past_the_edges(browser, show):
+    show("""<script>moved = [0, 0]; presses = []
+        onmousedown = e => (presses.push([e.clientX, e.clientY]), document.body.requestPointerLock())
+        onmousemove = e => document.pointerLockElement &&
+            (moved = [moved[0] + e.movementX, moved[1] + e.movementY])
+        </script><body>""")
+    browser.click(100, 100)
+    eventually(lambda: browser.evaluate("!!document.pointerLockElement"))
+    browser.evaluate("new Promise(done => setTimeout(done, 500))")
+    for _ in range(20):
+        browser.move_by(300, -70)
+    browser.click(100, 100)
+    assert browser.evaluate("[moved, presses.length]") == [[6000, -1400], 2]
+    browser.evaluate("document.exitPointerLock()")
+    eventually(lambda: browser.evaluate("!document.pointerLockElement"))
+    browser.move_by(20, -500)
+    browser.click(browser.pointer)
+    assert browser.evaluate("presses.at(-1)") == [120, 0]
+
+
 def test_only_a_real_copy_counts_as_one(browser, show):
     show(FIELD)
     browser.type("ab")

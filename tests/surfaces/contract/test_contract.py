@@ -51,6 +51,17 @@ def test_a_point_outside_the_frame_is_refused(screen, witness):
     assert witness.buttons(2) == [("down", "left", 7, 8), ("up", "left", 7, 8)]
 
 
+def test_a_relative_move_starts_where_the_pointer_is(screen, witness):
+    screen.move(100, 100)
+    screen.move_by(30, -20)
+    screen.move_by(-5, 7)
+    eventually(lambda: [line[1:3] for line in witness.saw("move")][-1:] == [["125", "87"]])
+    screen.click(screen.pointer)
+    assert witness.buttons(2) == [("down", "left", 125, 87), ("up", "left", 125, 87)]
+    with pytest.raises(opnb.BadArgument, match="at most"):
+        screen.move_by(40000, 0)
+
+
 def test_every_button_and_a_double_click(screen, witness):
     screen.click(50, 60, "right")
     screen.click(50, 60, "middle")
