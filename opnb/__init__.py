@@ -21,4 +21,13 @@ def _connect_to_jupyter() -> None:
     hooks.progress_in_notebook = lambda sweep: resolve_name("opnb.widgets.sweep:progress_in_cell")(sweep)
 
 
+def _connect_maps_to_scenes() -> None:
+    from importlib import import_module
+
+    from opnb.core import scene_hooks
+
+    scene_hooks.rules = lambda: import_module("opnb.macro.scenes.for_maps")
+
+
 _connect_to_jupyter()
+_connect_maps_to_scenes()

@@ -180,6 +180,14 @@ def when(condition: Condition, *steps: StepLike, otherwise: StepLike | Sequence[
     return data.When.of(condition=condition, steps=steps, otherwise=_listed(otherwise))
 
 
+def go_to(scene: str, timeout: float = WAIT_TIMEOUT) -> Step:
+    """Take the shortest known way to one of the map's scenes, through popups and loading screens.
+
+    It looks again after each exit, and gives up after `timeout` seconds without reaching another scene.
+    """
+    return data.GoTo.of(scene=scene, timeout=timeout)
+
+
 def yield_to_planner(reason: str = "") -> Step:
     """End the run without failing it, for a person or an agent to decide. `resume()` goes on from here."""
     return data.Yield.of(reason=reason)

@@ -10,7 +10,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.geometry import BoxLike
 from opnb.core.match import Match
 from opnb.macro.model.inline_finders import InlineFinder
-from opnb.macro.model.nodes import AnyCase, Node, Number, OrParam, Place, Seconds, parse_tagged
+from opnb.macro.model.nodes import AnyCase, Name, Node, Number, OrParam, Place, Seconds, parse_tagged
 from opnb.macro.model.python_source import Source, SourceWriter
 from opnb.vision.finder import Finder
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN
@@ -59,7 +59,8 @@ class Condition(Node):
     def reads(self) -> bool:
         """Whether deciding it takes OCR."""
         return any(
-            isinstance(node, TextCondition) or (isinstance(node, Compare) and node.measure == "number")
+            isinstance(node, TextCondition | InScene)
+            or (isinstance(node, Compare) and node.measure == "number")
             for _, node in self.walk()
         )
 
@@ -176,6 +177,11 @@ class Stable(Condition):
     fraction: Annotated[float, Field(gt=0, le=1), OrParam] | None = None
 
 
+class InScene(Condition):
+    kind, positional = "in_scene", ("scene",)
+    scene: Name
+
+
 class Junction(Condition):
     operator: ClassVar[str]
     conditions: tuple[ConditionField, ...]
@@ -214,7 +220,8 @@ def _operand(condition: Condition, writer: SourceWriter) -> str:
 
 
 _KINDS: dict[str, type[Condition]] = {
-    kind.kind: kind for kind in (Visible, Gone, Compare, TextCondition, Changed, Stable, AllOf, AnyOf, Not)
+    kind.kind: kind
+    for kind in (Visible, Gone, Compare, TextCondition, Changed, Stable, InScene, AllOf, AnyOf, Not)
 }
 
 
@@ -325,6 +332,18 @@ def stable(
 ) -> Condition:
     """The region has been still for `seconds`. Changes to less than `fraction` of it do not count."""
     return Stable.of(region=region, seconds=seconds, fraction=fraction)
+
+
+def in_scene(name: str) -> Condition:
+    """The screen is this one of the map's scenes, with no popup over it."""
+    return InScene.of(scene=name)
+
+
+def is_relative(leaf: Condition) -> bool:
+    """Whether it compares the screen with an earlier moment."""
+    return (
+        isinstance(leaf, Changed) or getattr(leaf, "new", False) or getattr(leaf, "measure", "") == "gained"
+    )
 
 
 def all_of(*conditions: Condition) -> Condition:

@@ -1,6 +1,7 @@
 """The maps in which a run looks up its labels."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, Literal
@@ -10,12 +11,16 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.macro.model.conditions import Label, TextCondition
 from opnb.macro.model.inline_finders import InlineFinder
+from opnb.macro.model.scenes import SceneGraph
 from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
+from opnb.vision.map.scenes import SceneThumbnail
 from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite
 from opnb.vision.text.text import Text
+
+_THUMBNAIL_SECONDS = 30
 
 
 class LabelResolver:
@@ -30,6 +35,19 @@ class LabelResolver:
     def version(self) -> object:
         """A new object whenever the Controller's map has changed."""
         return self._own().snapshot()
+
+    @property
+    def scenes(self) -> SceneGraph:
+        return SceneGraph(self._map_of_scenes.snapshot().scenes)
+
+    def saw_scene(self, name: str, frame: Frame, *, private: bool) -> None:
+        thumbnails = self._map_of_scenes.scene_thumbnails
+        if name not in thumbnails or time.monotonic() - thumbnails[name].made > _THUMBNAIL_SECONDS:
+            thumbnails[name] = SceneThumbnail.of(frame, private=private)
+
+    @property
+    def _map_of_scenes(self) -> Map:
+        return next((each for each in (self._own(), *self._named) if each.snapshot().scenes), self._own())
 
     def maps_with(self, label: str) -> list[Map]:
         saved = [self._own(), *self._named]

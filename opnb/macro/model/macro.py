@@ -125,7 +125,7 @@ class Macro:
     @classmethod
     def from_data(cls, data: Any, folder: PathLike | None = None) -> "Macro":
         """From what `to_data` gives, or Operator's `game_macro` arguments, whose files are in `folder`."""
-        _check_limits(data)
+        check_limits(data)
         if not isinstance(data, dict):
             raise InvalidMacro('A macro is a JSON object with "steps", or with Operator\'s "ops".')
         if "ops" in data:
@@ -233,7 +233,7 @@ def _outline(node: Step | Watch) -> Iterator[str]:
             yield "</ol>"
 
 
-def _check_limits(data: Any) -> None:
+def check_limits(data: Any) -> None:
     """Refuse deep or huge data before anything recurses into it. A node is an object, perhaps in a list."""
     level, objects = [data], 0
     for _ in range(2 * MAX_DEPTH + 4):

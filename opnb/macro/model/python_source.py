@@ -78,10 +78,17 @@ def program(value: object, variable: str) -> str:
     """Imports, and an assignment of the value to `variable`."""
     writer = SourceWriter(runnable=True)
     body = "\n".join(_lines(writer.write(value), "", always_break=True))
-    imports = (
-        f"from {module} import {', '.join(sorted(names))}\n" for module, names in writer.imports.items()
-    )
-    return f"import opnb\n{''.join(imports)}\n{variable} = {body}\n"
+    return f"{_imports(writer)}\n{variable} = {body}\n"
+
+
+def statements(writer: SourceWriter, written: Iterable[Source]) -> str:
+    """Imports, and what `writer` has written, each on its own lines."""
+    return f"{_imports(writer)}\n" + "".join(f"{line}\n" for each in written for line in _lines(each, ""))
+
+
+def _imports(writer: SourceWriter) -> str:
+    lines = (f"from {module} import {', '.join(sorted(names))}\n" for module, names in writer.imports.items())
+    return f"import opnb\n{''.join(lines)}"
 
 
 def _lines(item: Source, indent: str, *, always_break: bool = False) -> list[str]:

@@ -76,6 +76,8 @@ class StepRunner(Protocol):
 
     def loop(self, loop: "Repeat") -> None: ...
 
+    def navigate(self, step: "GoTo") -> None: ...
+
     def hand_over(self, reason: str) -> None:
         """End the run as yielded, once this step is over."""
 
@@ -266,6 +268,15 @@ class When(Step):
 
     def headline(self) -> str:
         return f"when({self.subject()}, …)"
+
+
+class GoTo(Step):
+    kind, positional, is_control_flow = "go_to", ("scene",), True
+    scene: Name
+    timeout: Seconds = WAIT_TIMEOUT
+
+    def run(self, runner: StepRunner) -> None:
+        runner.navigate(self)
 
 
 class Watch(Node):

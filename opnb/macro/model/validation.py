@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from opnb.core.errors import BadArgument, Error, UnknownLabel
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
+from opnb.macro.model.conditions import Condition, InScene
 from opnb.macro.model.inline_finders import Spec
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.nodes import InvalidMacro, Node, Param, within
-from opnb.macro.model.steps import Group, Step
+from opnb.macro.model.steps import GoTo, Group, Step
 from opnb.macro.model.targets import Target
 from opnb.surfaces.surface import Surface
 from opnb.vision.grid import Grid
@@ -45,7 +46,7 @@ def resolver_for(root: Group, own: Callable[[], Map], surface: Surface | None) -
 def check(root: Node, labels: LabelResolver, size: tuple[int, int] | None, place: str = "") -> None:
     """Raise InvalidMacro with every problem. Secrets are fetched now, while there is someone to ask."""
     check_places(root, labels, size, place)
-    for _, node in root.walk():
+    for _, node in _with_scenes(root, labels):
         for value in vars(node).values():
             if isinstance(value, Secret):
                 value.reveal()
@@ -59,10 +60,27 @@ def check_places(root: Node, labels: LabelResolver, size: tuple[int, int] | None
         raise kind(*(f"{where}: {error}" for where, error in problems))
 
 
+def _with_scenes(root: Node, labels: LabelResolver, start: str = "") -> Iterator[tuple[str, Node]]:
+    """The macro's nodes, then those of the scenes: `in_scene` needs their conditions, and `go_to` all."""
+    needed: tuple[type[Node], ...] = ()
+    for place, node in root.walk(start):
+        yield place, node
+        if isinstance(node, GoTo | InScene):
+            needed = (Node,) if isinstance(node, GoTo) else needed or (Condition,)
+    for place, part in labels.scenes.parts() if needed else ():
+        if isinstance(part, needed):
+            yield from part.walk(place)
+
+
 def _problems(
     root: Node, labels: LabelResolver, size: tuple[int, int] | None, start: str = ""
 ) -> Iterator[tuple[str, Error]]:
-    for place, node in root.walk(start):
+    for place, node in _with_scenes(root, labels, start):
+        if isinstance(node, GoTo | InScene) and isinstance(node.scene, str):
+            try:
+                labels.scenes.require(node.scene)
+            except Error as error:
+                yield within(place, "scene"), error
         if isinstance(node, Param):
             yield place, BadArgument(f"The parameter {node.param!r} has no value. Call its macro with one.")
         targets = node.target_fields if isinstance(node, Step) else ()

@@ -13,7 +13,7 @@ from opnb.core.match import Match
 from opnb.core.run import ActiveRuns
 from opnb.core.signal import Signal
 from opnb.macro.model import builders, validation
-from opnb.macro.model.conditions import Condition, LabelLike, RegionLike, parse_label
+from opnb.macro.model.conditions import Condition, LabelLike, RegionLike, any_of, in_scene, parse_label
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
@@ -25,6 +25,7 @@ from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
 from opnb.macro.runtime.run_context import RunContext
 from opnb.macro.runtime.watchers import Watcher
+from opnb.macro.scenes.scenes import Scenes
 from opnb.macro.trace.trace import FRAME_BUDGET, Trace, share_frames
 from opnb.surfaces.inputs import Input, Move
 from opnb.surfaces.surface import Surface
@@ -190,6 +191,20 @@ class Controller(DirectCalls):
 
     def count(self, label: LabelLike, region: RegionLike = None) -> int:
         return len(self.find(label, region))
+
+    @property
+    def scenes(self) -> Scenes:
+        """The program's screens and the ways between them, which are saved with the map."""
+        return Scenes(self._map)
+
+    def scene(self) -> str | None:
+        """The scene on the screen now: a popup, or else the one under it. None if none or several fit."""
+        context, scenes = self._new_context("", self._own_labels()), self.scenes
+        for name in list(scenes)[:1]:
+            validation.check(in_scene(name), context.frames.labels, self._surface.size)
+        with context.hover.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
+            claims = context.evaluator_from_now(any_of()).scenes()
+        return claims[0] if len(claims) == 1 else None
 
     # Watching
 

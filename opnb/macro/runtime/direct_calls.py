@@ -40,6 +40,7 @@ class DirectCalls(ABC):
     hold = _method(builders.hold)
     wait = _method(builders.wait)
     expect = _method(builders.expect)
+    go_to = _method(builders.go_to)
 
     @abstractmethod
     def _do(self, step: Step) -> StepEnded: ...

@@ -8,12 +8,13 @@ from weakref import WeakSet
 
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import WatcherFired
-from opnb.macro.model.conditions import Condition, TextCondition
+from opnb.macro.model.conditions import Condition, TextCondition, is_relative
 from opnb.macro.model.nodes import Node, within
-from opnb.macro.model.steps import Action, Group, Repeat, Step, Watch
+from opnb.macro.model.steps import Action, GoTo, Group, Repeat, Step, Watch
 from opnb.macro.runtime import actions
-from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline, is_relative
+from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
+from opnb.macro.runtime.navigation import Navigator
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.text_reading import NewLines
 from opnb.macro.runtime.watchers import Watcher, WatcherTriggered
@@ -48,6 +49,14 @@ class LoopCursor(Cursor):
 
 
 @dataclass(kw_only=True)
+class SceneCursor(Cursor):
+    """Its steps are those of the exit that a `go_to` is taking."""
+
+    step: GoTo
+    navigator: Navigator
+
+
+@dataclass(kw_only=True)
 class HandlerCursor(Cursor):
     trigger: WatcherTriggered
     interrupted_baseline: ScreenBaseline
@@ -69,6 +78,7 @@ class Interpreter:
         self._new_lines: dict[str, dict[Condition, NewLines]] = {}
         self._history_kept_for: WeakSet[Watcher] = WeakSet()
         self._keeps_history = False
+        self._turn: object = None
         self.push(root, "")
 
     def claim_context(self) -> None:
@@ -86,10 +96,14 @@ class Interpreter:
         """Take one step, or one turn of the control flow."""
         cursor = self.stack[-1]
         try:
-            if cursor.index < len(cursor.steps):
+            if self._turn is not self.context.control.cancel:
+                self._begin_turn()
+            elif cursor.index < len(cursor.steps):
                 self._take(cursor, cursor.steps[cursor.index])
             elif isinstance(cursor, LoopCursor):
                 self._next_pass(cursor)
+            elif isinstance(cursor, SceneCursor):
+                self._next_exit(cursor)
             elif isinstance(cursor, HandlerCursor):
                 self._finish_handling(cursor)
             else:
@@ -98,6 +112,10 @@ class Interpreter:
                 self._leave()
         except WatcherTriggered as trigger:
             self._handle(trigger)
+        except StepError as error:
+            if not ((exiting := self._exiting()) and exiting.navigator.recovers_from(error.failure)):
+                raise
+            self._abandon(exiting, f"Expected {error.failure.expected}. Looking again.")
 
     @property
     def position(self) -> str:
@@ -119,6 +137,8 @@ class Interpreter:
         failure = replace(
             failure, place=place, step=step, frame=frame, before=failure.before or progress.frame
         )
+        if exiting := self._exiting():
+            failure = replace(failure, scenes=exiting.navigator.scenes)
         if failure.kind == "error" and progress.acted:
             # The input may have been lost with its surface. Once resumed, it acts again if `verify` fails.
             progress.tries = -1
@@ -259,6 +279,40 @@ class Interpreter:
         self.context.begin_row(progress)
         self.context.end_row(progress)
 
+    # Scenes
+
+    def navigate(self, step: GoTo) -> None:
+        place, navigator = f"{self._progress.place}.exit", Navigator(self.context, step)
+        self.stack.append(SceneCursor((), place, step=step, navigator=navigator))
+
+    def _next_exit(self, cursor: SceneCursor) -> None:
+        progress = self._progress
+        scene, steps = cursor.navigator.next_steps(progress)
+        if not steps:
+            self._note_decision(progress, "go_to")
+            self._leave()
+            return
+        self._note_decision(Progress(progress.place, "", scene, matches=progress.matches), "scene")
+        cursor.steps, cursor.index, cursor.progress = steps, 0, None
+
+    def _exiting(self) -> SceneCursor | None:
+        """The `go_to` whose exit is being taken, unless a watcher's handler has cut in."""
+        cursor = next((c for c in reversed(self.stack) if isinstance(c, SceneCursor | HandlerCursor)), None)
+        if not isinstance(cursor, SceneCursor):
+            return None
+        return cursor if cursor.index < len(cursor.steps) or cursor is not self.stack[-1] else None
+
+    def _begin_turn(self) -> None:
+        if (exiting := self._exiting()) and exiting.navigator.has_left():
+            self._abandon(exiting, "The scene changed meanwhile. Looking again.")
+        self._turn = self.context.control.cancel
+
+    def _abandon(self, cursor: SceneCursor, reason: str) -> None:
+        self.close_rows(reason, next(n for n, each in enumerate(self.stack) if each is cursor))
+        while self.stack[-1] is not cursor:
+            self._leave()
+        cursor.index, cursor.progress = len(cursor.steps), None
+
     # Watchers
 
     def _watchers(self) -> list[Watcher]:
@@ -323,7 +377,9 @@ class Interpreter:
         index = cursor.index
         if index < len(cursor.steps):
             return f"{cursor.place}[{index}]", cursor.steps[index]
-        return cursor.place.rpartition(".")[0] or "the end", getattr(cursor, "loop", None)
+        return cursor.place.rpartition(".")[0] or "the end", getattr(cursor, "loop", None) or getattr(
+            cursor, "step", None
+        )
 
     def _where(self, cursor: Cursor) -> tuple[str, str]:
         place, step = self._current(cursor)

@@ -16,11 +16,13 @@ from opnb.macro.model.conditions import (
     Compare,
     Condition,
     Gone,
+    InScene,
     Label,
     Not,
     Stable,
     TextCondition,
     Visible,
+    is_relative,
 )
 from opnb.macro.runtime.failure import Failure, Kind
 from opnb.macro.runtime.frame_cache import FrameCache, Observation, changed_pixels
@@ -86,6 +88,13 @@ class Evaluator:
         missing = [search for search in wanted if not self._hover.find(*search)]
         return bool(missing) and self._hover.uncover(missing, self.holds, last_chance, after_move=False)
 
+    def scenes(self) -> list[str]:
+        """The scenes that claim the frame: the popups, or else the others. One alone is the answer."""
+        frames = self._frames
+        if len(claims := frames.labels.scenes.on_top(self._holds)) == 1:
+            frames.labels.saw_scene(claims[0], frames.now.frame, private=frames.surface.private)
+        return claims
+
     def consume(self) -> None:
         """Mark the line or change that made it true as seen. A second wait then needs another."""
         for leaf in self.condition.leaves:
@@ -116,6 +125,9 @@ class Evaluator:
                 return bool(lines)
             case Stable():
                 return self._still_for(condition) >= condition.seconds
+            case InScene():
+                own = self._frames.labels.scenes.require(condition.scene).when
+                return own is not None and self._holds(own) and self.scenes() == [condition.scene]
             case Not():
                 return not self._holds(condition.condition)
         assert isinstance(condition, AllOf | AnyOf)
@@ -235,6 +247,8 @@ class Evaluator:
                 if box and pixels > self._hover.changed_pixels(box, self._before(leaf), 1):
                     return f"only a hover, pressed or focus look in {box}, which changed(fraction=0) counts"
                 return f"{pixels:,} pixels changed in {box}" if box else f"{leaf.region!r} is not in view"
+            case InScene():
+                return " and ".join(f"the scene {name!r}" for name in self.scenes()) or "no known scene"
             case Stable():
                 return f"it was still for {self._still_for(leaf):.2f} s"
         return ""
@@ -248,13 +262,6 @@ def _needed(condition: Condition) -> list[Visible]:
     if isinstance(condition, AllOf | AnyOf):
         return [leaf for part in condition.conditions for leaf in _needed(part)]
     return [condition] if isinstance(condition, Visible) else []
-
-
-def is_relative(leaf: Condition) -> bool:
-    """Whether it compares the screen with an earlier moment."""
-    return (
-        isinstance(leaf, Changed) or getattr(leaf, "new", False) or getattr(leaf, "measure", "") == "gained"
-    )
 
 
 def describe_matches(label: Label, matches: list[Match], near: list[Match], note: str = "") -> str:

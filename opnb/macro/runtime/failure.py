@@ -11,7 +11,17 @@ from opnb.core.secrets import redact
 from opnb.vision.overlay import draw_matches
 
 Kind: TypeAlias = Literal[
-    "target", "verify", "wait", "expect", "repeat", "watcher", "no_effect", "steps", "seconds", "error"
+    "target",
+    "verify",
+    "wait",
+    "expect",
+    "repeat",
+    "watcher",
+    "scene",
+    "no_effect",
+    "steps",
+    "seconds",
+    "error",
 ]
 
 FIX_THE_MAP = "If its look has changed, cut it again from bot.last_run.frame and call bot.last_run.resume()."
@@ -32,6 +42,8 @@ class Failure:
     matches: tuple[Match, ...] = ()
     near_misses: tuple[Match, ...] = ()
     regions: dict[str, Box] = field(default_factory=dict)
+    scenes: tuple[str, ...] = ()
+    """The scenes that a `go_to` passed before it failed."""
 
     def __post_init__(self) -> None:
         # OCR may have read a secret off the screen.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from opnb.core.errors import Error, SurfaceError
-from opnb.macro.model.conditions import Condition
+from opnb.macro.model.conditions import Condition, is_relative
 from opnb.macro.model.steps import Watch
-from opnb.macro.runtime.evaluator import Evaluator, is_relative
+from opnb.macro.runtime.evaluator import Evaluator
 from opnb.macro.runtime.failure import Failure, StepError
 from opnb.macro.runtime.run_control import ENDINGS, Suspended
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opnb.core import scene_hooks
 from opnb.core.errors import BadArgument, NotInstalled
 from opnb.core.geometry import Point
 from opnb.core.match import Match
@@ -83,6 +84,9 @@ def check(content: Content) -> CheckReport:
             except NotInstalled as error:
                 problem = f"cannot be checked: {error}"
             results.append(Checked(name, label, not problem, problem))
+        if kept.is_pinned and content.scenes:
+            problem = scene_hooks.rules().problem_with(content, kept)
+            results.append(Checked(name, "scenes", not problem, problem))
     return CheckReport(tuple(results))
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from opnb.core.geometry import Box, BoxLike
 from opnb.core.text import composed, data_url
 from opnb.vision.finder import Finder, Matches, Role, finder_class
 from opnb.vision.grid import Grid
+from opnb.vision.map.scenes import SceneRecord
 from opnb.vision.map.screen import Fit, ScreenGeometry, Shift, Size, window_size
 from opnb.vision.region import Region
 from opnb.vision.text.text import Text
@@ -132,6 +134,12 @@ class KeptFrame:
     encoded: bytes = field(repr=False)
     screen: ScreenGeometry
     expect: dict[str, Expected] = field(default_factory=dict)
+    scene: str | None = None
+    """The scene that it was pinned as. It is "" on a frame that was pinned with nothing to expect."""
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.expect) or self.scene is not None
 
     @classmethod
     def of(cls, frame: Frame, screen: ScreenGeometry) -> "KeptFrame":
@@ -151,7 +159,7 @@ class KeptFrame:
         return kept
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return KeptFrame, (self.encoded, self.screen, self.expect)
+        return KeptFrame, (self.encoded, self.screen, self.expect, self.scene)
 
 
 @dataclass(frozen=True)
@@ -162,6 +170,7 @@ class Content:
     entries: dict[str, Entry] = field(default_factory=dict)
     frames: dict[str, KeptFrame] = field(default_factory=dict)
     fits: dict[Size, Fit] = field(default_factory=dict)
+    scenes: dict[str, SceneRecord] = field(default_factory=dict)
     synced: int = field(default_factory=next_sync, compare=False)
     """When it last took in a file's content, in `next_sync` order. An undo keeps whatever came in later."""
 
@@ -191,6 +200,16 @@ class Content:
 
     def with_frame(self, name: str, kept: KeptFrame) -> "Content":
         return replace(self, frames={**self.frames, name: kept})
+
+    def with_scenes(self, changes: Mapping[str, SceneRecord | None], renames: Mapping[str, str]) -> "Content":
+        """A scene that is None goes. One that is renamed keeps its place, and its pinned frames."""
+        merged = {renames.get(name, name): scene for name, scene in self.scenes.items()} | dict(changes)
+        frames = dict(self.frames)
+        for name, kept in frames.items():
+            if kept.scene and changes.get(kept.scene, kept) is None:
+                frames[name] = kept.changed(scene=renames.get(kept.scene, None if kept.expect else ""))
+        scenes = {name: scene for name, scene in merged.items() if scene is not None}
+        return replace(self, scenes=scenes, frames=frames)
 
     def with_imported_kinds(self) -> "Content":
         """With each unknown finder loaded, if it can be by now. One that cannot says why when it is used."""

@@ -1,11 +1,12 @@
 """The Map: what things on a screen are called, and how to find them."""
 
-from collections.abc import Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from opnb.core import scene_hooks
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path
 from opnb.core.frame import Frame
@@ -30,6 +31,7 @@ from opnb.vision.map.file.encode import checksum
 from opnb.vision.map.fitting.fit import fit
 from opnb.vision.map.fitting.report import FitReport
 from opnb.vision.map.reader import Reader
+from opnb.vision.map.scenes import SceneRecord, SceneThumbnail
 from opnb.vision.map.state import KeptFrames, MapState
 from opnb.vision.map.store import Store
 from opnb.vision.map.view import Where, lookup
@@ -170,13 +172,30 @@ class Map(MutableMapping[str, Any]):
             self._put(composed(label), entry.placed(*view.remeasured(entry, area)))
 
     def rename(self, old: str, new: str) -> None:
-        """Anchors, pinned frames and the entry's comments all follow."""
+        """Anchors, scenes, pinned frames and the entry's comments all follow."""
         with self._state.lock:
             self.snapshot().entry(old)
             if (new := checked_label(new)) != composed(old):
                 if new in self:
                     raise BadArgument(f"The map already has {new!r}. Delete it first, or pick another name.")
-                self._state.commit(self._state.content.relabelled(composed(old), new))
+                content = self._state.content.relabelled(composed(old), new)
+                scenes = content.scenes and scene_hooks.rules().relabelled(content.scenes, composed(old), new)
+                self._state.commit(replace(content, scenes=scenes))
+
+    def change_scenes(self, changes: Mapping[str, SceneRecord | None], renames: Mapping[str, str]) -> None:
+        """How `bot.scenes` saves. Use that."""
+        with self._state.lock:
+            thumbnails = self.scene_thumbnails
+            for name in [name for name, scene in changes.items() if scene is None and name in thumbnails]:
+                thumbnail = thumbnails.pop(name)
+                if name in renames:
+                    thumbnails[renames[name]] = thumbnail
+            self._state.commit(self.snapshot().with_scenes(changes, renames))
+
+    @property
+    def scene_thumbnails(self) -> dict[str, SceneThumbnail]:
+        """A picture of each scene that has been seen. They are not saved."""
+        return self._state.scene_thumbnails
 
     def snapshot(self) -> Content:
         """The whole map as it is now, for `restore`. It costs nothing."""
@@ -282,22 +301,26 @@ class Map(MutableMapping[str, Any]):
                 self.frames[name] = frame
             kept = self.frames.kept(name)
             pinned = kept.changed(expect=expectations(state.content, kept, expect))
+            scene = scene_hooks.rules().scene_of(state.content, kept) if state.content.scenes else None
+            pinned = pinned.changed(scene=scene or (None if pinned.expect else ""))
             state.commit(state.content.with_frame(composed(name), pinned))
         return name
 
     def unpin(self, name: str) -> None:
         """Stop checking a frame. It stays in `frames`."""
         with self._state.lock:
-            self._state.commit(
-                self.snapshot().with_frame(composed(name), self.frames.kept(name).changed(expect={}))
-            )
+            unpinned = self.frames.kept(name).changed(expect={}, scene=None)
+            self._state.commit(self.snapshot().with_frame(composed(name), unpinned))
 
     @property
     def pinned(self) -> list[str]:
-        return [name for name, kept in self._state.content.frames.items() if kept.expect]
+        return [name for name, kept in self._state.content.frames.items() if kept.is_pinned]
 
     def check(self) -> CheckReport:
-        """Replay the pinned frames. The report is true if each still shows what it did when pinned."""
+        """Replay the pinned frames. The report is true if each still shows what it did when pinned.
+
+        It is false if two scenes claim one of them.
+        """
         return check(self._state.content)
 
     # A dict

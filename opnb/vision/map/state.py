@@ -18,6 +18,7 @@ from opnb.core.text import composed, numbered
 from opnb.vision.finder import finder_classes
 from opnb.vision.map.content import Content, Entry, FinderOrRegion, KeptFrame, checked_label, own_box
 from opnb.vision.map.file.versions import NOTHING
+from opnb.vision.map.scenes import SceneThumbnail
 from opnb.vision.map.screen import ScreenGeometry, Size, on_plane
 from opnb.vision.map.store import Store
 from opnb.vision.map.view import MapView
@@ -39,6 +40,7 @@ class MapState:
         self.first_seen: tuple[Frame, ScreenGeometry] | None = None
         """Something for `fit` to compare with, in a map that is being built and keeps no frames."""
         self.edited = False
+        self.scene_thumbnails: dict[str, SceneThumbnail] = {}
         self._current: ScreenGeometry | None = None
         self._building = False
         self._copies: dict[Path, Store] = {}

@@ -21,6 +21,7 @@ from opnb.vision.map.file import schema
 from opnb.vision.map.file.assets import FORMS, Asset, Files
 from opnb.vision.map.file.document import Bare, Document, Place
 from opnb.vision.map.file.encode import finder_scale
+from opnb.vision.map.scenes import SavedScene
 from opnb.vision.map.screen import Fit, ScreenGeometry, Size, window_size
 from opnb.vision.region import Region
 
@@ -52,6 +53,7 @@ def decode(document: Document, files: Files) -> Content:
         {label: decoder.entry(label, value) for label, value in keys.entries.items()},
         {name: decoder.frame(name, value) for name, value in keys.frames.items()},
         dict(decoder.fit(size, value) for size, value in keys.fits.items()),
+        {name: decoder.scene(name, value) for name, value in keys.scenes.items()},
     )
     _check_references(document, content)
     return content
@@ -119,7 +121,15 @@ class _Decoder:
             if isinstance(wanted, dict) and list(wanted) != ["text"]:
                 raise self.document.error((*place, "expect", label), "The only key allowed here is 'text'.")
             expect[label] = wanted["text"] if isinstance(wanted, dict) else wanted
-        return KeptFrame(encoded, replace(screen, size=window_size(pixels, screen.scale)), expect)
+        return KeptFrame(encoded, replace(screen, size=window_size(pixels, screen.scale)), expect, keys.scene)
+
+    def scene(self, name: str, value: Any) -> SavedScene:
+        place = ("scenes", name)
+        if not isinstance(value, dict):
+            raise self.document.error(place, f"The scene {name!r} needs keys under it: when, exits, dismiss.")
+        with errors_at(self.document, place):
+            checked_label(name)
+        return SavedScene(self._data(value, place))
 
     def fit(self, size: str, value: Any) -> tuple[Size, Fit]:
         place = ("fits", size)

@@ -17,10 +17,11 @@ from opnb.vision.map.content import Content, Entry, KeptFrame
 from opnb.vision.map.file.assets import FORMS, Asset
 from opnb.vision.map.file.document import MAX_DEPTH, Bare
 from opnb.vision.map.file.schema import SHORT_FORMS
+from opnb.vision.map.scenes import SceneRecord
 from opnb.vision.map.screen import Fit, ScreenGeometry
 from opnb.vision.region import Region
 
-SECTIONS = ("entries", "frames", "fits")
+SECTIONS = ("entries", "frames", "fits", "scenes")
 _MAX_DATA_DEPTH = MAX_DEPTH - 5
 
 
@@ -45,6 +46,10 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
         },
         "fits": {
             f"{w}x{h}": _changes(fit, Fit()) | {"zoom": fit.zoom} for (w, h), fit in content.fits.items()
+        },
+        "scenes": {
+            name: values["scenes"][name] if old.scenes.get(name) is scene else _scene(name, scene)
+            for name, scene in content.scenes.items()
         },
     }
 
@@ -127,7 +132,15 @@ def _data(value: Any, scale: float, depth: int) -> Any:
 def _frame(kept: KeptFrame, own: ScreenGeometry) -> dict[str, Any]:
     expect = {label: {"text": want} if isinstance(want, str) else want for label, want in kept.expect.items()}
     screen = _changes(replace(kept.screen, size=None), own)
-    return {"image": Asset.encoded("frame", kept.encoded), **_given(screen=screen, expect=expect)}
+    values = {"image": Asset.encoded("frame", kept.encoded), **_given(screen=screen, expect=expect)}
+    return values if kept.scene is None else values | {"scene": kept.scene}
+
+
+def _scene(name: str, scene: SceneRecord) -> Any:
+    try:
+        return _data(scene.to_data(), 1, 0)
+    except ValueError as error:
+        raise BadArgument(f"A map file cannot hold the scene {name!r}: {str(error).rstrip('.')}.") from error
 
 
 def _changes(value: ScreenGeometry | Fit, default: ScreenGeometry | Fit) -> dict[str, Any]:

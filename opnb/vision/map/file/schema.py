@@ -55,6 +55,7 @@ class MapKeys(Keys):
     entries: dict[str, Any] = Field({}, description=_SECTION)
     frames: dict[str, Any] = Field({}, description=_SECTION)
     fits: dict[str, Any] = Field({}, description=_SECTION)
+    scenes: dict[str, Any] = Field({}, description=_SECTION)
 
 
 class PlaceKeys(Keys):
@@ -136,6 +137,7 @@ class FrameKeys(Keys):
     expect: dict[str, list[tuple[int, int]] | int | dict[str, str]] = Field(
         {}, description="labels, each with a count, a list of [x, y] points or {text: ...}"
     )
+    scene: str | None = Field(None, description="the name of a scene")
 
 
 class FitKeys(Keys):

@@ -1,0 +1,1 @@
+"""A map's scenes, for the user: adding them, drawing them, and finding them by exploring."""
