@@ -10,7 +10,7 @@ from pathlib import Path
 
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.files import PathLike, as_path
-from opnb.surfaces.x11.xvfb import DISPLAY_NUMBERS, SOCKETS, Xvfb
+from opnb.surfaces import x11
 
 HOME = "/home/sandbox"
 RUN = "/run/opnb"
@@ -40,7 +40,7 @@ _TOOLKIT_SETTINGS = {
     "GSK_RENDERER": "cairo",
     "NO_AT_BRIDGE": "1",
 }
-_NEVER_SHARED = ("/proc", "/sys", "/dev", "/run/user", RUN, HOME, str(SOCKETS))
+_NEVER_SHARED = ("/proc", "/sys", "/dev", "/run/user", RUN, HOME)
 
 
 def shared_folders(share: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -51,7 +51,7 @@ def shared_folders(share: PathLike | Iterable[PathLike]) -> list[Path]:
         if not folder.is_dir():
             raise BadArgument(f"share lists folders, and {folder} is not one. Make it first.")
         # The temporary folder holds the cookie and the pipes of every sandbox.
-        for closed in (*_NEVER_SHARED, tempfile.gettempdir()):
+        for closed in (*_NEVER_SHARED, x11.xvfb.SOCKETS, tempfile.gettempdir()):
             if Path(closed).resolve().is_relative_to(folder.resolve()):
                 raise BadArgument(
                     f"Sharing {folder} would open {closed}, which the sandbox keeps private. "
@@ -60,7 +60,7 @@ def shared_folders(share: PathLike | Iterable[PathLike]) -> list[Path]:
     return folders
 
 
-def write_system_files(folder: Path, xvfb: Xvfb) -> None:
+def write_system_files(folder: Path, xvfb: "x11.Xvfb") -> None:
     """Write the sandbox's own versions of /etc/passwd and the like."""
     files = {
         "passwd": f"sandbox:x:{_USER_ID}:{_USER_ID}:Sandbox:{HOME}:{_shell()}\n".encode(),
@@ -75,10 +75,10 @@ def write_system_files(folder: Path, xvfb: Xvfb) -> None:
         (folder / name).write_bytes(content)
 
 
-def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> list[str]:
+def arguments(folder: Path, xvfb: "x11.Xvfb", share: list[Path], network: bool) -> list[str]:
     # Programs try a display's abstract socket first, and give up if it is forbidden. Under this
     # number there is none.
-    display = xvfb.number + DISPLAY_NUMBERS.stop
+    display = xvfb.number + x11.xvfb.DISPLAY_NUMBERS.stop
     environment = {
         "DISPLAY": f":{display}",
         "XAUTHORITY": f"{RUN}/authority",
@@ -102,7 +102,7 @@ def arguments(folder: Path, xvfb: Xvfb, share: list[Path], network: bool) -> lis
         *(("--perms", "0700", "--dir", path) for path in (HOME, environment["XDG_RUNTIME_DIR"])),
         ("--dir", f"{HOME}/.config"),
         *_shared_mounts(share),
-        ("--ro-bind", folder, RUN, "--ro-bind", xvfb.socket, SOCKETS / f"X{display}"),
+        ("--ro-bind", folder, RUN, "--ro-bind", xvfb.socket, x11.xvfb.SOCKETS / f"X{display}"),
         ("--chdir", here if any(here.is_relative_to(path.resolve()) for path in share) else HOME),
         *(("--setenv", name, value) for name, value in environment.items()),
     ]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
@@ -15,15 +15,14 @@ from opnb.core.events import Notice
 from opnb.core.files import PathLike
 from opnb.core.loops import poll
 from opnb.core.process import Supervised
+from opnb.surfaces import x11
 from opnb.surfaces.native import NativeSurface
 from opnb.surfaces.sandbox import bwrap_args, landlock
 from opnb.surfaces.sandbox.programs import Command, Launcher, Program, parse_command
 from opnb.surfaces.titles import by_title
-from opnb.surfaces.x11.capture import ScreenCapture
-from opnb.surfaces.x11.clipboard import Clipboard
-from opnb.surfaces.x11.devices import XDevices
-from opnb.surfaces.x11.windows import Window, await_manager, list_windows, titled_windows
-from opnb.surfaces.x11.xvfb import Xvfb, require, using_scratch
+
+if TYPE_CHECKING:
+    from opnb.surfaces.x11.windows import Window
 
 _START_TIMEOUT = 30.0
 _IDLE = 1.0
@@ -53,6 +52,8 @@ class Sandbox(NativeSurface):
         share: PathLike | Iterable[PathLike] = (),
         network: bool = False,
     ) -> None:
+        if sys.platform != "linux":
+            raise SurfaceError("Sandbox needs Linux. Use WSL 2 or a virtual machine, or else opnb.Desktop().")
         self.command = parse_command(command)
         self.share = bwrap_args.shared_folders(share)
         if not isinstance(network, bool):
@@ -61,7 +62,7 @@ class Sandbox(NativeSurface):
         self.programs: list[Program] = []
         """Every program that was started here, the first one first."""
         self._windowless: set[psutil.Process] = set()
-        with using_scratch(), ExitStack() as cleanup:
+        with x11.xvfb.using_scratch(), ExitStack() as cleanup:
             self._start(size, cleanup)
             self._cleanup = cleanup.pop_all()
         super().__init__()
@@ -88,19 +89,19 @@ class Sandbox(NativeSurface):
         """Start another program here. Waits until it shows a window, ends, or comes to rest without one."""
         words = parse_command(command)
         known, running = set(self.windows), self._processes()
-        with using_scratch():
+        with x11.xvfb.using_scratch():
             program = self._launcher.start(words)
         self.programs.append(program)
         self._await_start(program, known, running)
         return program
 
     @property
-    def windows(self) -> list[Window]:
+    def windows(self) -> list["Window"]:
         """The open windows, the oldest first."""
         self._check_alive()
-        return list_windows(self._connection, self._expect_effect)
+        return x11.windows.list_windows(self._connection, self._expect_effect)
 
-    def window(self, title: str, timeout: float = 5) -> Window:
+    def window(self, title: str, timeout: float = 5) -> "Window":
         """The window whose title is, or holds, `title`. Waits for it to open."""
         if not isinstance(title, str):
             raise BadArgument(f"A window is named by its title, not {title!r}. `windows` lists them.")
@@ -108,7 +109,7 @@ class Sandbox(NativeSurface):
         while True:
             self._check_open()
             try:
-                return by_title(title, titled_windows(self.windows))
+                return by_title(title, x11.windows.titled_windows(self.windows))
             except BadArgument:
                 if time.monotonic() >= deadline:
                     raise
@@ -127,17 +128,15 @@ class Sandbox(NativeSurface):
         self._clipboard.write(text)
 
     def _start(self, size: tuple[int, int], cleanup: ExitStack) -> None:
-        if sys.platform != "linux":
-            raise SurfaceError("Sandbox needs Linux. Use WSL 2 or a virtual machine, or else opnb.Desktop().")
-        bubblewrap = require("bwrap", "bubblewrap")
-        require("openbox", "openbox")
-        self._xvfb = cleanup.enter_context(Xvfb(size, shared_images=False))
+        bubblewrap = x11.xvfb.require("bwrap", "bubblewrap")
+        x11.xvfb.require("openbox", "openbox")
+        self._xvfb = cleanup.enter_context(x11.Xvfb(size, shared_images=False))
         self._connection = self._xvfb.connect()
         cleanup.callback(self._connection.close)
-        self._screen = ScreenCapture(self._xvfb)
+        self._screen = x11.ScreenCapture(self._xvfb)
         cleanup.callback(self._screen.close)
-        self._input = XDevices(self._connection)
-        self._clipboard = Clipboard(self._connection)
+        self._input = x11.devices.XDevices(self._connection)
+        self._clipboard = x11.clipboard.Clipboard(self._connection)
 
         folder = self._xvfb.folder / "sandbox"
         folder.mkdir()
@@ -164,12 +163,12 @@ class Sandbox(NativeSurface):
                 "namespaces, which AppArmor or a container may forbid: see docs/sandbox.md. "
                 f"It said:\n{self._launcher.process.stderr}"
             )
-        if not manager.stdout or not await_manager(self._connection):
+        if not manager.stdout or not x11.windows.await_manager(self._connection):
             raise SurfaceError(
                 f"The window manager did not start. Run `opnb doctor`. It said:\n{manager.stderr}"
             )
 
-    def _await_start(self, program: Program, known: set[Window], running: set[psutil.Process]) -> None:
+    def _await_start(self, program: Program, known: set["Window"], running: set[psutil.Process]) -> None:
         deadline = time.monotonic() + _START_TIMEOUT
         busy_at, work = time.monotonic(), None
         while time.monotonic() < min(deadline, busy_at + _IDLE):
@@ -188,7 +187,7 @@ class Sandbox(NativeSurface):
         self._windowless |= self._processes() - running
 
     def _await_paint(self) -> None:
-        await_manager(self._connection)
+        x11.windows.await_manager(self._connection)
         self._input.await_program(_START_TIMEOUT)
         frame, deadline = self._screen.frame(), time.monotonic() + _PAINT_TIMEOUT
         while frame is not (frame := self._screen.wait_for_change(frame, _STILL)):
@@ -238,10 +237,10 @@ class Sandbox(NativeSurface):
                 f"Nothing runs in this sandbox any more; launch() a program. {last.ending()}"
             )
 
-    def _frames(self) -> ScreenCapture:
+    def _frames(self) -> "x11.ScreenCapture":
         return self._screen
 
-    def _devices(self) -> XDevices:
+    def _devices(self) -> "x11.devices.XDevices":
         return self._input
 
     def _close(self) -> None:

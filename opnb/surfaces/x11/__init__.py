@@ -1,6 +1,8 @@
-"""X displays: starting a private one, and reading and driving any of them in process."""
+"""X displays: starting a private one, and reading and driving any of them in process.
 
-from opnb.surfaces.x11.capture import ScreenCapture
-from opnb.surfaces.x11.xvfb import Xvfb
+Only Linux has python-xlib. The names in `__init__.pyi` load on first use, so any system can import this.
+"""
 
-__all__ = ["ScreenCapture", "Xvfb"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
