@@ -10,7 +10,10 @@ from opnb.macro.model.builders import (
     expect,
     go_to,
     hold,
+    key_down,
+    key_up,
     move,
+    move_by,
     press,
     repeat,
     scroll,
@@ -34,7 +37,9 @@ from opnb.macro.model.conditions import (
     text,
     visible,
 )
+from opnb.macro.model.first_of import first_of
 from opnb.macro.model.nodes import InvalidMacro, param
+from opnb.macro.model.read_step import read
 from opnb.macro.model.steps import Action, Step
 from opnb.macro.model.targets import TargetField, target
 
@@ -52,15 +57,20 @@ __all__ = [
     "count",
     "drag",
     "expect",
+    "first_of",
     "gained",
     "go_to",
     "gone",
     "hold",
     "in_scene",
+    "key_down",
+    "key_up",
     "move",
+    "move_by",
     "number",
     "param",
     "press",
+    "read",
     "repeat",
     "scroll",
     "stable",

@@ -51,7 +51,8 @@ def secrets_in(step: PlanStep) -> Iterator[tuple[str | Secret, str]]:
         typed = [(f"{step.selector} {step.label} {step.name}", step.value)]
     elif isinstance(step, MacroStep):
         nodes = step.macro.filled(step.params).root.walk()
-        typed = [("", node.text) for _, node in nodes if isinstance(node, TypeText | Answer) and node.text]
+        texts = (node.text for _, node in nodes if isinstance(node, TypeText | Answer))
+        typed = [("", text) for text in texts if text and isinstance(text, str | Secret)]
     for field, value in typed:
         if reason := why_secret(field, value):
             yield value, reason

@@ -53,7 +53,7 @@ from opnb.macro.model.nodes import MAX_DEPTH
         (lambda: click("a", retries=2), "need verify"),
         (lambda: click("a", cell="e4", nth=1), "one place"),
         (lambda: press("entr"), "Did you mean 'enter'"),
-        (lambda: type_text(5), "string or a Secret"),
+        (lambda: type_text([5]), "a date or a Secret"),
         (lambda: text(" "), "phrase"),
         (lambda: changed((0, 0, 0, 5)), "empty"),
         (lambda: Macro(Macro(max_steps=3)), "outermost"),

@@ -7,7 +7,8 @@ _QUICK = """
     agents/tools/test_computer agents/tools/test_limits agents/tools/test_macros
     core/ docs/test_pages extending/test_own_finder guards/test_reach history/test_database
     macro/test_control macro/test_failures macro/test_formats macro/test_language macro/test_operator
-    macro/test_steps macro/test_text_conditions macro/test_trace macro/test_watchers
+    macro/test_steps macro/test_keys_and_values
+    macro/test_text_conditions macro/test_trace macro/test_watchers
     plans/test_files released/ surfaces/test_gate surfaces/test_keys surfaces/test_replay test_layout
     tasks/test_files tasks/test_history tasks/test_schedule tasks/test_task
     vision/grid/test_grid vision/map/test_loading vision/map/test_map vision/map/test_saving

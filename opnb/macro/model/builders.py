@@ -4,6 +4,7 @@ Every action takes the options of `Checks`. Its target is looked for afresh, and
 """
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import wraps
 from numbers import Real
 from typing import Any, Literal, ParamSpec, TypeAlias, TypedDict, Unpack, cast
@@ -12,7 +13,7 @@ from opnb.core.errors import BadArgument, suggest
 from opnb.core.secrets import Secret
 from opnb.macro.model import input_steps
 from opnb.macro.model import steps as data
-from opnb.macro.model.conditions import Condition, text
+from opnb.macro.model.conditions import ConditionLike, text
 from opnb.macro.model.input_steps import DRAG_SECONDS
 from opnb.macro.model.nodes import InvalidMacro, Param
 from opnb.macro.model.steps import WAIT_TIMEOUT, HasSteps, Step
@@ -53,12 +54,12 @@ def _refuses_x_and_y(builder: Callable[P, Step]) -> Callable[P, Step]:
 @_refuses_x_and_y
 def click(
     target: TargetLike,
-    verify: Condition | None = None,
+    verify: ConditionLike | None = None,
     *,
     button: ButtonName = "left",
     clicks: int = 1,
     hold: float | None = None,
-    tooltip: str | Condition | None = None,
+    tooltip: str | ConditionLike | None = None,
     keys: str | None = None,
     **options: Unpack[Options],
 ) -> Step:
@@ -78,7 +79,7 @@ def click(
 
 
 @_refuses_x_and_y
-def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[Options]) -> Step:
+def move(target: TargetLike, verify: ConditionLike | None = None, **options: Unpack[Options]) -> Step:
     """Put the pointer on a target."""
     return input_steps.MovePointer.of(verify=verify, **_target_fields(target, options))
 
@@ -87,7 +88,7 @@ def move(target: TargetLike, verify: Condition | None = None, **options: Unpack[
 def drag(
     start: TargetLike,
     end: TargetLike,
-    verify: Condition | None = None,
+    verify: ConditionLike | None = None,
     *,
     duration: float = DRAG_SECONDS,
     button: ButtonName = "left",
@@ -106,7 +107,7 @@ def scroll(
     dx: float = 0,
     dy: float = 0,
     *,
-    verify: Condition | None = None,
+    verify: ConditionLike | None = None,
     keys: str | None = None,
     **options: Unpack[Options],
 ) -> Step:
@@ -114,14 +115,16 @@ def scroll(
     return input_steps.Scroll.of(dx=dx, dy=dy, verify=verify, keys=keys, **_target_fields(target, options))
 
 
-def type_text(text: str | Secret, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
-    """Enter exactly this text. Of a Secret, only the name is ever shown or saved."""
+def type_text(
+    text: str | float | date | Secret, verify: ConditionLike | None = None, **checks: Unpack[Checks]
+) -> Step:
+    """Enter exactly this text, number or date. Of a Secret, only the name is ever shown or saved."""
     return input_steps.TypeText.of(text=text, verify=verify, **checks)
 
 
 def answer(
     text: str | Secret | None = None,
-    verify: Condition | None = None,
+    verify: ConditionLike | None = None,
     *,
     accept: bool = True,
     **checks: Unpack[Checks],
@@ -133,7 +136,7 @@ def answer(
     return input_steps.Answer.of(text=text, verify=verify, accept=accept, **checks)
 
 
-def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
+def press(keys: str, verify: ConditionLike | None = None, **checks: Unpack[Checks]) -> Step:
     """Tap a key or a chord, such as "enter" or "ctrl+a"."""
     if isinstance(verify, str):
         raise InvalidMacro(
@@ -142,12 +145,50 @@ def press(keys: str, verify: Condition | None = None, **checks: Unpack[Checks]) 
     return input_steps.Press.of(keys=keys, verify=verify, **checks)
 
 
-def hold(keys: str, seconds: float, verify: Condition | None = None, **checks: Unpack[Checks]) -> Step:
-    """Keep a key or a chord down for a time."""
-    return input_steps.Hold.of(keys=keys, seconds=seconds, verify=verify, **checks)
+def hold(
+    keys: str,
+    seconds: float | None = None,
+    verify: ConditionLike | None = None,
+    *,
+    until: ConditionLike | None = None,
+    required: bool = True,
+    **checks: Unpack[Checks],
+) -> Step:
+    """Keep a key or a chord down for a time, or `until` a condition holds.
+
+    With `until`, the run fails after `seconds`, or else a `timeout` of 30, unless `required` is false.
+
+    >>> hold("right", until=visible("door"))
+    """
+    if until is None:
+        if seconds is None or required is not True:
+            raise InvalidMacro("Write hold(keys, seconds), or hold(keys, until=condition).")
+        return input_steps.Hold.of(keys=keys, seconds=seconds, verify=verify, **checks)
+    if verify is not None or checks.keys() - ({"timeout"} if seconds is None else set()):
+        raise InvalidMacro("With until=, hold takes one limit, seconds or timeout, and no verify or retries.")
+    timeout = checks.get("timeout", WAIT_TIMEOUT) if seconds is None else seconds
+    return input_steps.HoldUntil.of(keys=keys, until=until, timeout=timeout, required=required)
 
 
-def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, required: bool = True) -> Step:
+def key_down(key: str, verify: ConditionLike | None = None, **checks: Unpack[Checks]) -> Step:
+    """Press a key or a chord and keep it down through the next steps, until `key_up`.
+
+    A pause and every ending of the run release it, and a resume presses it again.
+    """
+    return input_steps.KeyDown.of(keys=key, verify=verify, **checks)
+
+
+def key_up(key: str, verify: ConditionLike | None = None, **checks: Unpack[Checks]) -> Step:
+    """Release a key or a chord."""
+    return input_steps.KeyUp.of(keys=key, verify=verify, **checks)
+
+
+def move_by(dx: float, dy: float, verify: ConditionLike | None = None, **checks: Unpack[Checks]) -> Step:
+    """Move the pointer by so many pixels, as a mouse does. A game that has locked it turns."""
+    return input_steps.MoveBy.of(dx=dx, dy=dy, verify=verify, **checks)
+
+
+def wait(condition: ConditionLike | float, timeout: float = WAIT_TIMEOUT, *, required: bool = True) -> Step:
     """Wait until a condition holds, or for a number of seconds.
 
     The run fails after `timeout` seconds, unless `required` is false.
@@ -159,13 +200,13 @@ def wait(condition: Condition | float, timeout: float = WAIT_TIMEOUT, *, require
     return data.Wait.of(condition=condition, timeout=timeout, required=required)
 
 
-def expect(condition: Condition, timeout: float = 0) -> Step:
+def expect(condition: ConditionLike, timeout: float = 0) -> Step:
     """Fail the run unless the condition holds now."""
     return data.Expect.of(condition=condition, timeout=timeout)
 
 
 def repeat(
-    *steps: StepLike, times: int | None = None, until: Condition | None = None, required: bool = True
+    *steps: StepLike, times: int | None = None, until: ConditionLike | None = None, required: bool = True
 ) -> Step:
     """Loop `times` times, or until a condition holds, or with neither for ever.
 
@@ -175,7 +216,7 @@ def repeat(
     return data.Repeat.of(steps=steps, times=times, until=until, required=required)
 
 
-def when(condition: Condition, *steps: StepLike, otherwise: StepLike | Sequence[StepLike] = ()) -> Step:
+def when(condition: ConditionLike, *steps: StepLike, otherwise: StepLike | Sequence[StepLike] = ()) -> Step:
     """Take `steps` if the condition holds now, and `otherwise` if not."""
     return data.When.of(condition=condition, steps=steps, otherwise=_listed(otherwise))
 
@@ -194,7 +235,7 @@ def yield_to_planner(reason: str = "") -> Step:
 
 
 def watch(
-    condition: Condition,
+    condition: ConditionLike,
     *steps: StepLike,
     then: Literal["continue", "stop", "yield"] | None = None,
     name: str | None = None,

@@ -1,5 +1,8 @@
 """Conditions: descriptions of what the screen may show. The runtime decides whether they hold."""
 
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, NoReturn, TypeAlias
@@ -7,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, NoReturn, TypeAlias
 from pydantic import Field, PlainValidator, field_validator
 
 from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame
 from opnb.core.geometry import BoxLike
 from opnb.core.match import Match
 from opnb.macro.model.inline_finders import InlineFinder
@@ -29,19 +33,20 @@ class Condition(Node):
 
     tag = "is"
 
-    def __and__(self, other: "Condition") -> "Condition":
+    def __and__(self, other: "ConditionLike") -> "Condition":
         return all_of(self, _joinable(other))
 
-    def __or__(self, other: "Condition") -> "Condition":
+    def __or__(self, other: "ConditionLike") -> "Condition":
         return any_of(self, _joinable(other))
 
     def __invert__(self) -> "Condition":
         return Not.of(condition=self)
 
-    def __rand__(self, other: object) -> NoReturn:
-        raise _unjoinable(other)
+    def __rand__(self, other: "ConditionLike") -> "Condition":
+        return all_of(_joinable(other), self)
 
-    __ror__ = __rand__
+    def __ror__(self, other: "ConditionLike") -> "Condition":
+        return any_of(_joinable(other), self)
 
     def __bool__(self) -> NoReturn:
         raise BadArgument(
@@ -57,9 +62,9 @@ class Condition(Node):
 
     @cached_property
     def reads(self) -> bool:
-        """Whether deciding it takes OCR."""
+        """Whether deciding it takes OCR, or may be as slow."""
         return any(
-            isinstance(node, TextCondition | InScene)
+            isinstance(node, TextCondition | InScene | FunctionCondition)
             or (isinstance(node, Compare) and node.measure == "number")
             for _, node in self.walk()
         )
@@ -70,6 +75,45 @@ class Condition(Node):
         return max((leaf.seconds for leaf in self.leaves if isinstance(leaf, Stable)), default=0)
 
 
+ConditionLike: TypeAlias = Condition | Callable[[Frame], object]
+
+
+class FunctionCondition(Condition):
+    """The user's own function of a frame. No file can hold or name one."""
+
+    kind = "function"
+    test: Callable[[Frame], object]
+
+    def model_post_init(self, _: Any) -> None:
+        if getattr(self.test, "__module__", "").startswith("opnb.macro."):
+            raise BadArgument(f"{self._name} is not a condition. Call it to make one, as in changed().")
+        try:
+            with suppress(ValueError):
+                inspect.signature(self.test).bind(None)
+        except TypeError:
+            raise BadArgument(f"As a condition, {self._name} must take one argument: the frame.") from None
+
+    @property
+    def _name(self) -> str:
+        return getattr(self.test, "__name__", type(self.test).__name__)
+
+    def to_data(self, for_file: bool = True) -> Any:
+        if not for_file:
+            return self
+        raise BadArgument(
+            f"The function {self._name} is a condition here, and a file cannot hold code. "
+            "Use visible(), count() or another condition, with a Finder of your own if need be."
+        )
+
+    def source(self, writer: SourceWriter) -> Source:
+        if writer.runnable and self._name == "<lambda>":
+            raise BadArgument("A <lambda> cannot be written out as Python. Give it a name with def.")
+        return self._name
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
+
 def parse_condition(value: Any) -> Condition:
     if isinstance(value, Condition):
         return value
@@ -77,6 +121,8 @@ def parse_condition(value: Any) -> Condition:
         return parse_tagged(value, Condition, _KINDS)
     if isinstance(value, Quantity):
         raise BadArgument(f"Compare it with a number to make a condition: {value!r} >= 1.")
+    if callable(value):
+        return FunctionCondition.of(test=value)
     hint = f"visible({value!r}) or text({value!r})" if isinstance(value, str) else "visible('tree')"
     named = " Give other options by name, as in timeout=5." * isinstance(value, str | int | float)
     raise BadArgument(f"Expected a condition such as {hint}, not {type(value).__name__}.{named}")
@@ -85,7 +131,7 @@ def parse_condition(value: Any) -> Condition:
 ConditionField: TypeAlias = Annotated[Condition, PlainValidator(parse_condition)]
 
 
-_Characters: TypeAlias = Annotated[str, Field(pattern=r"\S"), OrParam]
+Characters: TypeAlias = Annotated[str, Field(pattern=r"\S"), OrParam]
 
 
 class TextCondition(Condition):
@@ -96,7 +142,7 @@ class TextCondition(Condition):
     new: bool = False
     partial: bool = False
     exact: bool = False
-    characters: _Characters | None = None
+    characters: Characters | None = None
 
     def model_post_init(self, _: Any) -> None:
         if self.exact and self.partial:
@@ -146,7 +192,7 @@ class Compare(Condition):
     measure: Annotated[Measure, AnyCase]
     label: LabelField | None = None
     region: Place | None = None
-    characters: _Characters | None = None
+    characters: Characters | None = None
     op: Comparison
     value: Number
 
@@ -193,7 +239,8 @@ class Junction(Condition):
         return tuple(p for each in conditions for p in (each.conditions if isinstance(each, cls) else [each]))
 
     def source(self, writer: SourceWriter) -> Source:
-        if len(self.conditions) < 2:
+        # Python has no operators for two plain functions.
+        if len(self.conditions) < 2 or any(isinstance(part, FunctionCondition) for part in self.conditions):
             return super().source(writer)
         return f" {self.operator} ".join(_operand(part, writer) for part in self.conditions)
 
@@ -216,6 +263,8 @@ class Not(Condition):
 
 def _operand(condition: Condition, writer: SourceWriter) -> str:
     written = condition.source(writer)
+    if isinstance(condition, FunctionCondition):
+        written = writer.call("all_of", [condition], {})
     return f"({written})" if isinstance(written, str) and not isinstance(condition, Not) else str(written)
 
 
@@ -229,8 +278,8 @@ _KINDS: dict[str, type[Condition]] = {
 class Quantity:
     """A number on the screen. Comparing it makes a condition."""
 
-    measure: Measure
-    label: LabelLike | None
+    measure: Literal[Measure, "text"]
+    label: LabelLike | InlineFinder | None
     region: RegionLike
     characters: str | None = None
 
@@ -346,20 +395,20 @@ def is_relative(leaf: Condition) -> bool:
     )
 
 
-def all_of(*conditions: Condition) -> Condition:
+def all_of(*conditions: ConditionLike) -> Condition:
     """`&` for any number of conditions."""
     return AllOf.of(conditions=conditions)
 
 
-def any_of(*conditions: Condition) -> Condition:
+def any_of(*conditions: ConditionLike) -> Condition:
     """`|` for any number of conditions."""
     return AnyOf.of(conditions=conditions)
 
 
 def _joinable(other: object) -> Condition:
-    if not isinstance(other, Condition):
+    if not (isinstance(other, Condition) or callable(other)):
         raise _unjoinable(other)
-    return other
+    return parse_condition(other)
 
 
 def _unjoinable(value: object) -> BadArgument:

@@ -29,8 +29,8 @@ class InlineFinder(Node):
     kind = "finder"
     finder: InstanceOf[Finder]
 
-    def to_data(self, fill: Any = None) -> Any:
-        if fill:
+    def to_data(self, for_file: bool = True) -> Any:
+        if not for_file:
             return self
         try:
             if not (kind := vars(type(self.finder)).get("kind")):

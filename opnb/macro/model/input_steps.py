@@ -9,11 +9,11 @@ from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret
 from opnb.macro.model.conditions import ConditionField
 from opnb.macro.model.nodes import AnyCase, Number, OrParam, Seconds, parse_text
-from opnb.macro.model.steps import Action, Attempt, StepRunner
+from opnb.macro.model.steps import WAIT_TIMEOUT, Action, Attempt, Step, StepRunner
 from opnb.macro.model.targets import TargetField
 from opnb.surfaces.inputs import ButtonName
 from opnb.surfaces.keys import parse_chord
-from opnb.surfaces.surface import Surface
+from opnb.surfaces.surface import MAX_MOVE, Surface
 
 if TYPE_CHECKING:
     from opnb.surfaces.browser import Browser
@@ -22,6 +22,7 @@ DRAG_SECONDS = 0.3
 
 Chord: TypeAlias = Annotated[str, AfterValidator(lambda keys: parse_chord(keys) and keys), OrParam]
 MouseButton: TypeAlias = Annotated[ButtonName, AnyCase, OrParam]
+_Distance: TypeAlias = Annotated[float, Field(ge=-MAX_MOVE, le=MAX_MOVE), OrParam]
 TextField: TypeAlias = Annotated[str | Secret, PlainValidator(parse_text), OrParam]
 
 
@@ -157,3 +158,45 @@ class Hold(Action):
 
     def send(self, surface: Surface, attempt: Attempt) -> None:
         surface.hold(self.keys, self.seconds)
+
+
+class HoldUntil(Step):
+    kind, function, positional = "hold_until", "hold", ("keys",)
+    keys: Chord
+    until: ConditionField
+    timeout: Seconds = WAIT_TIMEOUT
+    required: bool = True
+
+    def run(self, runner: StepRunner) -> None:
+        runner.hold_until(self.keys, self.until, self.timeout, required=self.required)
+
+
+class KeyDown(Action):
+    kind, positional = "key_down", ("keys",)
+    keys: Chord
+
+    def prepare(self, runner: StepRunner) -> None:
+        runner.keys.add(self.keys)
+
+    def send(self, surface: Surface, attempt: Attempt) -> None:
+        surface.key_down(self.keys)
+
+
+class KeyUp(Action):
+    kind, positional = "key_up", ("keys",)
+    keys: Chord
+
+    def prepare(self, runner: StepRunner) -> None:
+        runner.keys.forget(self.keys)
+
+    def send(self, surface: Surface, attempt: Attempt) -> None:
+        surface.key_up(self.keys)
+
+
+class MoveBy(Action):
+    kind, positional = "move_by", ("dx", "dy")
+    dx: _Distance
+    dy: _Distance
+
+    def send(self, surface: Surface, attempt: Attempt) -> None:
+        surface.move_by(self.dx, self.dy)

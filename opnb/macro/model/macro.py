@@ -17,21 +17,23 @@ from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.core.files import PathLike, as_path, read_bytes, without_repeats, write_atomically
 from opnb.core.text import counted
 from opnb.macro.model import builders, conditions, python_source
+from opnb.macro.model.first_of import Branch, FirstOf
 from opnb.macro.model.nodes import (
     MAX_DEPTH,
     MAX_NODES,
     InvalidMacro,
-    Param,
     invalid,
     to_data,
     too_deep,
     too_large,
 )
 from opnb.macro.model.operator_json import from_operator
+from opnb.macro.model.parameters import open_params, with_values
 from opnb.macro.model.steps import Group, Repeat, Step, Watch, When
 
 FORMAT = 1
 MAX_FILE_BYTES = 16 * 2**20
+_INNER = ("steps", "otherwise", "watch", "branches")
 
 
 class Macro:
@@ -75,11 +77,7 @@ class Macro:
     @property
     def params(self) -> dict[str, Any]:
         """The parameters that are still open, each with its default or None."""
-        found: dict[str, Any] = {}
-        for _, node in self.root.walk():
-            if isinstance(node, Param) and found.get(node.param) is None:
-                found[node.param] = node.default
-        return found
+        return open_params(self.root)
 
     def __call__(self, /, **values: Any) -> "Macro":
         """A copy with these parameters filled in."""
@@ -90,11 +88,11 @@ class Macro:
             return self
         try:
             return self._with(values)
-        except InvalidMacro:
+        except BadArgument:
             for name, value in values.items():
                 try:
                     self._with({name: value})
-                except InvalidMacro as error:
+                except BadArgument as error:
                     raise InvalidMacro(f"The value given for {name!r} does not fit. {error}") from None
             raise
 
@@ -104,7 +102,7 @@ class Macro:
         return self._template or self
 
     def _with(self, values: Mapping[str, Any]) -> "Macro":
-        macro = self._parse(self._data(lambda blank: values.get(blank.param, blank)))
+        macro = self._parse(with_values(self.root, values))
         macro._template = self.template
         return macro
 
@@ -178,13 +176,14 @@ class Macro:
         """A cell that makes this macro again, in a variable named after it, or else `macro`."""
         variable = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", self.name or "")).strip("_")
         taken = keyword.iskeyword(variable) or variable in ("opnb", "bot", "screen", "param", "target")
+        taken |= variable in ("read", "first_of")
         taken |= any(isfunction(vars(module).get(variable)) for module in (builders, conditions))
         if not variable.isidentifier():
             variable = "macro"
         return python_source.program(self.root, f"{variable}_macro" if taken else variable)
 
-    def _data(self, fill: Any = None) -> dict[str, Any]:
-        data: dict[str, Any] = to_data(self.root, fill)
+    def _data(self) -> dict[str, Any]:
+        data: dict[str, Any] = to_data(self.root)
         del data[Group.tag]
         return data
 
@@ -214,18 +213,18 @@ class Macro:
         return f"<div>{''.join(_outline(self.root))}</div>"
 
 
-def _outline(node: Step | Watch) -> Iterator[str]:
+def _outline(node: Step | Watch | Branch) -> Iterator[str]:
     """Nested lists, numbered from 0 like the places in errors."""
-    if not isinstance(node, Group | Repeat | When | Watch):
+    if not isinstance(node, Group | Repeat | When | Watch | FirstOf | Branch):
         yield f"<code>{html.escape(repr(node))}</code>"
         return
-    shown = {k: v for k, v in node.given().items() if k not in ("steps", "otherwise", "watch", "specs")}
+    shown = {k: v for k, v in node.given().items() if k not in (*_INNER, "specs")}
     details = [
         f"{'' if k in ('name', 'condition') else f'{k} '}{python_source.one_line(v)}"
         for k, v in shown.items()
     ]
     yield f"<b>{node.kind}</b> <code>{html.escape(', '.join(details))}</code>"
-    for part in ("steps", "otherwise", "watch"):
+    for part in _INNER:
         if inner := getattr(node, part, ()):
             yield f"{'<b>otherwise</b>' * (part == 'otherwise')}<ol start='0' style='margin:0'>"
             for child in inner:

@@ -1,11 +1,13 @@
 """What steps, conditions and targets share: checked fields, stated limits, and their form as JSON data."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -21,6 +23,7 @@ from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.core.secrets import Secret
 from opnb.macro.model.python_source import Source, SourceWriter, one_line
+from opnb.macro.model.typed_values import as_typed
 
 MAX_NODES = 50_000
 MAX_DEPTH = 32
@@ -103,9 +106,9 @@ class Node(Strict):
         fields = type(self).model_fields
         return {name: value for name in fields if (value := getattr(self, name)) != fields[name].default}
 
-    def to_data(self, fill: "Callable[[Param], Any] | None" = None) -> Any:
+    def to_data(self, for_file: bool = True) -> Any:
         tagged = {self.tag: self.kind} if self.tag else {}
-        return tagged | {name: to_data(field, fill) for name, field in self.given().items()}
+        return tagged | {name: to_data(field, for_file) for name, field in self.given().items()}
 
     def arguments(self) -> dict[str, Any]:
         return self.given()
@@ -168,25 +171,23 @@ def parse_tagged(data: Mapping[str, Any], base: type[N], kinds: Mapping[str, typ
     return kinds[kind].model_validate(fields)
 
 
-def to_data(value: Any, fill: "Callable[[Param], Any] | None" = None) -> Any:
-    """JSON data, without defaults. `fill` gives what stands in for each parameter."""
-    if fill and isinstance(value, Param):
-        return to_data(fill(value))
+def to_data(value: Any, for_file: bool = True) -> Any:
+    """JSON data, without defaults. Unless it is `for_file`, finders and functions stay as they are."""
     if isinstance(value, Node):
-        return value.to_data(fill)
+        return value.to_data(for_file)
     if isinstance(value, Secret):
         return {"secret": value.name}
     if isinstance(value, tuple) and not isinstance(value, Match):
-        return [to_data(item, fill) for item in value]
+        return [to_data(item, for_file) for item in value]
     return value
 
 
 def parse_text(value: Any) -> str | Secret:
     if isinstance(value, dict) and value.keys() == {"secret"}:
         return Secret(value["secret"])
-    if not isinstance(value, str | Secret):
-        raise BadArgument(f"Expected a string or a Secret, not {type(value).__name__}.")
-    return value
+    if not isinstance(text := as_typed(value), str | Secret):
+        raise BadArgument(f"Expected a string, a number, a date or a Secret, not {type(value).__name__}.")
+    return text
 
 
 def _parse_default(value: Any) -> Any:
@@ -197,25 +198,43 @@ def _parse_default(value: Any) -> Any:
     return parse_text(value)
 
 
+def _check_format(spec: str) -> str:
+    if re.search(r"\d{4}", spec):
+        raise BadArgument("A format's width and precision may be 999 at most.")
+    return spec
+
+
+Identifier: TypeAlias = Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
+
+
 class Param(Node):
     kind, positional = "param", ("param", "default")
-    param: Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]
+    param: Identifier
     default: Annotated[Any, PlainValidator(_parse_default)] = None
+    format: Annotated[str, Field(min_length=1), AfterValidator(_check_format)] | None = None
 
 
-def param(name: str, default: Any = None) -> Any:
-    """A blank for a label, point, number or text, filled in by calling the macro.
+def param(name: str, default: Any = None, *, format: str | None = None) -> Any:
+    """A blank for a label, point, number or text, filled in by calling the macro or by an earlier `read`.
+
+    Where text is wanted, a number is written in full and a date as 2031-03-01, or by a `format` such as
+    ".2f" or "%d/%m/%Y".
 
     >>> chop = Macro(repeat(click(param("tree", "oak")), times=param("swings")))
     >>> bot.run(chop(swings=5))
     """
-    return Param.of(param=name, default=default)
+    return Param.of(param=name, default=default, format=format)
 
 
 def _let_param_through(value: Any, check: Callable[[Any], Any]) -> Any:
     if isinstance(value, Param) or (isinstance(value, dict) and "param" in value):
         return Param.model_validate(value)
-    return check(value)
+    try:
+        return check(value)
+    except ValidationError as error:
+        if error.errors()[0]["type"] != "string_type":
+            raise
+        return check(as_typed(value))
 
 
 def _parse_place(value: Any) -> str | Box:

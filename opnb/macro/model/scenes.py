@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from opnb.core.errors import BadArgument, suggest
 from opnb.macro.model.conditions import Condition, InScene, Stable, is_relative, parse_condition
 from opnb.macro.model.macro import Macro, check_limits
-from opnb.macro.model.nodes import InvalidMacro, Node, Param, invalid, to_data
+from opnb.macro.model.nodes import InvalidMacro, Node, invalid, to_data
 from opnb.macro.model.steps import GoTo, Group, Step, parse_step
 from opnb.vision.map.content import checked_label
 from opnb.vision.map.scenes import SceneRecord
@@ -59,11 +59,11 @@ class Scene:
             raise InvalidMacro(f"{place_of(name)}: {key!r} is not a key of a scene. {suggest(key, _KEYS)}")
         return cls.of(name, **data)
 
-    def to_data(self, fill: Callable[[Param], Any] | None = None) -> dict[str, Any]:
+    def to_data(self, for_file: bool = True) -> dict[str, Any]:
         data = {
-            "when": to_data(self.when, fill),
-            "exits": {name: to_data(single(steps), fill) for name, steps in self.exits.items()},
-            "dismiss": to_data(single(self.dismiss), fill),
+            "when": to_data(self.when, for_file),
+            "exits": {name: to_data(single(steps), for_file) for name, steps in self.exits.items()},
+            "dismiss": to_data(single(self.dismiss), for_file),
         }
         return {key: value for key, value in data.items() if value}
 

@@ -24,7 +24,8 @@ from pydantic import PlainValidator
 
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Point
-from opnb.macro.model.conditions import Condition, ConditionField, Label
+from opnb.macro.model.conditions import Condition, ConditionField, Label, Quantity
+from opnb.macro.model.held_keys import HeldKeys
 from opnb.macro.model.inline_finders import AnySpec
 from opnb.macro.model.nodes import (
     AnyCase,
@@ -52,6 +53,8 @@ class StepRunner(Protocol):
     A step that is cut short there is run again later, and each wait goes on from where it was.
     """
 
+    keys: HeldKeys
+
     @property
     def surface(self) -> Surface: ...
 
@@ -64,6 +67,15 @@ class StepRunner(Protocol):
         """Whether a test that needs no frame passes in time."""
 
     def wait_for(self, condition: Condition, timeout: float, *, required: bool) -> None: ...
+
+    def wait_for_first(
+        self, conditions: Sequence[Condition], timeout: float, *, required: bool
+    ) -> int | None:
+        """The index of the first that holds, once any does."""
+
+    def hold_until(self, keys: str, condition: Condition, timeout: float, *, required: bool) -> None: ...
+
+    def read(self, name: str, source: Quantity, timeout: float, *, required: bool) -> None: ...
 
     def expect(self, condition: Condition, timeout: float) -> None: ...
 

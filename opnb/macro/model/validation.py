@@ -9,6 +9,7 @@ from opnb.macro.model.conditions import Condition, InScene
 from opnb.macro.model.inline_finders import Spec
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.nodes import InvalidMacro, Node, Param, within
+from opnb.macro.model.parameters import names_read, open_params
 from opnb.macro.model.steps import GoTo, Group, Step
 from opnb.macro.model.targets import Target
 from opnb.surfaces.surface import Surface
@@ -75,13 +76,14 @@ def _with_scenes(root: Node, labels: LabelResolver, start: str = "") -> Iterator
 def _problems(
     root: Node, labels: LabelResolver, size: tuple[int, int] | None, start: str = ""
 ) -> Iterator[tuple[str, Error]]:
+    unfilled = open_params(root)
     for place, node in _with_scenes(root, labels, start):
         if isinstance(node, GoTo | InScene) and isinstance(node.scene, str):
             try:
                 labels.scenes.require(node.scene)
             except Error as error:
                 yield within(place, "scene"), error
-        if isinstance(node, Param):
+        if isinstance(node, Param) and (node.param in unfilled or node.param not in names_read(root)):
             yield place, BadArgument(f"The parameter {node.param!r} has no value. Call its macro with one.")
         targets = node.target_fields if isinstance(node, Step) else ()
         for name in () if isinstance(node, Spec) else (*targets, *_PLACES):

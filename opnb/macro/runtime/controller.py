@@ -13,7 +13,15 @@ from opnb.core.match import Match
 from opnb.core.run import ActiveRuns
 from opnb.core.signal import Signal
 from opnb.macro.model import builders, validation
-from opnb.macro.model.conditions import Condition, LabelLike, RegionLike, any_of, in_scene, parse_label
+from opnb.macro.model.conditions import (
+    ConditionLike,
+    LabelLike,
+    RegionLike,
+    any_of,
+    in_scene,
+    parse_condition,
+    parse_label,
+)
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
@@ -167,7 +175,7 @@ class Controller(DirectCalls):
 
     # Asking, from plain Python
 
-    def sees(self, condition: Condition) -> bool:
+    def sees(self, condition: ConditionLike) -> bool:
         """Whether a condition holds now. It never clicks, and works during a run and after STOP."""
         validation.check(builders.expect(condition), self._own_labels(), self._surface.size, "sees()")
         calling = self._calling_run()
@@ -178,7 +186,7 @@ class Controller(DirectCalls):
         else:
             context = self._direct_context() if has_input else self._new_context("", self._own_labels())
         with context.hover.only_looking(may_move=may_move):
-            return context.sees(condition, self._surface)
+            return context.sees(parse_condition(condition), self._surface)
 
     def find(self, label: LabelLike, region: RegionLike = None) -> Matches:
         """A label's matches on the screen now, best first. One that is hovered or focused is among them."""
@@ -210,7 +218,7 @@ class Controller(DirectCalls):
 
     def watch(
         self,
-        condition: Condition,
+        condition: ConditionLike,
         do: Literal["stop", "yield"] | Step | Macro | Callable[[Run], object] = "stop",
         *,
         name: str | None = None,
@@ -361,7 +369,9 @@ class Controller(DirectCalls):
                 # A paused direct call still has the context.
                 if any(run.context is self._direct for run in self._active):
                     self._direct = None
-                run = Run(Macro.of(step).filled({}), self._direct_context(), self._owner)
+                context = self._direct_context()
+                run = Run(_filled(step, context, None), context, self._owner)
+                run.keeps_keys = True
             self._check(run)
             run.launch(background=False, check=True)
             if not run.ok:
@@ -372,7 +382,7 @@ class Controller(DirectCalls):
         return next((run for run in self._active if run.is_calling), None)
 
     def _run_inline(self, run: Run, macro: Macro | Step, params: Mapping[str, Any] | None) -> None:
-        macro = Macro.of(macro).filled(params or {})
+        macro = _filled(macro, run.context, params)
         validation.check(macro.root, run.context.frames.labels, self._surface.size)
         run.run_inline(macro)
 
@@ -408,6 +418,13 @@ class Controller(DirectCalls):
     def __repr__(self) -> str:
         state = "stopped" if self.stopped else run.status if (run := self.active_run) else "idle"
         return f"<Controller {self._surface!r} {self._map!r} watchers={len(self._watchers)} {state}>"
+
+
+def _filled(macro: Macro | Step, context: RunContext, params: Mapping[str, Any] | None) -> Macro:
+    """A call can use what an earlier one has read."""
+    macro, values = Macro.of(macro), context.values
+    read = {name: values[name] for name in macro.params if name in values} if values else {}
+    return macro.filled({**read, **(params or {})})
 
 
 def _check_surface(surface: object) -> None:

@@ -7,6 +7,8 @@ from typing import Concatenate, ParamSpec
 
 from opnb.core.events import StepEnded
 from opnb.macro.model import builders
+from opnb.macro.model.first_of import first_of
+from opnb.macro.model.read_step import read
 from opnb.macro.model.steps import Step
 
 P = ParamSpec("P")
@@ -38,6 +40,11 @@ class DirectCalls(ABC):
     answer = _method(builders.answer)
     press = _method(builders.press)
     hold = _method(builders.hold)
+    key_down = _method(builders.key_down)
+    key_up = _method(builders.key_up)
+    move_by = _method(builders.move_by)
+    first_of = _method(first_of)
+    read = _method(read)
     wait = _method(builders.wait)
     expect = _method(builders.expect)
     go_to = _method(builders.go_to)

@@ -8,10 +8,11 @@ from weakref import WeakSet
 
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import WatcherFired
-from opnb.macro.model.conditions import Condition, TextCondition, is_relative
+from opnb.macro.model.conditions import Condition, Quantity, TextCondition, any_of, is_relative
 from opnb.macro.model.nodes import Node, within
+from opnb.macro.model.parameters import has_params
 from opnb.macro.model.steps import Action, GoTo, Group, Repeat, Step, Watch
-from opnb.macro.runtime import actions
+from opnb.macro.runtime import actions, readings
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.navigation import Navigator
@@ -78,6 +79,8 @@ class Interpreter:
         self._new_lines: dict[str, dict[Condition, NewLines]] = {}
         self._history_kept_for: WeakSet[Watcher] = WeakSet()
         self._keeps_history = False
+        self._uses_readings = False
+        self.keys = context.left_down.still_down(context.frames.surface)
         self._turn: object = None
         self.push(root, "")
 
@@ -88,6 +91,7 @@ class Interpreter:
         self._history_kept_for.clear()
 
     def push(self, root: Group, place: str) -> None:
+        self._uses_readings |= has_params(root)
         self._keeps_history |= _awaits_new_text(root)
         self.context.frames.keeps_history |= self._keeps_history
         self.stack.append(Cursor(root.steps, within(place, "steps"), watchers=list(map(Watcher, root.watch))))
@@ -98,6 +102,8 @@ class Interpreter:
         try:
             if self._turn is not self.context.control.cancel:
                 self._begin_turn()
+            elif self.keys and self.keys.press(self.surface):
+                self.context.frames.invalidate()
             elif cursor.index < len(cursor.steps):
                 self._take(cursor, cursor.steps[cursor.index])
             elif isinstance(cursor, LoopCursor):
@@ -164,6 +170,8 @@ class Interpreter:
     def _take(self, cursor: Cursor, step: Step) -> None:
         context = self.context
         self._hand_over, self._has_acted = None, False
+        if self._uses_readings:
+            step = readings.filled_step(context, self._progress, step)
         if step.is_control_flow:
             step.run(self)
             cursor.index, cursor.progress = cursor.index + 1, None
@@ -202,6 +210,43 @@ class Interpreter:
         if (unmet := self._unmet(condition, self.context.baseline, timeout, required)) and required:
             advice = f"If it comes later, raise timeout=. {FIX_THE_MAP}"
             raise StepError(unmet.failure("wait", f"within {timeout:g} s", advice))
+
+    def wait_for_first(
+        self, conditions: Sequence[Condition], timeout: float, *, required: bool
+    ) -> int | None:
+        context, progress = self.context, self._progress
+        context.frames.look()
+        if not progress.evaluator:
+            progress.evaluator = context.evaluator(any_of(*conditions), context.baseline)
+            progress.evaluator.choices = conditions
+        self.wait_for(progress.evaluator.condition, timeout, required=required)
+        return progress.evaluator.chosen
+
+    def hold_until(self, keys: str, condition: Condition, timeout: float, *, required: bool) -> None:
+        context, progress = self.context, self._progress
+        if not progress.acted:
+            context.frames.look()
+            baseline = ScreenBaseline(context.frames.now)
+            # A screen is still before any key is pressed, so stable() is not asked until one is.
+            if not (condition.watch_seconds or self._unmet(condition, baseline, 0, False)):
+                return
+            context.before_action, progress.acted = baseline, True
+            self.keys.add(keys, progress.place)
+            self.keys.press(self.surface)
+            context.frames.invalidate()
+        self.wait_for(condition, timeout, required=required)
+        self.keys.let_go(progress.place, self.surface)
+        context.frames.invalidate()
+        self._work += 1
+
+    def read(self, name: str, source: Quantity, timeout: float, *, required: bool) -> None:
+        readings.read(self.context, self._progress, name, source, timeout, required)
+
+    def abandon_steps(self, reason: str, depth: int) -> None:
+        """End the steps from `depth` up, which will not be resumed."""
+        self.close_rows(reason, depth)
+        for cursor in self.stack[depth:] if self.keys else ():
+            self.keys.let_go(self._current(cursor)[0], self.surface)
 
     def expect(self, condition: Condition, timeout: float) -> None:
         if unmet := self._unmet(condition, ScreenBaseline(self.context.baseline.observation), timeout, True):
@@ -308,7 +353,7 @@ class Interpreter:
         self._turn = self.context.control.cancel
 
     def _abandon(self, cursor: SceneCursor, reason: str) -> None:
-        self.close_rows(reason, next(n for n, each in enumerate(self.stack) if each is cursor))
+        self.abandon_steps(reason, next(n for n, each in enumerate(self.stack) if each is cursor))
         while self.stack[-1] is not cursor:
             self._leave()
         cursor.index, cursor.progress = len(cursor.steps), None

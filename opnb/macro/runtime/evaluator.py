@@ -2,6 +2,7 @@
 
 import operator
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
@@ -15,6 +16,7 @@ from opnb.macro.model.conditions import (
     Changed,
     Compare,
     Condition,
+    FunctionCondition,
     Gone,
     InScene,
     Label,
@@ -67,6 +69,9 @@ class Evaluator:
         focus: Box | None = None,
     ) -> None:
         self.condition = condition
+        self.choices: Sequence[Condition] = (condition,)
+        """The condition holds if any of these does, and they are tried in order."""
+        self.chosen: int | None = None
         self.baseline = baseline
         self.seen: list[Match] = []
         """The matches behind the last decision."""
@@ -80,7 +85,8 @@ class Evaluator:
     def holds(self, *, thorough: bool = True) -> bool:
         self.seen, self._thorough = [], thorough
         self._time_stillness()
-        return self._holds(self.condition)
+        self.chosen = next((n for n, choice in enumerate(self.choices) if self._holds(choice)), None)
+        return self.chosen is not None
 
     def holds_uncovered(self, *, last_chance: bool) -> bool:
         """Whether it holds once the pointer has left a control whose tooltip may cover a label."""
@@ -97,10 +103,11 @@ class Evaluator:
 
     def consume(self) -> None:
         """Mark the line or change that made it true as seen. A second wait then needs another."""
-        for leaf in self.condition.leaves:
+        chosen = self.choices[self.chosen or 0]
+        for leaf in chosen.leaves:
             if isinstance(leaf, TextCondition) and leaf in self.baseline.arrivals:
                 self.baseline.arrivals[leaf].consume_one()
-            elif is_relative(leaf) and (leaf is self.condition or self._holds(leaf)):
+            elif is_relative(leaf) and (leaf is chosen or self._holds(leaf)):
                 self.baseline.consumed_at[leaf] = self._frames.now.frame
                 self.baseline.counts.pop(leaf, None)
 
@@ -117,7 +124,7 @@ class Evaluator:
                 self.seen += matches
                 return bool(matches) is isinstance(condition, Visible)
             case Compare():
-                value = self._measure(condition)
+                value = self.measure(condition)
                 return value is not None and bool(_COMPARISONS[condition.op](value, condition.value))
             case TextCondition():
                 lines = self._lines_with(condition)
@@ -128,6 +135,8 @@ class Evaluator:
             case InScene():
                 own = self._frames.labels.scenes.require(condition.scene).when
                 return own is not None and self._holds(own) and self.scenes() == [condition.scene]
+            case FunctionCondition():
+                return bool(condition.test(self._frames.now.frame))
             case Not():
                 return not self._holds(condition.condition)
         assert isinstance(condition, AllOf | AnyOf)
@@ -165,7 +174,7 @@ class Evaluator:
         """Time that went by with nobody looking, as during a slow read, does not count."""
         return max(0, self._frames.looked_at - self._still_since[leaf].time)
 
-    def _measure(self, leaf: Compare) -> float | None:
+    def measure(self, leaf: Compare) -> float | None:
         if leaf.label is None:
             return self._reader.number(leaf.region, self._frames.now.frame, leaf.characters)
         matches = self._hover.find(leaf.label, leaf.region)
@@ -211,7 +220,7 @@ class Evaluator:
         frame = self._frames.now.frame
         match leaf:
             case Compare(label=None):
-                value = self._measure(leaf)
+                value = self.measure(leaf)
                 return (
                     f"the number {value}" if value is not None else f"no number in {self._quote(leaf.region)}"
                 )
@@ -222,7 +231,7 @@ class Evaluator:
                 worth_it = has_time and not isinstance(leaf, Gone)
                 near = self._frames.labels.near_misses(label, frame, leaf.region) if worth_it else []
                 gain = (
-                    f" ({self._measure(leaf):+} since before)"
+                    f" ({self.measure(leaf):+} since before)"
                     if isinstance(leaf, Compare) and is_relative(leaf)
                     else ""
                 )

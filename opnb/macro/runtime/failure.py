@@ -15,6 +15,7 @@ Kind: TypeAlias = Literal[
     "verify",
     "wait",
     "expect",
+    "read",
     "repeat",
     "watcher",
     "scene",

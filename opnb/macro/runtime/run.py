@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from opnb.core.errors import BadArgument, Error, Failed, Interrupted, SurfaceBusy
 from opnb.core.frame import Frame
@@ -64,6 +64,8 @@ class Run(BaseRun):
         self.context = context
         self.not_resumable = ""
         """Why it must not be resumed once it has ended, if there is a reason."""
+        self.keeps_keys = False
+        """Whether its keys stay down once it is done, as those of a direct call do."""
         self._owner = owner
         self._executor = Executor(
             Interpreter(context, macro.root, owner.watchers), owner.surface, f"The run {self.name!r}"
@@ -100,6 +102,11 @@ class Run(BaseRun):
     def progress(self) -> str:
         """The step that it is at, and the pass of each loop round that."""
         return self._executor.interpreter.position
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What its `read` steps have read, by name."""
+        return self.context.values
 
     @property
     def frame(self) -> Frame | None:
@@ -182,7 +189,7 @@ class Run(BaseRun):
         try:
             self._executor.play(depth)
         except (StepError, Yielded, *ENDINGS) as error:
-            self._executor.interpreter.close_rows(str(error), depth)
+            self._executor.interpreter.abandon_steps(str(error), depth)
             raise
         finally:
             del stack[depth:]
@@ -213,7 +220,12 @@ class Run(BaseRun):
         try:
             status, reason = self._play()
         finally:
-            self._executor.release_turn(release=status not in ("done", "yielded"))
+            keys = self._executor.interpreter.keys
+            if keeps_keys := self.keeps_keys and status == "done":
+                context.left_down = keys
+            self._executor.release_turn(
+                release=status not in ("done", "yielded") or bool(keys and not keeps_keys)
+            )
             self._executor.is_waiting.clear()
             context.release_frames()
             # Whoever sees that it is done may start the next run at once.

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from opnb.core.events import EventStream, StepEnded, StepStarted
 from opnb.core.frame import Frame
@@ -11,7 +12,9 @@ from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.core.secrets import redact
 from opnb.macro.model.conditions import Condition
+from opnb.macro.model.held_keys import HeldKeys
 from opnb.macro.model.label_resolver import LabelResolver
+from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import Budgets, IdleDetector
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import redacted
@@ -47,6 +50,8 @@ class Progress:
     presses: int = 0
     acted: bool = False
     tries: int = 0
+    step: Step | None = None
+    """The step, with the values that were read for its parameters."""
     hovered: list[Box] = field(default_factory=list)
 
 
@@ -72,6 +77,9 @@ class RunContext:
         self.control = RunControl()
         self.budgets = Budgets()
         self.watchers: Callable[[], list[Watcher]] = list
+        self.values: dict[str, Any] = {}
+        self.left_down = HeldKeys()
+        """What the last direct call kept down."""
         self.rows_begun = 0
         self._new_lines: dict[Condition, NewLines] = {}
         self.before_action: ScreenBaseline | None = None

@@ -78,8 +78,12 @@ class TextReader:
         number: float | None = self._read("number", area, frame, characters)
         return number
 
+    def text(self, area: Area, frame: Frame, characters: str | None) -> str | None:
+        text: str | None = self._read("read", area, frame, characters)
+        return text
+
     def _read(
-        self, what: Literal["lines", "number"], area: Area, frame: Frame, characters: str | None
+        self, what: Literal["lines", "number", "read"], area: Area, frame: Frame, characters: str | None
     ) -> Any:
         """An area that looks as it did is not read again."""
         labels = self._frames.labels

@@ -39,7 +39,7 @@ def relabelled(records: dict[str, SceneRecord], old: str, new: str) -> dict[str,
     """With the map's entry `old` called `new` in every condition and step."""
     changed = dict(records)
     for name, scene in SceneGraph(records).all.items():
-        data = scene.to_data(lambda blank: blank)
+        data = scene.to_data(for_file=False)
         if (renamed := _renamed(data, old, new)) != data:
             changed[name] = Scene.of(name, **renamed)
     return changed
