@@ -1,6 +1,7 @@
 """The Sprite finder."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,7 +17,10 @@ from opnb.core.geometry import Box, BoxLike, PointLike
 from opnb.core.images import open_image
 from opnb.vision.blobs import Mask
 from opnb.vision.finder import Finder, Matches, searched_box
+from opnb.vision.sprite.allowance_advice import advised
+from opnb.vision.sprite.allowances import AS_BEFORE, Allowances
 from opnb.vision.sprite.background import DOUBTFUL, object_alpha
+from opnb.vision.sprite.clip import looks_in
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
@@ -24,6 +28,7 @@ from opnb.vision.sprite.multi_frame_mask import agreement, lacks, refined_alpha,
 from opnb.vision.sprite.multiscale import MultiscaleSearch
 from opnb.vision.sprite.search import Search
 from opnb.vision.sprite.search_area import SearchArea
+from opnb.vision.sprite.tolerant import TolerantSearch
 
 _NEAR_MISSES = 3
 _OUTLINE_REACH = 8
@@ -62,6 +67,7 @@ class Sprite(Finder):
         ]
         self._search: MultiscaleSearch = MultiscaleSearch(tuple(images), float(threshold))
         self.region: Box | None = None if region is None else Box.of(region)
+        self._allow(image._allowed if isinstance(image, Sprite) else Allowances())
 
     @classmethod
     def cut(
@@ -95,6 +101,16 @@ class Sprite(Finder):
         # A shape that runs on beyond the box fails its own outline.
         nearby = sprite.with_region(None).find(first, box.pad(_OUTLINE_REACH))
         return sprite if any(match.box == box for match in nearby) else whole
+
+    @classmethod
+    def from_clip(cls, frames: Iterable[Frame], box: BoxLike, **options: Any) -> Self:
+        """Follow the object in `box` of the first frame through the rest, and keep the looks that it needs.
+
+        It allows `deform` if the object changed its posture, and `mirror` if it turned round.
+        """
+        first, images, allowed = looks_in(frames, box, lambda frame, box: Sprite.cut(frame, box).images[0])
+        options.setdefault("scale", first.scale)
+        return cls(*images, **options).allowing(**allowed.given)
 
     @classmethod
     def open(cls, path: PathLike, *more: PathLike, **options: Any) -> Self:
@@ -133,18 +149,25 @@ class Sprite(Finder):
         """`(width, height)` of the first variant."""
         return self.images[0].shape[1], self.images[0].shape[0]
 
+    @property
+    def allowances(self) -> dict[str, Any]:
+        """The arguments of `allowing` that are on. A strict sprite has none."""
+        return self._allowed.given
+
     def mask(self, variant: int = 0) -> Mask:
         """Which pixels show the object."""
         return self._image(variant)[..., 3] >= 128
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         box = searched_box(frame, self.region, region)
-        return self._search.matches(self.label, frame, box, frame.scale / self.scale) if box else Matches()
+        return self._widest.matches(self.label, frame, box, frame.scale / self.scale) if box else Matches()
 
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         if not (box := searched_box(frame, self.region, region)):
             return Matches()
-        return self._search.misses(self.label, frame, box, frame.scale / self.scale, _NEAR_MISSES)
+        where = self.label, frame, box, frame.scale / self.scale
+        found, misses = self._widest.matches(*where), self._widest.misses(*where, _NEAR_MISSES)
+        return Matches(advised(self._search, self._allowed, *where, found, misses)[:_NEAR_MISSES])
 
     def margin(self, frame: Frame, region: BoxLike | None = None) -> Margin:
         """The matches beside the best false ones. A wide gap means that the sprite is safe."""
@@ -152,7 +175,7 @@ class Sprite(Finder):
 
     def score_at(self, frame: Frame, place: PointLike | BoxLike) -> float:
         """The best score of an object under a point, or under the middle of a box."""
-        return self._search.score_at(frame, place, checked_frame(frame).scale / self.scale)
+        return self._widest.score_at(frame, place, checked_frame(frame).scale / self.scale)
 
     def tuned(self, examples: Iterable[tuple[Frame, PointLike | BoxLike, bool]]) -> Self:
         """With the threshold that best parts `(frame, point_or_box, is_right)` examples."""
@@ -162,6 +185,28 @@ class Sprite(Finder):
         scores = [(self.score_at(frame, place), right) for frame, place, right in examples]
         right, wrong = ([score for score, mark in scores if bool(mark) == kind] for kind in (True, False))
         return self.with_threshold(separating_threshold(right, wrong, self.threshold)) if scores else self
+
+    def allowing(
+        self,
+        mirror: bool = AS_BEFORE,
+        rotation: bool = AS_BEFORE,
+        scale: tuple[float, float] | None = AS_BEFORE,
+        recolor: bool = AS_BEFORE,
+        cover: float = AS_BEFORE,
+        deform: bool = AS_BEFORE,
+    ) -> Self:
+        """Also match mirrored, turned by any angle, between two sizes, in other colours, with that share
+        hidden, or in a posture between its looks. Each is off at first, and stays as it is unless given.
+
+        >>> ship.allowing(rotation=True, scale=(0.5, 2))
+        """
+        values: list[Any] = [mirror, rotation, scale, recolor, cover, deform]
+        before = astuple(self._allowed)
+        sprite = self._with(*self.images)
+        sprite._allow(
+            Allowances(*(old if new is AS_BEFORE else new for new, old in zip(values, before, strict=True)))
+        )
+        return sprite
 
     def with_threshold(self, threshold: float | None) -> Self:
         return self._with(*self.images, threshold=threshold)
@@ -233,16 +278,19 @@ class Sprite(Finder):
     def to_data(self) -> dict[str, Any]:
         tuned = {} if self.threshold == DEFAULT_THRESHOLD else {"threshold": self.threshold}
         region = {"region": self.region} if self.region else {}
-        return {"sprite": list(self.images), **tuned, "scale": self.scale, **region}
+        allow = {"allow": self.allowances} if self._allowed else {}
+        return {"sprite": list(self.images), **tuned, **allow, "scale": self.scale, **region}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         options = dict(data)
-        return cls(*options.pop("sprite"), **options)
+        allow = options.pop("allow", None)
+        sprite = cls(*options.pop("sprite"), **options)
+        return sprite.allowing(**allow) if allow else sprite
 
     def summary(self) -> str:
         looks = f", {len(self.images)} looks" if len(self.images) > 1 else ""
-        return f"{self.size[0]} × {self.size[1]}{looks}"
+        return f"{self.size[0]} × {self.size[1]}{looks}" + "".join(f", {name}" for name in self.allowances)
 
     def thumbnail(self) -> Pixels:
         return self.images[0]
@@ -257,6 +305,10 @@ class Sprite(Finder):
             if any(lacks(image, piece, frame, match.box) for match in trimmed.with_region(None).find(frame)):
                 sprite = trimmed
         return sprite
+
+    def _allow(self, allowed: Allowances) -> None:
+        self._allowed: Allowances = allowed
+        self._widest = TolerantSearch(self._search, allowed) if allowed else self._search
 
     def _image(self, variant: int) -> Pixels:
         if not isinstance(variant, int) or not -len(self.images) <= variant < len(self.images):
@@ -274,10 +326,12 @@ class Sprite(Finder):
         options: dict[str, Any] = {"threshold": self.threshold, "scale": self.scale, "region": self.region}
         sprite = type(self)(*images, **options | changes)
         sprite.label, sprite.origin = self.label, self.origin
+        sprite._allow(self._allowed)
         return sprite
 
     def _state(self) -> tuple[object, ...]:
-        return self.threshold, self.scale, self.region, *((i.shape, i.tobytes()) for i in self.images)
+        images = ((image.shape, image.tobytes()) for image in self.images)
+        return self.threshold, self.scale, self.region, self._allowed, *images
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sprite) and self._state() == other._state()
@@ -292,7 +346,9 @@ class Sprite(Finder):
         label = f" {self.label!r}" if self.label else ""
         variants = f" variants={len(self.images)}" if len(self.images) > 1 else ""
         width, height = self.size
-        return f"<Sprite{label} {width}x{height}{variants} scale={self.scale:g} threshold={self.threshold:g}>"
+        settings = f"scale={self.scale:g} threshold={self.threshold:g}"
+        allowed = f" {self._allowed}" if self._allowed else ""
+        return f"<Sprite{label} {width}x{height}{variants} {settings}{allowed}>"
 
 
 def find_scale(sprite: Sprite, frame: Frame, region: BoxLike | None = None) -> tuple[float, Matches] | None:

@@ -79,6 +79,15 @@ class ShortKeys(PlaceKeys):
     """The keys whose values name files, with the form of each."""
 
 
+class AllowKeys(Keys):
+    mirror: bool | None = None
+    rotation: bool | None = None
+    scale: Pair | None = Field(None, description="the smallest and the largest size, as in [0.5, 2]")
+    recolor: bool | None = None
+    cover: Number | None = None
+    deform: bool | None = None
+
+
 class SpriteKeys(ShortKeys):
     finder = Sprite
     files: ClassVar = {"sprite": "image"}
@@ -87,6 +96,7 @@ class SpriteKeys(ShortKeys):
         min_length=1, description="a file's name, or a list of them"
     )
     threshold: Number | None = None
+    allow: AllowKeys | None = Field(None, description="allowances, as in {mirror: true, cover: 0.2}")
     landmark: Pair | None = Field(None, description="two numbers, [x, y]")
     scale: Factor | None = Field(None, description=_FACTOR)
 
