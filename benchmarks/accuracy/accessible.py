@@ -1,6 +1,7 @@
-"""Prints the captions that the programs on this session's bus show. It runs on the system's Python."""
+"""Prints the captions or icons that the programs on this bus show. It runs on the system's Python."""
 
 import json
+import sys
 
 import pyatspi
 
@@ -33,6 +34,28 @@ def shown_name(node, role, box):
     return node.name if box[2] >= 5 * len(node.name) and not square else None
 
 
+def icons(node, in_toolbar=False):
+    """The middle of each toolbar button. One that is disabled has another look."""
+    states, role = node.getState(), node.getRoleName()
+    if not states.contains(pyatspi.STATE_SHOWING):
+        return
+    x, y, w, h = node.queryComponent().getExtents(pyatspi.DESKTOP_COORDS)
+    if in_toolbar and role.endswith(" button"):
+        side = min(26, h - 6)
+        # Every drop-down arrow is called "Menu".
+        if (
+            (name := node.name or node.description) not in ("", "Menu")
+            and side <= w <= 1.3 * h
+            and 0 <= x <= 1280 - w
+        ):
+            look = "" if states.contains(pyatspi.STATE_SENSITIVE) else "@disabled"
+            yield [x + (w - side) // 2, y + (h - side) // 2, side, side], name + look
+    elif node.childCount < 200:
+        for child in filter(None, node):
+            yield from icons(child, in_toolbar or role == "tool bar")
+
+
 if __name__ == "__main__":
     windows = [window for program in pyatspi.Registry.getDesktop(0) for window in program]
-    print(json.dumps([each for window in windows for each in captions(window, (0, 0, 1280, 720))]))
+    read = icons if sys.argv[1] == "icons" else lambda window: captions(window, (0, 0, 1280, 720))
+    print(json.dumps([each for window in windows for each in read(window)]))

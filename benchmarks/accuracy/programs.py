@@ -57,7 +57,7 @@ def capture(browser: Browser) -> None:
             if name in ("jupyterlab", "notebook", "miniwob", "pydoc"):
                 shots = _web(browser, name, Path(home))
             else:
-                shots = (_desktop(name, Path(home), theme, zoom) for theme, zoom in _VARIANTS)
+                shots = (desktop(name, Path(home), theme, zoom) for theme, zoom in _VARIANTS)
             for (png, captions), (theme, zoom) in zip(shots, _VARIANTS, strict=True):
                 tidy = [(box, " ".join(text.split())) for box, text in captions if "\n" not in text.strip()]
                 worded = [each for each in tidy if re.search(r"\w", each[1]) and len(each[1]) <= 40]
@@ -75,7 +75,7 @@ def _web(browser: Browser, name: str, home: Path) -> Iterator[tuple[bytes, list]
             size = {"width": round(_SIZE[0] / zoom), "height": round(_SIZE[1] / zoom)}
             tab = browser.new_page(viewport=size, device_scale_factor=zoom)
             if name == "miniwob":
-                _open_miniwob(tab, ["book-flight", "email-inbox", "read-table", "click-tab-2"][number])
+                open_miniwob(tab, ["book-flight", "email-inbox", "read-table", "click-tab-2"][number])
             elif name == "pydoc":
                 module = ["bisect", "queue", "sched", "netrc"][number]
                 subprocess.run([sys.executable, "-m", "pydoc", "-w", module], cwd=home, check=True)
@@ -90,10 +90,10 @@ def _web(browser: Browser, name: str, home: Path) -> Iterator[tuple[bytes, list]
             tab.close()
 
 
-def _open_miniwob(tab: Tab, task: str) -> None:
+def open_miniwob(tab: Tab, task: str, seed: int = 1) -> None:
     folder = Path(find_spec("miniwob").submodule_search_locations[0])
     tab.goto((folder / "html" / "miniwob" / f"{task}.html").as_uri())
-    tab.evaluate("Math.seedrandom(1); core.EPISODE_MAX_TIME = 600000; core.startEpisodeReal();")
+    tab.evaluate(f"Math.seedrandom({seed}); core.EPISODE_MAX_TIME = 600000; core.startEpisodeReal();")
 
 
 def _open_jupyter(tab: Tab, url: str, theme: str, menu: int) -> None:
@@ -111,7 +111,8 @@ def _open_jupyter(tab: Tab, url: str, theme: str, menu: int) -> None:
     tab.wait_for_timeout(500)
 
 
-def _desktop(program: str, home: Path, theme: str, zoom: float) -> tuple[bytes, list]:
+def desktop(program: str, home: Path, theme: str, zoom: float, kind: str = "captions") -> tuple[bytes, list]:
+    """A picture of the program, and its "captions" or "icons"."""
     with _started(["Xvfb", "-displayfd", "1", "-screen", "0", "{}x{}x24".format(*_SIZE)], {}) as display:
         environment = {
             "DISPLAY": f":{display.stdout.readline().strip()}",
@@ -126,13 +127,13 @@ def _desktop(program: str, home: Path, theme: str, zoom: float) -> tuple[bytes, 
         with _started(["dbus-daemon", "--session", "--print-address"], environment) as bus:
             environment["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()
             with _started([program], environment):
-                captions = _settled_captions(program, environment)
+                captions = _settled_captions(program, environment, kind)
                 ImageGrab.grab(xdisplay=environment["DISPLAY"]).save(png := io.BytesIO(), "PNG")
     return png.getvalue(), captions
 
 
-def _settled_captions(program: str, environment: dict[str, str]) -> list:
-    command, last = ["/usr/bin/python3", str(Path(__file__).with_name("accessible.py"))], None
+def _settled_captions(program: str, environment: dict[str, str], kind: str) -> list:
+    command, last = ["/usr/bin/python3", str(Path(__file__).with_name("accessible.py")), kind], None
     for _ in range(30):
         time.sleep(1)
         output = subprocess.run(command, env=environment, capture_output=True, check=False).stdout

@@ -1,0 +1,1 @@
+"""The scorecard for sprites and detectors: `python -m benchmarks.accuracy.sprites`."""
