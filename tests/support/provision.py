@@ -16,11 +16,14 @@ PROGRAMS = {
     "wish": "tk",
     "yad": "yad",
     "/usr/games/sgt-mines": "sgt-puzzles",
+    "/usr/games/sol": "aisleriot",
     "setxkbmap": "x11-xkb-utils",
     "xrandr": "x11-xserver-utils",
 }
 # PyAutoGUI's own dependencies include an old fork of python-xlib, which would overwrite the real one.
 BENCHMARK_PEERS = ["pyautogui==0.9.54", "pytweening==1.2.0"]
+# The sprite scorecard plays the example game in pygame, and has MaaFramework as a peer.
+SCORECARD = ["pygame==2.6.1", "maafw==5.14.3", "strenum==0.5.0"]
 CHESS_RULES = "chess==1.11.2"
 # Only its pages are used, so Selenium and Gymnasium, which it depends on, are left out.
 MINIWOB = "miniwob==1.1.0"
@@ -35,7 +38,7 @@ def main():
     if not CHINESE_FONT.exists():
         install_programs(["fonts-wqy-microhei"])
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-    subprocess.run([*pip, *BENCHMARK_PEERS, CHESS_RULES, MINIWOB], check=True)
+    subprocess.run([*pip, *BENCHMARK_PEERS, *SCORECARD, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():
         subprocess.run([*pip, "--target", OLDER_KERNEL, "ipykernel==6.31.0"], check=True)
     installed = Path("node_modules/.package-lock.json")
