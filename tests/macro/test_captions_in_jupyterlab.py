@@ -29,8 +29,6 @@ MAKE_A_FOLDER_AND_A_FILE = opnb.Macro(
 
 def pytest_generate_tests(metafunc):
     cases = [(theme, zoom) for theme in ("Dark", "Light") for zoom in (0.8, 1, 1.25)]
-    misread = pytest.mark.xfail(reason="The selected row's readme.md is read as two captions.")
-    cases[2] = pytest.param("Dark", 1.25, marks=misread)
     metafunc.parametrize(("theme", "zoom"), cases if metafunc.config.getoption("--full") else cases[:1])
 
 

@@ -121,6 +121,8 @@ class Table(Finder):
         for box, cell in zip(boxes, cells, strict=True):
             lines = [[word for caption in next(readings) for word in caption] for _ in cell]
             words = tuple(word for line in lines for word in line)
+            if text_of(words) in ("y", "Y", "p", "P"):
+                words = (_in_its_case(words[0], layout, box),)
             certain = all(lines) and not any(word.doubtful for word in words)
             certain &= not _is_cut(layout, box)
             certain &= has_cjk or not _CJK.fullmatch(text_of(words))
@@ -191,9 +193,21 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     tall = np.ones((min(len(pixels) * 4 // 5, 3 * size) | 1, 1), np.uint8)
     rules = cv2.morphologyEx(marked, cv2.MORPH_OPEN, tall, borderValue=0)
     contrast[rules > 0] = 0
-    upright = rules.mean(axis=0) > 0.5
+    upright = (rules.mean(axis=0) > 0.5) | _thin_columns(grey[inside], level, size)
     contrast[:, upright] = 0
     return contrast, [(left + right) // 2 for left, right in runs(upright)], level
+
+
+def _thin_columns(grey: Pixels, level: list[int], letter_height: int) -> Mask:
+    """The columns that differ from both their sides all the way down, as a rule close to the text does."""
+    on_rules = [y + dy for y in level for dy in range(-2, 2) if 0 <= y + dy < len(grey)]
+    rows = np.delete(grey, on_rules, axis=0).astype(np.int16)
+    thin = np.zeros(grey.shape[1], bool)
+    if len(rows) > 3 * letter_height:
+        steps = np.flatnonzero((np.abs(np.diff(rows, axis=1)) > EVEN // 2).mean(axis=0) > 0.9)
+        for left, right in pairwise(steps):
+            thin[left + 1 : right + 1] = right - left <= 2
+    return thin
 
 
 def _lines(ink: Mask, height: int) -> list[Span]:
@@ -254,6 +268,18 @@ def _is_cut(layout: _Layout, cell: Box) -> bool:
     """Whether an edge of the cell runs through a character."""
     ink = layout.contrast[cell.y : cell.bottom] >= 2 * FAINTEST
     return any(ink[:, x - 1 : x + 1].all(axis=1).any() for x in (cell.x, cell.right) if 0 < x < layout.box.w)
+
+
+def _in_its_case(letter: Word, layout: _Layout, cell: Box) -> Word:
+    """A lone Y and y have one shape. Only the small one hangs below the rest of its row."""
+    marks = Marks((layout.contrast[cell.y : cell.bottom] >= FAINTEST).view(np.uint8))
+    letters = marks.where(marks.h >= 0.6 * layout.letter_height)
+    own = [mark.bottom for mark in letters if cell.x <= mark.x < cell.right]
+    others = [mark.bottom for mark in letters if not cell.x <= mark.x < cell.right]
+    if not own or not others or cell.h > 2 * layout.letter_height:
+        return letter
+    hangs = max(own) - np.percentile(others, 30) > 0.15 * layout.letter_height
+    return letter._replace(text=letter.text.lower() if hangs else letter.text.upper())
 
 
 def _strips(layout: _Layout, row: list[Span], column: Span) -> list[Strip]:

@@ -55,6 +55,12 @@ def test_a_table_is_read_with_or_without_its_region(draw, style):
     assert as_lists(Table().read(frame)) == ROWS
 
 
+def test_a_lone_y_keeps_its_case(draw):
+    rows = [["Part", "Sold"], ["Nut", "y"], ["Spring", "Y"], ["Peg", "P"], ["Bolt", "p"]]
+    frame, box = draw(STYLES["unruled"], rows)
+    assert as_lists(Table(box).read(frame)) == rows
+
+
 def test_tight_cells_stay_apart_in_plain_reading(draw):
     frame, box = draw(STYLES["tightly ruled"])
     assert Text().read(frame, box).splitlines() == [" ".join(filter(None, row)) for row in ROWS]

@@ -87,7 +87,12 @@ def _session(model: Model) -> Any:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Every line has a width of its own, so a plan of memory for each would only pile up.
     options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(_without_denormals(content), options, ["CPUExecutionProvider"])
+    # This fusion would keep the recogniser's largest matrix from being packed once, at the start.
+    slower = ["MatmulTransposeFusion"]
+    content = _without_denormals(content)
+    return onnxruntime.InferenceSession(
+        content, options, ["CPUExecutionProvider"], disabled_optimizers=slower
+    )
 
 
 def _without_denormals(model: bytes) -> bytes:

@@ -158,6 +158,9 @@ def _without_outline(strip: Strip) -> Strip:
     lit = inked & (grey > level + 20)
     if np.mean(grey[inked & ~inside] < level) < 0.8 or lit.sum() < 0.08 * inked.sum():
         return strip
+    # A light icon beside dark letters is not what they outline.
+    if cv2.boundingRect(lit.view(np.uint8))[2] < 0.3 * strip.box.w:
+        return strip
     # Thin strokes are dimmer than the background, but so is its trace between two outlines.
     marks = Marks((lit | (inside & (grey > 0.45 * grey.max()))).view(np.uint8))
     return strip._replace(ink=marks.ink_of(np.unique(marks.labels[lit]).tolist()))
