@@ -111,7 +111,7 @@ def _can_end_press(step: Action, evaluator: Evaluator) -> bool:
 
 def _may_be_pressed_look(frames: FrameCache, step: Click, progress: Progress) -> bool:
     """Whether the change may be just a button's pressed look, with the click's real effect still to come."""
-    if not frames.surface._frames_may_precede_release:
+    if frames.is_settled or not frames.surface._frames_may_precede_release:
         return False
     if not (progress.matches and progress.frame):
         return True

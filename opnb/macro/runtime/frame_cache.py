@@ -45,6 +45,8 @@ class FrameCache:
         self.keeps_history = False
         self.looked_at = 0.0
         """When the last look began. Of the time since, nothing is known for sure."""
+        self.is_settled = False
+        """Whether the latest frame was sure to show all the input before it."""
         self._fresh = False
         self._found: dict[tuple[Label, str | Box | None], tuple[Frame, Matches]] = {}
         self._version: object = None
@@ -59,7 +61,7 @@ class FrameCache:
         began = time.monotonic()
         if not self._fresh or began - self.now.time > FRESH_SECONDS:
             self.accept(self.surface.frame())
-            self.looked_at = began
+            self.looked_at, self.is_settled = began, True
         return self.now.frame
 
     def next(self, timeout: float) -> Frame:
@@ -72,12 +74,13 @@ class FrameCache:
 
     def accept(self, frame: Frame) -> Observation:
         self.latest, self._fresh = Observation(time.monotonic(), frame), True
+        self.is_settled = False
         self._add_to_history(self.latest)
         return self.latest
 
     def invalidate(self) -> None:
         """Input was sent, so the last frame is out of date."""
-        self._fresh = False
+        self._fresh = self.is_settled = False
 
     def release_frames(self) -> None:
         """Let go of every frame but the last."""

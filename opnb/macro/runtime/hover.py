@@ -162,12 +162,12 @@ class Hover:
         frame, pointer, label = frames.now.frame, frames.surface.pointer, search[0]
         if resting and self._opened_menu(resting):
             return None
-        for visit in resting, self.history.acted:
+        for visit in (resting,) if resting is self.history.acted else (resting, self.history.acted):
             if not visit or (matches and any_will_do and visit.label != label):
                 continue
             if any(each.box.contains(visit.point) for each in matches):
                 continue
-            for plain in visit.before, visit.arrival:
+            for plain in (visit.before,) if visit.before is visit.arrival else (visit.before, visit.arrival):
                 if self._is_restyled(visit.box, plain):
                     for match in self._found_earlier(visit, search, plain):
                         under = match.box.contains(visit.point)
@@ -250,6 +250,7 @@ class Hover:
 
         # The pressed look may outlast the press by a frame or two.
         if known and not shows(self._frames.now.frame) and self._can_probe():
+            self._frames.invalidate()
             self._settle(control, shows)
         return shows(self._frames.now.frame)
 

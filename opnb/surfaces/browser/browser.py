@@ -86,6 +86,7 @@ class Browser(Surface):
         self._person = threading.local()
         self._sent_at = 0.0
         self._has_animation_loop: concurrent.futures.Future[bool] | None = None
+        self._drawn_since = self._released_at = 0.0
         self.profile = folder = None if profile is None else profiles.claim(as_path(profile))
         source = (
             to_url(cdp_url)
@@ -332,7 +333,9 @@ class Browser(Surface):
 
     def _capture(self) -> Frame:
         with self._looking():
-            return self._page_capture.frame(self._check)
+            began, frame = time.monotonic(), self._page_capture.frame(self._check)
+        self._drawn_since = began
+        return frame
 
     def _await_change(self, after: Frame, timeout: float) -> Frame:
         with self._looking():
@@ -342,6 +345,7 @@ class Browser(Surface):
         self._sent_at = time.monotonic()
         if is_release(event):
             self._session.release(event, wait=not self._page_capture.effect_watched or self.closed)
+            self._released_at = time.monotonic()
         else:
             self._page_capture.effect_watched = False
             if isinstance(event, Key) and event.key == "Enter" and not self._by_user:
@@ -373,6 +377,7 @@ class Browser(Surface):
             self._hold_press(cancel, None)
         elif (
             seconds_up < _SLOW_FRAME
+            and self._drawn_since < self._released_at
             and self._has_animation_loop
             and loop.wait(self._has_animation_loop, cancel.check)
         ):
