@@ -38,6 +38,7 @@ from opnb.macro.model.conditions import (
     visible,
 )
 from opnb.macro.model.first_of import first_of
+from opnb.macro.model.form_steps import check, choose, fill, menu, scroll_to
 from opnb.macro.model.nodes import InvalidMacro, param
 from opnb.macro.model.read_step import read
 from opnb.macro.model.steps import Action, Step
@@ -53,10 +54,13 @@ __all__ = [
     "answer",
     "any_of",
     "changed",
+    "check",
+    "choose",
     "click",
     "count",
     "drag",
     "expect",
+    "fill",
     "first_of",
     "gained",
     "go_to",
@@ -65,6 +69,7 @@ __all__ = [
     "in_scene",
     "key_down",
     "key_up",
+    "menu",
     "move",
     "move_by",
     "number",
@@ -73,6 +78,7 @@ __all__ = [
     "read",
     "repeat",
     "scroll",
+    "scroll_to",
     "stable",
     "target",
     "text",

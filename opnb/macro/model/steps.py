@@ -61,6 +61,9 @@ class StepRunner(Protocol):
     def act(self, action: "Action") -> None:
         """Find its targets, have it send its input, and verify it, with retries. Once in a step."""
 
+    def work_form(self, step: "Step") -> None:
+        """Carry out a form step, which looks and acts as often as its control needs."""
+
     def sleep(self, seconds: float) -> None: ...
 
     def poll(self, test: Callable[[], bool], timeout: float) -> bool:

@@ -27,18 +27,18 @@ def _parse_anchor(value: Any) -> Label | Point | Box:
     return Box.of(value) if isinstance(value, list | tuple) and len(value) == 4 else Point.of(value)
 
 
-_Anchor: TypeAlias = Annotated[Label | Point | Box, PlainValidator(_parse_anchor), OrParam]
+AnchorField: TypeAlias = Annotated[Label | Point | Box, PlainValidator(_parse_anchor), OrParam]
 
 
 class Target(Node):
     kind, positional = "target", ("label",)
     label: LabelField
     nth: Whole = 0
-    near: _Anchor | None = None
-    right_of: _Anchor | None = None
-    left_of: _Anchor | None = None
-    above: _Anchor | None = None
-    below: _Anchor | None = None
+    near: AnchorField | None = None
+    right_of: AnchorField | None = None
+    left_of: AnchorField | None = None
+    above: AnchorField | None = None
+    below: AnchorField | None = None
     region: Place | None = None
     cell: Annotated[str | Point, PlainValidator(_parse_cell), OrParam] | None = None
     at: Annotated[tuple[float, float], OrParam] | None = None

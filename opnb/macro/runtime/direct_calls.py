@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Concatenate, ParamSpec
 
 from opnb.core.events import StepEnded
-from opnb.macro.model import builders
+from opnb.macro.model import builders, form_steps
 from opnb.macro.model.first_of import first_of
 from opnb.macro.model.read_step import read
 from opnb.macro.model.steps import Step
@@ -45,6 +45,11 @@ class DirectCalls(ABC):
     move_by = _method(builders.move_by)
     first_of = _method(first_of)
     read = _method(read)
+    fill = _method(form_steps.fill)
+    check = _method(form_steps.check)
+    choose = _method(form_steps.choose)
+    menu = _method(form_steps.menu)
+    scroll_to = _method(form_steps.scroll_to)
     wait = _method(builders.wait)
     expect = _method(builders.expect)
     go_to = _method(builders.go_to)

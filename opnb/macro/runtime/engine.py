@@ -15,6 +15,7 @@ from opnb.macro.model.steps import Action, GoTo, Group, Repeat, Step, Watch
 from opnb.macro.runtime import actions, readings
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
+from opnb.macro.runtime.forms.perform import perform
 from opnb.macro.runtime.navigation import Navigator
 from opnb.macro.runtime.run_context import Progress, RunContext
 from opnb.macro.runtime.text_reading import NewLines
@@ -197,6 +198,10 @@ class Interpreter:
             raise BadArgument("A step can act once. For several actions, pass them to runner.enter.")
         self._has_acted = True
         actions.act(self.context, action, self._progress, lambda: action.prepare(self))
+        self._work += 1
+
+    def work_form(self, step: Step) -> None:
+        perform(self.context, step, self._progress)
         self._work += 1
 
     def sleep(self, seconds: float) -> None:

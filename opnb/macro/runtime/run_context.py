@@ -53,6 +53,7 @@ class Progress:
     step: Step | None = None
     """The step, with the values that were read for its parameters."""
     hovered: list[Box] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class RunContext:

@@ -82,6 +82,13 @@ def locate(
     return [search.locations for search in searches]
 
 
+def whole_matches(context: RunContext, target: Point | Target) -> list[Match]:
+    """A target's matches on the present frame, less any that is only a part of a longer caption."""
+    search = _search(context, target, allow_ties=True)
+    found = (each.match or Match("", Box(*each.point, 1, 1), each.point, 1.0) for each in search.locations)
+    return [] if search.partial else list(found)
+
+
 def _still_there(context: RunContext, searches: list[_Candidates]) -> bool:
     """Reading takes long enough for a menu to slide or a list to load, so a caption is checked once more."""
     frames, frame = context.frames, context.frames.now.frame
@@ -117,11 +124,11 @@ def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _C
         target.label, target.region, any_will_do=not (anchors or target.nth)
     )
     matches = [
-        each for each in matches if all(_distance(each, *anchor) < math.inf for anchor in anchors.items())
+        each for each in matches if all(distance_to(each, *anchor) < math.inf for anchor in anchors.items())
     ]
     if text := frames.labels.phrase_finder(target.label):
         matches = _in_reading_order(text.best_of(matches))
-    distances = {match: sum(_distance(match, *anchor) for anchor in anchors.items()) for match in matches}
+    distances = {match: sum(distance_to(match, *anchor) for anchor in anchors.items()) for match in matches}
     matches = sorted(matches, key=distances.__getitem__)
     if text and matches and not allow_ties and "nth" not in target.given():
         # Captions whose distances differ by less than half a letter are equally near.
@@ -139,7 +146,7 @@ def _in_reading_order(matches: Sequence[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: (top_of_row(match), match.center.x))
 
 
-def _distance(match: Match, relation: str, anchor: Match) -> float:
+def distance_to(match: Match, relation: str, anchor: Match) -> float:
     """How far a match is from an anchor. Infinite unless it lies in that direction, in its row or column."""
     if relation == "near":
         return math.dist(match.center, anchor.center)

@@ -1,0 +1,101 @@
+"""What input did to a form, from two frames: a caret, a selection, a list that opened, or scrolling."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.form.faces import patches, strongest
+
+_NOISE = 12
+_SCROLL_BAR = 18
+"""The widest that a scroll bar is, at scale 1."""
+
+
+def changed(before: Frame, after: Frame, box: Box, least: int = _NOISE) -> NDArray[np.bool_]:
+    if before.size != after.size:
+        return np.ones((box.h, box.w), bool)
+    return strongest(cv2.absdiff(before.pixels[box.slices], after.pixels[box.slices])) > least
+
+
+def only_caret_differs(before: Frame, after: Frame, box: Box, size: float) -> bool:
+    """Whether a caret came, went or moved in a box, and nothing else changed there."""
+    mask = changed(before, after, box, 40).astype(np.uint8)
+    # Where it crosses a letter, a caret changes nothing.
+    joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((round(size) | 1, 1), np.uint8))
+    marks = [mark for mark, _ in patches(joined > 0, touching=8)]
+    return 0 < len(marks) <= 2 and all(
+        m.w <= max(3, size / 4) and m.h >= 0.7 * min(size, box.h) for m in marks
+    )
+
+
+def gained_block(before: Frame, after: Frame, box: Box, size: float) -> bool:
+    """Whether an area as high as the letters changed colour, as it does when they are selected."""
+    mask = changed(before, after, box, 8).astype(np.uint8)
+    marks = patches(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0)
+    return any(
+        m.w > max(4, size / 3) and m.h >= 0.9 * min(size, box.h) and own.mean() > 0.8 for m, own in marks
+    )
+
+
+def is_still(before: Frame, after: Frame, box: Box) -> bool:
+    """Whether nothing but a caret changed in a box."""
+    return before is after or changed(before, after, box).any(axis=0).sum() <= 3 * after.scale
+
+
+def opened_area(
+    before: Frame, after: Frame, opener: Box, size: float, beside: Box | None = None
+) -> Box | None:
+    """The list or menu that has appeared at a control, or `beside` the menu that holds the control."""
+    if before.size != after.size:
+        return None
+    mask = changed(before, after, after.box, 2).astype(np.uint8)
+    if beside:
+        mask[after.clip(beside.pad(-round(size))).slices[0], beside.x : beside.right - round(size)] = 0
+    reach = round(0.3 * size) | 1
+    joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+    rim, found = opener.pad(round(0.8 * size)), []
+    for box, _ in patches(joined > 0, round(size), touching=8):
+        own = mask[box.slices].copy()
+        for shared in filter(None, (rim.clip(box), beside and beside.clip(box))):
+            own[shared.shift(-box.x, -box.y).slices] = 0
+        beyond = Box(*cv2.boundingRect(own)).shift(box.x, box.y)
+        if beyond.w >= 2 * size and beyond.h >= 0.9 * size and box.clip(opener.pad(round(4 * size))):
+            # The ring round a field that lost the focus has nothing new inside it.
+            core = beyond.pad(-round(0.45 * size))
+            if core.h > 0 and changed(before, after, core, 40).any(axis=0).sum() > size / 2:
+                found.append(box)
+    return max(found, key=lambda box: box.area, default=None)
+
+
+def scrolled_area(before: Frame, after: Frame, box: Box) -> Box | None:
+    """The part of a box that changed, less carets and a scroll bar that fades in or out."""
+    mask = changed(before, after, box, 24)
+    columns = np.asarray(mask.any(axis=0))
+    for run, _ in patches(columns[None]):
+        tall = np.count_nonzero(mask[:, run.x : run.right].mean(axis=1) > 0.5) > 0.6 * np.count_nonzero(
+            mask[:, run.x : run.right].any(axis=1)
+        )
+        alone = (
+            not columns[max(0, run.x - 12) : run.x].any() and not columns[run.right : run.right + 12].any()
+        )
+        if run.w <= _SCROLL_BAR * after.scale and tall and alone:
+            mask[:, run.x : run.right] = False
+    area = Box(*cv2.boundingRect(mask.astype(np.uint8)))
+    return area.shift(box.x, box.y) if area.area else None
+
+
+def shift_in(before: Frame, after: Frame, area: Box) -> int | None:
+    """By how many pixels the content of an area moved up or down, if the two frames share any of it."""
+    one, other = (cv2.cvtColor(f.pixels[area.slices], cv2.COLOR_RGB2GRAY) for f in (before, after))
+    one, other = (each[:, : max(1, area.w * 9 // 10)] for each in (one, other))
+    height, shifts = max(2, area.h // 5), []
+    for top in area.h // 8, area.h - area.h // 8 - height:
+        band = other[max(0, top) : top + height]
+        if band.size and band.std(axis=0).max() > _NOISE:
+            errors = cv2.matchTemplate(one, band, cv2.TM_SQDIFF)[:, 0] / band.size
+            # Rows may look alike, so of the places that fit, the farthest counts.
+            fitting = np.flatnonzero(errors <= min(errors.min() + 1, 30))
+            shifts += np.abs(fitting - top).tolist()
+    return max(shifts, default=0) or None

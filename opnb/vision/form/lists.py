@@ -1,0 +1,81 @@
+"""The items of lists and menus."""
+
+import numpy as np
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.form.captions import Caption, FormView
+from opnb.vision.form.changes import changed
+from opnb.vision.form.faces import distance_from, ground_of, patches, same_row
+
+_TITLE_GAP = 0.62
+"""The least space between two titles of a menu bar, in sizes of their letters."""
+_GREYED = 0.62
+
+
+def items_named(view: FormView, phrase: str, closed: Frame | None) -> list[Caption]:
+    """The items with these words. `closed` is the screen before the list opened, whose words are no items."""
+    found = [each for each in view.named(phrase) if not closed or _is_new(each.box, closed, view.frame)]
+    # "Open" and "Open…" may both be there.
+    return [each for each in found if each.text == phrase] or found
+
+
+def _is_new(box: Box, closed: Frame, frame: Frame) -> bool:
+    return bool(changed(closed, frame, box, 40).any(axis=0).mean() > 0.3)
+
+
+def menu_titles(view: FormView, phrase: str) -> list[Caption]:
+    """Of several captions with these words, those in a row of titles are meant, and of those the topmost."""
+    found = view.named(phrase, word_gap=_TITLE_GAP)
+
+    def is_in_bar(title: Caption) -> bool:
+        home, box = view.face_round(title.box), title.box
+        row = [w.box for w in view.writing if same_row(w.box, box) and not w.box.clip(box)]
+        near = [w for w in row if max(w.x - box.right, box.x - w.right) < 4 * title.size]
+        return any(view.face_round(w) == home for w in near)
+
+    in_bars = [each for each in found if is_in_bar(each)] if len(found) > 1 else found
+    return [each for each in in_bars if same_row(each.box, in_bars[0].box)] or found
+
+
+def row_of(item: Caption, panel: Box) -> Box:
+    return Box(panel.x, item.box.y, panel.w, item.box.h)
+
+
+def has_arrow(frame: Frame, item: Caption, panel: Box) -> bool:
+    """Whether an item's row ends with the lone small mark that stands for a submenu."""
+    rest = Box(item.box.right + 2, item.box.y - 2, panel.right - item.box.right - 2, item.box.h + 4).clip(
+        frame.box
+    )
+    if rest is None:
+        return False
+    pixels = frame.pixels[rest.slices]
+    marks = [
+        m for m, _ in patches(distance_from(pixels, ground_of(pixels)) > 60, 3, touching=8) if m.h < rest.h
+    ]
+    return len(marks) == 1 and marks[0].w <= marks[0].h and marks[0].x > rest.w - 4 * item.size
+
+
+def is_greyed(view: FormView, item: Caption) -> bool:
+    """Whether an item is much fainter than the others."""
+    others = [view.contrast_of(word.box) for word in view.writing if not same_row(word.box, item.box)]
+    return (
+        bool(others)
+        and view.contrast_of(item.box) < _GREYED * max(others)
+        and not _is_lit(view.frame, item.box, view.area)
+    )
+
+
+def is_highlighted(frame: Frame, item: Box, listing: Box) -> bool:
+    """Whether an item has a ground of its own, which is not that of a stripe in a striped list."""
+    if not _is_lit(frame, item, listing):
+        return False
+    own = ground_of(frame.pixels[frame.clip(item.pad(2)).slices])
+    rows = (distance_from(frame.pixels[listing.slices], own) <= 3).mean(axis=1) > 0.3
+    stripes = [box for box, _ in patches(rows[None])]
+    return sum(box.w > item.h / 2 for box in stripes) <= 1 or int(np.ptp(own)) > 40
+
+
+def _is_lit(frame: Frame, item: Box, listing: Box) -> bool:
+    own, usual = (ground_of(frame.pixels[frame.clip(box).slices]) for box in (item.pad(2), listing))
+    return int(np.abs(own.astype(int) - usual).max()) > 20

@@ -1,0 +1,194 @@
+"""Reading a field back, to check what it holds."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box
+from opnb.vision.form.captions import FormView
+from opnb.vision.form.faces import distance_from, ground_of, patches
+from opnb.vision.form.fields import FormField
+from opnb.vision.text.text import Text
+
+_ONE_SHAPE = str.maketrans("01i|", "olll")
+_UNREAD_SCRIPTS = ("CYRILLIC", "GREEK", "ARABIC", "HEBREW", "HANGUL", "THAI", "DEVANAGARI")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+
+
+class FieldContent:
+    """What one frame shows in a field, without its caret, its arrows or a caption that floats in it."""
+
+    def __init__(self, frame: Frame, field: FormField) -> None:
+        self._size, self._field = field.caption.size, field
+        area = frame.clip(Box(field.box.x, field.entry.y, field.entry.right - field.box.x, field.entry.h))
+        pixels = frame.pixels[area.slices].copy()
+        ground = ground_of(pixels)
+        # A placeholder lies where the value will. A floating caption has room under it.
+        caption = field.caption.box.pad(1).clip(area)
+        if caption and area.bottom - caption.bottom > max(1.2 * self._size, caption.y - area.y + 3):
+            pixels[: caption.bottom - area.y] = ground
+        distance = distance_from(pixels, ground)
+        self._marks: list[Box] = []
+        self._strong = FormView(frame).contrast_of(field.caption.box)
+        found = list(patches(distance > max(30, 0.3 * distance.max()), touching=8))
+        for box, own in found:
+            border = box.w >= area.w - 2 or box.h >= area.h - 1
+            corner = (box.x == 0 or box.right == area.w) and (box.y == 0 or box.bottom == area.h)
+            if border or corner:
+                pixels[box.slices][own] = ground
+            else:
+                self._marks.append(box)
+        letters = [int(distance[m.slices].max()) for m in self._marks if m.w > 3 and m.x < area.w / 2]
+        self._contrast = max(letters, default=0)
+        padded = np.full((area.h + 16, area.w + 16, 3), ground, np.uint8)
+        padded[8:-8, 8:-8] = pixels
+        self._frame, self._width = Frame(padded, frame.scale), area.w
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has nothing but a caret, and perhaps arrows at its right end."""
+        return not any(
+            m.w > 3 or m.h < self._size for m in self._marks if m.x < self._width - 2.5 * self._size
+        )
+
+    @property
+    def has_lone_caret(self) -> bool:
+        return self.is_blank and any(m.w <= 3 and m.h >= self._size for m in self._marks)
+
+    @property
+    def has_rows(self) -> bool:
+        return "\n" in self.text
+
+    def is_placeholder(self, filled: "FieldContent") -> bool:
+        """Whether it shows a hint: the caption, or writing that is fainter than a value or the caption."""
+        hint = self._field.caption.text
+        return _folded(self.text) == _folded(hint) or self._contrast < 0.75 * max(
+            filled._contrast, self._strong
+        )
+
+    @property
+    def has_arrows(self) -> bool:
+        """Whether it may be a spin box."""
+        return self._field.box != self._field.entry or any(
+            m.x > self._width - 2 * self._size for m in self._marks
+        )
+
+    @property
+    def text(self) -> str:
+        return Text().read(self._frame)
+
+    def names(self, option: str) -> bool:
+        """Whether it shows this option, whole or cut off at the field's end."""
+        words = [
+            w
+            for w in Text().words(self._frame)
+            if w.box.x - 8 < self._width - 2 * self._size or len(w.text or "") > 1
+        ]
+        shown = " ".join(word.text or "" for word in words)
+        return bool(shown) and (
+            Text(option, exact=True).matches(shown) or _folded(shown) == _folded(option) != ""
+        )
+
+    def begins(self, option: str) -> bool:
+        shown = _folded(self.text)
+        return self._is_full and len(shown) > 3 and _folded(option).startswith(shown[:-1])
+
+    def holds(self, value: str) -> bool:
+        """Whether it shows the value, a mark for each of its characters, or as much of either as fits."""
+        if not value.strip():
+            return self.is_blank
+        if (bullets := self._bullets()) and (
+            bullets == len(value) or (bullets < len(value) and self._is_full)
+        ):
+            return True
+        scripts = (unicodedata.name(c, "").partition(" ")[0] for c in value)
+        if not _folded(value) or any(script in _UNREAD_SCRIPTS for script in scripts):
+            return not self.is_blank
+        words = Text().words(self._frame)
+        # Arrows and icons at the right end are read as a character or two.
+        inner = [w for w in words if w.box.x - 8 < self._width - 2.5 * self._size or len(w.text or "") > 2]
+        readings = {" ".join(word.text or "" for word in each) for each in (words, inner)}
+        return any(self._is_reading_of(value, shown) for shown in readings)
+
+    def _is_reading_of(self, value: str, shown: str) -> bool:
+        if _NUMBER.fullmatch(value.strip()) and not self._is_full:
+            return _same_number(value.strip(), shown)
+        wanted, seen = _folded(value), _folded(shown)
+        if _is_alike(wanted, seen):
+            return True
+        if not self._is_full or len(seen) < 4:
+            return False
+        # The character at the edge is cut through.
+        ends = ((wanted[-len(seen) + n :], seen[n:]) for n in (1, 2))
+        return any(_is_alike(*pair) for pair in ends) or _is_alike(wanted[: len(seen) - 1], seen[:-1])
+
+    @property
+    def _is_full(self) -> bool:
+        """Whether the writing fills the field, so that some may be out of sight."""
+        if not self._marks:
+            return False
+        size, marks = self._size, sorted(self._marks)
+        end = marks[0].right
+        for mark in marks:
+            end = max(end, mark.right) if mark.x - end < 1.2 * size else end
+        rows = max(m.bottom for m in marks) - min(m.y for m in marks)
+        tall = self._field.is_tall and rows > self._field.entry.h - 2.2 * size and rows > 1.6 * size
+        return tall or (marks[0].x < 2 * size and end > self._width - 3.2 * size and end > 0.6 * self._width)
+
+    def _bullets(self) -> int:
+        """How many like marks stand in a row, if it has little else."""
+        small = [m for m in self._marks if m.h <= 1.1 * self._size and m.w >= 2]
+        if not small:
+            return 0
+        (top, height), _ = Counter((m.y, m.h) for m in small).most_common(1)[0]
+        row = [m for m in small if abs(m.y - top) <= 1 and abs(m.h - height) <= 1]
+        others = [m for m in small if m not in row and m.x < row[-1].x]
+        width = min(m.w for m in row)
+        if others or height > 0.85 * self._size:
+            return 0
+        if width > 1.6 * height:
+            # Stars touch each other.
+            return 0
+        return sum(max(1, round(m.w / (width + 0.5))) for m in row)
+
+
+def _same_number(value: str, shown: str) -> bool:
+    """A spin box may add decimals, separators or a unit."""
+    shown = unicodedata.normalize("NFKC", shown).replace("−", "-").strip("| ")
+    if _folded(value) == _folded(shown) and value.isdigit() and not re.search(r"\d[.,]\d{1,2}$|^-", shown):
+        return True
+    digits = re.sub(
+        r"(?<=\d)[ ](?=\d{3})",
+        "",
+        shown.translate(str.maketrans("OoIl", "0011")) if len(shown) <= len(value) else shown,
+    )
+    found = re.findall(r"-?\d[\d.,]*", digits)
+    spellings = {
+        s for each in found[:1] for s in (each.replace(",", ""), each.replace(".", "").replace(",", "."))
+    }
+    leading_zero = re.match(r"0\d", value)
+    return (
+        len(found) == 1
+        and not leading_zero
+        and any(_NUMBER.fullmatch(s) and float(s) == float(value) for s in spellings)
+    )
+
+
+def _is_alike(wanted: str, seen: str) -> bool:
+    """OCR may take a letter for another, and a caret for an l. A character that is lacking is a real loss."""
+    if seen.endswith("l") and len(seen) == len(wanted) + 1:
+        seen = seen[:-1]
+    if abs(len(wanted) - len(seen)) > len(wanted) // 25 or (
+        wanted[-1:] != seen[-1:] and len(wanted) != len(seen)
+    ):
+        return False
+    return Levenshtein.distance(wanted, seen) <= len(wanted) // 7
+
+
+def _folded(text: str) -> str:
+    letters = (c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
+    return "".join(letters).translate(_ONE_SHAPE).replace("rn", "m")
