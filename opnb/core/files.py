@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +25,7 @@ WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECAS
 
 _LOCK_FILE, _DRAFT_FILE = ".opnb.lock", ".opnb.tmp"
 _LOCK_TIMEOUT = 30
+_IN_USE_TIMEOUT = 2
 
 
 def as_path(path: PathLike) -> Path:
@@ -121,9 +124,20 @@ def write_atomically(path: PathLike, data: bytes) -> None:
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
+            _replace(draft, target)
         except OSError as error:
             raise _unwritable(path, error) from error
+
+
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while anything has either file open, as a reader or a virus scanner briefly does."""
+    deadline = time.monotonic() + (_IN_USE_TIMEOUT if sys.platform == "win32" else 0)
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(0.01)
+    draft.replace(target)
 
 
 def _unwritable(path: PathLike, error: OSError) -> BadFile:

@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,9 @@ _PARENT_POLL = 0.1
 _STDERR_KEPT = 2000
 _CANNOT_RUN = 126
 _PR_SET_CHILD_SUBREAPER = 36
+# From winnt.h.
+_JOB_PROCESS_IDS, _JOB_EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 3, 9, 0x2000
+_MAX_JOB_MEMBERS = 4096
 
 
 class Supervised:
@@ -55,8 +59,11 @@ class Supervised:
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": self._log, **options},
             # A kernel interrupt goes to the whole process group, and must end only the cell.
             start_new_session=True,
+            # On Windows, Ctrl+C and closing the terminal reach all that share its console.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._folder, self._ended = folder, False
+        self._killed: list[psutil.Process] = []
         self.pid = self._supervisor.pid
         """The supervisor's process id. The command is its child."""
         self.stdin: Any = self._supervisor.stdin
@@ -90,7 +97,8 @@ class Supervised:
         status = self._supervisor.poll()
         # A supervisor that was killed has left its processes behind, and on Windows it is about to be.
         if not self._ended and (status is None if sys.platform == "win32" else (status or 0) < 0):
-            _each(_family(self.pid), psutil.Process.kill)
+            self._killed = _family(self.pid)
+            _each(self._killed, psutil.Process.kill)
         self._supervisor.terminate()
 
     def end(self) -> None:
@@ -100,6 +108,7 @@ class Supervised:
             _each(_family(self.pid), psutil.Process.kill)
             self._supervisor.kill()
             self.wait()
+        _await_exit(self._killed)
         self._ended = True
 
     def close(self) -> None:
@@ -108,7 +117,7 @@ class Supervised:
             with suppress(OSError):
                 file.close()
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            _remove(self._folder)
 
     def __enter__(self) -> Self:
         return self
@@ -126,6 +135,7 @@ def _supervise(
     if sys.platform == "linux":
         # Orphans become this process's children, so even a daemon is found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    family = _enter_job() if sys.platform == "win32" else lambda: _family(os.getpid())
 
     def note_exit(child: "subprocess.Popen[bytes]") -> None:
         statuses.append(_reap_until(child))
@@ -147,15 +157,54 @@ def _supervise(
         print(error, file=sys.stderr)
         statuses.append(_CANNOT_RUN)
     status = _as_shell_status(statuses[0]) if statuses else 0
-    _end_family()
+    _end_family(family)
     orphaned = not (owner and _is_alive(owner))
     if folder and (orphaned or not keep_folder):
         if orphaned:
             # A program that the owner gave the folder to, such as Chromium, writes to it as it ends.
             _await_exit(_users_of(folder))
         os.chdir(Path(folder).parent)
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove(Path(folder))
     return status
+
+
+def _enter_job() -> Callable[[], list[psutil.Process]]:
+    """Windows has no process groups. A job holds all that this process starts, and ends it all with it.
+
+    Returns a function that lists the other members.
+    """
+    if sys.platform != "win32":
+        raise NotImplementedError
+    kernel32 = ctypes.WinDLL("kernel32")
+    kernel32.CreateJobObjectW.restype = kernel32.GetCurrentProcess.restype = ctypes.c_void_p
+    job = ctypes.c_void_p(kernel32.CreateJobObjectW(None, None))
+    # JOBOBJECT_EXTENDED_LIMIT_INFORMATION on 64-bit Windows, with only its flags set.
+    limits = struct.pack("=16xI124x", _KILL_ON_JOB_CLOSE)
+    if not (
+        kernel32.SetInformationJobObject(job, _JOB_EXTENDED_LIMITS, limits, len(limits))
+        and kernel32.AssignProcessToJobObject(job, ctypes.c_void_p(kernel32.GetCurrentProcess()))
+    ):
+        raise ctypes.WinError()
+
+    def members() -> list[psutil.Process]:
+        listed = ctypes.create_string_buffer(8 + 8 * _MAX_JOB_MEMBERS)
+        kernel32.QueryInformationJobObject(job, _JOB_PROCESS_IDS, listed, len(listed), None)
+        (count,), found = struct.unpack_from("=4xI", listed), []
+        for pid in set(struct.unpack_from(f"={count}Q", listed, 8)) - {os.getpid()}:
+            with suppress(psutil.Error):
+                found.append(psutil.Process(pid))
+        return found
+
+    return members
+
+
+def _remove(folder: Path) -> None:
+    """Windows keeps a file until the last process that had it open has quite gone."""
+    deadline = time.monotonic() + (_GRACE if sys.platform == "win32" else 0)
+    shutil.rmtree(folder, ignore_errors=True)
+    while time.monotonic() < deadline and folder.exists():
+        time.sleep(_POLL)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _reap_until(child: "subprocess.Popen[bytes]") -> int:
@@ -167,10 +216,10 @@ def _reap_until(child: "subprocess.Popen[bytes]") -> int:
     return child.wait()
 
 
-def _end_family() -> None:
+def _end_family(living: Callable[[], list[psutil.Process]]) -> None:
     # The second and third rounds also find what was started meanwhile. One that may not be killed is left.
     for end in psutil.Process.terminate, psutil.Process.kill, psutil.Process.kill:
-        if not (family := _family(os.getpid())):
+        if not (family := living()):
             return
         _each(family, end)
         _await_exit(family)

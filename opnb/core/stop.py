@@ -1,12 +1,11 @@
 """The two ways that work is cut short: a latch that stays set, and the cancelling of one job."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from opnb.core.errors import Error, Stopped
-from opnb.core.signal import Signal
+from opnb.core.signal import Flag, Signal
 
 
 class Latch:
@@ -40,7 +39,7 @@ class Cancel:
     """Ends one job from any thread. It cannot be undone, so a quick resume never revives a stopped job."""
 
     def __init__(self) -> None:
-        self._event = threading.Event()
+        self._event = Flag()
         self._cancelled: Signal[Error] = Signal()
         self.error: Error | None = None
 
