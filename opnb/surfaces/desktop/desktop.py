@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -104,7 +104,9 @@ class Desktop(NativeSurface):
             watch = PanicWatch(host, self._on_watch_failure)
             cleanup.callback(watch.close)
             if window:
-                window.focus()
+                # Looking needs no focus, and each input asks for it again.
+                with suppress(SurfaceError):
+                    window.focus()
             self._area(host, window)
             self._session = _DesktopSession(host, watch, window, cleanup.pop_all())
         self.events.emit(SurfaceChanged())

@@ -1,5 +1,6 @@
 """Between frame pixels and the system's own coordinates, which are signed and may be in points."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -40,6 +41,13 @@ def monitor_box(monitors: Sequence[Monitor], number: int | None) -> Box:
 def monitor_under(monitors: Sequence[Monitor], area: Box) -> Monitor:
     """The monitor that holds most of `area`."""
     return max(monitors, key=lambda monitor: (monitor.box.clip(area) or Box(0, 0, 0, 0)).area)
+
+
+def nearest_inside(monitors: Sequence[Monitor], point: PointLike) -> tuple[float, float]:
+    x, y = point
+    boxes = (monitor.box for monitor in monitors)
+    places = ((min(max(x, box.x), box.right - 1), min(max(y, box.y), box.bottom - 1)) for box in boxes)
+    return min(places, key=lambda place: math.dist(place, (x, y)))
 
 
 def in_corner(monitors: Sequence[Monitor], point: PointLike) -> bool:

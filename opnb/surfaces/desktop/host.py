@@ -29,6 +29,10 @@ class AreaFrames(FrameSource, Protocol):
 
 
 class StopButton(Protocol):
+    @property
+    def margins(self) -> tuple[int, int]:
+        """How much of the main monitor's top and bottom is under bars that would cover the button."""
+
     def show(self, box: Box, stopped: bool) -> None:
         """Put the button here, above everything else. It is called many times a second."""
 

@@ -70,7 +70,8 @@ class PanicWatch:
         screen = monitor_box(self._monitors, None)
         scale = monitor_under(self._monitors, screen).scale
         width, height = (round(side * scale) for side in BUTTON_SIZE)
-        top = screen.y if self._at_top else screen.bottom - height
+        above, below = self._button.margins
+        top = screen.y + above if self._at_top else screen.bottom - below - height
         self._button_box = Box(screen.center.x - width // 2, top, width, height)
         self._button.show(self._button_box, panic.reason is not None)
 

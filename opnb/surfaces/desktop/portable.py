@@ -1,13 +1,12 @@
-"""What macOS and Windows share: mss for frames, pynput for keys and the hotkey, Tk for the button."""
+"""What macOS and Windows share: mss for frames, Tk for the STOP button, and keeping track of held keys."""
 
-import re
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import ClassVar, Self
 
 import mss
-from pynput import keyboard
 
 from opnb.core.errors import BadArgument, SurfaceError
 from opnb.core.geometry import Box
@@ -18,44 +17,41 @@ from opnb.surfaces.desktop.tk_stop import TkButton
 from opnb.surfaces.inputs import Key
 from opnb.surfaces.keys import CONTROL_CHARACTERS, MODIFIERS, check_typeable
 
-_PYNPUT_NAMES = {"Control": "ctrl", "Meta": "cmd", "Escape": "esc", "ContextMenu": "menu"}
-
-
-def pynput_name(key: str) -> str:
-    """The name in `pynput.keyboard.Key` of a W3C key value."""
-    return _PYNPUT_NAMES.get(key) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.removeprefix("Arrow")).lower()
+_REPEAT_DELAY, _REPEAT_INTERVAL = 0.5, 1 / 30
+_NEVER_REPEATED = (*MODIFIERS, "CapsLock", "NumLock", "ScrollLock")
 
 
 class PortableHost(ABC):
+    named_keys: ClassVar[Mapping[str, int]]
+    """The system's code for each W3C key value that it has a key for."""
     clipboard_changes = 0
     """Not counted: the cockpit's page runs on this same computer, and so has this clipboard."""
+    margins = 0, 0
 
     def __init__(self, cleanup: ExitStack) -> None:
         self._cleanup = cleanup
         self._screen = cleanup.enter_context(mss.MSS())
         self.frames = PolledFrames(self._screen)
-        self._keyboard = keyboard.Controller()
-        self._held: dict[str, list[Any]] = {}
-        self._modifiers: dict[str, str] = {}
+        self._held: dict[str, list[int]] = {}
+        self._typing = threading.Lock()
+        self._repeating: str | None = None
+        self._repeat_ended = threading.Event()
+        cleanup.callback(self._end_repeat)
         self._measured: tuple[Box, tuple[int, int]] | None = None
 
     @abstractmethod
-    def _virtual_key(self, character: str) -> tuple[int, bool] | None:
+    def _key_for(self, character: str) -> tuple[int, bool] | None:
         """The key of the current layout that gives `character`, and whether it needs Shift."""
+
+    @abstractmethod
+    def _send_key(self, code: int, down: bool) -> None: ...
 
     @abstractmethod
     def _insert(self, character: str) -> None:
         """Send a character as text, which neither the layout nor Caps Lock changes."""
 
     @abstractmethod
-    def pointer(self) -> tuple[float, float]: ...
-
-    @abstractmethod
-    def move(self, x: float, y: float) -> None: ...
-
-    def move_by(self, dx: float, dy: float) -> None:
-        x, y = self.pointer()
-        self.move(x + dx, y + dy)
+    def _listen_for_hotkey(self, pressed: Callable[[], None]) -> None: ...
 
     @property
     def devices(self) -> Self:
@@ -69,24 +65,32 @@ class PortableHost(ABC):
 
     def key(self, event: Key, cancel: Cancel) -> None:
         name = event.code or event.key.lower()
-        if not event.down:
-            self._modifiers.pop(name, None)
-            for key in reversed(self._held.pop(name, [])):
-                self._keyboard.release(key)
-            return
-        self._held[name] = self._keys_for(event.key)
-        for key in self._held[name]:
-            self._keyboard.press(key)
-        if event.key in MODIFIERS:
-            self._modifiers[name] = event.key
-        elif not self._held[name]:
-            self._insert(event.key)
+        with self._typing:
+            if event.down or name == self._repeating:
+                self._end_repeat()
+            if not event.down:
+                for code in reversed(self._held.pop(name, [])):
+                    if not self._is_held(code):
+                        self._send_key(code, False)
+                return
+            codes = self._held[name] = self._held.get(name) or self._codes_for(event.key)
+            for code in codes:
+                self._send_key(code, True)
+            if not codes:
+                self._insert(event.key)
+            elif event.repeats and event.key not in _NEVER_REPEATED:
+                self._repeating, self._repeat_ended = name, threading.Event()
+                arguments = codes[-1], self._repeat_ended
+                threading.Thread(target=self._repeat, args=arguments, name="opnb-repeat", daemon=True).start()
 
     def type(self, character: str, upcoming: str, cancel: Cancel) -> None:
-        if character in CONTROL_CHARACTERS:
-            self._keyboard.tap(*self._keys_for(CONTROL_CHARACTERS[character]))
-        else:
-            self._insert(check_typeable(character))
+        with self._typing:
+            self._end_repeat()
+            if character in CONTROL_CHARACTERS:
+                for down in (True, False):
+                    self._send_key(self.named_keys[CONTROL_CHARACTERS[character]], down)
+            else:
+                self._insert(check_typeable(character))
 
     def await_program(self, timeout: float) -> None:
         return None
@@ -94,12 +98,7 @@ class PortableHost(ABC):
     def stop_button(self, stop: Callable[[str], None]) -> Self:
         self._button = TkButton(lambda: stop(BY_BUTTON))
         self._cleanup.callback(self._button.close)
-        # With Ctrl down a letter may arrive as a control character, so the key is also named by its code.
-        code, _ = self._virtual_key("q") or (0, False)
-        chords = [f"<ctrl>+<alt>+<shift>+{key}" for key in ("q", f"<{code}>")]
-        hotkeys = keyboard.GlobalHotKeys(dict.fromkeys(chords, lambda: stop(BY_HOTKEY)))
-        hotkeys.start()
-        self._cleanup.callback(hotkeys.stop)
+        self._listen_for_hotkey(lambda: stop(BY_HOTKEY))
         return self
 
     def show(self, box: Box, stopped: bool) -> None:
@@ -109,17 +108,29 @@ class PortableHost(ABC):
                 "Install Python's tkinter."
             )
 
-    def hotkey_down(self) -> bool:
-        return False
+    def _is_held(self, code: int) -> bool:
+        return any(code in codes for codes in self._held.values())
 
-    def _keys_for(self, key: str) -> list[Any]:
+    def _codes_for(self, key: str) -> list[int]:
         if len(key) > 1:
-            if (named := getattr(keyboard.Key, pynput_name(key), None)) is None:
+            if key not in self.named_keys:
                 raise BadArgument(f"This system's keyboard has no {key} key.")
-            return [named]
-        # Given a character, pynput sends a capital as text, which triggers no shortcut.
-        if (found := self._virtual_key(key)) is None:
+            return [self.named_keys[key]]
+        if (found := self._key_for(key)) is None:
             return []
         code, shifted = found
-        needs_shift = shifted and "Shift" not in self._modifiers.values()
-        return [*([keyboard.Key.shift] if needs_shift else []), keyboard.KeyCode.from_vk(code)]
+        return [self.named_keys["Shift"], code] if shifted else [code]
+
+    def _repeat(self, code: int, ended: threading.Event) -> None:
+        """These systems repeat only a real keyboard's keys."""
+        pause = _REPEAT_DELAY
+        with suppress(SurfaceError):
+            while not ended.wait(pause):
+                with self._typing:
+                    if not ended.is_set():
+                        self._send_key(code, True)
+                pause = _REPEAT_INTERVAL
+
+    def _end_repeat(self) -> None:
+        self._repeating = None
+        self._repeat_ended.set()

@@ -26,6 +26,7 @@ class TkButton:
             bufsize=0,
             # A kernel interrupt goes to the whole process group.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._listener = threading.Thread(target=self._listen, name="opnb-stop-button", daemon=True)
         self._listener.start()
@@ -70,6 +71,7 @@ def _run() -> None:
         # The box comes in physical pixels.
         ctypes.windll.shcore.SetProcessDpiAwareness(2)
     root = tkinter.Tk()
+    root.title("opnb STOP")
     root.overrideredirect(True)
     root.attributes("-topmost", True)
     label = tkinter.Label(root, foreground="white")

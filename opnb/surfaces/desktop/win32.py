@@ -2,17 +2,16 @@
 
 import ctypes
 import math
-import struct
 import sys
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable
 from ctypes import wintypes
 
 import mss
-from pynput import mouse
-from pynput._util.win32 import INPUT, KEYBDINPUT, INPUT_union, SendInput
 
 from opnb.core.errors import SurfaceError
 from opnb.core.geometry import Box
+from opnb.surfaces.desktop import win32_input, win32_windows
 from opnb.surfaces.desktop.geometry import Monitor
 from opnb.surfaces.desktop.host import HostWindow
 from opnb.surfaces.desktop.portable import PortableHost
@@ -20,54 +19,27 @@ from opnb.surfaces.inputs import Button
 
 assert sys.platform == "win32"
 
+user32 = win32_input.user32
 _USUAL_DPI = 96
 _NEAREST_MONITOR = 2
-_RESTORE = 9
-_SHIFT = 1
-_LOCKED = "Windows refused the input. Unlock the screen, or close the administrator prompt."
-
-# A private handle, so that these types do not change other libraries' calls.
-_user32 = ctypes.WinDLL("user32")
-_user32.GetForegroundWindow.restype = wintypes.HWND
-_user32.MonitorFromPoint.restype = wintypes.HMONITOR
-_user32.VkKeyScanW.restype = ctypes.c_short
+_SM_SWAPBUTTON = 23
+_CURSOR_SHOWING = 1
+_BUTTON_DOWN = {"left": 0x2, "right": 0x8, "middle": 0x20}
+"""The flag for each release is the next bit."""
+_MOD_CHORD, _MOD_WIN = 0x7, 0x8
+_HOTKEY = (0x10, 0x11, 0x12, ord("Q"))
+_WM_QUIT, _WM_HOTKEY = 0x12, 0x312
 
 
-class Win32Window:
-    def __init__(self, handle: int) -> None:
-        self._handle = wintypes.HWND(handle)
-
-    @property
-    def title(self) -> str:
-        text = ctypes.create_unicode_buffer(1024)
-        _user32.GetWindowTextW(self._handle, text, len(text))
-        return text.value
-
-    @property
-    def box(self) -> Box:
-        inner, corner = wintypes.RECT(), wintypes.POINT()
-        if not _user32.GetClientRect(self._handle, ctypes.byref(inner)) or not inner.right * inner.bottom:
-            raise SurfaceError("That window has closed or is minimised. Show it, or open a new Desktop.")
-        _user32.ClientToScreen(self._handle, ctypes.byref(corner))
-        return Box(corner.x, corner.y, inner.right, inner.bottom)
-
-    @property
-    def focused(self) -> bool:
-        return bool(_user32.GetForegroundWindow() == self._handle.value)
-
-    def focus(self) -> None:
-        if _user32.IsIconic(self._handle):
-            _user32.ShowWindow(self._handle, _RESTORE)
-        if not _user32.SetForegroundWindow(self._handle):
-            raise SurfaceError(
-                f"Windows would not bring {self.title!r} to the front. Click it, and try again."
-            )
+class _CursorInfo(ctypes.Structure):
+    _fields_ = (
+        *(("size", wintypes.DWORD), ("flags", wintypes.DWORD)),
+        *(("cursor", wintypes.HANDLE), ("at", wintypes.POINT)),
+    )
 
 
 class WindowsHost(PortableHost):
-    def __init__(self, cleanup: ExitStack) -> None:
-        super().__init__(cleanup)
-        self._mouse = mouse.Controller()
+    named_keys = win32_input.VIRTUAL_KEYS
 
     def monitors(self) -> list[Monitor]:
         # An mss object remembers the monitors that it first saw.
@@ -76,49 +48,72 @@ class WindowsHost(PortableHost):
         return [Monitor(box, box.contains((0, 0)), _scale(box)) for box in boxes]
 
     def windows(self) -> list[tuple[str, HostWindow]]:
-        found: list[Win32Window] = []
-
-        def note(handle: int, _: int) -> bool:
-            if _user32.IsWindowVisible(wintypes.HWND(handle)):
-                found.append(Win32Window(handle))
-            return True
-
-        _user32.EnumWindows(ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.HWND, wintypes.LPARAM)(note), 0)
-        return [(window.title, window) for window in found if window.title]
+        return list(win32_windows.titled_windows())
 
     def pointer(self) -> tuple[float, float]:
-        if (position := self._mouse.position) is None:
-            raise SurfaceError(_LOCKED)
-        return position[0], position[1]
+        if not user32.GetCursorPos(ctypes.byref(at := wintypes.POINT())):
+            raise SurfaceError(win32_input.LOCKED)
+        return at.x, at.y
 
     def move(self, x: float, y: float) -> None:
-        # pynput truncates, which would be one pixel out left of or above the main monitor.
-        self._mouse.position = math.floor(x), math.floor(y)
+        # Unlike SendInput, this is exact, and makes no raw input that would turn a game's camera.
+        if not user32.SetCursorPos(math.floor(x), math.floor(y)):
+            raise SurfaceError(win32_input.LOCKED)
+
+    def move_by(self, dx: float, dy: float) -> None:
+        cursor, dx, dy = _CursorInfo(ctypes.sizeof(_CursorInfo)), round(dx), round(dy)
+        user32.GetCursorInfo(ctypes.byref(cursor))
+        win32_input.send_mouse(win32_input.MOVE, dx, dy)
+        # Raw input gets the distance as it is, but the user's pointer speed scales it for the cursor.
+        # A game that has hidden the cursor places it itself.
+        if cursor.flags & _CURSOR_SHOWING:
+            self.move(cursor.at.x + dx, cursor.at.y + dy)
 
     def button(self, event: Button) -> None:
-        (self._mouse.press if event.down else self._mouse.release)(mouse.Button[event.button])
+        # The flags name physical buttons, which a left-handed setting swaps.
+        swapped = {"left": "right", "right": "left"} if user32.GetSystemMetrics(_SM_SWAPBUTTON) else {}
+        win32_input.send_mouse(_BUTTON_DOWN[swapped.get(event.button, event.button)] << (not event.down))
 
     def wheel(self, right: int, down: int) -> None:
-        self._mouse.scroll(right, -down)
+        # Many programs take any wheel message for one notch.
+        for flag, notches in (win32_input.WHEEL, -down), (win32_input.HWHEEL, right):
+            for _ in range(abs(notches)):
+                win32_input.send_mouse(flag, data=win32_input.WHEEL_DELTA * (1 if notches > 0 else -1))
 
-    def _virtual_key(self, character: str) -> tuple[int, bool] | None:
-        found = _user32.VkKeyScanW(ord(character)) if ord(character) <= 0xFFFF else -1
-        modifiers, code = divmod(found, 256)
-        return (code, modifiers == _SHIFT) if modifiers in (0, _SHIFT) else None
+    def hotkey_down(self) -> bool:
+        """A game can switch hotkeys off, and another program may have this one."""
+        return all(user32.GetAsyncKeyState(key) < 0 for key in _HOTKEY)
 
-    def _insert(self, character: str) -> None:
-        units = [unit for (unit,) in struct.iter_unpack("<H", character.encode("utf-16-le"))]
-        inputs = [
-            INPUT(INPUT.KEYBOARD, INPUT_union(ki=KEYBDINPUT(dwFlags=KEYBDINPUT.UNICODE | edge, wScan=unit)))
-            for edge in (0, KEYBDINPUT.KEYUP)
-            for unit in units
-        ]
-        if SendInput(len(inputs), (INPUT * len(inputs))(*inputs), ctypes.sizeof(INPUT)) != len(inputs):
-            raise SurfaceError(_LOCKED)
+    def _listen_for_hotkey(self, pressed: Callable[[], None]) -> None:
+        # Not a keyboard hook: that would hold up all typing while Python is busy, until Windows dropped it.
+        ready = threading.Event()
+
+        def listen() -> None:
+            message = ctypes.byref(received := wintypes.MSG())
+            user32.PeekMessageW(message, None, 0, 0, 0)
+            chords = _MOD_CHORD, _MOD_CHORD | _MOD_WIN
+            for chord in chords:
+                user32.RegisterHotKey(None, chord, chord, _HOTKEY[-1])
+            ready.set()
+            while user32.GetMessageW(message, None, 0, 0) > 0:
+                if received.message == _WM_HOTKEY:
+                    pressed()
+            for chord in chords:
+                user32.UnregisterHotKey(None, chord)
+
+        thread = threading.Thread(target=listen, name="opnb-hotkey", daemon=True)
+        thread.start()
+        ready.wait()
+        self._cleanup.callback(thread.join, 1)
+        self._cleanup.callback(user32.PostThreadMessageW, thread.native_id, _WM_QUIT, 0, 0)
+
+    _key_for = staticmethod(win32_input.key_for)
+    _send_key = staticmethod(win32_input.send_key)
+    _insert = staticmethod(win32_input.send_text)
 
 
 def _scale(box: Box) -> float:
-    monitor = _user32.MonitorFromPoint(wintypes.POINT(*box.center), _NEAREST_MONITOR)
+    monitor = user32.MonitorFromPoint(wintypes.POINT(*box.center), _NEAREST_MONITOR)
     across, down = wintypes.UINT(_USUAL_DPI), wintypes.UINT()
     ctypes.windll.shcore.GetDpiForMonitor(
         wintypes.HMONITOR(monitor), 0, ctypes.byref(across), ctypes.byref(down)

@@ -18,6 +18,8 @@ _Q_KEYCODE = 24
 class XStopButton:
     """A window that no window manager can hide, minimise or give the focus to."""
 
+    margins = 0, 0
+
     def __init__(self, connection: Connection, stop: Callable[[str], None]) -> None:
         self._connection = connection
         self._stop = stop
