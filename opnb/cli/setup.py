@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 
-from opnb.core.errors import NotInstalled
+from opnb.core.errors import Error
 from opnb.install.programs import install_browser, install_helpers, install_languages
 
 
@@ -22,7 +22,7 @@ def main(arguments: Namespace) -> int:
     for install in steps:
         try:
             install()
-        except NotInstalled as error:
+        except Error as error:
             print(f"opnb: {error}", file=sys.stderr)
             failed = True
     return int(failed)

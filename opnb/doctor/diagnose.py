@@ -19,10 +19,9 @@ from opnb.core.frame import Frame
 from opnb.doctor.report import Check, Report, Status
 from opnb.install.packages import how_to_install
 from opnb.install.programs import SANDBOX_PROGRAMS, missing
-from opnb.surfaces.browser import Browser
-from opnb.surfaces.browser.executable import find_chromium
+from opnb.install.trials import try_browser, try_sandbox
 from opnb.surfaces.desktop import check_desktop
-from opnb.surfaces.sandbox import Sandbox
+from opnb.surfaces.user_namespaces import NamespacesRefused
 from opnb.vision.text.ocr.tesseract import installed_languages
 from opnb.vision.text.text import Text
 from opnb.widgets.cockpit.cockpit import ENTRY
@@ -46,7 +45,7 @@ def doctor() -> Report:
     """Try the browser, OCR, the sandbox, the desktop and the widgets. Nothing is installed or changed."""
     return Report(
         (
-            _attempt("Browser", _try_browser, "missing", how_to_install(["chromium"])),
+            _attempt("Browser", try_browser, "missing", how_to_install(["chromium"])),
             _attempt("OCR", _try_ocr, "missing", _REINSTALL_OCR),
             _sandbox(),
             _attempt("Desktop", _try_desktop, "optional"),
@@ -61,7 +60,7 @@ def _sandbox() -> Check:
     if not SANDBOX_PROGRAMS:
         return Check("Sandbox", "optional", "needs Linux")
     absent = missing(SANDBOX_PROGRAMS)
-    return _attempt("Sandbox", _try_sandbox, "warn", how_to_install(absent) if absent else "")
+    return _attempt("Sandbox", try_sandbox, "warn", how_to_install(absent) if absent else "")
 
 
 def _agents() -> Check:
@@ -80,18 +79,11 @@ def _attempt(name: str, trial: Callable[[], str], if_broken: Status, fix: str = 
     """`trial` returns what it saw, or raises."""
     try:
         return Check(name, "ok", trial())
+    except NamespacesRefused as error:
+        return Check(name, if_broken, error.cause, error.repair)
     # A broken installation fails in ways of its own, and the other parts must still be tried.
     except Exception as error:
         return Check(name, if_broken, str(error) or type(error).__name__, fix)
-
-
-def _try_browser() -> str:
-    with Browser(size=(640, 360)) as screen:
-        screen.evaluate("onmousedown = () => { document.body.style.background = '#0000ff' }; null")
-        screen.click(20, 20)
-        if screen.frame().pixels[180, 320].tolist() != [0, 0, 255]:
-            raise Error("The browser started, but its frame did not show the effect of a click.")
-    return f"{find_chromium()} took a click and showed it"
 
 
 def _try_ocr() -> str:
@@ -101,13 +93,6 @@ def _try_ocr() -> str:
         raise Error(f"OCR read {read!r} from a picture of {_PHRASE!r}.")
     others = ", ".join(installed_languages()) or "none"
     return f"read a line; Tesseract's languages, for other scripts: {others}"
-
-
-def _try_sandbox() -> str:
-    with Sandbox(["sleep", "60"], size=(320, 200)) as screen:
-        screen.click(20, 20)
-        screen.frame()
-    return "a program ran in bubblewrap, on a display of its own"
 
 
 def _try_desktop() -> str:

@@ -1,6 +1,7 @@
 """What a check-up found, as text, JSON and a table."""
 
 from dataclasses import asdict, dataclass
+from textwrap import indent
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
@@ -53,5 +54,5 @@ class Report:
         for check in self.checks:
             lines.append(f"[{check.status}] {check.name}: {check.detail}")
             if check.fix:
-                lines.append(f"    {check.fix}")
+                lines.append(indent(check.fix, "    "))
         return "\n".join([*lines, f"Status: {self.status}"])

@@ -1,10 +1,12 @@
 """The system's package manager, and what it calls each program that opnb uses."""
 
 import os
+import platform
 import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from opnb.core.errors import NotInstalled
@@ -64,6 +66,13 @@ _MANAGERS = {
     "brew": Manager(
         "brew install", {"chromium": "google-chrome"}, lambda _: "tesseract-lang", needs_root=False
     ),
+    # Its Tesseract has only English, and no package supplies another language.
+    "winget": Manager(
+        "winget install --source winget --exact --id",
+        {"chromium": "Microsoft.Edge", "tesseract": "UB-Mannheim.TesseractOCR"},
+        lambda _: "",
+        needs_root=False,
+    ),
 }
 
 
@@ -71,8 +80,18 @@ def find_manager() -> Manager | None:
     return next((manager for name, manager in _MANAGERS.items() if shutil.which(name)), None)
 
 
+def chromium_is_a_snap() -> bool:
+    """Ubuntu's package of Chromium only installs the snap, which opnb cannot use."""
+    with suppress(OSError):
+        release = platform.freedesktop_os_release()
+        return "ubuntu" in (release["ID"], *release.get("ID_LIKE", "").split())
+    return False
+
+
 def how_to_install(programs: list[str]) -> str:
     """A sentence with the repair for this system."""
+    if "chromium" in programs and chromium_is_a_snap():
+        return "Run `opnb setup`, which downloads a browser, or install Google Chrome from its .deb file."
     if manager := find_manager():
         return f"Run `opnb setup`, or: {shlex.join(manager.commands(programs)[-1])}"
     return f"Install {', '.join(programs)} and put it on PATH."

@@ -17,10 +17,14 @@ from opnb.core.errors import SurfaceCrashed, SurfaceError
 from opnb.core.signal import Signal
 from opnb.surfaces.browser import profile
 from opnb.surfaces.browser.viewport import Viewport
+from opnb.surfaces.user_namespaces import refusal
 
 if TYPE_CHECKING:
     from opnb.surfaces.browser.window import PrivateWindow
 
+NO_SANDBOX = "OPNB_NO_CHROMIUM_SANDBOX"
+
+_SANDBOX_FAILURES = ("sandboxing failed", "No usable sandbox", "move to new namespace", "SUID sandbox helper")
 _EXIT_TIMEOUT = 10.0
 _DRIVER_TIMEOUT = 3.0
 _WINDOW_TIMEOUT = 20.0
@@ -164,8 +168,7 @@ async def _launch(
             env={**os.environ, **(launch.window.environment if launch.window else {})},
             headless=launch.headless and not launch.window,
             no_viewport=True,
-            # Chromium refuses to start its sandbox as root.
-            chromium_sandbox=sys.platform == "win32" or os.geteuid() != 0,
+            chromium_sandbox=is_sandboxed(),
             # A kernel interrupt reaches the driver too, and must end only the cell.
             handle_sigint=False,
         )
@@ -173,16 +176,22 @@ async def _launch(
         raise _launch_failure(launch, error.message) from None
 
 
+def is_sandboxed() -> bool:
+    """Chromium refuses to start its own sandbox as root. Anyone else has to ask to go without."""
+    return os.environ.get(NO_SANDBOX) != "1" and (sys.platform == "win32" or os.geteuid() != 0)
+
+
 def _launch_failure(launch: LaunchOptions, log: str) -> SurfaceError:
     if launch.profile and any(sign in log for sign in ("ProcessSingleton", "existing browser session")):
         return profile.in_use(launch.profile)
     if "XServer" in log or "Missing X server" in log:
         advice = "headless=False needs a display. Leave headless on, and watch the page in a Cockpit."
-    elif "sandboxing failed" in log or "No usable sandbox" in log:
-        advice = (
-            "It could not start its own sandbox. Install Chrome or Chromium from a system package, "
-            "or allow unprivileged user namespaces."
-        )
+    elif any(sign in log for sign in _SANDBOX_FAILURES):
+        without = f"Or, if it will open only pages that you trust, set {NO_SANDBOX}=1 to go without."
+        failure = f"{launch.program} could not start its own sandbox."
+        if refused := refusal(failure, launch.program, "chromium", without):
+            return refused
+        advice = f"It could not start its own sandbox. Allow unprivileged user namespaces. {without}"
     else:
         advice = "Run `opnb doctor`."
     said = [line.partition("[err] ")[2] for line in log.splitlines() if "[err] " in line]

@@ -1,4 +1,4 @@
-"""Finding a Chrome or Chromium to launch."""
+"""Finding a Chrome, Chromium or Edge to launch."""
 
 import os
 import shutil
@@ -10,9 +10,11 @@ from playwright.async_api import async_playwright
 from opnb.core.errors import NotInstalled
 from opnb.surfaces.browser import loop
 
-_COMMANDS = ("google-chrome-stable", "google-chrome", "chromium", "chromium-browser")
-_MAC_APPS = ("Google Chrome", "Chromium")
+_COMMANDS = ("google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "microsoft-edge")
+_MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
 _WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
+# Every Windows has Edge, which is a Chromium too.
+_WINDOWS_APPS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
 
 
 def find_chromium() -> Path:
@@ -25,7 +27,7 @@ def find_chromium() -> Path:
         if path.is_file():
             return path
     raise NotInstalled(
-        "No Chrome or Chromium was found. Run `opnb setup`, or set OPNB_CHROMIUM to the browser's path."
+        "No Chrome, Chromium or Edge was found. Run `opnb setup`, or set OPNB_CHROMIUM to the browser's path."
     )
 
 
@@ -35,8 +37,8 @@ def _candidates() -> Iterator[Path]:
             yield Path(found)
     for folder in (Path("/Applications"), Path.home() / "Applications"):
         yield from (folder / f"{app}.app/Contents/MacOS/{app}" for app in _MAC_APPS)
-    for root in filter(None, map(os.environ.get, _WINDOWS_ROOTS)):
-        yield Path(root, "Google/Chrome/Application/chrome.exe")
+    for app in _WINDOWS_APPS:
+        yield from (Path(root, app) for root in map(os.environ.get, _WINDOWS_ROOTS) if root)
     yield loop.run(_playwright_download())
 
 

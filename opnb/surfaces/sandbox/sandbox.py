@@ -1,11 +1,13 @@
 """A program on its own X display, inside bubblewrap."""
 
+import re
 import shutil
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import psutil
@@ -20,6 +22,7 @@ from opnb.surfaces.native import NativeSurface
 from opnb.surfaces.sandbox import bwrap_args, landlock
 from opnb.surfaces.sandbox.programs import Command, Launcher, Program, parse_command
 from opnb.surfaces.titles import by_title
+from opnb.surfaces.user_namespaces import refusal
 
 if TYPE_CHECKING:
     from opnb.surfaces.x11.windows import Window
@@ -150,18 +153,22 @@ class Sandbox(NativeSurface):
         self._launcher = Launcher(folder, bwrap_args.RUN, start_inside)
         cleanup.callback(self._launcher.close)
         self._launcher.ended.subscribe(self._on_ended)
-        self._start_manager()
+        self._start_manager(bubblewrap)
 
-    def _start_manager(self) -> None:
+    def _start_manager(self, bubblewrap: str) -> None:
         config = f"{bwrap_args.RUN}/openbox.xml"
         command = ["openbox", "--sm-disable", "--config-file", config, "--startup", "echo ready"]
         manager = self._launcher.start(command)
         poll(lambda: manager.stdout or manager.returncode is not None, _START_TIMEOUT, _POLL)
         if not self._launcher.running:
-            raise SurfaceError(
-                "The sandbox could not be isolated, so nothing was run. bubblewrap needs unprivileged user "
-                "namespaces, which AppArmor or a container may forbid: see docs/sandbox.md. "
-                f"It said:\n{self._launcher.process.stderr}"
+            failure, said = (
+                "The sandbox could not be isolated, so nothing was run.",
+                self._launcher.process.stderr,
+            )
+            denied = re.search("namespace|not permitted|Permission denied", said)
+            raise (denied and refusal(failure, Path(bubblewrap), "bwrap")) or SurfaceError(
+                f"{failure} bubblewrap needs user namespaces and mounts, which a container may forbid. "
+                f"It said:\n{said}"
             )
         if not manager.stdout or not x11.windows.await_manager(self._connection):
             raise SurfaceError(

@@ -42,12 +42,20 @@ def language_for(language: str, sought: str) -> str | None:
 
 
 def installed_languages() -> list[str]:
-    return _tesseract(["--list-langs"]).splitlines()[1:] if shutil.which("tesseract") else []
+    return _tesseract(["--list-langs"]).splitlines()[1:] if find_tesseract() else []
+
+
+def find_tesseract() -> str | None:
+    """Its installer for Windows leaves it off PATH."""
+    roots = os.environ.get("PROGRAMFILES"), (local := os.environ.get("LOCALAPPDATA")) and f"{local}/Programs"
+    folders = os.pathsep.join(f"{root}/Tesseract-OCR" for root in roots if root)
+    return shutil.which("tesseract") or shutil.which("tesseract", path=folders)
 
 
 def _tesseract(arguments: list[str], pages: bytes = b"") -> str:
     environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
-    done = subprocess.run(["tesseract", *arguments], input=pages, capture_output=True, env=environment)
+    command = [find_tesseract() or "tesseract", *arguments]
+    done = subprocess.run(command, input=pages, capture_output=True, env=environment)
     if done.returncode:
         raise NotInstalled(f"Tesseract failed. Install it again.\n{done.stderr.decode(errors='replace')}")
     return done.stdout.decode(errors="replace")
