@@ -1,0 +1,123 @@
+"""From examples to the numbers that a detector searches with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from opnb.core.arguments import positive
+from opnb.core.errors import BadArgument
+from opnb.core.frame import Pixels
+from opnb.vision.detector import networks
+from opnb.vision.detector.boxes import holding, middles, overlaps
+from opnb.vision.detector.examples import Example
+from opnb.vision.detector.exemplars import DESCRIPTOR, Exemplars, describe
+from opnb.vision.detector.head import HIDDEN, OUTPUTS, Head
+from opnb.vision.detector.palette import COLORS, fit_palette
+from opnb.vision.detector.tiles import Tile, tiles_of
+from opnb.vision.detector.weights import Floats
+
+_SMALL, _LARGE = 18, 80
+"""Frames are halved or doubled until the typical object is between these sizes."""
+_OBJECTS, _LOOK_ALIKES, _AT_RANDOM = 120, 120, 40
+_TRUST_IN_CORRECTIONS = 20
+_MOST_EXEMPLARS = 2000
+
+_Place = tuple[Pixels, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    zoom: float
+    """What a frame of scale 1 is resized by, for the networks."""
+    head: Head
+    exemplars: Exemplars
+    palette: Floats
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> Self:
+        """The same examples give the same numbers."""
+        networks.load()
+        random, zoom = np.random.default_rng(0), _zoom(examples)
+        tiles = tiles_of(examples, zoom, random)
+        maps = [networks.feature_maps(tile.pixels) for tile in tiles]
+        head = Head.fit(tiles, maps, random)
+        proposals = [head.propose(each, 0.03) for each in maps]
+        return cls(zoom, head, _exemplars(tiles, proposals, random), fit_palette(examples))
+
+    def to_data(self) -> dict[str, Any]:
+        exemplars = self.exemplars
+        table = np.column_stack([exemplars.wanted, exemplars.trust, exemplars.descriptors]).astype(np.float16)
+        return {"zoom": self.zoom, **self.head._asdict(), "exemplars": table, "palette": self.palette}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        def array(name: str, *shape: int) -> Floats:
+            value = data[name]
+            fits = isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.shape == shape
+            if not fits or not np.isfinite(value).all():
+                raise BadArgument(f"{name} is not a detector's array. Restore its file, or learn it again.")
+            return value.astype(np.float32)
+
+        table = array("exemplars", min(len(data["exemplars"]), _MOST_EXEMPLARS), 2 + DESCRIPTOR)
+        hidden = array("hidden", networks.FINE + networks.COARSE + 1, HIDDEN)
+        return cls(
+            positive("zoom", data["zoom"]),
+            Head(hidden, array("output", HIDDEN + 1, OUTPUTS)),
+            Exemplars(table[:, 2:], table[:, 0], table[:, 1]),
+            array("palette", COLORS),
+        )
+
+
+def _zoom(examples: Sequence[Example]) -> float:
+    """A power of two, so that most labels of a map can share one pass."""
+    size = np.median([box.area**0.5 / each.frame.scale for each in examples for box in each.boxes])
+    return 2.0 if size < _SMALL else float(2 ** min(0, np.floor(np.log2(_LARGE / size))))
+
+
+def _exemplars(
+    tiles: Sequence[Tile], proposals: Sequence[tuple[Floats, Floats]], random: np.random.Generator
+) -> Exemplars:
+    """The objects as the first stage frames them, and what else it proposes most strongly."""
+    objects: list[_Place] = []
+    look_alikes: list[tuple[float, _Place]] = []
+    corrected: tuple[list[_Place], list[_Place]] = [], []
+    for tile, (scores, boxes) in zip(tiles, proposals, strict=True):
+        framed = overlaps(tile.boxes, boxes)
+        found = [
+            boxes[row.argmax()] if row.max(initial=0) > 0.5 else box
+            for box, row in zip(tile.boxes, framed, strict=True)
+        ]
+        objects += [(tile.pixels, box) for box in found]
+        elsewhere = ~holding(middles(boxes), np.vstack([tile.boxes, tile.cut])).any(1)
+        if tile.complete:
+            look_alikes += [(scores[at], (tile.pixels, boxes[at])) for at in np.flatnonzero(elsewhere)]
+        elif tile.plain:
+            corrected[1].extend((tile.pixels, box) for box in found)
+        marked = (overlaps(boxes, tile.wrong) > 0.4).any(1) & (framed.max(0, initial=0) < 0.5)
+        if tile.plain:
+            corrected[0].extend((tile.pixels, box) for box in (*tile.wrong, *boxes[marked]))
+        else:
+            look_alikes += [(1, (tile.pixels, box)) for box in tile.wrong]
+    objects = [objects[at] for at in random.permutation(len(objects))[:_OBJECTS]]
+    others = [place for _, place in sorted(look_alikes, key=lambda each: -each[0])[:_LOOK_ALIKES]]
+    others += _ground([tile for tile in tiles if tile.complete], objects, random)
+    groups = objects, others, corrected[1][-_OBJECTS:], corrected[0][-_LOOK_ALIKES:]
+    counts = [len(group) for group in groups]
+    return Exemplars(
+        describe([place for group in groups for place in group]),
+        np.repeat(np.float32([1, 0, 1, 0]), counts),
+        np.repeat(np.float32([1, 1, _TRUST_IN_CORRECTIONS, _TRUST_IN_CORRECTIONS]), counts),
+    )
+
+
+def _ground(tiles: Sequence[Tile], objects: Sequence[_Place], random: np.random.Generator) -> list[_Place]:
+    """Boxes of the objects' sizes, where there is none."""
+    places = []
+    for at in range(4 * _AT_RANDOM if tiles else 0):
+        tile, size = tiles[at % len(tiles)], objects[at % len(objects)][1][2:]
+        box = np.float32([*random.random(2) * (tile.pixels.shape[1::-1] - size), *size])
+        if overlaps(box[None], np.vstack([tile.boxes, tile.cut])).max(initial=0) < 0.05:
+            places.append((tile.pixels, box))
+    return places[:_AT_RANDOM]
