@@ -97,11 +97,15 @@ class Detector(Finder):
             each._replace(frame=Frame.adopt(each.frame.pixels, each.frame.scale / factor))
             for each in self.examples
         )
-        return self._with(examples=tuple(examples), _fitted=replace(self._fitted, zoom=self._fitted.zoom / factor))
+        return self._with(
+            examples=tuple(examples), _fitted=replace(self._fitted, zoom=self._fitted.zoom / factor)
+        )
 
-    def among(self, others: Iterable[Finder]) -> Self:
+    def among(self, others: Iterable[object]) -> Self:
         """A detector that leaves alone whatever is clearly one of theirs. A map does this for its own."""
-        rivals = (other for other in others if isinstance(other, Detector) and other._fitted is not self._fitted)
+        rivals = (
+            other for other in others if isinstance(other, Detector) and other._fitted is not self._fitted
+        )
         return self._with(_rivals=tuple(rivals))
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
@@ -120,7 +124,12 @@ class Detector(Finder):
             {"frame": frame, "boxes": boxes, **({"wrong": wrong} if wrong else {}), "complete": complete}
             for frame, boxes, wrong, complete in self.examples
         ]
-        return {"version": _VERSION, "threshold": self.threshold, "examples": examples, **self._fitted.to_data()}
+        return {
+            "version": _VERSION,
+            "threshold": self.threshold,
+            "examples": examples,
+            **self._fitted.to_data(),
+        }
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
@@ -146,7 +155,7 @@ class Detector(Finder):
         for each in candidates(self._fitted, frame, searched) if searched else ():
             why = None
             if each.score < self.threshold:
-                why = "is not enough like the examples; if it is one, teach it with corrected(frame, point, True)"
+                why = "is not like enough to the examples; if it is one, use corrected(frame, point, True)"
             elif rival := next((rival for rival in self._rivals if self._loses(each, rival)), None):
                 why = f"looks more like {rival.label!r}"
             yield Match(self.label, each.box, each.center, each.score, why)

@@ -46,11 +46,13 @@ class Exemplars:
 
     def score(self, descriptors: Floats) -> Floats:
         columns, variety, weights = self._solved
-        return np.clip(np.einsum("ne,e->n", np.exp((product(descriptors, columns) - 1) / variety), weights), 0, 1)
+        return np.clip(
+            np.einsum("ne,e->n", np.exp((product(descriptors, columns) - 1) / variety), weights), 0, 1
+        )
 
     def against(self, rival: "Exemplars") -> "Exemplars":
         """Its objects, with only those of another label as the negatives."""
-        wanted = np.repeat(np.float32([1, 0]), [len(self.objects), len(rival.objects)])
+        wanted = np.repeat(np.array([1, 0], np.float32), [len(self.objects), len(rival.objects)])
         return Exemplars(np.vstack([self.objects, rival.objects]), wanted, np.ones_like(wanted))
 
     @cached_property
@@ -60,7 +62,9 @@ class Exemplars:
         distances = 1 - product(self.descriptors, columns)
         variety = max(_LEAST_VARIETY, float(np.median(distances[np.ix_(self.wanted > 0, self.wanted > 0)])))
         kernel = np.exp(-distances / variety) + np.diag(_NOISE / self.trust)
-        _, weights = cv2.solve(kernel.astype(float), self.wanted[:, None].astype(float), flags=cv2.DECOMP_CHOLESKY)
+        _, weights = cv2.solve(
+            kernel.astype(float), self.wanted[:, None].astype(float), flags=cv2.DECOMP_CHOLESKY
+        )
         return columns, variety, weights.ravel().astype(np.float32)
 
 

@@ -28,11 +28,18 @@ class Graph:
     def __init__(self, **inputs: int) -> None:
         self._fields = [_field(11, _float_value(name, rank)) for name, rank in inputs.items()]
 
-    def add(self, operator: str, *operands: Operand, domain: str = "", **attributes: float | list[int]) -> str:
+    def add(
+        self, operator: str, *operands: Operand, domain: str = "", **attributes: float | list[int]
+    ) -> str:
         """Append a node, and return the name of its output."""
         inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
         output = f"v{len(self._fields)}"
-        node = [*(_field(1, name) for name in inputs), _field(2, output), _field(4, operator), _field(7, domain)]
+        node = [
+            *(_field(1, name) for name in inputs),
+            _field(2, output),
+            _field(4, operator),
+            _field(7, domain),
+        ]
         node += [_field(5, _attribute(name, value)) for name, value in attributes.items()]
         self._fields.append(_field(1, b"".join(node)))
         return output
@@ -40,8 +47,8 @@ class Graph:
     def session(self, *outputs: str) -> Any:
         if not find_spec("onnxruntime"):
             raise NotInstalled(
-                "A Detector needs onnxruntime. Run `pip install onnxruntime`, or use an older Python if it has "
-                "no wheel for this one."
+                "A Detector needs onnxruntime. Run `pip install onnxruntime`, or use an older Python if it "
+                "has no wheel for this one."
             )
         import onnxruntime
 

@@ -49,7 +49,9 @@ class Head(NamedTuple):
             for features, weights in zip(maps, np.split(self.hidden[:-1], [FINE]), strict=True)
         )
         fine += upsampled(coarse + self.hidden[-1], fine)
-        outputs = product(np.maximum(fine, 0, out=fine).reshape(-1, HIDDEN), self.output[:-1]) + self.output[-1]
+        outputs = (
+            product(np.maximum(fine, 0, out=fine).reshape(-1, HIDDEN), self.output[:-1]) + self.output[-1]
+        )
         heat = _sigmoid(outputs[:, 0])
         warm = np.argsort(-heat, kind="stable")[: min(_MOST_PEAKS * 4, int((heat > least / 2).sum()))]
         highest_near = cv2.dilate(heat.reshape(fine.shape[:2]), np.ones((3, 3), np.uint8)).ravel()
@@ -97,7 +99,7 @@ def _targets(tile: Tile, centres: Floats) -> tuple[Floats, NDArray[np.int_]]:
         ways = middles(tile.boxes) - centres[:, None]
         distances = ways / np.maximum(tile.boxes[:, 2:], _SMALLEST_PEAK)
         nearest = (distances**2).sum(2).argmin(1)
-        cells, inside = np.arange(len(centres)), (np.abs(distances) < 0.5).all(2).any(1)
+        cells, inside = np.arange(len(centres)), np.abs(distances).max(2).min(1) < 0.5
         targets[:, 0] = np.exp(-(distances[cells, nearest] ** 2).sum(1) / (2 * _SPREAD**2)) * inside
         targets[:, 1:3] = ways[cells, nearest] / _OFFSET_UNIT
         targets[:, 3:] = 2 * np.log(tile.boxes[nearest, 2:] / _SIZE_UNIT)
@@ -130,7 +132,7 @@ def _descend(
         random.normal(0, width**-0.5, (width, HIDDEN)).astype(np.float32),
         np.zeros(HIDDEN, np.float32),
         np.zeros((HIDDEN, OUTPUTS), np.float32),
-        np.float32([-2, 0, 0, 0, 0]),
+        np.array([-2, 0, 0, 0, 0], np.float32),
     ]
     hidden, hidden_bias, output, output_bias = weights
     moments = [(np.zeros_like(each), np.zeros_like(each)) for each in weights]
@@ -142,7 +144,9 @@ def _descend(
             heat = product(np.maximum(product(features, hidden) + hidden_bias, 0), output)[ground, 0]
             hard = ground[np.argsort(-heat)[: len(ground) // 20]]
         pools = (objects, _BATCH // 2), (ground, _BATCH // 4), (hard, _BATCH // 4), (marked, _BATCH // 16)
-        batch = np.concatenate([pool[random.integers(len(pool), size=size)] for pool, size in pools if len(pool)])
+        batch = np.concatenate(
+            [pool[random.integers(len(pool), size=size)] for pool, size in pools if len(pool)]
+        )
         inputs, wanted = features[batch], targets[batch]
         inputs *= dropout[random.integers(len(dropout) - len(batch)) :][: len(batch)]
         active = np.maximum(product(inputs, hidden) + hidden_bias, 0)
@@ -153,7 +157,9 @@ def _descend(
         slopes = product(back.T, inputs).T, back.sum(0), active.T @ errors, errors.sum(0)
         rate = _RATE * min(1, step / 20, 2 * (1 - step / _STEPS) + 0.01)
         unbiased = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        for weight, slope, (mean, square) in zip(weights, map(np.ascontiguousarray, slopes), moments, strict=True):
+        for weight, slope, (mean, square) in zip(
+            weights, map(np.ascontiguousarray, slopes), moments, strict=True
+        ):
             cv2.accumulateWeighted(slope, mean, 0.1)
             cv2.accumulateWeighted(slope * slope + 1e-12, square, 0.01)
             weight *= 1 - rate * _DECAY

@@ -107,8 +107,8 @@ def _exemplars(
     counts = [len(group) for group in groups]
     return Exemplars(
         describe([place for group in groups for place in group]),
-        np.repeat(np.float32([1, 0, 1, 0]), counts),
-        np.repeat(np.float32([1, 1, _TRUST_IN_CORRECTIONS, _TRUST_IN_CORRECTIONS]), counts),
+        np.repeat(np.array([1, 0, 1, 0], np.float32), counts),
+        np.repeat(np.array([1, 1, _TRUST_IN_CORRECTIONS, _TRUST_IN_CORRECTIONS], np.float32), counts),
     )
 
 
@@ -117,7 +117,7 @@ def _ground(tiles: Sequence[Tile], objects: Sequence[_Place], random: np.random.
     places = []
     for at in range(4 * _AT_RANDOM if tiles else 0):
         tile, size = tiles[at % len(tiles)], objects[at % len(objects)][1][2:]
-        box = np.float32([*random.random(2) * (tile.pixels.shape[1::-1] - size), *size])
+        box = np.array([*random.random(2) * (tile.pixels.shape[1::-1] - size), *size], np.float32)
         if overlaps(box[None], np.vstack([tile.boxes, tile.cut])).max(initial=0) < 0.05:
             places.append((tile.pixels, box))
     return places[:_AT_RANDOM]

@@ -22,7 +22,7 @@ FINE, COARSE = 64 + 128 + 3, 256
 _PATCH, _PATCHES, _WIDTH, _BLOCKS = 14, 6, 384, 9
 CROP = _PATCH * _PATCHES
 EMBEDDING = 2 * _WIDTH
-_MEAN, _DEVIATION = np.float32([123.7, 116.3, 103.5]), np.float32([58.4, 57.1, 57.4])
+_MEAN, _DEVIATION = np.array([123.7, 116.3, 103.5], np.float32), np.array([58.4, 57.1, 57.4], np.float32)
 # x86 processors without VNNI add two products in 16 bits, which weights of 8 bits could overflow.
 _LARGEST_WEIGHT = 63
 _loading = threading.Lock()
@@ -165,9 +165,13 @@ def _dino() -> Any:
     places = [cv2.resize(grid, (_PATCHES, _PATCHES), interpolation=cv2.INTER_CUBIC).ravel() for grid in grids]
     at = "embeddings.patch_embeddings.projection."
     value = graph.add("Conv", "pixels", weights[at + "weight"], weights[at + "bias"], strides=[_PATCH] * 2)
-    value = graph.add("Transpose", graph.add("Reshape", value, np.int64([0, _WIDTH, -1])), perm=[0, 2, 1])
-    value = graph.add("Pad", value, np.int64([0, 1, 0, 0, 0, 0]))
-    value = graph.add("Add", value, np.vstack([first + weights["embeddings.cls_token"][0], np.transpose(places)]))
+    value = graph.add(
+        "Transpose", graph.add("Reshape", value, np.array([0, _WIDTH, -1], np.int64)), perm=[0, 2, 1]
+    )
+    value = graph.add("Pad", value, np.array([0, 1, 0, 0, 0, 0], np.int64))
+    value = graph.add(
+        "Add", value, np.vstack([first + weights["embeddings.cls_token"][0], np.transpose(places)])
+    )
     for block in range(_BLOCKS):
         at = f"encoder.layer.{block}."
         change = normed(value, at + "norm1")

@@ -1,4 +1,4 @@
-"""Training pictures: the examples cut into tiles, and mirrored, rescaled and relit copies of their objects."""
+"""Training pictures: the examples as tiles, and mirrored, rescaled and relit copies of their objects."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -66,7 +66,9 @@ def _plain(wholes: Sequence[Tile], random: np.random.Generator) -> Iterator[Tile
 def _varied(wholes: Sequence[Tile], random: np.random.Generator) -> Iterator[Tile]:
     objects = [(whole, box) for whole in wholes for box in whole.boxes]
     objects = [objects[at] for at in random.permutation(len(objects))]
-    marks = [(whole, box) for whole in wholes for box in (*whole.wrong, *whole.boxes[: 99 * (not whole.complete)])]
+    marks = [
+        (whole, box) for whole in wholes for box in (*whole.wrong, *whole.boxes[: 99 * (not whole.complete)])
+    ]
     # Each correction is seen as it is, and twice more: it shows just what the other examples lack.
     for whole, box in marks[-_VARIED:]:
         yield _around(whole, middles(box[None])[0], np.eye(2), cv2.INTER_NEAREST)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ FOLDER_VARIABLE = "OPNB_MODELS"
 _FILE = "model.safetensors"
 _MAX_BYTES = 100_000_000
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 
 
 class Pretrained(NamedTuple):
@@ -46,7 +46,9 @@ class Pretrained(NamedTuple):
         if folder := os.environ.get(FOLDER_VARIABLE):
             if (path := as_path(folder) / self.name / _FILE).is_file():
                 return path
-            raise NotInstalled(f"{FOLDER_VARIABLE} names {folder}, which lacks {self.name}. {_fetching(folder)}")
+            raise NotInstalled(
+                f"{FOLDER_VARIABLE} names {folder}, which lacks {self.name}. {_fetching(folder)}"
+            )
         from huggingface_hub import hf_hub_download
 
         try:

@@ -8,6 +8,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
 from opnb.core.text import composed
+from opnb.vision.detector import Detector
 from opnb.vision.finder import Matches
 from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry
@@ -133,7 +134,10 @@ class MapView:
 
     def _search(self, key: str, entry: Entry, cell: str | None, region: Where, *, misses: bool) -> Matches:
         if not entry.is_place:
-            search = entry.finder.near_misses if misses else entry.finder.find
+            finder = entry.finder
+            if isinstance(finder, Detector):
+                finder = finder.among(other.value for other in self.content.entries.values())
+            search = finder.near_misses if misses else finder.find
             box = self.searched(key, region)
             return search(self.frame_for(entry), None if box == self.frame.box else box)
         view = self._region_box(region)
