@@ -159,7 +159,7 @@ def test_stop_and_watchers_reach_a_go_to_that_is_waiting(bot, menus):
 
 def test_an_exit_can_lead_through_a_popup(bot, menus):
     bot.scenes.add("home", visible("home"), exits={"offer": press("s")})
-    bot.scenes.add("offer", visible("offer"), exits={"shop": press("x")}, dismiss=press("n"))
-    menus.divert = lambda screen: menus.show(screen, popup=True)
+    bot.scenes.add("offer", visible("offer"), exits={"shop": [press("x"), press("s")]}, dismiss=press("n"))
+    menus.divert = once(lambda _: menus.show("home", popup=True))
     bot.go_to("shop")
-    assert (menus.screen, menus.keys) == ("shop", ["s", "x"])
+    assert (menus.screen, menus.keys) == ("shop", ["s", "x", "s"])

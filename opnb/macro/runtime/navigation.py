@@ -53,7 +53,7 @@ class Navigator:
         self._claims: list[str] | None = None
         self._move: _Choice | None = None
         self._exit: _Choice | None = None
-        """The exit whose outcome is still open. Popups and unknown screens do not settle it."""
+        """The exit whose outcome is still open. Popups, loading and unknown screens do not settle it."""
         self._obstacle: Failure | None = None
 
     @property
@@ -144,10 +144,9 @@ class Navigator:
             return None
         if here == UNKNOWN:
             return self._begin(here, None, graph.unknown) if graph.unknown else None
-        on_the_way = not popups or (self._exit is not None and self._exit.end == here)
-        if on_the_way:
-            self._settle_exit(here)
-        if on_the_way and (route := graph.route(here, self._goal, self._cost)):
+        self._settle_exit(here)
+        route = graph.route(here, self._goal, self._cost)
+        if route and not (popups and self._is_nearer_underneath(len(route) - self._misses[here, None])):
             return self._begin(here, route[1], graph.scenes[here].exits[route[1]])
         if popups:
             return self._begin(here, None, graph.scenes[here].dismiss)
@@ -179,13 +178,21 @@ class Navigator:
 
     def _settle_exit(self, here: str) -> None:
         taken, self._exit = self._exit, None
-        # A scene with no exits may be a loading screen, so it settles nothing.
-        if taken and here != taken.end and not self._graph.scenes[here].exits:
-            self._exit = taken
-        elif taken and here != taken.end:
-            self._misses[taken.start, taken.end] += 1
-        elif taken:
+        scene = self._graph.scenes[here]
+        if taken is None:
+            return
+        if here == taken.end:
             self._obstacle = None
+        elif here != taken.start and (scene.dismiss or not scene.exits):
+            self._exit = taken
+        else:
+            self._misses[taken.start, taken.end] += 1
+
+    def _is_nearer_underneath(self, length: int) -> bool:
+        """Whether dismissing a popup is no longer a way than its own exits, whose route has `length`."""
+        graph, context = self._graph, self._context
+        under = graph.claims(lambda when: context.evaluator_from_now(when).holds(), popups=False)
+        return len(under) == 1 and 0 < len(graph.route(under[0], self._goal, self._cost)) < length
 
     def _cost(self, start: str, end: str) -> float:
         misses = self._misses[start, end]
