@@ -28,6 +28,7 @@ from .demo.server import demo_url as demo_url
 from .doctor.diagnose import doctor as doctor
 from .history.table import history as history
 from .macro.model.macro import Macro as Macro
+from .macro.recorder import Explorer as Explorer
 from .macro.recorder import Recorder as Recorder
 from .macro.runtime.controller import Controller as Controller
 from .macro.runtime.run import MacroFailed as MacroFailed

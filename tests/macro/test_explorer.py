@@ -1,0 +1,64 @@
+"""Exploring a web app proposes scenes that go_to can use. The page's own state is the judge."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+import opnb
+from opnb.macro import click, press, text
+from tests.support import arcade
+from tests.support.site import Site
+from tests.support.waiting import eventually
+
+PAGES = ["home", "shop", "basket", "levels", "settings"]
+
+
+@pytest.fixture(scope="module")
+def screen():
+    with closing(Site()) as site:
+        url = site.serve(arcade.PAGE.read_bytes(), content_type="text/html")
+        with opnb.Browser(url, size=arcade.SIZE) as browser:
+            yield browser
+
+
+@pytest.fixture(scope="module")
+def explored(screen, tmp_path_factory):
+    bot = opnb.Controller(screen, tmp_path_factory.mktemp("maps") / "arcade")
+    explorer = opnb.Explorer(bot).start()
+    for caption in arcade.WALK:
+        screen.evaluate(f"state.offers = {int(caption == 'Levels')}")
+        arcade.click(screen, caption)
+        eventually(lambda: screen.evaluate("state.page") != "loading")
+    proposal = explorer.stop()
+    assert (list(bot.scenes), list(bot.map)) == ([], [])
+    proposal.accept(arcade.NAMES)
+    return opnb.Controller(screen, bot.map.folder)
+
+
+def test_each_page_the_popup_and_the_exits_are_proposed(explored):
+    scenes = explored.scenes
+    assert {name: list(scene.exits) for name, scene in scenes.items()} == {
+        "home": ["shop", "levels", "settings"],
+        "shop": ["basket", "home"],
+        "basket": ["shop"],
+        "offer": [],
+        "levels": ["home"],
+        "settings": ["home"],
+    }
+    assert [name for name, scene in scenes.items() if scene.dismiss] == ["offer"]
+    assert scenes["home"].exits["shop"] == (click(text("Shop", exact=True)),)
+    assert len(explored.map.check().results) == 6
+    assert explored.map.check()
+
+
+def test_go_to_arrives_through_loading_screens_and_popups(explored, screen, full):
+    explored.scenes.unknown = press("escape")
+    screen.evaluate(f"Object.assign(state, {{loading: {4000 if full else 400}, offers: 0.4, seed: 7}})")
+    choices, before = random.Random(3), screen.evaluate("state.dismissed")
+    for goal in ["basket", *(choices.choice(PAGES) for _ in range(9 * full))]:
+        explored.go_to(goal)
+        assert screen.evaluate("[state.page, offer.open]") == [goal, False]
+    state = screen.evaluate("state")
+    assert (state["bought"], state["cancelled"]) == (0, 0)
+    assert state["dismissed"] > before
