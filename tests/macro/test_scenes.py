@@ -5,7 +5,20 @@ import threading
 import pytest
 
 import opnb
-from opnb.macro import InvalidMacro, click, go_to, in_scene, param, press, visible, wait, when
+from opnb.macro import (
+    InvalidMacro,
+    click,
+    expect,
+    go_to,
+    in_scene,
+    key_down,
+    key_up,
+    param,
+    press,
+    visible,
+    wait,
+    when,
+)
 from opnb.macro.runtime import navigation
 from tests.support.menus import Menus, add_scenes
 from tests.support.waiting import eventually
@@ -163,3 +176,14 @@ def test_an_exit_can_lead_through_a_popup(bot, menus):
     menus.divert = once(lambda _: menus.show("home", popup=True))
     bot.go_to("shop")
     assert (menus.screen, menus.keys) == ("shop", ["s", "x", "s"])
+
+
+def test_an_exit_that_is_given_up_lets_go_of_its_keys(bot, menus):
+    stuck = [key_down("a"), expect(visible("play")), key_up("a")]
+    bot.scenes.add("home", visible("home"), exits={"shop": stuck, "levels": press("l")})
+    bot.scenes.add("levels", visible("levels"), exits={"shop": press("escape")})
+    held = []
+    menus.divert = lambda screen: held.extend(menus.held) or {"home": "shop"}.get(screen, screen)
+    bot.go_to("shop")
+    assert menus.keys == ["a", "a", "l", "escape"]
+    assert "a" not in held

@@ -18,11 +18,11 @@ _CENTER = """caption => {
 }"""
 
 
-def center(screen, caption):
-    return Point.of(screen.evaluate(f"({_CENTER})({caption!r})"))
+def center_script(caption):
+    return f"({_CENTER})({caption!r})"
 
 
 def click(screen, caption):
-    point = center(screen, caption)
+    point = Point.of(screen.evaluate(center_script(caption)))
     for event in Move(point), Button(point, "left", True), Button(point, "left", False, held=0.05):
         screen.steer(event)

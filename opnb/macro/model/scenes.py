@@ -81,7 +81,7 @@ class SceneGraph:
     """A map's scenes at one moment. An exit to a scene that has not been added yet is no way."""
 
     def __init__(self, records: Mapping[str, SceneRecord]) -> None:
-        self.all = {name: _parsed(name, record) for name, record in records.items()}
+        self.all = {name: parsed(name, record) for name, record in records.items()}
         self.scenes = {name: scene for name, scene in self.all.items() if name != UNKNOWN}
         self.unknown = self.all[UNKNOWN].dismiss if UNKNOWN in self.all else ()
 
@@ -130,7 +130,7 @@ def single(steps: tuple[Step, ...]) -> Step | tuple[Step, ...]:
     return steps[0] if len(steps) == 1 else steps
 
 
-def _parsed(name: str, record: SceneRecord) -> Scene:
+def parsed(name: str, record: SceneRecord) -> Scene:
     if isinstance(record, Scene):
         return record
     # A record never changes, and a wait asks for it on every frame.

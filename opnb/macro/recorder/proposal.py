@@ -30,7 +30,8 @@ class SceneProposal:
         """The proposed name of each new scene, in the order that they were seen."""
         self._map, self._draft, self._screens, self._private = map, draft, screens, private
         self._labels = set(map)
-        self._before = dict(Scenes(map))
+        self.changed = [name for name, scene in self.scenes.items() if scene != Scenes(map).get(name)]
+        """The new scenes, and the known ones that have gained an exit."""
         for name, seen in screens.items():
             draft.scene_thumbnails[name] = SceneThumbnail.of(seen.frame, private=private)
 
@@ -48,7 +49,7 @@ class SceneProposal:
         changes: dict[str, Scene] = {}
         existing = Scenes(self._map)
         for old, scene in self.scenes.items():
-            if (name := chosen[old]) and scene != self._before.get(old):
+            if (name := chosen[old]) and old in self.changed:
                 exits = {new: steps for to, steps in scene.exits.items() if (new := chosen.get(to, to))}
                 exits.pop(name, None)
                 changes[name] = _merged(changes.get(name) or existing.get(name), replace(scene, exits=exits))
@@ -129,6 +130,11 @@ def propose(tour: Tour, draft: Map, warn: Callable[[str], None]) -> dict[str, Se
     for taken in tour.exits:
         if taken.start in names and closings.get(taken.start) is not taken:
             _add_exit(draft, taken, names, closings)
+    # A popup that an exit opens is part of the graph, and so needs its way back.
+    opened = {name for scene in scenes.values() for name in scene.exits}
+    for popup, taken in closings.items():
+        if names.get(popup) in opened:
+            _add_exit(draft, taken, names, {})
     return {names[scene]: scene.screens[0] for scene in rivals if scene in names}
 
 

@@ -69,7 +69,7 @@ def selection_of(map: Map, chosen: SeenScreen, scene: Sequence[SeenScreen], stem
     votes = np.sum([cells for _, cells in changes], axis=0)
     box = blobs(votes > 0.6 * votes.max(), frame)[0]
     # An entry's icon may be animated, so only the widest stretch at rest is cut.
-    for still in blobs(~cells_in(chosen.moving, box).any(axis=0, keepdims=True), frame)[:1]:
+    for still in blobs(np.asarray(~cells_in(chosen.moving, box).any(axis=0))[None], frame)[:1]:
         box = frame.clip(box._replace(x=box.x + still.x, w=still.w))
     elsewhere = [each for each, cells in changes if cells_in(cells, box).mean() > 0.5]
 

@@ -9,6 +9,7 @@ from weakref import WeakSet
 from opnb.core.errors import BadArgument, Error
 from opnb.core.events import WatcherFired
 from opnb.macro.model.conditions import Condition, Quantity, TextCondition, any_of, is_relative
+from opnb.macro.model.input_steps import KeyDown
 from opnb.macro.model.nodes import Node, within
 from opnb.macro.model.parameters import has_params
 from opnb.macro.model.steps import Action, GoTo, Group, Repeat, Step, Watch
@@ -361,6 +362,9 @@ class Interpreter:
         self.abandon_steps(reason, next(n for n, each in enumerate(self.stack) if each is cursor))
         while self.stack[-1] is not cursor:
             self._leave()
+        for node in (node for step in cursor.steps for _, node in step.walk() if isinstance(node, KeyDown)):
+            self.keys.forget(node.keys)
+            self.surface.key_up(node.keys)
         cursor.index, cursor.progress = len(cursor.steps), None
 
     # Watchers

@@ -1,11 +1,12 @@
 """The graph of scenes as SVG. It takes its colours from the page's text, so it suits any theme."""
 
 import math
+from collections.abc import Mapping
 from html import escape
 
 from opnb.core.secrets import redact
 from opnb.macro.model.python_source import one_line, shorten
-from opnb.macro.model.scenes import SceneGraph, single
+from opnb.macro.model.scenes import Scene, single
 
 _WIDTH, _PICTURE, _CAPTION = 128, 84, 22
 _HEIGHT = _PICTURE + _CAPTION
@@ -16,9 +17,10 @@ _LONGEST_NAME = 18
 _Spot = tuple[float, float]
 
 
-def draw(graph: SceneGraph, thumbnails: dict[str, str], per_row: int = _PER_ROW) -> str:
+def draw(scenes: Mapping[str, Scene], thumbnails: dict[str, str], per_row: int = _PER_ROW) -> str:
     """Each scene is a `<g data-scene>`. Popups have a dashed edge, and an arrow's tooltip has its steps."""
-    rows = _rows(graph, per_row)
+    scenes = dict(scenes)
+    rows = _rows(scenes, per_row)
     width = max(map(len, rows)) * (_WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN
     height = len(rows) * (_HEIGHT + _GAP_Y) - _GAP_Y + 2 * _MARGIN
     centers = {
@@ -31,11 +33,11 @@ def draw(graph: SceneGraph, thumbnails: dict[str, str], per_row: int = _PER_ROW)
     }
     arrows = [
         _arrow(centers[name], centers[to], f"{name} → {to}: {shorten(one_line(single(steps)))}")
-        for name, scene in graph.scenes.items()
+        for name, scene in scenes.items()
         for to, steps in scene.exits.items()
         if to in centers
     ]
-    cards = [_card(graph, name, center, thumbnails.get(name)) for name, center in centers.items()]
+    cards = [_card(scenes, name, center, thumbnails.get(name)) for name, center in centers.items()]
     # Without these classes, JupyterLab would typeset text between two dollar signs as mathematics.
     return (
         f'<svg class="tex2jax_ignore mathjax_ignore" role="group" aria-label="Scenes" width="{width}" '
@@ -44,14 +46,14 @@ def draw(graph: SceneGraph, thumbnails: dict[str, str], per_row: int = _PER_ROW)
     )
 
 
-def _rows(graph: SceneGraph, per_row: int) -> list[list[str]]:
+def _rows(scenes: Mapping[str, Scene], per_row: int) -> list[list[str]]:
     """The scene with most exits comes first, then its neighbours, and so on. Lone scenes come last."""
-    linked: dict[str, list[str]] = {name: [] for name in graph.scenes}
-    for name, scene in graph.scenes.items():
+    linked: dict[str, list[str]] = {name: [] for name in scenes}
+    for name, scene in scenes.items():
         for to in filter(linked.__contains__, scene.exits):
             linked[name].append(to)
             linked[to].append(name)
-    left = sorted(filter(linked.get, linked), key=lambda name: -len(graph.scenes[name].exits))
+    left = sorted(filter(linked.get, linked), key=lambda name: -len(scenes[name].exits))
     levels = []
     while left:
         level = left[:1]
@@ -63,8 +65,8 @@ def _rows(graph: SceneGraph, per_row: int) -> list[list[str]]:
     return [level[n : n + per_row] for level in levels for n in range(0, len(level), per_row)]
 
 
-def _card(graph: SceneGraph, name: str, center: _Spot, thumbnail: str | None) -> str:
-    scene = graph.scenes[name]
+def _card(scenes: Mapping[str, Scene], name: str, center: _Spot, thumbnail: str | None) -> str:
+    scene = scenes[name]
     shown = redact(name)
     shown = shown if len(shown) <= _LONGEST_NAME else f"{shown[: _LONGEST_NAME - 1]}…"
     tip = f"{name}: {shorten(one_line(scene.when))}"

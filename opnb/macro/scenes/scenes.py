@@ -5,12 +5,12 @@ from typing import Any
 
 from opnb.core.errors import BadArgument, UnknownLabel, suggest
 from opnb.core.frame import Frame
-from opnb.core.text import composed, counted
+from opnb.core.text import composed
 from opnb.macro.model import python_source
 from opnb.macro.model.conditions import Condition
 from opnb.macro.model.nodes import Node
 from opnb.macro.model.python_source import Brackets, Source, SourceWriter
-from opnb.macro.model.scenes import UNKNOWN, Scene, SceneGraph, StepsLike, single
+from opnb.macro.model.scenes import UNKNOWN, Scene, SceneGraph, StepsLike, parsed, single
 from opnb.macro.model.steps import Step
 from opnb.macro.scenes.drawing import draw
 from opnb.macro.scenes.still import conditions_on
@@ -132,7 +132,8 @@ class Scenes(Mapping[str, Scene]):
         return {name: seen[name].url for name in self if name in seen and (private or not seen[name].private)}
 
     def __getitem__(self, name: str) -> Scene:
-        return self._graph.scenes[self._known(name)]
+        name = self._known(name)
+        return parsed(name, self._map.snapshot().scenes[name])
 
     def __delitem__(self, name: str) -> None:
         self._change({self._known(name): None})
@@ -165,10 +166,10 @@ class Scenes(Mapping[str, Scene]):
 
     def __repr__(self) -> str:
         names = ", ".join(list(self)[:8]) + (", …" if len(self) > 8 else "")
-        return f"<{counted(len(self), 'scene').replace('scene', 'Scene')}{': ' * bool(names)}{names}>"
+        return f"<Scenes {names or 'none'}>"
 
     def _repr_html_(self) -> str | None:
-        return draw(self._graph, self.thumbnails()) if self else None
+        return draw(self, self.thumbnails()) if self else None
 
 
 def _added(writer: SourceWriter, name: str, scene: Scene) -> Source:

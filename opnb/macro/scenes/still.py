@@ -22,3 +22,12 @@ def conditions_on(map: Map, frame: Frame) -> Iterator[Callable[[Condition], bool
         baseline = ScreenBaseline(frames.accept(frame))
         hover, reader = Hover(frames, PointerHistory()), TextReader(frames)
         yield lambda condition: Evaluator(condition, frames, hover, reader, baseline).holds()
+
+
+def scenes_on_top(map: Map, frame: Frame, *, private: bool) -> list[str]:
+    """The popups that claim a frame, or else the other scenes. One alone gets it as its thumbnail."""
+    labels = LabelResolver(lambda: map)
+    with conditions_on(map, frame) as holds:
+        if len(claims := labels.scenes.on_top(holds)) == 1:
+            labels.saw_scene(claims[0], frame, private=private)
+    return claims

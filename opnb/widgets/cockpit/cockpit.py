@@ -20,6 +20,7 @@ from opnb.widgets.cockpit.page_prompts import PagePrompts
 from opnb.widgets.cockpit.python_log import PythonLog
 from opnb.widgets.cockpit.record_button import RecordButton
 from opnb.widgets.cockpit.run_controls import RunControls
+from opnb.widgets.cockpit.scene_panel import ScenePanel
 from opnb.widgets.cockpit.steering import Steering
 from opnb.widgets.cockpit.step_viewer import StepViewer
 from opnb.widgets.cockpit.surface_picker import SurfacePicker
@@ -62,6 +63,7 @@ class Cockpit(LinkedWidget):
         for panel in [
             *(python_log, controls, step_viewer, map_panel, self._record_button, trace, self._chat, history),
             CaptureTool(link, bot, step_viewer, map_panel),
+            ScenePanel(link, bot, self.feed, controls, python_log),
             Steering(link, bot, controls),
             BrowserBar(link, bot, controls),
             PagePrompts(link, bot),

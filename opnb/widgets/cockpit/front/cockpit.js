@@ -11,6 +11,7 @@ import { pagePrompts } from "./page-prompts.js";
 import { pythonLog } from "./python-log.js";
 import { recordButton } from "./record-button.js";
 import { runControls } from "./run-controls.js";
+import { scenePanel } from "./scene-panel.js";
 import { Shell } from "./shell.js";
 import { steering } from "./steering.js";
 import { stepViewer } from "./step-viewer.js";
@@ -32,6 +33,7 @@ const PARTS = [
   trace,
   stepViewer,
   mapPanel,
+  scenePanel,
   approvalCards,
   tasks,
   history,
