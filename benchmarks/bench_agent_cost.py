@@ -76,7 +76,11 @@ def plan_with_macros(meter, logs):
     seen = meter.turn(("game_macro", watched | budgets))
     while not seen["done"]:
         assert meter.calls < 10, seen
-        banked = int([word["text"] for word in seen["world_state"]["text"] if word["label"] == "banked"][-1])
+        banked = int(
+            next(line["text"] for line in seen["world_state"]["text"] if line["label"] == "banked").split()[
+                -1
+            ]
+        )
         left = math.ceil((logs - banked) / LOAD)
         seen = meter.turn(("game_macro", {"ops": [DISMISS, *trips(left, LOAD, DISMISS)]} | budgets))
     meter.turn(("finish", {"status": "done"}))

@@ -137,7 +137,7 @@ class OpenAIComputer(AsyncComputer):
 
     async def _act(self, action: str, keys: list[str] | None = None, /, **arguments: Any) -> ToolResult:
         held = {"text": "+".join(keys)} if keys else {}
-        result = await self._call("computer", {"action": action, **held, **arguments})
+        result = await self._call("computer", {"action": action, "return_image": False, **held, **arguments})
         if result.is_error and self.toolbox.handoff is not None:
             raise Blocked("A person has control. Run the agent again after toolbox.hand_back().")
         self._note(result)

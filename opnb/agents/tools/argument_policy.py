@@ -2,22 +2,121 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from opnb.agents.tools.call import Call, Data
-from opnb.core.errors import Blocked, suggest
+from opnb.core.errors import BadArgument, Blocked, suggest
 from opnb.core.secrets import Secret
+from opnb.macro.model.conditions import TextCondition
 from opnb.macro.model.inline_finders import Spec, TemplateSpec
-from opnb.macro.model.macro import Macro
-from opnb.macro.model.nodes import InvalidMacro, Node
+from opnb.macro.model.macro import Macro, check_limits
+from opnb.macro.model.nodes import InvalidMacro, Node, Param
+from opnb.macro.model.scenes import Scene
 from opnb.macro.model.steps import Group
 from opnb.vision.map import Map, folders
+
+_BUDGETS = {"step_budget": "max_steps", "wall_clock_s": "max_seconds"}
+_AIMING = ("keys", "caption", "option", "path", "scene")
+_INLINE_FINDERS = ("color", "text", "grid", "table")
+"""Those whose data can name no file or model."""
 
 
 def written_macro(call: Call, arguments: Data, **changes: object) -> Macro:
     """The macro that an agent's `game_macro` arguments describe, confined and in frame pixels."""
-    if "ops" not in arguments:
-        raise InvalidMacro("ops: This list is required.")
-    return confined(call, call.scaling.node(Macro.from_data(arguments).root), **changes)
+    if ("ops" in arguments) == ("steps" in arguments):
+        raise InvalidMacro("ops or steps: Give one of these lists, and not both.")
+    check_written(arguments)
+    if "steps" in arguments:
+        arguments = {_BUDGETS.get(key, key): value for key, value in arguments.items()}
+    root = Macro.from_data(arguments).root
+    _check_steps(root)
+    return confined(call, call.scaling.node(root), **changes)
+
+
+def written_scene(call: Call, name: str, when: object, exits: object, dismiss: object) -> Scene:
+    """The scene that an agent's arguments describe, confined and in frame pixels."""
+    scene = Scene.of(name, when, exits, dismiss)
+    for _, part in scene.parts(name):
+        _check_steps(part)
+        for secret in secrets_in(part):
+            secret_named(call, secret.name)
+    scaled = call.scaling.node
+    return Scene(
+        None if scene.when is None else scaled(scene.when),
+        {to: tuple(map(scaled, steps)) for to, steps in scene.exits.items()},
+        tuple(map(scaled, scene.dismiss)),
+    )
+
+
+def check_written(data: Data) -> None:
+    """Refuse, before anything is parsed, a finder that would be loaded from what the agent wrote."""
+    check_limits(data)
+    waiting: list[object] = [data]
+    while waiting:
+        if isinstance(item := waiting.pop(), dict):
+            if "finder" in item and str(item["finder"]).casefold() not in _INLINE_FINDERS:
+                raise Blocked(
+                    f"A {item['finder']!r} cannot be written into a macro. Use teach, and its label."
+                )
+            waiting += item.values()
+        elif isinstance(item, list | tuple):
+            waiting += item
+
+
+def _check_steps(root: Node) -> None:
+    """A step that the user wrote in Python can do anything, and no guard would see it."""
+    for _, node in root.walk():
+        if not type(node).__module__.startswith("opnb."):
+            raise Blocked(f"{node.kind!r} is the user's own step, which you cannot use.")
+
+
+def param_fields(macro: Macro) -> dict[str, str]:
+    """The field that each open parameter stands in. What `fill` enters counts as text."""
+    params = macro.params
+    return {
+        each.param: "text" if (node.kind, name) == ("fill", "value") else name.partition("[")[0]
+        for _, node in macro.root.walk()
+        for name, each in node.children
+        if isinstance(each, Param) and each.param in params
+    }
+
+
+def aiming_params(macro: Macro) -> set[str]:
+    """The parameters that say which key is pressed, which caption is clicked or where the pointer goes."""
+    names = set()
+    for _, node in macro.root.walk():
+        for field, child in node.children:
+            if field.partition("[")[0] in _AIMING or (node.kind == "move_by" and field in ("dx", "dy")):
+                parts = [child]
+            elif field in getattr(node, "target_fields", ()):
+                parts = [part for _, part in child.walk() if isinstance(part, TextCondition)]
+            else:
+                continue
+            names |= {each.param for part in parts for _, each in part.walk() if isinstance(each, Param)}
+    return names
+
+
+def param_values(call: Call, macro: Macro, given: Data) -> Data:
+    """The agent's values for a macro's parameters, in frame pixels."""
+    fields = param_fields(macro)
+    for name in given.keys() - fields:
+        raise BadArgument(f"{name!r} is not a parameter of this macro. {suggest(name, fields)}")
+    return {name: _value(call, name, fields[name], value) for name, value in given.items()}
+
+
+def _value(call: Call, name: str, field: str, value: Any) -> object:
+    if isinstance(value, dict) and value.keys() == {"secret"}:
+        return secret_named(call, str(value["secret"]))
+    if field == "text" and isinstance(value, str) and value in (f"<{each}>" for each in call.secrets):
+        return call.secrets[value[1:-1]]
+    if isinstance(value, list) and field != "cell":
+        scale = call.scaling
+        return (scale.distance if field == "offset" else scale.box if field == "region" else scale.point)(
+            value
+        )
+    if not isinstance(value, str | int | float | list):
+        raise BadArgument(f"{name} takes a string, a number or a list of numbers.")
+    return value
 
 
 def confined(call: Call, root: Group, **changes: object) -> Macro:

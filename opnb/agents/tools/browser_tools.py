@@ -53,7 +53,7 @@ class _Navigate(Strict):
     url: str = Field(description='An address, or "back", "forward" or "reload".')
 
 
-@tool(_Navigate)
+@tool(_Navigate, acts=True)
 def navigate(call: Call, given: _Navigate) -> Data:
     """Open an address in the active tab, and wait for it to load."""
     browser = _browser(call)
@@ -125,7 +125,7 @@ class _Element(Typing):
     action: Annotated[Literal["click", "double_click", "right_click", "hover", "fill"], AnyCase] = "click"
 
 
-@tool(_Element)
+@tool(_Element, acts=True)
 def element(call: Call, given: _Element) -> Data:
     """Scroll to an element and use it with the real mouse. fill replaces what a field holds.
 
@@ -154,7 +154,7 @@ class _Dialog(Typing):
     action: Annotated[Literal["accept", "dismiss"], AnyCase]
 
 
-@tool(_Dialog)
+@tool(_Dialog, acts=True)
 def dialog(call: Call, given: _Dialog) -> Data:
     """Answer the open dialog, sign-in, list or picker. `text` is the answer, an option or an ISO date."""
     browser = _browser(call)

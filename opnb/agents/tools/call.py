@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
@@ -97,14 +97,21 @@ class Call:
 class Tool:
     spec: ToolSpec
     run: Callable[[Call, Data], Data]
+    acts: bool = False
+    """Whether it takes `return_image`, and its result tells of the text that newly appeared."""
+
+    def acting(self) -> "Tool":
+        properties = self.spec.schema["properties"] | {"return_image": {"type": "boolean"}}
+        return Tool(replace(self.spec, schema=self.spec.schema | {"properties": properties}), self.run, True)
 
 
-def tool(arguments: type[A]) -> Callable[[Callable[[Call, A], Data]], Tool]:
+def tool(arguments: type[A], *, acts: bool = False) -> Callable[[Callable[[Call, A], Data]], Tool]:
     """Make a tool of a function. The model reads its name and its docstring."""
 
     def make(function: Callable[[Call, A], Data]) -> Tool:
         spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema_of(arguments))
-        return Tool(spec, lambda call, given: function(call, checked(arguments, given)))
+        made = Tool(spec, lambda call, given: function(call, checked(arguments, given)))
+        return made.acting() if acts else made
 
     return make
 
@@ -127,4 +134,8 @@ def _plain(field: Data) -> Data:
     choices = [choice for choice in field.get("anyOf", ()) if choice != {"type": "null"}]
     if len(choices) == 1:
         field = choices[0] | {key: value for key, value in field.items() if key != "anyOf"}
-    return {key: value for key, value in field.items() if key != "title" and value is not None}
+    if "items" in field:
+        field = field | {"items": _plain(field["items"])}
+    if field.get("default") in (None, [], {}):
+        field = {key: value for key, value in field.items() if key != "default"}
+    return {key: value for key, value in field.items() if key != "title"}

@@ -8,9 +8,9 @@ from opnb.agents.tools.browser_tools import BROWSER_TOOLS
 from opnb.agents.tools.call import Tool
 from opnb.agents.tools.computer import computer
 from opnb.agents.tools.finish_tools import finish, take_control
-from opnb.agents.tools.macro_tools import game_macro, resume_macro
+from opnb.agents.tools.macro_tools import game_macro, resume_macro, run_macro, save_macro
 from opnb.agents.tools.perceive_tool import perceive
-from opnb.agents.tools.teach_tools import run_macro, save_macro, teach
+from opnb.agents.tools.teach_tool import teach
 from opnb.agents.tools.user_tools import function_tool, macro_tool, tool_name
 from opnb.core.errors import BadArgument
 from opnb.core.secrets import Secret

@@ -61,7 +61,7 @@ class _Computer(Typing):
     start_y: float | None = None
 
 
-@tool(_Computer)
+@tool(_Computer, acts=True)
 def computer(call: Call, given: _Computer) -> Data:
     """Take a screenshot, or make one mouse or keyboard gesture. The result says whether the screen changed.
 

@@ -1,10 +1,12 @@
 """Telling whether an action had an effect on the screen."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
-from opnb.agents.tools.call import Call, Data
-from opnb.agents.tools.world_state import words_in
+from opnb.agents.tools.call import DATA_NOTICE, Call, Data
+from opnb.agents.tools.screen_text import line_data, lines_in, new_lines
+from opnb.core.errors import NotInstalled
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.runtime.budgets import differs
@@ -16,7 +18,9 @@ _POLL_SECONDS = 0.05
 _NEAR, _NEAR_SHARE, _FRAME_SHARE = 90, 0.02, 0.0005
 """A click must change 2% of the pixels within 90 of its point, and a key 0.05% of the frame."""
 _PROGRESS_SHARE = 0.005
-_CROP_RADIUS, _CROP_WORDS = 180, 12
+_CROP_RADIUS, _CROP_LINES = 180, 12
+_NEW_LINES = 40
+_STILL_SECONDS, _LONGEST_SETTLE = 0.2, 1.0
 
 
 @dataclass
@@ -55,6 +59,23 @@ def verified(call: Call, before: Frame, point: Point | None) -> Data:
     return report
 
 
+def aftermath(call: Call, before: Frame, *, picture: bool) -> Data:
+    """What an action has brought up. With `picture`, the screen is shown once it has come to rest."""
+    after = call.bot.surface.frame()
+    # A macro that broke off has shown the screen already.
+    if picture and not (call.run and call.images):
+        end = time.monotonic() + _LONGEST_SETTLE
+        while time.monotonic() < end:
+            call.cancel.sleep(_STILL_SECONDS)
+            if not differs(after, after := call.bot.surface.frame()):
+                break
+        call.show(after)
+    if not (lines := new_lines(before, after)):
+        return {}
+    data = {"new_text": [line_data(line, call.scaling) for line in lines[:_NEW_LINES]], "note": DATA_NOTICE}
+    return data | ({"cut": f"{_NEW_LINES} of {len(lines)} new lines"} if len(lines) > _NEW_LINES else {})
+
+
 def allow_for_delay(call: Call, before: Frame, after: Frame, area: Box | None) -> None:
     """Credit the call with an effect if the screen changed since the last call, or small changes add up.
 
@@ -79,10 +100,7 @@ def _around(point: Point, radius: int, frame: Frame) -> Box:
 
 def _crop(call: Call, frame: Frame, area: Box) -> Data:
     call.show(zoom(frame, area, 2))
-    words = [
-        (word.text, call.scaling.shown_point(word.center)) for word in words_in(frame, area)[:_CROP_WORDS]
-    ]
-    return {
-        "crop_region": call.scaling.shown_box(area),
-        "text": [{"text": text, "x": x, "y": y} for text, (x, y) in words],
-    }
+    lines = []
+    with suppress(NotInstalled):
+        lines = [line_data(line, call.scaling) for line in lines_in(frame, area)[:_CROP_LINES]]
+    return {"crop_region": call.scaling.shown_box(area), "text": lines}

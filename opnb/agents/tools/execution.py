@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from opnb.agents.tools.call import Call, Data, Effect, Tool
+from opnb.agents.tools.effects import aftermath
 from opnb.agents.tools.results import Ending, masked
 from opnb.core.budget import Budget
 from opnb.core.errors import BadArgument, Blocked, Error, suggest
@@ -110,7 +111,15 @@ def _run(call: Call, tools: Mapping[str, Tool], name: str, arguments: Data | Non
     with call.guard:
         if name not in _ON_ANY_PAGE:
             call.guard.check_page()
-        return tools[name].run(call, given)
+        if not tools[name].acts:
+            return tools[name].run(call, given)
+        if not isinstance(wanted := given.pop("return_image", None), bool | None):
+            raise BadArgument("return_image is true or false.")
+        before = call.surface.frame()
+        data = tools[name].run(call, given)
+        if wanted is False or "error" in data or call.cancel.error or call.bot.stopped:
+            return data
+        return data | aftermath(call, before, picture=bool(wanted))
 
 
 def _key(name: str, arguments: Data | None) -> int:

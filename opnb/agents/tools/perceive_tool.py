@@ -14,6 +14,7 @@ from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.macro.model.nodes import Strict
 from opnb.vision.overlay import draw_grid, draw_matches, zoom
+from opnb.vision.text.text import Text
 
 _PICTURES_KEPT = 20
 _SURFACE_NAMES = {"Sandbox": "desktop-sandbox", "Desktop": "desktop-real"}
@@ -29,10 +30,11 @@ class Finders(Strict):
 
 
 class _Perceive(Finders):
-    region: Rectangle | None = Field(None, description="[x, y, w, h] to show enlarged.")
+    region: Rectangle | None = Field(None, description="Look only at [x, y, w, h], and show it enlarged.")
+    text: bool | None = Field(None, description="Read all text. By default, unless the map has text areas.")
     grid: bool = Field(False, description="Show the screen with numbered lines.")
     annotate: bool = Field(False, description="Show the screen with its targets marked.")
-    return_image: bool | None = Field(None, description="By default, true only if a picture is asked for.")
+    return_image: bool | None = Field(None, description="Add a screenshot.")
 
 
 class _RecentPictures:
@@ -51,24 +53,27 @@ class _RecentPictures:
 
 @tool(_Perceive)
 def perceive(call: Call, given: _Perceive) -> Data:
-    """List the labelled targets and the words on the screen now. It costs far less than a screenshot.
+    """List the targets, the lines of text, and the rows of each grid and table on the screen now.
 
-    With no map it reads all the text. A target's x, y is where to click; a word's is its top left corner.
+    Each x, y is a centre to click. It costs far less than a screenshot.
     """
-    finders = written_macro(call, {"ops": [], "map": given.map, "specs": given.specs})
+    finders = written_macro(call, {"steps": [], "map": given.map, "specs": given.specs})
     frame = call.surface.frame()
     focus = call.scaling.box(given.region) if given.region else None
     entries = entries_of(call, finders, frame.scale)
-    world = WorldState.find(frame, entries)
-    if all(map[label].role == "box" for map, label in entries):
+    world = WorldState.find(frame, entries, focus)
+    has_areas = any(isinstance(map[label], Text) and map[label].role == "contents" for map, label in entries)
+    if given.text or (given.text is None and (focus or not has_areas)):
         world.read_everything()
     kind = type(call.surface).__name__
     data: Data = {
-        "world_state": world.to_data(call.scaling, cells=True, focus=focus),
+        "world_state": world.to_data(call.scaling),
         "counts": world.counts,
         "labels": {label: type(map[label]).__name__.lower() for map, label in entries},
         "surface": _SURFACE_NAMES.get(kind, kind.lower()),
     }
+    if scenes := list(call.bot.scenes):
+        data |= {"scene": call.bot.scene(), "scenes": scenes}
     picture = _picture(call, given, world, focus)
     if picture and not call.surface.private:
         data["saved"] = call.state(_RecentPictures).keep(picture)

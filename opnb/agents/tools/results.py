@@ -91,7 +91,7 @@ class ControlChanged(Event):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Learned(Event):
-    """The agent made a sprite, a region, a text area or a macro. `python` makes the same thing."""
+    """The agent made an entry of the map, a scene or a macro. `python` makes the same thing."""
 
     kind: str
     name: str

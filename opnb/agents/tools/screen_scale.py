@@ -10,7 +10,7 @@ import numpy as np
 from opnb.core.errors import OutOfFrame
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
-from opnb.macro.model.nodes import Node
+from opnb.macro.model.nodes import Node, Param
 
 Coordinates: TypeAlias = Literal["pixels", "1000"]
 N = TypeVar("N", bound=Node)
@@ -73,18 +73,30 @@ class ScreenScale:
 
     def node(self, node: N) -> N:
         """Part of an agent's macro, with its points and rectangles in frame pixels."""
-        return node.of(**{name: self._field(value) for name, value in node.given().items()})
+        return node.of(**{name: self._field(name, value) for name, value in node.given().items()})
 
-    def _field(self, value: Any) -> Any:
+    def distance(self, distance: PointLike) -> Point:
+        scaled = zip(Point.of(distance), self.frame_size, self.size, strict=True)
+        return Point.of([along * new / old for along, new, old in scaled])
+
+    def _field(self, name: str, value: Any) -> Any:
         match value:
+            case Param():
+                return value.of(**value.given() | {"default": self._field(name, value.default)})
             case Node():
                 return self.node(value)
             case Point():
-                return self.point(value)
+                return (
+                    value
+                    if name == "cell"
+                    else self.distance(value)
+                    if name == "offset"
+                    else self.point(value)
+                )
             case Box():
                 return self.box(value)
             case tuple():
-                return tuple(map(self._field, value))
+                return tuple(self._field(name, item) for item in value)
         return value
 
 

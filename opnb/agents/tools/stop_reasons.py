@@ -32,8 +32,10 @@ def stopped_reason(run: Run, ops: list[Data], counts: dict[str, int], watcher: s
     )
     condition = op.get("cond") or getattr(step, "condition", failure.step)
     match failure.kind:
-        case "target":
-            return unknown_target(label or failure.step, index, counts)
+        case "target" if label:
+            return unknown_target(label, index, counts)
+        case "target" | "read" | "scene" | "no_effect":
+            return f"failed:{failure.step}"
         case "verify" | "expect" if failure.kind == "verify" or folded(op.get("op")) == "wait_ms":
             return f"verify_failed:{folded(op.get('op', getattr(step, 'kind', '')))}@{label}"
         case "expect":

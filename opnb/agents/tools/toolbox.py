@@ -23,7 +23,7 @@ from opnb.agents.tools.results import (
     masked,
 )
 from opnb.agents.tools.screen_scale import MAX_EDGE, Coordinates, ScreenScale
-from opnb.agents.tools.teach_tools import Taught
+from opnb.agents.tools.taught import Taught
 from opnb.core.budget import Budget
 from opnb.core.errors import BadArgument, Error, Interrupted
 from opnb.core.events import Event, Notice, RunPaused, StopChanged

@@ -13,19 +13,20 @@ from typing import Any
 from pydantic import PydanticUserError, create_model
 from pydantic_core import to_jsonable_python
 
-from opnb.agents.tools.argument_policy import secret_named, values_in
+from opnb.agents.tools.argument_policy import aiming_params, param_fields, param_values, values_in
 from opnb.agents.tools.call import Call, Data, Tool, checked, schema_of
-from opnb.agents.tools.macro_tools import MacroJob, run_job
+from opnb.agents.tools.macro_job import MacroJob, run_job
 from opnb.agents.tools.results import ToolSpec
-from opnb.agents.tools.teach_tools import Taught
-from opnb.core.errors import BadArgument, suggest
+from opnb.agents.tools.taught import Taught
+from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box, Point
+from opnb.core.geometry import Point
 from opnb.core.loops import in_thread
-from opnb.core.secrets import Secret, redact
+from opnb.core.secrets import redact
 from opnb.macro.model.macro import Macro
-from opnb.macro.model.nodes import Param, Strict
+from opnb.macro.model.nodes import Node, Strict
 from opnb.macro.model.python_source import one_line
+from opnb.macro.model.steps import GoTo
 
 _LONGEST_NAME = 48
 _LONGEST_OUTLINE = 600
@@ -38,6 +39,8 @@ _PLACE = {"anyOf": [_TEXT, _NUMBERS]}
 _FIELD_TYPES: dict[str, Data] = {
     **dict.fromkeys(("target", "start", "end", "near", "region", "cell"), _PLACE),
     **dict.fromkeys(("label", "keys", "phrase", "reason", "button", "text"), _TEXT),
+    **dict.fromkeys(("caption", "option", "path", "scene"), _TEXT),
+    "on": {"type": "boolean"},
     **dict.fromkeys(("times", "clicks", "retries", "nth"), _WHOLE),
     "offset": _NUMBERS,
 }
@@ -55,17 +58,12 @@ def macro_tool(name: str, macro: Macro) -> Tool:
     description = (
         f"Run the user's macro {macro.name or name!r}. The result is as game_macro's. Steps: {outline}"
     )
-    fields = _fields(macro)
+    fields = param_fields(macro)
     properties = {each: _property(fields[each], default) for each, default in macro.params.items()}
     required = [each for each, default in macro.params.items() if default is None]
     spec = ToolSpec(name, description, {"type": "object", "properties": properties, "required": required})
-    return Tool(spec, lambda call, given: _run_macro(call, macro, given))
-
-
-def _fields(macro: Macro) -> dict[str, str]:
-    """The field that each parameter stands in."""
-    nodes = (node for _, node in macro.root.walk())
-    return {each.param: name for node in nodes for name, each in node.children if isinstance(each, Param)}
+    made = Tool(spec, lambda call, given: _run_macro(call, macro, given))
+    return made if "return_image" in properties else made.acting()
 
 
 def _property(field: str, default: Any) -> Data:
@@ -76,38 +74,20 @@ def _property(field: str, default: Any) -> Data:
 
 
 def _run_macro(call: Call, macro: Macro, given: Data) -> Data:
-    fields = _fields(macro)
-    for name in given.keys() - fields:
-        raise BadArgument(f"{name!r} is not a parameter of this macro. {suggest(name, fields)}")
-    values = {name: _value(call, name, fields[name], value) for name, value in given.items()}
+    aiming, values = aiming_params(macro), param_values(call, macro, given)
     filled = macro.filled(values)
     # The user vouched for the macro, not for a place, a key or a label of the agent's choosing.
     steered = any(
-        isinstance(value, Point)
-        or fields[name] == "keys"
-        or (isinstance(value, str) and not value.isprintable())
+        isinstance(value, Point) or name in aiming or (isinstance(value, str) and not value.isprintable())
         for name, value in values.items()
     )
-    taught = call.state(Taught).entries
-    uses_taught = any(isinstance(value, str) and value in taught for value in values_in(filled.root))
+    taught = call.state(Taught)
+    roots: list[Node] = [filled.root]
+    if goes := any(isinstance(node, GoTo) for _, node in filled.root.walk()):
+        roots += [part for _, part in call.bot.scenes.parts()]
+    named = (value for root in roots for value in values_in(root) if isinstance(value, str))
+    uses_taught = (goes and bool(taught.scenes)) or any(value in taught.entries for value in named)
     return run_job(call, MacroJob(filled, trusted=not (steered or uses_taught)))
-
-
-def _value(call: Call, name: str, field: str, value: Any) -> str | float | Point | Box | Secret | list[Any]:
-    if isinstance(value, dict) and value.keys() == {"secret"}:
-        return secret_named(call, str(value["secret"]))
-    if field == "text" and isinstance(value, str) and value in (f"<{each}>" for each in call.secrets):
-        return call.secrets[value[1:-1]]
-    if isinstance(value, list) and field == "offset":
-        scaled = zip(Point.of(value), call.scaling.frame_size, call.scaling.size, strict=True)
-        return Point.of([distance * new / old for distance, new, old in scaled])
-    if isinstance(value, list) and field == "cell":
-        return value
-    if isinstance(value, list):
-        return call.scaling.box(value) if field == "region" else call.scaling.point(value)
-    if not isinstance(value, str | int | float):
-        raise BadArgument(f"{name} takes a string, a number or a list of numbers.")
-    return value
 
 
 def function_tool(name: str, function: Callable[..., Any]) -> Tool:

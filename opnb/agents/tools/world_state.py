@@ -6,87 +6,107 @@ from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 from opnb.agents.tools.call import DATA_NOTICE, Data
+from opnb.agents.tools.cell_looks import read_board
 from opnb.agents.tools.screen_scale import ScreenScale
-from opnb.core.errors import NotInstalled
+from opnb.agents.tools.screen_text import line_data, lines_in, without_secrets
+from opnb.core.errors import NotInstalled, OutOfFrame
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.core.match import Match
-from opnb.core.secrets import redact
 from opnb.vision.map import Map
-from opnb.vision.text.text import Text
+from opnb.vision.region import NotPlaced
+from opnb.vision.text.table import Table
 
-_PER_FINDER, _TARGETS, _WORDS = 25, 40, 60
+_PER_FINDER, _TARGETS, _LINES, _CELLS = 25, 40, 80, 1200
 
 
 @dataclass
 class WorldState:
     frame: Frame
+    region: Box | None = None
     targets: dict[str, list[Match]] = field(default_factory=dict)
-    cells: list[Match] = field(default_factory=list)
-    words: list[list[Match]] = field(default_factory=list)
+    lines: list[list[Match]] = field(default_factory=list)
     """One list for each area that was read."""
+    grids: dict[str, Sequence[Sequence[str | None]]] = field(default_factory=dict)
+    tables: dict[str, Sequence[Sequence[str | None]]] = field(default_factory=dict)
     note: str = ""
 
     @classmethod
-    def find(cls, frame: Frame, entries: Iterable[tuple[Map, str]]) -> "WorldState":
-        world = cls(frame)
+    def find(
+        cls,
+        frame: Frame,
+        entries: Iterable[tuple[Map, str]],
+        region: Box | None = None,
+        *,
+        tables: bool = True,
+    ) -> "WorldState":
+        """Grids and tables that touch `region` are read whole. Tables are slow, so they can be left out."""
+        world = cls(frame, region)
         for map, label in entries:
             try:
-                world._add(map, label)
+                if tables or not isinstance(map[label], Table):
+                    with suppress(NotPlaced, OutOfFrame):
+                        world._add(map, label)
             except NotInstalled as error:
                 world.note = str(error) if map[label].role == "unknown" else f"Text cannot be read. {error}"
         return world
 
     def read_everything(self) -> None:
+        areas = list(chain(*self.lines))
         try:
-            self.words.append(Text().words(self.frame))
+            lines = lines_in(self.frame, self.region)
         except NotInstalled as error:
             self.note = f"Text cannot be read. {error}"
+        else:
+            self.lines.append(
+                [new for new in lines if not any(old.box.contains(new.center) for old in areas)]
+            )
 
     @property
     def counts(self) -> dict[str, int]:
         return {label: len(found) for label, found in self.targets.items() if found}
 
-    def to_data(self, scaling: ScreenScale, *, cells: bool = False, focus: Box | None = None) -> Data:
-        """Past the limits, every label keeps its best targets, and words inside `focus` come first."""
+    def to_data(self, scaling: ScreenScale) -> Data:
+        """Past the limits, every label keeps its best targets and every area its first lines."""
         best = _interleaved([sorted(each, key=_by_score)[:_PER_FINDER] for each in self.targets.values()])
         targets = [_target(match, scaling) for match in sorted(best[:_TARGETS], key=_by_score)]
-        targets += [_target(cell, scaling) | {"kind": "static"} for cell in self.cells if cells]
-        areas = [_without_secrets(words) for words in self.words]
-        ranked = sorted(_interleaved(areas), key=lambda word: not (focus and focus.contains(word.center)))
-        kept = set(ranked[:_WORDS])
-        state: Data = {"targets": targets, "text": [_word(w, scaling) for w in chain(*areas) if w in kept]}
+        kept = set(_interleaved(self.lines)[:_LINES])
+        text = [line_data(line, scaling) for line in chain(*self.lines) if line in kept]
+        state: Data = {"targets": targets, "text": text}
+        cuts = [
+            _cut(len(targets), sum(self.counts.values()), "targets"),
+            _cut(len(text), sum(map(len, self.lines)), "lines of text"),
+        ]
+        for key, boards in ("grids", self.grids), ("tables", self.tables):
+            for label, rows in boards.items():
+                shown = rows[: max(1, _CELLS // len(rows[0]))] if rows else rows
+                state.setdefault(key, {})[label] = shown
+                cuts.append(_cut(len(shown), len(rows), f"rows of {label}"))
         state["w"], state["h"] = scaling.size
-        more = f"{len(ranked) - _WORDS} more words were left out. To read them, perceive with a region."
-        notes = [self.note, more * (len(ranked) > _WORDS), DATA_NOTICE * bool(kept)]
+        if cut := ", ".join(filter(None, cuts)):
+            state["cut"] = f"This shows only {cut}. For the rest, look at a smaller region."
+        notes = [self.note, DATA_NOTICE * bool(text or self.grids or self.tables)]
         return state | ({"note": note} if (note := " ".join(filter(None, notes))) else {})
 
     def _add(self, map: Map, label: str) -> None:
-        role = map[label].role
-        if role == "cells":
-            self.cells += [cell._replace(label=cell.text or label) for cell in map.find(label, self.frame)]
-        elif role == "contents":
-            self.words.append([word._replace(label=label) for word in map.text(label).words(self.frame)])
-        elif role != "box":
-            self.targets.setdefault(label, []).extend(map.find(label, self.frame))
+        frame, region, entry = self.frame, self.region, map[label]
+        if entry.role == "box" or (region and not region.clip(map.area(label, frame) or frame.box)):
+            return
+        if entry.role == "cells":
+            self.grids[label] = read_board(map, label, frame)
+        elif isinstance(entry, Table):
+            table = map.table(label, frame)
+            rows = [list(table.columns)] * entry.header + table.to_numpy().tolist()
+            self.tables[label] = [[cell if isinstance(cell, str) else None for cell in row] for row in rows]
+        elif entry.role == "contents":
+            lines = map.text(label).lines(frame, region)
+            self.lines.append([line._replace(label=label) for line in without_secrets(lines)])
+        else:
+            self.targets.setdefault(label, []).extend(map.find(label, frame, region))
 
 
-def words_in(frame: Frame, area: Box) -> list[Match]:
-    """No words, if there is no OCR engine."""
-    with suppress(NotInstalled):
-        return _without_secrets(Text().words(frame, area))
-    return []
-
-
-def _without_secrets(words: Sequence[Match]) -> list[Match]:
-    """A secret with spaces in it is read as several words, none of which would be masked alone."""
-    whole = " ".join(word.text or "" for word in words)
-    left = set(redact(whole).split())
-    return [w if (w.text or "") in left else w._replace(text=_masked_word(w.text or "")) for w in words]
-
-
-def _masked_word(text: str) -> str:
-    return masked if (masked := redact(text)) != text else "<secret>"
+def _cut(shown: int, total: int, things: str) -> str:
+    return f"{shown} of {total} {things}" if shown < total else ""
 
 
 def _by_score(match: Match) -> float:
@@ -98,10 +118,5 @@ def _interleaved(lists: Sequence[Sequence[Match]]) -> list[Match]:
 
 
 def _target(match: Match, scaling: ScreenScale) -> Data:
-    x, y = scaling.shown_point(match.center)
-    return {"label": match.label, "x": x, "y": y, "score": round(match.score, 3)}
-
-
-def _word(word: Match, scaling: ScreenScale) -> Data:
-    box = scaling.shown_box(word.box)._asdict()
-    return {"label": word.label, **box, "text": word.text, "conf": round(100 * word.score)}
+    (x, y), (_, _, w, h) = scaling.shown_point(match.center), scaling.shown_box(match.box)
+    return {"label": match.label, "x": x, "y": y, "w": w, "h": h, "score": round(match.score, 2)}

@@ -91,10 +91,7 @@ def test_grove_over_stdio_leaves_no_process():
             return seen, started
 
     seen, started = asyncio.run(session())
-    assert [word["text"] for word in seen["world_state"]["text"] if word["label"] == "banked"] == [
-        "Logs:",
-        "2",
-    ]
+    assert [line["text"] for line in seen["world_state"]["text"] if line["label"] == "banked"] == ["Logs: 2"]
     eventually(lambda: not list(filter(alive, started)))
 
 
