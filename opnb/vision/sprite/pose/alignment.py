@@ -62,7 +62,7 @@ class PoseAligner:
                 break
             squares = (errors * errors) @ _ONES
             usual = np.partition(squares, middle := squares.shape[1] // 2, axis=1)[:, middle, None]
-            weights = self._trust / (1 + squares / (4 * usual + _OUTLIER**2))
+            weights = self._trust / (1 + squares / (4 * usual + _OUTLIER**2)) ** (3 if self._allowed.cover else 1)
             motions = (self._motions @ mix).reshape(count, free, -1)
             weighted = motions * weights.repeat(3, axis=1)[:, None]
             normal = weighted @ motions.transpose(0, 2, 1)
@@ -92,4 +92,7 @@ class PoseAligner:
         spread = ((seen - (self._judged @ seen)[:, None]) ** 2) @ _ONES @ self._judged
         squares = np.maximum(np.abs(errors) - self._excused, 0) ** 2 @ _ONES
         limit = 0.15 * spread[:, None] + 1
-        return np.asarray((squares + 20) / (squares + 20 + limit) @ self._judged)
+        costs = (squares + 20) / (squares + 20 + limit)
+        # What is plainly something else may be the cover.
+        hidden = np.minimum((costs > 0.75) @ self._judged, self._allowed.cover)
+        return np.asarray((costs @ self._judged - 0.75 * hidden) / (1 - hidden))

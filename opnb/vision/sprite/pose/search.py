@@ -162,10 +162,11 @@ class PoseSearch:
     ) -> None:
         """Add to `hits` and `misses` until the candidates stop passing. The first `sure` hits stay."""
         failures = unlikely = 0
+        patience = _MOST_UNLIKELY * (3 if self._allowed.cover else 1)
         costs: dict[int, float] = {}
         for candidate in candidates:
             cost = candidate.score
-            if failures >= _MOST_FAILURES or unlikely >= _MOST_UNLIKELY or (misses and cost > _HOPELESS):
+            if failures >= _MOST_FAILURES or unlikely >= patience or (misses and cost > _HOPELESS):
                 return
             rivals = [n for n, hit in enumerate(hits) if candidate.lies_on(hit)]
             # A shape that is nearly symmetric fits nearly as well the wrong way round.

@@ -15,10 +15,12 @@ _NEAR = np.ones((3, 3), np.uint8)
 _FLOOR = np.array([9, 8, 8], np.float32)
 _TINT = 12
 _GAIN = 0.25
+_UNEXPLAINED = 0.25
 _LEAST_STEP = 16
 # The error allowed at an edge, as a share of its height: always, and at most.
 _EDGE_LOSS = 0.1, 0.36
 _SHAPE_LOSS = 0.2, 0.4
+_LEAST_KEPT = 0.3
 _BEND = 2
 _BENT_SHARE = 0.85
 """This much of an object in another posture must be like some nearby part of the look."""
@@ -39,6 +41,7 @@ class Verifier:
         self.drawing, self._allowed = drawing, allowed
         self._bare = 1 - drawing.alpha[..., None]
         self._ink = to_ycc(drawing.ink)
+        self._cut_out = drawing.look.ground is not None
         self._evidence = min(1, float(drawing.known.sum()) / _FULL_EVIDENCE)
         self._outside = (drawing.alpha < 0.06).astype(np.float32)
         self._outside_near = _blurred(self._outside, 2)[..., None] + 1e-6
@@ -56,7 +59,7 @@ class Verifier:
         """`patch` is smoothed RGB on the drawing's grid. `beyond` marks what lies outside the frame."""
         if self._allowed.deform:
             return self._bent(patch, beyond)
-        measure = self._by_shape if self._allowed.recolor else self._by_color
+        measure = self._recolored if self._allowed.recolor else self._by_color
         lost = beyond & self.drawing.solid
         verdict, excess = measure(patch, ~beyond)
         if lost.sum() > 0.02 * self.drawing.body.sum():
@@ -82,14 +85,19 @@ class Verifier:
 
     # In its own colours
 
-    def _predicted(self, seen: Floats) -> tuple[Floats, Floats]:
+    def _predicted(self, seen: Floats, ink: Floats) -> tuple[Floats, Floats]:
         """The look on the ground that surrounds the patch, and that ground."""
         ground = _blurred(seen * self._outside[..., None], 2) / self._outside_near
-        return self._ink + self._bare * ground, ground
+        return ink + self._bare * ground, ground
 
-    def _by_color(self, patch: Floats, shown: Mask) -> tuple[Verdict, Floats]:
+    def _by_color(self, patch: Floats, shown: Mask, dye: Floats | None = None) -> tuple[Verdict, Floats]:
+        """`dye` is a matrix that turns the look's YCC colours, and a 1, into those to expect."""
         drawing, seen = self.drawing, to_ycc(patch)
-        expected, ground = self._predicted(seen)
+        ink, own_colors, rim_colors = self._ink, self._own_colors, self._rim_colors
+        if dye is not None:
+            own_colors, rim_colors = (each @ dye[:3] + dye[3] for each in (own_colors, rim_colors))
+            ink = own_colors * drawing.alpha[..., None]
+        expected, ground = self._predicted(seen, ink)
         judged = drawing.body & shown
         if not judged.any():
             return Verdict(9, "is outside the frame"), np.zeros(shown.shape)
@@ -100,7 +108,7 @@ class Verifier:
 
         rough = cv2.dilate(np.abs(seen - ground) * self._outside[..., None], np.ones((5, 5), np.uint8))
         unsure = self._bare * (rough + self._unseen_ground)
-        unsure += 0.3 * drawing.doubt[..., None] * np.abs(self._own_colors - ground)
+        unsure += 0.3 * drawing.doubt[..., None] * np.abs(own_colors - ground)
         heights = np.maximum(heights, 0.25 * _largest(heights)[..., None])
         gaps = np.abs(errors)
         luma, steep = gaps[..., 0][judged], heights[..., 0][judged]
@@ -117,25 +125,52 @@ class Verifier:
         tint_limit = _TINT + weight @ unsure[judged]
         pattern = ours - weight @ ours
         gain = weight @ (pattern * off).sum(axis=1) / (weight @ (pattern**2).sum(axis=1) + 100)
+        # What shows of the object, against this ground, must outweigh the errors.
+        around = (judged | self._ring) & shown
+        signal = min(each[around].var(axis=0).sum() for each in (expected, expected - self._cut_out * ground))
+        unexplained = float(weight @ ((off - tint) ** 2).sum(axis=1) / (signal + 10))
+        unexplained /= max(0.3, float(shown[drawing.body].mean())) ** 2
         verdict = max(
             Verdict(float(np.abs(tint / tint_limit).max()), "is a different colour"),
             Verdict(
                 abs(float(gain)) / _GAIN, f"has {'less' if gain < 0 else 'more'} contrast than the sprite"
             ),
             Verdict(_worst(excess), "differs in detail: other text, another state, or something over it"),
-            self._outline(seen, shown),
+            self._outline(np.abs(seen - rim_colors), shown),
+            Verdict(unexplained / _UNEXPLAINED, "has a different shape or pattern"),
         )
         return verdict, excess
 
-    def _outline(self, seen: Floats, shown: Mask) -> Verdict:
-        ring = self._ring & shown
+    def _outline(self, steps: Floats, shown: Mask) -> Verdict:
+        ring = self._ring & ~grow(~shown, 2)
         if self._outline_slack >= 1 or not ring.any():
             return Verdict(0, "")
-        steps = _largest(np.abs(seen - self._rim_colors))[ring]
+        steps = _largest(steps)[ring]
         runs_on = (steps < np.clip(0.5 * _median(steps), _LEAST_STEP, 70)).mean()
         return Verdict(float(runs_on / self._outline_slack), "is part of a larger shape of the same colour")
 
     # In any colours
+
+    def _recolored(self, patch: Floats, shown: Mask) -> tuple[Verdict, Floats]:
+        """A theme gives each part its own new colour, on plain ground. A dye shifts them all alike, on any."""
+        by_shape = self._by_shape(patch, shown)
+        solid = (self.drawing.alpha > 0.97) & shown
+        if by_shape[0].fault < 0.3 or solid.sum() < max(_FULL_EVIDENCE / 2, 0.3 * self.drawing.body.sum()):
+            return by_shape
+        ours, theirs = self._own_colors[solid], to_ycc(patch)[solid]
+        terms, weights = np.column_stack([ours, np.ones(len(ours), np.float32)]), np.ones(len(ours))
+        for _ in range(5 if self._allowed.cover else 1):
+            weighted = terms.T * weights
+            dye = np.linalg.solve(weighted @ terms + np.diag([30, 30, 30, 0]), weighted @ theirs)
+            squares = ((terms @ dye - theirs) ** 2).sum(axis=1)
+            weights = 1 / (1 + squares / (_median(squares) + 9)) ** 2
+        verdict, excess = self._by_color(patch, shown, dye.astype(np.float32))
+        # A dye that makes two colours one would turn any pattern into a plain patch.
+        if (marked := solid & (self._pattern > 30)).any():
+            dyed = _largest(_range(self._rim_colors @ dye[:3].astype(np.float32)))[marked]
+            kept = np.sort(dyed / np.minimum(self._pattern[marked], 100))[len(dyed) // 20]
+            verdict = max(verdict, Verdict(float(_LEAST_KEPT / (kept + 1e-3)), "lacks some of the sprite's detail"))
+        return min(by_shape, (verdict, excess), key=lambda each: each[0])
 
     @functools.cached_property
     def _edges(self) -> tuple[Floats, Floats]:
@@ -214,7 +249,7 @@ class Verifier:
         if self._allowed.recolor:
             terms = np.dstack([seen, np.ones(body.shape, np.float32)])
             seen = terms @ np.linalg.lstsq(terms[around], to_ycc(drawing.shown)[around], rcond=1e-3)[0]
-        expected, _ = self._predicted(seen)
+        expected, _ = self._predicted(seen, self._ink)
         height, width = body.shape
         padded = cv2.copyMakeBorder(seen, _BEND, _BEND, _BEND, _BEND, cv2.BORDER_REPLICATE)
         shifts = np.ndindex(2 * _BEND + 1, 2 * _BEND + 1)
