@@ -2,9 +2,10 @@
 
 import atexit
 import inspect
+import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -15,10 +16,12 @@ from opnb.core.errors import BadArgument, OutOfFrame, SurfaceClosed, suggest
 from opnb.core.events import Acted, EventStream, StopChanged, SurfaceChanged
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point, PointLike
+from opnb.core.motion import MovingPoint
 from opnb.core.secrets import Secret, concealed_in, redact
 from opnb.core.signal import Signal
 from opnb.core.stop import Cancel, panic, stopped_error
 from opnb.surfaces import error_hooks, lifetime
+from opnb.surfaces.delay import Delay
 from opnb.surfaces.gate import Gate, Inspector
 from opnb.surfaces.inputs import LOOKAHEAD, Button, ButtonName, Input, Key, Move, Touch, Typed, Wheel
 from opnb.surfaces.keys import parse_chord
@@ -68,6 +71,7 @@ class Surface(ABC):
         """That input has been sent, which on a busy screen can take a while."""
         self.closed = False
         self._gate = Gate(self._send)
+        self._delay = Delay()
         self._typed_secrets = TypedSecrets()
         self.inspectors: list[Inspector] = self._gate.inspectors
         self._gate.latch.changed.subscribe(self._on_latch)
@@ -144,6 +148,19 @@ class Surface(ABC):
         """Why frames may be out of date though no call has failed, and what to do about it."""
         return None
 
+    @property
+    def latency(self) -> float:
+        """The seconds by which a click leads a moving target, besides the age of the frame it was seen in."""
+        return self._delay.seconds
+
+    def _measure_latency(self, most_age: float) -> bool:
+        """Measure, which may take a few frames, unless that was done so recently. Says whether it did."""
+        return self._delay.measure(self._display_delays, most_age)
+
+    def _display_delays(self) -> Iterable[float]:
+        """A few fresh timings from the program's drawing to a frame that shows it, where there is a way."""
+        return []
+
     def password_focused(self) -> bool | None:
         """Whether typing would go into a password field, or None where that cannot be known."""
         return None
@@ -183,7 +200,7 @@ class Surface(ABC):
     # Pointer
 
     def move(self, x: float | PointLike, y: float | None = None) -> None:
-        point = self._inside(_point_of(x, y))
+        point = self._aimed(_point_of(x, y))
         with self._gesture("move", point):
             self._gate.send(Move(point))
 
@@ -224,21 +241,34 @@ class Surface(ABC):
         seen: FrameTest | None = None,
     ) -> None:
         """For macros that verify a click: a press of the default length ends once `seen(frame)` is true."""
-        point = self._inside(at)
+        point = self._aimed(at)
+        # A guard has judged the first aim, so under one the click stays there.
+        follows = isinstance(at, MovingPoint) and not any(each.guarding for each in self.inspectors)
         _check_button(button)
         if not isinstance(clicks, Integral) or clicks < 1:
             raise BadArgument(f"clicks must be a whole number from 1 up, not {clicks!r}.")
         hold = None if hold is None else as_seconds("hold", hold)
         test = seen and (lambda frame: seen(self._maskable(frame)))
         with self._gesture("click", point, detail=button) as cancel:
-            self._gate.send(Move(point))
+            if not follows:
+                self._gate.send(Move(point))
             for count in range(1, clicks + 1):
-                self._press(Button(point, button, True, count), cancel, watched=bool(seen) and clicks == 1)
+                seconds_up = self._gate.seconds_up(Button(point, button, True))
+                self._pause_before_press(cancel, seconds_up, bool(seen) and clicks == 1)
+                aimed_at = time.monotonic()
+                if follows:
+                    self._gate.send(Move(point := self._aimed(at)))
+                self._gate.send(Button(point, button, True, count))
+                if follows:
+                    self._delay.note_press(time.monotonic() - aimed_at)
                 try:
                     if hold is None:
                         self._hold_press(cancel, test if count == clicks else None)
                     else:
                         cancel.sleep(hold)
+                    # A page counts a click only if the release is on the thing too.
+                    if follows and math.dist(point, later := self._aimed(at)) > getattr(at, "size", 0) / 4:
+                        point = later
                 finally:
                     self._gate.lift(Button(point, button, False, count))
 
@@ -246,7 +276,7 @@ class Surface(ABC):
         self, start: PointLike, end: PointLike, *, duration: float = 0.3, button: ButtonName = "left"
     ) -> None:
         """Press at `start`, glide to `end` over `duration` and release. Many games miss an instant drag."""
-        first, last = self._inside(start), self._inside(end)
+        first, last = self._aimed(start), self._inside(end)
         _check_button(button)
         duration = as_seconds("duration", duration)
         moves = max(2, round(duration / DISPLAY_FRAME))
@@ -429,6 +459,14 @@ class Surface(ABC):
                 f"Points are frame pixels, from (0, 0) to ({width - 1}, {height - 1})."
             )
         return point
+
+    def _aimed(self, at: PointLike) -> Point:
+        """Where a moving point will be when input that is sent now arrives."""
+        point = self._inside(at)
+        if not isinstance(at, MovingPoint) or not self.live:
+            return point
+        (x, y), (width, height) = at.at(time.monotonic() + self.latency), self.size
+        return Point(min(max(x, 0), width - 1), min(max(y, 0), height - 1))
 
     def _maskable(self, frame: Frame) -> Frame:
         frame._find_secrets = frame._find_secrets or self._typed_secrets.boxes

@@ -9,6 +9,7 @@ from pydantic import PlainValidator
 from opnb.core.errors import BadArgument
 from opnb.core.geometry import Box, Point, PointLike
 from opnb.core.match import Match
+from opnb.core.motion import MovingPoint
 from opnb.macro.model.conditions import Label, LabelField, LabelLike, RegionLike, is_label, parse_label
 from opnb.macro.model.nodes import Node, OrParam, Pair, Param, Place, Whole
 
@@ -89,6 +90,8 @@ class TargetOptions(TypedDict, total=False):
 def _parse_target(value: Any) -> Label | Point | Target:
     if isinstance(value, Match):
         return value.center
+    if isinstance(value, MovingPoint):
+        return value
     if is_label(value):
         return parse_label(value)
     if isinstance(value, Target | dict):

@@ -147,7 +147,7 @@ def _note_before(context: RunContext, step: Action, locations: list[Location], p
 def _locate(context: RunContext, step: Action, progress: Progress) -> list[Location]:
     if isinstance(step, Click) and step.tooltip is not None:
         return [_by_tooltip(context, step, step.tooltip, progress)]
-    return [found[0] for found in targeting.locate(context, step.targets(), step.timeout, progress)]
+    return targeting.locate_moving(context, step.targets(), step.timeout, progress)
 
 
 def _by_tooltip(context: RunContext, step: Click, tooltip: Condition, progress: Progress) -> Location:

@@ -28,6 +28,7 @@ from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import ScreenBaseline
+from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
@@ -197,6 +198,16 @@ class Controller(DirectCalls):
         with hover.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
             return hover.find(parse_label(label), where)
 
+    def track(self, label: LabelLike, region: RegionLike = None) -> Matches:
+        """Like `find`, with a lasting `id` on each match, and its `velocity` in pixels a second.
+
+        A click on one of them goes where it will be by then, for half a second after this call.
+        """
+        frames = FrameCache(self._surface, self._own_labels())
+        region = region.box if isinstance(region, Match) else region
+        where = region if region is None or isinstance(region, str) else frames.now.frame.clip(region)
+        return self._motion.track(frames, parse_label(label), where)
+
     def count(self, label: LabelLike, region: RegionLike = None) -> int:
         return len(self.find(label, region))
 
@@ -311,6 +322,7 @@ class Controller(DirectCalls):
         _check_surface(surface)
         self._surface = surface
         self._pointer.clear()
+        self._motion = MotionHistory()
         self._detach = _subscribe_weakly(self, surface)
 
     def _on_event(self, event: Event) -> None:
@@ -330,7 +342,8 @@ class Controller(DirectCalls):
         return LabelResolver(lambda: self._map)
 
     def _new_context(self, name: str, labels: LabelResolver) -> RunContext:
-        return RunContext(self._surface, labels, self.events, Trace(name, self.frame_budget), self._pointer)
+        trace = Trace(name, self.frame_budget)
+        return RunContext(self._surface, labels, self.events, trace, self._pointer, self._motion)
 
     def _direct_context(self) -> RunContext:
         with self._lock:

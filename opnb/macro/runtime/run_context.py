@@ -18,6 +18,7 @@ from opnb.macro.model.steps import Step
 from opnb.macro.runtime.budgets import Budgets, IdleDetector
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import redacted
+from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
 from opnb.macro.runtime.run_control import RunControl
@@ -66,12 +67,14 @@ class RunContext:
         events: EventStream,
         trace: Trace,
         pointer: PointerHistory,
+        motion: MotionHistory,
     ) -> None:
         self.id = uuid.uuid4().hex[:12]
         self.events = events
         self.trace = trace
         self.frames = FrameCache(surface, labels)
         self.hover = Hover(self.frames, pointer)
+        self.motion = motion
         self.reader = TextReader(self.frames)
         self.watcher_set = WatcherSet(self.evaluator_from_now)
         self.idle_detector = IdleDetector()

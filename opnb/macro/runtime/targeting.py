@@ -1,15 +1,17 @@
 """Turning a step's targets into points on the screen, waiting for them if need be."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
+from opnb.core.motion import MovingPoint
 from opnb.macro.model.conditions import Label
 from opnb.macro.model.targets import Target
-from opnb.macro.runtime import appearance
+from opnb.macro.runtime import appearance, following
 from opnb.macro.runtime.evaluator import describe_matches
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.frame_cache import same_in
@@ -80,6 +82,47 @@ def locate(
         for target, search in unresolved():
             raise StepError(_failure(context, target, search, timeout))
     return [search.locations for search in searches]
+
+
+def locate_moving(
+    context: RunContext, wanted: Sequence[Label | Point | Target], timeout: float, progress: Progress
+) -> list[Location]:
+    """The best place for each target. If the first moves, its point is a MovingPoint."""
+    frames, began = context.frames, time.monotonic() - progress.waited
+    while True:
+        places = [found[0] for found in locate(context, wanted, timeout, progress)]
+        if not places or (match := places[0].match) is None or (label := places[0].label) is None:
+            return places
+        fixed = getattr(wanted[0], "cell", None) is not None or frames.labels.phrase_finder(label)
+        if fixed or not frames.surface.live:
+            return places
+        earlier = context.before_action.observation if context.before_action else None
+        now = following.follow(frames, context.motion, label, match, earlier, context.control.check)
+        if now is match:
+            return places
+        if now and (moved := _moved(places[0], now, frames.now.frame.box)):
+            return [moved, *places[1:]]
+        progress.waited = time.monotonic() - began
+        if progress.waited >= timeout + following.MOST_WATCHED:
+            advice = "If it comes to rest later, raise timeout=."
+            raise StepError(
+                Failure("target", f"{label!r} to stay in view", "it move and then vanish", advice)
+            )
+
+
+def _moved(place: Location, now: Match, frame: Box) -> Location | None:
+    """The same point on the object, at its new place."""
+    assert place.match
+    dx, dy = now.center.x - place.match.center.x, now.center.y - place.match.center.y
+    point = Point(place.point.x + dx, place.point.y + dy)
+    if isinstance(center := now.center, MovingPoint):
+        point = MovingPoint.seen(point, center.velocity, center.seen_at, center.size)
+    box = place.box.shift(dx, dy)
+    return (
+        Location(point, box, now._replace(center=Point(*center)), place.label)
+        if frame.contains(point)
+        else None
+    )
 
 
 def whole_matches(context: RunContext, target: Point | Target) -> list[Match]:

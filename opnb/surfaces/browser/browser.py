@@ -23,6 +23,7 @@ from opnb.surfaces.browser import loop, navigation, prompts, startup
 from opnb.surfaces.browser import profile as profiles
 from opnb.surfaces.browser.address import is_grove, origin_of, reopenable_url, to_url
 from opnb.surfaces.browser.chromium import LaunchOptions
+from opnb.surfaces.browser.display_delay import display_delays
 from opnb.surfaces.browser.executable import find_chromium
 from opnb.surfaces.browser.input import POINTER_LOCKED, is_release, true_in_a_frame
 from opnb.surfaces.browser.navigation_retry import despite_navigation
@@ -324,6 +325,19 @@ class Browser(Surface):
 
     def _pointer_locked(self) -> bool:
         return bool(self._true_in_a_frame(POINTER_LOCKED))
+
+    def _measure_latency(self, most_age: float) -> bool:
+        self._page_capture.keep_time()
+        return super()._measure_latency(most_age)
+
+    def _display_delays(self) -> Iterator[float]:
+        def evaluate(js: str, arg: Any) -> None:
+            # Unlike `evaluate`, this does not make the next frame wait for a paint.
+            asking = self._session.on_tab(lambda tab: tab.page.evaluate(js, arg), timeout=1)
+            self._session.run(asking, self._check)
+
+        with suppress(SurfaceError):
+            yield from display_delays(evaluate, self.frame(), self.next_frame)
 
     def _true_in_a_frame(self, script: str) -> bool | None:
         with suppress(SurfaceError):

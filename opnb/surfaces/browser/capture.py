@@ -65,6 +65,10 @@ class PageCapture:
             time.sleep(timeout)
             return after
 
+    def keep_time(self) -> None:
+        """For a moment, do nothing that would delay frames."""
+        self._overlay.postpone()
+
     def peek(self, after: Frame | None, timeout: float) -> Frame | None:
         """The private screen as it is, once it differs from `after`; None where looking is not that cheap."""
         window = self.window

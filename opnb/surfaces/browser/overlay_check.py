@@ -21,6 +21,7 @@ from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.tab import LiveTab
 
 _INTERVAL = 1.0
+_MOST_POSTPONED = 20.0
 _JPEG = {"format": "jpeg", "quality": 50, "optimizeForSpeed": True}
 # A JPEG keeps the mean brightness of each 8x8 block to within a few levels, whatever else it loses.
 _BLOCK = 8
@@ -33,17 +34,22 @@ class OverlayCheck:
         self.covered = False
         self._compared: Frame | None = None
         self._comparison: Future[None] | None = None
-        self._due = 0.0
+        self._began = self._due = 0.0
         self._first_check_done = False
 
     def check_if_due(self, tab: LiveTab, screen: Callable[[], Frame]) -> None:
         """Start a comparison in the background. A still, clear screen costs nothing."""
         if time.monotonic() < self._due or (self._comparison and not self._comparison.done()):
             return
-        self._due = time.monotonic() + _INTERVAL
+        self._began = time.monotonic()
+        self._due = self._began + _INTERVAL
         if (frame := screen()) is not self._compared or self.covered:
             self._compared = frame
             self._comparison = loop.submit(self._compare(tab, screen))
+
+    def postpone(self) -> None:
+        """A screenshot holds up the page's frames, which spoils the timing of something that moves."""
+        self._due = min(time.monotonic() + _INTERVAL, self._began + _MOST_POSTPONED)
 
     def await_first_check(self, check: loop.Check) -> None:
         """Until then, nothing shows that this browser draws its page where it is expected to."""

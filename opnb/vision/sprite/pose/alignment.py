@@ -62,7 +62,9 @@ class PoseAligner:
                 break
             squares = (errors * errors) @ _ONES
             usual = np.partition(squares, middle := squares.shape[1] // 2, axis=1)[:, middle, None]
-            weights = self._trust / (1 + squares / (4 * usual + _OUTLIER**2)) ** (3 if self._allowed.cover else 1)
+            weights = self._trust / (1 + squares / (4 * usual + _OUTLIER**2)) ** (
+                3 if self._allowed.cover else 1
+            )
             motions = (self._motions @ mix).reshape(count, free, -1)
             weighted = motions * weights.repeat(3, axis=1)[:, None]
             normal = weighted @ motions.transpose(0, 2, 1)

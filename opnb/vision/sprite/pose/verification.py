@@ -152,7 +152,7 @@ class Verifier:
     # In any colours
 
     def _recolored(self, patch: Floats, shown: Mask) -> tuple[Verdict, Floats]:
-        """A theme gives each part its own new colour, on plain ground. A dye shifts them all alike, on any."""
+        """A theme recolours each part by itself, on plain ground. A dye shifts all alike, on any."""
         by_shape = self._by_shape(patch, shown)
         solid = (self.drawing.alpha > 0.97) & shown
         if by_shape[0].fault < 0.3 or solid.sum() < max(_FULL_EVIDENCE / 2, 0.3 * self.drawing.body.sum()):
@@ -169,7 +169,9 @@ class Verifier:
         if (marked := solid & (self._pattern > 30)).any():
             dyed = _largest(_range(self._rim_colors @ dye[:3].astype(np.float32)))[marked]
             kept = np.sort(dyed / np.minimum(self._pattern[marked], 100))[len(dyed) // 20]
-            verdict = max(verdict, Verdict(float(_LEAST_KEPT / (kept + 1e-3)), "lacks some of the sprite's detail"))
+            verdict = max(
+                verdict, Verdict(float(_LEAST_KEPT / (kept + 1e-3)), "lacks some of the sprite's detail")
+            )
         return min(by_shape, (verdict, excess), key=lambda each: each[0])
 
     @functools.cached_property
