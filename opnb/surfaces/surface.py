@@ -35,6 +35,7 @@ MAX_MOVE = 32767
 """X11 carries a distance in 16 bits."""
 
 _CHECK_INTERVAL = 0.05
+_CLIP_GAP, _CLIP_BYTES = 1 / 15, 512 * 2**20
 
 FrameTest = Callable[[Frame], bool]
 
@@ -196,6 +197,17 @@ class Surface(ABC):
             frame = self._await_change(after, min(max(deadline - time.monotonic(), 0), _CHECK_INTERVAL))
             if frame is not after or time.monotonic() >= deadline:
                 return self._maskable(frame)
+
+    def record_clip(self, seconds: float = 3) -> list[Frame]:
+        """The next few seconds, for `Sprite.from_clip`: up to 15 different frames a second, and 512 MiB."""
+        seconds, frames = as_seconds("seconds", seconds), [self.frame()]
+        began, cancel = time.monotonic(), self._gate.own_cancel or Cancel()
+        gap = max(_CLIP_GAP, seconds * frames[0].pixels.nbytes / _CLIP_BYTES)
+        while (left := began + seconds - time.monotonic()) > gap:
+            cancel.sleep(gap)
+            if (frame := self.next_frame(frames[-1], left - gap)) is not frames[-1]:
+                frames.append(frame)
+        return frames
 
     # Pointer
 

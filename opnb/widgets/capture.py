@@ -113,13 +113,27 @@ def kept_name(map: Map, frame: Frame) -> str | None:
     return next((name for name, each in kept if vars(each).get("frame") is frame), None)
 
 
+def capture_clip(map: Map, clip: Written, box: BoxLike, label: str) -> str:
+    """Like `capture_sprite`, for the object in `box` of a clip's first frame."""
+    _check_sprite_or_free(map, label)
+    label, target = checked_label(label), written_map(map)
+    learned = OPNB.dot("Sprite").dot("from_clip")(clip, clip.value[0].clip(box))
+    map.frames.add(clip.value[0])
+    if label not in map:
+        return target.assign(label, learned)
+    condition = f"if len({target[label].code}.images) == {len(map[label].images)}"
+    more = target[label].dot("with_variant")(learned)
+    if needs := learned.value.allowances:
+        more = more.dot("allowing")(**needs)
+    return f"{condition}:\n    {target.assign(label, more)}"
+
+
 def capture_sprite(map: Map, frame: Frame, box: BoxLike, label: str) -> str:
     """Cut `box` out of `frame`, save both in `map`, and return the line of Python that does the same.
 
     If `label` is a sprite already, this adds another look to it. No entry is ever replaced.
     """
-    if label in map and not isinstance(map[label], Sprite):
-        raise BadArgument(f"{label!r} is already a {type(map[label]).__name__}. Choose another name.")
+    _check_sprite_or_free(map, label)
     label, box, target = checked_label(label), frame.clip(box), written_map(map)
     source, cut = target.dot("frames")[map.frames.add(frame)], OPNB.dot("Sprite").dot("cut")
     if label not in map:
@@ -128,3 +142,8 @@ def capture_sprite(map: Map, frame: Frame, box: BoxLike, label: str) -> str:
     condition = f"if len({target[label].code}.images) == {len(map[label].images)}"
     more = target[label].dot("with_variant")(cut(as_seen_by(map, label, source), box))
     return f"{condition}:\n    {target.assign(label, more)}"
+
+
+def _check_sprite_or_free(map: Map, label: str) -> None:
+    if label in map and not isinstance(map[label], Sprite):
+        raise BadArgument(f"{label!r} is already a {type(map[label]).__name__}. Choose another name.")

@@ -51,7 +51,7 @@ def looks_in(clip: Iterable[Frame], box: BoxLike, cut: Cutter) -> tuple[Frame, l
     """The first frame, the images for the object in its `box`, and the allowances that they need."""
     frames = list(itertools.islice(clip, MOST_FRAMES + 1)) if isinstance(clip, Iterable) else []
     if not frames or not all(isinstance(each, Frame) for each in frames):
-        raise BadArgument("from_clip takes a list of Frames, in the order in which they were taken.")
+        raise BadArgument("from_clip takes a list of Frames, such as screen.record_clip() gives.")
     if len(frames) > MOST_FRAMES:
         raise BadArgument(f"A clip has at most {MOST_FRAMES} frames. A few seconds are enough.")
     if len({(each.size, each.scale) for each in frames}) > 1:

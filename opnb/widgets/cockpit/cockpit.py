@@ -4,12 +4,14 @@ from pathlib import Path
 
 from opnb.agents.agent import Agent
 from opnb.core.errors import BadArgument
+from opnb.core.frame import Frame
 from opnb.history.recorder import record
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.surfaces import lifetime
 from opnb.surfaces.surface import Surface
 from opnb.tasks.scheduling import scheduler
+from opnb.widgets.capture import name_in_notebook
 from opnb.widgets.cockpit.approvals import ApprovalCards
 from opnb.widgets.cockpit.browser_bar import BrowserBar
 from opnb.widgets.cockpit.capture_tool import CaptureTool
@@ -60,9 +62,12 @@ class Cockpit(LinkedWidget):
         map_panel, history = MapPanel(link, bot, self.feed, python_log), HistoryPanel(link, bot, step_viewer)
         self._record_button = RecordButton(link, bot, controls, python_log)
         self._chat = ChatPanel(link, bot, trace)
+        self._capture = CaptureTool(
+            link, bot, step_viewer, map_panel, lambda: name_in_notebook(self) or "cockpit"
+        )
         for panel in [
             *(python_log, controls, step_viewer, map_panel, self._record_button, trace, self._chat, history),
-            CaptureTool(link, bot, step_viewer, map_panel),
+            self._capture,
             ScenePanel(link, bot, self.feed, controls, python_log),
             Steering(link, bot, controls),
             BrowserBar(link, bot, controls),
@@ -86,6 +91,11 @@ class Cockpit(LinkedWidget):
     def recorded(self) -> Macro | None:
         """The last macro made with the Record button."""
         return self._record_button.macro
+
+    @property
+    def clip(self) -> list[Frame]:
+        """The frames of the last clip that was recorded under Capture, for `Sprite.from_clip`."""
+        return self._capture.clip
 
     @property
     def agent(self) -> Agent | None:

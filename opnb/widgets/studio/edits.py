@@ -239,7 +239,7 @@ EDITS: Mapping[str, Callable[..., None]] = {
         *(add_table, set_table),
         *(pin, unpin, fit, save_as, sprite_edits.add_sprite, sprite_edits.recut, sprite_edits.add_look),
         *(sprite_edits.remove_look, sprite_edits.refine, sprite_edits.brush, sprite_edits.threshold),
-        sprite_edits.mark,
+        *(sprite_edits.mark, sprite_edits.allow),
     )
 }
 

@@ -192,6 +192,7 @@ def _scores(view: MapView, label: str, sprite: Sprite, marks: list[MatchMark]) -
     ]
     return {
         "threshold": sprite.threshold,
+        "allowed": sprite.allowances,
         "margin": round(Margin(view.frame, found, misses, sprite.threshold).value, 3) if found else None,
         "candidates": sorted(candidates, key=lambda candidate: candidate["score"]),
     }

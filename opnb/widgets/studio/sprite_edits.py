@@ -1,8 +1,12 @@
 """Gestures on sprites."""
 
+from dataclasses import fields
+
+from opnb.core.errors import BadArgument
 from opnb.core.geometry import Box, BoxLike, Point, PointLike
 from opnb.vision.map.content import own_box
 from opnb.vision.sprite import Sprite
+from opnb.vision.sprite.allowances import Allowances
 from opnb.widgets.capture import OPNB
 from opnb.widgets.studio.gesture import EditContext
 from opnb.widgets.studio.undo import MatchMark
@@ -52,6 +56,13 @@ def brush(gesture: EditContext, points: list[PointLike], radius: int, keep: bool
 
 def threshold(gesture: EditContext, value: float) -> None:
     gesture.assign(gesture.finder(Sprite).dot("with_threshold")(value))
+
+
+def allow(gesture: EditContext, name: str, value: bool | float | list[float] | None) -> None:
+    given = {name: tuple(value) if isinstance(value, list) else value}
+    if name not in (each.name for each in fields(Allowances)):
+        raise BadArgument(f"A sprite has no allowance called {name!r}.")
+    gesture.assign(gesture.finder(Sprite).dot("allowing")(**given))
 
 
 def mark(gesture: EditContext, box: BoxLike, right: bool) -> None:

@@ -30,6 +30,8 @@ def everything(view):
     yield do("brush", points=[(10, 10), (11, 10), (12, 10), (12, 14)], radius=2, keep=False, look=0)
     yield do("mark", box=DENTED, right=False)
     yield do("threshold", value=0.97)
+    yield do("allow", name="scale", value=[0.8, 1.25])
+    yield do("allow", name="scale", value=None)
     yield do("add_look", box=BARREL.pad(4))
     yield do("recut", box=BARREL.pad(2), was=BARREL)
     yield do("remove_look", look=1)

@@ -19,6 +19,8 @@ export function captureTool(shell) {
    */
   let corners = null;
   let dragging = false;
+  /** Whether the frozen frame is the first of a clip. */
+  let ofClip = false;
 
   const marquee = div("opnb-marquee");
   const loupeCanvas = h("canvas", { width: LOUPE_PIXELS * LOUPE_ZOOM, height: LOUPE_PIXELS * LOUPE_ZOOM });
@@ -39,7 +41,10 @@ export function captureTool(shell) {
   const save = h("button", { class: "opnb-button opnb-primary" }, "Save sprite");
   const advice = h("span", { class: "opnb-hint", role: "status" });
   const cancel = button("Cancel", () => stage.showLive());
-  const form = h("form", { class: "opnb-row opnb-toolbar", hidden: true }, advice, name, save, cancel);
+  const clip = textButton("Record a clip", "record", () => recordClip().catch(link.report), {
+    title: "For something animated: record a few seconds of it, then box it in the first frame",
+  });
+  const form = h("form", { class: "opnb-row opnb-toolbar", hidden: true }, advice, name, save, clip, cancel);
   const toggle = textButton(
     "Capture",
     "capture",
@@ -58,11 +63,12 @@ export function captureTool(shell) {
     const chosen = box();
     marquee.hidden = !chosen;
     name.hidden = save.hidden = !chosen || dragging;
+    clip.hidden = Boolean(chosen) || ofClip;
     if (chosen) place(marquee, chosen);
     advice.className = "opnb-hint";
     advice.textContent = chosen
       ? `${chosen[2]} × ${chosen[3]} at (${chosen[0]}, ${chosen[1]})`
-      : "Frozen. Drag a box round the thing to find.";
+      : `${ofClip ? "The clip's first frame" : "Frozen"}. Drag a box round the thing to find.`;
     const known = link.state.map?.entries.some(
       (/** @type {{ label: string }} */ { label }) => label === name.value.trim(),
     );
@@ -93,7 +99,27 @@ export function captureTool(shell) {
 
   async function freeze() {
     const { buffers } = await link.requestBytes("capture.freeze", { review: link.state.reviewing });
-    stage.showStill("capture", await decode(buffers[0]), [pad, loupe], () => {
+    await showFrozen(buffers[0], false);
+  }
+
+  async function recordClip() {
+    stage.showLive();
+    for (const each of [name, save, clip, cancel]) each.hidden = true;
+    Object.assign(advice, { className: "opnb-hint", textContent: "Recording for 4 s. Make the thing move." });
+    form.hidden = false;
+    toggle.disabled = true;
+    try {
+      await showFrozen((await link.requestBytes("capture.clip")).buffers[0], true);
+    } finally {
+      form.hidden = stage.stillOwner !== "capture";
+      toggle.disabled = cancel.hidden = false;
+    }
+  }
+
+  /** @param {Parameters<typeof decode>[0]} png @param {boolean} firstOfClip */
+  async function showFrozen(png, firstOfClip) {
+    ofClip = firstOfClip;
+    stage.showStill("capture", await decode(png), [pad, loupe], () => {
       form.hidden = true;
       toggle.ariaPressed = "false";
       link.send("capture.end");
@@ -161,8 +187,9 @@ export function captureTool(shell) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     save.disabled = true;
+    if (ofClip) advice.textContent = "Following it through the clip…";
     try {
-      await link.request("capture.save", { box: box(), label: name.value.trim() });
+      await link.request("capture.save", { box: box(), label: name.value.trim(), clip: ofClip });
       stage.showLive();
       shell.showPanel("Map");
       toggle.focus({ preventScroll: true });

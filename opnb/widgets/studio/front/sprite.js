@@ -2,7 +2,7 @@
 
 import { button, framePoint, h } from "../../front/dom.js";
 import { middle, pixel } from "./boxes.js";
-import { ARROWS, crop, div, input, part, pressed, row } from "./parts.js";
+import { ARROWS, crop, div, field, input, muted, part, pressed, row } from "./parts.js";
 
 /** @import { Session } from "./session.js" */
 /** @import { Candidate, Look, Point } from "./types" */
@@ -79,7 +79,13 @@ export function scorePanel(session) {
       return [...marks, refine].map((el) => Object.assign(el, { disabled: !chosen }));
     },
   );
-  const el = div("st-panel", plot, chips, verdicts);
+  const why = part(
+    session,
+    "opnb-muted",
+    () => session.candidate?.why,
+    (text) => [`This one ${text}.`],
+  );
+  const el = div("st-panel", plot, chips, why, verdicts, allowances(session));
   el.onpointerdown = () => session.freeze();
   /** @type {Element | null} */
   let revealed;
@@ -90,6 +96,63 @@ export function scorePanel(session) {
     el.hidden = plot.hidden;
   });
   return el;
+}
+
+/** Each allowance's name, caption, explanation, and its values when switched on and off.
+ * @type {[string, string, string, unknown, unknown][]}
+ */
+const ALLOWANCES = [
+  ["mirror", "Mirrored", "Also facing the other way", true, false],
+  ["rotation", "Turned", "Also turned by any angle", true, false],
+  ["scale", "Resized", "Also larger or smaller", [0.5, 2], null],
+  ["recolor", "Recoloured", "Also in other colours, as in a dark theme", true, false],
+  ["cover", "Covered", "Also with a part hidden", 0.25, 0],
+  ["deform", "Animated", "Also in a posture near one of its looks", true, false],
+];
+
+/** @param {Session} session */
+function allowances(session) {
+  /** @param {string} name @param {unknown} value */
+  const set = (name, value) => session.edit("allow", { name, value });
+  return part(
+    session,
+    "st-panel",
+    () => session.detail?.scores?.allowed,
+    (allowed) => {
+      const toggles = ALLOWANCES.map(([name, text, title, on, off]) =>
+        pressed(
+          button(text, () => set(name, name in allowed ? off : on), { title }),
+          name in allowed,
+        ),
+      );
+      const { scale, cover } = allowed;
+      const sizes = scale?.map((value, end) =>
+        input(
+          end ? "Largest size" : "Smallest size",
+          { type: "number", min: 0.125, max: 8, step: "any", required: true, value },
+          (typed) =>
+            set(
+              "scale",
+              scale.map((old, at) => (at === end ? Number(typed) : old)),
+            ),
+        ),
+      );
+      const percent = {
+        type: "number",
+        min: 1,
+        max: 70,
+        required: true,
+        value: Math.round((cover ?? 0) * 100),
+      };
+      const hidden = input("Percent hidden", percent, (typed) => set("cover", Number(typed) / 100));
+      return [
+        h("b", {}, "Also match"),
+        div("opnb-row st-wrap", ...toggles),
+        sizes ? field("Size", sizes[0], muted("to"), sizes[1], muted("×")) : null,
+        cover ? field("Hidden", hidden, muted("%")) : null,
+      ];
+    },
+  );
 }
 
 /** @param {Session} session */

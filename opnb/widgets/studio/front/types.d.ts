@@ -22,7 +22,7 @@ export interface Detail {
   label: string;
   placing: { boxed: boolean; place: string | null; choices: [string, string][] };
   looks?: Look[];
-  scores?: { threshold: number; margin: number | null; candidates: Candidate[] };
+  scores?: { threshold: number; margin: number | null; candidates: Candidate[]; allowed: { scale?: number[]; cover?: number } };
   color?: { space: string; lo: number[]; hi: number[]; min_area: number };
   lines?: { box: Box; text: string }[];
   text?: { pattern: string; colors: number[][]; characters: string | null; fonts: string[] };
