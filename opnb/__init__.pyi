@@ -30,9 +30,11 @@ from .history.table import history as history
 from .macro.model.macro import Macro as Macro
 from .macro.recorder import Explorer as Explorer
 from .macro.recorder import Recorder as Recorder
+from .macro.recorder.proposal import SceneProposal as SceneProposal
 from .macro.runtime.controller import Controller as Controller
 from .macro.runtime.run import MacroFailed as MacroFailed
 from .macro.runtime.run import Run as Run
+from .macro.scenes.scenes import Scenes as Scenes
 from .macro.trace.trace import Trace as Trace
 from .plans import Plan as Plan
 from .plans import PlanFailed as PlanFailed

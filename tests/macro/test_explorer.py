@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 import opnb
+from opnb.guards import Guard
 from opnb.macro import click, press, text
 from tests.support import arcade
 from tests.support.site import Site
@@ -18,7 +19,7 @@ PAGES = ["home", "shop", "basket", "levels", "settings"]
 def screen():
     with closing(Site()) as site:
         url = site.serve(arcade.PAGE.read_bytes(), content_type="text/html")
-        with opnb.Browser(url, size=arcade.SIZE) as browser:
+        with opnb.Browser(url, size=arcade.SIZE, allow=[site.origin]) as browser:
             yield browser
 
 
@@ -62,3 +63,17 @@ def test_go_to_arrives_through_loading_screens_and_popups(explored, screen, full
     state = screen.evaluate("state")
     assert (state["bought"], state["cancelled"]) == (0, 0)
     assert state["dismissed"] > before
+
+
+def test_a_guard_judges_the_steps_that_go_to_takes(screen):
+    bot = opnb.Controller(screen)
+    bot.scenes.add("offer", text("Limited offer"), dismiss=click(text("Buy now")))
+    bot.scenes.add("home", text("Welcome back"))
+    screen.evaluate("state.offers = 1; show('home')")
+    with (
+        closing(Guard(bot)) as guard,
+        guard,
+        pytest.raises(opnb.MacroFailed, match=r"Blocked.*Buy now") as raised,
+    ):
+        bot.go_to("home")
+    assert (screen.evaluate("state.bought"), raised.value.run.failure.scenes) == (0, ("offer",))

@@ -1,6 +1,7 @@
 """go_to and in_scene, on a program whose own state says where it is."""
 
 import threading
+import time
 
 import pytest
 
@@ -187,3 +188,26 @@ def test_an_exit_that_is_given_up_lets_go_of_its_keys(bot, menus):
     bot.go_to("shop")
     assert menus.keys == ["a", "a", "l", "escape"]
     assert "a" not in held
+
+
+def test_an_exit_is_not_repeated_while_a_spinner_turns_over_its_scene(bot, menus):
+    def spin():
+        for turn in range(40):
+            picture = menus.frame().to_pil()
+            picture.paste((6 * turn, 255 * (turn % 2), 40 * turn % 255), (70, 90, 82, 102))
+            menus.paint(picture)
+            time.sleep(0.02)
+        menus.show("shop")
+
+    menus.divert = lambda _: threading.Thread(target=spin).start()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(navigation, "ANSWER_SECONDS", 0.4)
+        bot.go_to("shop")
+    assert (menus.screen, menus.keys) == ("shop", ["s"])
+
+
+def test_a_run_replays_on_its_own_frames(bot):
+    run = bot.run(go_to("play"))
+    replay = opnb.Replay(run)
+    opnb.Controller(replay, bot.map).go_to("play")
+    assert [(each.action, each.same) for each in replay.actions] == [("press", True), ("click", True)]

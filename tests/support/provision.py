@@ -17,6 +17,7 @@ PROGRAMS = {
     "yad": "yad",
     "/usr/games/sgt-mines": "sgt-puzzles",
     "/usr/games/sol": "aisleriot",
+    "/usr/games/frozen-bubble": "frozen-bubble",
     "setxkbmap": "x11-xkb-utils",
     "xrandr": "x11-xserver-utils",
 }

@@ -21,6 +21,7 @@ SCREENS = {
     "new_game_once": "versus",
     "ask_from": "keys",
     "handle_game_events": "game",
+    "new_game": "game",
     "main::menu": "menu",
 }
 GOALS = ["menu", "modes", "versus", "keys", "game", "editor", "scores"]

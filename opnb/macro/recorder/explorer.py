@@ -30,6 +30,10 @@ class Explorer(SteeringListener):
         screens = propose(self._tour, self._draft, self._warn)
         return SceneProposal(self._map, self._draft, screens, private=self._surface.private)
 
+    def discard(self) -> None:
+        """Stop without proposing anything."""
+        self._finish()
+
     def _begin(self) -> None:
         self._map, self._draft = self._controller.map, self._controller.map.copy()
         self._draft.scene_thumbnails.update(self._map.scene_thumbnails)

@@ -11,6 +11,7 @@ from opnb.core.match import Match
 from opnb.macro.model.conditions import any_of
 from opnb.macro.model.scenes import UNKNOWN, SceneGraph
 from opnb.macro.model.steps import Action, GoTo, Step
+from opnb.macro.runtime.budgets import differs
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.frame_cache import changed_pixels
 from opnb.macro.runtime.run_context import Progress, RunContext
@@ -24,6 +25,7 @@ MAX_TRIES = 5
 _LOADING_SHARE = 1 / 3
 """The share of the timeout for which an unknown screen after an exit is taken to be loading."""
 _CUT_SHARE = 0.02
+_VEIL_SHARE = 0.25
 _LATE_LOOKS = 3
 _RECOVERABLE = ("target", "verify", "wait", "expect", "repeat")
 _PASSED_SHOWN = 12
@@ -36,6 +38,11 @@ class _Choice:
     start: str
     end: str | None
     ended_at: float
+    frame: Frame
+    motion: int
+    """How many pixels of `frame` were changing by themselves."""
+    busy_at: float = -math.inf
+    """When the screen last looked as if the program were working on it."""
 
 
 class Navigator:
@@ -78,7 +85,8 @@ class Navigator:
                 self._seen_at = self._seen_at if claims == self._claims else self._clock
                 self._claims, before = claims, (frame, looked_at)
             elif looked_at - before[1] >= SETTLE_SECONDS and self._is_current(before[0], frame):
-                steps = self._choose(claims)
+                self._note_motion(before[0], frame)
+                before, steps = (frame, looked_at), self._choose(claims)
                 if steps is None or steps:
                     self._check_time()
                 return steps is not None
@@ -124,6 +132,17 @@ class Navigator:
             return True
         usual = changed_pixels(frame.box, earlier, frame)
         return changed_pixels(now.box, frame, now) <= 2 * usual + _CUT_SHARE * now.box.area
+
+    def _note_motion(self, earlier: Frame, frame: Frame) -> None:
+        """A spinner that has started, or a veil, may lie over a scene that is on its way out."""
+        self._frame = frame
+        self._motion = changed_pixels(frame.box, earlier, frame) if differs(earlier, frame) else 0
+        if (move := self._move) and move.end is not None:
+            veiled = (
+                changed_pixels(frame.box, move.frame, frame) > 2 * move.motion + _VEIL_SHARE * frame.box.area
+            )
+            if veiled or (self._motion and not move.motion):
+                move.busy_at = self._clock
 
     def _choose(self, claims: list[str]) -> tuple[Step, ...] | None:
         """None means to wait."""
@@ -174,7 +193,8 @@ class Navigator:
         if move is None or move.start != here or self._entered_at > move.ended_at:
             return False
         tries = self._misses[move.start, move.end] + (move.end is not None)
-        return self._clock - move.ended_at < min(ANSWER_SECONDS * math.sqrt(tries), longest)
+        due = max(move.ended_at + ANSWER_SECONDS * math.sqrt(tries), move.busy_at + ANSWER_SECONDS)
+        return self._clock < min(due, move.ended_at + longest)
 
     def _settle_exit(self, here: str) -> None:
         taken, self._exit = self._exit, None
@@ -199,7 +219,7 @@ class Navigator:
         return 1 + 0.9 * misses if misses < MAX_TRIES else math.inf
 
     def _begin(self, here: str, end: str | None, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        self._move = _Choice(here, end, self._clock)
+        self._move = _Choice(here, end, self._clock, self._frame, self._motion)
         if end is None:
             self._misses[here, None] += 1
         else:

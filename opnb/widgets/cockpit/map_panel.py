@@ -76,7 +76,8 @@ class MapPanel(Panel):
         if not self._edits or (edit := self._edits[-1]).map is not self.bot.map:
             return None
         now = edit.map.snapshot()
-        return edit if (edit.after.entries, edit.after.frames) == (now.entries, now.frames) else None
+        parts = "entries", "frames", "scenes"
+        return edit if all(getattr(edit.after, part) == getattr(now, part) for part in parts) else None
 
     def _undo(self, _: Request) -> None:
         if (edit := self._undoable()) is None:

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from opnb.core.errors import BadArgument, Error, SurfaceError
-from opnb.core.events import Event, StepEnded
+from opnb.core.events import Event, RunEnded, StepEnded
 from opnb.core.text import encodable
 from opnb.macro.model.builders import go_to
 from opnb.macro.model.macro import Macro
@@ -33,6 +33,7 @@ class ScenePanel(Panel):
         super().__init__(link, bot)
         self._feed, self._controls, self._python_log = feed, controls, python_log
         self._present: dict[str, object] | None = None
+        self._run_id = ""
         self._looker: threading.Thread | None = None
         self._explorer: Explorer | None = None
         self._proposal: SceneProposal | None = None
@@ -51,16 +52,20 @@ class ScenePanel(Panel):
     def on_event(self, event: Event) -> None:
         if isinstance(event, StepEnded) and event.action in ("scene", "go_to") and not event.error:
             self._show({"claims": [event.target] if event.target in self.bot.scenes else []})
+        elif isinstance(event, RunEnded) and event.status == "failed" and event.run_id == self._run_id:
+            self.link.emit_latest("trace.follow")
 
     def close(self) -> None:
         if explorer := self._explorer:
             self._explorer = None
-            explorer.stop()
+            explorer.discard()
 
     def _go(self, request: Request) -> None:
         if self._explorer:
             raise BadArgument("Finish exploring first. Only your own input is followed.")
-        self.bot.start(Macro(go_to(name := request["scene"]), name=f"go to {name}"))
+        run = self.bot.prepare(Macro(go_to(name := request["scene"]), name=f"go to {name}"))
+        self._run_id = run.id
+        run.launch(background=True, check=True)
         self._python_log.add(f"{self._python_log.bot_name}.go_to({Written.of(name).code})")
 
     def _explore(self, _: Request) -> None:

@@ -10,6 +10,7 @@ from opnb.core.errors import BadArgument, BadFile
 from opnb.core.geometry import Box
 from opnb.vision.map import Map
 from opnb.vision.map.content import Content
+from opnb.vision.map.file.encode import SECTIONS
 from opnb.widgets.capture import Written, written_map
 from opnb.widgets.studio.script import OUTSIDE, Change, script_of
 
@@ -129,7 +130,8 @@ class UndoHistory:
                 # Changes in a row are one line of the script.
                 since = self._fixed.pop().before if self._fixed[-1].edit == OUTSIDE else self._known
                 self._fixed.append(Change(OUTSIDE, [_OUTSIDE_LINE], "", since, now))
-            self._done, self._undone = [], []
+            self._done.clear()
+            self._undone.clear()
             self.marks = {
                 label: tuple(mark for mark in marks if mark.frame in now.frames)
                 for label, marks in self.marks.items()
@@ -140,4 +142,4 @@ class UndoHistory:
 
 def _differ(one: Content, other: Content) -> bool:
     # The map's own screen is left out, since it learns that just by being shown a frame.
-    return (one.entries, one.frames, one.fits) != (other.entries, other.frames, other.fits)
+    return any(getattr(one, section) != getattr(other, section) for section in SECTIONS)

@@ -65,7 +65,9 @@ export function trace(shell) {
   let running = "";
   link.watch("controls", ({ run, agent }) => {
     const focused = document.activeElement === pause || document.activeElement === carryOn;
-    if (run && !agent && run.id !== running && link.state.map) shell.showPanel("Trace");
+    // The graph shows a run's progress too.
+    const watching = shell.side.dataset.panel === "Scenes";
+    if (run && !agent && run.id !== running && link.state.map && !watching) shell.showPanel("Trace");
     running = run?.id ?? running;
     toolbar.hidden = !run || agent;
     list.classList.toggle("opnb-working", agent);
