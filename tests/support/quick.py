@@ -14,6 +14,7 @@ _QUICK = """
     tasks/test_files tasks/test_history tasks/test_schedule tasks/test_task
     vision/grid/test_grid vision/map/test_loading vision/map/test_map vision/map/test_saving
     vision/sprite/test_calibration vision/sprite/test_planted vision/sprite/test_sprite vision/test_
+    vision/sprite/test_allowances macro/test_moving
     vision/text/test_captions vision/text/test_font vision/text/test_hud vision/text/test_matching
     vision/text/test_reading widgets/cockpit/test_capturing widgets/cockpit/test_chat
     widgets/cockpit/test_steering widgets/cockpit/test_trace widgets/studio/test_frames

@@ -27,6 +27,10 @@ def centers(finder: Finder) -> Search:
     return lambda frame: [match.center for match in finder.find(frame)]
 
 
+def allowing(examples: Examples, **allowances: Any) -> Search:
+    return centers(Sprite.cut(*first(examples)).allowing(**allowances))
+
+
 def opencv(examples: Examples) -> Search:
     """Normalised correlation in colour, with the threshold that PyAutoGUI's manual uses."""
 
@@ -86,6 +90,9 @@ def _bgr(frame: Frame) -> Any:
 METHODS: dict[str, Callable[[Examples], Search]] = {
     "cut": lambda examples: centers(Sprite.cut(*first(examples))),
     "rectangle": lambda examples: centers(Sprite.cut(*first(examples), background="keep")),
+    "recolor": partial(allowing, recolor=True),
+    "turned": partial(allowing, rotation=True, scale=(0.5, 2)),
+    "covered": partial(allowing, cover=0.25),
     "opencv": opencv,
     "maa-template": partial(maa, "TemplateMatch"),
     "maa-feature": partial(maa, "FeatureMatch"),
