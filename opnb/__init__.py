@@ -21,13 +21,14 @@ def _connect_to_jupyter() -> None:
     hooks.progress_in_notebook = lambda sweep: resolve_name("opnb.widgets.sweep:progress_in_cell")(sweep)
 
 
-def _connect_maps_to_scenes() -> None:
+def _connect_to_upper_layers() -> None:
     from importlib import import_module
 
-    from opnb.core import scene_hooks
+    from opnb.core import guard_hook, scene_hooks
 
     scene_hooks.rules = lambda: import_module("opnb.macro.scenes.for_maps")
+    guard_hook.judging = lambda bot, words: import_module("opnb.guards.repaired").judging(bot, words)
 
 
 _connect_to_jupyter()
-_connect_maps_to_scenes()
+_connect_to_upper_layers()

@@ -1,5 +1,6 @@
 """The Agent: a model that drives a Controller through the tools."""
 
+import copy
 import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,6 +11,7 @@ from opnb.agents.drivers import choose
 from opnb.agents.drivers.scripted import Script
 from opnb.agents.events import PromptKind
 from opnb.agents.loop import AgentLoop
+from opnb.agents.repair.repairer import Repairer
 from opnb.agents.run import AgentRun
 from opnb.agents.tools import Toolbox
 from opnb.core.errors import BadArgument, SurfaceBusy
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 LONGEST_PROMPT = 200_000
+REPAIR_BUDGETS = {"max_steps": 10, "max_tokens": 300_000, "max_seconds": 300}
 
 _starting = threading.RLock()
 
@@ -184,6 +187,21 @@ class Agent:
             raise BadArgument("There is nothing to hand back: the agent has not been waiting for you.")
         if (paused and not note) or not (loop and loop.send(note, "note")):
             self.toolbox.hand_back()
+
+    # Repairing
+
+    def repairer(self, controller: Controller) -> Repairer:
+        """What `bot.run(macro, repair=agent)` calls."""
+        return Repairer(controller, self.toolbox, self._start_repair)
+
+    def _start_repair(self, toolbox: Toolbox, prompt: str) -> AgentRun:
+        """With the same model, but a conversation, tools and budgets of its own."""
+        agent = copy.copy(self)
+        agent.controller, agent.toolbox, agent.conversation = toolbox.controller, toolbox, Conversation(None)
+        agent.attended, agent._of_task, agent._loop = False, True, None
+        for name, most in REPAIR_BUDGETS.items():
+            setattr(agent, name, min(getattr(self, name) or most, most))
+        return agent.start(prompt)
 
     # Inside
 

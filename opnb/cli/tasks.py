@@ -94,8 +94,9 @@ def _add_fields(add: Any) -> None:
     option("--map", help="the name or path of the map that has its labels")
     option("--profile", metavar="DIR", help="a browser profile folder, which keeps logins")
     option("--driver", help="for a prompt: claude, codex, gemini, or PROVIDER:MODEL")
+    option("--repair", metavar="DRIVER", help="for a macro: the driver that mends its map if a step fails")
     for name in "model", "effort", "base-url":
-        option(f"--{name}", help="for a prompt, as for opnb.Agent")
+        option(f"--{name}", help="for a prompt or a repair, as for opnb.Agent")
     option("--site", dest="sites", action="append", metavar="HOST", help="confine it to this site")
     option("--allow", action="append", metavar="ORIGIN", help="let it reach one private origin")
     option("--secret", dest="secrets", action="append", metavar="NAME", help="let an agent type this")

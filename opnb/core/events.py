@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from opnb.core.frame import Frame
 from opnb.core.geometry import Point
 from opnb.core.match import Match
 from opnb.core.signal import Signal
@@ -99,6 +100,18 @@ class StepEnded(Event):
         at = f" at {self.point}" if self.point else ""
         ended = "failed after" if self.error else "in"
         return f"<Step {self.number}: {self.action} {self.target!r}{at} {ended} {self.seconds:.3f} s>"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Repaired(Event):
+    """An agent's repair was kept. `map` is the folder that holds it, and `pictures` are before and after."""
+
+    id: str
+    run_id: str
+    map: str
+    summary: str
+    python: str
+    pictures: tuple[Frame, ...] = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from opnb.core.errors import BadArgument
-from opnb.core.events import ApprovalAsked, ApprovalSettled, Event, RunEnded, RunStarted, StepEnded
+from opnb.core.events import ApprovalAsked, ApprovalSettled, Event, Repaired, RunEnded, RunStarted, StepEnded
 from opnb.core.run import BaseRun
 from opnb.core.secrets import redact
 from opnb.history.entry import HistoryEntry
@@ -61,6 +61,8 @@ class HistoryRecorder:
                 self._start(event)
             case RunEnded() if event.run_id in self.open:
                 self._end(event)
+            case Repaired() if self.enabled:
+                self._add_repair(event)
             case ApprovalAsked():
                 self._asked = event
             case ApprovalSettled() if self.enabled and self._asked:
@@ -97,6 +99,26 @@ class HistoryRecorder:
         if entry.record.id != event.parent or not self._runs.get(event.parent):
             entry.update(status=event.status)
             writer.put(entry)
+
+    def _add_repair(self, repair: Repaired) -> None:
+        """A row of its own, which stays unseen until the user has looked at it."""
+        caller = self.open.get(repair.run_id)
+        entry = HistoryEntry(
+            RunRecord(
+                id=repair.id,
+                kind="repair",
+                name=f"Repair: {repair.summary}"[:_NAME_LENGTH],
+                status="done",
+                answer=repair.python,
+                report=repair.map,
+                parent=caller.record.id if caller else repair.run_id,
+                seen=False,
+            )
+        )
+        for when, picture in zip(("before", "after"), repair.pictures, strict=False):
+            entry.pictures.append((entry.add_row(when, repair.summary), picture.to_png()))
+        entry.add_row("python", repair.python)
+        writer.put(entry)
 
     def _add_approval(self, asked: ApprovalAsked, settled: ApprovalSettled) -> None:
         """A step of the agent's run, or else a row of its own: an MCP client's calls are part of no run."""

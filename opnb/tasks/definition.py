@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias, cast
 
 from pydantic import (
     AfterValidator,
@@ -15,12 +15,13 @@ from pydantic import (
     model_validator,
 )
 
+from opnb.agents.agent import Agent
 from opnb.agents.tools.catalog import listed_macros, secret_names
 from opnb.core.errors import BadArgument
 from opnb.core.files import as_path
 from opnb.core.text import encodable
 from opnb.guards import Reach
-from opnb.history.database import private_folder
+from opnb.history.database import data_folder, private_folder
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import Strict
 from opnb.plans import Plan
@@ -144,7 +145,9 @@ class Definition(Strict):
     max_steps: Annotated[int, Field(gt=0)] | None = None
     max_seconds: Annotated[float, Field(gt=0)] | None = None
 
-    # Who does a prompt, and with what
+    # Who does a prompt or a repair, and with what
+    repair: Line = ""
+    """The driver that mends a macro's map when a step fails."""
     driver: Line = ""
     model: Line = ""
     effort: Line = ""
@@ -180,6 +183,8 @@ class Definition(Strict):
     timezone: Annotated[Line, AfterValidator(_zone)] = ""
     paused: bool = False
 
+    _repair_agent: Agent | None = None
+    """The Agent that was given as `repair`, whose driver may be one that cannot be saved."""
     _unsaved_map: Map | None = None
     """The copy of a map that was only in memory. It is written to `map` when the task is saved."""
 
@@ -203,7 +208,7 @@ class Definition(Strict):
                 "A task has one surface: url, sandbox, desktop or surface. A plan's is a browser."
             )
         for name, kinds in _ONLY_FOR.items():
-            if getattr(self, name) and self.kind not in kinds:
+            if getattr(self, name) and self.kind not in kinds and not (self.repair and name in OF_THE_MODEL):
                 raise BadArgument(
                     f"{name} is for the task of a {' or a '.join(kinds)}, and this is a {self.kind}."
                 )
@@ -257,12 +262,21 @@ class Definition(Strict):
             for name in params.keys() & given.keys():
                 variables.as_text("text", name, str(params[name]))
             job = job.filled(params)
+            job._template = cast("Macro", self.job)
         return job, data["url"]
 
     def load_map(self) -> Map | None:
         if self._unsaved_map is not None and not Path(self.map).exists():
             return self._unsaved_map.copy()
         return Map.load(self.map) if self.map else None
+
+    def map_for_repairs(self) -> Map | None:
+        """A saved task that has no map gets one of its own, or each run would need the same repair."""
+        folder = data_folder() / "maps" / f"task-{self.id}"
+        if self.id and not self.map and (self.repair or folder.exists()):
+            private_folder("maps")
+            return Map(folder)
+        return None
 
     def store_map(self) -> None:
         if self._unsaved_map is not None and not Path(self.map).exists():
@@ -281,7 +295,9 @@ class Definition(Strict):
         return {"url": self.url, self.kind: self.job if isinstance(self.job, str) else self.job.to_data()}
 
 
+OF_THE_MODEL = ("model", "effort", "base_url", "allow_words")
 _ONLY_FOR = {
+    "repair": ("macro",),
     **dict.fromkeys(
         ("driver", "model", "effort", "base_url", "macros", "allow_words", "secrets"), ("prompt",)
     ),

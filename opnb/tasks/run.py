@@ -164,9 +164,11 @@ class TaskRun(BaseRun):
         if self.task.sites:
             # The macro is the user's own, so only where it goes is judged.
             undo.enter_context(undo.enter_context(closing(Guard(bot, self.task.sites, RISKY_WORDS))))
+        task = self.task
+        repair = task._repair_agent or (self._agent(task.repair, bot) if task.repair else None)
         with self._cancel.scope():
             self.result = run = bot.start(
-                macro, max_steps=self.task.max_steps, max_seconds=self.task.max_seconds
+                macro, max_steps=task.max_steps, max_seconds=task.max_seconds, repair=repair
             )
         if self._borrows or self.task.sites:
             run.not_resumable = (
@@ -202,9 +204,19 @@ class TaskRun(BaseRun):
             raise BadArgument(
                 "The task names no driver. Give it one, such as driver='claude' or --driver claude."
             )
-        budgets: dict[str, Any] = {"max_steps": task.max_steps, "max_seconds": task.max_seconds}
-        agent = _TaskAgent(
-            task.driver,
+        budgets = {"max_steps": task.max_steps, "max_seconds": task.max_seconds}
+        agent = self._agent(task.driver, bot, **{name: value for name, value in budgets.items() if value})
+        # Only a cockpit could hand control back.
+        agent.attended = approvals_of(bot).attended
+        with self._cancel.scope():
+            self.result = run = agent.start(prompt)
+        run.over.wait()
+        return run.status
+
+    def _agent(self, driver: str, bot: Controller, **budgets: Any) -> Agent:
+        task = self.task
+        return _TaskAgent(
+            driver,
             bot,
             task.macros,
             task.sites or None,
@@ -213,14 +225,8 @@ class TaskRun(BaseRun):
             base_url=task.base_url or None,
             secrets=task.secrets,
             allow_words=task.allow_words,
-            **{name: value for name, value in budgets.items() if value},
+            **budgets,
         )
-        # Only a cockpit could hand control back.
-        agent.attended = approvals_of(bot).attended
-        with self._cancel.scope():
-            self.result = run = agent.start(prompt)
-        run.over.wait()
-        return run.status
 
     def __repr__(self) -> str:
         return f"<TaskRun {self.id} {self.task.name!r} {self.status}>"

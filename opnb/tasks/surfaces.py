@@ -51,6 +51,8 @@ def with_watchers(macro: Macro, controller: Controller) -> Macro:
 def prepare(task: Definition, given: Controller | None, undo: ExitStack) -> Controller:
     """A controller on the task's kind of surface, with its map. `undo` puts a given one back as it was."""
     map = task.load_map()
+    if map is None and not (given and len(given.map)):
+        map = task.map_for_repairs()
     if given and _fits(task, given.surface):
         bot = given
     elif task.desktop:

@@ -13,13 +13,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict, ValidationError
 
+from opnb.agents.agent import Agent
 from opnb.agents.drivers import choose
 from opnb.core.errors import BadArgument, BadFile, Error
+from opnb.guards import RISKY_WORDS
 from opnb.history import tasks as rows
 from opnb.history.database import database_path, reading, writing
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import invalid
 from opnb.macro.model.steps import Step
+from opnb.macro.repairs import Repairs
 from opnb.macro.runtime.controller import Controller
 from opnb.plans import Plan
 from opnb.plans.review import PlanRefused, check_labels, check_macros
@@ -66,10 +69,12 @@ class Task(Definition):
         job = Macro(job) if isinstance(job, Step) else job
         if _own_map(job) and not fields.get("map"):
             fields["map"] = _own_map(job)
+        agent = fields["repair"] if isinstance(fields.get("repair"), Agent) else None
         try:
-            super().__init__(name=name, job=job, **fields)
+            super().__init__(name=name, job=job, **fields | (_repair_fields(agent) if agent else {}))
         except ValidationError as error:
             raise BadArgument(str(invalid(error))) from None
+        self._repair_agent = agent
 
     @classmethod
     def on(cls, controller: Controller, /, name: str, job: Job | Step, **fields: Any) -> Self:
@@ -87,13 +92,21 @@ class Task(Definition):
         """A changed copy. Saving it replaces this task."""
         if changes.get("url", self.url) != self.url:
             changes.setdefault("imported", False)
-        if changes.get("driver", self.driver) != self.driver:
+        if isinstance(agent := changes.get("repair"), Agent):
+            changes = _repair_fields(agent) | changes
+        if (
+            changes.get("driver", self.driver) != self.driver
+            or changes.get("repair", self.repair) != self.repair
+        ):
             # These mean nothing to another driver, and its key must not go to this one's server.
             changes = {"model": "", "effort": "", "base_url": ""} | changes
+        if changes.get("repair") == "":
+            changes.setdefault("allow_words", ())
         if _own_map(changes.get("job")) and self.map == _own_map(self.job):
             changes.setdefault("map", "")
         task = type(self)(**self._values() | changes)
         task._edited, task._stored = self._edited.union(changes), self._stored
+        task._repair_agent = task._repair_agent if "repair" in changes else self._repair_agent
         task._unsaved_map = self._unsaved_map if task.map == self.map else None
         return task
 
@@ -103,6 +116,13 @@ class Task(Definition):
 
     def next_runs(self, count: int = 5) -> list[datetime]:
         return cron.next_runs(self.schedule, count, timezone=self.timezone) if self.schedule else []
+
+    @property
+    def repairs(self) -> Repairs:
+        """What agents have mended in its map, to accept or undo."""
+        return Repairs(
+            next(each for each in (self.load_map(), self.map_for_repairs(), Map()) if each is not None)
+        )
 
     # Running
 
@@ -114,6 +134,7 @@ class Task(Definition):
         driver: str | None = None,
         model: str | None = None,
         effort: str | None = None,
+        repair: Agent | str | None = None,
     ) -> TaskRun:
         """Run it in the background: on `controller`, or else on a surface of its own, which closes after."""
         if not isinstance(controller, Controller | None):
@@ -124,6 +145,7 @@ class Task(Definition):
         given = {"driver": driver or None, "model": model, "effort": effort}
         changes = {name: value for name, value in given.items() if value is not None}
         task = self.edit(**changes) if changes and self.kind == "prompt" else self
+        task = task if repair is None else task.edit(repair=repair)
         return TaskRun(task, controller, dict(variables or {})).launch()
 
     def run(
@@ -132,10 +154,10 @@ class Task(Definition):
         variables: Mapping[str, Any] | None = None,
         *,
         check: bool = True,
-        **agent: str | None,
+        **agent: Any,
     ) -> TaskRun:
         """Like `start`, to its end. A failure raises TaskFailed, unless `check` is false."""
-        for name in agent.keys() - {"driver", "model", "effort"}:
+        for name in agent.keys() - {"driver", "model", "effort", "repair"}:
             raise BadArgument(f"run takes no {name!r}. Give a variable as variables={{{name!r}: ...}}.")
         return self.start(controller, variables, **agent).wait(check=check)
 
@@ -207,8 +229,8 @@ class Task(Definition):
         map = self.load_map() or Map()
         if self.surface:
             class_of(self.surface["kind"])
-        if self.driver:
-            choose(self.driver, self.model, self.effort, self.base_url)
+        if self.driver or self.repair:
+            choose(self.driver or self.repair, self.model, self.effort, self.base_url)
         elif self.schedule and self.kind == "prompt":
             raise BadArgument(
                 "A scheduled prompt needs a driver, such as driver='claude' or --driver claude."
@@ -294,6 +316,12 @@ class Task(Definition):
 
 # The one that pydantic writes lists every validator, and would fill a screen of help.
 Task.__signature__ = inspect.signature(partial(Task.__init__, Task))  # type: ignore[arg-type]
+
+
+def _repair_fields(agent: Agent) -> dict[str, Any]:
+    allowed = [word for word in RISKY_WORDS if word not in agent.toolbox.guard.words]
+    model = {"model": agent.model, "effort": agent.effort, "base_url": agent.base_url or ""}
+    return {"repair": agent.driver, "allow_words": allowed, **model}
 
 
 def _own_map(job: object) -> str | None:

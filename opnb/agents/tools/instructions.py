@@ -21,12 +21,16 @@ loops and checks, and watch for surprises. When a macro breaks off, deal with th
 
 
 def instructions(scaling: ScreenScale, secrets: Iterable[str]) -> str:
+    lines = [_GENERAL, coordinates_rule(scaling)]
+    if names := ", ".join(secrets):
+        lines.append(f"You can type these secrets by name, and will never be told their values: {names}.")
+    return "\n".join(lines)
+
+
+def coordinates_rule(scaling: ScreenScale) -> str:
     width, height = scaling.size
     if scaling.coordinates == "1000":
         points = "on a grid from 0 to 1000 along each side of the screen, whatever its size"
     else:
         points = f"pixels of the screenshot, which is now {width} wide and {height} high"
-    lines = [_GENERAL, f"Coordinates are [x, y] from the top left, {points}. Rectangles are [x, y, w, h]."]
-    if names := ", ".join(secrets):
-        lines.append(f"You can type these secrets by name, and will never be told their values: {names}.")
-    return "\n".join(lines)
+    return f"Coordinates are [x, y] from the top left, {points}. Rectangles are [x, y, w, h]."

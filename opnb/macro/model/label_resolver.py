@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from opnb.macro.model.scenes import SceneGraph
 from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 from opnb.vision.map.reader import Reader
+from opnb.vision.map.repairs import RepairRecord
 from opnb.vision.map.scenes import SceneThumbnail
 from opnb.vision.region import NotPlaced
 from opnb.vision.sprite import Sprite
@@ -27,9 +28,17 @@ class LabelResolver:
     """The Controller's map comes first, then the one that the macro names. Inline finders add to either."""
 
     def __init__(self, own: Callable[[], Map], named: Map | None = None, inline: Sequence[Map] = ()) -> None:
-        self._own = own
+        self._own = self._usual = own
         self._named = [] if named is None else [named]
         self._inline = list(inline)
+
+    def try_out(self, map: Map | None) -> None:
+        """Use `map` in place of the Controller's, until None is given."""
+        self._own = self._usual if map is None else lambda: map
+
+    @property
+    def repairs(self) -> Mapping[str, RepairRecord]:
+        return self._own().snapshot().repairs
 
     @property
     def version(self) -> object:

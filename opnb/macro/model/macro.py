@@ -1,5 +1,6 @@
 """A macro: steps as plain data."""
 
+import hashlib
 import html
 import json
 import keyword
@@ -100,6 +101,11 @@ class Macro:
     def template(self) -> "Macro":
         """This macro as it was before any parameter was filled in."""
         return self._template or self
+
+    @property
+    def key(self) -> str:
+        """What a map's repairs know it by: its name, or else a digest of its steps."""
+        return self.name or hashlib.sha256(repr(self.template.root).encode(errors="replace")).hexdigest()[:12]
 
     def _with(self, values: Mapping[str, Any]) -> "Macro":
         macro = self._parse(with_values(self.root, values))

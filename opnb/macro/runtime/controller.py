@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Literal, TypeVar
 from weakref import WeakMethod, finalize
 
+from opnb.core import guard_hook
 from opnb.core.errors import BadArgument, Interrupted, SurfaceBusy, SurfaceClosed
 from opnb.core.events import Event, EventStream, StepEnded, StopChanged, SurfaceChanged
 from opnb.core.files import PathLike
@@ -25,13 +27,14 @@ from opnb.macro.model.conditions import (
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.steps import Step
+from opnb.macro.repairs import Repairs
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
 from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import ScreenBaseline
 from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
-from opnb.macro.runtime.run import MacroFailed, Run, RunOwner
+from opnb.macro.runtime.run import MacroFailed, RepairAgent, Run, RunOwner
 from opnb.macro.runtime.run_context import RunContext
 from opnb.macro.runtime.watchers import Watcher
 from opnb.macro.scenes.scenes import Scenes
@@ -129,12 +132,14 @@ class Controller(DirectCalls):
         max_steps: int | None = None,
         max_seconds: float | None = None,
         max_idle: int | None = MAX_IDLE,
+        repair: RepairAgent | None = None,
     ) -> Run:
         """Check the whole macro, then run it to its end.
 
         A failure raises MacroFailed, unless `check` is false. STOP raises Stopped either way. The budgets
         default to the macro's own, or else ten million steps and a day. `max_idle` actions in a row that
-        leave the screen as it was end the run; None allows any number.
+        leave the screen as it was end the run; None allows any number. With `repair`, that agent is asked to
+        mend the map when a step fails, and the run goes on if that works.
         """
         if isinstance(check, Step | Macro):
             raise BadArgument("run takes one macro. Join the steps: bot.run(opnb.Macro(first, second)).")
@@ -144,7 +149,7 @@ class Controller(DirectCalls):
         if calling := self._calling_run():
             self._run_inline(calling, macro, params)
             return calling
-        run = self.prepare(macro, params, max_steps, max_seconds, max_idle)
+        run = self.prepare(macro, params, max_steps, max_seconds, max_idle, repair)
         run.launch(background=False, check=check)
         return run
 
@@ -157,9 +162,10 @@ class Controller(DirectCalls):
         max_steps: int | None = None,
         max_seconds: float | None = None,
         max_idle: int | None = MAX_IDLE,
+        repair: RepairAgent | None = None,
     ) -> Run:
         """Like `run`, in the background. The Run can be paused, stepped, waited for or awaited."""
-        run = self.prepare(macro, params, max_steps, max_seconds, max_idle)
+        run = self.prepare(macro, params, max_steps, max_seconds, max_idle, repair)
         run.launch(background=True, check=True, paused=paused)
         return run
 
@@ -173,6 +179,11 @@ class Controller(DirectCalls):
     def recent_runs(self) -> list[Run]:
         """The last few runs, oldest first, with any that is active."""
         return list(self._recent)
+
+    @property
+    def repairs(self) -> Repairs:
+        """What agents have mended in the map, the oldest first, to accept or undo."""
+        return Repairs(self._map)
 
     # Asking, from plain Python
 
@@ -342,8 +353,8 @@ class Controller(DirectCalls):
         return LabelResolver(lambda: self._map)
 
     def _new_context(self, name: str, labels: LabelResolver) -> RunContext:
-        trace = Trace(name, self.frame_budget)
-        return RunContext(self._surface, labels, self.events, trace, self._pointer, self._motion)
+        trace, judge = Trace(name, self.frame_budget), partial(guard_hook.judging, self)
+        return RunContext(self._surface, labels, self.events, trace, self._pointer, self._motion, judge)
 
     def _direct_context(self) -> RunContext:
         with self._lock:
@@ -361,14 +372,18 @@ class Controller(DirectCalls):
         steps: int | None = None,
         seconds: float | None = None,
         idle: int | None = MAX_IDLE,
+        repair: RepairAgent | None = None,
     ) -> Run:
         """A checked Run that has not been launched."""
+        if repair is not None and not hasattr(repair, "repairer"):
+            raise BadArgument(f"repair takes an Agent, such as opnb.Agent('claude', bot), not {repair!r}.")
         macro = Macro.of(macro).filled(params or {})
         context = self._new_context(
             macro.name or "macro", validation.resolver_for(macro.root, lambda: self._map, self._surface)
         )
         context.budgets = Budgets.of(macro.root, steps, seconds, idle)
         run = Run(macro, context, self._owner)
+        context.repairs.macro, run.repairer = macro, repair.repairer(self) if repair else None
         self._check(run)
         self._direct, self._last_baseline = None, (self._surface, None)
         return run

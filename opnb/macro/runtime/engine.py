@@ -174,6 +174,8 @@ class Interpreter:
         self._hand_over, self._has_acted = None, False
         if self._uses_readings:
             step = readings.filled_step(context, self._progress, step)
+        place = f"{cursor.place}[{cursor.index}]"
+        step = context.repairs.take(place, step)
         if step.is_control_flow:
             step.run(self)
             cursor.index, cursor.progress = cursor.index + 1, None
@@ -183,7 +185,8 @@ class Interpreter:
             if step.costs_a_step:
                 context.budgets.charge_step()
             context.begin_row(progress)
-        step.run(self)
+        with context.repairs.judging(place, step):
+            step.run(self)
         cursor.index, cursor.progress = cursor.index + 1, None
         context.end_row(progress)
         context.control.step_ended()
@@ -375,6 +378,7 @@ class Interpreter:
         watches = [watcher.watch for watcher in shared]
         own = (watcher for cursor in self.stack for watcher in cursor.watchers)
         watchers = shared + [watcher for watcher in own if watcher.watch not in watches]
+        watchers += self.context.repairs.watchers()
         if not watchers:
             return watchers
         for watcher in filterfalse(self._history_kept_for.__contains__, watchers):

@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from opnb.core.errors import BadArgument, Error, Failed, Interrupted, SurfaceBusy
 from opnb.core.frame import Frame
@@ -17,6 +17,7 @@ from opnb.core.signal import Flag
 from opnb.core.stop import check_enclosing
 from opnb.core.text import counted, preformatted
 from opnb.macro.model.macro import Macro
+from opnb.macro.repairs import Repair
 from opnb.macro.runtime.engine import Interpreter, Yielded
 from opnb.macro.runtime.executor import Executor
 from opnb.macro.runtime.failure import Failure, StepError
@@ -35,6 +36,20 @@ class MacroFailed(Failed):
     def __init__(self, run: "Run") -> None:
         super().__init__(run.reason)
         self.run = run
+
+
+class RunRepairer(Protocol):
+    def mend(self, run: "Run", failure: Failure) -> str | None:
+        """None if the run should try the step again, or else why not."""
+
+    def close(self, run: "Run", *, done: bool) -> str:
+        """The run has ended. Says what became of a repair that was still on trial."""
+
+
+class RepairAgent(Protocol):
+    """An Agent, for this package, which lies below it."""
+
+    def repairer(self, controller: Any) -> RunRepairer: ...
 
 
 @dataclass(frozen=True)
@@ -62,6 +77,9 @@ class Run(BaseRun):
         self.trace = context.trace
         self.failure: Failure | None = None
         self.context = context
+        self.repairs: list[Repair] = []
+        """Those that an agent made during this run, and that were kept."""
+        self.repairer: RunRepairer | None = None
         self.not_resumable = ""
         """Why it must not be resumed once it has ended, if there is a reason."""
         self.keeps_keys = False
@@ -218,7 +236,7 @@ class Run(BaseRun):
         context.events.emit(self.started_event())
         status, reason = "failed", ""
         try:
-            status, reason = self._play()
+            status, reason = self._play_with_repairs()
         finally:
             keys = self._executor.interpreter.keys
             if keeps_keys := self.keeps_keys and status == "done":
@@ -233,6 +251,22 @@ class Run(BaseRun):
                 self.finish(status, reason)
                 self._owner.after_end(self)
             context.events.emit(self.ended_event(steps=self.steps, seconds=self.seconds))
+
+    def _play_with_repairs(self) -> tuple[str, str]:
+        status, reason = self._play()
+        if not (repairer := self.repairer):
+            return status, reason
+        refusal = None
+        while self.failure and refusal is None:
+            self._executor.release_turn(release=True)
+            refusal = repairer.mend(self, self.failure)
+            if isinstance(error := self._control.cancel.error, ENDINGS):
+                self.failure, status, reason = None, _STATUSES.get(type(error), "stopped"), redact(str(error))
+            elif refusal is None:
+                self.failure = self._error = None
+                status, reason = self._play()
+        notes = [refusal if self.failure else None, repairer.close(self, done=status == "done")]
+        return status, "\n".join(filter(None, [reason, *notes]))
 
     def _play(self) -> tuple[str, str]:
         interpreter = self._executor.interpreter

@@ -21,6 +21,7 @@ from opnb.macro.runtime.failure import redacted
 from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
 from opnb.macro.runtime.hover import Hover, PointerHistory
+from opnb.macro.runtime.repaired_steps import Judge, RepairedSteps
 from opnb.macro.runtime.run_control import RunControl
 from opnb.macro.runtime.text_reading import NewLines, TextReader
 from opnb.macro.runtime.watchers import Watcher, WatcherSet
@@ -68,6 +69,7 @@ class RunContext:
         trace: Trace,
         pointer: PointerHistory,
         motion: MotionHistory,
+        judge: Judge,
     ) -> None:
         self.id = uuid.uuid4().hex[:12]
         self.events = events
@@ -75,6 +77,7 @@ class RunContext:
         self.frames = FrameCache(surface, labels)
         self.hover = Hover(self.frames, pointer)
         self.motion = motion
+        self.repairs = RepairedSteps(labels, judge)
         self.reader = TextReader(self.frames)
         self.watcher_set = WatcherSet(self.evaluator_from_now)
         self.idle_detector = IdleDetector()

@@ -14,6 +14,7 @@ from opnb.core.geometry import Box, BoxLike
 from opnb.core.text import composed, data_url
 from opnb.vision.finder import Finder, Matches, Role, finder_class
 from opnb.vision.grid import Grid
+from opnb.vision.map.repairs import RepairRecord
 from opnb.vision.map.scenes import SceneRecord
 from opnb.vision.map.screen import Fit, ScreenGeometry, Shift, Size, window_size
 from opnb.vision.region import Region
@@ -171,6 +172,7 @@ class Content:
     frames: dict[str, KeptFrame] = field(default_factory=dict)
     fits: dict[Size, Fit] = field(default_factory=dict)
     scenes: dict[str, SceneRecord] = field(default_factory=dict)
+    repairs: dict[str, RepairRecord] = field(default_factory=dict)
     synced: int = field(default_factory=next_sync, compare=False)
     """When it last took in a file's content, in `next_sync` order. An undo keeps whatever came in later."""
 
@@ -197,6 +199,14 @@ class Content:
 
     def with_entry(self, label: str, entry: Entry) -> "Content":
         return replace(self, entries={**self.entries, label: entry})
+
+    def with_finder(self, label: str, finder: Finder) -> "Content":
+        """With another finder under a label, which looks where the old one did."""
+        entry = replace(self.entries.get(label) or Entry(finder), value=labelled(finder, label))
+        return self.with_entry(label, entry.placed(entry.area, entry.screen))
+
+    def with_repair(self, id: str, record: RepairRecord) -> "Content":
+        return replace(self, repairs={**self.repairs, id: record})
 
     def with_frame(self, name: str, kept: KeptFrame) -> "Content":
         return replace(self, frames={**self.frames, name: kept})
@@ -263,7 +273,8 @@ class Content:
         frames = {
             name: kept.changed(expect=_rekeyed(kept.expect, old, new)) for name, kept in self.frames.items()
         }
-        return replace(self.without_shift(old, new), entries=entries, frames=frames)
+        repairs = {id: record.relabelled(old, new) for id, record in self.repairs.items()}
+        return replace(self.without_shift(old, new), entries=entries, frames=frames, repairs=repairs)
 
     def without_shift(self, label: str, renamed_to: str | None = None) -> "Content":
         """Without the separate shift that fits hold for `label`, or with that shift under a new label."""

@@ -1,6 +1,6 @@
 """The Map: what things on a screen are called, and how to find them."""
 
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -192,6 +192,11 @@ class Map(MutableMapping[str, Any]):
                     thumbnails[renames[name]] = thumbnail
             self._state.commit(self.snapshot().with_scenes(changes, renames))
 
+    def change(self, changed: Callable[[Content], Content]) -> None:
+        """How a repair is saved, accepted and undone. Use `bot.repairs`."""
+        with self._state.lock:
+            self._state.commit(changed(self.snapshot()))
+
     @property
     def scene_thumbnails(self) -> dict[str, SceneThumbnail]:
         """A picture of each scene that has been seen. They are not saved."""
@@ -344,7 +349,7 @@ class Map(MutableMapping[str, Any]):
     def clear(self) -> None:
         with self._state.lock:
             frames = {name: kept.changed(expect={}) for name, kept in self.snapshot().frames.items()}
-            self._state.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}))
+            self._state.commit(replace(self.snapshot(), entries={}, frames=frames, fits={}, repairs={}))
 
     def __contains__(self, label: object) -> bool:
         return isinstance(label, str) and composed(label) in self._state.content.entries

@@ -21,6 +21,7 @@ from opnb.widgets.cockpit.map_panel import MapPanel
 from opnb.widgets.cockpit.page_prompts import PagePrompts
 from opnb.widgets.cockpit.python_log import PythonLog
 from opnb.widgets.cockpit.record_button import RecordButton
+from opnb.widgets.cockpit.repairs import RepairCards
 from opnb.widgets.cockpit.run_controls import RunControls
 from opnb.widgets.cockpit.scene_panel import ScenePanel
 from opnb.widgets.cockpit.steering import Steering
@@ -74,6 +75,7 @@ class Cockpit(LinkedWidget):
             PagePrompts(link, bot),
             SurfacePicker(link, bot, python_log),
             ApprovalCards(link, bot),
+            RepairCards(link, bot),
             TasksPanel(link, bot, self._chat, self._record_button, history),
             VoiceButton(link, bot, self._chat.send),
         ]:

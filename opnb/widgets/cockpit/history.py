@@ -68,7 +68,9 @@ class HistoryPanel(Panel):
                 _add_agents_step(rows, trace, record.id, step)
             else:
                 rows.add_event(replace(step, run_id=record.id))
-        if record.report:
+        if record.kind == "repair":
+            rows.add_event(Notice(kind="repair", text="This repair is no longer in its map."))
+        elif record.report:
             rows.add_event(Notice(kind="report", text=f"The report is at {record.report}"))
         if record.status == "running":
             here = any(run.id == record.id for run in unfinished_runs())
@@ -111,6 +113,7 @@ def _listed(record: runs.RunRecord, cancellable: bool) -> object:
         "status": ending_in_words(record.status),
         "when": in_words(datetime.fromtimestamp(moment).astimezone()),
         "how": how,
+        "kind": record.kind,
         "seconds": record.seconds,
         "seen": record.seen or record.status == "running",
         "cancellable": cancellable,

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from opnb.core.errors import BadArgument, BadFile, suggest
 from opnb.vision.finder import Finder, finder_class
 from opnb.vision.map.content import (
@@ -21,6 +23,7 @@ from opnb.vision.map.file import schema
 from opnb.vision.map.file.assets import FORMS, Asset, Files
 from opnb.vision.map.file.document import Bare, Document, Place
 from opnb.vision.map.file.encode import finder_scale
+from opnb.vision.map.repairs import RepairRecord
 from opnb.vision.map.scenes import SavedScene
 from opnb.vision.map.screen import Fit, ScreenGeometry, Size, window_size
 from opnb.vision.region import Region
@@ -54,6 +57,7 @@ def decode(document: Document, files: Files) -> Content:
         {name: decoder.frame(name, value) for name, value in keys.frames.items()},
         dict(decoder.fit(size, value) for size, value in keys.fits.items()),
         {name: decoder.scene(name, value) for name, value in keys.scenes.items()},
+        {id: decoder.repair(id, value) for id, value in keys.repairs.items()},
     )
     _check_references(document, content)
     return content
@@ -130,6 +134,15 @@ class _Decoder:
         with errors_at(self.document, place):
             checked_label(name)
         return SavedScene(self._data(value, place))
+
+    def repair(self, id: str, value: Any) -> RepairRecord:
+        try:
+            return RepairRecord.model_validate(self._data(value, ("repairs", id)))
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            problem = f"This repair's {key} is wrong: {first['msg']}. Fix or delete it."
+            raise self.document.error(("repairs", id), problem) from None
 
     def fit(self, size: str, value: Any) -> tuple[Size, Fit]:
         place = ("fits", size)

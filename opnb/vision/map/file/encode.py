@@ -21,7 +21,7 @@ from opnb.vision.map.scenes import SceneRecord
 from opnb.vision.map.screen import Fit, ScreenGeometry
 from opnb.vision.region import Region
 
-SECTIONS = ("entries", "frames", "fits", "scenes")
+SECTIONS = ("entries", "frames", "fits", "scenes", "repairs")
 _MAX_DATA_DEPTH = MAX_DEPTH - 5
 
 
@@ -50,6 +50,10 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
         "scenes": {
             name: values["scenes"][name] if old.scenes.get(name) is scene else _scene(name, scene)
             for name, scene in content.scenes.items()
+        },
+        "repairs": {
+            id: values["repairs"][id] if old.repairs.get(id) is record else _data(record.to_data(), 1, 0)
+            for id, record in content.repairs.items()
         },
     }
 

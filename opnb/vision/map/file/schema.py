@@ -56,6 +56,7 @@ class MapKeys(Keys):
     frames: dict[str, Any] = Field({}, description=_SECTION)
     fits: dict[str, Any] = Field({}, description=_SECTION)
     scenes: dict[str, Any] = Field({}, description=_SECTION)
+    repairs: dict[str, Any] = Field({}, description=_SECTION)
 
 
 class PlaceKeys(Keys):

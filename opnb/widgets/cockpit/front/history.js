@@ -1,6 +1,7 @@
 // The History panel: recent runs, a badge for those not yet seen, and any run's trace.
 
 import { button, div, h, hidden, setChildren, span, textButton } from "../../front/dom.js";
+import { repairCard } from "./repairs.js";
 import { drawRow, duration, emptyNote } from "./trace-rows.js";
 
 const RELOAD_MS = 1500;
@@ -25,9 +26,11 @@ export function history(shell) {
   scheduled.hidden = true;
 
   /** @param {any} run */
-  async function open({ id, name, when }) {
+  async function open({ id, name, when, kind }) {
     const steps = div("opnb-list");
     if (!(await load(id, steps))) return;
+    const card = kind === "repair" && (await repairCard(shell, id));
+    if (card) steps.replaceChildren(card);
     const back = button("All runs", () => show(false), { icon: "back" });
     setChildren(
       opened,
