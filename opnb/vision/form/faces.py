@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 
+FAINTEST = 8
+"""The least contrast at which a control's border is seen."""
 _STEPS = (1, 5)
 """The steps in colour that a face may have. A faint field needs the first, and a shaded button the second."""
 _LEAST_SIDE = 9
@@ -59,6 +61,15 @@ def hull_area(mask: NDArray[np.bool_]) -> float:
     contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     hull = cv2.convexHull(np.concatenate(contours))
     return cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2 + 1
+
+
+def is_convex(mask: NDArray[np.bool_]) -> bool:
+    """Whether a connected mask is a closed outline, or a solid shape, with no dent."""
+    contours = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outline = max(contours, key=cv2.contourArea)
+    hull = cv2.convexHull(outline)
+    smooth = cv2.arcLength(outline, True) <= 1.15 * cv2.arcLength(hull, True)
+    return smooth and cv2.contourArea(outline) >= 0.87 * cv2.contourArea(hull) > 0.35 * mask.size
 
 
 def find_rules(pixels: Pixels, shortest: int) -> list[Box]:

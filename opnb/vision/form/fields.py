@@ -16,11 +16,12 @@ from opnb.vision.form.faces import (
     ground_of,
     same_row,
 )
+from opnb.vision.form.toggles import toggles_of
 
 # Lengths are in sizes of the caption's letters.
 _ONE_LINE = 5.2
 """The tallest field that may hold one line, under a floating caption."""
-_BELOW = 2.0
+_BELOW = 4.5
 _JOINT = 0.45
 """The widest border between two parts of one control."""
 
@@ -49,7 +50,7 @@ class FormField(NamedTuple):
     @property
     def is_tall(self) -> bool:
         """Whether it has room for several lines."""
-        return self.entry.h >= (2.7 if self.placing != Placing.INSIDE else _ONE_LINE) * self.caption.size
+        return self.entry.h >= (3.3 if self.placing != Placing.INSIDE else _ONE_LINE) * self.caption.size
 
 
 def best_fields(view: FormView, captions: list[Caption], *, typed: bool) -> list[FormField]:
@@ -63,7 +64,7 @@ class _FieldSearch:
         self._view, self._caption, self._typed = view, caption, typed
         self._size = caption.size
         self._home = view.face_round(caption.box)
-        self._faces = [f for f in view.faces if f.h >= 0.95 * self._size and f.w >= 0.7 * self._size]
+        self._faces = [f for f in view.faces if f.h >= 0.85 * self._size and f.w >= 0.7 * self._size]
 
     def fields(self) -> list[FormField]:
         box, home = self._caption.box, self._home
@@ -71,7 +72,14 @@ class _FieldSearch:
             return [FormField(self._caption, notched, notched, Placing.OUTSIDE)]
         entries = [f for f in self._faces if encloses(home, f) and f != home and not f.clip(box)]
         if found := self._beside(entries, Placing.OUTSIDE):
-            return found
+            # The caption of a checkbox is not that of whichever field comes next.
+            toggles = (each.box for each in toggles_of(self._view, self._caption))
+            own = [t for t in toggles if t.x < box.x and gap(t, box) < 1.5 * self._size]
+            return [
+                each
+                for each in found
+                if not own or (same_row(each.box, box) and gap(each.box, box) < 8 * self._size)
+            ]
         if home != self._view.area and self._is_entry(home) and self._starts(home):
             return self._inside()
         underlined = self._underlined()
@@ -110,6 +118,12 @@ class _FieldSearch:
         found = [self._field(face, placing) for face in (right, below) if face]
         found = [each for each in found if self._is_entry(each.entry) and not self._is_button(each.entry)]
         free = [each for each in found if not self._has_nearer_caption(each)]
+        if (
+            len(free) == 2
+            and free[0].box.x >= free[1].box.right
+            and gap(free[1].box, self._caption.box) < 1.5 * self._size
+        ):
+            return free[1:]
         if len(free) == 2 and abs(free[0].box.center.y - self._caption.box.center.y) <= 0.35 * self._size:
             return free[:1]
         return free
@@ -159,7 +173,9 @@ class _FieldSearch:
         titles = [
             w for w in titles if not any(0 <= w.y - f.bottom <= box.y - w.bottom + 2 for f in self._faces)
         ]
-        return bool(titles)
+        column = [w for w in others if min(abs(w.x - own.x), abs(w.right - own.right)) <= 2]
+        rows = (f for f in self._faces if f != box and abs(f.x - box.x) <= 2)
+        return bool(titles) and not any(same_row(f, w) for f in rows for w in column)
 
     def _ends_with_colon(self) -> bool:
         return any(w.text.endswith(":") and w.box.clip(self._caption.box) for w in self._view.words)
@@ -191,12 +207,26 @@ class _FieldSearch:
 
     def _field(self, first: Box, placing: Placing) -> FormField:
         """A face with the parts that are joined to it: a spin box's arrows, or what a caret has cut off."""
-        parts = [first]
+        parts = [first if self._typed else self._with_rows(first)]
+        first = parts[0]
         while part := self._next_part(parts[-1]):
             if part.w > 1.6 * part.h and any(each.w > 2 * each.h for each in parts):
                 break
             parts.append(part)
         return FormField(self._caption, first.union(parts[-1]), max(parts, key=lambda part: part.w), placing)
+
+    def _with_rows(self, face: Box) -> Box:
+        """A highlighted row cuts a list into faces that lie one on another."""
+        pixels, whole, rows = self._view.frame.pixels, face, [face]
+        for row in rows:
+            for other in self._faces:
+                aligned = max(abs(other.x - row.x), abs(other.right - row.right)) <= _JOINT * self._size
+                if aligned and other not in rows and -1 <= gap(other, row) <= 3 and not same_row(other, row):
+                    one, two = (ground_of(pixels[box.slices]).astype(int) for box in (row, other))
+                    if np.abs(one - two).max() > 12:
+                        rows.append(other)
+                        whole = whole.union(other)
+        return whole
 
     def _next_part(self, face: Box) -> Box | None:
         def is_joined(other: Box) -> bool:

@@ -8,11 +8,19 @@ import numpy as np
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.vision.form.captions import Caption, FormView
-from opnb.vision.form.faces import color_steps, distance_from, gap, ground_of, hull_area, patches, same_row
+from opnb.vision.form.faces import (
+    FAINTEST,
+    color_steps,
+    distance_from,
+    gap,
+    ground_of,
+    is_convex,
+    patches,
+    same_row,
+)
 
 State: TypeAlias = Literal["on", "off", "mixed", "unclear"]
 
-_FAINTEST = 8
 _LEFT_REACH = 3.2
 """How far before its caption a toggle can stand, in sizes of the letters."""
 _WIDE = 1.4
@@ -59,7 +67,7 @@ def _alone_under(view: FormView, caption: Caption, beside: list[Box]) -> list[Bo
     box, size = caption.box, caption.size
     if any(gap(each, box) < _LEFT_REACH * size for each in beside):
         return []
-    for down in 1.2, 2.0, 2.8:
+    for down in 1.2, 2.0, 2.8, 3.6:
         row = Box(box.right + round(4 * size), box.bottom + round((down - 0.5) * size), 3, round(size))
         shapes = _shapes_in_row(view, Caption(row, ""), box) if row.clip(view.area) else []
         for shape in (each for each in shapes if abs(each.x - box.x) <= size and each.y >= box.bottom):
@@ -77,7 +85,7 @@ def _alone_under(view: FormView, caption: Caption, beside: list[Box]) -> list[Bo
 def options_of(view: FormView, heading: Caption, option: str) -> list[Toggle]:
     """The radio button with an option's words, in the group that starts beside a heading or under it."""
     box, size = heading.box, heading.size
-    beside = [w for w in view.writing if same_row(w.box, box) and w.box.x > box.right]
+    beside = [w for w in view.writing if abs(w.box.center.y - box.center.y) < size and w.box.x > box.right]
     under = [
         w for w in view.writing if 0 <= w.box.y - box.bottom < 3 * size and -size < w.box.x - box.x < 6 * size
     ]
@@ -116,8 +124,8 @@ def _shapes_in_row(view: FormView, caption: Caption, words: Box) -> list[Box]:
     found: list[Box] = []
     # By its edges, a toggle is also found on a shaded or highlighted row.
     distance, edges = distance_from(pixels, ground_of(own)), color_steps(pixels)[:-1, :-1]
-    for mask in distance > _FAINTEST, distance > 5 * _FAINTEST, edges > _FAINTEST:
-        for shape, ink in patches(mask, max(8, round(0.62 * size)), touching=8):
+    for mask in distance > FAINTEST, distance > 5 * FAINTEST, edges > FAINTEST:
+        for shape, ink in patches(mask, max(8, round(0.33 * size)), touching=8):
             shape = shape.shift(band.x, band.y)
             level = abs(shape.center.y - box.center.y) <= max(0.5 * size, 0.3 * shape.h)
             fits = 0.8 <= shape.w / shape.h <= 2.7 and shape.h <= 4 * size and level
@@ -131,11 +139,7 @@ def _is_toggle(view: FormView, shape: Box, ink: np.ndarray) -> bool:
         len(w.text) > 2 and w.box.pad(1).contains(shape.center) and w.box.w > shape.w for w in view.writing
     ):
         return False
-    outline = max(
-        cv2.findContours(ink.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len
-    )
-    closed = cv2.contourArea(outline) >= 0.85 * cv2.contourArea(cv2.convexHull(outline))
-    if not closed or hull_area(ink) < 0.5 * shape.area:
+    if not is_convex(ink):
         return False
     return shape.w < _WIDE * shape.h or state_of(view.frame, shape) != "unclear"
 
@@ -169,8 +173,10 @@ def state_of(frame: Frame, box: Box) -> State:
             if mark.w >= 2.2 * mark.h and mark.w >= 0.7 * len(disc[0]) and _is_bar(mark, disc)
             else "on"
         )
+    # A filled box is on. An empty one may be white on a dark page, but is never dark on a light one.
     page = around[0, 0].astype(int)
-    return "on" if np.ptp(ground.astype(int) - page) >= _COLORED and np.ptp(ground) >= _COLORED else "off"
+    colored = min(np.ptp(ground - page), np.ptp(ground)) >= _COLORED
+    return "on" if colored or (page - ground).mean() >= _COLORED else "off"
 
 
 def _is_bar(mark: Box, disc: Pixels) -> bool:

@@ -2,19 +2,19 @@
 
 import re
 import unicodedata
-from collections import Counter
+from functools import reduce
 
+import cv2
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.vision.form.captions import FormView
+from opnb.vision.form.captions import FormView, folded
 from opnb.vision.form.faces import distance_from, ground_of, patches
 from opnb.vision.form.fields import FormField
 from opnb.vision.text.text import Text
 
-_ONE_SHAPE = str.maketrans("01i|", "olll")
 _UNREAD_SCRIPTS = ("CYRILLIC", "GREEK", "ARABIC", "HEBREW", "HANGUL", "THAI", "DEVANAGARI")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -31,7 +31,7 @@ class FieldContent:
         caption = field.caption.box.pad(1).clip(area)
         if caption and area.bottom - caption.bottom > max(1.2 * self._size, caption.y - area.y + 3):
             pixels[: caption.bottom - area.y] = ground
-        distance = distance_from(pixels, ground)
+        distance = self._distance = distance_from(pixels, ground)
         self._marks: list[Box] = []
         self._strong = FormView(frame).contrast_of(field.caption.box)
         found = list(patches(distance > max(30, 0.3 * distance.max()), touching=8))
@@ -140,20 +140,26 @@ class FieldContent:
         return tall or (marks[0].x < 2 * size and end > self._width - 3.2 * size and end > 0.6 * self._width)
 
     def _bullets(self) -> int:
-        """How many like marks stand in a row, if it has little else."""
-        small = [m for m in self._marks if m.h <= 1.1 * self._size and m.w >= 2]
-        if not small:
+        """How many like marks stand in a row from its start, if it has nothing else there."""
+        marks = sorted(m for m in self._marks if m.w >= 2 and m.h <= 0.95 * self._size)
+        row = marks[:1]
+        for mark in marks[1:]:
+            row += [mark] * (mark.x - max(each.right for each in row) < self._size)
+        if not row or max(m.bottom for m in row) - min(m.y for m in row) > min(m.h for m in row) + 2:
             return 0
-        (top, height), _ = Counter((m.y, m.h) for m in small).most_common(1)[0]
-        row = [m for m in small if abs(m.y - top) <= 1 and abs(m.h - height) <= 1]
-        others = [m for m in small if m not in row and m.x < row[-1].x]
-        width = min(m.w for m in row)
-        if others or height > 0.85 * self._size:
-            return 0
-        if width > 1.6 * height:
-            # Stars touch each other.
-            return 0
-        return sum(max(1, round(m.w / (width + 0.5))) for m in row)
+        strip = self._distance[reduce(Box.union, row).slices].astype(np.float32)
+        # Stars may touch, so each mark is found by its likeness to the first.
+        first = min(row[0].w, len(strip) + 1)
+        padded = np.pad(strip, ((1, 1), (1, first)))
+        likeness = cv2.matchTemplate(padded, padded[:, 1 : first + 1], cv2.TM_CCORR_NORMED)[0]
+        found = [run for run, _ in patches((likeness >= 0.85)[None])]
+        steps = np.diff([0, *(run.center.x for run in found), strip.shape[1] + 2])[1:]
+        even = (
+            len(found) > 0
+            and np.ptp(steps[:-1] if len(steps) > 1 else steps) <= 2
+            and steps[-1] <= steps[0] + 3
+        )
+        return len(found) if even and not re.search("[1-9]", self.text) else 0
 
 
 def _same_number(value: str, shown: str) -> bool:
@@ -190,5 +196,4 @@ def _is_alike(wanted: str, seen: str) -> bool:
 
 
 def _folded(text: str) -> str:
-    letters = (c for c in unicodedata.normalize("NFKD", text).casefold() if c.isalnum())
-    return "".join(letters).translate(_ONE_SHAPE).replace("rn", "m")
+    return folded(text).replace("rn", "m")
