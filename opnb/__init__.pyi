@@ -45,6 +45,7 @@ from .surfaces.desktop import Desktop as Desktop
 from .surfaces.replay import Replay as Replay
 from .surfaces.sandbox import Sandbox as Sandbox
 from .surfaces.surface import Surface as Surface
+from .surfaces.vnc import VNC as VNC
 from .sweep.api import sweep as sweep
 from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task

@@ -41,15 +41,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     if arguments.plan:
-        if arguments.surface or arguments.param or arguments.max_seconds is not None:
-            raise BadArgument("--surface, --param and --max-seconds are for a macro. A plan takes --timeout.")
+        if arguments.surface or arguments.vnc or arguments.param or arguments.max_seconds is not None:
+            raise BadArgument(
+                "--vnc, --surface, --param and --max-seconds are for a macro. A plan takes --timeout."
+            )
         return plan.main(arguments, _print_progress)
     if not arguments.macro:
         arguments.parser.print_help()
         return _USAGE
-    if not (arguments.url or arguments.sandbox or arguments.surface):
+    if not (arguments.url or arguments.sandbox or arguments.vnc or arguments.surface):
         arguments.parser.error(
-            "a macro needs --url or --sandbox, or another --surface; a plan is run with --plan FILE"
+            "a macro needs --url or --sandbox, or --vnc or another --surface; a plan is run with --plan FILE"
         )
     if plan.has_flags(arguments):
         arguments.parser.error("the options under 'for plans' need --plan")

@@ -13,6 +13,7 @@ def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> N
     where = parser.add_mutually_exclusive_group(required=required)
     where.add_argument("--url", help="the page to open; 'grove' is the bundled game")
     where.add_argument("--sandbox", metavar="COMMAND", help="a native program to run in the sandbox")
+    where.add_argument("--vnc", metavar="ADDRESS", help="a VNC server here, or at the end of an SSH tunnel")
     where.add_argument("--surface", metavar="KIND", help=SURFACE_HELP)
     parser.add_argument(
         "--size", type=parse_size, default=(1280, 720), metavar="WxH", help="default: 1280x720"
@@ -21,12 +22,15 @@ def add_surface_arguments(parser: ArgumentParser, *, required: bool = True) -> N
     parser.add_argument(
         "--profile", type=Path, metavar="DIR", help="a browser profile folder, which keeps logins"
     )
+    parser.add_argument("--vnc-secret", metavar="NAME", help="the Secret that holds the VNC password")
     parser.add_argument("--headed", action="store_true", help="show the browser's window")
 
 
 def open_surface(arguments: Namespace) -> Surface:
     if arguments.surface:
         return Description.of(arguments.surface).open()
+    if arguments.vnc:
+        return Description(kind="vnc", address=arguments.vnc, password=arguments.vnc_secret).open()
     if arguments.sandbox:
         return Description(kind="sandbox", command=arguments.sandbox, size=arguments.size).open()
     settings = {name: getattr(arguments, name) for name in ("url", "size", "scale", "profile")}

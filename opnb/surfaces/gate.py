@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from opnb.core.errors import Error, Stopped, SurfaceBusy, SurfaceError
+from opnb.core.errors import BadArgument, Error, Stopped, SurfaceBusy, SurfaceCrashed, SurfaceError
 from opnb.core.events import Acted
 from opnb.core.geometry import Point
 from opnb.core.stop import Cancel, Latch, check_enclosing, panic, stopped_error
@@ -96,8 +96,14 @@ class Gate:
         self.inspect(event)
         with self._send_lock:
             self._check(self.own_cancel)
-            self.presses += not isinstance(event, Move)
-            self._deliver(event, by_person=False)
+            counts = not isinstance(event, Move)
+            self.presses += counts
+            try:
+                self._deliver(event, by_person=False)
+            except (BadArgument, SurfaceCrashed):
+                # It never arrived, so a resumed run must send it.
+                self.presses -= counts
+                raise
 
     def inspect(self, event: Acted | Input) -> None:
         """No lock is held meanwhile, so a person can steer while an inspector waits for their approval."""

@@ -15,7 +15,9 @@ _GOLDEN_RATIO = 0.618
 
 
 class InputLatency:
-    def __init__(self) -> None:
+    def __init__(self, delay: float = 0) -> None:
+        """`delay` is how long the surface itself takes to show any change."""
+        self._limit = _QUICK + delay
         self._quick: deque[bool] = deque(maxlen=_REMEMBERED)
         self._phase = 0.0
 
@@ -27,7 +29,7 @@ class InputLatency:
         """How long a press took to show, or None if it did not while it lasted."""
         if seconds is None and self.instant:
             self._quick.clear()
-        self._quick.append(seconds is not None and seconds <= _QUICK)
+        self._quick.append(seconds is not None and seconds <= self._limit)
 
     def next_gap(self) -> float:
         """How long the button must stay up before a press whose effect is watched for."""

@@ -14,8 +14,9 @@ from opnb.surfaces.browser import Browser
 from opnb.surfaces.desktop import Desktop
 from opnb.surfaces.sandbox import Sandbox
 from opnb.surfaces.surface import Surface
+from opnb.surfaces.vnc import VNC
 
-_BUILT_IN = (Browser, Sandbox, Desktop)
+_BUILT_IN = (Browser, Sandbox, Desktop, VNC)
 
 
 class Description(dict[str, Any]):

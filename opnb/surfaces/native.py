@@ -34,7 +34,8 @@ class FrameSource(Protocol):
 class Devices(Protocol):
     """A pointer and a keyboard. Points are the system's own, and a wheel turns in notches."""
 
-    clipboard_changes: int
+    @property
+    def clipboard_changes(self) -> int: ...
 
     def move(self, x: float, y: float) -> None: ...
 

@@ -61,6 +61,8 @@ class Surface(ABC):
     """A name for this class. With `to_data`, it lets tasks, the command line and the cockpit open one."""
     private = False
     """Whether frames show a person's own screen, and so must never be saved into a notebook."""
+    remote = False
+    """Whether a private screen is another machine's, with a pointer that is not the notebook's."""
     live = True
     """Whether the screen goes on by itself. A recording moves on only when its driver acts or waits."""
 

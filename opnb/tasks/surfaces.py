@@ -27,7 +27,7 @@ def settings_of(controller: Controller, given: dict[str, Any]) -> dict[str, Any]
     replaced = given.get("url") and not isinstance(surface, Browser)
     if not (replaced or any(given.get(name) for name in ("sandbox", "desktop", "surface"))):
         # A task never opens a person's own screen by itself.
-        fields = {"desktop": True} if surface.private else surface_fields(Description.of(surface))
+        fields = {"desktop": True} if _is_own_screen(surface) else surface_fields(Description.of(surface))
     if "url" in fields:
         fields["url"] = _without_variables(fields["url"])
     if len(map) and "map" not in given:
@@ -104,6 +104,10 @@ def open_surface(task: Definition, kind: str, undo: ExitStack) -> Surface:
     return undo.enter_context(surface)
 
 
+def _is_own_screen(surface: Surface) -> bool:
+    return surface.private and not surface.remote
+
+
 def _move_back(bot: Controller, borrowed: Surface, earlier: Surface) -> None:
     if bot.surface is borrowed:
         bot.surface = earlier
@@ -113,7 +117,7 @@ def _fits(task: Definition, surface: Surface) -> bool:
     if surface.closed:
         return False
     if task.desktop:
-        return surface.private
+        return _is_own_screen(surface)
     if task.surface and not task.surface.matches(surface):
         return False
     if task.surface_kind == "sandbox":

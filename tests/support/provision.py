@@ -20,6 +20,13 @@ PROGRAMS = {
     "/usr/games/frozen-bubble": "frozen-bubble",
     "setxkbmap": "x11-xkb-utils",
     "xrandr": "x11-xserver-utils",
+    "xprop": "x11-utils",
+    "xdotool": "xdotool",
+    "Xtigervnc": "tigervnc-standalone-server",
+    "tigervncpasswd": "tigervnc-tools",
+    "x11vnc": "x11vnc",
+    "qemu-system-x86_64": "qemu-system-x86",
+    "firefox-esr": "firefox-esr",
 }
 # PyAutoGUI's own dependencies include an old fork of python-xlib, which would overwrite the real one.
 BENCHMARK_PEERS = ["pyautogui==0.9.54", "pytweening==1.2.0"]

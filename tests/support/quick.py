@@ -11,6 +11,7 @@ _QUICK = """
     macro/test_steps macro/test_keys_and_values
     macro/test_text_conditions macro/test_trace macro/test_watchers
     plans/test_files released/ surfaces/test_gate surfaces/test_keys surfaces/test_replay test_layout
+    surfaces/vnc/test_protocol
     tasks/test_files tasks/test_history tasks/test_schedule tasks/test_task
     vision/grid/test_grid vision/map/test_loading vision/map/test_map vision/map/test_saving
     vision/sprite/test_calibration vision/sprite/test_planted vision/sprite/test_sprite vision/test_

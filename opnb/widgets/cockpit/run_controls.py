@@ -81,7 +81,7 @@ class RunControls(Panel):
 
     def _is_manual(self, run: Run | None, agent: Agent | None) -> bool:
         surface, choice = self.bot.surface, self._chosen_mode
-        wanted = choice[1] if choice and choice[0] is surface else not surface.private
+        wanted = choice[1] if choice and choice[0] is surface else surface.remote or not surface.private
         return wanted and (run is None or run.paused) and (agent is None or agent.handoff is not None)
 
     def _running_agent(self) -> Agent | None:

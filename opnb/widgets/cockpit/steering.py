@@ -80,7 +80,8 @@ class Steering(Panel):
             return
         hovers = isinstance(event, Move) and not self._held
         # On the real desktop, hovering would snatch the person's own pointer away.
-        ignores_hover = surface.private or time.monotonic() - self._controls.acted_at < HOVER_PAUSE
+        is_own = surface.private and not surface.remote
+        ignores_hover = is_own or time.monotonic() - self._controls.acted_at < HOVER_PAUSE
         if hovers and ignores_hover:
             return
         if self._controls.manual and (press or not isinstance(event, Touch) or event.phase == "start"):

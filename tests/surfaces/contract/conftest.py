@@ -5,6 +5,7 @@ import pytest
 
 import opnb
 from tests.support.desk import Desk, consented
+from tests.support.vnc import VncServer
 from tests.support.waiting import eventually
 from tests.support.witness import PAGE, NativeWitness, Witness
 
@@ -19,9 +20,15 @@ def opened(kind, folder):
             desk = stack.enter_context(Desk(stack.enter_context(pytest.MonkeyPatch.context())))
             witness = NativeWitness(folder, "400x300+150+120")
             desk.show(witness)
+        elif kind.startswith("vnc-"):
+            server = stack.enter_context(VncServer(kind.removeprefix("vnc-"), SIZE))
+            witness = NativeWitness(folder)
+            server.show(witness)
         before = set(psutil.Process().children(recursive=True))
         if kind == "desktop":
             screen = consented(opnb.Desktop(window="witness"))
+        elif kind.startswith("vnc-"):
+            screen = opnb.VNC(server.address)
         elif kind == "sandbox":
             witness = NativeWitness(folder)
             screen = opnb.Sandbox(witness.command, size=SIZE, share=[folder])
@@ -34,7 +41,9 @@ def opened(kind, folder):
             yield screen, witness, before
 
 
-@pytest.fixture(scope="module", params=["browser-cdp", "browser-xvfb", "sandbox", "desktop"])
+@pytest.fixture(
+    scope="module", params=["browser-cdp", "browser-xvfb", "sandbox", "desktop", "vnc-tigervnc", "vnc-x11vnc"]
+)
 def stage(request, tmp_path_factory):
     with opened(request.param, tmp_path_factory.mktemp("witness")) as parts:
         yield parts
