@@ -144,7 +144,7 @@ class Interpreter:
         frame = context.frames.latest and context.frames.latest.frame
         failure = replace(
             failure, place=place, step=step, frame=frame, before=failure.before or progress.frame
-        )
+        ).noting_blank()
         if exiting := self._exiting():
             failure = replace(failure, scenes=exiting.navigator.scenes)
         if failure.kind == "error" and progress.acted:

@@ -1,7 +1,10 @@
 """Why a run failed, with the frames and matches to fix it from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
 
 from opnb.core.errors import Error
 from opnb.core.frame import Frame
@@ -26,6 +29,8 @@ Kind: TypeAlias = Literal[
 ]
 
 FIX_THE_MAP = "If its look has changed, cut it again from bot.last_run.frame and call bot.last_run.resume()."
+_BLANK = 8
+"""How far the pixels of a blank frame may differ."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +67,20 @@ class Failure:
     def picture(self) -> Frame | None:
         """The frame with the matches, the near misses and the regions that were looked at."""
         return self.frame and draw_matches(self.frame, self.matches, self.near_misses, self.regions)
+
+    def noting_blank(self) -> "Failure":
+        """Where the frame shows nothing, say so in place of advice to cut a sprite from it."""
+        if self.frame is None or FIX_THE_MAP not in self.advice:
+            return self
+        pixels = self.frame.pixels
+        if int(cv2.absdiff(pixels, np.full_like(pixels, pixels[0, 0])).max()) > _BLANK:
+            return self
+        shade = "black" if pixels[0, 0].max() <= _BLANK else "one colour"
+        advice = (
+            f"The frame is blank: all of it is {shade}. The program may be loading or hidden, or the display "
+            "asleep. Once it shows, call bot.last_run.resume()."
+        )
+        return replace(self, advice=self.advice.replace(FIX_THE_MAP, advice), near_misses=())
 
     def __str__(self) -> str:
         heading = f"{self.place} {self.step} failed.".strip()
