@@ -28,7 +28,7 @@ _STEPS_SHOWN = 40
 
 
 @dataclass
-class _Trial:
+class _OnTrial:
     draft: Draft
     before: Frame | None
     after: Frame | None = None
@@ -42,7 +42,7 @@ class Repairer:
         self, controller: Controller, user_tools: Toolbox, start: Callable[[Toolbox, str], AgentRun]
     ) -> None:
         self._bot, self._user_tools, self._start = controller, user_tools, start
-        self._trials: list[_Trial] = []
+        self._trials: list[_OnTrial] = []
         self._tries = 0
         self._leave: Callable[[], object] = lambda: None
 
@@ -58,7 +58,7 @@ class Repairer:
         draft = Draft(run, failure, run.context.repairs.taken.get(failure.place), self._map_on_trial())
         if refusal := self._ask(run, draft):
             return refusal
-        self._trials.append(_Trial(draft, failure.frame))
+        self._trials.append(_OnTrial(draft, failure.frame))
         run.context.frames.labels.try_out(self._map_on_trial())
         self._leave()
         self._leave = self._bot.events.subscribe(lambda event: self._follow(run, event))

@@ -21,7 +21,7 @@ _COLORS = "black gray silver white red maroon orange brown tan yellow lime green
 
 
 @dataclass
-class _Look:
+class _CellLook:
     picture: Pixels
     name: str
 
@@ -33,7 +33,7 @@ def read_board(map: Map, label: str, frame: Frame) -> list[list[str]]:
     """
     grid = map.grid(label, frame)
     known = grid.read(frame, map).to_numpy().tolist()
-    looks: list[_Look] = []
+    looks: list[_CellLook] = []
 
     def name_of(cell: Box) -> str:
         # Borders and neighbours reach into the cell's rim.
@@ -44,7 +44,7 @@ def read_board(map: Map, label: str, frame: Frame) -> list[list[str]]:
         text = _text_in(frame, cell) if len(looks) < _MOST_READ and np.ptp(picture, (0, 1)).any() else ""
         taken = {*map, *(look.name for look in looks)}
         name = text or next(name for name in numbered(_color_name(picture), "") if name not in taken)
-        looks.append(_Look(picture, name))
+        looks.append(_CellLook(picture, name))
         return name
 
     return [

@@ -21,7 +21,7 @@ from opnb.vision.map import folders
 _NAME = r"^[A-Za-z]([A-Za-z0-9_-]{0,46}[A-Za-z0-9])?$"
 
 
-class _Written(Finders):
+class _MacroArguments(Finders):
     steps: list[Data] | None = Field(None, description=step_guide.STEPS)
     watch: list[Data] = Field([], description=step_guide.WATCH)
     ops: list[Data] | None = Field(None, description=step_guide.OPS)
@@ -62,7 +62,7 @@ game_macro = Tool(
         "from there.",
         {
             "type": "object",
-            "properties": schema_of(_Written)["properties"] | schema_of(_RunOptions)["properties"],
+            "properties": schema_of(_MacroArguments)["properties"] | schema_of(_RunOptions)["properties"],
         },
     ),
     _game_macro,
@@ -84,7 +84,7 @@ def resume_macro(call: Call, given: _Resume) -> Data:
     return _run(call, unfinished[given.run or list(unfinished)[-1]])
 
 
-class _Save(_Written):
+class _Save(_MacroArguments):
     name: str = Field(pattern=_NAME)
     map: str | None = None
     specs: list[Data] = Field([])
