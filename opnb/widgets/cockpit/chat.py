@@ -14,6 +14,7 @@ from opnb.agents.agent import Agent, agent_of
 from opnb.agents.conversation import Conversation
 from opnb.agents.drivers import DriverError, DriverInfo, available_drivers, choose, default_driver
 from opnb.agents.events import AgentEnded, AgentStarted, Metered
+from opnb.agents.repair.tools import RepairToolbox
 from opnb.agents.run import AgentRun
 from opnb.core.errors import BadArgument, BadFile, SurfaceBusy
 from opnb.core.events import Event
@@ -135,7 +136,8 @@ class ChatPanel(Panel):
         elif isinstance(event, AgentEnded) and last and last._of_task and not last.active_run:
             # A reply belongs to the conversation that it follows in the trace, so a task's agent stays.
             self._agent, self._pending_choice = agent_of(self.bot), None
-            self._after_task = last, self._agent
+            # A repair's agent has nothing left to mend.
+            self._after_task = None if isinstance(last.toolbox, RepairToolbox) else (last, self._agent)
 
     def close(self) -> None:
         _names_in_use.discard(self._name)

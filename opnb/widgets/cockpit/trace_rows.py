@@ -18,6 +18,7 @@ from opnb.core.events import (
     ApprovalSettled,
     Event,
     Notice,
+    Repaired,
     RunEnded,
     RunStarted,
     StepEnded,
@@ -103,6 +104,8 @@ class TraceRows:
                 self._step_ended(event)
             case Notice():
                 self._note("notice", event.kind, event.text)
+            case Repaired():
+                self._add("notice", "repair", f"Repaired: {event.summary}")
             case WatcherFired():
                 self._note("notice", "watcher", f"Watcher: {event.name}")
             case _ if self._calls:

@@ -10,7 +10,6 @@ import { mapPanel } from "./map-panel.js";
 import { pagePrompts } from "./page-prompts.js";
 import { pythonLog } from "./python-log.js";
 import { recordButton } from "./record-button.js";
-import { repairs } from "./repairs.js";
 import { runControls } from "./run-controls.js";
 import { scenePanel } from "./scene-panel.js";
 import { Shell } from "./shell.js";
@@ -38,7 +37,6 @@ const PARTS = [
   approvalCards,
   tasks,
   history,
-  repairs,
   chat,
   pythonLog,
   voice,

@@ -1,6 +1,7 @@
 // The Map panel, and its entries' matches outlined on the live feed.
 
 import { button, div, h, hidden, icon, setChildren, span, textButton } from "../../front/dom.js";
+import { waitingRepairs } from "./repairs.js";
 import { drawOutlines } from "./stage.js";
 import { emptyNote } from "./trace-rows.js";
 
@@ -10,7 +11,8 @@ import { emptyNote } from "./trace-rows.js";
 export function mapPanel(shell) {
   const { link } = shell;
   const layer = div("opnb-layer opnb-overlay");
-  const list = div("opnb-list");
+  const list = div("opnb-entries");
+  const scrolled = div("opnb-list", list);
   const undo = textButton("Undo", "undo", () => shell.ask("map.undo"));
   const lastEdit = span("opnb-what opnb-muted");
   const bar = hidden(div("opnb-row opnb-toolbar", undo, lastEdit));
@@ -81,5 +83,5 @@ export function mapPanel(shell) {
     bar.hidden = !title;
     lastEdit.textContent = `the ${title}`;
   });
-  shell.addPanel("Map", div("opnb-stack", list, bar));
+  scrolled.prepend(waitingRepairs(shell, shell.addPanel("Map", div("opnb-stack", scrolled, bar))));
 }

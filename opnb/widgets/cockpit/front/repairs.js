@@ -1,7 +1,7 @@
 // An agent's repairs: a card for each, with before and after, its Python, Accept and Undo.
 
 import { codeBlock } from "../../front/code.js";
-import { button, div, h, setChildren, span, textButton } from "../../front/dom.js";
+import { button, div, h, hidden, setChildren, span, textButton } from "../../front/dom.js";
 
 /** @type {Record<string, string>} */
 const STATUS = { kept: "Guarded until you accept it", accepted: "Accepted", undone: "Undone" };
@@ -48,21 +48,24 @@ export async function repairCard(shell, id) {
   );
 }
 
-/** The panel has a tab only while some repair waits for the user. @param {Shell} shell */
-export function repairs(shell) {
-  const list = div("opnb-list");
-  const badge = span("opnb-badge");
-  const tab = shell.addPanel("Repairs", list);
+/**
+ * The cards of the repairs that wait for the user, which are counted on `tab`.
+ * @param {Shell} shell
+ * @param {HTMLElement} tab
+ */
+export function waitingRepairs(shell, tab) {
+  const cards = h("div");
+  const badge = hidden(span("opnb-badge"));
   tab.append(badge);
-  tab.hidden = true;
   let latest = 0;
   shell.link.watch("repairs", async (/** @type {string[]} */ ids) => {
     const turn = ++latest;
-    const cards = await Promise.all(ids.map((id) => repairCard(shell, id)));
+    const drawn = await Promise.all(ids.map((id) => repairCard(shell, id)));
     if (turn !== latest) return;
-    setChildren(list, ...cards);
+    setChildren(cards, ...drawn);
     badge.textContent = String(ids.length);
-    tab.hidden = !ids.length;
-    if (tab.hidden && tab.ariaSelected === "true") shell.showPanel("Trace");
+    badge.title = "Repairs to accept or undo";
+    badge.hidden = !ids.length;
   });
+  return cards;
 }
