@@ -24,8 +24,9 @@ def _connect_to_jupyter() -> None:
 def _connect_to_upper_layers() -> None:
     from importlib import import_module
 
-    from opnb.core import guard_hook, scene_hooks
+    from opnb.core import batch_hooks, guard_hook, scene_hooks
 
+    batch_hooks.journal = lambda *given: import_module("opnb.history.batches").Journal(*given)
     scene_hooks.rules = lambda: import_module("opnb.macro.scenes.for_maps")
     guard_hook.judging = lambda bot, words: import_module("opnb.guards.repaired").judging(bot, words)
 

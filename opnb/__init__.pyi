@@ -27,6 +27,8 @@ from .core.secrets import Secret as Secret
 from .demo.server import demo_url as demo_url
 from .doctor.diagnose import doctor as doctor
 from .history.table import history as history
+from .macro.batch.batch import BatchTable as BatchTable
+from .macro.batch.batch import UnfinishedBatch as UnfinishedBatch
 from .macro.model.macro import Macro as Macro
 from .macro.recorder import Explorer as Explorer
 from .macro.recorder import Recorder as Recorder

@@ -41,14 +41,15 @@ PLUMBING = {
     "Browser": "act_on_page commanded traffic",
     "Cockpit": "link on_close",
     "Condition": "arguments children depth given leaves of reads size source tag walk watch_seconds",
-    "Controller": "component prepare",
+    "Controller": "component prepare prepare_each",
     "Font": "read_lines",
     "Frame": "adopt",
     "Guard": "admit answered ask before_press guarding inspect judge policy private_origins refused",
     "Macro": "of root",
     "Map": "change_scenes scene_thumbnails",
     "Reach": "note_answer",
-    "Run": f"{_RUN} context cut_gesture is_calling launch not_resumable over run_inline set_paused",
+    "Run": f"{_RUN} context cut_gesture is_calling keeps_keys launch not_resumable over run_inline "
+    "set_paused",
     "Step": "arguments children depth given headline of size tag target_fields walk",
     "Studio": "link on_close",
     "Surface": "inspectors next_preview password_focused presses steer_ended steered turn",
@@ -59,6 +60,7 @@ PLUMBING = {
 }
 # Classes whose instances opnb hands out, so that their constructors are nobody's business.
 HANDED_OUT = {
+    "BatchTable",
     "AgentRun",
     "Approvals",
     "Condition",

@@ -1,5 +1,7 @@
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from opnb.cli import plan
@@ -15,6 +17,7 @@ from opnb.plans import Plan
 from opnb.vision.map import Map
 
 _USAGE, _YIELDED = 2, 3
+_FOR_ROWS = ("encoding", "line_breaks", "resume", "restart")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,18 +36,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--max-steps", type=int, metavar="N", help="end the run after this many steps")
     parser.add_argument("--max-seconds", type=float, metavar="S", help="end a macro after this long")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="write the trace and a report there")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="a folder for the trace and a report, or the CSV for --rows",
+    )
     parser.add_argument("--quiet", action="store_true", help="print no line for each step")
+    rows = parser.add_argument_group("for rows")
+    rows.add_argument("--rows", type=Path, metavar="FILE.csv", help="run the macro once for each row")
+    rows.add_argument("--encoding", metavar="NAME", help="that of the rows; default: utf-8")
+    rows.add_argument("--line-breaks", action="store_true", help="type a value's tabs and line breaks")
+    again = rows.add_mutually_exclusive_group()
+    again.add_argument(
+        "--resume",
+        nargs="?",
+        const="rest",
+        choices=("rest", "redo", "done", "skip"),
+        help="go on with an unfinished batch, and say what to do with its uncertain row",
+    )
+    again.add_argument("--restart", action="store_true", help="enter every row again")
     plan.add_arguments(parser)
     parser.epilog = "It exits with 0 when it is done, 1 when it fails, and 3 when a macro yields."
 
 
 def main(arguments: Namespace) -> int:
+    if not arguments.rows and any(getattr(arguments, name) for name in _FOR_ROWS):
+        arguments.parser.error("the options under 'for rows' need --rows")
     if arguments.plan:
         if arguments.surface or arguments.vnc or arguments.param or arguments.max_seconds is not None:
             raise BadArgument(
                 "--vnc, --surface, --param and --max-seconds are for a macro. A plan takes --timeout."
             )
+        if arguments.rows:
+            raise BadArgument("--rows is for a macro, not a plan.")
         return plan.main(arguments, _print_progress)
     if not arguments.macro:
         arguments.parser.print_help()
@@ -56,30 +81,54 @@ def main(arguments: Namespace) -> int:
     if plan.has_flags(arguments):
         arguments.parser.error("the options under 'for plans' need --plan")
     # Files are read before anything is started, so that a mistake in one costs no time.
-    macro = _load_macro(arguments.macro).filled(dict(arguments.param))
+    macro = _load_macro(arguments.macro)
+    status = (_run_rows if arguments.rows else _run_once)(macro, arguments)
+    return 0 if status == "done" else _YIELDED if status == "yielded" else 1
+
+
+def _run_once(macro: Macro, arguments: Namespace) -> str:
+    macro = macro.filled(dict(arguments.param))
     map = Map.load(arguments.map) if arguments.map else None
     if arguments.out:
         _make_folder(arguments.out)
-    with open_surface(arguments) as screen:
-        bot = Controller(screen, map)
-        record(bot)
+    with _controller(arguments, map) as bot:
         if not arguments.quiet:
             bot.events.subscribe(_print_progress)
         try:
             run = bot.run(
                 macro, check=False, max_steps=arguments.max_steps, max_seconds=arguments.max_seconds
             )
-        except UnknownLabel as error:
-            if map is None:
-                raise BadArgument(f"{error}\nName the macro's map with --map.") from None
-            raise
         finally:
             if arguments.out and bot.last_run:
                 _write_evidence(bot.last_run, arguments.out)
     print(f"{run.name}: {run.status} after {counted(run.steps, 'step')} in {run.seconds:.1f} s")
     if not run.ok:
         print(run.reason, file=sys.stderr)
-    return 0 if run.ok else _YIELDED if run.status == "yielded" else 1
+    return run.status
+
+
+def _run_rows(macro: Macro, arguments: Namespace) -> str:
+    # Only this needs pandas.
+    from opnb.cli import rows
+
+    macro = macro(**dict(arguments.param))
+    table = rows.load(arguments.rows, macro, arguments.encoding or "utf-8")
+    rows.check_out(arguments)
+    with _controller(arguments, Map.load(arguments.map) if arguments.map else None) as bot:
+        return rows.run(bot, macro, table, arguments)
+
+
+@contextmanager
+def _controller(arguments: Namespace, map: Map | None) -> Iterator[Controller]:
+    with open_surface(arguments) as screen:
+        bot = Controller(screen, map)
+        record(bot)
+        try:
+            yield bot
+        except UnknownLabel as error:
+            if map is None:
+                raise BadArgument(f"{error}\nName the macro's map with --map.") from None
+            raise
 
 
 def _load_macro(path: Path) -> Macro:

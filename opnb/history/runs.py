@@ -57,7 +57,7 @@ _UPSERT = (
 
 def save(db: sqlite3.Connection, records: Iterable[RunRecord]) -> None:
     """Add runs, or bring them up to date, inside `writing()`."""
-    process = _this_process()
+    process = this_process()
     for record in records:
         db.execute(_UPSERT, [*(_cell(getattr(record, name)) for name in COLUMNS), process])
         if record.task and record.status not in ("missed", "skipped"):
@@ -103,7 +103,7 @@ def mark_all_seen() -> None:
 
 def is_running(db: sqlite3.Connection, task: str) -> bool:
     rows = db.execute("SELECT process FROM runs WHERE status = 'running' AND task = ?", [task])
-    return any(_is_alive(row["process"]) for row in rows)
+    return any(is_alive(row["process"]) for row in rows)
 
 
 def _task_id(db: sqlite3.Connection, id_or_name: str) -> str:
@@ -120,7 +120,7 @@ def _end_orphaned_runs() -> None:
     """A run whose process has gone will never say how it ended."""
     with reading() as db:
         owners = db.execute("SELECT DISTINCT process FROM runs WHERE status = 'running'").fetchall()
-    if gone := [owner for owner in owners if not _is_alive(owner["process"])]:
+    if gone := [owner for owner in owners if not is_alive(owner["process"])]:
         with writing() as db:
             db.executemany(
                 "UPDATE runs SET status = 'interrupted', reason = 'Its process ended before it did.' "
@@ -139,7 +139,7 @@ def _record(row: sqlite3.Row) -> RunRecord:
     return RunRecord(**values)
 
 
-def _this_process() -> str:
+def this_process() -> str:
     """The name of a file that this process keeps locked, which the system lets go however it ends.
 
     Unlike a process id and its start time, that is not confused by a container, a reboot or a change of the
@@ -149,14 +149,14 @@ def _this_process() -> str:
     key = folder, os.getpid()
     if key not in _process_locks:
         for path in private_folder("processes").iterdir():
-            if not _is_alive(path.name):
+            if not is_alive(path.name):
                 path.unlink(missing_ok=True)
         _process_locks[key] = lock = FileLock(folder / uuid.uuid4().hex, thread_local=False)
         lock.acquire()
     return Path(_process_locks[key].lock_file).name
 
 
-def _is_alive(process: str) -> bool:
+def is_alive(process: str) -> bool:
     path = data_folder() / "processes" / Path(process).name
     if not path.is_file():
         return False

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import tzlocal
 
 from opnb.core.errors import BadArgument, BadFile
-from opnb.history import runs, traces
+from opnb.history import batches, runs, traces
 from opnb.history.database import database_path
 from opnb.history.writer import TRACE_FILE, writer
 from opnb.macro.trace import file
@@ -58,11 +58,13 @@ def load_trace(run_id: str) -> Trace:
 
 
 def clear_history(*, older_than_days: float) -> int:
-    """Remove old runs, their frames and old conversations. Tasks stay. Returns how many runs went."""
+    """Remove old runs, their frames, batches and conversations. Tasks stay. Returns how many runs went."""
     if not (isinstance(older_than_days, int | float) and older_than_days >= 0):
         raise BadArgument(f"older_than_days is a number from 0 up, not {older_than_days!r}.")
     writer.flush()
-    return traces.forget(time.time() - older_than_days * _DAY)
+    before = time.time() - older_than_days * _DAY
+    batches.forget(before)
+    return traces.forget(before)
 
 
 def _local_zone() -> tzinfo | str | None:

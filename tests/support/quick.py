@@ -8,7 +8,7 @@ _QUICK = """
     core/ docs/test_pages extending/test_own_finder guards/test_reach history/test_database
     macro/test_control macro/test_failures macro/test_formats macro/test_language macro/test_operator
     macro/test_scene
-    macro/test_steps macro/test_keys_and_values
+    macro/test_steps macro/test_keys_and_values macro/test_rows
     macro/test_text_conditions macro/test_trace macro/test_watchers
     plans/test_files released/ surfaces/test_gate surfaces/test_keys surfaces/test_replay test_layout
     surfaces/vnc/test_protocol

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from weakref import WeakMethod, finalize
 
 from opnb.core import guard_hook
@@ -44,6 +44,11 @@ from opnb.surfaces.surface import Surface
 from opnb.vision.finder import Matches
 from opnb.vision.map import Map
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from opnb.macro.batch.batch import Batch, BatchTable
+
 RECENT_RUNS = 10
 T = TypeVar("T")
 
@@ -73,6 +78,7 @@ class Controller(DirectCalls):
         self._watchers: list[Watcher] = []
         self._components: dict[object, Any] = {}
         self._recent: list[Run] = []
+        self._batch: Batch | None = None
         self._taken_over: Run | None = None
         self._direct: RunContext | None = None
         self._last_baseline: tuple[Surface, ScreenBaseline | None] = surface, None
@@ -168,6 +174,39 @@ class Controller(DirectCalls):
         run = self.prepare(macro, params, max_steps, max_seconds, max_idle, repair)
         run.launch(background=True, check=True, paused=paused)
         return run
+
+    def run_each(
+        self,
+        macro: Macro | Step,
+        rows: "pd.DataFrame",
+        check: bool = True,
+        *,
+        restart: bool = False,
+        line_breaks: bool = False,
+        progress: bool = True,
+        max_steps: int | None = None,
+        max_seconds: float | None = None,
+        max_idle: int | None = MAX_IDLE,
+    ) -> "BatchTable":
+        """Check every row of a DataFrame, then run the macro for each, with its columns as parameters.
+
+        It stops at the first row that is not done, and raises as `run` does. Budgets are for one row.
+        If an unfinished batch has entered some of the rows, it raises UnfinishedBatch, unless `restart`.
+        A tab or a line break in a value is refused, unless `line_breaks`.
+
+        >>> bot.run_each(Macro(type_text(param("name")), press("enter")), people)
+        """
+        limits = max_steps, max_seconds, max_idle
+        batch, has_begun = self.prepare_each(macro, rows, limits, restart=restart, line_breaks=line_breaks)
+        batch.check, batch.reporter = check, batch.reporter if progress else None
+        if has_begun:
+            raise batch.refusal()
+        return batch.resume()
+
+    @property
+    def last_batch(self) -> "BatchTable | None":
+        """The table so far of the last `run_each`. Its `resume()` never repeats a finished row."""
+        return self._batch.table() if self._batch else None
 
     @property
     def active_run(self) -> Run | None:
@@ -387,6 +426,28 @@ class Controller(DirectCalls):
         self._check(run)
         self._direct, self._last_baseline = None, (self._surface, None)
         return run
+
+    def prepare_each(
+        self,
+        macro: Macro | Step,
+        table: "pd.DataFrame",
+        limits: tuple[int | None, float | None, int | None],
+        *,
+        restart: bool,
+        line_breaks: bool,
+    ) -> tuple["Batch", bool]:
+        """A checked Batch that has not run, and whether an unfinished one has begun on its rows."""
+        from opnb.macro.batch.batch import Batch
+        from opnb.macro.batch.rows import Rows
+
+        rows = Rows(Macro.of(macro), table, line_breaks=line_breaks)
+        labels = validation.resolver_for(rows.macro.root, lambda: self._map, self._surface)
+        size = self._surface.size
+        rows.check(lambda filled: validation.check(filled.root, labels, size))
+        batch = Batch(rows, lambda filled: self.prepare(filled, None, *limits), (self, self._surface))
+        has_begun = batch.take_up(self._batch, restart=restart)
+        self._batch = batch
+        return batch, has_begun
 
     def _do(self, step: Step) -> StepEnded:
         if run := self._calling_run():

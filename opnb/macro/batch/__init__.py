@@ -1,0 +1,1 @@
+"""Running a macro once for each row of a table."""
