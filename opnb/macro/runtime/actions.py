@@ -74,14 +74,14 @@ def _locate_and_send(context: RunContext, step: Action, progress: Progress) -> b
         _note_before(context, step, locations, progress)
     evaluator = progress.evaluator
     quick = evaluator is not None and _can_end_press(step, evaluator)
-    verified = context.hover.guessed = False
+    verified = context.hover.prober.guessed = False
 
     def seen(frame: Frame) -> bool:
         nonlocal verified
         assert evaluator
         frames.accept(frame)
-        context.hover.guessed = False
-        verified = evaluator.holds() and not context.hover.guessed
+        context.hover.prober.guessed = False
+        verified = evaluator.holds() and not context.hover.prober.guessed
         return verified
 
     if locations:
@@ -98,7 +98,7 @@ def _locate_and_send(context: RunContext, step: Action, progress: Progress) -> b
         progress.acted |= surface.presses - before >= step.presses_needed()
         if not verified:
             frames.invalidate()
-    if evaluator and (context.hover.guessed or not quick):
+    if evaluator and (context.hover.prober.guessed or not quick):
         frames.look()
     return verified
 

@@ -33,7 +33,8 @@ from opnb.macro.runtime.direct_calls import DirectCalls
 from opnb.macro.runtime.evaluator import ScreenBaseline
 from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
-from opnb.macro.runtime.hover import Hover, PointerHistory
+from opnb.macro.runtime.hover import Hover
+from opnb.macro.runtime.pointer_history import PointerHistory
 from opnb.macro.runtime.run import MacroFailed, RepairAgent, Run, RunOwner
 from opnb.macro.runtime.run_context import RunContext
 from opnb.macro.runtime.watchers import Watcher
@@ -236,7 +237,7 @@ class Controller(DirectCalls):
             context = calling.context
         else:
             context = self._direct_context() if has_input else self._new_context("", self._own_labels())
-        with context.hover.only_looking(may_move=may_move):
+        with context.hover.prober.only_looking(may_move=may_move):
             return context.sees(parse_condition(condition), self._surface)
 
     def find(self, label: LabelLike, region: RegionLike = None) -> Matches:
@@ -245,7 +246,7 @@ class Controller(DirectCalls):
         hover = Hover(frames, self._pointer)
         region = region.box if isinstance(region, Match) else region
         where = region if region is None or isinstance(region, str) else frames.now.frame.clip(region)
-        with hover.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
+        with hover.prober.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
             return hover.find(parse_label(label), where)
 
     def track(self, label: LabelLike, region: RegionLike = None) -> Matches:
@@ -271,7 +272,7 @@ class Controller(DirectCalls):
         context, scenes = self._new_context("", self._own_labels()), self.scenes
         for name in list(scenes)[:1]:
             validation.check(in_scene(name), context.frames.labels, self._surface.size)
-        with context.hover.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
+        with context.hover.prober.only_looking(may_move=bool(self._calling_run() or not list(self.runs))):
             claims = context.evaluator_from_now(any_of()).scenes()
         return claims[0] if len(claims) == 1 else None
 

@@ -6,108 +6,35 @@ in every one of those pictures is real.
 """
 
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 
-from opnb.core.errors import Stopped, SurfaceBusy, SurfaceError
-from opnb.core.frame import Frame, Pixels
+from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.match import Match
 from opnb.macro.model.conditions import Label
 from opnb.macro.runtime import appearance, page_styles
 from opnb.macro.runtime.frame_cache import FrameCache, changed_mask, changed_pixels, same_in
+from opnb.macro.runtime.pointer_history import HoverProbe, PointerHistory, PointerVisit, Search
+from opnb.macro.runtime.prober import CONTROL_REACH, FADE_SECONDS, Prober
 from opnb.vision.finder import Matches
-
-Search = tuple[Label, str | Box | None]
-"""A label, and the region to look for it in."""
 
 GLOW = 8
 """How far beyond a control its ring or shadow may reach. Like the other distances, it is for scale 1."""
-_CONTROL_REACH = 200, 64
-"""How far a control may extend beyond its caption, sideways and up or down."""
 _TOOLTIP_REACH = 300
-_STILL_SECONDS = 0.2
-_FADE_SECONDS = 2.0
-"""The longest that a hover or pressed look gets to fade."""
-_FEW_PIXELS = 4
 _CARET_SHARE = 0.02
-
-
-@dataclass
-class _PointerVisit:
-    """The pointer was put at `point`, on the control in `box`, to act with `button` or only to rest there."""
-
-    point: Point
-    box: Box
-    label: Label | None
-    button: str | None
-    before: Frame
-    arrival: Frame
-    """The screen before the pointer came to this control, which may have been several actions ago."""
-    away: Point | None
-    """An earlier place of the pointer from which the control showed, so that a hover menu stays open."""
-    was_hovered: bool
-    may_be_fading: bool
-    last_control: tuple[Box, Pixels] | None
-    """The control that was clicked just before, and how it looked without the pointer and the focus."""
-    found: dict[tuple[Search, bool], Matches] = field(default_factory=dict)
-    proven: set[Box] = field(default_factory=set)
-    uncovered: bool = False
-
-
-@dataclass
-class _Probe:
-    """Pictures of the screen that looked like `shown`: with and without the pointer and the focus."""
-
-    shown: Frame
-    presses: int
-    looks: list[Frame]
-    """The last has least of either."""
-    has_focus: bool
-    animated: bool
-    found: dict[Search, Matches] = field(default_factory=dict)
-
-
-class PointerHistory:
-    """What a Controller remembers of its pointer, which stays where it is from one run to the next."""
-
-    def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
-        self.latest: _PointerVisit | None = None
-        self.acted: _PointerVisit | None = None
-        """The last visit of the pointer that was more than a move, and so may have the focus."""
-        self.probe: _Probe | None = None
-        self.left_at: deque[tuple[Point, float]] = deque(maxlen=8)
-        self.effects: deque[tuple[Box, Pixels, Pixels]] = deque(maxlen=32)
-        """Changes of style that a probe showed to be real, so that a repeat needs no probe."""
 
 
 class Hover:
     def __init__(self, frames: FrameCache, history: PointerHistory) -> None:
         self.history = history
-        self.guessed = False
-        """Set when an answer needed a probe while none was possible, as during a press."""
+        self.prober = Prober(frames, history)
         self._frames = frames
-        self._may_move, self._must_return = True, False
-
-    @contextmanager
-    def only_looking(self, *, may_move: bool) -> Iterator[None]:
-        """For a question asked outside any step: the pointer ends where it was, if it moves at all."""
-        self._may_move, self._must_return = may_move, True
-        try:
-            yield
-        finally:
-            self._may_move, self._must_return = True, False
 
     def note(self, point: Point, box: Box, label: Label | None, button: str | None) -> None:
         """The pointer is about to go to `point`, on the control in `box`."""
         history, frame, now = self.history, self._frames.now.frame, time.monotonic()
         pointer, last = self._frames.surface.pointer, self._resting()
-        control = self._padded(box, GLOW)
+        control = self.prober.padded(box, GLOW)
         hovered = bool(pointer and control.contains(pointer))
         away = None if hovered else pointer
         if last and (hovered or same_in(box, last.arrival, frame)):
@@ -115,13 +42,13 @@ class Hover:
         same = next((p for p in (last, history.acted) if p and p.box.contains(point)), None)
         if pointer:
             history.left_at.append((pointer, now))
-        fading = any(control.contains(at) and now - left < _FADE_SECONDS for at, left in history.left_at)
+        fading = any(control.contains(at) and now - left < FADE_SECONDS for at, left in history.left_at)
         previous, last_control = history.acted, None
         if previous and previous is not same and previous.arrival.size == frame.size:
-            area = self._padded(previous.box, GLOW)
+            area = self.prober.padded(previous.box, GLOW)
             last_control = area, previous.arrival.pixels[area.slices].copy()
         arrival = same.arrival if same and same.arrival.size == frame.size else frame
-        history.latest = _PointerVisit(
+        history.latest = PointerVisit(
             point, box, label, button, frame, arrival, away, hovered, fading, last_control
         )
         history.acted = history.latest if button else history.acted
@@ -138,9 +65,9 @@ class Hover:
         if not (suspect := self._suspect(search, matches, any_will_do)):
             return matches
         match, plain, visit = suspect
-        box = self._padded(match.box, GLOW)
-        stays = self._must_return or not (visit and visit.button)
-        if not (probe := self._probe(box, match.box, plain, visit, come_back=stays)):
+        box = self.prober.padded(match.box, GLOW)
+        stays = self.prober.must_return or not (visit and visit.button)
+        if not (probe := self.prober.probe(box, match.box, plain, visit, come_back=stays)):
             sprite = frames.labels.sprite(label)
             old = (
                 sprite.images[0][..., :3] if sprite else (plain or frames.now.frame).pixels[match.box.slices]
@@ -156,7 +83,7 @@ class Hover:
 
     def _suspect(
         self, search: Search, matches: Matches, any_will_do: bool
-    ) -> tuple[Match, Frame | None, _PointerVisit | None] | None:
+    ) -> tuple[Match, Frame | None, PointerVisit | None] | None:
         """A match that may be hidden by its style, with a frame in which it matched, if one is known."""
         frames, resting = self._frames, self._resting()
         frame, pointer, label = frames.now.frame, frames.surface.pointer, search[0]
@@ -200,17 +127,17 @@ class Hover:
         count = changed_pixels(region, before, frames.now.frame)
         if count < enough or not visit or visit.before is not before or not frames.surface.live:
             return count
-        control = self._padded(visit.box, GLOW)
+        control = self.prober.padded(visit.box, GLOW)
         if region in visit.proven or not region.clip(control) or not self._is_restyled(visit.box, before):
             return count
         if self._shows_known_effect(control, before) or self._opened_menu(visit):
             return changed_pixels(region, before, frames.now.frame)
-        near = region.clip(self._padded(visit.box, *_CONTROL_REACH)) or region
+        near = region.clip(self.prober.padded(visit.box, *CONTROL_REACH)) or region
         doubtful = [near, visit.last_control and visit.last_control[0].clip(region)]
         if count - sum(changed_pixels(box, before, frames.now.frame) for box in doubtful if box) >= enough:
             return count
         pointer = frames.surface.pointer
-        probe = self._probe(near, visit.box, before, visit, come_back=self._must_return)
+        probe = self.prober.probe(near, visit.box, before, visit, come_back=self.prober.must_return)
         if not probe or any(look.size != before.size for look in probe.looks):
             return count
         real = self._real_change(region, visit, probe)
@@ -221,10 +148,10 @@ class Hover:
                 self.history.effects.append((control, next(pictures), next(pictures)))
             # The next step may rely on the pointer being where it clicked.
             if pointer and pointer != frames.surface.pointer:
-                self._move(pointer)
+                self.prober.move(pointer)
         return count
 
-    def _real_change(self, region: Box, visit: _PointerVisit, probe: _Probe) -> appearance.Mask:
+    def _real_change(self, region: Box, visit: PointerVisit, probe: HoverProbe) -> appearance.Mask:
         old, looks = visit.before.pixels, [look.pixels[region.slices] for look in probe.looks]
         real = appearance.unexplained(old[region.slices], looks, fading=visit.may_be_fading)
         if visit.last_control and (box := visit.last_control[0].clip(region)):
@@ -234,7 +161,7 @@ class Hover:
         if not probe.has_focus or not real.any():
             return real
         # A ring is recognised whole, though the region may hold only a part of it.
-        around = region.union(self._padded(visit.box, *_CONTROL_REACH))
+        around = region.union(self.prober.padded(visit.box, *CONTROL_REACH))
         pictures = old[around.slices], probe.looks[-1].pixels[around.slices]
         rest = appearance.without_focus_marks(changed_mask(*pictures), *pictures, probe.shown.scale)
         return real & rest[region.shift(-around.x, -around.y).slices]
@@ -249,9 +176,9 @@ class Hover:
             )
 
         # The pressed look may outlast the press by a frame or two.
-        if known and not shows(self._frames.now.frame) and self._can_probe():
+        if known and not shows(self._frames.now.frame) and self.prober.can_probe():
             self._frames.invalidate()
-            self._settle(control, shows)
+            self.prober.settle(control, shows)
         return shows(self._frames.now.frame)
 
     # Tooltips
@@ -271,13 +198,13 @@ class Hover:
         """
         frames, visit = self._frames, self._resting()
         frame, pointer = frames.now.frame, frames.surface.pointer
-        if not (pointer and frame.box.contains(pointer) and self._can_probe()):
+        if not (pointer and frame.box.contains(pointer) and self.prober.can_probe()):
             return False
         if not after_move and not (visit and visit.button):
             return False
-        reach = self._padded(Box(*pointer, 1, 1), _TOOLTIP_REACH)
+        reach = self.prober.padded(Box(*pointer, 1, 1), _TOOLTIP_REACH)
         if visit and visit.arrival.size == frame.size:
-            arrival, control = visit.arrival, self._padded(visit.box, GLOW).clip(reach) or reach
+            arrival, control = visit.arrival, self.prober.padded(visit.box, GLOW).clip(reach) or reach
             if changed_pixels(reach, arrival, frame) <= changed_pixels(control, arrival, frame):
                 return False
             earlier = (match for each in missing for match in self._found_earlier(visit, each, arrival))
@@ -289,142 +216,39 @@ class Hover:
             visit.uncovered = True
         elif not last_chance:
             return False
-        self._move(self._away(visit, Box(*pointer, 1, 1)))
+        self.prober.move(self.prober.away(visit, Box(*pointer, 1, 1)))
         page_styles.await_transitions(frames.surface)
-        self._settle(reach, lambda _: found())
+        self.prober.settle(reach, lambda _: found())
         if found():
             return True
-        self._move(pointer)
-        self._settle(reach, lambda now: same_in(reach, frame, now))
+        self.prober.move(pointer)
+        self.prober.settle(reach, lambda now: same_in(reach, frame, now))
         return False
-
-    # Probing
-
-    def _probe(
-        self, box: Box, control: Box, plain: Frame | None, visit: _PointerVisit | None, *, come_back: bool
-    ) -> _Probe | None:
-        """Pictures of `box` that explain how it looks now. `plain` shows how it looked before."""
-        frames, surface = self._frames, self._frames.surface
-        # The look may move on while it is probed, as when the click's effect comes late.
-        for _ in range(3):
-            probe = self.history.probe
-            current = probe and probe.presses == surface.presses and probe.shown.size == frames.now.frame.size
-            if (
-                probe
-                and current
-                and (probe.animated or changed_pixels(box, probe.shown, frames.now.frame) < _FEW_PIXELS)
-            ):
-                break
-            if not self._can_probe():
-                self.guessed = True
-                return None
-            try:
-                self.history.probe = self._take_pictures(box, control, plain, visit, come_back)
-            except (SurfaceBusy, SurfaceError, Stopped):
-                # A question must not fail because someone else has the input.
-                if not self._must_return:
-                    raise
-                return None
-        return self.history.probe
-
-    def _take_pictures(
-        self, box: Box, control: Box, plain: Frame | None, visit: _PointerVisit | None, come_back: bool
-    ) -> _Probe:
-        frames, pointer = self._frames, self._frames.surface.pointer
-        probe = _Probe(frames.now.frame, frames.surface.presses, [frames.now.frame], False, False)
-
-        def vanished(frame: Frame) -> bool:
-            return plain is not None and not appearance.keeps_shape(control, plain, frame)
-
-        def decided(frame: Frame) -> bool:
-            return (plain is not None and same_in(box, plain, frame)) or vanished(frame)
-
-        def take() -> Frame:
-            if not decided(frames.look()):
-                page_styles.await_transitions(frames.surface)
-                frames.invalidate()
-                probe.animated = not self._settle(box, decided)
-            probe.looks.append(frame := frames.now.frame)
-            if not decided(frame):
-                unfocused = page_styles.frame_without_focus(frames.surface)
-                probe.has_focus = unfocused is None
-                probe.looks.append(unfocused or frame)
-                frames.invalidate()
-            return frame
-
-        on_it = pointer is not None and (pointer == visit.point if visit else control.contains(pointer))
-        if not on_it or come_back or (visit and visit.was_hovered):
-            probe.shown = take()
-        if pointer and on_it and not vanished(frames.now.frame):
-            hovered = probe.shown
-            self._move(self._away(visit, control))
-            probe.shown = take()
-            if come_back or vanished(probe.shown):
-                probe.shown = hovered if come_back else probe.shown
-                self._move(pointer)
-                self._settle(box, lambda frame: same_in(box, probe.shown, frame))
-        frames.look()
-        return probe
-
-    def _can_probe(self) -> bool:
-        surface = self._frames.surface
-        busy = surface.stopped or getattr(surface, "prompt", None) or not surface.live
-        return self._may_move and not busy and not any(name.endswith(" button") for name in surface.held)
-
-    def _away(self, visit: _PointerVisit | None, control: Box) -> Point:
-        frame = self._frames.now.frame
-        if visit and visit.away and frame.box.contains(visit.away):
-            return visit.away
-        return appearance.blank_spot(frame, self._padded(control, _CONTROL_REACH[1]))
-
-    def _move(self, point: Point) -> None:
-        if pointer := self._frames.surface.pointer:
-            self.history.left_at.append((pointer, time.monotonic()))
-        self._frames.surface.move(point)
-        self._frames.invalidate()
-
-    def _settle(self, box: Box, done: Callable[[Frame], bool]) -> bool:
-        """Wait until a box is still, or `done`. False if it keeps moving."""
-        frames = self._frames
-        frame, still_since = frames.look(), time.monotonic()
-        end = still_since + _FADE_SECONDS
-        # Only a look that began late enough shows that the box was still: a busy machine may stall others.
-        while not done(frame) and (left := still_since + _STILL_SECONDS - frames.looked_at) > 0:
-            if time.monotonic() > end:
-                return False
-            if not same_in(box, frame, frame := frames.next(min(left, _STILL_SECONDS / 4))):
-                still_since = time.monotonic()
-        return True
 
     # Shared
 
-    def _resting(self) -> _PointerVisit | None:
+    def _resting(self) -> PointerVisit | None:
         latest = self.history.latest
         return latest if latest and latest.point == self._frames.surface.pointer else None
 
     def _is_restyled(self, box: Box, before: Frame) -> bool:
         frame = self._frames.now.frame
-        return not same_in(self._padded(box, GLOW), before, frame) and appearance.keeps_shape(
+        return not same_in(self.prober.padded(box, GLOW), before, frame) and appearance.keeps_shape(
             box, before, frame
         )
 
-    def _opened_menu(self, visit: _PointerVisit) -> bool:
+    def _opened_menu(self, visit: PointerVisit) -> bool:
         """A game's context menu lies over the thing that was clicked, and closes when the pointer leaves."""
         if visit.button not in ("right", "middle"):
             return False
-        boxes = self._padded(visit.box, _CONTROL_REACH[1]), self._padded(visit.box, GLOW)
+        boxes = self.prober.padded(visit.box, CONTROL_REACH[1]), self.prober.padded(visit.box, GLOW)
         around, inside = (changed_pixels(box, visit.before, self._frames.now.frame) for box in boxes)
         return around > inside
 
-    def _found_earlier(self, visit: _PointerVisit, search: Search, frame: Frame) -> Matches:
+    def _found_earlier(self, visit: PointerVisit, search: Search, frame: Frame) -> Matches:
         if (key := (search, frame is visit.before)) not in visit.found:
             visit.found[key] = self._frames.labels.find(search[0], frame, search[1])
         return visit.found[key]
-
-    def _padded(self, box: Box, sideways: int, vertically: int | None = None) -> Box:
-        frame = self._frames.now.frame
-        dx, dy = round(sideways * frame.scale), round((vertically or sideways) * frame.scale)
-        return Box(box.x - dx, box.y - dy, box.w + 2 * dx, box.h + 2 * dy).clip(frame.box) or frame.box
 
 
 def _merged(matches: Matches, more: list[Match]) -> Matches:

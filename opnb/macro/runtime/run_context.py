@@ -20,7 +20,8 @@ from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.failure import redacted
 from opnb.macro.runtime.following import MotionHistory
 from opnb.macro.runtime.frame_cache import FrameCache
-from opnb.macro.runtime.hover import Hover, PointerHistory
+from opnb.macro.runtime.hover import Hover
+from opnb.macro.runtime.pointer_history import PointerHistory
 from opnb.macro.runtime.repaired_steps import Judge, RepairedSteps
 from opnb.macro.runtime.run_control import RunControl
 from opnb.macro.runtime.text_reading import NewLines, TextReader

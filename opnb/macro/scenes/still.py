@@ -8,7 +8,8 @@ from opnb.macro.model.conditions import Condition
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.runtime.evaluator import Evaluator, ScreenBaseline
 from opnb.macro.runtime.frame_cache import FrameCache
-from opnb.macro.runtime.hover import Hover, PointerHistory
+from opnb.macro.runtime.hover import Hover
+from opnb.macro.runtime.pointer_history import PointerHistory
 from opnb.macro.runtime.text_reading import TextReader
 from opnb.surfaces.replay import Replay
 from opnb.vision.map import Map
