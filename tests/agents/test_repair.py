@@ -228,10 +228,13 @@ def test_stop_ends_a_repair_and_keeps_nothing(open_shop):
 
 
 def test_undo_keeps_what_the_user_has_changed_since(open_shop):
-    shop, bot = open_shop(color="darkgreen")
+    _, bot = open_shop(color="darkgreen")
     [repair] = bot.run(BY_PICTURE, repair=agent_that(bot, NEW_LOOK)).repairs
-    by_hand = {"opnb": opnb, "bot": bot, "frame": shop.frame()}
-    exec(repair.python, by_hand)
+    _, by_hand = open_shop(color="darkgreen")
+    by_hand.map = by_hand.map.copy()
+    by_hand.repairs[0].undo()
+    exec(repair.python, {"opnb": opnb, "bot": by_hand})
+    assert by_hand.run(BY_PICTURE).ok
     bot.map["restock"] = bot.map["restock"].with_threshold(0.8)
     with pytest.raises(opnb.BadArgument, match="has changed since"):
         repair.undo()

@@ -72,15 +72,15 @@ class Draft:
         old = self.map.get(label := checked_label(label))
         if Named("label", label) not in self.mendable and (old is not None or self._is_named(label)):
             raise Blocked(f"You cannot change {label!r}. {self._limits()}")
-        entry, cut = f"bot.map[{label!r}]", f"opnb.Sprite.cut(frame, {box})"
+        entry, cut = f"bot.map[{label!r}]", f"opnb.Sprite.cut(bot.surface.frame(), {box})"
         new: Finder
         if isinstance(old, Sprite):
             new, code = old.with_variant(Sprite.cut(frame, box)), f"{entry}.with_variant({cut})"
         elif isinstance(old, Color):
-            new, code = old.including(frame, box), f"{entry}.including(frame, {box})"
+            new, code = old.including(frame, box), f"{entry}.including(bot.surface.frame(), {box})"
         elif isinstance(old, Detector) and not self._run.trace.private:
             new = old.corrected(frame.masked(), box.center, True)
-            code = f"{entry}.corrected(frame, {box.center}, True)"
+            code = f"{entry}.corrected(bot.surface.frame(), {box.center}, True)"
         elif old is None:
             new, code = Sprite.cut(frame, box), cut
         else:
