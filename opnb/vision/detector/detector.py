@@ -16,10 +16,11 @@ from opnb.core.match import Match
 from opnb.vision.detector.boxes import as_rows, overlaps
 from opnb.vision.detector.examples import Example, Examples, merged
 from opnb.vision.detector.learning import Fitted
+from opnb.vision.detector.left_out import LeftOut, running_totals
 from opnb.vision.detector.search import Candidate, candidates, contest
 from opnb.vision.finder import Finder, Matches, searched_box
 
-DEFAULT_THRESHOLD = 0.6
+DEFAULT_THRESHOLD = 0.55
 _VERSION = 1
 _NEAR_MISSES = 5
 _RIVAL_WINS = 2
@@ -118,6 +119,14 @@ class Detector(Finder):
     def doubt(self, frame: Frame) -> float:
         """Roughly how many close calls it has in a frame. The frames with the most are the best to teach."""
         return sum(max(0, 1 - abs(match.score - self.threshold) / 0.2) for match in self._judged(frame, None))
+
+    def left_out(self) -> LeftOut:
+        """Its `precision` and `recall` on its own frames, by learning again without each third of them."""
+        return [LeftOut(), *self.leaving_out()][-1]
+
+    def leaving_out(self) -> Iterator[LeftOut]:
+        """`left_out` a third at a time, for a caller that may stop early."""
+        return running_totals(self._fitted, self.examples, self.threshold)
 
     def to_data(self) -> dict[str, Any]:
         examples = [

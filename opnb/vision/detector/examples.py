@@ -42,6 +42,8 @@ def merged(known: Sequence[Example], given: Examples) -> tuple[Example, ...]:
             raise BadArgument(f"A detector learns from at most {MAX_FRAMES} frames. Keep the most varied.")
     if not any(example.boxes for example in examples):
         raise BadArgument("A detector needs at least one box round an object: [(frame, [(x, y, w, h)])].")
+    if not any(example.complete for example in examples):
+        raise BadArgument("A detector needs one frame in which every object is boxed. Box another first.")
     return tuple(examples)
 
 

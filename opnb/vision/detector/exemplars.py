@@ -26,8 +26,8 @@ def describe(places: Sequence[tuple[Pixels, Floats]]) -> Floats:
     if not places:
         return np.zeros((0, DESCRIPTOR), np.float32)
     crops = np.stack([_crop(pixels, box) for pixels, box in places])
-    parts = *embeddings(crops), np.stack([_colors(crop) for crop in crops])
-    shares = (1 - _COLOR_SHARE) / 2, (1 - _COLOR_SHARE) / 2, _COLOR_SHARE
+    parts = embeddings(crops), np.stack([_colors(crop) for crop in crops])
+    shares = 1 - _COLOR_SHARE, _COLOR_SHARE
     units = (part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts)
     return np.hstack([unit * share**0.5 for unit, share in zip(units, shares, strict=True)])
 

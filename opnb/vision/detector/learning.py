@@ -1,26 +1,29 @@
 """From examples to the numbers that a detector searches with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
+import cv2
 import numpy as np
 
 from opnb.core.arguments import positive
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Pixels
 from opnb.vision.detector import networks
-from opnb.vision.detector.boxes import holding, middles, overlaps
+from opnb.vision.detector.boxes import areas, holding, middles, overlaps, shared
+from opnb.vision.detector.decoys import with_decoy
 from opnb.vision.detector.examples import Example
 from opnb.vision.detector.exemplars import DESCRIPTOR, Exemplars, describe
 from opnb.vision.detector.head import HIDDEN, OUTPUTS, Head
-from opnb.vision.detector.palette import COLORS, fit_palette
+from opnb.vision.detector.palette import COLORS, fit_palette, own_pixels
 from opnb.vision.detector.tiles import Tile, tiles_of
 from opnb.vision.detector.weights import Floats
 
 _SMALL, _LARGE = 18, 80
 """Frames are halved or doubled until the typical object is between these sizes."""
-_OBJECTS, _LOOK_ALIKES, _AT_RANDOM = 120, 120, 40
+_OBJECTS, _LOOK_ALIKES, _DECOYS = 120, 100, 88
 _TRUST_IN_CORRECTIONS = 20
 _MOST_EXEMPLARS = 2000
 
@@ -44,7 +47,8 @@ class Fitted:
         maps = [networks.feature_maps(tile.pixels) for tile in tiles]
         head = Head.fit(tiles, maps, random)
         proposals = [head.propose(each, 0.03) for each in maps]
-        return cls(zoom, head, _exemplars(tiles, proposals, random), fit_palette(examples))
+        palette = fit_palette(examples)
+        return cls(zoom, head, _exemplars(tiles, proposals, palette, random), palette)
 
     def to_data(self) -> dict[str, Any]:
         exemplars = self.exemplars
@@ -77,7 +81,10 @@ def _zoom(examples: Sequence[Example]) -> float:
 
 
 def _exemplars(
-    tiles: Sequence[Tile], proposals: Sequence[tuple[Floats, Floats]], random: np.random.Generator
+    tiles: Sequence[Tile],
+    proposals: Sequence[tuple[Floats, Floats]],
+    palette: Floats,
+    random: np.random.Generator,
 ) -> Exemplars:
     """The objects as the first stage frames them, and what else it proposes most strongly."""
     objects: list[_Place] = []
@@ -90,7 +97,11 @@ def _exemplars(
             for box, row in zip(tile.boxes, framed, strict=True)
         ]
         objects += [(tile.pixels, box) for box in found]
-        elsewhere = ~holding(middles(boxes), np.vstack([tile.boxes, tile.cut])).any(1)
+        # A box on a mere part of an object is a look-alike too: it would be a second match of that object.
+        part = (framed.max(0, initial=0) < 0.3) & (
+            shared(boxes, tile.boxes).max(1, initial=0) > 0.7 * areas(boxes)
+        )
+        elsewhere = part | ~holding(middles(boxes), np.vstack([tile.boxes, tile.cut])).any(1)
         if tile.complete:
             look_alikes += [(scores[at], (tile.pixels, boxes[at])) for at in np.flatnonzero(elsewhere)]
         elif tile.plain:
@@ -102,7 +113,7 @@ def _exemplars(
             look_alikes += [(1, (tile.pixels, box)) for box in tile.wrong]
     objects = [objects[at] for at in random.permutation(len(objects))[:_OBJECTS]]
     others = [place for _, place in sorted(look_alikes, key=lambda each: -each[0])[:_LOOK_ALIKES]]
-    others += _ground([tile for tile in tiles if tile.complete], objects, random)
+    others += islice(_decoys([tile for tile in tiles if tile.complete], objects, palette, random), _DECOYS)
     groups = objects, others, corrected[1][-_OBJECTS:], corrected[0][-_LOOK_ALIKES:]
     counts = [len(group) for group in groups]
     return Exemplars(
@@ -112,12 +123,19 @@ def _exemplars(
     )
 
 
-def _ground(tiles: Sequence[Tile], objects: Sequence[_Place], random: np.random.Generator) -> list[_Place]:
-    """Boxes of the objects' sizes, where there is none."""
-    places = []
-    for at in range(4 * _AT_RANDOM if tiles else 0):
-        tile, size = tiles[at % len(tiles)], objects[at % len(objects)][1][2:]
-        box = np.array([*random.random(2) * (tile.pixels.shape[1::-1] - size), *size], np.float32)
-        if overlaps(box[None], np.vstack([tile.boxes, tile.cut])).max(initial=0) < 0.05:
-            places.append((tile.pixels, box))
-    return places[:_AT_RANDOM]
+def _decoys(
+    tiles: Sequence[Tile], objects: Sequence[_Place], palette: Floats, random: np.random.Generator
+) -> Iterator[_Place]:
+    """On free ground, in turn: nothing, a decoy in any colours, and two in the colours of an object."""
+    for at in range(8 * _DECOYS):
+        tile, (pixels, model) = tiles[at // 4 % len(tiles)], objects[at % len(objects)]
+        box = np.hstack([random.random(2) * (tile.pixels.shape[1::-1] - model[2:]), model[2:]])
+        if shared(box[None], np.vstack([tile.boxes, tile.cut])).sum() > 0.05 * model[2:].prod():
+            continue
+        sample = cv2.getRectSubPix(
+            pixels, np.maximum(model[2:], 1).astype(int).tolist(), middles(model[None])[0].tolist()
+        )
+        colors = (
+            own_pixels(sample, palette) if at % 4 > 1 else random.integers(256, size=(8, 3), dtype=np.uint8)
+        )
+        yield with_decoy(tile.pixels, box, colors, random) if at % 4 else tile.pixels, box

@@ -21,7 +21,7 @@ FINE, COARSE = 64 + 128 + 3, 256
 """How many features there are at that stride, and at twice that stride."""
 _PATCH, _PATCHES, _WIDTH, _BLOCKS = 14, 6, 384, 9
 CROP = _PATCH * _PATCHES
-EMBEDDING = 2 * _WIDTH
+EMBEDDING = _WIDTH
 _MEAN, _DEVIATION = np.array([123.7, 116.3, 103.5], np.float32), np.array([58.4, 57.1, 57.4], np.float32)
 # x86 processors without VNNI add two products in 16 bits, which weights of 8 bits could overflow.
 _LARGEST_WEIGHT = 63
@@ -47,12 +47,12 @@ def upsampled(coarse: Floats, like: Floats) -> Floats:
     return coarse / np.float32(4)
 
 
-def embeddings(crops: Pixels) -> tuple[Floats, Floats]:
-    """For each crop, the class token and a mean of the patches that favours the middle."""
+def embeddings(crops: Pixels) -> Floats:
+    """For each crop, a mean of its patches that favours the middle."""
     # One at a time, since values are rounded by the range of their batch and a score must not depend on it.
     tokens = np.concatenate([_run(_dino, pixels=_normalised(crop[None]))[0] for crop in crops])
     along = np.exp(-1.5 * np.linspace(-1, 1, _PATCHES, dtype=np.float32) ** 2)
-    return tokens[:, 0], np.einsum("p,npc->nc", np.outer(along, along).ravel(), tokens[:, 1:])
+    return np.einsum("p,npc->nc", np.outer(along, along).ravel(), tokens[:, 1:])
 
 
 def product(left: Floats, right: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """One detector's candidates in one frame. All the detectors that look at a frame share its features."""
 
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -9,6 +10,7 @@ import numpy as np
 
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, Point
+from opnb.vision.detector.boxes import areas, as_rows, shared
 from opnb.vision.detector.exemplars import Exemplars, describe
 from opnb.vision.detector.learning import Fitted
 from opnb.vision.detector.networks import STRIDE, FeatureMaps, feature_maps
@@ -18,6 +20,7 @@ from opnb.vision.detector.weights import Floats
 
 _LEAST_PROPOSED = 0.3
 _FIRST_STAGE_WEIGHT = 0.3
+_OVERLAP_DISCOUNT = 0.25
 _CONTEXT = 96
 """How far round a region the network looks, in its own pixels."""
 _LARGEST_PASS = 4096 * 2304
@@ -65,7 +68,7 @@ def _search(fitted: Fitted, frame: Frame, region: Box) -> list[Candidate]:
     for heat, row in zip(*fitted.head.propose(maps, _LEAST_PROPOSED), strict=True):
         x, y, w, h = (row / factor).tolist()
         box = Box.of((area.x + x, area.y + y, max(1, w), max(1, h))).clip(frame.box)
-        if box and region.contains(center := center_of(frame.pixels, box, fitted.palette)):
+        if box and region.contains(center := center_of(frame, box, fitted.palette)):
             placed.append((box, center, float(heat), row))
     descriptors = describe([(pixels, row) for *_, row in placed])
     found = [
@@ -74,7 +77,19 @@ def _search(fitted: Fitted, frame: Frame, region: Box) -> list[Candidate]:
             placed, descriptors, fitted.exemplars.score(descriptors).tolist(), strict=True
         )
     ]
+    return _best_first(_discounted(_best_first(found)))
+
+
+def _best_first(found: Iterable[Candidate]) -> list[Candidate]:
     return sorted(found, key=lambda candidate: -candidate.score)
+
+
+def _discounted(found: Sequence[Candidate]) -> Iterator[Candidate]:
+    """One that lies in the boxes of better ones needs more evidence: it may be a second match of an object."""
+    boxes = as_rows(each.box for each in found)
+    better = np.tril(shared(boxes, boxes), -1) * [each.score > 0.5 for each in found]
+    for each, covered in zip(found, np.minimum(better.sum(1) / areas(boxes), 1).tolist(), strict=True):
+        yield each._replace(score=each.score * (1 - _OVERLAP_DISCOUNT * covered))
 
 
 def _with_context(region: Box, frame: Frame, factor: float) -> Box:

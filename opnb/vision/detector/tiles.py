@@ -13,9 +13,9 @@ from opnb.vision.detector.examples import Example
 from opnb.vision.detector.weights import Floats
 
 _PLAIN_SIDE, _PLAIN_PIXELS = 640, 4_000_000
-_VARIED_SIDE, _VARIED = 224, 96
-_MOST_RESCALING = 0.5
-"""As a logarithm, so from 0.6 to 1.65 times."""
+_VARIED_SIDE, _VARIED = 224, 128
+_SCALES = 0.5, 2
+_RELIGHTING = 0.25
 _LEAST_IN_VIEW = 0.35
 
 
@@ -74,14 +74,14 @@ def _varied(wholes: Sequence[Tile], random: np.random.Generator) -> Iterator[Til
         yield _around(whole, middles(box[None])[0], np.eye(2), cv2.INTER_NEAREST)
     subjects = [*(objects[at % len(objects)] for at in range(_VARIED)), *marks[-_VARIED // 2 :] * 2]
     for at, (whole, box) in enumerate(subjects):
-        scale = np.exp(random.uniform(-_MOST_RESCALING, _MOST_RESCALING))
+        scale = np.exp(random.uniform(*np.log(_SCALES)))
         stretch = np.exp(random.uniform(-0.15, 0.15))
         linear = np.diag([scale * stretch * random.choice([-1, 1]), scale / stretch])
         middle = middles(box[None])[0] + random.uniform(-0.3, 0.3, 2) * _VARIED_SIDE / scale
         if at % 4 == 3 and whole.complete and at < _VARIED:
             middle = random.uniform(0, 1, 2) * whole.pixels.shape[1::-1]
         tile = _around(whole, middle, linear, random.choice([cv2.INTER_NEAREST, cv2.INTER_LINEAR]))
-        gains = np.exp(random.normal(0, 0.15) + random.normal(0, 0.04, 3))
+        gains = np.exp(random.normal(0, _RELIGHTING) + random.normal(0, 0.04, 3))
         yield tile._replace(pixels=cv2.transform(tile.pixels, np.diag(gains)), plain=False)
 
 
