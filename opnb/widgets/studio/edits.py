@@ -1,4 +1,4 @@
-"""Every gesture that a view can ask for. Those on sprites are in `sprite_edits`."""
+"""Every gesture that a view can ask for. Those on sprites and detectors have modules of their own."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from opnb.vision.region import Region
 from opnb.vision.text.table import Table
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
-from opnb.widgets.studio import sprite_edits
+from opnb.widgets.studio import detector_edits, sprite_edits
 from opnb.widgets.studio.gesture import EditContext
 from opnb.widgets.studio.undo import UndoHistory
 
@@ -236,7 +236,7 @@ EDITS: Mapping[str, Callable[..., None]] = {
     for edit in (
         *(rename, delete, move, look_inside, anchor, add_region, add_color, widen_color, set_color),
         *(add_text, set_pattern, add_ink, remove_ink, teach, use_font, detect_grid, add_grid, set_grid),
-        *(add_table, set_table),
+        *(add_table, set_table, *detector_edits.EDITS),
         *(pin, unpin, fit, save_as, sprite_edits.add_sprite, sprite_edits.recut, sprite_edits.add_look),
         *(sprite_edits.remove_look, sprite_edits.refine, sprite_edits.brush, sprite_edits.threshold),
         *(sprite_edits.mark, sprite_edits.allow),

@@ -39,9 +39,12 @@ class PickedFrame:
 
     @property
     def frame(self) -> Frame:
-        if (frame := self._frame) is None:
-            frame = self._frame = self._corner._with_pixels(Frame.open(self.png).pixels)
+        frame = self._frame = self.decoded()
         return frame
+
+    def decoded(self) -> Frame:
+        """The frame, without keeping its pixels if they were dropped."""
+        return self._frame or self._corner._with_pixels(Frame.open(self.png).pixels)
 
     def drop_pixels(self) -> None:
         """Keep only the PNG, which is many times smaller."""
@@ -56,6 +59,8 @@ class FramePicker:
         self.live = False
         self.picked: PickedFrame | None = None
         self.problem: str | None = None
+        self.offered: list[PickedFrame] = []
+        """Frames that a view may still ask for, however old they are."""
         self._surface = surface
         self._recent: deque[PickedFrame] = deque(maxlen=MOST_FRAMES)
         self._shown: deque[PickedFrame] = deque(maxlen=_SHOWN_FRAMES_KEPT)
@@ -91,7 +96,7 @@ class FramePicker:
 
     def find(self, id: int) -> PickedFrame:
         with self._lock:
-            for picked in (*self._shown, *self._recent):
+            for picked in (*self._shown, *self._recent, *self.offered):
                 if picked.id == id:
                     return picked
         raise BadArgument("That frame is too old, and has been dropped. Try again on the one now shown.")
@@ -157,4 +162,4 @@ class FramePicker:
             if self.live:
                 self._recent.clear()
                 self._shown.clear()
-                self.picked = None
+                self.picked, self.offered = None, []

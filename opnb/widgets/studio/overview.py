@@ -16,6 +16,7 @@ from opnb.core.secrets import redact
 from opnb.core.text import data_url
 from opnb.vision.blobs import Mask
 from opnb.vision.color import Color
+from opnb.vision.detector import Detector
 from opnb.vision.grid import Grid
 from opnb.vision.map.reader import reader_of
 from opnb.vision.map.view import MapView
@@ -78,6 +79,20 @@ def _panels(finder: object, view: MapView, label: str, marks: list[MatchMark]) -
 @_panels.register
 def _(sprite: Sprite, view: MapView, label: str, marks: list[MatchMark]) -> Json:
     return {"looks": _looks(sprite), "scores": _scores(view, label, sprite, marks)}
+
+
+@_panels.register
+def _(detector: Detector, view: MapView, label: str, marks: list[MatchMark]) -> Json:
+    example = detector.example_of(view.frame)
+    taught = example and {"boxes": example.boxes, "complete": example.complete}
+    scored: list[Json] = []
+    # The entry's card says why a search fails.
+    with suppress(Error):
+        for found in True, False:
+            matches = view.find(label, misses=not found)[:_MAX_CANDIDATES]
+            scored += [{"box": each.box, "score": round(each.score, 3), "found": found} for each in matches]
+    state = {"version": id(detector), "threshold": detector.threshold, "taught": taught, "candidates": scored}
+    return {"detector": state}
 
 
 @_panels.register

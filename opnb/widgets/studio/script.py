@@ -15,7 +15,15 @@ from opnb.widgets.capture import Written
 OUTSIDE = "outside"
 """The edit that stands for a change made in Python, or in the map's file."""
 
-_OVERWRITING = {"threshold", "brush", "set_color", "widen_color", "set_pattern", "set_grid"}
+_OVERWRITING = {
+    "threshold",
+    "brush",
+    "set_color",
+    "widen_color",
+    "set_pattern",
+    "set_grid",
+    "detector_threshold",
+}
 """Edits whose lines have the same result on an entry that they have already changed."""
 _OF_WHOLE_MAP = {"pin", "fit"}
 _ONLY_ONCE = {"rename", "delete", "look_inside", OUTSIDE, *_OF_WHOLE_MAP}

@@ -17,7 +17,7 @@ from opnb.vision.map import Map
 from opnb.widgets.capture import kept_name, view_of
 from opnb.widgets.link import Reply, Request
 from opnb.widgets.linked import LinkedWidget
-from opnb.widgets.studio import overview
+from opnb.widgets.studio import overview, review
 from opnb.widgets.studio.edits import perform
 from opnb.widgets.studio.frame_picker import FramePicker, PickedFrame
 from opnb.widgets.studio.undo import UndoHistory
@@ -134,6 +134,12 @@ class Studio(LinkedWidget):
         link.on("undo", lambda _: self.undo())
         link.on("redo", lambda _: self.redo())
         link.on("check", self._check)
+        link.on(
+            "least_sure",
+            lambda asked: review.least_sure(self.map, asked["label"], self._picker),
+            queue="review",
+        )
+        link.on("left_out", lambda asked: review.left_out(self.map, asked["label"]), queue="review")
         link.on("upload", self._upload)
         link.on("show", self._show)
         link.on("watch", lambda request: self._picker.watch(request.view, request["showing"]), queue=None)

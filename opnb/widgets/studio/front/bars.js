@@ -1,6 +1,7 @@
 // The tools, and the choice of frame.
 
 import { button, h } from "../../front/dom.js";
+import { boxing } from "./detector.js";
 import { div, input, muted, part, pressed, row, select } from "./parts.js";
 
 /** @import { Session } from "./session.js" */
@@ -11,6 +12,7 @@ const LARGEST_UPLOAD = 9e6;
 const TOOLS = /** @type {const} */ ([
   ["Select", "v", "pointer", ""],
   ["Sprite", "s", "capture", "Drag a loose box round an object."],
+  ["Detector", "d", "eye", "Drag a box round every such object."],
   ["Colour", "c", "dropper", "Click a colour, or drag over its shades."],
   ["Text", "t", "text", "Drag a box round some text."],
   ["Grid", "g", "grid", "Click inside a grid to detect it, or drag its box."],
@@ -31,12 +33,13 @@ export function toolBar(session) {
       : null;
     const title = `${name} (${key.toUpperCase()})`;
     const choose = () => {
-      session.set({ tool, draft: null });
+      if (key !== "d") session.set({ tool, draft: null });
+      else session.set({ tool: boxing(session, "add_detector", []), draft: null, label: "" });
       session.link.announce("focus");
     };
     const el = button(name, choose, { icon, text: name, kind: "opnb-quiet", title });
     el.dataset.key = key;
-    session.on(() => pressed(el, session.tool === tool));
+    session.on(() => pressed(el, session.tool?.edit === tool?.edit));
     return el;
   });
   const steps = /** @type {const} */ (["undo", "redo"]).map((verb) => {

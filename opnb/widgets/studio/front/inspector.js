@@ -1,6 +1,7 @@
 // The selected entry: its name and place, then what its kind can be tuned by.
 
 import { button, h } from "../../front/dom.js";
+import { detectorPanel } from "./detector.js";
 import { div, field, input, muted, part, pressed, row, select } from "./parts.js";
 import { maskPanel, scorePanel } from "./sprite.js";
 import { tablePanel } from "./table.js";
@@ -33,7 +34,7 @@ export function inspector(session) {
     const focused = document.activeElement === name;
     if (focused && !session.label && !session.creating) session.link.announce("focus");
     head.hidden = !session.label && !session.creating;
-    help.hidden = !head.hidden;
+    help.hidden = !head.hidden || Boolean(session.tool?.boxes);
     if (typed || name.value === session.label) return;
     name.value = session.label;
     if (focused) name.select();
@@ -55,7 +56,16 @@ export function inspector(session) {
     },
   );
   const problem = part(session, "st-problem", () => session.entry?.problem, Array.of);
-  const panels = [scorePanel, maskPanel, colorPanel, linesPanel, textPanel, gridPanel, tablePanel];
+  const panels = [
+    scorePanel,
+    maskPanel,
+    colorPanel,
+    linesPanel,
+    textPanel,
+    gridPanel,
+    tablePanel,
+    detectorPanel,
+  ];
   return div("st-inspector", help, head, problem, place, ...panels.map((panel) => panel(session)));
 }
 

@@ -59,16 +59,25 @@ export function paint(pen, camera, session, drawn, cursor, edges) {
     ...(chosen ? [chosen] : []),
   ]) {
     const { label, kind, color, area, matches } = entry;
+    // The boxes being gathered take the place of the matches.
+    if (entry === chosen && tool?.boxes) continue;
     pen.globalAlpha = entry === chosen || !(chosen || tool) ? 1 : 0.35;
     if (area) outline(area, color, entry.count === null ? [] : [5, 4]);
     // Outlines round specks of a colour would bury its mask.
     const boxes = matches.filter(([, , w, h]) => kind !== "color" || Math.min(w, h) * camera.zoom > 14);
     if (kind !== "grid" || entry === chosen) for (const box of boxes) outline(box, color);
     const first = entry.count === null ? area : boxes[0];
-    if (first && !tool && (!chosen || (entry === chosen && !detail?.scores))) tag(first, label, color);
+    if (first && !tool && (!chosen || (entry === chosen && !detail?.scores && !detail?.detector)))
+      tag(first, label, color);
   }
   pen.globalAlpha = 1;
+  for (const box of tool?.boxes ?? []) outline(box, chosen?.color ?? "#fff");
   if (chosen) {
+    for (const { box, score, found } of (!tool?.boxes && detail?.detector?.candidates) || []) {
+      if (!found) outline(box, "#ddd", [3, 3]);
+      if (box[2] * camera.zoom > 24) tag(box, score.toFixed(2), found ? chosen.color : "#ddd");
+    }
+    for (const { box, right } of tool?.marks ?? []) tag(box, right ? "✓ missed" : "✗ wrong", "#fff");
     for (const { box, score, found, mark } of detail?.scores?.candidates ?? []) {
       if (!found) outline(box, "#ddd", [3, 3]);
       const verdict = mark === null ? "" : mark ? " ✓" : " ✗";

@@ -3,7 +3,14 @@
 import { holds, middle, smallest } from "./boxes.js";
 
 /** @import { Box, Point, Overview } from "./types" */
-/** @typedef {{ edit: string, hint: string, dot?: boolean, creates?: boolean }} Tool `dot`: a click will do. */
+/**
+ * @typedef {object} Tool
+ * @property {string} edit @property {string} hint @property {boolean} [creates]
+ * @property {boolean} [dot] A click will do.
+ * @property {(box: Box) => void} [use] Takes each drag or click, in place of `edit`.
+ * @property {Box[]} [boxes] Those gathered so far, on `frame`. @property {number} [frame]
+ * @property {{ box: Box, right: boolean }[]} [marks] Corrections that are being learnt.
+ */
 /** @typedef {{ box?: Box } & Record<string, unknown>} Given */
 
 export class Session {

@@ -92,7 +92,8 @@ export function stage(session) {
     drag = null;
     if (box && tool) {
       const click = box[2] * box[3] === 1;
-      if (click && tool.edit === "add_grid") {
+      if (tool.use) tool.use(box);
+      else if (click && tool.edit === "add_grid") {
         await session.create("detect_grid", { point: box.slice(0, 2) });
       } else if (tool.dot || Math.min(box[2], box[3]) > 1) {
         if (tool.creates) await session.create(tool.edit, { box });

@@ -23,6 +23,13 @@ export interface Detail {
   placing: { boxed: boolean; place: string | null; choices: [string, string][] };
   looks?: Look[];
   scores?: { threshold: number; margin: number | null; candidates: Candidate[]; allowed: { scale?: number[]; cover?: number } };
+  /** `version` changes with the detector. `taught` is what it knows of this frame. */
+  detector?: {
+    version: number;
+    threshold: number;
+    taught: { boxes: Box[]; complete: boolean } | null;
+    candidates: { box: Box; score: number; found: boolean }[];
+  };
   color?: { space: string; lo: number[]; hi: number[]; min_area: number };
   lines?: { box: Box; text: string }[];
   text?: { pattern: string; colors: number[][]; characters: string | null; fonts: string[] };
@@ -33,6 +40,12 @@ export interface Detail {
   /** What a table reads. A cell that is not certain is null, and its box is in `doubtful`. */
   rows?: (string | null)[][];
   doubtful?: Box[];
+}
+
+/** What `review.py` sends. */
+export interface Review {
+  least_sure: { show: object; thumb: string }[];
+  left_out: [frames: number, objects: number, matches: number, right: number];
 }
 
 export interface Overview {
