@@ -17,7 +17,7 @@ from opnb.vision.detector.decoys import with_decoy
 from opnb.vision.detector.examples import Example
 from opnb.vision.detector.exemplars import DESCRIPTOR, Exemplars, describe
 from opnb.vision.detector.head import HIDDEN, OUTPUTS, Head
-from opnb.vision.detector.palette import COLORS, fit_palette, own_pixels
+from opnb.vision.detector.palette import COLORS, fit_palette, ownership
 from opnb.vision.detector.tiles import Tile, tiles_of
 from opnb.vision.detector.weights import Floats
 
@@ -136,6 +136,8 @@ def _decoys(
             pixels, np.maximum(model[2:], 1).astype(int).tolist(), middles(model[None])[0].tolist()
         )
         colors = (
-            own_pixels(sample, palette) if at % 4 > 1 else random.integers(256, size=(8, 3), dtype=np.uint8)
+            sample[ownership(sample, palette) > 0.5]
+            if at % 4 > 1
+            else random.integers(256, size=(8, 3), dtype=np.uint8)
         )
         yield with_decoy(tile.pixels, box, colors, random) if at % 4 else tile.pixels, box

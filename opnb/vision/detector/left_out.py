@@ -15,7 +15,7 @@ _learnt_without: WeakKeyDictionary[Fitted, dict[int, Fitted]] = WeakKeyDictionar
 
 
 class LeftOut(NamedTuple):
-    """Counts over the `frames` that were left out. A match is `right` if it is in a box that no other took."""
+    """Counts over the `frames` left out. A match is `right` if it is in a box that no other took."""
 
     frames: int = 0
     objects: int = 0

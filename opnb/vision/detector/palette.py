@@ -12,27 +12,30 @@ from opnb.vision.detector.examples import Example
 from opnb.vision.detector.weights import Floats
 
 COLORS = 16**3
-_SURELY_OWN = 0.3
 
 
 def fit_palette(examples: Sequence[Example]) -> Floats:
-    """For each colour, from 0 to 1, how much commoner it is in the boxes than just outside them."""
-    return _excess(sum(_shares(frame, box) for frame, boxes, _, _ in examples for box in boxes))
+    """For each colour, the share of its pixels that lie in a box."""
+    inside, everywhere = np.zeros(COLORS), np.full(COLORS, 5.0)
+    for frame, boxes, _, _ in examples:
+        bins = _bins(frame.pixels)
+        boxed = np.zeros(bins.shape, bool)
+        for box in boxes:
+            boxed[box.slices] = True
+        inside += np.bincount(bins[boxed], minlength=COLORS)
+        everywhere += np.bincount(bins.ravel(), minlength=COLORS)
+    return (inside / everywhere).astype(np.float32)
 
 
-def own_pixels(pixels: Pixels, palette: Floats) -> Pixels:
-    """Those of a box's pixels that are probably the object's, or all if none is."""
-    own = pixels[palette[_bins(pixels)] > _SURELY_OWN]
-    return own if len(own) else pixels.reshape(-1, 3)
+def ownership(pixels: Pixels, palette: Floats) -> Floats:
+    """For each pixel of a box, from 0 to 1, how surely it is the object's. The surest tenth always are."""
+    shares = palette[_bins(pixels)] + np.float32(1e-3)
+    return np.minimum(2 * shares / np.quantile(shares, 0.9), 1).astype(np.float32) ** 2
 
 
 def center_of(frame: Frame, box: Box, palette: Floats) -> Point:
-    """The nearest point to the middle of the box that is well inside the object's colours.
-
-    A colour is the object's if the examples say so, or if it is rare in what surrounds this box.
-    """
-    palette = np.maximum(palette, _excess(_shares(frame, box)))
-    own = np.clip(palette[_bins(frame.pixels[box.slices])] / _SURELY_OWN, 0.1, 1)
+    """The nearest point to the middle of the box that is well inside the object's colours."""
+    own = np.maximum(ownership(frame.pixels[box.slices], palette), 0.05)
     # A texture has specks of any colour, so to be mostly on the object is as good as wholly.
     near, around = (np.minimum(cv2.blur(own, (side, side)), 0.7) for side in (3, min(box.w, box.h) // 5 | 1))
     down, across = (np.exp(-3 * np.linspace(-1, 1, length + 2)[1:-1] ** 2) for length in own.shape)
@@ -40,20 +43,6 @@ def center_of(frame: Frame, box: Box, palette: Floats) -> Point:
     return Point(box.x + int(x), box.y + int(y))
 
 
-def _shares(frame: Frame, box: Box) -> Floats:
-    """Two rows: each colour's share of the box, and of a band round it."""
-    inside, padded = (
-        np.bincount(_bins(frame.pixels[each.slices]).ravel(), minlength=COLORS)
-        for each in (box, frame.clip(box.pad(max(2, min(box.w, box.h) // 4))))
-    )
-    counts = np.stack([inside, padded - inside])
-    return counts / np.maximum(1, counts.sum(1, keepdims=True))
-
-
-def _excess(shares: Floats) -> Floats:
-    inside, outside = shares
-    return (np.maximum(inside - outside, 0) / (inside + 1e-9)).astype(np.float32)
-
-
-def _bins(pixels: Pixels) -> NDArray[np.intp]:
-    return (pixels >> 4) @ np.array([256, 16, 1], np.intp)
+def _bins(pixels: Pixels) -> NDArray[np.uint16]:
+    red, green, blue = np.moveaxis(pixels >> 4, -1, 0).astype(np.uint16)
+    return red << 8 | green << 4 | blue

@@ -85,7 +85,7 @@ def _best_first(found: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _discounted(found: Sequence[Candidate]) -> Iterator[Candidate]:
-    """One that lies in the boxes of better ones needs more evidence: it may be a second match of an object."""
+    """One in the boxes of better ones needs more evidence: it may be a second match of an object."""
     boxes = as_rows(each.box for each in found)
     better = np.tril(shared(boxes, boxes), -1) * [each.score > 0.5 for each in found]
     for each, covered in zip(found, np.minimum(better.sum(1) / areas(boxes), 1).tolist(), strict=True):

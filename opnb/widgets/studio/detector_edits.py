@@ -29,6 +29,3 @@ def forget_frame(gesture: EditContext) -> None:
 
 def detector_threshold(gesture: EditContext, value: float) -> None:
     gesture.assign(gesture.finder(Detector).dot("with_threshold")(value))
-
-
-EDITS = add_detector, box_frame, correct, forget_frame, detector_threshold

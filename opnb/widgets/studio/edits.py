@@ -236,7 +236,8 @@ EDITS: Mapping[str, Callable[..., None]] = {
     for edit in (
         *(rename, delete, move, look_inside, anchor, add_region, add_color, widen_color, set_color),
         *(add_text, set_pattern, add_ink, remove_ink, teach, use_font, detect_grid, add_grid, set_grid),
-        *(add_table, set_table, *detector_edits.EDITS),
+        *(add_table, set_table, detector_edits.add_detector, detector_edits.box_frame),
+        *(detector_edits.correct, detector_edits.forget_frame, detector_edits.detector_threshold),
         *(pin, unpin, fit, save_as, sprite_edits.add_sprite, sprite_edits.recut, sprite_edits.add_look),
         *(sprite_edits.remove_look, sprite_edits.refine, sprite_edits.brush, sprite_edits.threshold),
         *(sprite_edits.mark, sprite_edits.allow),

@@ -1,4 +1,4 @@
-"""What takes seconds to say of a detector: the frames that it is least sure of, and how it does on new ones."""
+"""What takes seconds to say of a detector: which frames it is least sure of, and how it does on new ones."""
 
 from collections.abc import Iterator
 from typing import Any
