@@ -52,6 +52,7 @@ from .sweep.api import sweep as sweep
 from .tasks.run import TaskFailed as TaskFailed
 from .tasks.task import Task as Task
 from .vision.color import Color as Color
+from .vision.detector import Detector as Detector
 from .vision.finder import Finder as Finder
 from .vision.finder import Matches as Matches
 from .vision.grid import Grid as Grid

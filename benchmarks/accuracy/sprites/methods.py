@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from opnb import Box, Finder, Frame, Point, Sprite
+from opnb import Box, Detector, Finder, Frame, Point, Sprite
 
 Examples = list[tuple[Frame, list[Box]]]
 Search = Callable[[Frame], list[Point]]
@@ -93,6 +93,7 @@ METHODS: dict[str, Callable[[Examples], Search]] = {
     "recolor": partial(allowing, recolor=True),
     "turned": partial(allowing, rotation=True, scale=(0.5, 2)),
     "covered": partial(allowing, cover=0.25),
+    "detector": lambda examples: centers(Detector.learn(examples)),
     "opencv": opencv,
     "maa-template": partial(maa, "TemplateMatch"),
     "maa-feature": partial(maa, "FeatureMatch"),
