@@ -27,7 +27,7 @@ SECTIONS = {
     "Surfaces": ("surfaces demo", "browser sandbox desktop recorder grove"),
     "Frames and values": ("core", ""),
     "Finders and maps": ("vision", "finders detectors text grids maps"),
-    "Macros": ("macro", "macros scenes recorder"),
+    "Macros": ("macro", "macros forms scenes recorder"),
     "Widgets": ("widgets", "cockpit studio"),
     "Agents and plans": ("agents plans guards", "agents tools mcp plans guards"),
     "Tasks and sweeps": ("tasks history sweep", "tasks history sweep"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from opnb.core.secrets import Secret
 from opnb.guards.risky_words import first_of
+from opnb.macro.model.form_steps import Fill
 from opnb.macro.model.input_steps import Answer, TypeText
 from opnb.plans.schema import FillStep, MacroStep, PlanStep
 
@@ -50,9 +51,10 @@ def secrets_in(step: PlanStep) -> Iterator[tuple[str | Secret, str]]:
     if isinstance(step, FillStep):
         typed = [(f"{step.selector} {step.label} {step.name}", step.value)]
     elif isinstance(step, MacroStep):
-        nodes = step.macro.filled(step.params).root.walk()
+        nodes = list(step.macro.filled(step.params).root.walk())
         texts = (node.text for _, node in nodes if isinstance(node, TypeText | Answer))
         typed = [("", text) for text in texts if text and isinstance(text, str | Secret)]
+        typed += [(str(node.caption), node.value) for _, node in nodes if isinstance(node, Fill)]
     for field, value in typed:
         if reason := why_secret(field, value):
             yield value, reason

@@ -18,6 +18,7 @@ PROGRAMS = {
     "/usr/games/sgt-mines": "sgt-puzzles",
     "/usr/games/sol": "aisleriot",
     "/usr/games/frozen-bubble": "frozen-bubble",
+    "javac": "default-jdk",
     "setxkbmap": "x11-xkb-utils",
     "xrandr": "x11-xserver-utils",
     "xprop": "x11-utils",
@@ -36,6 +37,7 @@ CHESS_RULES = "chess==1.11.2"
 # Only its pages are used, so Selenium and Gymnasium, which it depends on, are left out.
 MINIWOB = "miniwob==1.1.0"
 CHINESE_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
+FORM_TOOLKITS = "import gi, PyQt5.QtWidgets; gi.require_version('Gtk', '3.0')"
 OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
 
@@ -45,6 +47,8 @@ def main():
     install_languages("rus")
     if not CHINESE_FONT.exists():
         install_programs(["fonts-wqy-microhei"])
+    if subprocess.run(["sh", "-c", f'/usr/bin/python3 -c "{FORM_TOOLKITS}"'], check=False).returncode:
+        install_programs(["python3-gi", "gir1.2-gtk-3.0", "python3-pyqt5"])
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
     subprocess.run([*pip, *BENCHMARK_PEERS, *SCORECARD, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():

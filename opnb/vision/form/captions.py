@@ -70,12 +70,38 @@ class FormView:
         """The words, less punctuation and the icons that were read as a character."""
         return [word for word in self.words if self._is_writing(word)]
 
+    @cached_property
+    def captions(self) -> list[Caption]:
+        """Each run of words that belong together."""
+        found = []
+        for caption in self.writing:
+            if not (before := self._beside(caption, -1, _WORD_GAP)) or before.text.endswith(":"):
+                while not caption.text.endswith(":") and (after := self._beside(caption, 1, _WORD_GAP)):
+                    caption = _joined([caption, after])
+                found.append(caption)
+        return found
+
     def face_round(self, box: Box) -> Box:
         """The smallest face that holds a box."""
         return next((face for face in self.faces if face != box and encloses(face, box)), self.area)
 
     def named(self, phrase: str, *, word_gap: float = _WORD_GAP) -> list[Caption]:
         """Each caption that says the phrase and no more, in reading order."""
+        found = self._named(phrase, word_gap)
+        joined = not found and folded(phrase) in folded("".join(word.text for word in self.words))
+        return self._outside_fields._named(phrase, word_gap) if joined else found
+
+    @cached_property
+    def _outside_fields(self) -> "FormView":
+        """OCR may join a caption to the value of the field beside it."""
+        pixels, tallest = self.frame.pixels.copy(), 4 * np.median([w.box.h for w in self.words] or [0])
+        for face in self.faces:
+            if face.h <= tallest and 2 * face.h < face.w < 0.9 * self.area.w:
+                rim = self.frame.clip(face.pad(2))
+                pixels[rim.slices] = self.frame.pixels[max(0, rim.y - 1), rim.center.x]
+        return FormView(Frame(pixels, self.frame.scale), self.area)
+
+    def _named(self, phrase: str, word_gap: float) -> list[Caption]:
         plain, with_aside = [], []
         for caption in self._occurrences(phrase):
             before, after = (self._beside(caption, side, word_gap) for side in (-1, 1))

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.vision.form.faces import patches, strongest
+from opnb.vision.form.faces import color_steps, gap, patches, strongest
 
 _NOISE = 12
 _SCROLL_BAR = 18
@@ -44,29 +44,50 @@ def is_still(before: Frame, after: Frame, box: Box) -> bool:
     return before is after or changed(before, after, box).any(axis=0).sum() <= 3 * after.scale
 
 
-def opened_area(
-    before: Frame, after: Frame, opener: Box, size: float, beside: Box | None = None
-) -> Box | None:
-    """The list or menu that has appeared at a control, or `beside` the menu that holds the control."""
+def new_writing(before: Frame, after: Frame, box: Box) -> NDArray[np.bool_]:
+    """Edges that are new, other than straight lines. A highlight, a ring or a caret brings none."""
     if before.size != after.size:
+        return np.ones((box.h, box.w), bool)
+    pixels = after.pixels[box.slices]
+    padded = cv2.copyMakeBorder(pixels, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    across, down = (strongest(cv2.absdiff(pixels, other)) for other in (padded[:-1, 1:], padded[1:, :-1]))
+    level = cv2.morphologyEx(((down > 10) & (across <= 3)).astype(np.uint8), cv2.MORPH_OPEN, np.ones((1, 15)))
+    upright = cv2.morphologyEx(
+        ((across > 10) & (down <= 3)).astype(np.uint8), cv2.MORPH_OPEN, np.ones((15, 1))
+    )
+    straight = cv2.dilate(level, np.ones((5, 13))) | cv2.dilate(upright, np.ones((13, 5)))
+    was_plain = color_steps(before.pixels[box.slices]) <= 6
+    return np.asarray((np.maximum(across, down) > 30) & was_plain & (straight == 0))
+
+
+def keeps_writing(closed: Frame, opened: Frame, now: Frame, box: Box) -> bool:
+    """Whether what a list or a menu wrote in a box is still there."""
+    if now.size != opened.size:
+        return False
+    kept = color_steps(now.pixels[box.slices])[new_writing(closed, opened, box)] > 10
+    return bool(kept.size and kept.mean() > 0.8)
+
+
+def opened_area(before: Frame, after: Frame, opener: Box, size: float) -> Box | None:
+    """The list or menu that has appeared at a control: a panel with new writing outside the control."""
+    if before.size != after.size or before is after:
         return None
-    mask = changed(before, after, after.box, 2).astype(np.uint8)
-    if beside:
-        mask[after.clip(beside.pad(-round(size))).slices[0], beside.x : beside.right - round(size)] = 0
     reach = round(0.3 * size) | 1
+    mask = changed(before, after, after.box, 2).astype(np.uint8)
     joined = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    rim, found = opener.pad(round(0.8 * size)), []
-    for box, _ in patches(joined > 0, round(size), touching=8):
-        own = mask[box.slices].copy()
-        for shared in filter(None, (rim.clip(box), beside and beside.clip(box))):
-            own[shared.shift(-box.x, -box.y).slices] = 0
-        beyond = Box(*cv2.boundingRect(own)).shift(box.x, box.y)
-        if beyond.w >= 2 * size and beyond.h >= 0.9 * size and box.clip(opener.pad(round(4 * size))):
-            # The ring round a field that lost the focus has nothing new inside it.
-            core = beyond.pad(-round(0.45 * size))
-            if core.h > 0 and changed(before, after, core, 40).any(axis=0).sum() > size / 2:
-                found.append(box)
-    return max(found, key=lambda box: box.area, default=None)
+    written = []
+    for box, _ in patches(joined > 0, round(size / 2), touching=8):
+        writing = new_writing(before, after, box)
+        if shared := opener.pad(round(0.4 * size)).clip(box):
+            writing[shared.shift(-box.x, -box.y).slices] = False
+        if np.count_nonzero(writing) >= 2 * size:
+            written.append(box)
+    near = [box for box in written if box.clip(opener.pad(round(4 * size))) and min(box.w, box.h) >= size]
+    area = max(near, key=lambda box: box.area, default=None)
+    # A border that is as light as what it covers leaves the panel in pieces.
+    for box in sorted(written, key=lambda box: gap(box, opener)):
+        area = area.union(box) if area and gap(area, box) <= size else area
+    return area
 
 
 def scrolled_area(before: Frame, after: Frame, box: Box) -> Box | None:

@@ -5,12 +5,24 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
 from opnb.vision.form.captions import Caption, FormView
-from opnb.vision.form.changes import changed
+from opnb.vision.form.changes import changed, new_writing
 from opnb.vision.form.faces import distance_from, ground_of, patches, same_row
 
 _TITLE_GAP = 0.62
 """The least space between two titles of a menu bar, in sizes of their letters."""
 _GREYED = 0.62
+
+
+def panel_view(frame: Frame, area: Box, closed: Frame | None) -> FormView:
+    """An open list alone. OCR would join its items to the words that show beside it."""
+    if closed is None or closed.size != frame.size:
+        return FormView(frame, area)
+    differs = changed(closed, frame, area, 2)
+    covered = np.logical_or.accumulate(differs, 1) & np.logical_or.accumulate(differs[:, ::-1], 1)[:, ::-1]
+    own = frame.pixels[area.slices]
+    pixels = np.full_like(frame.pixels, ground_of(own[covered] if covered.any() else own))
+    pixels[area.slices][covered] = own[covered]
+    return FormView(Frame(pixels, frame.scale), area)
 
 
 def items_named(view: FormView, phrase: str, closed: Frame | None) -> list[Caption]:
@@ -21,7 +33,7 @@ def items_named(view: FormView, phrase: str, closed: Frame | None) -> list[Capti
 
 
 def _is_new(box: Box, closed: Frame, frame: Frame) -> bool:
-    return bool(changed(closed, frame, box, 40).any(axis=0).mean() > 0.3)
+    return int(new_writing(closed, frame, frame.clip(box.pad(1))).sum()) >= box.w / 4
 
 
 def menu_titles(view: FormView, phrase: str) -> list[Caption]:

@@ -124,11 +124,12 @@ def _shapes_in_row(view: FormView, caption: Caption, words: Box) -> list[Box]:
     found: list[Box] = []
     # By its edges, a toggle is also found on a shaded or highlighted row.
     distance, edges = distance_from(pixels, ground_of(own)), color_steps(pixels)[:-1, :-1]
-    for mask in distance > FAINTEST, distance > 5 * FAINTEST, edges > FAINTEST:
+    for mask in (*(distance > times * FAINTEST for times in (1, 1.5, 3, 5)), edges > FAINTEST):
         for shape, ink in patches(mask, max(8, round(0.33 * size)), touching=8):
             shape = shape.shift(band.x, band.y)
             level = abs(shape.center.y - box.center.y) <= max(0.5 * size, 0.3 * shape.h)
-            fits = 0.8 <= shape.w / shape.h <= 2.7 and shape.h <= 4 * size and level
+            square = abs(shape.w - shape.h) <= max(2, 0.1 * shape.h)
+            fits = (square or _WIDE <= shape.w / shape.h <= 2.7) and shape.h <= 4 * size and level
             if fits and not any(map(shape.clip, [box.pad(-1), *found])) and _is_toggle(view, shape, ink):
                 found.append(shape)
     return found
@@ -153,7 +154,7 @@ def state_of(frame: Frame, box: Box) -> State:
     # A halo or a focus ring is fainter than the toggle itself.
     strong = Box(*cv2.boundingRect((distance >= 0.6 * distance.max()).astype(np.uint8)))
     middle = Box(0, 0, box.w, box.h).center
-    centered = max(abs(strong.center.x - middle.x), abs(strong.center.y - middle.y)) <= 1
+    centered = max(abs(strong.center.x - middle.x), abs(strong.center.y - middle.y)) <= max(1, box.w / 8)
     hollow = distance[middle.y, middle.x] < 0.6 * distance.max() or strong.w >= _HOLLOW * box.w
     body = (
         strong

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from opnb.core.frame import Frame
+from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.vision.form.captions import FormView, folded
-from opnb.vision.form.faces import distance_from, ground_of, patches
+from opnb.vision.form.faces import distance_from, gap, ground_of, patches
 from opnb.vision.form.fields import FormField
 from opnb.vision.text.text import Text
 
@@ -24,13 +24,22 @@ class FieldContent:
 
     def __init__(self, frame: Frame, field: FormField) -> None:
         self._size, self._field = field.caption.size, field
+        if gap(field.caption.box, field.box) <= 0 and field.caption.box.bottom < field.box.center.y:
+            # A floating caption is smaller than the value.
+            self._size *= 1.3 if field.box.h > 3 * self._size else 1
         area = frame.clip(Box(field.box.x, field.entry.y, field.entry.right - field.box.x, field.entry.h))
         pixels = frame.pixels[area.slices].copy()
         ground = ground_of(pixels)
         # A placeholder lies where the value will. A floating caption has room under it.
         caption = field.caption.box.pad(1).clip(area)
-        if caption and area.bottom - caption.bottom > max(1.2 * self._size, caption.y - area.y + 3):
+        if caption and area.bottom - caption.bottom > max(1.2 * field.caption.size, caption.y - area.y + 3):
             pixels[: caption.bottom - area.y] = ground
+        # A focus ring may run along the top and the bottom, and touch the letters.
+        ring = (distance_from(pixels, ground) > 30).mean(axis=1) > 0.85
+        ring[3:-3] = False
+        pixels[ring] = ground
+        _without_selection(pixels, ground, self._size)
+        self._has_caret = _without_caret(pixels, ground, self._size)
         distance = self._distance = distance_from(pixels, ground)
         self._marks: list[Box] = []
         self._strong = FormView(frame).contrast_of(field.caption.box)
@@ -51,13 +60,11 @@ class FieldContent:
     @property
     def is_blank(self) -> bool:
         """Whether it has nothing but a caret, and perhaps arrows at its right end."""
-        return not any(
-            m.w > 3 or m.h < self._size for m in self._marks if m.x < self._width - 2.5 * self._size
-        )
+        return not any(mark.x < self._width - 2.5 * self._size for mark in self._marks)
 
     @property
     def has_lone_caret(self) -> bool:
-        return self.is_blank and any(m.w <= 3 and m.h >= self._size for m in self._marks)
+        return self.is_blank and self._has_caret
 
     @property
     def has_rows(self) -> bool:
@@ -120,6 +127,9 @@ class FieldContent:
         wanted, seen = _folded(value), _folded(shown)
         if _is_alike(wanted, seen):
             return True
+        if len(wanted) <= 2 and seen != wanted and seen in wanted:
+            # OCR often overlooks a lone letter.
+            return sum(mark.h > self._size / 2 for mark in self._marks) == len(wanted)
         if not self._is_full or len(seen) < 4:
             return False
         # The character at the edge is cut through.
@@ -160,6 +170,26 @@ class FieldContent:
             and steps[-1] <= steps[0] + 3
         )
         return len(found) if even and not re.search("[1-9]", self.text) else 0
+
+
+def _without_selection(pixels: Pixels, ground: Pixels, size: float) -> None:
+    """Redraw selected text as plain text."""
+    ink = np.full(3, 0 if ground.mean() > 127 else 255)
+    for box, own in patches(distance_from(pixels, ground) > 20, max(5, round(size / 3))):
+        if box.h >= min(size, len(pixels) - 2) and min(own[1].mean(), own[-2].mean(), own.mean() + 0.3) > 0.8:
+            block = pixels[box.slices]
+            share = distance_from(block, ground_of(block[[1, -2]]))[..., None].astype(float)
+            share[[0, -1]] = share[:, [0, -1]] = 0
+            block[:] = ground + (ink - ground) * share / max(60, share.max())
+
+
+def _without_caret(pixels: Pixels, ground: Pixels, size: float) -> bool:
+    """Erase the upright lines that are taller than any letter. Returns whether there was a thin one."""
+    ink = np.pad(distance_from(pixels, ground) > 30, ((1, 1), (0, 0))).astype(np.uint8)
+    upright = np.ones((max(1, min(round(1.1 * size) | 1, len(pixels) - 3)), 1), np.uint8)
+    lines = cv2.morphologyEx(ink, cv2.MORPH_OPEN, upright)[1:-1] > 0
+    pixels[lines] = ground
+    return any(box.w <= 3 and 0 < box.x < len(ink[0]) / 2 for box, _ in patches(lines))
 
 
 def _same_number(value: str, shown: str) -> bool:

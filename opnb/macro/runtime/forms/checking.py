@@ -1,5 +1,6 @@
 """`check`: a toggle is clicked only if it is in the other state, and must then show the wanted one."""
 
+from opnb.core.geometry import Point
 from opnb.macro.model.form_steps import SetToggle
 from opnb.macro.runtime.forms.form_input import FormInput
 from opnb.macro.runtime.forms.locating import Locator
@@ -13,7 +14,14 @@ def check(form: FormInput, step: SetToggle) -> None:
         return [toggle for caption in captions for toggle in toggles_of(view, caption)]
 
     locator = Locator(form, step, "checkbox, radio button or switch", toggles)
-    set_toggle(form, locator.wait(), "on" if step.on else "off", locator)
+    toggle = locator.wait()
+    # A plate or a halo under the pointer can pass for the toggle, and the toggle for its mark.
+    if (pointer := form.surface.pointer) and toggle.box.pad(4).contains(pointer):
+        rest = form.frame.clip(toggle.box.union(toggle.caption.box).pad(round(1.5 * toggle.caption.size)))
+        form.move(Point(rest.right - 1, toggle.box.center.y), rest)
+        form.settle(toggle.box)
+        toggle = locator.wait()
+    set_toggle(form, toggle, "on" if step.on else "off", locator)
 
 
 def set_toggle(

@@ -13,7 +13,7 @@ from opnb.macro.runtime.forms.locating import Locator, similar_to
 from opnb.vision.form import changes
 from opnb.vision.form.captions import Caption, FormView
 from opnb.vision.form.fields import FormField, best_fields
-from opnb.vision.form.lists import is_highlighted, items_named
+from opnb.vision.form.lists import is_highlighted, items_named, panel_view
 from opnb.vision.form.toggles import Toggle, options_of
 from opnb.vision.form.values import FieldContent
 
@@ -94,7 +94,7 @@ def _answer(form: FormInput, step: Choose) -> None:
 
 def _find_option(form: FormInput, step: Choose, area: Box, closed: Frame | None) -> Box:
     def look() -> Box | None:
-        found = items_named(FormView(form.frame, area), step.option, closed)
+        found = items_named(panel_view(form.frame, area, closed), step.option, closed)
         if len(found) > 1:
             _close_list(form)
             form.fail(
@@ -105,7 +105,7 @@ def _find_option(form: FormInput, step: Choose, area: Box, closed: Frame | None)
     point = Point(area.x + area.w // 3, area.center.y)
     item = scrolling.search(form, look, area, point, time.monotonic() + max(step.timeout, SCROLL_TIMEOUT))
     if item is None:
-        saw, like = similar_to(step.option, FormView(form.frame, area))
+        saw, like = similar_to(step.option, panel_view(form.frame, area, closed))
         _close_list(form)
         form.fail(f"the option {step.option!r}", saw, "Give the option's whole wording.", like)
     return item

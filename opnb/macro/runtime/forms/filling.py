@@ -121,7 +121,7 @@ def _verify(
     judged: tuple[Frame, Box] | None = None
 
     def holds_value() -> bool:
-        nonlocal judged, field
+        nonlocal judged
         if judged and not changes.changed(judged[0], form.frame, judged[1]).any():
             return False
         judged = form.frame, field.box
@@ -130,8 +130,7 @@ def _verify(
         # The field may have grown, or have been moved by a message above it.
         moved = not changes.is_still(form.notes["frame"], form.frame, field.caption.box)
         if (moved or not _is_in_place(form, field)) and len(found := locator.now()) == 1:
-            field = found[0]
-            return _shows(form, field, value, before)
+            return _shows(form, found[0], value, before)
         return False
 
     form.settle(field.box, 0.06)

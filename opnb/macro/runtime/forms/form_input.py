@@ -71,7 +71,9 @@ class FormInput:
         self.send(lambda surface: surface.click(point), point, box, "left")
 
     def move(self, point: Point, box: Box) -> None:
-        self.send(lambda surface: surface.move(point), point, box)
+        """In two steps, since a menu takes no notice of a pointer that appears without moving."""
+        for each in Point(max(0, point.x - 2), point.y), point:
+            self.send(lambda surface, at=each: surface.move(at), point, box)  # type: ignore[misc]
 
     def press(self, keys: str) -> None:
         self.send(lambda surface: surface.press(keys))

@@ -6,15 +6,14 @@ from typing import NamedTuple, NoReturn
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.model.form_steps import Menu
-from opnb.macro.runtime import appearance
 from opnb.macro.runtime.forms import scrolling
 from opnb.macro.runtime.forms.form_input import FormInput
 from opnb.macro.runtime.forms.locating import similar_to
 from opnb.vision.form import changes
 from opnb.vision.form.captions import Caption, FormView
-from opnb.vision.form.lists import has_arrow, is_greyed, items_named, menu_titles, row_of
+from opnb.vision.form.lists import has_arrow, is_greyed, items_named, menu_titles, panel_view, row_of
 
-_HOVER_SECONDS = 0.9
+_HOVER_SECONDS = 1.2
 """Longer than a toolkit waits before it opens a submenu under the pointer."""
 
 
@@ -64,16 +63,15 @@ def _title(form: FormInput, step: Menu) -> Caption:
 
 def _open(form: FormInput, item: Caption, name: str, parent: _OpenMenu | None) -> _OpenMenu:
     closed, point = form.context.frames.look(), item.box.center
-    opener = row_of(item, parent.area) if parent else item.box
-    # A context menu may be open already, and then the first name is an item of that.
-    row = opener if parent else FormView(closed).face_round(item.box)
-    reach = row_of(item, row) if not parent and has_arrow(closed, item, row) else opener
+    # A submenu opens beside its item's row. The first name may be an item too, of an open context menu.
+    holder = parent.area if parent else FormView(closed).face_round(item.box)
+    opener = row_of(item, holder) if has_arrow(closed, item, holder) else item.box
 
     def opened() -> Box | None:
-        return changes.opened_area(closed, form.frame, reach, item.size, beside=parent and parent.area)
+        return changes.opened_area(closed, form.frame, opener, item.size)
 
     panels = form.notes.setdefault("panels", [])
-    panels.append(_OpenMenu(reach, closed, reach, item.size))
+    panels.append(_OpenMenu(opener, closed, opener, item.size))
     if parent:
         # Resting on an item is harmless if it proves to have no submenu, and a click would not be.
         form.move(point, opener)
@@ -84,7 +82,7 @@ def _open(form: FormInput, item: Caption, name: str, parent: _OpenMenu | None) -
     if not form.until(opened) or not (form.settle() and (area := opened())):
         panels.pop()
         _fail(form, f"{name!r} to open a menu", "none opened", "It may be disabled, or have no submenu.")
-    panels[-1] = panel = _OpenMenu(area, closed, reach, item.size)
+    panels[-1] = panel = _OpenMenu(area, closed, opener, item.size)
     return panel
 
 
@@ -92,7 +90,7 @@ def _item(form: FormInput, name: str, panel: _OpenMenu, timeout: float) -> Capti
     found: list[Caption] = []
 
     def look() -> Box | None:
-        found[:] = items_named(FormView(form.frame, panel.area), name, panel.closed)
+        found[:] = items_named(panel_view(form.frame, panel.area, panel.closed), name, panel.closed)
         return found[0].box if found else None
 
     area = panel.area
@@ -100,7 +98,7 @@ def _item(form: FormInput, name: str, panel: _OpenMenu, timeout: float) -> Capti
         scrolling.search(
             form, look, area, Point(area.x + area.w // 3, area.center.y), time.monotonic() + 3 * timeout
         )
-    view = FormView(form.frame, area)
+    view = panel_view(form.frame, area, panel.closed)
     if not found:
         _fail(form, f"the item {name!r}", similar_to(name, view)[0], "Give the item's whole wording.")
     if len(found) > 1:
@@ -131,7 +129,7 @@ def _verify(form: FormInput, step: Menu) -> None:
             return True
         if len(step.path) == 1:
             return not changes.is_still(shown, form.frame, shown.box)
-        return not appearance.keeps_shape(item.box, shown, form.frame)
+        return not changes.keeps_writing(form.notes["panels"][-1].closed, shown, form.frame, item.box)
 
     if not form.until(took_effect, step.timeout):
         del form.notes["clicked"]
@@ -159,5 +157,4 @@ def _close(form: FormInput) -> None:
         shown = form.frame
         form.press("escape")
         form.until(lambda: not changes.is_still(shown, form.frame, shown.box), 1)  # noqa: B023
-    # Qt and Windows then leave the menu bar armed, with its title lit.
     del form.notes["panels"]
