@@ -17,7 +17,7 @@ from opnb.core.run import new_id
 from opnb.core.text import storable
 from opnb.history import runs
 from opnb.history.database import Unavailable, data_folder, private_folder, writing
-from opnb.macro.batch.outcome import Outcome
+from opnb.macro.batch.outcome import RowOutcome
 
 FORMAT = 1
 _CUT = "Its process ended in the middle of it, so some or all of it may have been entered."
@@ -33,13 +33,13 @@ class Journal:
         self._earlier: list[Path] = []
         self._is_written = False
 
-    def take_up(self, *, restart: bool) -> dict[int, Outcome]:
+    def take_up(self, *, restart: bool) -> dict[int, RowOutcome]:
         """What unfinished batches did with these rows, by position. This one's file will replace theirs.
 
         They are those whose process has ended, and those of this controller or this surface.
         """
         positions = {key: position for position, key in enumerate(self._keys)}
-        found: dict[int, Outcome] = {}
+        found: dict[int, RowOutcome] = {}
         for path in sorted(self._path.parent.glob(f"{self._job}-*.jsonl")):
             try:
                 header, rows = _read(path)
@@ -70,7 +70,7 @@ class Journal:
         if not all(path.exists() for path in ([self._path] if self._is_written else self._earlier)):
             raise BadArgument("A later batch has taken these rows over. Resume that one: bot.last_batch.")
 
-    def rewrite(self, outcomes: Mapping[int, Outcome]) -> None:
+    def rewrite(self, outcomes: Mapping[int, RowOutcome]) -> None:
         with writing():
             header = {"format": FORMAT, "process": runs.this_process(), "owners": self._owners}
         private_folder("batches")
@@ -80,7 +80,7 @@ class Journal:
         while self._earlier:
             self._earlier.pop().unlink(missing_ok=True)
 
-    def note(self, position: int, outcome: Outcome | None, *, sync: bool = False) -> None:
+    def note(self, position: int, outcome: RowOutcome | None, *, sync: bool = False) -> None:
         """None takes back a row that did not begin after all. With `sync`, it outlasts a power cut."""
         try:
             with self._path.open("r+b") as file:
@@ -97,7 +97,7 @@ class Journal:
         for path in [self._path, *self._earlier] if finished else ():
             path.unlink(missing_ok=True)
 
-    def _line(self, position: int, outcome: Outcome | None) -> bytes:
+    def _line(self, position: int, outcome: RowOutcome | None) -> bytes:
         fields: dict[str, Any] = {"row": self._keys[position], "at": position}
         if outcome:
             values = {name: storable(v) if isinstance(v, str) else v for name, v in outcome.values.items()}
@@ -116,15 +116,15 @@ def forget(before: float) -> None:
             path.unlink(missing_ok=True)
 
 
-def _taken_up(outcome: Outcome) -> Outcome:
+def _taken_up(outcome: RowOutcome) -> RowOutcome:
     if outcome.is_final or outcome.status == "uncertain":
         return outcome
     reason = _CUT if outcome.status == "running" else f"It ended part of the way. {outcome.reason}"
-    return Outcome("uncertain", reason, outcome.values)
+    return RowOutcome("uncertain", reason, outcome.values)
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, tuple[int, Outcome]]]:
-    rows: dict[str, tuple[int, Outcome]] = {}
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, tuple[int, RowOutcome]]]:
+    rows: dict[str, tuple[int, RowOutcome]] = {}
     try:
         # What follows the last line break is torn. Without it, that row is uncertain or has not begun.
         first, *lines = map(json.loads, path.read_bytes().split(b"\n")[:-1])
@@ -136,7 +136,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, tuple[int, Outcome]]]:
         for line in lines:
             rows.pop(line["row"], None)
             if "status" in line:
-                outcome = Outcome(str(line["status"]), str(line["reason"]), dict(line["values"]))
+                outcome = RowOutcome(str(line["status"]), str(line["reason"]), dict(line["values"]))
                 rows[line["row"]] = int(line["at"]), outcome
     except FileNotFoundError:
         return {"process": "", "owners": []}, {}

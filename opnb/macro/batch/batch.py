@@ -14,7 +14,7 @@ from opnb.core.secrets import redact
 from opnb.core.tables import TextSafeFrame
 from opnb.core.text import counted
 from opnb.macro.batch import progress
-from opnb.macro.batch.outcome import Outcome
+from opnb.macro.batch.outcome import RowOutcome
 from opnb.macro.batch.rows import Rows
 from opnb.macro.model.macro import Macro
 from opnb.macro.model.nodes import InvalidMacro
@@ -25,7 +25,11 @@ Decision: TypeAlias = Literal["redo", "done", "skip"]
 Reporter: TypeAlias = Callable[[int, int], AbstractContextManager[Callable[[], None]]]
 """Takes how many rows there are and how many are finished. It gives what to call after each further one."""
 
-_RUNNING, _DONE, _SKIPPED = Outcome("running"), Outcome("done"), Outcome("skipped", "It was skipped.")
+_RUNNING, _DONE, _SKIPPED = (
+    RowOutcome("running"),
+    RowOutcome("done"),
+    RowOutcome("skipped", "It was skipped."),
+)
 _log = logging.getLogger("opnb")
 
 
@@ -57,7 +61,7 @@ class Batch:
     def __init__(self, rows: Rows, prepare: Callable[[Macro], Run], owners: tuple[object, ...]) -> None:
         """`owners` are the controller and the surface, whose earlier batches count as this one's."""
         self.rows = rows
-        self.outcomes: dict[int, Outcome] = {}
+        self.outcomes: dict[int, RowOutcome] = {}
         self.reporter: Reporter | None = progress.shown
         self.check = False
         self._names = names_read(rows.macro.root)
@@ -142,7 +146,9 @@ class Batch:
             elif decision == "skip":
                 self.outcomes[position] = _SKIPPED
             else:
-                self.outcomes[position] = Outcome("done", "Marked as done.", self.outcomes[position].values)
+                self.outcomes[position] = RowOutcome(
+                    "done", "Marked as done.", self.outcomes[position].values
+                )
 
     def _run_rows(self, check: bool) -> None:
         self._journal.rewrite(self.outcomes)
@@ -199,8 +205,8 @@ class Batch:
         return redact(", ".join(map(self.rows.label, positions[:5])) + ", …" * (len(positions) > 5))
 
 
-def _outcome_of(run: Run) -> Outcome:
+def _outcome_of(run: Run) -> RowOutcome:
     values = {name: redact(v) if isinstance(v, str) else v for name, v in run.values.copy().items()}
     if run.ok:
-        return Outcome("done", "", values) if values else _DONE
-    return Outcome(run.status, run.reason, values)
+        return RowOutcome("done", "", values) if values else _DONE
+    return RowOutcome(run.status, run.reason, values)

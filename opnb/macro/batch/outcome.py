@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 
-class Outcome(NamedTuple):
+class RowOutcome(NamedTuple):
     status: str
     """A run's status, or "uncertain" or "skipped"."""
     reason: str = ""
