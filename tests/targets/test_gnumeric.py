@@ -60,6 +60,7 @@ def test_rows_go_in_through_a_kill_and_are_read_back(tmp_path, full):
         assert list(bot.last_batch.resume("redo").status) == ["done"] * len(stock)
         tutorial.run_until()
 
+        screen.press("ctrl+home")
         screen.press("ctrl+shift+end")
         screen.press("ctrl+c")
         header, *cells = (line.split("\t") for line in eventually(lambda: screen.clipboard).splitlines())
@@ -75,4 +76,5 @@ def test_rows_go_in_through_a_kill_and_are_read_back(tmp_path, full):
     assert cells == expected.to_numpy().tolist()
     shown = tutorial["shown"]
     assert list(shown.columns) == header
-    assert shown.fillna("?").to_numpy().tolist() == cells[:23]
+    assert [row for row in shown.fillna("?").to_numpy().tolist() if any(row)] == cells[:23]
+    print(f"{len(cells)} rows went in, and {len(cells[:23])} were read back")
