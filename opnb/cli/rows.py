@@ -130,9 +130,9 @@ def check_out(arguments: Namespace) -> None:
 
 def run(bot: Controller, macro: Macro, rows: pd.DataFrame, arguments: Namespace) -> str:
     """Gives the status of the last row that is not finished, or "done"."""
-    limits = arguments.max_steps, arguments.max_seconds, MAX_IDLE
+    options = arguments.max_steps, arguments.max_seconds, MAX_IDLE, None
     batch, has_begun = bot.prepare_each(
-        macro, rows, limits, restart=arguments.restart, line_breaks=arguments.line_breaks
+        macro, rows, options, restart=arguments.restart, line_breaks=arguments.line_breaks
     )
     if arguments.resume and not has_begun:
         raise BadArgument("No unfinished batch has entered any of these rows. To start, leave out --resume.")

@@ -17,6 +17,8 @@ PROGRAMS = {
     "yad": "yad",
     "/usr/games/sgt-mines": "sgt-puzzles",
     "/usr/games/sol": "aisleriot",
+    "gnumeric": "gnumeric",
+    "/usr/games/supertux2": "supertux",
     "/usr/games/frozen-bubble": "frozen-bubble",
     "javac": "default-jdk",
     "setxkbmap": "x11-xkb-utils",

@@ -188,6 +188,7 @@ class Controller(DirectCalls):
         max_steps: int | None = None,
         max_seconds: float | None = None,
         max_idle: int | None = MAX_IDLE,
+        repair: RepairAgent | None = None,
     ) -> "BatchTable":
         """Check every row of a DataFrame, then run the macro for each, with its columns as parameters.
 
@@ -197,8 +198,8 @@ class Controller(DirectCalls):
 
         >>> bot.run_each(Macro(type_text(param("name")), press("enter")), people)
         """
-        limits = max_steps, max_seconds, max_idle
-        batch, has_begun = self.prepare_each(macro, rows, limits, restart=restart, line_breaks=line_breaks)
+        options = max_steps, max_seconds, max_idle, repair
+        batch, has_begun = self.prepare_each(macro, rows, options, restart=restart, line_breaks=line_breaks)
         batch.check, batch.reporter = check, batch.reporter if progress else None
         if has_begun:
             raise batch.refusal()
@@ -432,7 +433,7 @@ class Controller(DirectCalls):
         self,
         macro: Macro | Step,
         table: "pd.DataFrame",
-        limits: tuple[int | None, float | None, int | None],
+        options: tuple[int | None, float | None, int | None, RepairAgent | None],
         *,
         restart: bool,
         line_breaks: bool,
@@ -445,7 +446,7 @@ class Controller(DirectCalls):
         labels = validation.resolver_for(rows.macro.root, lambda: self._map, self._surface)
         size = self._surface.size
         rows.check(lambda filled: validation.check(filled.root, labels, size))
-        batch = Batch(rows, lambda filled: self.prepare(filled, None, *limits), (self, self._surface))
+        batch = Batch(rows, lambda filled: self.prepare(filled, None, *options), (self, self._surface))
         has_begun = batch.take_up(self._batch, restart=restart)
         self._batch = batch
         return batch, has_begun
