@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 import nbformat
-import pytest
 from nbclient import NotebookClient
 
 from tests.support.kernels import kernel_config
