@@ -124,7 +124,7 @@ def test_first_of_says_what_each_branch_saw_and_resumes_inside_a_branch(bot, tab
 
 
 def test_what_is_read_is_kept_and_serves_later_steps(bot, table):
-    table.say("Order 0042")
+    table.say("Order", "0042")
     table.tip = "Coins 1,250"
     table.draw()
     macro = Macro(
@@ -140,7 +140,7 @@ def test_what_is_read_is_kept_and_serves_later_steps(bot, table):
         when(number("tip") == param("coins"), type_text(param("order"))),
     )
     assert macro.params == {"left": 3}
-    assert bot.run(macro).values == {"order": "Order 0042", "coins": 1250, "apples": 3, "left": 0}
+    assert bot.run(macro).values == {"order": "Order\n0042", "coins": 1250, "apples": 3, "left": 0}
     assert table.typed == "210Order 0042"
     bot.read("baskets", count("basket"))
     bot.type_text(param("baskets", format="03d"))

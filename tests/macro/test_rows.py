@@ -136,6 +136,15 @@ def test_a_row_whose_run_was_resumed_directly_counts_as_finished(bot, table, fai
     assert table.typed == "a;b;b;c;d;"
 
 
+def test_a_first_row_that_was_resumed_directly_is_not_entered_again(bot, table):
+    table.put("popup", (9, 99))
+    bot.run_each(ENTER, NAMES, check=False)
+    table.remove((9, 99))
+    bot.last_run.resume()
+    with pytest.raises(opnb.UnfinishedBatch, match="finished 1 of"):
+        bot.run_each(ENTER, NAMES)
+
+
 @pytest.mark.parametrize("ending", ["stopped", "interrupted", "yielded"])
 def test_other_endings_stop_the_batch_and_resume(bot, table, ending):
     effects = {

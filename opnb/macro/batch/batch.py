@@ -77,6 +77,10 @@ class Batch:
         """Adopt what unfinished batches did with these rows, and say whether they did anything."""
         if previous and previous._busy.locked():
             raise SurfaceBusy("A batch is running on this controller. Wait for it, or stop it.")
+        if previous and previous._current and previous._current[1].ok:
+            # Its run was resumed directly, which its record has yet to hear.
+            previous._settle()
+            previous._journal.rewrite(previous.outcomes)
         self.outcomes = self._journal.take_up(restart=restart)
         if previous and previous._current and self._journal.replaces(previous._journal):
             position, run = previous._current

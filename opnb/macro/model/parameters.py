@@ -47,7 +47,7 @@ def with_readings(step: Step, values: Mapping[str, Any]) -> Step:
 
     def value_of(blank: Param) -> Any:
         used.append(blank)
-        value = blank.default if values.get(blank.param) is None else values[blank.param]
+        value = blank.default if values.get(blank.param) is None else on_one_line(values[blank.param])
         if value is None:
             raise BadArgument(
                 f"No value has been read for {blank.param!r}. Give it a default: param({blank.param!r}, ...)."
@@ -56,6 +56,11 @@ def with_readings(step: Step, values: Mapping[str, Any]) -> Step:
 
     fields = _fields(step, value_of, None)
     return step.of(**fields) if used else step
+
+
+def on_one_line(reading: Any) -> Any:
+    """Typed, a line break in text from the screen would press Enter."""
+    return " ".join(reading.splitlines()) if isinstance(reading, str) else reading
 
 
 def _formatted(blank: Param, value: Any) -> Any:

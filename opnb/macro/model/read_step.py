@@ -51,8 +51,8 @@ def read(
 ) -> Step:
     """Keep a `number(...)`, a `count(...)` or a region's text in `run.values[name]`.
 
-    Later steps use it as `param(name)`. A number that cannot be read for certain is waited for, and after
-    `timeout` fails the run, or is None if `required` is false.
+    Later steps use it as `param(name)`, with its lines joined by spaces. A number that cannot be read for
+    certain is waited for, and after `timeout` fails the run, or is None if `required` is false.
 
     >>> read("coins", number("purse")), type_text(param("coins"))
     """

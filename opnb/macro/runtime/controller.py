@@ -26,6 +26,7 @@ from opnb.macro.model.conditions import (
 )
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
+from opnb.macro.model.parameters import on_one_line
 from opnb.macro.model.steps import Step
 from opnb.macro.repairs import Repairs
 from opnb.macro.runtime.budgets import MAX_IDLE, Budgets
@@ -514,7 +515,7 @@ class Controller(DirectCalls):
 def _filled(macro: Macro | Step, context: RunContext, params: Mapping[str, Any] | None) -> Macro:
     """A call can use what an earlier one has read."""
     macro, values = Macro.of(macro), context.values
-    read = {name: values[name] for name in macro.params if name in values} if values else {}
+    read = {name: on_one_line(values[name]) for name in macro.params if name in values} if values else {}
     return macro.filled({**read, **(params or {})})
 
 
