@@ -13,6 +13,10 @@ from opnb.core.geometry import Box
 from opnb.surfaces.bgrx import to_rgb
 from opnb.surfaces.surface import DISPLAY_FRAME
 
+_RECENT = 0.1
+_ONE_GESTURE = 3
+"""A move, a press and a release."""
+
 
 def grab(screen: mss.MSS, area: Box) -> Pixels:
     try:
@@ -28,14 +32,15 @@ def grab(screen: mss.MSS, area: Box) -> Pixels:
 class PolledFrames:
     """Frames of a system that does not report drawing. Their scale includes the pixels to a point."""
 
-    drawn_at = -math.inf
-
     def __init__(self, screen: mss.MSS) -> None:
         self.region = Box(0, 0, 1, 1)
         self.scale: float = 1
         self._screen = screen
         self._frame: Frame | None = None
         self._reading = threading.Lock()
+        self.drawn_at = self._read_at = -math.inf
+        self._inputs = 0
+        """How many were sent since the screen was read."""
 
     def frame(self) -> Frame:
         with self._reading:
@@ -44,6 +49,10 @@ class PolledFrames:
             frame = Frame.adopt(pixels, self.scale * pixels.shape[1] / area.w)
             if self._frame is None or frame.scale != self._frame.scale or not frame.same_pixels(self._frame):
                 self._frame = frame
+                # After many inputs, the change may be only the earlier ones' doing.
+                if self._inputs <= _ONE_GESTURE:
+                    self.drawn_at = time.monotonic()
+            self._read_at, self._inputs = time.monotonic(), 0
             return self._frame
 
     def wait_for_change(self, after: Frame, timeout: float) -> Frame:
@@ -55,4 +64,7 @@ class PolledFrames:
         return frame
 
     def note_next_drawing(self) -> None:
-        pass
+        """A change counts as this input's effect only against a recent picture."""
+        if not self._inputs and time.monotonic() - self._read_at > _RECENT:
+            self.frame()
+        self._inputs += 1

@@ -21,9 +21,12 @@ class MacWindow:
 
     @property
     def box(self) -> Box:
+        return _bounds(self._description())
+
+    def _description(self) -> Any:
         for window in _on_screen():
             if window["kCGWindowNumber"] == self._number:
-                return _bounds(window)
+                return window
         raise SurfaceError("That window has closed or is hidden. Show it, or open a new Desktop.")
 
     @property
@@ -40,8 +43,9 @@ class MacWindow:
 
     def focus(self) -> None:
         # From macOS 14, NSRunningApplication may ignore a request from a process that is not in front.
-        box = self.box
-        for window in reversed(list(_attribute(self._app, "AXWindows") or ())):
+        box, title = self.box, self._description().get("kCGWindowName") or ""
+        windows = list(_attribute(self._app, "AXWindows") or ())[::-1]
+        for window in sorted(windows, key=lambda each: title not in (_attribute(each, "AXTitle") or "")):
             if _box_of(window) == box:
                 HIServices.AXUIElementSetAttributeValue(window, "AXMain", True)
                 HIServices.AXUIElementPerformAction(window, "AXRaise")

@@ -73,7 +73,7 @@ class PortableHost(ABC):
                     if not self._is_held(code):
                         self._send_key(code, False)
                 return
-            codes = self._held[name] = self._held.get(name) or self._codes_for(event.key)
+            codes = self._held[name] = self._held.get(name) or self._codes_for(event)
             for code in codes:
                 self._send_key(code, True)
             if not codes:
@@ -111,15 +111,20 @@ class PortableHost(ABC):
     def _is_held(self, code: int) -> bool:
         return any(code in codes for codes in self._held.values())
 
-    def _codes_for(self, key: str) -> list[int]:
-        if len(key) > 1:
+    def _codes_for(self, event: Key) -> list[int]:
+        """The keys to hold for it. With none, it has to be sent as text."""
+        if len(key := event.key) > 1:
             if key not in self.named_keys:
                 raise BadArgument(f"This system's keyboard has no {key} key.")
             return [self.named_keys[key]]
         if (found := self._key_for(key)) is None:
             return []
         code, shifted = found
-        return [self.named_keys["Shift"], code] if shifted else [code]
+        shift = self.named_keys["Shift"]
+        # A person's own layout may need Shift for a sign which this one gives without.
+        if event.code and not shifted and not key.isalpha() and key != " " and self._is_held(shift):
+            return []
+        return [shift, code] if shifted else [code]
 
     def _repeat(self, code: int, ended: threading.Event) -> None:
         """These systems repeat only a real keyboard's keys."""

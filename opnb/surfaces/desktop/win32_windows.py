@@ -16,6 +16,7 @@ _FOCUS_TIMEOUT = 1.0
 _SW_RESTORE = 9
 _GW_OWNER = 4
 _OBJID_MENU = -3
+_SM_CYMENU = 15
 _DWMWA_CLOAKED = 14
 
 
@@ -53,10 +54,17 @@ class Win32Window:
         if not measured or not inner.right * inner.bottom or user32.IsIconic(self._handle):
             raise SurfaceError("That window has closed or is minimised. Show it, or open a new Desktop.")
         user32.ClientToScreen(self._handle, ctypes.byref(corner))
-        menu, top = _MenuBarInfo(ctypes.sizeof(_MenuBarInfo)), corner.y
-        if user32.GetMenuBarInfo(self._handle, _OBJID_MENU, 0, ctypes.byref(menu)) and menu.menu:
-            top = min(top, menu.bar.top) if menu.bar.bottom > menu.bar.top else top
-        return Box(corner.x, top, inner.right, corner.y + inner.bottom - top)
+        above = self._menu_height(corner.y)
+        return Box(corner.x, corner.y - above, inner.right, inner.bottom + above)
+
+    def _menu_height(self, client_top: int) -> int:
+        if not user32.GetMenu(self._handle):
+            return 0
+        menu = _MenuBarInfo(ctypes.sizeof(_MenuBarInfo))
+        # Wine cannot measure another process's menu, which may wrap into several rows.
+        if not user32.GetMenuBarInfo(self._handle, _OBJID_MENU, 0, ctypes.byref(menu)):
+            return int(user32.GetSystemMetrics(_SM_CYMENU))
+        return max(client_top - menu.bar.top, 0) if menu.bar.bottom > menu.bar.top else 0
 
     @property
     def focused(self) -> bool:
