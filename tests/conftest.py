@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from opnb.core import secrets
 from opnb.core.stop import panic
 from tests.support.isolation import isolate
+from tests.support.portable import holds_portable_tests, is_portable
 from tests.support.ports import reserved_port
 from tests.support.quick import is_quick
 
@@ -25,10 +27,15 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the quick tests that need no browser")
 
 
+def pytest_ignore_collect(collection_path):
+    return (sys.platform != "linux" and not holds_portable_tests(collection_path)) or None
+
+
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick"):
-        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
-        items[:] = filter(is_quick, items)
+    for applies, keep in (config.getoption("--quick"), is_quick), (sys.platform != "linux", is_portable):
+        if applies:
+            config.hook.pytest_deselected(items=[item for item in items if not keep(item)])
+            items[:] = filter(keep, items)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Installs what only the tests and the benchmarks need. `scripts/test` runs it."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ PROGRAMS = {
     "npm": "npm",
     "espeak-ng": "espeak-ng",
     "xterm": "xterm",
+    "wine": "wine",
+    "ld": "binutils",
     "wish": "tk",
     "yad": "yad",
     "/usr/games/sgt-mines": "sgt-puzzles",
@@ -44,6 +47,17 @@ OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
 
 def main():
+    if sys.platform == "linux":
+        install_for_linux()
+    installed = Path("node_modules/.package-lock.json")
+    if not installed.exists() or installed.stat().st_mtime < Path("package-lock.json").stat().st_mtime:
+        npm = shutil.which("npm") or sys.exit("The JavaScript checks need npm. Install Node.js.")
+        subprocess.run([npm, "ci", "--no-audit", "--no-fund"], check=True)
+
+
+def install_for_linux():
+    from tests.support import wine
+
     if absent := missing(list(PROGRAMS)):
         install_programs([PROGRAMS[program] for program in absent])
     install_languages("rus")
@@ -55,10 +69,9 @@ def main():
     subprocess.run([*pip, *BENCHMARK_PEERS, *SCORECARD, CHESS_RULES, MINIWOB], check=True)
     if not OLDER_KERNEL.exists():
         subprocess.run([*pip, "--target", OLDER_KERNEL, "ipykernel==6.31.0"], check=True)
-    installed = Path("node_modules/.package-lock.json")
-    if not installed.exists() or installed.stat().st_mtime < Path("package-lock.json").stat().st_mtime:
-        subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], check=True)
     agent_clis.install()
+    if wine.POSSIBLE:
+        wine.install()
 
 
 if __name__ == "__main__":
