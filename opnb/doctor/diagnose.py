@@ -34,6 +34,8 @@ _PROVIDERS = {
 _REINSTALL_OCR = (
     f"Run: {sys.executable} -m pip install --force-reinstall --no-deps onnxruntime rapidocr~=3.10.0"
 )
+if sys.platform == "win32":
+    _REINSTALL_OCR += "\nIf a DLL is missing, run: winget install --exact --id Microsoft.VCRedist.2015+.x64"
 _REINSTALL_WIDGETS = f"Run: {sys.executable} -m pip install --force-reinstall anywidget jupyterlab-widgets"
 PROVIDER_SECONDS = 15
 

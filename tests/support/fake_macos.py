@@ -22,7 +22,7 @@ CONSTANTS = {
     "kCGWindowListExcludeDesktopElements": 16, "kCFRunLoopDefaultMode": "default",
 }  # fmt: skip
 MENU_BAR, DOCK = 25, 60
-# By key code: alone, with Shift, and with Command. The letters are a Russian layout's, and 0x53 is a keypad's.
+# By key code: alone, with Shift, and with Command. The layout is Russian, and 0x53 is on the keypad.
 LAYOUT = {0x00: "фФa", 0x08: "сСc", 0x0C: "йЙq", 0x12: "1!1", 0x53: "111"}
 
 

@@ -18,7 +18,7 @@ _FILES = """
     widgets/cockpit/test_trace widgets/studio/test_frames widgets/studio/test_lines widgets/test_feed
     widgets/test_link windows/test_processes
 """
-# In those files, what needs links, modes, HOME, POSIX's text files and addresses, a browser or the `api` extra.
+# Tests in those files that assume POSIX's links, modes, names or addresses, or need a browser or an extra.
 _LEFT_OUT = """
     test_a_link_out_of_the_folder_is_refused test_a_task_file_has_its_tasks test_a_tilde_is_the_home_folder
     test_a_write_keeps_the_mode test_an_approval_is_in_the_history test_another_map_or_file_in_the_folder
