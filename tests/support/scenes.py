@@ -149,3 +149,26 @@ def hit_counts(matches, boxes):
 
 def finds_exactly(matches, boxes):
     return hit_counts(matches, boxes) == ([1] * len(boxes), 0)
+
+
+def posed(image, angle=0, scale=1, mirrored=False):
+    """Mirrored, then resized, then turned clockwise about its middle."""
+    picture = Image.fromarray(image[:, ::-1] if mirrored else image).convert("RGBa")
+    picture = picture.resize([round(side * scale) for side in picture.size], Image.BILINEAR)
+    padded = Image.new("RGBa", (picture.width + 8, picture.height + 8))
+    padded.paste(picture, (4, 4))
+    return np.array(padded.rotate(-angle, Image.BILINEAR, expand=True).convert("RGBA"))
+
+
+def walker(step, coat=(200, 40, 40)):
+    """One of eight postures of a figure that faces right."""
+    image = Image.new("RGBA", (160, 192))
+    pen, swing = ImageDraw.Draw(image), 40 * np.sin(step * np.pi / 4)
+    for side, color in (-1, (20, 20, 90)), (1, (40, 40, 140)):
+        pen.line((76, 130, 76 + side * swing, 184), fill=color, width=20)
+    pen.rounded_rectangle((44, 60, 108, 140), 16, fill=coat, outline=(20, 10, 10), width=4)
+    pen.line((76, 78, 76 - swing, 124), fill=(250, 220, 60), width=14)
+    pen.ellipse((50, 6, 110, 66), fill=(245, 205, 170), outline=(20, 10, 10), width=4)
+    pen.polygon((104, 28, 134, 40, 104, 50), fill=(240, 130, 20))
+    pen.ellipse((86, 22, 98, 36), fill=(0, 0, 0))
+    return np.array(image.resize((40, 48), Image.BOX))
