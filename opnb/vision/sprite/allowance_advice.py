@@ -38,9 +38,11 @@ def advised(
 ) -> Matches:
     """`misses`, with advice on those that an allowance finds. If nothing was `found`, it may add one."""
     misses = Matches(misses)
+    tries = list(_worth_trying(allowed, strict.images, everything=not found))
     if misses and "use sprite." in (misses[0].text or ""):
-        return misses
-    for more in _worth_trying(allowed, strict.images, everything=not found):
+        # Something that is tilted or covered can also pass at a slightly other size.
+        tries = [more for more in tries if more in ({"rotation": True}, {"cover": 0.25})]
+    for more in tries:
         search = TolerantSearch(strict, replace(allowed, **more))
         # With matches at hand, only the misses are worth a look.
         places = [miss.box.pad(max(miss.box[2:]) // 2).clip(box) for miss in misses] if found else [box]
@@ -75,13 +77,14 @@ def _worth_trying(
 
 def _told(match: Match, miss: Match, more: dict[str, Any]) -> Match:
     """The strict search's own reason stays where it describes the difference."""
+    own = None if "use sprite." in (miss.text or "") else miss.text
     states = {
         "mirror": "is mirrored",
         "rotation": f"is turned by {match.angle:.0f}°",
         "scale": f"is {match.scale:.2g} times the sprite's size",
-        "recolor": miss.text or "has other colours",
-        "cover": miss.text or "is partly hidden",
-        "deform": miss.text or "has another posture",
+        "recolor": own or "has other colours",
+        "cover": own or "is partly hidden",
+        "deform": own or "has another posture",
     }
     why = " and ".join(states[name] for name in more)
     advice = f"if it is the same thing, use sprite.{Allowances(**more)}"

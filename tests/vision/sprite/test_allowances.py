@@ -93,9 +93,9 @@ def test_another_caption_is_not_an_allowed_change(allowed):
 
 
 def test_a_dark_theme_and_a_cover_combine():
-    dark = scenes.button("Save all", face=(35, 35, 40), ink=(225, 225, 225))
+    dark, other = (scenes.button(words) ^ np.uint8([255, 255, 255, 0]) for words in ("Save all", "Open all"))
     dark[:, -14:, :3] = (200, 30, 30)
-    pixels, boxes = scene([dark, scenes.button("Open all", face=(35, 35, 40), ink=(225, 225, 225))])
+    pixels, boxes = scene([dark, other])
     sprite = Sprite(scenes.button("Save all")).allowing(recolor=True)
     assert sprite.find(Frame(pixels)) == []
     assert scenes.finds_exactly(sprite.allowing(cover=0.3).find(Frame(pixels)), boxes[:1])

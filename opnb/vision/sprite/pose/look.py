@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
-from opnb.vision.blobs import Mask, bounds, click_point, grow
+from opnb.vision.blobs import Mask, bounds, click_point, depth, grow, joined, shrink
 from opnb.vision.sprite.images import Floats, resize, spread
 from opnb.vision.sprite.pose.edges import smoothed
 
 _MARGIN = 4
 _LEAST_STEP = 20
+_RIM_ALPHA = 160
 _SIZES_AN_OCTAVE = 8
 _SIZES_KEPT = 48
 
@@ -67,7 +68,7 @@ class Look:
             return self.colors
         cover = self.alpha
         # A cut's rim is blended with its ground already, and so may be some of what was masked.
-        if len(np.unique(image[..., 3])) <= 3 and (hidden := self.alpha == 0).any():
+        if len(np.unique(image[..., 3])) <= 4 and (hidden := self.alpha == 0).any():
             plain = (np.abs(self.colors[hidden] - self.ground).max(axis=1) < 8).mean() > 0.6
             cover = (grow(~hidden) if plain else ~hidden).astype(np.float32)
         return np.asarray(self.ground + (self.colors - self.ground) * cover[..., None])
@@ -139,6 +140,27 @@ class Drawing:
     def steepness(self) -> Floats:
         across, down = self.slopes
         return np.asarray(np.sqrt((across**2 + down**2).max(axis=2)))
+
+
+def without_plain_ground(image: Pixels) -> Pixels:
+    """Mask plain ground that a cut kept round one solid object, since ground does not turn or grow with it."""
+    shown, colors = image[..., 3] > 0, image[..., :3].astype(np.int16)
+    rim = shown & ~shrink(np.pad(shown, 1))[1:-1, 1:-1]
+    ground = np.abs(colors - np.median(colors[rim], axis=0)).max(axis=2) < _LEAST_STEP
+    ground = joined(ground & shown, ground & rim)
+    figure = shown & ~ground
+    if ground[rim].mean() < 0.6 or not figure.any():
+        return image
+    pieces = cv2.connectedComponentsWithStats(figure.view(np.uint8))[2][1:, 4]
+    # Writing, and the marks on a card, are told apart by the ground between their strokes.
+    if pieces.max() < 0.95 * figure.sum() or (depth(figure) > 2).sum() < 0.3 * figure.sum():
+        return image
+    # A ball with a spot on it ends at its own rim, while kept ground ends at the box.
+    border = np.concatenate([ground[0], ground[-1], ground[:, 0], ground[:, -1]])
+    if border.mean() < 0.4:
+        return image
+    alpha = np.where(figure & grow(ground), np.minimum(image[..., 3], _RIM_ALPHA), image[..., 3] * figure)
+    return np.dstack([image[..., :3], alpha.astype(np.uint8)])
 
 
 def hull(mask: Mask) -> Mask:

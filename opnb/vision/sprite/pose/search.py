@@ -20,7 +20,7 @@ from opnb.vision.sprite.comparison import score_of
 from opnb.vision.sprite.images import Floats, resize
 from opnb.vision.sprite.pose.alignment import PoseAligner
 from opnb.vision.sprite.pose.edges import EdgeMap, cell_of, smoothed
-from opnb.vision.sprite.pose.look import Drawing, Look
+from opnb.vision.sprite.pose.look import Drawing, Look, without_plain_ground
 from opnb.vision.sprite.pose.proposals import Poses, Proposer, distinct
 from opnb.vision.sprite.pose.verification import Verifier
 from opnb.vision.sprite.search_area import SearchArea
@@ -84,6 +84,8 @@ class PoseSearch:
 
     def __init__(self, images: Sequence[Pixels], threshold: float, allowed: Allowances) -> None:
         self.threshold, self._allowed = threshold, allowed
+        if allowed.rotation or allowed.scale:
+            images = [without_plain_ground(image) for image in images]
         self.looks = [Look(image, flip) for flip in (False, True)[: 1 + allowed.mirror] for image in images]
         self._proposers = functools.lru_cache(4)(self._prepare)
         self._aligner = functools.lru_cache(_PREPARED)(lambda drawing, n: PoseAligner(drawing, allowed, n))
@@ -115,7 +117,8 @@ class PoseSearch:
     def _prepare(self, ratio: float) -> list[Proposer]:
         least, most = self._sizes(ratio)
         # With no angle to find, a finer level costs little and tells more apart.
-        coarse = _COARSE_SIDE * (1 if self._allowed.rotation or self._allowed.deform else 1.6)
+        allowed = self._allowed
+        coarse = _COARSE_SIDE * (1 if allowed.rotation or allowed.deform else 1.6 if allowed.scale else 2.4)
         proposers = []
         for look in self.looks:
             side = min(math.sqrt(look.visible.area), 2 * min(look.visible[2:]))

@@ -1,6 +1,7 @@
 """How alike a look and the patch of a frame under it are. As in `comparison`, the worst fault decides."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -15,12 +16,14 @@ _NEAR = np.ones((3, 3), np.uint8)
 _FLOOR = np.array([9, 8, 8], np.float32)
 _TINT = 12
 _GAIN = 0.25
-_UNEXPLAINED = 0.25
+_UNEXPLAINED = (200, 600), (0.15, 0.25)
+"""For an object of so many pixels, the share of its variation against the ground that may be error."""
 _LEAST_STEP = 16
 # The error allowed at an edge, as a share of its height: always, and at most.
 _EDGE_LOSS = 0.1, 0.36
 _SHAPE_LOSS = 0.2, 0.4
 _LEAST_KEPT = 0.3
+_SPECK = 3
 _BEND = 2
 _BENT_SHARE = 0.85
 """This much of an object in another posture must be like some nearby part of the look."""
@@ -34,6 +37,10 @@ class Verdict(NamedTuple):
     """As a multiple of what is allowed."""
     reason: str
     hidden: Mask | None = None
+
+
+_Measure = Callable[[Floats, Mask], tuple[Verdict, Floats]]
+"""For a patch and the part of it that shows: the verdict, and each pixel's fault."""
 
 
 class Verifier:
@@ -59,7 +66,15 @@ class Verifier:
         """`patch` is smoothed RGB on the drawing's grid. `beyond` marks what lies outside the frame."""
         if self._allowed.deform:
             return self._bent(patch, beyond)
-        measure = self._recolored if self._allowed.recolor else self._by_color
+        if not self._allowed.recolor:
+            return self._judged_by(self._by_color, patch, beyond)
+        # A theme recolours each part by itself, on plain ground. A dye shifts all alike, on any.
+        by_shape = self._judged_by(self._by_shape, patch, beyond)
+        if by_shape.fault < 0.3:
+            return by_shape
+        return min(by_shape, self._judged_by(self._by_dye, patch, beyond), key=lambda each: each.fault)
+
+    def _judged_by(self, measure: _Measure, patch: Floats, beyond: Mask) -> Verdict:
         lost = beyond & self.drawing.solid
         verdict, excess = measure(patch, ~beyond)
         if lost.sum() > 0.02 * self.drawing.body.sum():
@@ -137,7 +152,10 @@ class Verifier:
             ),
             Verdict(_worst(excess), "differs in detail: other text, another state, or something over it"),
             self._outline(np.abs(seen - rim_colors), shown),
-            Verdict(unexplained / _UNEXPLAINED, "has a different shape or pattern"),
+            Verdict(
+                unexplained / float(np.interp(judged.sum(), *_UNEXPLAINED)),
+                "has a different shape or pattern",
+            ),
         )
         return verdict, excess
 
@@ -151,12 +169,11 @@ class Verifier:
 
     # In any colours
 
-    def _recolored(self, patch: Floats, shown: Mask) -> tuple[Verdict, Floats]:
-        """A theme recolours each part by itself, on plain ground. A dye shifts all alike, on any."""
-        by_shape = self._by_shape(patch, shown)
+    def _by_dye(self, patch: Floats, shown: Mask) -> tuple[Verdict, Floats]:
+        """The colours must be some linear mix of the look's, which keeps those apart."""
         solid = (self.drawing.alpha > 0.97) & shown
-        if by_shape[0].fault < 0.3 or solid.sum() < max(_FULL_EVIDENCE / 2, 0.3 * self.drawing.body.sum()):
-            return by_shape
+        if solid.sum() < max(_FULL_EVIDENCE / 2, 0.3 * self.drawing.body.sum()):
+            return Verdict(9, "has a different shape"), np.zeros(shown.shape)
         ours, theirs = self._own_colors[solid], to_ycc(patch)[solid]
         terms, weights = np.column_stack([ours, np.ones(len(ours), np.float32)]), np.ones(len(ours))
         for _ in range(5 if self._allowed.cover else 1):
@@ -172,7 +189,7 @@ class Verifier:
             verdict = max(
                 verdict, Verdict(float(_LEAST_KEPT / (kept + 1e-3)), "lacks some of the sprite's detail")
             )
-        return min(by_shape, (verdict, excess), key=lambda each: each[0])
+        return verdict, excess
 
     @functools.cached_property
     def _edges(self) -> tuple[Floats, Floats]:
@@ -219,6 +236,8 @@ class Verifier:
         hidden, rest = beyond.copy(), np.zeros_like(wrong)
         for number in range(1, count):
             piece = wrong & (numbers == number)
+            if piece.sum() <= _SPECK:
+                continue
             if foreign[piece].mean() > 0.4:
                 hidden |= hull(piece)
             else:
@@ -228,7 +247,7 @@ class Verifier:
             if not (grow(whole, 2) & (~body | hidden)).any():
                 return None
             hidden |= whole
-        return hidden
+        return hidden if hidden.any() else None
 
     @functools.cached_property
     def _palette(self) -> Mask:
