@@ -12,15 +12,8 @@ from opnb.vision.sprite.allowances import Allowances
 from opnb.vision.sprite.multiscale import MultiscaleSearch
 from opnb.vision.sprite.tolerant import TolerantSearch, same_object
 
-_SINGLE: list[dict[str, Any]] = [
-    {"mirror": True},
-    {"rotation": True},
-    {"cover": 0.25},
-    {"recolor": True},
-    {"scale": (0.5, 2)},
-    {"cover": 0.5},
-]
-_TURNED_AND_RESIZED = {"rotation": True, "scale": (0.5, 2)}
+_QUICK: list[dict[str, Any]] = [{"mirror": True}, {"rotation": True}, {"cover": 0.25}, {"recolor": True}]
+_SLOW: list[dict[str, Any]] = [{"scale": (0.5, 2)}, {"cover": 0.5}, {"rotation": True, "scale": (0.5, 2)}]
 _POSTURES = [{"deform": True}, {"mirror": True, "deform": True}]
 _MOST_LOOKS = 4
 """With more looks than this, trying the slow allowances would hold up the report of a failure."""
@@ -38,6 +31,8 @@ def advised(
 ) -> Matches:
     """`misses`, with advice on those that an allowance finds. If nothing was `found`, it may add one."""
     misses = Matches(misses)
+    if found and allowed:
+        return misses
     tries = list(_worth_trying(allowed, strict.images, everything=not found))
     if misses and "use sprite." in (misses[0].text or ""):
         # Something that is tilted or covered can also pass at a slightly other size.
@@ -68,10 +63,14 @@ def _worth_trying(
 ) -> Iterator[dict[str, Any]]:
     # A button with another caption would pass for another posture, so only cut-outs are said to have any.
     is_figure = (images[0][..., 3] < 128).mean() > 0.2
-    for more in _SINGLE + [_TURNED_AND_RESIZED, *_POSTURES * int(is_figure)] * everything:
+    for more in _QUICK + [*_SLOW, *_POSTURES * int(is_figure)] * everything:
         wider = replace(allowed, **more)
         narrows = wider.cover < allowed.cover or (allowed.scale and "scale" in more)
-        if wider != allowed and not narrows and (len(images) <= _MOST_LOOKS or more == {"mirror": True}):
+        if (
+            wider != allowed
+            and not narrows
+            and (len(images) * (1 + allowed.mirror) <= _MOST_LOOKS or more == {"mirror": True})
+        ):
             yield more
 
 

@@ -66,10 +66,12 @@ def test_record_a_clip_box_the_walker_and_allow_it_to_face_left(lab, pytestconfi
     expect(studio.button("Animated")).to_have_attribute("aria-pressed", "true")
     with studio.writing(".allowing(mirror=True)"):
         studio.button("Mirrored").click()
-    studio.button("Covered").click()
+    with studio.writing(".allowing(cover=0.25)"):
+        studio.button("Covered").click()
+    expect(studio.field("Percent hidden")).to_have_value("25")
     with studio.writing(".allowing(cover=0.1)"):
         studio.field("Percent hidden").fill("10")
-        notebook.page.keyboard.press("Enter")
+        studio.field("Percent hidden").press("Enter")
     saved = "opnb.Map.load('walker')['walker']"
     assert notebook.value(f"{saved}.allowances") == {"mirror": True, "cover": 0.1, "deform": True}
     assert notebook.value(f"[match.mirrored for match in {saved}.find(facing_left)]") == [True]
