@@ -5,6 +5,7 @@ writes out the cards whenever the game asks whether it is over, which it does af
 """
 
 import json
+import time
 from pathlib import Path
 
 import opnb
@@ -34,7 +35,8 @@ class FreeCell:
         command = ["env", f"GUILE_LOAD_PATH={folder}", "GUILE_AUTO_COMPILE=0", "/usr/games/sol", "--freecell"]
         self.screen = opnb.Sandbox(command, size=(840, 660), share=[folder])
         eventually(self._state.exists)
-        eventually(lambda: self.screen.windows)
+        x, y, width, _ = eventually(lambda: self.screen.windows)[0].box
+        self._box = opnb.Box(x, y + 210, width, 300)
 
     @property
     def slots(self):
@@ -42,9 +44,23 @@ class FreeCell:
         return [slot.split() for slot in json.loads(self._state.read_text()).split(",")]
 
     def deal(self):
-        before = self.slots
+        before, frame = self.slots, self.drawn()
         self.screen.press("ctrl+n")
-        eventually(lambda: self.slots != before)
+        eventually(lambda: self.slots != before and not self._table().same_pixels(frame.crop(self._box)))
+
+    def drawn(self):
+        """A frame of a fresh deal, once its cards are painted and at rest."""
+
+        def at_rest():
+            before = self._table()
+            time.sleep(0.2)
+            return (before.pixels == 255).all(axis=2).mean() > 0.2 and before.same_pixels(self._table())
+
+        eventually(at_rest)
+        return self.screen.frame()
+
+    def _table(self):
+        return self.screen.frame().crop(self._box)
 
     def strips(self):
         """The name of each card of a fresh deal, and a box within the strip of it that shows."""

@@ -126,6 +126,19 @@ def lined(draw, rng, cells, base, alpha=255):
         draw.line([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], ink, width)
 
 
+def dashed(draw, rng, cells, base):
+    ink, width = shade(base, -rng.randint(60, 110)), rng.choice([1, 1, 2, 3])
+    dash, gap = rng.choice([(2, 2), (3, 3), (4, 4), (6, 3), (5, 8), (10, 6)])
+    left, top, right, bottom = (*cells[0, 0][:2], *cells[max(cells)][2:])
+    draw.rectangle((left, top, right, bottom), fill=base)
+    for x in {side for cell in cells.values() for side in cell[::2]}:
+        for y in range(top, bottom, dash + gap):
+            draw.rectangle((x, y, x + width - 1, min(y + dash - 1, bottom)), fill=ink)
+    for y in {side for cell in cells.values() for side in cell[1::2]}:
+        for x in range(left, right, dash + gap):
+            draw.rectangle((x, y, min(x + dash - 1, right), y + width - 1), fill=ink)
+
+
 def translucent(draw, rng, cells, _):
     lined(draw, rng, cells, color(rng, 120, 200), rng.randint(90, 170))
 
@@ -172,7 +185,8 @@ def plain(draw, _, cells, base):
 
 
 STYLES = {
-    style.__name__: style for style in (chequered, lined, translucent, sudoku, bevelled, tiled, holes, plain)
+    style.__name__: style
+    for style in (chequered, lined, dashed, translucent, sudoku, bevelled, tiled, holes, plain)
 }
 BLANKS = {blank.__name__: blank for blank in (page, scenery, prose, stripes, static)}
 

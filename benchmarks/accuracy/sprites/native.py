@@ -43,7 +43,7 @@ def _at_rest(screen: opnb.Sandbox, region: Box | None = None) -> Frame:
 def aisleriot(folder: Path) -> Iterator[Shot]:
     with FreeCell(folder) as game:
         for condition in ["teach"] + ["same"] * 5:
-            frame = _at_rest(game.screen)
+            frame = game.drawn()
             # Room is left for a loose box to stay within the strip.
             yield Shot(condition, frame, [(name, box.pad(-1)._replace(h=19)) for name, box in game.strips()])
             game.deal()
@@ -147,9 +147,12 @@ def toolbars(program: str) -> Callable[[Path], Iterator[Shot]]:
     """The icons of a program's toolbar buttons."""
 
     def capture(folder: Path) -> Iterator[Shot]:
+        # Larger text moves the icons, which keep their size.
         views = [("teach", "light", 1), ("same", "light", 1.25), ("dark", "dark", 1)]
-        # Qt follows no GTK theme. Larger text moves the icons, which keep their size.
-        for condition, theme, text_size in views[: 2 if program == "featherpad" else 3]:
+        if program == "featherpad":
+            # Qt follows no GTK theme, and its icons grow with its text.
+            views = [("teach", "light", 1), ("same", "light", 1)]
+        for condition, theme, text_size in views:
             png, icons = desktop(program, folder, theme, text_size, "icons")
             objects = [(re.sub(r"\s+", " ", name), Box(*box)) for box, name in icons]
             yield Shot(condition, Frame.open(BytesIO(png)), objects)

@@ -29,7 +29,7 @@ _OBJECTS = """[...document.querySelectorAll(%r)].flatMap(element => {
   for (let each = element; each; each = each.parentElement) opacity *= getComputedStyle(each).opacity;
   const whole = shows(1, 1) && shows(width - 1, height - 1);
   // A selected row draws its icon in another colour. A theme changes them all.
-  const inverted = element.closest(".jp-mod-selected, .jp-ToolbarButtonComponent[data-command^=launcher]");
+  const inverted = element.closest("li.jp-mod-selected, [data-command^=launcher]");
   const look = `${Math.round(Math.min(width, height))},${opacity}${inverted ? ",inverted" : ""}`;
   return [[`${name}@${whole ? look : "hidden"}`, [x, y, width, height]]];
 })"""

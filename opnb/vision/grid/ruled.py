@@ -1,7 +1,7 @@
 """Grids whose cells are drawn: as lines, chequers, bevels or tiles."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,10 +12,12 @@ from opnb.core.geometry import Box, Point
 from opnb.vision.grid.lattice import MAX_CELLS, Lattice
 from opnb.vision.grid.rulings import Ruling, refined, rulings_near, squared
 from opnb.vision.grid.sides import Sides
+from opnb.vision.grid.stray_lines import crossed_cells
 from opnb.vision.grid.strokes import Strokes
 
 _MOST_OBLONG = 8
 _SHORTLIST = 4
+_LEAST_LEFT = 4
 _REACH = 128
 """How many cells a grid may run from the point, each way."""
 
@@ -55,7 +57,7 @@ def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: f
         found = filter(None, (_candidate(upright, level, *pair, point) for pair in pairs))
         return sorted(found, key=lambda candidate: -candidate.score)
 
-    finalists = []
+    finalists: list[_GridCandidate] = []
     for rough in ranked(
         rulings_near(upright, *point, least_pitch), rulings_near(level, point.y, point.x, least_pitch)
     )[:_SHORTLIST]:
@@ -67,7 +69,9 @@ def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: f
         elif rough.across.pitch > 1.02 * rough.down.pitch:
             across += squared(rough.down, xs, rough.left, rough.right - rough.left)
         fine = [c for c in ranked(across, down) if c.convincing and c.score >= 0.9 * rough.score]
-        finalists += fine or [rough] * rough.convincing
+        finalists += filter(
+            None, (_uncrossed(upright, level, c, point) for c in fine or [rough] * rough.convincing)
+        )
     if not finalists:
         return None
     best = max(finalists, key=lambda candidate: candidate.score)
@@ -76,6 +80,27 @@ def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: f
     gutter = round(best.across.gutter), round(best.down.gutter)
     closed = best.rim >= 0.8 and best.across.gutter < 0.2 * best.across.pitch
     return Ruled(Lattice(box, best.rows, best.cols, gutter), closed)
+
+
+def _uncrossed(upright: Strokes, level: Strokes, grid: _GridCandidate, point: Point) -> _GridCandidate | None:
+    """The grid less an outer row or column that another line runs through, or None if more of it is."""
+    spans = []
+    xs, ys = (
+        np.linspace(grid.left, grid.right, grid.cols + 1),
+        np.linspace(grid.top, grid.bottom, grid.rows + 1),
+    )
+    for strokes, ruling, start, count, crossings, at in (
+        (upright, grid.across, grid.left, grid.cols, ys, point.x),
+        (level, grid.down, grid.top, grid.rows, xs, point.y),
+    ):
+        crossed = crossed_cells(strokes, ruling, start, count, crossings)
+        first, end = int(crossed[0]), count - int(crossed[-1])
+        held = np.clip((at - start) // ruling.pitch, 0, count - 1)
+        if crossed.any() and (crossed[1:-1].any() or end - first < _LEAST_LEFT or not first <= held < end):
+            return None
+        spans.append((start + first * ruling.pitch, end - first))
+    (left, cols), (top, rows) = spans
+    return replace(grid, left=left, top=top, rows=rows, cols=cols)
 
 
 def _candidate(

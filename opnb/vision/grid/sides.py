@@ -55,6 +55,13 @@ class Sides:
             or min(rows, cols) >= (3 if square else 4)
             or (dividers >= 0.92 and rows * cols >= 9)
         )
+        # A fine mesh with no rim is a backdrop's texture, and where it ends is a guess.
+        if min(across, down) < 12 and min(dividers, self.rim) < 0.85:
+            return False
+        # The point may lie beside the grid, and have brought a row or a column with it.
+        strips = [axis.mean(axis=1) for axis in self._dividers]
+        if any(min(each[0], each[-1]) < 0.3 * np.median(each) for each in strips):
+            return False
         return self._even and framed and dividers >= 0.6 + 0.065 * doubts
 
     def striped(self, block: Block) -> bool:

@@ -27,6 +27,7 @@ from opnb.vision.sprite.template import Template
 DEFAULT_THRESHOLD = 0.8
 """The score of a patch whose worst fault is just at its limit."""
 
+_FAR, _SAME_PATTERN = 3, 0.75
 _RIM_WEIGHT = 0.4
 # Layout rounding can move an edge by a whole pixel.
 _RESCALED_RIM_WEIGHT = 0.1
@@ -125,7 +126,28 @@ class Comparison:
         """
         if exact:
             return score_of(self.outline.fault(pixels, x, y)) if self.outline else 1.0
-        return score_of(max(self.measure(pixels, x, y, fault_limit).faults))
+        faults = self.measure(pixels, x, y, fault_limit).faults
+        worst = max(faults)
+        if worst > _FAR and fault_limit > _FAR and not self.flat:
+            worst = self._far_fault(faults, self._correlation(pixels, x, y))
+        return score_of(worst)
+
+    @staticmethod
+    def _far_fault(faults: Faults, correlation: float) -> float:
+        """Far past the limits, the pattern as a whole says more than its worst spot.
+
+        So a copy with a badge on it scores above unrelated ground, and a low threshold can part the two.
+        """
+        if correlation > _SAME_PATTERN and faults.detail > _FAR:
+            faults = faults._replace(detail=_FAR + 1 - 1 / (1 + faults.detail - _FAR))
+        return _FAR + (max(faults) - _FAR) / min(1, max(0.05, correlation / _SAME_PATTERN) ** 4)
+
+    def _correlation(self, pixels: Pixels, x: int, y: int) -> float:
+        ours, theirs = (
+            each[self.template.mask] for each in (self.ycc, to_ycc(self.template.patch(pixels, x, y)))
+        )
+        ours, theirs = ours - ours.mean(axis=0), theirs - theirs.mean(axis=0)
+        return float(np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs) + 1e-6))
 
     def measure(self, pixels: Pixels, x: int, y: int, fault_limit: float = math.inf) -> Measurement:
         difference = to_ycc(self.template.patch(pixels, x, y)) - self.ycc

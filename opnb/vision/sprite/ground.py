@@ -45,10 +45,20 @@ class Ground:
         """The part of `colored` that can be reached from outside the box."""
         return joined(colored, self._ring)
 
+    def exclude(self, known: Mask) -> None:
+        self.likely, self.certain = self.likely & ~known, self.certain & ~known
+
     def drift(self, seeds: Mask) -> Mask:
         """Where `seeds` lead with no sharp edge. Shaded ground drifts into colours that the ring lacks."""
         reached = joined(self._gentle, self._gentle & seeds)
         return cv2.dilate(reached.astype(np.uint8), _PAIRS, anchor=(0, 0)) > 0
+
+    def mottling(self) -> Mask:
+        """Where the ring leads with no edge, once grain is smoothed away."""
+        smooth = cv2.GaussianBlur(self._pixels, (0, 0), 1)
+        steps = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _PAIRS).max(axis=2)
+        gentle = steps <= min(_MOST_STEP, 1.5 * np.percentile(steps[self._ring], 80) + 1)
+        return grow(joined(gentle, gentle & self._ring))
 
     def shaded(self, where: Mask) -> Mask:
         """The pixels of `where` that are some colour of the ground seen darker."""

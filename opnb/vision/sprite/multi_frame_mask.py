@@ -7,7 +7,7 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.vision.blobs import Mask, grow
-from opnb.vision.sprite.background import DOUBTFUL
+from opnb.vision.sprite.figure import DOUBTFUL
 
 _SAME_COLOR = 10
 _MOST_SLIP = 16

@@ -14,7 +14,7 @@ from opnb.vision.finder import Matches
 from opnb.vision.sprite.closest import closest
 from opnb.vision.sprite.explanation import explain, is_recolored
 from opnb.vision.sprite.images import to_rgba
-from opnb.vision.sprite.scales import expected_factors, likely_factors
+from opnb.vision.sprite.scales import expected_factors, likely_factors, size_explains
 from opnb.vision.sprite.search import Search, SpriteHit, apart, one_per_object
 from opnb.vision.sprite.search_area import SearchArea
 from opnb.vision.sprite.template import visible_size
@@ -23,6 +23,7 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _SIZES_KEPT = 8
+_LOOKS_RESIZED = 2
 _POOR_SCORE = 0.7
 
 
@@ -71,22 +72,38 @@ class MultiscaleSearch:
             _match(label, hit, box, explain(hit.comparison, area.pixels, hit.x, hit.y))
             for hit in failed[:count]
         )
-        if not hits and (elsewhere := self.at_any_size(label, frame, box, ratio)):
-            # Its own score there would pass, so it is given the best that fails.
-            size, (best, *_) = elsewhere[0] / ratio, elsewhere[1]
-            why = f"is {size:.3g} times the sprite's size: use sprite.resized({size:.3g}), or Map.fit"
-            misses.insert(0, best._replace(score=self.threshold - 0.01, text=why))
+        if not hits and (resized := self._resized_copy(label, frame, box, ratio)):
+            misses.insert(0, resized)
         return Matches(misses[:count])
 
     def at_any_size(self, label: str, frame: Frame, box: Box, ratio: float) -> tuple[float, Matches] | None:
         area = SearchArea.of(frame, box)
         factor, hits = self._first_hits(area, ratio)
-        candidates = (candidate for image in self.images for candidate in likely_factors(image, area.pixels))
+        candidates = (each for image in self.images for each, _ in likely_factors(image, area.pixels))
         while not hits and (candidate := next(candidates, None)):
-            tried = [(each, found) for each in candidate if (found := self._hits(area, each))]
-            # `max` keeps the first of equals, which is the simplest fraction.
-            factor, hits = max(tried, key=lambda pair: round(pair[1][0].score * 50), default=(factor, []))
+            factor, hits = self._best_size(area, candidate)
         return (factor, Matches(_match(label, hit, box) for hit in hits)) if hits else None
+
+    def _resized_copy(self, label: str, frame: Frame, box: Box, ratio: float) -> Match | None:
+        """A copy that `resized` would find, as a miss that says so. Only likely places are searched."""
+        for image in self.images[:_LOOKS_RESIZED]:
+            for factors, place in likely_factors(image, frame.pixels[box.slices]):
+                near = place.shift(box.x, box.y).clip(box) or box
+                area = SearchArea(np.ascontiguousarray(frame.pixels[near.slices]))
+                factor, hits = self._best_size(
+                    area, [float(f"{each / ratio:.3g}") * ratio for each in factors]
+                )
+                if hits and size_explains(image, area.pixels, factor, ratio):
+                    size = f"{factor / ratio:.3g}"
+                    why = f"is {size} times the sprite's size: use sprite.resized({size}), or Map.fit"
+                    # Its own score there would pass, so it is given the best that fails.
+                    return _match(label, hits[0], near, why)._replace(score=self.threshold - 0.01)
+        return None
+
+    def _best_size(self, area: SearchArea, factors: list[float]) -> tuple[float, list[SpriteHit]]:
+        tried = [(each, found) for each in factors if (found := self._hits(area, each))]
+        # `max` keeps the first of equals, which is the simplest fraction.
+        return max(tried, key=lambda pair: round(pair[1][0].score * 50), default=(1, []))
 
     def score_at(self, frame: Frame, place: PointLike | BoxLike, ratio: float) -> float:
         x, y = Box.of(place).center if len(place) == 4 else Point.of(place)

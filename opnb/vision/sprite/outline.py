@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.blobs import grow
+from opnb.vision.blobs import Mask, grow, joined
 from opnb.vision.sprite.images import Floats
 from opnb.vision.sprite.template import Template
 
@@ -19,6 +19,8 @@ _ONE_COLOR_SHARE = 0.85
 _MOST_OF_GAPS = 0.12
 _MOST_OF_HALO = 0.7
 _HALO_SAMPLES = 16
+# A neighbour touches one side. A larger shape also runs on round a corner.
+_SIDES_IN_ARC = 1.1
 
 
 class Outline:
@@ -36,6 +38,10 @@ class Outline:
         self._halo = beyond & grow(shown, blend + 2)
         self._gaps = np.zeros_like(beyond)
         self._gaps[own.slices] = beyond[own.slices]
+        slack = blend - template.rescaled
+        self._shown, self._close = shown, grow(shown, slack + 1) & ~grow(shown, slack)
+        side = max(own.w, own.h) / (2 * (own.w + own.h))
+        self._longest_arc = max(1, _SIDES_IN_ARC * side * np.count_nonzero(self._close))
         self._most_in_gaps = max(3, _MOST_OF_GAPS * template.area)
 
     @classmethod
@@ -65,4 +71,13 @@ class Outline:
         part = Box(max(0, -left), max(0, -top), *same.shape[::-1]).slices
         halo = np.count_nonzero(same & self._halo[part]) / max(1, int(np.count_nonzero(self._halo[part])))
         gaps = np.count_nonzero(same & self._gaps[part]) / self._most_in_gaps
-        return float(max(gaps, halo / _MOST_OF_HALO) ** 2)
+        arc = _longest_leak(same, self._shown[part], self._close[part], self._longest_arc)
+        return float(max(gaps, halo / _MOST_OF_HALO, arc) ** 2)
+
+
+def _longest_leak(same: Mask, shown: Mask, ring: Mask, limit: float) -> float:
+    """The longest stretch of `ring` that the shape's colour reaches unbroken, over `limit`."""
+    if np.count_nonzero(same & ring) <= limit:
+        return 0
+    leaks = joined(same, same & shown) & ring
+    return float(cv2.connectedComponentsWithStats(leaks.view(np.uint8))[2][1:, 4].max(initial=0) / limit)

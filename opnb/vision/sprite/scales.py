@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
+from opnb.core.geometry import Box
 from opnb.vision.blobs import bounds
 from opnb.vision.sprite.correlation import pattern_likeness
 from opnb.vision.sprite.images import Floats, art_grid, resample, resize
@@ -18,6 +19,9 @@ _COARSE_STEP = 2 ** (1 / 8)
 _CANDIDATES = 5
 _FINE_SIDE = 48
 _LEAST_LIKENESS = 0.55
+_CHANCE_SIDE = 80
+"""Any frame has something as like a picture as 1 less its side over this."""
+_MOST_MISFIT_LEFT = 0.6
 
 
 def expected_factors(image: Pixels, ratio: float) -> list[float]:
@@ -32,10 +36,10 @@ def expected_factors(image: Pixels, ratio: float) -> list[float]:
     return list(dict.fromkeys(round(factor, 6) for factor in [ratio, 1, *(snapped if pitch > 1 else [])]))
 
 
-def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
-    """Sizes at which `pixels` shows the image's pattern, likeliest first, each with round sizes near it."""
+def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[tuple[list[float], Box]]:
+    """Sizes at which `pixels` shows the image's pattern, likeliest first: a few near each, and where."""
     image = image[bounds(image[..., 3] > 0).slices]
-    grey = cv2.transform(pixels.astype(np.float32), np.full((1, 3), 1 / 3)) - 128
+    grey = _grey(pixels)
     side = min(image.shape[:2])
     steps = round(math.log(_MOST_FACTOR / _LEAST_FACTOR, _COARSE_STEP))
     candidates = []
@@ -53,14 +57,26 @@ def likely_factors(image: Pixels, pixels: Pixels) -> Iterator[list[float]]:
     for _, factor, x, y in sorted(candidates, reverse=True)[:_CANDIDATES]:
         height, width = (round(length * factor) for length in image.shape[:2])
         pad = 4 + max(width, height) // 6
-        near = grey[max(0, y - pad) : y + height + pad, max(0, x - pad) : x + width + pad]
-        likeness, best = _best_factor(near, image, factor)
-        if likeness < _LEAST_LIKENESS:
+        left, top = max(0, x - pad), max(0, y - pad)
+        place = Box(left, top, x + width + pad - left, y + height + pad - top)
+        likeness, best = _best_factor(grey[place.slices], image, factor)
+        if likeness < max(_LEAST_LIKENESS, 1 - side * best / _CHANCE_SIDE):
             continue
         # Zooms and display scales are simple fractions.
         simple = [round(best * parts) / parts for parts in (1, 2, 3, 4, 5, 10)]
         nearby = [each for each in simple if abs(each / best - 1) < 0.03]
-        yield list(dict.fromkeys([*nearby, round(best, 3)]))
+        yield list(dict.fromkeys([*nearby, round(best, 3)])), place
+
+
+def size_explains(image: Pixels, pixels: Pixels, factor: float, expected: float) -> bool:
+    """Whether the image fits `pixels` far better at `factor`. A tilted copy fits as badly at any size."""
+    image, grey = image[bounds(image[..., 3] > 0).slices], _grey(pixels)
+    misfit, before = (1 - _best_place(grey, image, each)[0] for each in (factor, expected))
+    return misfit < _MOST_MISFIT_LEFT * before
+
+
+def _grey(pixels: Pixels) -> Floats:
+    return np.asarray(cv2.transform(pixels.astype(np.float32), np.full((1, 3), 1 / 3)) - 128)
 
 
 def _best_factor(grey: Floats, image: Pixels, factor: float) -> tuple[float, float]:

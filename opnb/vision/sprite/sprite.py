@@ -19,19 +19,19 @@ from opnb.vision.blobs import Mask
 from opnb.vision.finder import Finder, Matches, searched_box
 from opnb.vision.sprite.allowance_advice import advised
 from opnb.vision.sprite.allowances import AS_BEFORE, Allowances
-from opnb.vision.sprite.background import DOUBTFUL, object_alpha
 from opnb.vision.sprite.clip import looks_in
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
+from opnb.vision.sprite.copies import copies_of
+from opnb.vision.sprite.cut import cut_image
 from opnb.vision.sprite.images import ImageLike, contact_sheet, resample, stroke, to_rgba
 from opnb.vision.sprite.margin import LEAST_THRESHOLD, Margin, separating_threshold
-from opnb.vision.sprite.multi_frame_mask import agreement, lacks, refined_alpha, stray_pieces
+from opnb.vision.sprite.multi_frame_mask import agreement, refined_alpha
 from opnb.vision.sprite.multiscale import MultiscaleSearch
 from opnb.vision.sprite.search import Search
 from opnb.vision.sprite.search_area import SearchArea
 from opnb.vision.sprite.tolerant import TolerantSearch
 
 _NEAR_MISSES = 3
-_OUTLINE_REACH = 8
 
 
 class Sprite(Finder):
@@ -94,13 +94,13 @@ class Sprite(Finder):
         whole.origin = first.size, box
         if background == "keep":
             return whole
-        sprite = whole._with_image(np.dstack([first.pixels[box.slices], object_alpha(first, box)]), 0)
-        sprite = sprite._without_scenery(first)
+        sprite = whole._with_image(cut_image(first, box), 0)
         for other in frames[1:]:
             sprite = sprite.refined(other, box)
         # A shape that runs on beyond the box fails its own outline.
-        nearby = sprite.with_region(None).find(first, box.pad(_OUTLINE_REACH))
-        return sprite if any(match.box == box for match in nearby) else whole
+        if len(frames) > 1 and not any(copy.box == box for copy in copies_of(sprite.images[0], first)):
+            return whole
+        return sprite
 
     @classmethod
     def from_clip(cls, frames: Iterable[Frame], box: BoxLike, **options: Any) -> Self:
@@ -294,17 +294,6 @@ class Sprite(Finder):
 
     def thumbnail(self) -> Pixels:
         return self.images[0]
-
-    def _without_scenery(self, frame: Frame) -> Self:
-        """Mask out bits of scenery at the box's edge, if another copy in the frame lacks them."""
-        sprite = self
-        for piece in stray_pieces(self.images[0]):
-            image = sprite.images[0].copy()
-            image[piece, 3] = DOUBTFUL
-            trimmed = sprite._with_image(image, 0)
-            if any(lacks(image, piece, frame, match.box) for match in trimmed.with_region(None).find(frame)):
-                sprite = trimmed
-        return sprite
 
     def _allow(self, allowed: Allowances) -> None:
         self._allowed: Allowances = allowed

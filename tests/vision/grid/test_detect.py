@@ -135,3 +135,31 @@ def test_plain_and_tiny_frames_raise(size):
         Grid.detect(frame)
     with pytest.raises(opnb.OutOfFrame):
         Grid.detect(frame, near=(-1, 0))
+
+
+def test_uneven_columns_are_no_grid_though_some_of_their_lines_are_even():
+    image = Image.new("RGB", (560, 300), "white")
+    draw = ImageDraw.Draw(image)
+    for y in range(20, 281, 20):
+        draw.line((20, y, 500, y), "grey")
+    for x in 20, 100, 150, 180, 260, 295, 340, 420, 445, 500:
+        draw.line((x, 20, x, 280), "grey")
+    with pytest.raises(GridNotFound):
+        Grid.detect(Frame(image), near=(200, 150))
+
+
+def test_the_texture_of_tiles_is_not_a_finer_grid():
+    rng = np.random.default_rng(2)
+    inks = np.array([[200, 50, 50], [50, 160, 60], [60, 80, 210]])[rng.integers(0, 3, (10, 9))]
+    texture = np.tile(rng.normal(0, 14, (6, 6)).repeat(4, 0).repeat(4, 1), (10, 9))
+    tiles = (inks.repeat(24, 0).repeat(24, 1) + texture[..., None]).clip(0, 255).astype(np.uint8)
+    frame = Frame(np.pad(tiles, ((60, 60), (60, 60), (0, 0)), constant_values=225))
+    assert Board(None, (60, 60, 216, 240), 10, 9).holds(Grid.detect(frame, near=(173, 185)))
+
+
+@pytest.mark.parametrize(
+    ("name", "point"), [("bubble", (400, 160)), ("bubble", (400, 360)), ("gnumeric", (200, 350))]
+)
+def test_a_mesh_behind_a_game_and_a_sheet_of_uneven_columns_are_no_grids(samples, name, point):
+    with pytest.raises(GridNotFound):
+        Grid.detect(Frame.open(samples / f"screens/{name}.png"), near=point)
