@@ -23,7 +23,7 @@ _MOST_UNLIKE = 0.08
 """As a share of the mask's area. A board's coordinates and specks in the grass are less."""
 _EXACT, _SAME_GROUND = 0.97, 0.5
 _FLAT, _STEP, _INK = 3, 40, 80
-_MOST_EDGE_LOST = 0.3
+_MOST_EDGE_LOST, _FILLS_BOX = 0.3, 0.7
 _MIDDLE, _MOST_SPECKS = 0.7, 0.01
 
 
@@ -37,9 +37,11 @@ def has_lookalike(image: Pixels, frame: Frame, box: Box, copies: Matches) -> boo
     if not others:
         return False
     compared = image[..., 3] == 255
+    # The edge of a mask that fills its box is a line of the scene, which a true copy may lack.
+    is_cut_out = compared.mean() < _FILLS_BOX
     for copy in others[:: 1 + len(others) // _MOST_TRIED]:
         pixels = frame.pixels[copy.box.slices]
-        if copy.score < _EXACT and _edge_lost(image, pixels) > _MOST_EDGE_LOST:
+        if is_cut_out and copy.score < _EXACT and _edge_lost(image, pixels) > _MOST_EDGE_LOST:
             return True
         # On other ground, whatever differs may be that ground.
         if not compared.all() and near(pixels, image[..., :3], _FLAT)[~compared].mean() > _SAME_GROUND:
