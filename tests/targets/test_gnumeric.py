@@ -36,6 +36,7 @@ bot.run_each(opnb.Macro.load(macro), stock)
 """
 
 
+@pytest.mark.timeout(600)
 def test_rows_go_in_through_a_kill_and_are_read_back(tmp_path, full):
     with closing(Tutorial("15-rows.ipynb")) as tutorial:
         tutorial.run_until("bot.run_each")

@@ -11,6 +11,7 @@ from typing import Any
 from opnb.core.control_channel import ipython_shell
 
 _INTERVAL = 0.25
+_STYLE = "style='vertical-align:middle'"
 
 
 @contextmanager
@@ -30,7 +31,7 @@ def shown(total: int, finished: int) -> Iterator[Callable[[], None]]:
         elif done:
             text += f", about {_clock(seconds / done * (total - count))} left"
         if in_notebook:
-            bar = f"<progress value='{count}' max='{max(total, 1)}' aria-label='Rows'></progress>"
+            bar = f"<progress value='{count}' max='{max(total, 1)}' aria-label='Rows' {_STYLE}></progress>"
             handle = _display(handle, {"text/plain": text, "text/html": f"{bar} {escape(text)}"})
         elif in_terminal:
             print(f"\r{text:50}", end="\n" * last, file=sys.stderr, flush=True)
