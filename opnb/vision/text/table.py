@@ -195,7 +195,26 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     contrast[rules > 0] = 0
     upright = (rules.mean(axis=0) > 0.5) | _thin_columns(grey[inside], level, size)
     contrast[:, upright] = 0
-    return contrast, [(left + right) // 2 for left, right in runs(upright)], level
+    columns = [(left + right) // 2 for left, right in runs(upright)]
+    if columns and level:
+        _erase_cursor(contrast, columns, level, max(2, size // 4))
+    return contrast, columns, level
+
+
+def _erase_cursor(contrast: Pixels, upright: list[int], level: list[int], reach: int) -> None:
+    """A spreadsheet frames its current cell: bars that hug a rule from corner to corner, and a handle."""
+    marks, (height, width) = Marks(cv2.compare(contrast, EVEN, cv2.CMP_GT)), contrast.shape
+
+    def near(places: NDArray[Any], rules: list[int], reach: int = reach) -> Mask:
+        return np.asarray(np.abs(places[:, None] - np.array(rules)).min(axis=1) <= reach)
+
+    across, down = [0, *upright, width - 1], [0, *level, height - 1]
+    hugs = near(marks.x, across) & near(marks.x + marks.w - 1, across) & (marks.w <= 2 * reach + 1)
+    bottoms = marks.y + marks.h - 1
+    # The handle cuts a bar short.
+    is_bar = near(bottoms, down, 2 * reach + 1) & (marks.h > 5 * reach)
+    cursor = hugs & near(marks.y, down) & (is_bar | near(bottoms, down)) & (marks.area > 0)
+    contrast[marks.ink_of(cursor) > 0] = 0
 
 
 def _thin_columns(grey: Pixels, level: list[int], letter_height: int) -> Mask:

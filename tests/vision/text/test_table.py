@@ -55,6 +55,16 @@ def test_a_table_is_read_with_or_without_its_region(draw, style):
     assert as_lists(Table().read(frame)) == ROWS
 
 
+def test_a_spreadsheets_cursor_is_not_read(draw):
+    cursor = "tr:nth-child(2) td:nth-child(2)"
+    frame, box = draw(
+        "td { border: 1px solid #ccc; padding: 2px 5px; position: relative }"
+        f"{cursor} {{ outline: 3px double; outline-offset: -2px }}"
+        f"{cursor}::after {{ content: ''; position: absolute; inset: auto -3px -3px auto; border: 2px solid }}"
+    )
+    assert as_lists(Table(box).read(frame)) == ROWS
+
+
 def test_a_lone_y_keeps_its_case(draw):
     rows = [["Part", "Sold"], ["Nut", "y"], ["Spring", "Y"], ["Peg", "P"], ["Bolt", "p"]]
     frame, box = draw(STYLES["unruled"], rows)
