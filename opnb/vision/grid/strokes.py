@@ -15,6 +15,7 @@ _NOISE_STEP = 3
 _SAMPLES = 61
 _FAINTEST_DASH, _WIDEST_DASH, _LONGEST_GAP = 20, 4, 12
 _DASHED_RUN, _LEAST_INKED = 41, 0.2
+_BESIDE = np.array([[1, 1, 1, 0, 0, 0, 0, 0, 1, 1, 1]]) / 6
 
 
 class Strokes:
@@ -80,7 +81,9 @@ def _dashed_edges(pixels: Pixels, noise: Pixels) -> Pixels:
         # A letter is wider than a dash, and a shape's corner is no ridge.
         ridge = cv2.morphologyEx(grey, kind, square[:1]) > thin // 2
         dashes = (stats[:, 2] <= _WIDEST_DASH)[numbers] & ink & ridge
-        dense = cv2.blur(dashes.astype(np.float32), (1, _DASHED_RUN)) >= _LEAST_INKED
+        own, inked = (cv2.blur(each.astype(np.float32), (1, _DASHED_RUN)) for each in (dashes, ink))
+        # In a column of text there is as much ink on either side.
+        dense = own >= np.maximum(_LEAST_INKED, 2 * cv2.filter2D(inked, -1, _BESIDE))
         # Where two lines cross, the ink is no dash.
         bridged = cv2.morphologyEx(ink.view(np.uint8), cv2.MORPH_CLOSE, gap, borderValue=(0,))
         lines = cv2.morphologyEx(bridged, cv2.MORPH_OPEN, run, borderValue=(0,))
