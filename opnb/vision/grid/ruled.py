@@ -12,7 +12,7 @@ from opnb.core.geometry import Box, Point
 from opnb.vision.grid.lattice import MAX_CELLS, Lattice
 from opnb.vision.grid.rulings import Ruling, refined, rulings_near, squared
 from opnb.vision.grid.sides import Sides
-from opnb.vision.grid.stray_lines import crossed_cells
+from opnb.vision.grid.stray_lines import crossed_cells, is_open_end
 from opnb.vision.grid.strokes import Strokes
 
 _MOST_OBLONG = 8
@@ -83,17 +83,19 @@ def ruled_lattice(upright: Strokes, level: Strokes, point: Point, least_pitch: f
 
 
 def _uncrossed(upright: Strokes, level: Strokes, grid: _GridCandidate, point: Point) -> _GridCandidate | None:
-    """The grid less an outer row or column that another line runs through, or None if more of it is."""
+    """The grid less any outer row or column that its lines disprove, or None if they disprove more."""
     spans = []
     xs, ys = (
         np.linspace(grid.left, grid.right, grid.cols + 1),
         np.linspace(grid.top, grid.bottom, grid.rows + 1),
     )
-    for strokes, ruling, start, count, crossings, at in (
-        (upright, grid.across, grid.left, grid.cols, ys, point.x),
-        (level, grid.down, grid.top, grid.rows, xs, point.y),
+    for strokes, others, ruling, start, count, crossings, at in (
+        (upright, level, grid.across, grid.left, grid.cols, ys, point.x),
+        (level, upright, grid.down, grid.top, grid.rows, xs, point.y),
     ):
         crossed = crossed_cells(strokes, ruling, start, count, crossings)
+        for cell, edge, outward in (0, start, -0.4), (-1, start + count * ruling.pitch, 0.4):
+            crossed[cell] |= is_open_end(strokes, others, edge, edge + outward * ruling.pitch, crossings)
         first, end = int(crossed[0]), count - int(crossed[-1])
         held = np.clip((at - start) // ruling.pitch, 0, count - 1)
         if crossed.any() and (crossed[1:-1].any() or end - first < _LEAST_LEFT or not first <= held < end):

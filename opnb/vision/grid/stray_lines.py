@@ -34,3 +34,16 @@ def crossed_cells(
     # Some borders are heavier than the rest.
     inset = max(spread + 2.5, 0.2 * ruling.pitch)
     return np.asarray(at(lines, borders[:-1] + np.arange(inset, ruling.pitch - inset + 0.5)).any(axis=1))
+
+
+def is_open_end(
+    strokes: Strokes, others: Strokes, edge: float, beyond: float, rows: NDArray[np.float64]
+) -> bool:
+    """Whether nothing is drawn at `edge`, and the rows' lines run on to `beyond`: the cell there is wider."""
+
+    def near(profile: NDArray[Any], places: NDArray[Any]) -> float:
+        around = np.clip(places.round().astype(int)[:, None] + np.arange(-3, 4), 0, len(profile) - 1)
+        return float(profile[around].max(axis=1).mean())
+
+    drawn = near(strokes.coverage(rows[0], rows[-1]), np.array([edge]))
+    return drawn < 0.5 and near(others.coverage(min(edge, beyond), max(edge, beyond)), rows) > 0.9

@@ -163,3 +163,8 @@ def test_the_texture_of_tiles_is_not_a_finer_grid():
 def test_a_mesh_behind_a_game_and_a_sheet_of_uneven_columns_are_no_grids(samples, name, point):
     with pytest.raises(GridNotFound):
         Grid.detect(Frame.open(samples / f"screens/{name}.png"), near=point)
+
+
+def test_a_wider_column_beside_a_grid_is_not_cut_to_size(samples):
+    grid = Grid.detect(Frame.open(samples / "screens/gnumeric.png"), near=(800, 400))
+    assert (grid.box.x, grid.cols) == (467, 10)
