@@ -12,6 +12,9 @@ from opnb.surfaces.inputs import Button
 from opnb.surfaces.surface import Surface
 from opnb.vision.tracking import Tracker
 
+TIMED_MODULES = [f"macro.runtime.{name}" for name in ("following", "frame_cache", "targeting")] + [
+    "surfaces.surface"
+]
 RED = (255, 0, 0)
 
 
@@ -68,9 +71,7 @@ class Slow(opnb.Finder):
 def arena(monkeypatch):
     """Time passes only when the test says so, so a busy machine changes nothing."""
     clock, opened = Clock(), []
-    for (
-        module
-    ) in "macro.runtime.following macro.runtime.frame_cache macro.runtime.targeting surfaces.surface".split():
+    for module in TIMED_MODULES:
         monkeypatch.setattr(f"opnb.{module}.time", type("time", (), {"monotonic": lambda: clock.now}))
 
     def open_arena(paths):

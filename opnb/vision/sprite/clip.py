@@ -16,11 +16,12 @@ from opnb.vision.sprite.allowances import Allowances
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import Floats, resize, to_rgba
 from opnb.vision.sprite.multiscale import MultiscaleSearch
+from opnb.vision.sprite.pose.look import without_plain_ground
 from opnb.vision.sprite.pose.search import PoseHit, PoseSearch
 from opnb.vision.sprite.search_area import SearchArea
 
 MOST_FRAMES = 1000
-_MOST_SIGHTINGS = 40
+_MOST_SIGHTINGS = 30
 _MOST_LOOKS = 12
 _TRACKED_SIDE = 24
 _LOST = 0.75
@@ -57,7 +58,7 @@ def looks_in(clip: Iterable[Frame], box: BoxLike, cut: Cutter) -> tuple[Frame, l
     if len({(each.size, each.scale) for each in frames}) > 1:
         raise BadArgument("The frames of a clip must all have one size and scale. Record it again.")
     box = frames[0].clip(box)
-    sightings = _follow(frames, box, cut)
+    sightings = _follow(frames, box, without_plain_ground(cut(frames[0], box)))
     if len(sightings) == 1 < len(frames):
         raise BadArgument(
             f"The object in {box} is not in any later frame of the clip. Draw the box on the first frame, "
@@ -66,21 +67,22 @@ def looks_in(clip: Iterable[Frame], box: BoxLike, cut: Cutter) -> tuple[Frame, l
     picks = np.unique(np.linspace(0, len(sightings) - 1, _MOST_SIGHTINGS).round().astype(int))
     sightings = [sightings[n] for n in picks]
     others = [each.pixels for each in sightings]
-    images = [to_rgba(_steady(each.upright(cut(each.frame, each.box)), others)) for each in sightings]
+    cuts = (without_plain_ground(each.upright(cut(each.frame, each.box))) for each in sightings)
+    images = [to_rgba(_steady(image, others)) for image in cuts]
     mirror = any(each.mirrored for each in sightings)
     if all(_is_exact(images[0], each) for each in sightings):
         return frames[0], images[:1], Allowances(mirror=mirror)
     return frames[0], _covering(images, sightings), Allowances(mirror=mirror, deform=True)
 
 
-def _follow(frames: Sequence[Frame], box: Box, cut: Cutter) -> list[_Sighting]:
+def _follow(frames: Sequence[Frame], box: Box, first: Pixels) -> list[_Sighting]:
     """Where the object is in each frame that shows it whole."""
     shrink = min(1, _TRACKED_SIDE / math.sqrt(box.area))
     sightings = [_Sighting(frames[0], box, False)]
     ys, xs = np.indices((box.h, box.w))
     middle = np.exp(-4 * ((xs / box.w - 0.5) ** 2 + (ys / box.h - 0.5) ** 2))
     # Some weight off the mask tells a plain object from a larger patch of its colour.
-    weight = (np.maximum(cut(frames[0], box)[..., 3] / 255, 0.1) * middle).astype(np.float32)
+    weight = (np.maximum(first[..., 3] / 255, 0.1) * middle).astype(np.float32)
     step = np.zeros(2)
     for frame in frames[1:]:
         last = sightings[-1]

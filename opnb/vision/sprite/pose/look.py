@@ -143,7 +143,7 @@ class Drawing:
 
 
 def without_plain_ground(image: Pixels) -> Pixels:
-    """Mask plain ground that a cut kept round one solid object, since ground does not turn or grow with it."""
+    """Mask plain ground that a cut kept round one solid object: it will not move with the object."""
     shown, colors = image[..., 3] > 0, image[..., :3].astype(np.int16)
     rim = shown & ~shrink(np.pad(shown, 1))[1:-1, 1:-1]
     ground = np.abs(colors - np.median(colors[rim], axis=0)).max(axis=2) < _LEAST_STEP
