@@ -11,7 +11,7 @@ import numpy as np
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, BoxLike
-from opnb.vision.blobs import grow
+from opnb.vision.blobs import Mask, grow, joined
 from opnb.vision.sprite.allowances import Allowances
 from opnb.vision.sprite.comparison import DEFAULT_THRESHOLD
 from opnb.vision.sprite.images import Floats, resize, to_rgba
@@ -28,6 +28,7 @@ _LOST = 0.75
 """The object is gone once the best place differs from it by this share of its own variation."""
 _TRAVEL_COST = 0.04
 _SAME_COLOR = 28
+_SURROUND, _SAME_SURROUND = 8, 0.8
 _STEADY_SHARE = 0.4
 _WELL = 0.88
 """A look covers a sighting that it scores this on, which leaves room for postures that were not seen."""
@@ -67,7 +68,10 @@ def looks_in(clip: Iterable[Frame], box: BoxLike, cut: Cutter) -> tuple[Frame, l
     picks = np.unique(np.linspace(0, len(sightings) - 1, _MOST_SIGHTINGS).round().astype(int))
     sightings = [sightings[n] for n in picks]
     others = [each.pixels for each in sightings]
-    cuts = (without_plain_ground(each.upright(cut(each.frame, each.box))) for each in sightings)
+    cuts = (
+        without_plain_ground(each.upright(_without_seen_ground(cut(each.frame, each.box), n, sightings)))
+        for n, each in enumerate(sightings)
+    )
     images = [to_rgba(_steady(image, others)) for image in cuts]
     mirror = any(each.mirrored for each in sightings)
     if all(_is_exact(images[0], each) for each in sightings):
@@ -147,6 +151,35 @@ def _costs(scene: Pixels, look: Pixels, weight: Floats) -> Floats:
     squares = energy - 2 * cv2.matchTemplate(pixels, image * share, cv2.TM_CCORR) + (image**2 * share).sum()
     variation = ((image - (image * share).sum(axis=(0, 1))) ** 2 * share).sum()
     return np.asarray(squares / (variation + 100))
+
+
+def _without_seen_ground(image: Pixels, number: int, sightings: list[_Sighting]) -> Pixels:
+    """Mask out what another frame shows in the same spot once the object has gone, even if the view moved."""
+    frame, box, _ = sightings[number]
+    around = frame.clip(box.pad(_SURROUND))
+    inside, here = box.shift(-around.x, -around.y), frame.pixels[around.slices]
+    ring = np.ones(here.shape[:2], bool)
+    ring[inside.slices] = False
+    others = [
+        sightings[n] for n in (number + 3, number - 3, number + 8, number - 8) if 0 <= n < len(sightings)
+    ]
+    for other in [*others, sightings[0], sightings[-1]] if ring.any() else []:
+        place = around
+        if _same(here, other.frame.pixels[place.slices])[ring].mean() < _SAME_SURROUND:
+            band = frame.clip(around.pad(3 * max(box[2:])))
+            greys = (np.ascontiguousarray(each[..., 1]) for each in (other.frame.pixels[band.slices], here))
+            x, y = cv2.minMaxLoc(cv2.matchTemplate(*greys, cv2.TM_SQDIFF, mask=ring.view(np.uint8)))[2]
+            place = Box(band.x + x, band.y + y, around.w, around.h)
+        same = _same(here, other.frame.pixels[place.slices])
+        if same[ring].mean() >= _SAME_SURROUND and not inside.shift(place.x, place.y).clip(other.box):
+            alpha = image[..., 3] * ~joined(same, same & ring)[inside.slices]
+            if (alpha >= 128).mean() > 0.05:
+                return np.dstack([image[..., :3], alpha])
+    return image
+
+
+def _same(one: Pixels, other: Pixels) -> Mask:
+    return np.asarray(cv2.absdiff(one, other).max(axis=2) <= 6)
 
 
 def _steady(image: Pixels, others: list[Pixels]) -> Pixels:

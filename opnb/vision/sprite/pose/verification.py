@@ -243,7 +243,7 @@ class Verifier:
             else:
                 rest |= piece
         if (rest := rest & ~grow(hidden)).any():
-            whole = hull(rest | foreign if foreign.any() and not beyond.any() else rest)
+            whole = hull(rest)
             if not (grow(whole, 2) & (~body | hidden)).any():
                 return None
             hidden |= whole
