@@ -24,7 +24,7 @@ the rest. Points are frame pixels, boxes are `(x, y, w, h)`, colours are RGB and
 """
 # Each section, with the packages that define its names and the pages that explain them.
 SECTIONS = {
-    "Surfaces": ("surfaces demo", "browser sandbox desktop recorder grove"),
+    "Surfaces": ("surfaces demo", "browser sandbox desktop vnc recorder grove"),
     "Frames and values": ("core", ""),
     "Finders and maps": ("vision", "finders detectors text grids maps"),
     "Macros": ("macro", "macros forms scenes recorder"),

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from opnb.core.errors import BadArgument, Blocked, SurfaceCrashed, SurfaceError
@@ -185,8 +186,12 @@ class VNC(NativeSurface):
             self._frames().catch_up(_ANSWER_TIMEOUT)
 
     def _send(self, event: Input) -> None:
+        devices = self._devices()
         if isinstance(event, Move) and event.by:
-            self._devices().stands_for = event.point
+            devices.stands_for = event.point
+        elif isinstance(event, Button) and not event.down and devices.connection.relative:
+            # A release must go out even after a move was refused.
+            event = replace(event, point=devices.stands_for or event.point)
         try:
             super()._send(event)
         except SurfaceCrashed:

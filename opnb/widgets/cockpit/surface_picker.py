@@ -28,6 +28,7 @@ class SurfacePicker(Panel):
         link.on("picker.choose", self._choose, queue="picker")
         link.on("picker.open", self._open, queue="picker")
         link.on("picker.close", self._close_surface, queue="picker")
+        link.on("picker.reconnect", self._reconnect, queue="picker")
         link.on("consent.request", self._request_consent, queue="picker")
         link.on("consent.confirm", self._confirm_consent, queue="picker")
         link.on("consent.withdraw", lambda _: self._desktop().withdraw_consent(), queue="picker")
@@ -42,6 +43,11 @@ class SurfacePicker(Panel):
         self._python_log.add(f"{self._variable_for(surface)}.close()")
         surface.close()
 
+    def _reconnect(self, _: Request) -> None:
+        if isinstance(surface := self.bot.surface, opnb.VNC):
+            surface.reconnect()
+            self._python_log.add(f"{self._python_log.bot_name}.surface.reconnect()")
+
     def _open(self, request: Request) -> None:
         surface_class = kinds.class_of(request["kind"])
         arguments, keywords = [], {}
@@ -50,6 +56,8 @@ class SurfacePicker(Panel):
                 keywords[parameter.name] = _converted(parameter, text)
             else:
                 arguments.append(_converted(parameter, text))
+        if name := request.get("secret"):
+            keywords["password"] = OPNB.dot("Secret")(name)
         opened = self._written(surface_class)(*arguments, **keywords)
         lifetime.move_to_cell_of(opened.value.close, self._first.close)
         self._move_to(opened.value, opened.code)
@@ -110,6 +118,7 @@ class SurfacePicker(Panel):
             "current": str(id(current)),
             "closed": current.closed,
             "consent": consent,
+            "disconnected": isinstance(current, opnb.VNC) and not (current.closed or current.connected),
         }
 
 
@@ -143,4 +152,6 @@ def _describe(surface: Surface) -> str:
     detail = "closed" if surface.closed else name_in_notebook(surface)
     if detail is None and isinstance(surface, opnb.Sandbox):
         detail = Path(surface.command[0]).name
+    elif detail is None and isinstance(surface, opnb.VNC):
+        detail = surface.address
     return f"{type(surface).__name__} · {detail}" if detail else type(surface).__name__

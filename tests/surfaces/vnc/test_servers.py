@@ -261,7 +261,9 @@ def test_a_relative_mouse_takes_distances_and_refuses_points(tmp_path):
         with pytest.raises(opnb.SurfaceError, match="usb-tablet"):
             screen.click(30, 40)
         screen.move_by(2000, -7)
-        screen.click(screen.pointer)
+        screen.mouse_down(*screen.pointer)
+        with pytest.raises(opnb.SurfaceError, match="usb-tablet"):
+            screen.move(5, 5)
         eventually(lambda: "button left, down 0" in log.read_text())
     moves = [line.split("axis ")[1] for line in log.read_text().splitlines() if "input_event_rel" in line]
     assert [move for move in moves if not move.endswith(" 0")] == ["x, value 2000", "y, value -7"]

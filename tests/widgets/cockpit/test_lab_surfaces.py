@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from tests.support.cockpit import CockpitView, grove_cell
 from tests.support.desk import Desk
+from tests.support.vnc import Tunnel, VncServer
 from tests.support.waiting import eventually
+from tests.support.witness import NativeWitness
 
 # A button that moves each time it is pressed, and counts the presses in its window's title.
 SCRIPT = r"""
@@ -135,3 +137,36 @@ def test_a_terminal_takes_pastes_and_the_list_writes_lines_that_run(lab):
         "bot.surface = sandbox1",
         "sandbox1.close()",
     ]
+
+
+def test_connect_to_a_vnc_server_steer_it_and_reconnect(lab, tmp_path):
+    with VncServer(password="kq7-Zm") as server, Tunnel(server.port) as tunnel:
+        server.show(witness := NativeWitness(tmp_path))
+        notebook = lab.open(
+            "import opnb, os\nfrom tests.support.painted import PaintedSurface\n"
+            "bot = opnb.Controller(PaintedSurface())\nopnb.Cockpit(bot)"
+        )
+        view = CockpitView(notebook)
+        notebook.run(0)
+        view.wait_for("Live")
+        notebook.value("os.environ.update(REMOTE='kq7-Zm')")
+
+        view.root.get_by_label("Surface").select_option(label="Remote screen (VNC)…")
+        card = view.root.get_by_role("dialog")
+        card.get_by_label("Address").fill(tunnel.address)
+        view.button("Connect").click()
+        expect(card.get_by_role("alert")).to_contain_text("needs a password")
+        card.get_by_label("Name of the Secret").fill("remote")
+        view.button("Connect").click()
+        expect(view.python).to_contain_text(f'opnb.VNC("{tunnel.address}", password=opnb.Secret("remote"))')
+        expect(view.root.locator(".opnb-stage")).to_have_attribute("data-size", "400×300")
+
+        tunnel.cut()
+        view.wait_for("Signal lost")
+        view.button("Reconnect").click()
+        view.wait_for("Live")
+        expect(view.button("Reconnect")).to_be_hidden()
+        view.click(200, 100)
+        notebook.page.keyboard.type("Hi!")
+        assert witness.buttons(1)[0] == ("down", "left", 200, 100)
+        assert witness.typed("Hi!") == "Hi!"

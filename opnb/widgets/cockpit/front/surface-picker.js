@@ -1,11 +1,11 @@
 // Choosing the surface, and the two steps of consent for the real desktop.
 
-import { button, div, h, hidden, icon, setChildren } from "../../front/dom.js";
-import { checkbox, dialog, input } from "./dialog.js";
+import { button, div, h, hidden, icon, setChildren, textButton } from "../../front/dom.js";
+import { checkbox, dialog, field, input } from "./dialog.js";
 
 /** @typedef {{ kind: string, fields: string[] }} Kind `fields` are what a person must give to start one. */
 
-/** @type {Record<string, { label: string, title?: string, about?: string, example?: string }>} */
+/** @type {Record<string, { label: string, title?: string, about?: string, example?: string, verb?: string }>} */
 const WORDING = {
   sandbox: {
     label: "Program in a sandbox…",
@@ -14,6 +14,13 @@ const WORDING = {
     example: "xterm",
   },
   desktop: { label: "Real desktop…" },
+  vnc: {
+    label: "Remote screen (VNC)…",
+    title: "Connect to a VNC server",
+    about: "VNC is not encrypted, so reach another machine through an SSH tunnel.",
+    example: "localhost:5901",
+    verb: "Connect",
+  },
 };
 
 /** @param {Shell} shell */
@@ -56,9 +63,11 @@ export function surfacePicker(shell) {
   };
   const close = button("Close this screen", askToClose, { icon: "close" });
 
+  const reconnect = hidden(textButton("Reconnect", "reload", () => shell.ask("picker.reconnect")));
+
   let shown = "";
   let consentFor = "";
-  link.watch("picker", ({ surfaces, kinds, current, closed, consent }) => {
+  link.watch("picker", ({ surfaces, kinds, current, closed, consent, disconnected }) => {
     const open = surfaces.map((/** @type {{ id: string, name: string }} */ { id, name }) =>
       h("option", { value: id }, name),
     );
@@ -71,6 +80,7 @@ export function surfacePicker(shell) {
     );
     select.value = current;
     close.disabled = closed;
+    reconnect.hidden = !disconnected;
     if (shown !== current) shell.hideToast();
     shown = current;
     sharing.hidden = consent !== "given";
@@ -79,20 +89,23 @@ export function surfacePicker(shell) {
     consentFor = `${current} ${consent}`;
   });
   select.append(h("option", {}, "Surface"));
-  shell.source.append(div("opnb-row opnb-surfaces", select, close));
+  shell.source.append(div("opnb-row opnb-surfaces", select, close), reconnect);
   shell.above.append(sharing);
   stage.el.append(consentCover);
 }
 
 /** @param {Shell} shell @param {Kind} fresh */
 function askForFields(shell, { kind, fields }) {
-  const { title = `New ${kind}`, about, example } = WORDING[kind] ?? {};
+  const { title = `New ${kind}`, about, example, verb = "Start" } = WORDING[kind] ?? {};
   const inputs = fields.map((name) => {
     const label = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
     return input({ "aria-label": label, placeholder: example ?? label, required: true, spellcheck: "false" });
   });
-  dialog(shell, title, [about && h("p", {}, about), ...inputs], "Start", async () => {
-    await shell.link.request("picker.open", { kind, values: inputs.map(({ value }) => value) });
+  const secret = input({ placeholder: "vnc_password", spellcheck: "false" });
+  const login = kind === "vnc" && field("Name of the Secret with its password, if it has one", secret);
+  dialog(shell, title, [about && h("p", {}, about), ...inputs, login], verb, async () => {
+    const values = inputs.map(({ value }) => value);
+    await shell.link.request("picker.open", { kind, values, secret: secret.value.trim() });
     shell.stage.showLive();
   });
 }
