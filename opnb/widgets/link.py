@@ -75,6 +75,7 @@ class Link:
         self._due: dict[object, Callable[[], object]] = {}
         self._running_jobs = False
         self._closed = False
+        self._cell_is_running = control_channel.cell_check()
         self._unsubscribe = control_channel.cell_toggled.subscribe(lambda _: self.soon(self._heartbeat))
 
     def on(self, kind: str, handler: Handler, *, queue: str | None = "work") -> None:
@@ -136,7 +137,7 @@ class Link:
     def is_blocked(self, view: str) -> bool:
         """Whether this view's messages are waiting for a cell to end."""
         known = self._views.get(view)
-        return known is not None and not known.fast and control_channel.cell_is_running()
+        return known is not None and not known.fast and self._cell_is_running()
 
     def receive(self, message: dict[str, Any], buffers: Sequence[memoryview] = (), *, fast: bool) -> None:
         """Take one message from a view. `fast` says that it came by the control channel."""
@@ -226,7 +227,7 @@ class Link:
                 view.last_message = now
             elif now - view.last_message > VIEW_TIMEOUT:
                 self._drop(name)
-        self.emit("beat", {"busy": control_channel.cell_is_running()})
+        self.emit("beat", {"busy": self._cell_is_running()})
         self.heartbeat.emit(None)
 
     def _resend_state(self) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from opnb.core import control_channel
 from opnb.widgets.feed import MOST_UNACKNOWLEDGED, Feed
 from opnb.widgets.link import Link
 from tests.support.fake_view import FakeView
@@ -121,7 +120,7 @@ def test_a_second_view_gets_a_still_picture_and_its_leaving_frees_the_feed(bench
 
 def test_the_feed_trickles_on_when_a_busy_cell_holds_up_acknowledgements(bench, monkeypatch):
     view = bench.watch(fast=False)
-    monkeypatch.setattr(control_channel, "cell_is_running", lambda: True)
+    monkeypatch.setattr(bench.link, "_cell_is_running", lambda: True)
     for grey in range(8, 8 * (MOST_UNACKNOWLEDGED + 3), 8):
         bench.show(view, grey)
     assert bench.feed.sent > MOST_UNACKNOWLEDGED

@@ -4,7 +4,6 @@ import time
 import pytest
 
 import opnb
-from opnb.core import control_channel
 from opnb.widgets import link as link_module
 from opnb.widgets.link import Link, Reply
 from tests.support.fake_view import FakeView, Refused
@@ -102,7 +101,7 @@ def test_one_broken_value_does_not_hide_the_rest(link):
 def test_a_silent_view_is_forgotten_unless_a_cell_holds_up_its_messages(link, monkeypatch):
     monkeypatch.setattr(link_module, "HEARTBEAT_SECONDS", 0.01)
     monkeypatch.setattr(link_module, "VIEW_TIMEOUT", 0.05)
-    monkeypatch.setattr(control_channel, "cell_is_running", lambda: True)
+    monkeypatch.setattr(link, "_cell_is_running", lambda: True)
     left = []
     link.left.subscribe(left.append)
     slow, fast = FakeView(link, fast=False), FakeView(link)
@@ -110,6 +109,6 @@ def test_a_silent_view_is_forgotten_unless_a_cell_holds_up_its_messages(link, mo
     assert left == [fast.name]
     assert eventually(lambda: slow.heard("beat"))[0][0] == {"busy": True}
 
-    monkeypatch.setattr(control_channel, "cell_is_running", lambda: False)
+    monkeypatch.setattr(link, "_cell_is_running", lambda: False)
     eventually(lambda: slow.name in left)
     assert not link.has_views

@@ -6,6 +6,7 @@
  * @property {string} id
  * @property {string} clientId
  * @property {string} username
+ * @property {{ wsUrl: string }} serverSettings
  * @property {(message: object, expectReply: boolean) => { dispose(): void }} sendControlMessage
  * @property {Record<"connect" | "disconnect", (slot: (_: unknown, status: string) => void) => void>} statusChanged
  * @property {Record<"connect" | "disconnect", (slot: () => void) => void>} disposed
@@ -42,18 +43,28 @@ export function controlChannel(model, onGone, signal) {
     kernel.disposed.disconnect(onGone);
   });
 
-  return (/** @type {object} */ message, /** @type {ArrayBuffer[]} */ buffers) => {
+  // VS Code's kernel has no socket. It hands each message on to one that waits for a status.
+  const needs_status = !/^wss?:/.test(kernel.serverSettings?.wsUrl);
+  let msg_type = "opnb_message";
+
+  /** @param {object} message @param {ArrayBuffer[]} buffers */
+  const send = (message, buffers) => {
     const header = {
       msg_id: randomId(),
-      msg_type: "opnb_message",
+      msg_type,
       session: kernel.clientId,
       username: kernel.username,
       date: new Date().toISOString(),
       version: "5.3",
     };
-    const content = { address: model.get("_address"), message };
+    const content = { comm_id: "", data: {}, address: model.get("_address"), message, needs_status };
     const envelope = { channel: "control", header, parent_header: {}, metadata: {}, content, buffers };
     // No reply or status will come to finish this future.
     kernel.sendControlMessage(envelope, false).dispose();
   };
+  /** Voila passes on only the types of message that widgets use. */
+  const useWidgetType = () => {
+    msg_type = "comm_msg";
+  };
+  return { send, useWidgetType };
 }

@@ -114,3 +114,10 @@ export function framePoint({ clientX, clientY }, picture, [width, height]) {
   const pixel = (share, length) => Math.min(length - 1, Math.max(0, Math.floor(share * length)));
   return [pixel((clientX - box.left) / box.width, width), pixel((clientY - box.top) / box.height, height)];
 }
+
+/** The element that has the focus, even inside the shadow tree in which marimo puts a widget. */
+export function focusedElement() {
+  let element = document.activeElement;
+  while (element?.shadowRoot?.activeElement) element = element.shadowRoot.activeElement;
+  return element;
+}

@@ -31,6 +31,7 @@ export class Link {
   #backlog = [];
   /** @type {Map<number, object>} The requests that are sent until they are answered. */
   #repeated = new Map();
+  #sent = Promise.resolve();
   #fast = false;
   #lastId = 0;
   #serial = 0;
@@ -150,14 +151,18 @@ export class Link {
   #transmit(message, buffers, fast) {
     if (this.connection === "gone") return;
     const signed = { ...message, view: this.#view };
-    if (fast) this.#control?.(signed, buffers);
-    else this.#model.send(signed, undefined, buffers);
+    if (fast) this.#control?.send(signed, buffers);
+    else {
+      // marimo posts each message by itself, so a release could overtake its press. Its `send` can be awaited.
+      this.#sent = this.#sent.then(() => this.#model.send(signed, undefined, buffers)).catch(() => {});
+    }
   }
 
   #ping() {
     // Counting pings, not time, means that a page which was itself asleep does not blame the kernel.
     if (++this.#silentPings * PING_MS > SILENCE_MS) this.#setConnection("lost");
     if (this.#backlog) {
+      this.#control?.useWidgetType();
       // A server may filter the control channel. The ordinary route keeps what it is sent, so once is enough.
       if (this.#control && this.#silentPings === 2) this.#transmit({ kind: "ping" }, [], false);
       if (this.#control) this.#transmit({ kind: "join" }, [], true);

@@ -22,11 +22,13 @@ async function load(sources) {
 /**
  * Each sheet is in the page once. A second widget's copy of the theme would override the first one's own rules.
  * @param {Record<string, string>} sheets
+ * @param {Node} root marimo puts each widget in a shadow tree, which the page's sheets do not reach.
  */
-function addStyles(sheets) {
+function addStyles(sheets, root) {
+  const [scope, parent] = root instanceof ShadowRoot ? [root, root] : [document, document.head];
   for (const [name, css] of Object.entries(sheets)) {
     const id = `opnb/${name}`;
-    const style = document.getElementById(id) ?? document.head.appendChild(document.createElement("style"));
+    const style = scope.getElementById(id) ?? parent.appendChild(document.createElement("style"));
     if (style.textContent !== css) Object.assign(style, { id, textContent: css });
   }
 }
@@ -41,7 +43,7 @@ export function widget({ sources, sheets }) {
       // anywidget gives up on a module that takes two seconds to load, so the work waits for a view.
       loading ??= load(sources);
       const [entry, { Link }] = await loading;
-      addStyles(sheets);
+      addStyles(sheets, el.getRootNode());
       const link = new Link(model);
       el.classList.add("opnb");
       // Keys and right clicks in here are not the notebook's, apart from Save.
@@ -50,7 +52,7 @@ export function widget({ sources, sheets }) {
       });
       // A click on the cell's margin leaves the focus in here, where the next shortcut would be lost.
       const leave = (/** @type {PointerEvent} */ event) => {
-        const focused = document.activeElement;
+        const focused = /** @type {Document} */ (el.getRootNode()).activeElement;
         if (focused instanceof HTMLElement && el.contains(focused) && !event.composedPath().includes(el))
           focused.blur();
       };

@@ -1,6 +1,6 @@
 // A browser's tab strip and address bar.
 
-import { button, div, h, hidden, icon } from "../../front/dom.js";
+import { button, div, focusedElement, h, hidden, icon } from "../../front/dom.js";
 import { input } from "./dialog.js";
 
 /** @typedef {{ id: string, title: string, url: string, favicon: string | null, active: boolean }} Tab */
@@ -50,7 +50,7 @@ export function browserBar(shell) {
     if (edited || address.value === url) return;
     address.value = url;
     // What is typed next must still replace the address, though the page changed it just now.
-    if (document.activeElement === address) address.select();
+    if (focusedElement() === address) address.select();
   };
   address.oninput = () => {
     edited = true;
@@ -82,7 +82,7 @@ export function browserBar(shell) {
       drawn.set(tab.id, element);
       fillTab(element, tab);
       if (strip.children[index] === element) continue;
-      const focused = document.activeElement;
+      const focused = focusedElement();
       strip.insertBefore(element, strip.children[index] ?? null);
       if (focused instanceof HTMLElement && strip.contains(focused)) focused.focus();
     }

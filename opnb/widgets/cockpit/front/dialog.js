@@ -1,6 +1,6 @@
 // A form over the picture and the panels, which stays open until Python has accepted it.
 
-import { button, div, h } from "../../front/dom.js";
+import { button, div, focusedElement, h } from "../../front/dom.js";
 
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", { class: "opnb-field" }, h("span", {}, label), control);
@@ -22,7 +22,7 @@ export function checkbox(label, checked = false) {
  * @param {() => Promise<unknown>} accept
  */
 export function dialog(shell, title, content, verb, accept) {
-  const opener = /** @type {HTMLElement | null} */ (document.activeElement);
+  const opener = /** @type {HTMLElement | null} */ (focusedElement());
   const problem = h("p", { class: "opnb-problem", role: "alert", hidden: true });
   const kind = verb === "Delete" ? "opnb-danger" : "";
   const ok = h("button", { class: `opnb-button opnb-primary ${kind}` }, verb);

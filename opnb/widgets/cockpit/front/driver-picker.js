@@ -1,7 +1,7 @@
 // The driver, model and effort pickers, for the composer and for a task's form.
 
 import { randomId } from "../../front/control-channel.js";
-import { div, h, setChildren } from "../../front/dom.js";
+import { div, focusedElement, h, setChildren } from "../../front/dom.js";
 
 /**
  * @typedef {object} Driver
@@ -47,7 +47,7 @@ export function driverPicker(noDriver, onChange) {
     setChildren(effort, new Option("Effort", ""), ...[...efforts].map((name) => new Option(name)));
     driver.value = choice.driver;
     effort.value = choice.effort;
-    if (document.activeElement !== model) model.value = choice.model;
+    if (focusedElement() !== model) model.value = choice.model;
     model.hidden = !chosen?.ready;
     effort.hidden = !chosen?.ready || !chosen.efforts.length;
     account.hidden = !chosen?.account;

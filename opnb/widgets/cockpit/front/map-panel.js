@@ -1,6 +1,16 @@
 // The Map panel, and its entries' matches outlined on the live feed.
 
-import { button, div, h, hidden, icon, setChildren, span, textButton } from "../../front/dom.js";
+import {
+  button,
+  div,
+  focusedElement,
+  h,
+  hidden,
+  icon,
+  setChildren,
+  span,
+  textButton,
+} from "../../front/dom.js";
 import { waitingRepairs } from "./repairs.js";
 import { drawOutlines } from "./stage.js";
 import { emptyNote } from "./trace-rows.js";
@@ -58,8 +68,7 @@ export function mapPanel(shell) {
   }
 
   link.watch("map", ({ entries: rows, saved }) => {
-    const focused =
-      list.contains(document.activeElement) && document.activeElement?.getAttribute("data-label");
+    const focused = list.contains(focusedElement()) && focusedElement()?.getAttribute("data-label");
     counts.clear();
     setChildren(
       list,

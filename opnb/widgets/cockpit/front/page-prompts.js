@@ -1,6 +1,6 @@
 // What a page asks outside its picture: dialogs, sign-ins, lists, pickers and file choosers.
 
-import { button, div, h, hidden, setChildren, span } from "../../front/dom.js";
+import { button, div, focusedElement, h, hidden, setChildren, span } from "../../front/dom.js";
 
 /**
  * @typedef {object} Prompt
@@ -63,7 +63,7 @@ export function pagePrompts(shell) {
   stage.el.append(cover, suggestions);
 
   link.watch("prompt", (/** @type {Prompt | null} */ prompt) => {
-    const steering = stage.el.contains(document.activeElement);
+    const steering = stage.el.contains(focusedElement());
     const suggested = prompt?.kind === "suggestions" ? prompt : null;
     const asked = suggested ? null : prompt;
     cover.hidden = !asked;

@@ -1,6 +1,6 @@
 // The status, the MAN/AUTO switch, STOP, and the bot's cursor.
 
-import { button, div, h, hidden, icon, stopButton, textButton } from "../../front/dom.js";
+import { button, div, focusedElement, h, hidden, icon, stopButton, textButton } from "../../front/dom.js";
 import { STOP_KEY } from "../../front/stop-key.js";
 import { floatWhenScrolledAway, LINGER_MS } from "./floating-stop.js";
 import { place } from "./stage.js";
@@ -57,7 +57,7 @@ export function runControls(shell) {
     shell.root.dataset.mode = controls?.manual ? "man" : "auto";
     modes[0].ariaPressed = String(Boolean(controls?.manual));
     modes[1].ariaPressed = String(controls?.manual === false);
-    if (!controls?.stopped && document.activeElement === resume) stop.focus();
+    if (!controls?.stopped && focusedElement() === resume) stop.focus();
     resume.hidden = !controls?.stopped || connection === "gone";
     stop.disabled = connection === "gone";
 

@@ -1,6 +1,6 @@
 // A person's pointer, wheel and touch, sent to the surface in MAN.
 
-import { span } from "../../front/dom.js";
+import { focusedElement, span } from "../../front/dom.js";
 import { keyboard } from "./keyboard.js";
 
 const BUTTONS = /** @type {const} */ ([
@@ -122,7 +122,7 @@ export function steering(shell) {
   };
   addEventListener("scroll", onScroll, { capture: true, signal: link.signal });
   const onWheel = (/** @type {WheelEvent} */ event) => {
-    if (!steers() || (event.timeStamp - scrolledAt < SCROLLING_MS && document.activeElement !== keys)) return;
+    if (!steers() || (event.timeStamp - scrolledAt < SCROLLING_MS && focusedElement() !== keys)) return;
     event.preventDefault();
     const pixels = WHEEL_PIXELS[event.deltaMode];
     merge("wheel", {
@@ -137,7 +137,7 @@ export function steering(shell) {
   const showHint = () => {
     let text = "The bot has the controls. Switch to MAN to take over.";
     if (link.state.controls?.manual) text = "Click the picture to steer.";
-    if (steers() && document.activeElement === keys)
+    if (steers() && focusedElement() === keys)
       text = "Your keys go to the screen. Shift+Esc gives them back.";
     hint.textContent =
       link.connection === "open" && !link.state.feed?.problem && !stage.stillOwner ? text : "";

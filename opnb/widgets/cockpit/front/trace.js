@@ -1,6 +1,6 @@
 // The Trace panel: what the bot did, with pause and single step for the run in progress.
 
-import { div, h, hidden, textButton } from "../../front/dom.js";
+import { div, focusedElement, h, hidden, textButton } from "../../front/dom.js";
 import { drawRow, emptyNote } from "./trace-rows.js";
 
 /** @param {Shell} shell */
@@ -64,7 +64,7 @@ export function trace(shell) {
   const toolbar = hidden(div("opnb-row opnb-toolbar", name, pause, carryOn, step));
   let running = "";
   link.watch("controls", ({ run, agent }) => {
-    const focused = document.activeElement === pause || document.activeElement === carryOn;
+    const focused = focusedElement() === pause || focusedElement() === carryOn;
     // The graph shows a run's progress too.
     const watching = shell.side.dataset.panel === "Scenes";
     if (run && !agent && run.id !== running && link.state.map && !watching) shell.showPanel("Trace");

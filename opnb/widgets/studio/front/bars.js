@@ -1,6 +1,6 @@
 // The tools, and the choice of frame.
 
-import { button, h } from "../../front/dom.js";
+import { button, focusedElement, h } from "../../front/dom.js";
 import { boxing } from "./detector.js";
 import { div, input, muted, part, pressed, row, select } from "./parts.js";
 
@@ -126,7 +126,7 @@ export function frameBar(session) {
     scrub.hidden = live === null;
     scrub.disabled = recent.length < 2;
     scrub.max = String(Math.max(1, recent.length - 1));
-    if (live || document.activeElement !== scrub) scrub.value = at < 0 || live ? scrub.max : String(at);
+    if (live || focusedElement() !== scrub) scrub.value = at < 0 || live ? scrub.max : String(at);
     age.textContent = live
       ? "Live"
       : recent[at]?.age

@@ -1,6 +1,6 @@
 // The selected entry: its name and place, then what its kind can be tuned by.
 
-import { button, h } from "../../front/dom.js";
+import { button, focusedElement, h } from "../../front/dom.js";
 import { detectorPanel } from "./detector.js";
 import { div, field, input, muted, part, pressed, row, select } from "./parts.js";
 import { maskPanel, scorePanel } from "./sprite.js";
@@ -31,7 +31,7 @@ export function inspector(session) {
     muted("Choose a tool and drag on the frame. Then select an entry to tune it here."),
   );
   const update = () => {
-    const focused = document.activeElement === name;
+    const focused = focusedElement() === name;
     if (focused && !session.label && !session.creating) session.link.announce("focus");
     head.hidden = !session.label && !session.creating;
     help.hidden = !head.hidden || Boolean(session.tool?.boxes);

@@ -1,6 +1,6 @@
 // Small pieces that the studio's panels share.
 
-import { h, setChildren } from "../../front/dom.js";
+import { focusedElement, h, setChildren } from "../../front/dom.js";
 
 /** @import { Child } from "../../front/dom.js" */
 /** @import { Session } from "./session.js" */
@@ -57,7 +57,7 @@ export function part(session, name, pick, build) {
     const key = JSON.stringify(data ?? null);
     if (key === last || held) return;
     last = key;
-    const focused = controls().indexOf(/** @type {HTMLElement} */ (document.activeElement));
+    const focused = controls().indexOf(/** @type {HTMLElement} */ (focusedElement()));
     el.hidden = !data;
     setChildren(el, ...(data ? build(data) : []));
     controls()[focused]?.focus({ preventScroll: true });
