@@ -12,15 +12,15 @@ _WIDTH, _PICTURE, _CAPTION = 128, 84, 22
 _HEIGHT = _PICTURE + _CAPTION
 _GAP_X, _GAP_Y, _MARGIN = 26, 48, 8
 _PER_ROW = 6
-_LONGEST_NAME = 18
+_LONGEST_NAME = 16
 
 _Spot = tuple[float, float]
 
 
-def draw(scenes: Mapping[str, Scene], thumbnails: dict[str, str], per_row: int = _PER_ROW) -> str:
+def draw(scenes: Mapping[str, Scene], thumbnails: dict[str, str]) -> str:
     """Each scene is a `<g data-scene>`. Popups have a dashed edge, and an arrow's tooltip has its steps."""
     scenes = dict(scenes)
-    rows = _rows(scenes, per_row)
+    rows = _rows(scenes)
     width = max(map(len, rows)) * (_WIDTH + _GAP_X) - _GAP_X + 2 * _MARGIN
     height = len(rows) * (_HEIGHT + _GAP_Y) - _GAP_Y + 2 * _MARGIN
     centers = {
@@ -41,12 +41,13 @@ def draw(scenes: Mapping[str, Scene], thumbnails: dict[str, str], per_row: int =
     # Without these classes, JupyterLab would typeset text between two dollar signs as mathematics.
     return (
         f'<svg class="tex2jax_ignore mathjax_ignore" role="group" aria-label="Scenes" width="{width}" '
-        f'viewBox="0 0 {width} {height}" style="max-width:100%;height:auto" font-family="sans-serif" '
-        f'font-size="12" fill="currentColor">{"".join(arrows + cards)}</svg>'
+        f'viewBox="0 0 {width} {height}" style="max-width:100%;min-width:{0.7 * width:.0f}px;height:auto" '
+        'font-family="sans-serif" '
+        f'font-size="13" fill="currentColor">{"".join(arrows + cards)}</svg>'
     )
 
 
-def _rows(scenes: Mapping[str, Scene], per_row: int) -> list[list[str]]:
+def _rows(scenes: Mapping[str, Scene]) -> list[list[str]]:
     """The scene with most exits comes first, then its neighbours, and so on. Lone scenes come last."""
     linked: dict[str, list[str]] = {name: [] for name in scenes}
     for name, scene in scenes.items():
@@ -62,7 +63,7 @@ def _rows(scenes: Mapping[str, Scene], per_row: int) -> list[list[str]]:
             left = [name for name in left if name not in level]
             level = list(dict.fromkeys(other for name in level for other in linked[name] if other in left))
     levels.append([name for name in linked if not linked[name]])
-    return [level[n : n + per_row] for level in levels for n in range(0, len(level), per_row)]
+    return [level[n : n + _PER_ROW] for level in levels for n in range(0, len(level), _PER_ROW)]
 
 
 def _card(scenes: Mapping[str, Scene], name: str, center: _Spot, thumbnail: str | None) -> str:

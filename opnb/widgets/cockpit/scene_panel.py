@@ -23,7 +23,6 @@ from opnb.widgets.feed import Feed
 from opnb.widgets.link import Link, Request, explain
 
 _SHORTEST_PAUSE = 0.3
-_PER_ROW = 3
 
 
 class ScenePanel(Panel):
@@ -120,7 +119,7 @@ class ScenePanel(Panel):
         scenes = self.bot.scenes
         # What is wrong with a scene in the file shows in place of the present scene.
         with suppress(Error):
-            return encodable(draw(scenes, scenes.thumbnails(private=True), _PER_ROW)) if scenes else None
+            return encodable(draw(scenes, scenes.thumbnails(private=True))) if scenes else None
         return None
 
     def _keep_looking(self) -> None:
