@@ -4,11 +4,14 @@ import random
 from contextlib import closing
 
 import pytest
+from PIL import Image, ImageDraw
 
 import opnb
 from opnb.guards import Guard
 from opnb.macro import click, press, text
+from opnb.surfaces.inputs import Key
 from tests.support import arcade
+from tests.support.painted import PaintedSurface
 from tests.support.site import Site
 from tests.support.waiting import eventually
 
@@ -77,3 +80,41 @@ def test_a_guard_judges_the_steps_that_go_to_takes(screen):
     ):
         bot.go_to("home")
     assert (screen.evaluate("state.bought"), raised.value.run.failure.scenes) == (0, ("offer",))
+
+
+class KeyboardMenu(PaintedSurface):
+    """Four entries with no words. The cursor does not wrap, and is remembered while an entry is open."""
+
+    def __init__(self):
+        super().__init__((320, 240), self._react)
+        self.cursor, self.opened = 0, None
+        self._react(Key("Escape", True))
+
+    def _react(self, event):
+        if not (isinstance(event, Key) and event.down):
+            return
+        if self.opened is None:
+            self.cursor = min(3, max(0, self.cursor + {"ArrowDown": 1, "ArrowUp": -1}.get(event.key, 0)))
+        self.opened = {"Enter": self.cursor, "Escape": None}.get(event.key, self.opened)
+        art = random.Random(str(self.opened))
+        picture = Image.frombytes("RGB", (20, 15), art.randbytes(900)).resize(self.size, Image.NEAREST)
+        if self.opened is None:
+            top = 32 + 48 * self.cursor
+            ImageDraw.Draw(picture).ellipse((16, top, 62, top + 30), "white", "black", 4)
+        self.paint(picture)
+
+
+def test_a_keyboard_menu_is_followed_from_wherever_its_cursor_was_left():
+    with KeyboardMenu() as menu:
+        bot = opnb.Controller(menu)
+        explorer = opnb.Explorer(bot).start()
+        for key in "Enter", "Escape", "ArrowDown", "ArrowDown", "Enter", "Escape":
+            menu.steer(Key(key, True))
+            menu.steer(Key(key, False, held=0.05))
+        proposal = explorer.stop()
+        proposal.accept(dict(zip(proposal.names, ["menu", "first", "third"], strict=True)))
+        bot.go_to("third")
+        assert menu.opened == 2
+        menu.cursor = 3
+        bot.go_to("first")
+        assert menu.opened == 0

@@ -11,7 +11,7 @@ from opnb.macro.model.conditions import Condition, text
 from opnb.macro.model.steps import Step
 from opnb.macro.recorder.analysis import GestureAnalyzer
 from opnb.macro.recorder.compose import compose
-from opnb.macro.recorder.effects import Effect
+from opnb.macro.recorder.effects import Effect, lines_of
 from opnb.macro.recorder.gestures import Gesture
 from opnb.macro.recorder.looks import keeps_edges
 from opnb.macro.recorder.target_choice import known_at
@@ -120,22 +120,25 @@ class Tour:
             near = Box(*last.point, 1, 1).pad(round(CELL * last.frame.scale)).clip(last.frame.box)
             if near and keeps_edges(last.frame, gestures[0].frame, near):
                 gestures = [last]
-        steps = self._by_caption(last, chosen) if len(gestures) == 1 else ()
+        steps = self._by_caption(last) if len(gestures) == 1 else ()
         steps = steps or self._steps(gestures, after, now)
         return TakenExit(start, end, steps, chosen if picks and arrows else None)
 
-    def _by_caption(self, gesture: Gesture, seen: SeenScreen) -> tuple[Step, ...]:
+    def _by_caption(self, gesture: Gesture) -> tuple[Step, ...]:
         """A plain click on words that occur once. The scene vouches for all else that a recording checks."""
         plain = (gesture.kind, gesture.button, gesture.clicks, gesture.keys) == ("click", "left", 1, "")
         if not plain or known_at(self._map, gesture.frame, gesture.point):
             return ()
-        for line in seen.captions:
+        # A game's own pointer may hide some letters, so the frames from before it came are read too.
+        for frame in gesture.frame, *(rest.frame for rest in gesture.rests[:1]):
+            line = next((each for each in lines_of(frame) if each.box.contains(gesture.point)), None)
+            if not line or line.score < SURE_WORDING or not keeps_edges(frame, gesture.frame, line.box, 0.7):
+                continue
             words = line.text or ""
             central = " " not in words or abs(line.center.x - gesture.point.x) <= line.box.w / 3
-            if line.box.contains(gesture.point) and central and redact(words) == words:
-                found = Text(words, exact=True).find(gesture.frame)
-                if len(found) == 1 and line.score >= SURE_WORDING:
-                    return (builders.click(text(words, exact=True)),)
+            wordy = sum(map(str.isalpha, words)) > 1 and redact(words) == words
+            if central and wordy and len(Text(words, exact=True).find(frame)) == 1:
+                return (builders.click(text(words, exact=True)),)
         return ()
 
     def _steps(self, gestures: list[Gesture], after: Frame, now: float) -> tuple[Step, ...]:

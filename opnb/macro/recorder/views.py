@@ -28,11 +28,12 @@ Cells: TypeAlias = NDArray[np.bool_]
 
 CELL = 16
 _SAMPLE_SECONDS = 0.15
-_SAMPLES, _SAMPLES_KEPT = 12, 1000
+_SAMPLES, _SAMPLES_KEPT = 12, 400
 _CHANGES_OF_MOTION = 3
 _SURE_CAPTION = 0.85
 SURE_WORDING = 0.95
 """A caption goes into a scene only if it is read this surely."""
+_LETTER_EDGE = 90
 _SAME_WORDS = 70
 _OTHER_SCENE = 0.12
 """The share of the cells that a moved selection or a hover look stays under."""
@@ -44,6 +45,10 @@ class SeenScreen:
 
     frame: Frame
     moving: Cells
+    restless: NDArray[np.bool_] | None = None
+    """The pixels that were changing, if it was watched for long enough."""
+    panel: Box | None = None
+    """The only part that counts, for a popup."""
 
     @cached_property
     def colors(self) -> Pixels:
@@ -57,13 +62,21 @@ class SeenScreen:
     def captions(self) -> list[Match]:
         """The lines that are words, read for certain, and at rest."""
         sure = (line for line in self.lines if line.score >= _SURE_CAPTION and len(_words(line)) > 2)
-        return [line for line in sure if self.is_still(line.box)]
+        inside = (line for line in sure if not self.panel or self.panel.pad(CELL).clip(line.box) == line.box)
+        return [line for line in inside if self.is_still(line.box) or self.stands_out(line.box)]
+
+    def stands_out(self, box: Box) -> bool:
+        """Whether letters keep still on a background that moves."""
+        if self.restless is None or not (inside := box.clip(self.frame.box)):
+            return False
+        edges = contrast(self.frame.pixels[inside.slices]) > _LETTER_EDGE
+        return bool(edges.any() and self.restless[inside.slices][edges].mean() < 0.6)
 
     def only(self, box: Box) -> "SeenScreen":
         """With all else marked as moving, as it is round a popup."""
         moving = np.ones_like(self.moving)
         cells_in(moving, box)[:] = cells_in(self.moving, box)
-        part = SeenScreen(self.frame, moving)
+        part = SeenScreen(self.frame, moving, self.restless, box)
         part.lines = self.lines
         return part
 
@@ -75,21 +88,23 @@ class MotionSampler:
     """Looks at a surface several times a second, to learn which parts move with no input."""
 
     def __init__(self, surface: Surface) -> None:
-        self._changes: deque[tuple[float, Cells]] = deque(maxlen=_SAMPLES_KEPT)
+        self._changes: deque[tuple[float, Cells, Pixels]] = deque(maxlen=_SAMPLES_KEPT)
         self._closed = threading.Event()
         threading.Thread(target=self._sample, args=[surface], name="opnb-motion", daemon=True).start()
 
     def screen(self, frame: Frame, since: float, until: float) -> SeenScreen:
         """The frame, with what has kept moving between those two times."""
-        shape = cell_colors(frame).shape[:2]
-        changes = [cells for at, cells in list(self._changes) if since < at < until - _SAMPLE_SECONDS]
-        changes = [cells for cells in changes[-_SAMPLES:] if cells.shape == shape]
-        moving = np.zeros(shape, bool)
-        if len(changes) >= _CHANGES_OF_MOTION:
-            # A fade or a spinner that has ended is no motion.
-            lately = cv2.dilate((changes[-1] | changes[-2]).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-            moving = (np.sum(changes, axis=0) >= _CHANGES_OF_MOTION - 1) & lately
-        return SeenScreen(frame, moving)
+        shape, (width, height) = cell_colors(frame).shape[:2], frame.size
+        samples = [each for each in list(self._changes) if since < each[0] < until - _SAMPLE_SECONDS]
+        samples = [each for each in samples[-_SAMPLES:] if each[2].shape == (height, -(-width // 8))]
+        if len(samples) < _CHANGES_OF_MOTION:
+            return SeenScreen(frame, np.zeros(shape, bool))
+        # A fade or a spinner that has ended is no motion.
+        changes = [cells for _, cells, _ in samples]
+        lately = cv2.dilate((changes[-1] | changes[-2]).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        moving = (np.sum(changes, axis=0) >= _CHANGES_OF_MOTION - 1) & lately
+        packed = np.bitwise_or.reduce([pixels for _, _, pixels in samples[-_CHANGES_OF_MOTION:]])
+        return SeenScreen(frame, moving, np.unpackbits(packed, axis=1, count=width) > 0)
 
     def close(self) -> None:
         self._closed.set()
@@ -100,17 +115,22 @@ class MotionSampler:
             while not self._closed.wait(_SAMPLE_SECONDS):
                 began, frame = time.monotonic() - _SAMPLE_SECONDS, surface.frame()
                 if frame.size == last.size:
-                    self._changes.append((began, changed_cells(last, frame)))
+                    changed = changed_mask(last.pixels, frame.pixels)
+                    self._changes.append((began, _cells_of(changed), np.packbits(changed, axis=1)))
                 last = frame
 
 
 def cell_colors(frame: Frame) -> Pixels:
-    return cv2.resize(frame.pixels, _grid(frame), interpolation=cv2.INTER_AREA)
+    return cv2.resize(frame.pixels, _grid(*frame.size), interpolation=cv2.INTER_AREA)
 
 
 def changed_cells(one: Frame, other: Frame) -> Cells:
-    changed = changed_mask(one.pixels, other.pixels).astype(np.float32)
-    return np.asarray(cv2.resize(changed, _grid(one), interpolation=cv2.INTER_AREA) > 0.02)
+    return _cells_of(changed_mask(one.pixels, other.pixels))
+
+
+def _cells_of(pixels: NDArray[np.bool_]) -> Cells:
+    grid = _grid(*pixels.shape[::-1])
+    return np.asarray(cv2.resize(pixels.astype(np.float32), grid, interpolation=cv2.INTER_AREA) > 0.02)
 
 
 def cells_in(cells: Cells, box: Box) -> Cells:
@@ -188,8 +208,8 @@ def shows_in(one: SeenScreen, other: SeenScreen) -> bool:
     return one.frame.size == other.frame.size and bool(changed_cells(one.frame, other.frame).mean() < 0.7)
 
 
-def _grid(frame: Frame) -> tuple[int, int]:
-    return -(-frame.size[0] // CELL), -(-frame.size[1] // CELL)
+def _grid(width: int, height: int) -> tuple[int, int]:
+    return -(-width // CELL), -(-height // CELL)
 
 
 def _words(line: Match) -> str:
@@ -203,7 +223,7 @@ def _own_captions(seen: SeenScreen, other: SeenScreen) -> list[Match]:
     return [
         line
         for line in seen.captions
-        if other.is_still(line.box)
+        if (other.is_still(line.box) or seen.stands_out(line.box))
         and changed_pixels(line.box, other.frame, seen.frame) > line.box.area / 20
         and not any(
             fuzz.ratio(_words(line), words) >= _SAME_WORDS
