@@ -50,5 +50,6 @@ def test_go_to_arrives_between_random_scenes_through_popups_and_demos(tmp_path, 
                 eventually(lambda: truth() == "demo", timeout=90)
             bot.go_to(goal)
             assert (truth(), bot.scene()) == (goal, goal)
+    print(f"All {len(goals)} arrived. Inputs by screen: {dict(left)}")
     assert left["highscore"]
     assert left["demo"] >= 2 * full

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
-from opnb.core.errors import SurfaceError
+from opnb.core.errors import Error
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.core.match import Match
@@ -110,7 +110,7 @@ class MotionSampler:
         self._closed.set()
 
     def _sample(self, surface: Surface) -> None:
-        with suppress(SurfaceError):
+        with suppress(Error):
             last = surface.frame()
             while not self._closed.wait(_SAMPLE_SECONDS):
                 began, frame = time.monotonic() - _SAMPLE_SECONDS, surface.frame()
