@@ -9,8 +9,10 @@ from opnb.core.errors import Error
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.core.secrets import Secret
+from opnb.macro.model.steps import Step
 from opnb.macro.recorder.controls import GestureContext, control_at, focused_control
 from opnb.macro.recorder.effects import Effect, effect_between
+from opnb.macro.recorder.form_gestures import FormGestures, Undecided
 from opnb.macro.recorder.gestures import HELD_SECONDS, Gesture, PointerRest
 from opnb.macro.recorder.layout import ROW_HEIGHT
 from opnb.macro.recorder.looks import changed_areas, keeps_edges
@@ -35,6 +37,8 @@ class RecordedAction:
     """Whether its target was nowhere to be seen when the gesture before it began."""
     focused: Pointed | None = None
     """For keys, the control that they must find in the same state."""
+    step: Step | None = None
+    """A form step, which needs no target and checks its own effect."""
 
     @property
     def pointed(self) -> Pointed | None:
@@ -44,7 +48,7 @@ class RecordedAction:
     def kind(self) -> tuple[object, ...]:
         """What actions have in common when they do the same to any copy of the same thing."""
         targets = [(t.label, t.cell, t.region) if isinstance(t, Pointed) else t for t in self.targets]
-        return self.builder, *targets, *self.options.items()
+        return self.builder, *targets, *self.options.items(), self.step
 
 
 class GestureAnalyzer:
@@ -56,6 +60,8 @@ class GestureAnalyzer:
         self._warn = warn
         self._pending: Gesture | None = None
         self._previous: Gesture | None = None
+        self._unwritten: list[tuple[GestureContext, float]] = []
+        """Gestures that may be the start of a form step, each with the pause after it."""
         self._secrets: dict[str, Secret] = {}
         self._recent_controls: deque[Box] = deque(maxlen=3)
 
@@ -65,18 +71,32 @@ class GestureAnalyzer:
 
     def finish(self, frame: Frame, now: float, following: Gesture | None = None) -> None:
         """Analyse the last gesture, whose result `frame` shows."""
-        gesture, previous = self._pending, self._previous
-        if gesture is None:
-            return
-        self._pending, self._previous = None, gesture
-        context = GestureContext(gesture, frame, following, previous)
-        try:
-            actions = self._actions_of(context, now - gesture.ended)
-        except Error as error:
-            # Going on without this step would do something that was never shown.
-            self._warn(reason := f"A gesture could not be recorded: {error}")
-            actions = [RecordedAction("yield_to_planner", options={"reason": reason})]
-        self.actions += map(_without_frames, actions)
+        if gesture := self._pending:
+            context = GestureContext(gesture, frame, following, self._previous)
+            self._pending, self._previous = None, gesture
+            self._unwritten.append((context, now - gesture.ended))
+        while self._unwritten:
+            try:
+                actions, used = self._next_actions(complete=following is None)
+            except Undecided:
+                return
+            except Error as error:
+                # Going on without this step would do something that was never shown.
+                self._warn(reason := f"A gesture could not be recorded: {error}")
+                actions, used = [RecordedAction("yield_to_planner", options={"reason": reason})], 1
+            self.actions += map(_without_frames, actions)
+            del self._unwritten[:used]
+
+    def _next_actions(self, *, complete: bool) -> tuple[list[RecordedAction], int]:
+        """Those for the first unwritten gestures, and how many gestures they stand for."""
+        contexts = [context for context, _ in self._unwritten]
+        gesture = contexts[0].gesture
+        # What the user has put in the map is theirs to name.
+        known = gesture.kind == "click" and known_at(self._map, gesture.frame, gesture.point)
+        if not known and (use := FormGestures(contexts, complete, self._secret).first_use()):
+            self._recent_controls.append(use.box)
+            return [RecordedAction(use.step.kind, step=use.step)], use.gestures
+        return self._actions_of(*self._unwritten[0]), 1
 
     def _actions_of(self, context: GestureContext, pause: float) -> list[RecordedAction]:
         gesture, previous = context.gesture, context.previous

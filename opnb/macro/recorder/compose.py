@@ -90,7 +90,7 @@ def _guarded(step: Step, action: RecordedAction, following: RecordedAction | Non
         return (step,)
     steps = (builders.expect(visible(pointed.state), ACTION_TIMEOUT), step) if pointed.state else (step,)
     # A toggle that is already as the person left it needs no click, unless keys rely on its focus.
-    focus_matters = following is not None and not following.targets
+    focus_matters = following is not None and not (following.targets or following.step)
     if pointed.result and action.builder == "click" and not action.options and not focus_matters:
         return (builders.when(gone(pointed.result), *steps),)
     return steps
@@ -98,6 +98,8 @@ def _guarded(step: Step, action: RecordedAction, following: RecordedAction | Non
 
 def _step(action: RecordedAction, particular: set[str] | None) -> Step:
     """`particular` are the labels whose copies must be told apart, or None if any copy will do."""
+    if action.step:
+        return action.step
     targets = (_target(each, particular) for each in action.targets)
     step: Step = getattr(builders, action.builder)(*targets, **action.options)
     return step

@@ -4,7 +4,6 @@ A control is cut with whatever shows its state, so a replay that meets another s
 sought only beside its anchors: its caption, and a heading where the same caption occurs twice.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -14,7 +13,8 @@ import numpy as np
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
 from opnb.macro.recorder.gestures import Gesture
-from opnb.macro.recorder.layout import ROW_HEIGHT, PageLayout, contrast, gap, is_words, same_row
+from opnb.macro.recorder.hit_test import adjacent, box_under, is_scenery, patch_at
+from opnb.macro.recorder.layout import PageLayout, contrast, is_words
 from opnb.macro.recorder.looks import (
     changed_areas,
     changed_mask,
@@ -26,21 +26,16 @@ from opnb.macro.recorder.looks import (
     without_caret,
 )
 from opnb.macro.runtime.frame_cache import NOISE
+from opnb.vision.form.faces import gap, same_row
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.
-_PATCH_REACH = 8
-_SMALLEST_PICTURE = 20
 _SMALLEST_THUMB = 5
 
-_ADJACENT = 1.3
-"""The widest gap between a control and its own caption, in heights of that caption."""
 _ROW_CAPTIONS = 3
 _TOGGLING_KEYS = (" ", "ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "PageUp", "PageDown")
 _TALLEST_CARD = 240
 _HEADINGS_TRIED = 30
-_SECOND_COLOR = 9
-"""The spread of colours, off the line from ground to ink, that makes a picture of what might be writing."""
 
 
 @dataclass(frozen=True)
@@ -82,9 +77,9 @@ class GestureContext:
 def control_at(point: Point, context: GestureContext) -> UsedControl | None:
     """None where the point is on an object in a scene, or on its ground."""
     hovered = PageLayout(context.gesture.frame)
-    if (rough := _box_under(hovered, point)) and _is_scenery(hovered, rough):
+    if (rough := box_under(hovered, point)) and is_scenery(hovered, rough):
         return None
-    frames = _looks_before(rough or _patch(hovered, point), context)
+    frames = _looks_before(rough or patch_at(hovered, point), context)
     layout = hovered if frames[0] is hovered.frame else PageLayout(frames[0])
     return _ControlFinder(layout, frames, point, context).control()
 
@@ -141,7 +136,7 @@ class _ControlFinder:
 
     def control(self) -> UsedControl | None:
         layout, point = self._layout, self._point
-        under = _box_under(layout, point) or self._text_area()
+        under = box_under(layout, point) or self._text_area()
         if under is None:
             return self._blank()
         if under in layout.writing:
@@ -181,12 +176,12 @@ class _ControlFinder:
         near = [b for b in shapes if same_row(b, words) or gap(b, words) <= 3 * words.h]
         near.sort(key=lambda b: (not same_row(b, words), gap(b, words)))
         toggle = next((b for b in near if self._toggled(b)), None)
-        beside = (b for b in near if b in layout.outlines and same_row(b, words) and _adjacent(b, words))
+        beside = (b for b in near if b in layout.outlines and same_row(b, words) and adjacent(b, words))
         # A box that only fills with colour shows a state too, though it cannot be told from the focus.
         filled = (b for b in near if b in layout.outlines and self._changed(b) and self._stays_round(b))
         state = toggle or next(filled, None) or self._readout(words) or self._card(box) or next(beside, None)
         if self._context.gesture.kind == "drag" and self._drags_along(box):
-            box = box.union(_patch(layout, self._context.gesture.end))
+            box = box.union(patch_at(layout, self._context.gesture.end))
         # Writing that is typed into, or that the click changed, may be a value and not a name.
         is_name = toggle or (not self._types_next and (self._stays(words) or not self._stays_round(words)))
         if is_name and not layout.copies_of(layout.with_margins(words)):
@@ -198,7 +193,7 @@ class _ControlFinder:
 
     def _blank(self) -> UsedControl | None:
         """The rest of a row, or a field with no border, is cut together with the nearest writing."""
-        patch = _patch(self._layout, self._point)
+        patch = patch_at(self._layout, self._point)
         if not self._layout.is_plain_round(patch) or not (captions := self._captions(patch, blank=True)):
             return None
         nearest = captions[0]
@@ -219,7 +214,7 @@ class _ControlFinder:
         layout, gesture = self._layout, self._context.gesture
         track = under.union(layout.shape_at(self._point) or under)
         if gesture.kind == "drag":
-            return track.union(_patch(layout, gesture.end)) if self._drags_along(track) else None
+            return track.union(patch_at(layout, gesture.end)) if self._drags_along(track) else None
         # A long shape that is neither a box nor words is a track with its thumb.
         if under not in layout.outlines and under.w >= 4 * under.h and not self._types_next:
             return track
@@ -235,7 +230,7 @@ class _ControlFinder:
         return bool(solid.any()) and not keeps_edges(after, before, near)
 
     def _drags_along(self, box: Box) -> bool:
-        end = _patch(self._layout, self._context.gesture.end)
+        end = patch_at(self._layout, self._context.gesture.end)
         return bool(same_row(box, end) or box.x <= end.center.x < box.right)
 
     def _button_caption(self, box: Box) -> Box | None:
@@ -295,11 +290,11 @@ class _ControlFinder:
         row = [words for words in writing if same_row(words, box)]
         above = [w for w in writing if w.center.y < box.y and w.x < box.right and box.x < w.right]
         small = box.w <= 2.4 * box.h and not blank
-        if small and row and row[0].x > box.x and _adjacent(box, row[0]):
+        if small and row and row[0].x > box.x and adjacent(box, row[0]):
             return row[:1]
-        beside = any(words.x < box.x and _adjacent(box, words) for words in row)
+        beside = any(words.x < box.x and adjacent(box, words) for words in row)
         titles = [
-            words for words in above[:1] if _adjacent(box, words) and abs(words.x - box.x) <= 2 * words.h
+            words for words in above[:1] if adjacent(box, words) and abs(words.x - box.x) <= 2 * words.h
         ]
         if titles and not (small or blank or beside):
             return titles
@@ -336,52 +331,6 @@ class _ControlFinder:
         return next((b for b in ordered if len(Sprite(self._frame.crop(b)).find(self._frame)) == 1), None)
 
 
-def _box_under(layout: PageLayout, point: Point) -> Box | None:
-    """The smallest control under a point. What lies inside a field or a button is part of that."""
-    low = [
-        box for box in layout.outlines if box.h <= ROW_HEIGHT * layout.scale and box.pad(1).contains(point)
-    ]
-    low = [box for box in low if not _is_group(layout, box)]
-    if low:
-        outer = [box for box in low[1:] if box.h <= 2.6 * low[0].h]
-        return outer[-1] if outer else low[0]
-    words = min(
-        (box for box in layout.writing if box.pad(2).contains(point)), key=lambda b: b.area, default=None
-    )
-    shape = layout.shape_at(point)
-    if shape is None or shape.w < 4 * shape.h:
-        return words
-    # A thumb and the near end of its track can pass for a word. Other words mean that it is no track.
-    inside = [each for each in layout.writing_in(shape) if is_words(each)]
-    at_ends = (
-        min(abs(each.x - shape.x), abs(each.right - shape.right)) <= 3 * layout.scale for each in inside
-    )
-    return shape if all(at_ends) and all(2 * each.w < shape.w for each in inside) else words
-
-
-def _is_group(layout: PageLayout, box: Box) -> bool:
-    """Whether a box holds a toggle with its caption, as a fieldset of one row does."""
-    inside = [each for each in layout.outlines if each.area < box.area / 4 and box.contains(each.center)]
-    captions = [words for words in layout.writing_in(box) if is_words(words)]
-    return any(layout.is_toggle(each) and words.x >= each.right for each in inside for words in captions)
-
-
-def _is_scenery(layout: PageLayout, box: Box) -> bool:
-    """Whether a thing is an object in a game, whose copies may be anywhere, and no control on a page."""
-    outlined = box in layout.outlines
-    if not outlined and box.w <= 2.4 * box.h and not layout.is_plain_round(box):
-        return True
-    if box.w > 2.4 * box.h or any(_adjacent(box, w) and is_words(w) for w in layout.captions_for(box)):
-        return False
-    copies = layout.copies_of(layout.frame.clip(box.pad(1)))
-    if any(min(abs(shift.x), abs(shift.y)) <= 1 for shift in copies):
-        return False
-    colors = cv2.blur(layout.frame.pixels[box.slices], (3, 1)).reshape(-1, 3)
-    colorful = math.sqrt(max(0, np.linalg.eigvalsh(np.cov(colors.T))[1])) > _SECOND_COLOR
-    large = min(box.w, box.h) >= _SMALLEST_PICTURE * layout.scale
-    return large and (colorful or (len(copies) > 1 and not is_words(box)))
-
-
 def _looks_before(box: Box, context: GestureContext) -> tuple[Frame, ...]:
     """At playback the pointer is elsewhere, so a control must be known as it looked before it was hovered."""
     hovered, after = context.gesture.frame, context.after
@@ -414,14 +363,6 @@ def _only_hover_differs(away: Frame, hovered: Frame, box: Box) -> bool:
 
 def _less_arrows(box: Box) -> Box:
     return box._replace(w=box.w - box.h) if box.w > 2.4 * box.h else box
-
-
-def _patch(layout: PageLayout, point: Point) -> Box:
-    return layout.frame.clip(Box(*point, 1, 1).pad(round(_PATCH_REACH * layout.scale)))
-
-
-def _adjacent(box: Box, words: Box) -> bool:
-    return gap(box, words) <= _ADJACENT * words.h
 
 
 def _distance_back(box: Box, words: Box) -> tuple[bool, float]:

@@ -167,15 +167,6 @@ def is_convex(contour: NDArray[Any]) -> bool:
     return smooth and cv2.contourArea(contour) >= _LEAST_CONVEX * cv2.contourArea(hull)
 
 
-def gap(one: Box, other: Box) -> int:
-    """The blank distance between two boxes, across or down, whichever is greater."""
-    return max(one.x - other.right, other.x - one.right, one.y - other.bottom, other.y - one.bottom)
-
-
-def same_row(one: Box, other: Box) -> bool:
-    return min(one.bottom, other.bottom) - max(one.y, other.y) > min(one.h, other.h) / 2
-
-
 def is_words(box: Box) -> bool:
     """Whether a box of writing is too wide to be one letter or an icon."""
     return box.w >= 1.3 * box.h
