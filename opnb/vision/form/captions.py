@@ -228,7 +228,8 @@ def _toggles_at_ends(frame: Frame, word: Caption) -> Iterator[tuple[Box, np.ndar
             is_letter = letter in _ROUND_LETTERS and not word.text[1:3].istitle()
             leads = box == marks[0][0] and abs(box.w - box.h) <= 1 and not is_letter
             square = ink[[0, 0, -1, -1], [0, -1, 0, -1]].all()
-            boxy = leads and (square or box.h > max(other.h for other in others))
+            towers = box.h > max(other.h for other in others)
+            boxy = (leads and (square or towers)) or (towers and box.w >= 1.4 * box.h)
             if not (faint or boxy or space >= 0.27 * max(box.h, own.h)):
                 continue
         elif len(word.text) > 1 or box.w < 0.93 * box.h or (word.text.isdigit() and word.text != "0"):

@@ -9,6 +9,7 @@ from opnb.core.geometry import Box
 from opnb.vision.form.faces import color_steps, gap, patches, strongest
 
 _NOISE = 12
+_SHADOW = 16
 _SCROLL_BAR = 18
 """The widest that a scroll bar is, at scale 1."""
 
@@ -88,6 +89,15 @@ def opened_area(before: Frame, after: Frame, opener: Box, size: float) -> Box | 
     for box in sorted(written, key=lambda box: gap(box, opener)):
         area = area.union(box) if area and gap(area, box) <= size else area
     return area
+
+
+def has_border(frame: Frame, area: Box) -> bool:
+    """Whether a panel ends at an area's bottom and at its right, give or take a shadow."""
+    steps, shadow = (
+        color_steps(frame.pixels[frame.clip(area.pad(2)).slices])[:-1, :-1] > 6,
+        round(_SHADOW * frame.scale),
+    )
+    return bool(min(steps[-shadow:].mean(axis=1).max(), steps[:, -shadow:].mean(axis=0).max()) > 0.6)
 
 
 def scrolled_area(before: Frame, after: Frame, box: Box) -> Box | None:

@@ -11,6 +11,7 @@ from opnb.vision.form.faces import distance_from, ground_of, patches, same_row
 _TITLE_GAP = 0.62
 """The least space between two titles of a menu bar, in sizes of their letters."""
 _GREYED = 0.62
+_LIT = 20
 
 
 def panel_view(frame: Frame, area: Box, closed: Frame | None) -> FormView:
@@ -55,17 +56,18 @@ def row_of(item: Caption, panel: Box) -> Box:
 
 
 def has_arrow(frame: Frame, item: Caption, panel: Box) -> bool:
-    """Whether an item's row ends with the lone small mark that stands for a submenu."""
-    rest = Box(item.box.right + 2, item.box.y - 2, panel.right - item.box.right - 2, item.box.h + 4).clip(
-        frame.box
-    )
-    if rest is None:
+    """Whether an item's row ends with a mark that points to the right, and so stands for a submenu."""
+    row = Box(item.box.x, item.box.y - 3, panel.right - item.box.x, item.box.h + 6).clip(frame.box)
+    if row is None:
         return False
-    pixels = frame.pixels[rest.slices]
-    marks = [
-        m for m, _ in patches(distance_from(pixels, ground_of(pixels)) > 60, 3, touching=8) if m.h < rest.h
-    ]
-    return len(marks) == 1 and marks[0].w <= marks[0].h and marks[0].x > rest.w - 4 * item.size
+    pixels = frame.pixels[row.slices]
+    found = patches(distance_from(pixels, ground_of(pixels)) > 60, 3, touching=8)
+    last = max(((box, ink) for box, ink in found if box.h < row.h), key=lambda mark: mark[0].x, default=None)
+    if last is None or last[0].w > last[0].h:
+        return False
+    ink = last[1]
+    tip, back = ink[:, -max(1, len(ink[0]) // 4) :], ink[:, : (len(ink[0]) + 1) // 2]
+    return bool(back[0].any() and back[-1].any() and not tip[[0, 1, -2, -1]].any())
 
 
 def is_greyed(view: FormView, item: Caption) -> bool:
@@ -78,9 +80,9 @@ def is_greyed(view: FormView, item: Caption) -> bool:
     )
 
 
-def is_highlighted(frame: Frame, item: Box, listing: Box) -> bool:
+def is_highlighted(frame: Frame, item: Box, listing: Box, least: int = _LIT) -> bool:
     """Whether an item has a ground of its own, which is not that of a stripe in a striped list."""
-    if not _is_lit(frame, item, listing):
+    if not _is_lit(frame, item, listing, least):
         return False
     own = ground_of(frame.pixels[frame.clip(item.pad(2)).slices])
     rows = (distance_from(frame.pixels[listing.slices], own) <= 3).mean(axis=1) > 0.3
@@ -88,6 +90,6 @@ def is_highlighted(frame: Frame, item: Box, listing: Box) -> bool:
     return sum(box.w > item.h / 2 for box in stripes) <= 1 or int(np.ptp(own)) > 40
 
 
-def _is_lit(frame: Frame, item: Box, listing: Box) -> bool:
+def _is_lit(frame: Frame, item: Box, listing: Box, least: int = _LIT) -> bool:
     own, usual = (ground_of(frame.pixels[frame.clip(box).slices]) for box in (item.pad(2), listing))
-    return int(np.abs(own.astype(int) - usual).max()) > 20
+    return int(np.abs(own.astype(int) - usual).max()) > least

@@ -177,7 +177,7 @@ def state_of(frame: Frame, box: Box) -> State:
     # A filled box is on. An empty one may be white on a dark page, but is never dark on a light one.
     page = around[0, 0].astype(int)
     colored = min(np.ptp(ground - page), np.ptp(ground)) >= _COLORED
-    return "on" if colored or (page - ground).mean() >= _COLORED else "off"
+    return "on" if colored or (page.mean() > 160 and (page - ground).mean() >= _COLORED) else "off"
 
 
 def _is_bar(mark: Box, disc: Pixels) -> bool:

@@ -8,9 +8,10 @@ from opnb.guards import Guard
 from opnb.macro import InvalidMacro, check, choose, fill, menu, param, scroll_to, text
 
 MENU = """<style>#list div { padding: 6px 24px }</style>
-    <span onclick="list.hidden = false">File</span> <span style="margin: 20px">Edit</span>
+    <span onclick="list.hidden ^= 1">File</span> <span style="margin: 20px">Edit</span>
     <div id=list hidden onclick="window.did = event.target.textContent; hidden = true"
-    style="position: absolute; border: 1px solid; background: white"><div>New</div><div>Delete</div></div>"""
+    style="position: absolute; border: 1px solid; background: white"><div>New</div><div>Delete</div></div>
+    <p>Delete</p>"""
 
 
 def values(browser):
@@ -112,6 +113,9 @@ def test_a_guard_judges_each_click_of_a_menu(show, browser):
         with pytest.raises(opnb.Error, match="Delete"):
             bot.menu("File", "Delete")
     assert browser.evaluate("did") == "New"
+    # The refusal left the menu open, over words that its closing brings to light.
+    bot.menu("File", "Delete")
+    assert browser.evaluate("did") == "Delete"
 
 
 def test_stop_ends_a_step_before_it_types(show, browser):

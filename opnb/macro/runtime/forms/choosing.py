@@ -37,10 +37,13 @@ def choose(form: FormInput, step: Choose) -> None:
 
 def _from_open_list(form: FormInput, step: Choose, field: FormField) -> None:
     item = _find_option(form, step, field.box, None)
-    if is_highlighted(form.frame, item, field.entry):
+    hovered = form.surface.pointer and item._replace(x=field.box.x, w=field.box.w).pad(item.h // 2).contains(
+        form.surface.pointer
+    )
+    if is_highlighted(form.frame, item, field.entry) and not hovered:
         return
     form.click(item.center, item)
-    if not form.until(lambda: is_highlighted(form.frame, item, field.entry)):
+    if not form.until(lambda: is_highlighted(form.frame, item, field.entry, least=4)):
         form.fail(f"{step.option!r} to be selected", "a click did not highlight it", "It may be disabled.")
 
 
@@ -52,13 +55,18 @@ def _from_dropdown(
     form.notes["list"] = closed, box, size
     # A dropdown that can be typed into opens only at its arrow.
     arrow = Point(box.right - min(box.h // 2, round(1.3 * size)), box.center.y)
+
+    def opens() -> bool:
+        return bool(form.until(lambda: form.prompt or changes.opened_area(closed, form.frame, box, size)))
+
     form.click(arrow, box)
-    if not form.until(lambda: form.prompt or changes.opened_area(closed, form.frame, box, size)):
-        form.fail(
-            f"a list to open at {box}",
-            "a click opened none",
-            "It may be disabled. For a text field, use fill().",
-        )
+    # Tk's option menu opens under the pointer, and so closes again as the button comes up.
+    if held := not opens():
+        form.send(lambda surface: surface.mouse_down(*arrow))
+    if held and not opens():
+        form.send(lambda surface: surface.mouse_up())
+        advice = "It may be disabled. For a text field, use fill()."
+        form.fail(f"a list to open at {box}", "a click opened none", advice)
     if form.prompt:
         _answer(form, step)
     else:
@@ -66,7 +74,10 @@ def _from_dropdown(
         item = _find_option(form, step, area, closed)
         form.move(item.center, item)
         form.settle(item, 0.05)
-        form.click(item.center, item)
+        if not held:
+            form.click(item.center, item)
+    if held:
+        form.send(lambda surface: surface.mouse_up())
 
     def is_chosen() -> bool:
         moved = not changes.is_still(closed, form.frame, field.caption.box)

@@ -82,6 +82,11 @@ def _open(form: FormInput, item: Caption, name: str, parent: _OpenMenu | None) -
     if not form.until(opened) or not (form.settle() and (area := opened())):
         panels.pop()
         _fail(form, f"{name!r} to open a menu", "none opened", "It may be disabled, or have no submenu.")
+    if not parent and changes.has_border(closed, area) and not changes.has_border(form.frame, area):
+        # The menu was open already, and the click has closed it.
+        closed = form.frame
+        form.click(point, opener)
+        area = (form.until(opened) and form.settle() and opened()) or area
     panels[-1] = panel = _OpenMenu(area, closed, opener, item.size)
     return panel
 
