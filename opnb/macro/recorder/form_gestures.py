@@ -94,6 +94,9 @@ class FormGestures:
                 box.pad(2).contains(self._point) for box in (found[0].box, found[0].caption.box)
             ):
                 box, after = found[0].box, self._first.after
+                if not same_row(box, found[0].caption.box):
+                    # Writing above a toggle may head a whole column of them.
+                    continue
                 if after.size == self._view.frame.size and _still_says(after, name, found[0].caption):
                     states = state_of(self._view.frame, box), state_of(after, box)
                     if set(states) == {"on", "off"}:

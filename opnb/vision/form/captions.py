@@ -208,7 +208,8 @@ def _toggles_at_ends(frame: Frame, word: Caption) -> Iterator[tuple[Box, np.ndar
     """The closed shapes at a word's two ends that are no letters, each with the colour round it."""
     area = frame.clip(word.box.pad(max(12, word.box.h)))
     pixels = frame.pixels[area.slices]
-    ground = ground_of(frame.pixels[frame.clip(word.box.pad(3)).slices])
+    row = word.box.pad(3)._replace(x=word.box.x - 2 * word.box.h, w=word.box.w + 4 * word.box.h)
+    ground = ground_of(frame.pixels[frame.clip(row).slices])
     distance, own = distance_from(pixels, ground), word.box.shift(-area.x, -area.y)
     inner = Box(0, 0, area.w, area.h).pad(-1)
     marks = [

@@ -334,7 +334,8 @@ def impatient(macro, seconds):
             return [shortened(item) for item in data]
         if not isinstance(data, dict):
             return data
-        limit = {"timeout": seconds} if data.get("do") in ("click", "drag", "move", "expect", "wait") else {}
+        waits = "click", "drag", "move", "expect", "wait", "fill", "check", "choose"
+        limit = {"timeout": seconds} if data.get("do") in waits else {}
         return {name: shortened(value) for name, value in data.items()} | limit
 
     return opnb.Macro.from_json(json.dumps(shortened(json.loads(macro.to_json()))))
