@@ -227,7 +227,10 @@ def _toggles_at_ends(frame: Frame, word: Caption) -> Iterator[tuple[Box, np.ndar
             faint = np.percentile(distance[box.slices], 95) < 0.5 * strongest
             # Small letters run together into a block, but none has four corners or towers over the rest.
             is_letter = letter in _ROUND_LETTERS and not word.text[1:3].istitle()
-            leads = box == marks[0][0] and abs(box.w - box.h) <= 1 and not is_letter
+            # An A is convex enough, but has its weight below.
+            top, bottom = (np.count_nonzero(half.any(axis=0)) for half in (ink[:3], ink[-3:]))
+            even = abs(box.w - box.h) <= 1 and abs(top - bottom) <= 2
+            leads = box == marks[0][0] and even and not is_letter
             square = ink[[0, 0, -1, -1], [0, -1, 0, -1]].all()
             towers = box.h > max(other.h for other in others)
             boxy = (leads and (square or towers)) or (towers and box.w >= 1.4 * box.h)

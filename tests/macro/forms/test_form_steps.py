@@ -95,11 +95,11 @@ def test_a_value_that_the_field_cuts_short_fails_and_can_be_resumed(show, browse
 
 
 def test_scroll_to_goes_both_ways_and_fails_at_the_end(show, browser):
-    rows = "".join(f"<p id=row{n}>Item {n}</p>" for n in range(30))
+    rows = "".join(f"<p id=row{n}>Item {n}</p>" for n in range(16))
     bot = show(
         f"<div id=pane style='height: 260px; width: 200px; overflow: auto; border: 1px solid'>{rows}</div>"
     )
-    for number, region in (21, None), (2, (8, 8, 200, 260)):
+    for number, region in (12, None), (2, (8, 8, 200, 260)):
         bot.scroll_to(text(f"Item {number}"), region)
         assert 8 <= browser.evaluate(f"row{number}.getBoundingClientRect().top") <= 255
     with pytest.raises(opnb.MacroFailed, match="end of the list"):

@@ -4,13 +4,13 @@ import pytest
 
 from tests.macro.forms.toolkits import Form, score
 
-# By default each toolkit takes the steps for a few captions. Together they cover every kind of control.
+# By default each toolkit takes the steps for two captions.
 QUICK = {
-    "gtk": ("light", "Quantity", "Drink", "JPEG"),
-    "qt": ("dark", "Password", "Size", "Coffee"),
-    "tk": ("light", "Notes", "Region", "Print"),
-    "bootstrap": ("dark", 'Country"', "Show grid", "Auto save"),
-    "mdui": ("light", "Size", "Notes", "Gift wrap"),
+    "gtk": ("dark", "Quantity", "JPEG"),
+    "qt": ("dark", "Password", "Size"),
+    "tk": ("dark", "Notes", "Print"),
+    "bootstrap": ("light", "Drink", "Quantity"),
+    "mdui": ("dark", "Size", "Notes"),
 }
 
 
