@@ -46,7 +46,8 @@ class FieldContent:
         found = list(patches(distance > max(30, 0.3 * distance.max()), touching=8))
         for box, own in found:
             border = box.w >= area.w - 2 or box.h >= area.h - 1
-            corner = (box.x == 0 or box.right == area.w) and (box.y == 0 or box.bottom == area.h)
+            corner = min(box.x, area.w - box.right) <= 2 and min(box.y, area.h - box.bottom) <= 2
+            corner = corner and max(box.w, box.h) < 0.55 * self._size
             if border or corner:
                 pixels[box.slices][own] = ground
             else:
