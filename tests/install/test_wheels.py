@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -28,11 +30,17 @@ def resolve(platform, python, *options):
         done = subprocess.run([*command, *source], cwd=ROOT, env=environment, capture_output=True, text=True)
         if done.returncode == 0:
             return done.stdout.split()
-    pytest.fail(done.stderr)
+    raise AssertionError(f"{platform}, Python {python}: {done.stderr}")
 
 
-@pytest.mark.parametrize("platform", PLATFORMS)
-def test_every_dependency_has_a_wheel(platform, full):
+@pytest.mark.timeout(900)
+def test_every_dependency_has_a_wheel(full):
+    # Nearly all of the time is spent waiting for the index.
+    with ThreadPoolExecutor(len(PLATFORMS)) as pool:
+        list(pool.map(partial(check, full=full), PLATFORMS))
+
+
+def check(platform, full):
     for python in ("3.11", "3.13", "3.14") if full else ("3.11",):
         # PyScreeze, a peer in the benchmarks, is pure Python and is published only as source.
         wheels_only = ["--only-binary", ":all:", "--no-binary", "pyscreeze"]

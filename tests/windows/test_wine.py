@@ -41,7 +41,7 @@ def assert_passes(machine, *arguments):
 
 @pytest.mark.timeout(1800)
 def test_the_checks_pass_on_windows(machine, full):
-    assert_passes(machine, *SLICE)
+    assert_passes(machine, *SLICE, *([] if full else ["-k", "not TestContract"]))
     if full:
         assert_passes(machine, "tests", "--quick")
 
