@@ -70,9 +70,10 @@ class Detector(Finder):
             raise BadArgument(f"right is True for an object, or False for a wrong match, not {right!r}.")
         place = self._extent_at(frame, point) if box is None else frame.clip(box)
         old = self.example_of(frame) or Example(frame, (), complete=False)
-        boxes, wrong = _without(old.boxes, place), _without(old.wrong, place)
-        boxes, wrong = ((*boxes, place), wrong) if right else (boxes, (*wrong, place))
-        return self.extend([Example(frame, boxes, wrong, old.complete)])
+        boxes, wrong, missed = (_without(each, place) for each in (old.boxes, old.wrong, old.missed))
+        if right:
+            return self.extend([Example(frame, (*boxes, place), wrong, (*missed, place), old.complete)])
+        return self.extend([Example(frame, boxes, (*wrong, place), missed, old.complete)])
 
     def without(self, frame: Frame) -> Self:
         """A detector that has not seen one of its example frames."""
@@ -129,9 +130,9 @@ class Detector(Finder):
         return running_totals(self._fitted, self.examples, self.threshold)
 
     def to_data(self) -> dict[str, Any]:
+        usual = Example._field_defaults.items()
         examples = [
-            {"frame": frame, "boxes": boxes, **({"wrong": wrong} if wrong else {}), "complete": complete}
-            for frame, boxes, wrong, complete in self.examples
+            dict(item for item in each._asdict().items() if item not in usual) for each in self.examples
         ]
         return {
             "version": _VERSION,

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, checked_frame
 from opnb.core.geometry import Box, BoxLike
+from opnb.core.images import MAX_PIXELS
 
 MAX_FRAMES = 100
 MAX_BOXES = 500
@@ -13,7 +14,8 @@ MIN_SIDE = 4
 
 
 class Example(NamedTuple):
-    """A frame with its objects in `boxes`, and in `wrong` the matches that were marked as mistakes.
+    """A frame with its objects in `boxes`, of which `missed` were marked as corrections, as were the
+    `wrong` matches.
 
     Unless it is `complete`, it was only corrected, and nothing is known of the rest of the frame.
     """
@@ -21,6 +23,7 @@ class Example(NamedTuple):
     frame: Frame
     boxes: tuple[Box, ...]
     wrong: tuple[Box, ...] = ()
+    missed: tuple[Box, ...] = ()
     complete: bool = True
 
 
@@ -38,8 +41,11 @@ def merged(known: Sequence[Example], given: Examples) -> tuple[Example, ...]:
         if len(known) <= at < len(examples):
             example = example._replace(boxes=tuple(dict.fromkeys(examples[at].boxes + example.boxes)))
         examples[at : at + 1] = [example]
-        if len(examples) > MAX_FRAMES:
-            raise BadArgument(f"A detector learns from at most {MAX_FRAMES} frames. Keep the most varied.")
+        if len(examples) > MAX_FRAMES or sum(each.frame.box.area for each in examples) > MAX_PIXELS:
+            raise BadArgument(
+                f"A detector learns from at most {MAX_FRAMES} frames, of {MAX_PIXELS:,} pixels in all. "
+                "Keep the most varied, or crop them."
+            )
     if not any(example.boxes for example in examples):
         raise BadArgument("A detector needs at least one box round an object: [(frame, [(x, y, w, h)])].")
     if not any(example.complete for example in examples):
@@ -53,7 +59,8 @@ def checked_example(given: object) -> Example:
             raise BadArgument(f"Each example is a pair, (frame, boxes), not {given!r:.60}.")
         given = Example(*given)
     frame = checked_frame(given.frame).masked()
-    return Example(frame, _boxes(frame, given.boxes), _boxes(frame, given.wrong), bool(given.complete))
+    boxes, wrong, missed = (_boxes(frame, each) for each in (given.boxes, given.wrong, given.missed))
+    return Example(frame, boxes, wrong, missed, bool(given.complete))
 
 
 def _boxes(frame: Frame, given: Iterable[BoxLike]) -> tuple[Box, ...]:

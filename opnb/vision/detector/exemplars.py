@@ -10,26 +10,30 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
-from opnb.vision.detector.networks import CROP, EMBEDDING, embeddings, product
+from opnb.vision.detector.networks import CROP, EMBEDDING, embedding, product
+from opnb.vision.detector.palette import ownership
 from opnb.vision.detector.weights import Floats
 
 _MARGIN = 1.15
 _LEVELS = 8
 DESCRIPTOR = EMBEDDING + _LEVELS**3
-_COLOR_SHARE = 0.15
+_COLOR_SHARE = 0.3
 _NOISE = 0.1
 _LEAST_VARIETY = 0.05
 
 
-def describe(places: Sequence[tuple[Pixels, Floats]]) -> Floats:
-    """A unit vector for each box in its picture: DINOv2's embedding, and the colours near its middle."""
-    if not places:
-        return np.zeros((0, DESCRIPTOR), np.float32)
-    crops = np.stack([_crop(pixels, box) for pixels, box in places])
-    parts = embeddings(crops), np.stack([_colors(crop) for crop in crops])
-    shares = 1 - _COLOR_SHARE, _COLOR_SHARE
-    units = (part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts)
-    return np.hstack([unit * share**0.5 for unit, share in zip(units, shares, strict=True)])
+def describe(places: Sequence[tuple[Pixels, Floats]], palette: Floats) -> Floats:
+    """A unit vector for each box in its picture: DINOv2's embedding, and the colours near its middle.
+
+    Pixels in the objects' colours count most, so that other ground changes it little.
+    """
+    descriptors = np.empty((len(places), DESCRIPTOR), np.float32)
+    for descriptor, place in zip(descriptors, places, strict=True):
+        crop = _crop(*place)
+        weights = ownership(crop, palette) + np.float32(0.05)
+        parts = (embedding(crop, weights), 1 - _COLOR_SHARE), (_colors(crop, weights), _COLOR_SHARE)
+        descriptor[:] = np.hstack([part * (share / (part**2).sum()) ** 0.5 for part, share in parts])
+    return descriptors
 
 
 class Exemplars:
@@ -82,9 +86,9 @@ _LEVEL_OF = (np.sqrt(np.arange(256) / 256) * _LEVELS).astype(np.intp)
 _BLUR = np.exp(-1.5 * np.subtract.outer(np.arange(_LEVELS), np.arange(_LEVELS)) ** 2)
 
 
-def _colors(crop: Pixels) -> Floats:
+def _colors(crop: Pixels, weights: Floats) -> Floats:
     bins = _LEVEL_OF[crop].reshape(-1, 3) @ (_LEVELS**2, _LEVELS, 1)
-    counts = np.bincount(bins, _TOWARDS_MIDDLE, _LEVELS**3).reshape([_LEVELS] * 3)
+    counts = np.bincount(bins, _TOWARDS_MIDDLE * weights.ravel(), _LEVELS**3).reshape([_LEVELS] * 3)
     for _ in range(3):
         counts = (counts @ _BLUR).transpose(2, 0, 1)
     return np.sqrt(counts.ravel()).astype(np.float32)

@@ -104,7 +104,7 @@ def _targets(tile: Tile, centres: Floats) -> tuple[Floats, NDArray[np.int_]]:
         targets[:, 1:3] = ways[cells, nearest] / _OFFSET_UNIT
         targets[:, 3:] = 2 * np.log(tile.boxes[nearest, 2:] / _SIZE_UNIT)
         kinds[inside] = _OBJECT
-        kinds[(targets[:, 0] > 0.5) & (not tile.complete)] = _MARKED
+        kinds[(targets[:, 0] > 0.5) & holding(centres, tile.missed).any(1)] = _MARKED
     return targets, kinds
 
 

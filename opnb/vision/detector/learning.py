@@ -22,7 +22,7 @@ from opnb.vision.detector.tiles import Tile, tiles_of
 from opnb.vision.detector.weights import Floats
 
 _SMALL, _LARGE = 18, 80
-"""Frames are halved or doubled until the typical object is between these sizes."""
+"""Frames are doubled if the typical object is smaller, and halved for as long as it is larger."""
 _OBJECTS, _LOOK_ALIKES, _DECOYS = 120, 100, 88
 _TRUST_IN_CORRECTIONS = 20
 _MOST_EXEMPLARS = 2000
@@ -44,6 +44,8 @@ class Fitted:
         networks.load()
         random, zoom = np.random.default_rng(0), _zoom(examples)
         tiles = tiles_of(examples, zoom, random)
+        if not any(len(tile.boxes) for tile in tiles):
+            raise BadArgument("The boxes are too long and thin to learn from. Box a part of each object.")
         maps = [networks.feature_maps(tile.pixels) for tile in tiles]
         head = Head.fit(tiles, maps, random)
         proposals = [head.propose(each, 0.03) for each in maps]
@@ -89,7 +91,8 @@ def _exemplars(
     """The objects as the first stage frames them, and what else it proposes most strongly."""
     objects: list[_Place] = []
     look_alikes: list[tuple[float, _Place]] = []
-    corrected: tuple[list[_Place], list[_Place]] = [], []
+    wrong: list[_Place] = []
+    missed: list[_Place] = []
     for tile, (scores, boxes) in zip(tiles, proposals, strict=True):
         framed = overlaps(tile.boxes, boxes)
         found = [
@@ -104,20 +107,23 @@ def _exemplars(
         elsewhere = part | ~holding(middles(boxes), np.vstack([tile.boxes, tile.cut])).any(1)
         if tile.complete:
             look_alikes += [(scores[at], (tile.pixels, boxes[at])) for at in np.flatnonzero(elsewhere)]
-        elif tile.plain:
-            corrected[1].extend((tile.pixels, box) for box in found)
-        marked = (overlaps(boxes, tile.wrong) > 0.4).any(1) & (framed.max(0, initial=0) < 0.5)
         if tile.plain:
-            corrected[0].extend((tile.pixels, box) for box in (*tile.wrong, *boxes[marked]))
+            # A correction must hold for whichever box the first stage proposes there.
+            for places, marks, free in (
+                (wrong, tile.wrong, framed.max(0, initial=0) < 0.5),
+                (missed, tile.missed, True),
+            ):
+                alike = boxes[(overlaps(boxes, marks) > 0.4).any(1) & free]
+                places += [(tile.pixels, box) for box in (*marks, *alike)]
         else:
             look_alikes += [(1, (tile.pixels, box)) for box in tile.wrong]
     objects = [objects[at] for at in random.permutation(len(objects))[:_OBJECTS]]
     others = [place for _, place in sorted(look_alikes, key=lambda each: -each[0])[:_LOOK_ALIKES]]
     others += islice(_decoys([tile for tile in tiles if tile.complete], objects, palette, random), _DECOYS)
-    groups = objects, others, corrected[1][-_OBJECTS:], corrected[0][-_LOOK_ALIKES:]
+    groups = objects, others, missed[-_OBJECTS:], wrong[-_LOOK_ALIKES:]
     counts = [len(group) for group in groups]
     return Exemplars(
-        describe([place for group in groups for place in group]),
+        describe([place for group in groups for place in group], palette),
         np.repeat(np.array([1, 0, 1, 0], np.float32), counts),
         np.repeat(np.array([1, 1, _TRUST_IN_CORRECTIONS, _TRUST_IN_CORRECTIONS], np.float32), counts),
     )

@@ -50,7 +50,7 @@ def running_totals(fitted: Fitted, examples: Sequence[Example], threshold: float
             continue
         if fold not in known:
             known[fold] = Fitted.of(rest)
-        for frame, boxes, _, _ in held:
+        for frame, boxes, *_ in held:
             points = [
                 each.center for each in candidates(known[fold], frame, frame.box) if each.score >= threshold
             ]

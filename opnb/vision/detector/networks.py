@@ -47,12 +47,15 @@ def upsampled(coarse: Floats, like: Floats) -> Floats:
     return coarse / np.float32(4)
 
 
-def embeddings(crops: Pixels) -> Floats:
-    """For each crop, a mean of its patches that favours the middle."""
-    # One at a time, since values are rounded by the range of their batch and a score must not depend on it.
-    tokens = np.concatenate([_run(_dino, pixels=_normalised(crop[None]))[0] for crop in crops])
+def embedding(crop: Pixels, weights: Floats) -> Floats:
+    """A mean of the crop's patches, by the `weights` of its pixels and favouring the middle.
+
+    Crops are not batched: values are rounded by the range of their batch, and a score must not depend on it.
+    """
+    tokens = _run(_dino, pixels=_normalised(crop[None]))[0][0, 1:]
     along = np.exp(-1.5 * np.linspace(-1, 1, _PATCHES, dtype=np.float32) ** 2)
-    return np.einsum("p,npc->nc", np.outer(along, along).ravel(), tokens[:, 1:])
+    shares = np.outer(along, along) * cv2.resize(weights, (_PATCHES, _PATCHES), interpolation=cv2.INTER_AREA)
+    return np.einsum("p,pc->c", shares.ravel(), tokens)
 
 
 def product(left: Floats, right: Floats) -> Floats:

@@ -17,7 +17,7 @@ COLORS = 16**3
 def fit_palette(examples: Sequence[Example]) -> Floats:
     """For each colour, the share of its pixels that lie in a box."""
     inside, everywhere = np.zeros(COLORS), np.full(COLORS, 5.0)
-    for frame, boxes, _, _ in examples:
+    for frame, boxes, *_ in examples:
         bins = _bins(frame.pixels)
         boxed = np.zeros(bins.shape, bool)
         for box in boxes:

@@ -70,7 +70,7 @@ def _search(fitted: Fitted, frame: Frame, region: Box) -> list[Candidate]:
         box = Box.of((area.x + x, area.y + y, max(1, w), max(1, h))).clip(frame.box)
         if box and region.contains(center := center_of(frame, box, fitted.palette)):
             placed.append((box, center, float(heat), row))
-    descriptors = describe([(pixels, row) for *_, row in placed])
+    descriptors = describe([(pixels, row) for *_, row in placed], fitted.palette)
     found = [
         Candidate(box, center, heat**_FIRST_STAGE_WEIGHT * likeness ** (1 - _FIRST_STAGE_WEIGHT), descriptor)
         for (box, center, heat, _), descriptor, likeness in zip(

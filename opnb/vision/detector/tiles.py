@@ -26,6 +26,7 @@ class Tile(NamedTuple):
     boxes: Floats
     cut: Floats
     wrong: Floats
+    missed: Floats
     complete: bool
     plain: bool
 
@@ -40,10 +41,10 @@ def resized(pixels: Pixels, factor: float) -> Pixels:
 def tiles_of(examples: Sequence[Example], zoom: float, random: np.random.Generator) -> list[Tile]:
     """However many and large the frames are, the tiles have a bounded area, and so has the time to learn."""
     wholes = []
-    for frame, boxes, wrong, complete in examples:
+    for frame, boxes, wrong, missed, complete in examples:
         factor = zoom / frame.scale
-        scaled = as_rows(boxes) * factor, as_rows(()), as_rows(wrong) * factor
-        wholes.append(Tile(resized(frame.pixels, factor), *scaled, complete, plain=True))
+        scaled = (as_rows(each) * factor for each in (boxes, (), wrong, missed))
+        wholes.append(Tile._make((resized(frame.pixels, factor), *scaled, complete, True)))
     return [*_plain(wholes, random), *_varied(wholes, random)]
 
 
@@ -66,18 +67,20 @@ def _plain(wholes: Sequence[Tile], random: np.random.Generator) -> Iterator[Tile
 def _varied(wholes: Sequence[Tile], random: np.random.Generator) -> Iterator[Tile]:
     objects = [(whole, box) for whole in wholes for box in whole.boxes]
     objects = [objects[at] for at in random.permutation(len(objects))]
-    marks = [
-        (whole, box) for whole in wholes for box in (*whole.wrong, *whole.boxes[: 99 * (not whole.complete)])
-    ]
+    marks = [(whole, box) for whole in wholes for box in (*whole.wrong, *whole.missed)]
     # Each correction is seen as it is, and twice more: it shows just what the other examples lack.
     for whole, box in marks[-_VARIED:]:
         yield _around(whole, middles(box[None])[0], np.eye(2), cv2.INTER_NEAREST)
-    subjects = [*(objects[at % len(objects)] for at in range(_VARIED)), *marks[-_VARIED // 2 :] * 2]
+    subjects = [
+        *(objects[(at - at // 4) % len(objects)] for at in range(_VARIED)),
+        *marks[-_VARIED // 2 :] * 2,
+    ]
     for at, (whole, box) in enumerate(subjects):
         scale = np.exp(random.uniform(*np.log(_SCALES)))
         stretch = np.exp(random.uniform(-0.15, 0.15))
         linear = np.diag([scale * stretch * random.choice([-1, 1]), scale / stretch])
         middle = middles(box[None])[0] + random.uniform(-0.3, 0.3, 2) * _VARIED_SIDE / scale
+        # One in four is of any part of the frame.
         if at % 4 == 3 and whole.complete and at < _VARIED:
             middle = random.uniform(0, 1, 2) * whole.pixels.shape[1::-1]
         tile = _around(whole, middle, linear, random.choice([cv2.INTER_NEAREST, cv2.INTER_LINEAR]))
@@ -103,4 +106,5 @@ def _warped(whole: Tile, matrix: np.ndarray, size: np.ndarray, interpolation: in
         return inside[in_view >= _LEAST_IN_VIEW], inside[(in_view > 0) & (in_view < _LEAST_IN_VIEW)]
 
     pixels = cv2.warpAffine(whole.pixels, matrix.astype(float), size.tolist(), flags=interpolation)
-    return Tile(pixels, *carried(whole.boxes), carried(whole.wrong)[0], whole.complete, whole.plain)
+    wrong, missed = carried(whole.wrong)[0], carried(whole.missed)[0]
+    return Tile(pixels, *carried(whole.boxes), wrong, missed, whole.complete, whole.plain)

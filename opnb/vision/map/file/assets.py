@@ -33,6 +33,7 @@ class Asset:
     form: str
     digest: bytes
     encode: Callable[[], bytes] = field(compare=False)
+    pixels: int = field(default=0, compare=False)
 
     @classmethod
     def of(cls, value: object, scale: float) -> "Asset | None":
@@ -58,7 +59,7 @@ class Asset:
     def _picture(cls, form: str, pixels: Any, scale: float) -> "Asset":
         """It is known by its pixels, so that only a new one has to be compressed."""
         digest = hashlib.sha256(repr((pixels.shape, float(scale))).encode() + pixels.tobytes()).digest()
-        return cls(form, digest, partial(encode_png, pixels, scale))
+        return cls(form, digest, partial(encode_png, pixels, scale), pixels[..., 0].size)
 
     def name_for(self, label: str) -> str:
         return FORMS[self.form].format(file_stem(label))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from opnb.core.errors import BadArgument
+from opnb.core.images import MAX_PIXELS
 from opnb.core.text import composed
 from opnb.vision.finder import Finder, finder_class
 from opnb.vision.map.content import Content, Entry, KeptFrame
@@ -32,7 +33,7 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
     """
     own = content.screen or ScreenGeometry()
     old, values = earlier if earlier and earlier[0].screen == content.screen else (Content(), {})
-    return {
+    encoded = {
         "screen": content.screen and {**_changes(own, ScreenGeometry()), "scale": own.scale},
         "entries": {
             label: values["entries"][label]
@@ -56,6 +57,18 @@ def encode(content: Content, earlier: tuple[Content, dict[str, Any]] | None = No
             for id, record in content.repairs.items()
         },
     }
+    # Such a map could be saved, but never opened again.
+    if _pixels(encoded["entries"]) > MAX_PIXELS:
+        raise BadArgument(
+            f"A map's finders may have {MAX_PIXELS:,} pixels in all. Use fewer frames, or two maps."
+        )
+    return encoded
+
+
+def _pixels(value: object) -> int:
+    if isinstance(value, dict | list):
+        return sum(map(_pixels, value.values() if isinstance(value, dict) else value))
+    return value.pixels if isinstance(value, Asset) else 0
 
 
 def checksum(entries: Mapping[str, Entry | None]) -> str:

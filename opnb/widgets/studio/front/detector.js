@@ -95,6 +95,7 @@ export function detectorPanel(session) {
       return [
         h("b", {}, first ? "A new detector" : "Box this frame"),
         muted("Box every such object in this frame. Whatever you leave out is learnt as something else."),
+        first && muted("The first detector on this computer downloads 135 MB."),
         row(
           go,
           button("Cancel", () => session.set({ tool: null })),
@@ -124,7 +125,7 @@ export function detectorPanel(session) {
         session.set({ tool: boxing(session, "box_frame", boxes) });
       });
       const forget = button("Forget this frame", () => learn(() => session.edit("forget_frame")), {
-        icon: "trash",
+        title: "Learn again without it",
       });
       const slider = input(
         "Threshold",
@@ -132,7 +133,8 @@ export function detectorPanel(session) {
         (value) => session.edit("detector_threshold", { value: Number(value) }),
       );
       return [
-        div("opnb-row st-verdicts", pressed(correct, on), box, taught && forget),
+        div("opnb-row st-verdicts", pressed(correct, on), box),
+        taught && div("opnb-row st-verdicts", forget),
         field("Threshold", slider, muted(String(threshold?.toFixed(2)))),
       ];
     },
