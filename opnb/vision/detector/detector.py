@@ -152,7 +152,7 @@ class Detector(Finder):
 
     def summary(self) -> str:
         boxes, frames = sum(len(example.boxes) for example in self.examples), len(self.examples)
-        return f"{boxes} box{'es' * (boxes != 1)} in {frames} frame{'s' * (frames != 1)}"
+        return f"{boxes} box{'es' * (boxes != 1)}, {frames} frame{'s' * (frames != 1)}"
 
     def thumbnail(self) -> Pixels:
         boxed = ((example.frame, box) for example in self.examples for box in example.boxes)

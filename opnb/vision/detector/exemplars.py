@@ -13,6 +13,7 @@ from opnb.core.frame import Pixels
 from opnb.vision.detector.networks import CROP, EMBEDDING, embedding, product
 from opnb.vision.detector.palette import ownership
 from opnb.vision.detector.weights import Floats
+from opnb.vision.text.ocr.models import in_parallel
 
 _MARGIN = 1.15
 _LEVELS = 8
@@ -27,13 +28,14 @@ def describe(places: Sequence[tuple[Pixels, Floats]], palette: Floats) -> Floats
 
     Pixels in the objects' colours count most, so that other ground changes it little.
     """
-    descriptors = np.empty((len(places), DESCRIPTOR), np.float32)
-    for descriptor, place in zip(descriptors, places, strict=True):
+
+    def descriptor(place: tuple[Pixels, Floats]) -> Floats:
         crop = _crop(*place)
         weights = ownership(crop, palette) + np.float32(0.05)
         parts = (embedding(crop, weights), 1 - _COLOR_SHARE), (_colors(crop, weights), _COLOR_SHARE)
-        descriptor[:] = np.hstack([part * (share / (part**2).sum()) ** 0.5 for part, share in parts])
-    return descriptors
+        return np.hstack([part * (share / (part**2).sum()) ** 0.5 for part, share in parts])
+
+    return np.array(in_parallel(descriptor, places), np.float32).reshape(-1, DESCRIPTOR)
 
 
 class Exemplars:

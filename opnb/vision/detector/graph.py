@@ -44,7 +44,8 @@ class Graph:
         self._fields.append(_field(1, b"".join(node)))
         return output
 
-    def session(self, *outputs: str) -> Any:
+    def session(self, *outputs: str, threaded: bool = True) -> Any:
+        """Small operations gain little from threads, and on a busy machine lose much by waiting for them."""
         if not find_spec("onnxruntime"):
             raise NotInstalled(
                 "A Detector needs onnxruntime. Run `pip install onnxruntime`, or use an older Python if it "
@@ -58,7 +59,7 @@ class Graph:
         model = b"".join([_field(1, _IR_VERSION), *(_field(8, each) for each in opsets), _field(7, graph)])
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = _THREADS
+        options.intra_op_num_threads = _THREADS if threaded else 1
         # Idle threads would spin, and take the processor from the program that is being watched.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False

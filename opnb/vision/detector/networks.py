@@ -91,7 +91,7 @@ def _rounded(weights: Floats) -> tuple[Any, Floats]:
 @functools.cache
 def _product() -> Any:
     graph = Graph(left=2, right=2)
-    return graph.session(graph.add("MatMul", "left", "right"))
+    return graph.session(graph.add("MatMul", "left", "right"), threaded=False)
 
 
 class _Quantized(NamedTuple):
@@ -184,4 +184,4 @@ def _dino() -> Any:
         value = graph.add("Add", value, change)
         change = graph.add("Gelu", linear(normed(value, at + "norm2"), at + "mlp.fc1"))
         value = graph.add("Add", value, linear(change, at + "mlp.fc2", weights[at + "layer_scale2.lambda1"]))
-    return graph.session(normed(value, "layernorm"))
+    return graph.session(normed(value, "layernorm"), threaded=False)

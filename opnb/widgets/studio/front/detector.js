@@ -202,7 +202,7 @@ function review(session, isLearning) {
           h("b", {}, whole ? `${Math.round((100 * right) / whole)}%` : "–"),
           muted(`${right} of ${whole} ${of}`),
         );
-      return [title, share("Precision", matches, "matches right"), share("Recall", objects, "objects found")];
+      return [title, share("Precision", matches, "matches"), share("Recall", objects, "objects")];
     },
   );
   const unsure = part(
