@@ -86,6 +86,10 @@ class PoseSearch:
         self.threshold, self._allowed = threshold, allowed
         if allowed.rotation or allowed.scale:
             images = [without_plain_ground(image) for image in images]
+        elif allowed.recolor:
+            # A theme may change the ground and leave the object as it was.
+            figures = ((without_plain_ground(image), image) for image in images)
+            images = [*images, *(figure for figure, image in figures if figure is not image)]
         self.looks = [Look(image, flip) for flip in (False, True)[: 1 + allowed.mirror] for image in images]
         self._proposers = functools.lru_cache(4)(self._prepare)
         self._aligner = functools.lru_cache(_PREPARED)(lambda drawing, n: PoseAligner(drawing, allowed, n))
