@@ -26,7 +26,7 @@ from tests.support import scenes
 from tests.support.vnc import VncServer
 from tests.support.waiting import eventually
 
-BATCHES, CLICKS = 5, 20
+BATCHES, CLICKS = 5, 10
 SECONDS = 5
 
 PEER = """
