@@ -2,9 +2,9 @@
 
 Click: a Tk program shows a 32 px sprite over a meadow, and moves it when it is hit. opnb runs
 `click("target", verify=changed())`. The peer is vncdotool with OpenCV, on the same server in the same run. It
-finds the sprite with `matchTemplate`, clicks, and takes incremental updates until the sprite has gone, which is
-quicker than asking for the whole screen. Both figures are the time per hit that the program itself reported,
-over alternating batches.
+finds the sprite with `matchTemplate`, clicks, and takes incremental updates until the sprite has gone,
+which is quicker than asking for the whole screen. Both figures are the time per hit that the program itself
+reported, over alternating batches.
 
 Still screen: this process's CPU time while a macro waits for it to change.
 """

@@ -29,13 +29,14 @@ SECTIONS = {
     "Finders and maps": ("vision", "finders detectors text grids maps"),
     "Macros": ("macro", "macros forms scenes recorder"),
     "Widgets": ("widgets", "cockpit studio"),
-    "Agents and plans": ("agents plans guards", "agents tools mcp plans guards"),
+    "Agents and plans": ("agents plans guards", "agents tools mcp repair plans guards"),
     "Tasks and sweeps": ("tasks history sweep", "tasks history sweep"),
     "Checking the installation": ("doctor", "cli"),
 }
 # Members that one part of opnb offers to another, and not to users.
 _RUN = "abort ended_event finish register started_event"
 PLUMBING = {
+    "Agent": "repairer",
     "AgentRun": f"{_RUN} over settle",
     "Approvals": "ask",
     "Browser": "act_on_page commanded traffic",
@@ -46,15 +47,15 @@ PLUMBING = {
     "Font": "read_lines",
     "Frame": "adopt",
     "Guard": "admit answered ask before_press guarding inspect judge policy private_origins refused",
-    "Macro": "of root",
-    "Map": "change_scenes scene_thumbnails",
+    "Macro": "key of root",
+    "Map": "change change_scenes scene_thumbnails",
     "Reach": "note_answer",
-    "Run": f"{_RUN} context cut_gesture is_calling keeps_keys launch not_resumable over run_inline "
-    "set_paused",
+    "Run": f"{_RUN} context cut_gesture is_calling keeps_keys launch not_resumable over repairer "
+    "run_inline set_paused",
     "Step": "arguments children depth given headline of size tag target_fields walk",
     "Studio": "link on_close",
     "Surface": "inspectors next_preview password_focused presses steer_ended steered turn",
-    "Task": "describe_surface from_row load_map store_map surface_kind to_row",
+    "Task": "describe_surface from_row load_map map_for_repairs store_map surface_kind to_row",
     "TaskRun": f"{_RUN} ended launch",
     "Toolbox": "saved scaling",
     "Trace": "store",

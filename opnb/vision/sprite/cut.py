@@ -14,7 +14,7 @@ from opnb.vision.blobs import grow, joined
 from opnb.vision.sprite.backing import backed, is_small_silhouette, needs_backing
 from opnb.vision.sprite.copies import copies_of, has_lookalike, shared_with_copies, stands_on_other_ground
 from opnb.vision.sprite.figure import DOUBTFUL, Figure
-from opnb.vision.sprite.marks import Marks, filled
+from opnb.vision.sprite.marks import CutMarks, filled
 from opnb.vision.sprite.multi_frame_mask import lacks, stray_pieces
 
 _BORDER = 5
@@ -43,7 +43,7 @@ def _proposals(figure: Figure, frame: Frame, box: Box) -> Iterator[Pixels]:
 def _within_borders(figure: Figure) -> Iterator[Pixels]:
     """The whole box, less any line of the scene that passes just inside it."""
     pixels, box, inside = figure.pixels, figure.box, figure.inside
-    marks = Marks.beside(pixels, box, np.zeros_like(inside))
+    marks = CutMarks.beside(pixels, box, np.zeros_like(inside))
     if marks and marks.matter():
         passing = joined(marks.lines, marks.lines & ~inside)
         if (borders := grow(passing & inside) & ~filled(pixels, box.pad(-_BORDER))).any():
@@ -62,7 +62,7 @@ def _of_one_object(figure: Figure, frame: Frame) -> Iterator[Pixels]:
 def _leaves_out_marks(figure: Figure, image: Pixels) -> bool:
     compared = np.zeros_like(figure.inside)
     compared[figure.box.slices] = image[..., 3] == 255
-    return bool(figure.marks and Marks(figure.pixels, figure.box, figure.marks.color, compared).matter())
+    return bool(figure.marks and CutMarks(figure.pixels, figure.box, figure.marks.color, compared).matter())
 
 
 def _with_alpha(figure: Figure, alpha: Pixels) -> Pixels:

@@ -14,7 +14,7 @@ from opnb.core.geometry import Box
 from opnb.vision.blobs import Mask, bounds, depth, grow, joined, shrink
 from opnb.vision.sprite.ground import Ground
 from opnb.vision.sprite.images import Floats, art_grid, spread
-from opnb.vision.sprite.marks import Marks, filled, near, plain_color
+from opnb.vision.sprite.marks import CutMarks, filled, near, plain_color
 
 DOUBTFUL = 96
 """The alpha of a pixel that may belong to the object, but whose colour is not compared."""
@@ -35,13 +35,13 @@ class Figure:
         self._dot = dot = art_grid(pixels)[0]
         ring = filled(pixels, box.pad(_RING * dot)) & ~self.inside
         self.found: Mask = self._separated(ring) if ring.any() else ring
-        self.marks = Marks.beside(pixels, box, self.found)
+        self.marks = CutMarks.beside(pixels, box, self.found)
         """What else is drawn in the box, if its ground is plain."""
         if self.marks and self.marks.attached.sum() > self.found.sum():
             # Neighbours of its kind made most of the object's colours pass for ground.
             self._ground.exclude(self.marks.attached)
             self.found |= self.marks.attached
-            self.marks = Marks.beside(pixels, box, self.found)
+            self.marks = CutMarks.beside(pixels, box, self.found)
 
         around = grow(self.found, 4 * dot) & ~grow(self.found, dot)
         beside = pixels[around & ~grow(self.marks.lines) if self.marks else around]

@@ -37,7 +37,7 @@ def plain_color(colors: Pixels) -> Floats | None:
     return color if near(colors, color).mean() >= _LEAST_PLAIN else None
 
 
-class Marks:
+class CutMarks:
     """The shapes in `box` that stand out from a plain ground of `color`, apart from the object `known`."""
 
     def __init__(self, pixels: Pixels, box: Box, color: Floats, known: Mask) -> None:
@@ -62,7 +62,7 @@ class Marks:
         self.separate: Mask = self._others & (contained & (touching == 0))[numbers]
 
     @classmethod
-    def beside(cls, pixels: Pixels, box: Box, known: Mask) -> "Marks | None":
+    def beside(cls, pixels: Pixels, box: Box, known: Mask) -> "CutMarks | None":
         """None if the ground round the object is not plain."""
         color = plain_color(pixels[box.slices][~known[box.slices]])
         return None if color is None else cls(pixels, box, color, known)

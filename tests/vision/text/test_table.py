@@ -60,7 +60,8 @@ def test_a_spreadsheets_cursor_is_not_read(draw):
     frame, box = draw(
         "td { border: 1px solid #ccc; padding: 2px 5px; position: relative }"
         f"{cursor} {{ outline: 3px double; outline-offset: -2px }}"
-        f"{cursor}::after {{ content: ''; position: absolute; inset: auto -3px -3px auto; border: 2px solid }}"
+        f"{cursor}::after {{ content: ''; position: absolute; inset: auto -3px -3px auto;"
+        "border: 2px solid }"
     )
     assert as_lists(Table(box).read(frame)) == ROWS
 
