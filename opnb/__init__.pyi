@@ -33,6 +33,7 @@ from .macro.model.macro import Macro as Macro
 from .macro.recorder import Explorer as Explorer
 from .macro.recorder import Recorder as Recorder
 from .macro.recorder.proposal import SceneProposal as SceneProposal
+from .macro.repairs import Repair as Repair
 from .macro.runtime.controller import Controller as Controller
 from .macro.runtime.run import MacroFailed as MacroFailed
 from .macro.runtime.run import Run as Run
