@@ -6,29 +6,39 @@ same at any length, and a kill can tear only the last line. The file goes once e
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from opnb.core.errors import BadArgument, BadFile
+from opnb.core.errors import BadArgument, BadFile, SurfaceBusy
 from opnb.core.files import write_atomically
 from opnb.core.run import new_id
 from opnb.core.text import storable
 from opnb.history import runs
 from opnb.history.database import Unavailable, data_folder, private_folder, writing
 from opnb.macro.batch.outcome import RowOutcome
+from opnb.surfaces.browser import Browser
+from opnb.surfaces.browser.address import origin_of
+from opnb.surfaces.kinds import Description
+from opnb.surfaces.surface import Surface
 
 FORMAT = 1
 _CUT = "Its process ended in the middle of it, so some or all of it may have been entered."
 
 _tokens: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+_programs: dict[str, str] = {}
+_running: set[Path] = set()
 
 
 class Journal:
-    def __init__(self, job: str, keys: list[str], owners: tuple[object, ...]) -> None:
+    def __init__(self, job: str, keys: list[str], controller: object, surface: Surface) -> None:
         self._job, self._keys = job, keys
-        self._owners = [_tokens.setdefault(owner, new_id()) for owner in owners]
+        self._surface = _tokens.setdefault(surface, new_id())
+        self._owners = [_tokens.setdefault(controller, new_id()), self._surface]
+        with suppress(BadArgument):
+            self._owners.append(_programs.setdefault(_program_on(surface), new_id()))
         self._path = data_folder() / "batches" / f"{job}-{new_id()}.jsonl"
         self._earlier: list[Path] = []
         self._is_written = False
@@ -36,7 +46,7 @@ class Journal:
     def take_up(self, *, restart: bool) -> dict[int, RowOutcome]:
         """What unfinished batches did with these rows, by position. This one's file will replace theirs.
 
-        They are those whose process has ended, and those of this controller or this surface.
+        They are those whose process has ended, and this process's for this controller, surface or program.
         """
         positions = {key: position for position, key in enumerate(self._keys)}
         found: dict[int, RowOutcome] = {}
@@ -46,6 +56,10 @@ class Journal:
             except BadFile:
                 if not restart:
                     raise
+                continue
+            if path in _running:
+                if self._surface in header["owners"]:
+                    raise SurfaceBusy("A batch is running on this surface. Wait for it, or stop it.")
                 continue
             if runs.is_alive(header["process"]) and set(header["owners"]).isdisjoint(self._owners):
                 continue
@@ -62,6 +76,15 @@ class Journal:
                     same.setdefault(position, outcome)
             found |= {n: each for n, each in same.items() if not (n in found and found[n].is_final)}
         return {} if restart else {position: _taken_up(outcome) for position, outcome in found.items()}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Meanwhile, a batch on another surface leaves this one's rows to it."""
+        _running.add(self._path)
+        try:
+            yield
+        finally:
+            _running.discard(self._path)
 
     def replaces(self, other: "Journal") -> bool:
         return other._path in self._earlier
@@ -114,6 +137,13 @@ def forget(before: float) -> None:
             is_live = False
         if not is_live and path.exists() and path.stat().st_mtime < before:
             path.unlink(missing_ok=True)
+
+
+def _program_on(surface: Surface) -> str:
+    """What stays the same when a cell that opens the surface is run again."""
+    if isinstance(surface, Browser):
+        return origin_of(surface.url) or surface.url
+    return json.dumps(Description.of(surface), sort_keys=True)
 
 
 def _taken_up(outcome: RowOutcome) -> RowOutcome:

@@ -196,6 +196,19 @@ def test_a_restart_or_another_program_gets_every_row(bot, table, failed):
     assert table.typed == "a;b;ba;b;b;c;d;"
 
 
+def test_a_cell_that_opens_the_same_program_again_enters_nothing_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(Ledger, "to_data", lambda self: {"path": str(self._path)})
+    macro = Macro(
+        type_text(param("name")), press("enter"), expect(lambda _: path.read_text() != "a\nb\n"), name="enter"
+    )
+    with Ledger(path := tmp_path / "ledger") as first, Ledger(path) as second:
+        opnb.Controller(first).run_each(macro, NAMES, check=False)
+        with pytest.raises(opnb.UnfinishedBatch, match="finished 1 of"):
+            (bot := opnb.Controller(second)).run_each(macro, NAMES)
+        bot.last_batch.resume("done")
+    assert path.read_text().split() == list(NAMES.name)
+
+
 def test_no_row_is_entered_without_a_record(bot, table, data):  # noqa: F811
     when_typed(table, "a;", lambda: [path.unlink() for path in (data / "batches").glob("*.jsonl")])
     with pytest.raises(opnb.BadFile, match="without a record"):

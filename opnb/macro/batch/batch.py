@@ -58,7 +58,7 @@ class BatchTable(TextSafeFrame):
 
 
 class Batch:
-    def __init__(self, rows: Rows, prepare: Callable[[Macro], Run], owners: tuple[object, ...]) -> None:
+    def __init__(self, rows: Rows, prepare: Callable[[Macro], Run], owners: tuple[object, object]) -> None:
         """`owners` are the controller and the surface, whose earlier batches count as this one's."""
         self.rows = rows
         self.outcomes: dict[int, RowOutcome] = {}
@@ -68,7 +68,7 @@ class Batch:
         for name in {"status", "reason"}.intersection(self._names):
             raise InvalidMacro(f"The result has a column {name!r} of its own. Give read() another name.")
         self._prepare = prepare
-        self._journal = batch_hooks.journal(rows.job, rows.keys(), owners)
+        self._journal = batch_hooks.journal(rows.job, rows.keys(), *owners)
         self._current: tuple[int, Run] | None = None
         """The row that is running, or that ended short and can go on from its step."""
         self._busy = threading.Lock()
@@ -157,7 +157,7 @@ class Batch:
     def _run_rows(self, check: bool) -> None:
         self._journal.rewrite(self.outcomes)
         reporter = self.reporter or (lambda *_: nullcontext(lambda: None))
-        with reporter(len(self.rows), self._finished()) as row_done:
+        with self._journal.running(), reporter(len(self.rows), self._finished()) as row_done:
             first = [self._current[0]] if self._current else []
             for position in first + [n for n in range(len(self.rows)) if n not in self.outcomes]:
                 if not self._run_row(position, check):
