@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import opnb
-from opnb.macro import click, expect, text, visible, wait
+from opnb.macro import click, expect, param, scroll_to, text, visible, wait
 from opnb.surfaces.inputs import Button
 from opnb.tasks import Scheduler
 from tests.support.data_folder import data  # noqa: F401
@@ -26,6 +26,7 @@ class Shop(PaintedSurface):
 
     kind = "shop"
     opened = None
+    asks_after_order = False
 
     def __init__(self, caption="Restock", color="navy", popup=False):
         super().__init__((300, 200), self._react)
@@ -53,6 +54,7 @@ class Shop(PaintedSurface):
         if isinstance(event, Button) and event.down:
             self.clicks += 1
             self.orders += BUTTON.contains(event.point) and not self.popup
+            self.popup |= self.asks_after_order and self.clicks == 1
             self.popup &= not CLOSE.contains(event.point)
             self.draw()
 
@@ -140,6 +142,14 @@ def test_a_wrong_repair_is_rolled_back_and_the_run_fails(open_shop, folder, chec
     assert (folder / "map.yaml").read_bytes() == written
 
 
+def test_a_form_step_does_not_prove_its_own_repair(open_shop):
+    _, bot = open_shop(caption="Refill")
+    macro = opnb.Macro(scroll_to(text("Restock"), timeout=2), wait(FULL, **QUICK))
+    with pytest.raises(opnb.MacroFailed, match=r"(?s)steps\[1\].*rolled back"):
+        bot.run(macro, repair=agent_that(bot, ("rename_caption", {"old": "Restock", "new": "Browse"})))
+    assert not bot.repairs
+
+
 CLICK_BUTTON = [{"do": "click", "target": caption("Restock")}]
 
 
@@ -175,6 +185,16 @@ CLICK_BUTTON = [{"do": "click", "target": caption("Restock")}]
             ("add_watcher", {"condition": caption("Browse"), "steps": CLICK_BUTTON}),
             "repeat steps[0]",
         ),
+        (
+            click(text("Restock"), verify=visible("badge"), **QUICK),
+            ("add_watcher", {"condition": caption("Browse"), "steps": CLICK_BUTTON}),
+            "repeat steps[0]",
+        ),
+        (
+            click(text(param("item", "Apples")), **QUICK),
+            ("rename_caption", {"old": "Apples", "new": "Browse"}),
+            "cannot rename",
+        ),
         (click("badge", **QUICK), ("teach", {"label": "badge", "region": list(OTHER)}), "pinned frame"),
     ],
 )
@@ -204,9 +224,20 @@ def test_the_guards_judge_a_repaired_target_until_it_is_accepted(open_shop):
     shop, bot = open_shop(caption="Pay now", color="darkgreen")
     with pytest.raises(opnb.MacroFailed, match="have not accepted"):
         bot.click("restock")
+    with pytest.raises(opnb.MacroFailed, match="have not accepted"):
+        opnb.Controller(shop).run(opnb.Macro(click("restock"), map=str(bot.map.folder)))
     bot.repairs[0].accept()
     bot.click("restock")
     assert shop.orders == 1
+
+
+@pytest.mark.parametrize("popup_first", [True, False])
+def test_a_step_acts_again_only_if_the_popup_was_in_its_way(open_shop, popup_first):
+    shop, bot = open_shop(popup=popup_first)
+    shop.asks_after_order = not popup_first
+    step = click(BUTTON.center, verify=FULL if popup_first else text("Thank you"), **QUICK)
+    run = bot.run(step, check=False, repair=(agent := agent_that(bot, WATCHER)))
+    assert (agent.results[0].is_error, run.ok, shop.orders) == (False, popup_first, 1)
 
 
 def test_stop_ends_a_repair_and_keeps_nothing(open_shop):
@@ -235,7 +266,7 @@ def test_undo_keeps_what_the_user_has_changed_since(open_shop):
     by_hand.repairs[0].undo()
     exec(repair.python, {"opnb": opnb, "bot": by_hand})
     assert by_hand.run(BY_PICTURE).ok
-    bot.map["restock"] = bot.map["restock"].with_threshold(0.8)
+    bot.map["restock"] = bot.map["restock"].with_threshold(0.87)
     with pytest.raises(opnb.BadArgument, match="has changed since"):
         repair.undo()
 

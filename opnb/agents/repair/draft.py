@@ -14,8 +14,9 @@ from opnb.macro.model.input_steps import Click, Press
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.named_targets import Named, aimed_at, named_in
 from opnb.macro.model.nodes import to_data
+from opnb.macro.model.parameters import has_params
 from opnb.macro.model.python_source import one_line
-from opnb.macro.model.steps import Sleep, Step, Wait
+from opnb.macro.model.steps import Sleep, Step, Wait, Watch
 from opnb.macro.runtime import appearance
 from opnb.macro.runtime.failure import Failure
 from opnb.macro.runtime.run import Run
@@ -51,12 +52,18 @@ class Draft:
         )
         self._run, self._step = run, step
         self._failed_checks = self._check_failures(self.map)
-        self.mendable = self._mendable()
+        self.mendable = self._mendable() - self._given_captions()
         """What it may give a new look or name."""
 
     @property
     def is_empty(self) -> bool:
         return not self.record.summary
+
+    def explains_lost_input(self) -> bool:
+        """Whether a popup was in the way before the step acted. One that came later may be its effect."""
+        before = self.failure.before
+        watches = (Watch.of(**data) for data in self.record.watch)
+        return before is not None and any(self._holds(watch.condition, before) for watch in watches)
 
     def applied_to(self, content: Content) -> Content:
         for label, finder in self.finders.items():
@@ -111,7 +118,7 @@ class Draft:
         self._note(f"{old!r} is now {new!r}", code)
 
     def add_watcher(self, condition: Condition, steps: tuple[Step, ...], frame: Frame) -> None:
-        """It must be for something that is there now, was not there all along, and is not the macro's job."""
+        """It must be for something that is there now, and is not the macro's job."""
         watch = builders.watch(condition, *steps)
         _refuse_secret(repr(watch))
         if not 0 < len(steps) <= MOST_WATCHER_STEPS or not all(
@@ -137,7 +144,7 @@ class Draft:
                 aim: Any = getattr(step.target, "label", step.target)
                 found = [aim] if isinstance(aim, Point) else [m.center for m in labels.find(aim, frame)]
                 for point in found[:1]:
-                    self._refuse_if_done(point, aimed_at(step))
+                    self._refuse_if_done(point, aimed_at(step), for_watcher=True)
         self.record = self.record.changed(watch=[*self.record.watch, to_data(watch)])
         handler = one_line(steps[0]) if len(steps) == 1 else f"opnb.Macro({', '.join(map(one_line, steps))})"
         self._note(f"a watcher answers {condition!r}", f"bot.watch({one_line(condition)}, {handler})")
@@ -151,8 +158,17 @@ class Draft:
             steps = (node for _, node in self._run.macro.root.walk() if isinstance(node, Step))
             repaired = (self._run.context.repairs.renamed(each) for each in steps)
             return named_in(step) & {named for each in repaired for named in aimed_at(each)}
-        # A menu that lacks an item has been opened by then, and has no verify of its own.
-        return aimed_at(step) if self.failure.kind == "target" or step.kind == "menu" else set()
+        # These send input in order to find their target, so its absence counts as a failed verify.
+        searches = step.kind in ("menu", "scroll_to")
+        return aimed_at(step) if self.failure.kind == "target" or searches else set()
+
+    def _given_captions(self) -> set[Named]:
+        """A parameter's value is data, such as a customer's name. Another name would be another customer."""
+        written = dict(self._run.macro.template.root.walk()).get(self.failure.place)
+        if not (self._step and isinstance(written, Step) and has_params(written)):
+            return set()
+        fixed = named_in(self._run.context.repairs.renamed(written))
+        return {each for each in named_in(self._step) - fixed if each.kind == "caption"}
 
     def _limits(self) -> str:
         names = ", ".join(f"the {kind} {name!r}" for kind, name in sorted(self.mendable))
@@ -176,11 +192,15 @@ class Draft:
         self.record = self.record.changed(entries={label: earlier} | self.record.entries)
         self.map, self.finders[label] = trial, finder
 
-    def _refuse_if_done(self, point: Point, named: set[Named]) -> None:
-        """A control that a finished step has used, and that still looks the same, is not used again."""
+    def _refuse_if_done(self, point: Point, named: set[Named], *, for_watcher: bool = False) -> None:
+        """A control that a finished step has used, and that still looks the same, is not used again.
+
+        A watcher may not use the failed step's own control either.
+        """
         trace, now = self._run.trace, self.failure.frame
         for row in trace.tail(_ROWS_LOOKED_AT):
-            if row.error or row.point is None or row.action != "click" or row.place == self.failure.place:
+            is_own = row.place == self.failure.place
+            if row.point is None or row.action != "click" or (not for_watcher if is_own else row.error):
                 continue
             box = row.matches[0].box if row.matches else Box(*row.point, 1, 1).pad(_SAME_SPOT)
             if not box.contains(point) or row.place.startswith("watch["):
@@ -188,7 +208,7 @@ class Draft:
             then = trace.frame(row.number)
             same_name = any(match.label == each.name for match in row.matches for each in named)
             if same_name or not (then and now) or appearance.keeps_shape(box, then, now):
-                raise Blocked(f"That would repeat {row.place}, which is finished.")
+                raise Blocked(f"That would repeat {row.place}, which has clicked there.")
 
     def _macro_has(self, press: Press) -> bool:
         nodes = (node for _, node in self._run.macro.root.walk())

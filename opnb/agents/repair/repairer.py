@@ -11,7 +11,6 @@ from opnb.core.errors import Error
 from opnb.core.events import Event, Notice, Repaired, StepEnded
 from opnb.core.frame import Frame
 from opnb.guards import RISKY_WORDS
-from opnb.macro.model.form_steps import FormStep
 from opnb.macro.model.named_targets import Named, aimed_at, named_in
 from opnb.macro.model.python_source import one_line, shorten
 from opnb.macro.model.steps import Expect, Wait
@@ -58,6 +57,8 @@ class Repairer:
         draft = Draft(run, failure, run.context.repairs.taken.get(failure.place), self._map_on_trial())
         if refusal := self._ask(run, draft):
             return refusal
+        if failure.kind == "verify" and not draft.explains_lost_input():
+            run.await_effect()
         self._trials.append(_OnTrial(draft, failure.frame))
         run.context.frames.labels.try_out(self._map_on_trial())
         self._leave()
@@ -103,12 +104,12 @@ class Repairer:
     def _is_proof(self, run: Run, place: str) -> bool:
         """Whether the step passed on something other than what the agent taught."""
         step = run.context.repairs.taken.get(place)
-        if step is None or getattr(step, "verify", None) is not None or isinstance(step, FormStep):
+        if step is None or getattr(step, "verify", None) is not None:
             return step is not None
         records = [trial.draft.record for trial in self._trials]
         taught = {Named("label", label) for record in records for label in record.entries}
         taught |= {Named("caption", new) for record in records for new in record.captions.values()}
-        # The next target may have been there all along.
+        # The next target may have been there all along, and a form step passes on the wrong field too.
         checks = isinstance(step, Expect) or (isinstance(step, Wait) and step.required)
         return (checks or (not taught and bool(aimed_at(step)))) and not named_in(step) & taught
 

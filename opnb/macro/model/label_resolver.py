@@ -37,8 +37,9 @@ class LabelResolver:
         self._own = self._usual if map is None else lambda: map
 
     @property
-    def repairs(self) -> Mapping[str, RepairRecord]:
-        return self._own().snapshot().repairs
+    def repairs(self) -> list[Mapping[str, RepairRecord]]:
+        """Those of each saved map, with the Controller's last."""
+        return [each.snapshot().repairs for each in (*self._named, self._own())]
 
     @property
     def version(self) -> object:

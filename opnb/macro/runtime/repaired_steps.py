@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from operator import is_
 
 from opnb.macro.model.label_resolver import LabelResolver
 from opnb.macro.model.macro import Macro
@@ -19,7 +20,7 @@ class RepairedSteps:
         self.macro: Macro | None = None
         """The one that is being run. Direct calls have none."""
         self._labels, self._judge = labels, judge
-        self._known: Mapping[str, RepairRecord] = {}
+        self._known: list[Mapping[str, RepairRecord]] = []
         self._captions: dict[str, str] = {}
         self._watchers: dict[Watch, Watcher] = {}
         self._unaccepted: dict[Named | str, list[str]] = {}
@@ -53,9 +54,11 @@ class RepairedSteps:
         return self._judge(set.intersection(*allowed)) if allowed else nullcontext()
 
     def _catch_up(self) -> None:
-        if (records := self._labels.repairs) is self._known:
+        by_map = self._labels.repairs
+        if self._known and all(map(is_, by_map, self._known)):
             return
-        earlier, self._known = self._watchers, records
+        records = {id: record for some in by_map for id, record in some.items()}
+        earlier, self._known = self._watchers, by_map
         self._captions, self._watchers, self._unaccepted, self._written = {}, {}, {}, {}
         for record in records.values():
             taught: list[Named | str] = [Named("label", label) for label in record.entries]

@@ -199,6 +199,11 @@ class Run(BaseRun):
         """Let go of the surface now, even in the middle of a gesture. The step carries on after any pause."""
         self._control.cut()
 
+    def await_effect(self) -> None:
+        """Have the step whose `verify` failed wait again, where a resume would send its input again."""
+        if progress := self._executor.interpreter.stack[-1].progress:
+            progress.tries = 0
+
     def run_inline(self, macro: Macro) -> None:
         """Take some steps here and now, for a watcher's callback."""
         stack = self._executor.interpreter.stack
