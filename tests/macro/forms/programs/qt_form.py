@@ -91,6 +91,7 @@ def report():
 
 timer = QTimer(timeout=report)
 timer.start(100)
+window.setWindowTitle("Form")
 window.setCentralWidget(page)
 window.move(20, 30)
 window.show()
