@@ -205,7 +205,8 @@ def _table(region: Box | None, header: bool, edges: Sequence[int] | None, shown:
 
 def pin(gesture: EditContext) -> None:
     gesture.call("pin", gesture.frame_name)
-    if gesture.frame_name not in gesture.history.map.pinned:
+    content = gesture.history.map.snapshot()
+    if not (content.frames[gesture.frame_name].expect or content.scenes):
         raise BadArgument("There is nothing to expect of this frame yet. Add a sprite, colour or text first.")
 
 

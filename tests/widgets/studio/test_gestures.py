@@ -100,7 +100,8 @@ def test_every_gesture_is_saved_replays_from_the_script_and_can_be_undone_and_re
         # What a later gesture takes away again is checked before it goes.
         if full or edit in ("add_look", "pin"):
             check()
-    assert done == set(EDITS)
+    # A detector's gestures are slow, and are replayed in the test of teaching one.
+    assert done == {name for name, edit in EDITS.items() if "detector" not in edit.__module__}
 
     # The first name is typed straight after its sprite is cut, so the two are one step.
     for expected in states[-2:1:-1]:
