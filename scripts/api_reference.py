@@ -50,8 +50,8 @@ PLUMBING = {
     "Macro": "key of root",
     "Map": "change change_scenes scene_thumbnails",
     "Reach": "note_answer",
-    "Run": f"{_RUN} context cut_gesture is_calling keeps_keys launch not_resumable over repairer "
-    "run_inline set_paused",
+    "Run": f"{_RUN} await_effect context cut_gesture is_calling keeps_keys launch not_resumable "
+    "over repairer run_inline set_paused",
     "Step": "arguments children depth given headline of size tag target_fields walk",
     "Studio": "link on_close",
     "Surface": "inspectors next_preview password_focused presses steer_ended steered turn",
