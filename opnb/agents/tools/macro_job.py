@@ -105,6 +105,9 @@ def run_job(call: Call, job: MacroJob) -> Data:
     if job.stall and run.status == "interrupted":
         stopped_reason = f"stalled: {job.stall}"
     data = _report(call, world, stopped_reason, run.context.budgets.steps, elapsed)
+    if not (job.ops or job.trusted or world.targets or world.lines or world.grids or world.note):
+        # With an empty map nothing was looked for, and empty lists would suggest a blank screen.
+        del data["world_state"], data["counts"]
     data |= {"values": run.values, "note": DATA_NOTICE} if run.values else {}
     call.effect = observer.effect(run, world.frame)
     allow_for_delay(call, observer.before, world.frame, None)

@@ -11,7 +11,7 @@ scroll {target, dx, dy} in pixels; type_text {text}, where \\n is Enter and \\t 
 press {keys: "ctrl+a"}; hold {keys, seconds}; key_down, key_up {keys}; move_by {dx, dy}; \
 answer {text, accept} for a browser's dialog. Each may add verify: COND, within, retries.
 Forms, which check themselves: fill {caption, value}; check {caption, on}; choose {caption, option}; \
-menu {path: ["File","New"]}; scroll_to {target, region}.
+scroll_to {target, region}. menu {path: ["File","New"]} checks only that it reached the item.
 Flow: sleep {seconds}; wait {condition, timeout=30, required=true}; expect {condition}, at once; \
 when {condition, steps, otherwise}, which looks once and does not wait; \
 first_of {branches: [{condition, steps}], timeout}; \

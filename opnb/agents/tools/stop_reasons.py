@@ -5,6 +5,7 @@ from typing import Any
 
 from opnb.agents.tools.call import Data
 from opnb.core.errors import SurfaceError
+from opnb.macro.model.form_steps import FormStep
 from opnb.macro.model.nodes import InvalidMacro, folded
 from opnb.macro.model.targets import Target
 from opnb.macro.runtime.run import MacroFailed, Run
@@ -35,6 +36,8 @@ def stopped_reason(run: Run, ops: list[Data], counts: dict[str, int], watcher: s
         case "target" if label:
             return unknown_target(label, index, counts)
         case "target" | "read" | "scene" | "no_effect":
+            return f"failed:{failure.step}"
+        case "verify" if isinstance(step, FormStep):
             return f"failed:{failure.step}"
         case "verify" | "expect" if failure.kind == "verify" or folded(op.get("op")) == "wait_ms":
             return f"verify_failed:{folded(op.get('op', getattr(step, 'kind', '')))}@{label}"

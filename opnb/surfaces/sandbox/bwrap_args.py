@@ -39,6 +39,8 @@ _TOOLKIT_SETTINGS = {
     "ALSOFT_DRIVERS": "null",
     "GSK_RENDERER": "cairo",
     "NO_AT_BRIDGE": "1",
+    # There is no session bus, without which a GTK program's options would silently refuse to change.
+    "GSETTINGS_BACKEND": "keyfile",
 }
 _NEVER_SHARED = ("/proc", "/sys", "/dev", "/run/user", RUN, HOME)
 

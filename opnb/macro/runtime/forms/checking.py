@@ -50,6 +50,6 @@ def set_toggle(
         form.until(lambda: state() != first and form.settle(box, 0.08) and state() != first)
         if state() == wanted:
             return
-    saw = f"it is {state()}" if changed(before, form.frame, box, 48).any() else "a click did not change it"
+    saw = f"it is {state()}" if changed(before, form.frame, box, 48).any() else "no change after a click"
     advice = "It may be disabled. A radio button goes off only when another of its group is checked."
     form.fail(f"the toggle at {box} to be {wanted}", saw, advice)
