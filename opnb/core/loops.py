@@ -1,15 +1,20 @@
 """The threads and event loops that opnb runs beside the user's."""
 
 import asyncio
+import os
 import sys
 import threading
 import time
 from _asyncio import Task
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+
+THREADS = min(4, os.cpu_count() or 1)
+"""How many share one piece of heavy work."""
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -24,6 +29,18 @@ def new_loop() -> asyncio.AbstractEventLoop:
         loop = asyncio.SelectorEventLoop()
     loop.set_task_factory(lambda loop, work, **options: Task(work, loop=loop, **options))
     return loop
+
+
+def in_parallel(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(THREADS, "opnb-work") as pool:
+        try:
+            results = pool.map(work, items)
+        except RuntimeError:
+            # No thread starts while Python exits, which is when the history masks a script's last frames.
+            results = map(work, items)
+        return list(results)
 
 
 def in_thread(work: Callable[[], T], name: str) -> Future[T]:

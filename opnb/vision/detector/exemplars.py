@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
+from opnb.core.loops import in_parallel
 from opnb.vision.detector.networks import CROP, EMBEDDING, embedding, product
 from opnb.vision.detector.palette import ownership
 from opnb.vision.detector.weights import Floats
-from opnb.vision.text.ocr.models import in_parallel
 
 _MARGIN = 1.15
 _LEVELS = 8

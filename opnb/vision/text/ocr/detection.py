@@ -11,6 +11,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.core.loops import in_parallel
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.ink import FAINTEST, background_of, within
 from opnb.vision.text.ocr.marks import Marks
@@ -55,7 +56,7 @@ def _cores(pixels: Pixels, shrink: int, with_marks: bool = True) -> list[Box]:
         return [core for each in missed if tile.clip(core := each.shift(seen.x, seen.y))]
 
     spans = product(_evenly(width, _TILE[0]), _evenly(height, _TILE[1]))
-    missed = models.in_parallel(fill, [Box(x, y, w, h) for (x, w), (y, h) in spans])
+    missed = in_parallel(fill, [Box(x, y, w, h) for (x, w), (y, h) in spans])
     mask = cv2.compare(chances, 0.3 * 255, cv2.CMP_GT)
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [Box(*cv2.boundingRect(outline)) for outline in outlines]

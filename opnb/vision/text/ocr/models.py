@@ -1,27 +1,22 @@
 """PaddleOCR's PP-OCRv6 models, which come in the rapidocr wheel, run with onnxruntime."""
 
 import functools
-import os
 import re
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Pixels
+from opnb.core.loops import THREADS
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Model = Literal["det", "rec"]
 
-_THREADS = min(4, os.cpu_count() or 1)
 # The recogniser is exported for lines 48 px high, but reads them at 32 px in under half the time. These
 # edits of its protobuf leave the input's height open, and let the last pooling take two rows as well as
 # three. The onnx package could make them by name, but takes a second to import.
@@ -55,18 +50,6 @@ def columns() -> dict[str, int]:
     return {text: column for column, text in enumerate(alphabet())}
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    if len(items) < 2:
-        return list(map(work, items))
-    with ThreadPoolExecutor(_THREADS, "opnb-ocr") as pool:
-        try:
-            results = pool.map(work, items)
-        except RuntimeError:
-            # No thread starts while Python exits, which is when the history masks a script's last frames.
-            results = map(work, items)
-        return list(results)
-
-
 @functools.cache
 def _session(model: Model) -> Any:
     if not find_spec("onnxruntime"):
@@ -82,7 +65,7 @@ def _session(model: Model) -> Any:
         content = content.replace(old, new)
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _THREADS
+    options.intra_op_num_threads = THREADS
     # Idle threads would spin, and take the processor from the program that is being watched.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Every line has a width of its own, so a plan of memory for each would only pile up.

@@ -11,6 +11,7 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
+from opnb.core.loops import in_parallel
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.engine import StripEngine
 from opnb.vision.text.ocr.ink import contrast_with
@@ -44,21 +45,23 @@ class NeuralEngine(StripEngine):
         wanted = "".join(sought.lower().split())
 
         def captions(strip: Strip) -> list[Line]:
-            careful = not wanted or fuzz.partial_ratio(wanted, self._read(strip, _QUICK).text.lower()) >= 60
+            likeness = fuzz.partial_ratio(wanted, self._read(strip, _QUICK).text.lower()) if wanted else 100
+            # The quick view may have dropped a letter of the very phrase that is sought.
+            careful, twice = likeness >= 60, 80 <= likeness < 100
             key, own = (
-                strip.key(self, careful, verify, strip.exact),
+                strip.key(self, careful, twice, verify, strip.exact),
                 strip.shifted(-strip.box.x, -strip.box.y),
             )
-            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, careful, verify))
+            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, careful, twice, verify))
 
-        return models.in_parallel(captions, strips)
+        return in_parallel(captions, strips)
 
-    def _captions(self, strip: Strip, careful: bool, verify: bool) -> list[Line]:
+    def _captions(self, strip: Strip, careful: bool, twice: bool, verify: bool) -> list[Line]:
         # In bold bitmap type, letters stand so close that the quick view has too few steps for them.
         dense = strip.exact and np.count_nonzero(strip.picture == 0) > 0.3 * strip.picture.size
         reading = self._read(strip, _LARGE if dense else _QUICK)
         unsure = reading.least < 0.7 or not explains(reading, strip)
-        if verify or (careful and unsure and len(reading) > 1 and reading.mean > 0.6):
+        if verify or twice or (careful and unsure and len(reading) > 1 and reading.mean > 0.6):
             both = reading, self._read(strip, _LARGE)
             reading = max(both, key=lambda each: each.mean + 0.05 * explains(each, strip))
         if not (verify and reading) and not _is_text(reading, strip):
