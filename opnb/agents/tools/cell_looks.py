@@ -12,10 +12,10 @@ from opnb.core.text import numbered
 from opnb.vision.map import Map
 from opnb.vision.text.text import Text
 
-_SIDE = 8
-_SAME_PICTURE, _SAME_COLOR = 48, 6
-"""The most that two cells may differ by at one of the 8x8 points, and on average, to share a name."""
-_MOST_READ = 40
+_SIDE = 32
+_SAME_PICTURE, _SAME_COLOR = 32, 6
+"""The most that two cells may differ by at any point, and on average, to share a name."""
+_MOST_READ = 150
 _SURE = 0.9
 _COLORS = "black gray silver white red maroon orange brown tan yellow lime green cyan blue navy purple pink"
 
@@ -38,7 +38,8 @@ def read_board(map: Map, label: str, frame: Frame) -> list[list[str]]:
     def name_of(cell: Box) -> str:
         # Borders and neighbours reach into the cell's rim.
         middle = frame.clip(cell.pad(-(min(cell.w, cell.h) // 6)))
-        picture = cv2.resize(frame.pixels[middle.slices], (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        side = min(_SIDE, max(3, round(min(grid.pitch) * 2 / 3)))
+        picture = cv2.resize(frame.pixels[middle.slices], (side, side), interpolation=cv2.INTER_AREA)
         if look := next((look for look in looks if _is_same(look.picture, picture)), None):
             return look.name
         text = _text_in(frame, cell) if len(looks) < _MOST_READ and np.ptp(picture, (0, 1)).any() else ""
@@ -54,10 +55,12 @@ def read_board(map: Map, label: str, frame: Frame) -> list[list[str]]:
 
 
 def _is_same(one: Pixels, other: Pixels) -> bool:
-    difference = one.astype(np.int16) - other
-    return bool(
-        np.abs(difference).max() <= _SAME_PICTURE and np.abs(difference.mean((0, 1))).max() <= _SAME_COLOR
-    )
+    """A pitch is seldom a whole number of pixels, so either may lie a pixel to the side."""
+    if np.abs(one.mean((0, 1)) - other.mean((0, 1))).max() > _SAME_COLOR:
+        return False
+    inner, side = one[1:-1, 1:-1], len(one) - 2
+    shifted = (other[y : y + side, x : x + side] for y in range(3) for x in range(3))
+    return any(cv2.norm(inner, each, cv2.NORM_INF) <= _SAME_PICTURE for each in shifted)
 
 
 def _text_in(frame: Frame, cell: Box) -> str:

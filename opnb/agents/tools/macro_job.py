@@ -96,6 +96,8 @@ def run_job(call: Call, job: MacroJob) -> Data:
         if missing and folded(op.get("op")) == "click_target":
             unknown = stop_reasons.unknown_target(op["label"], op.get("index", 0), world.counts)
             return refused(call, unknown, world) | {"detail": reason}
+        if isinstance(error, UnknownLabel) and not job.ops:
+            reason += ' For a caption on the screen, write {"is":"text","phrase":...}.'
         return refused(call, reason, world)
     finally:
         unsubscribe()

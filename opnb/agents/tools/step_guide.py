@@ -3,7 +3,8 @@
 STEPS = """\
 Each step is {"do": KIND, ...fields}. Times are seconds.
 TARGET: a map label; {"is":"text","phrase":"Save"} for any caption on the screen; [x,y]; or \
-{"label": LABEL or caption, nth, near|right_of|left_of|above|below: TARGET, region, cell: [row,col] or name, \
+{"label": a map label or such a caption object, nth, near|right_of|left_of|above|below: TARGET, \
+region, cell: [row,col] from 0, \
 offset}. It is sought afresh at each step, for up to timeout=10. Two equal captions fail the step.
 REGION: [x,y,w,h] or a label. TEXT: a string, a number or {"secret": NAME}.
 Actions: click {target, button, clicks, keys, tooltip: COND}; move {target}; drag {start, end, duration}; \
@@ -17,7 +18,8 @@ when {condition, steps, otherwise}, which looks once and does not wait; \
 first_of {branches: [{condition, steps}], timeout}; \
 repeat {steps, times, until: COND}, where until is tested BEFORE each pass, and using up times before it \
 holds is a failure; hold_until {keys, until}; go_to {scene}; macro {steps, watch}; yield_to_planner {reason}.
-read {name, measure: "text"|"number"|"count", region or label} puts a value in the result's values. \
+read {name, measure: "text"|"number" with region, or "count" with label} \
+puts a value in the result's values. \
 {"param": NAME, "default": ...} stands for such a value or for one of params, in any field.
 COND is {"is": KIND, ...}: visible, gone {label, region}; text {phrase, region, exact, new}; \
 compare {measure: "count"|"gained" with label, or "number" with region; op: ">="; value}; \

@@ -40,7 +40,7 @@ detector: for a thing with no fixed picture. In place of region, boxes: all such
 variant: true adds this screen to its examples.
 color: blobs of the colour in the region. region: a fixed place. text: an area to read at each look.
 grid: a board. Give point: [x,y] on it, or its region with rows and cols. Each cell reads as the label found \
-there, its text, or a name shared by cells that look alike.
+there, its text, or else a colour's name that cells with one look share.
 table: rows of text, where null is a cell in doubt. header: false if it has none.
 scene: a screen, with when: COND, and exits: {SCENE: [steps]} for go_to; or a popup, with dismiss: [steps]."""
 

@@ -16,6 +16,7 @@ from opnb.macro.runtime.evaluator import describe_matches
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.frame_cache import same_in
 from opnb.macro.runtime.run_context import Progress, RunContext
+from opnb.vision.text.text import Text
 
 DOUBT_SECONDS = 1.0
 """How long the screen gets to show one whole caption, when it shows several or a part of a longer one."""
@@ -219,7 +220,10 @@ def _failure(context: RunContext, target: Target, search: _Candidates, seconds: 
     frames, frame, label = context.frames, context.frames.now.frame, target.label
     shown = target if len(target.given()) > 1 else label
     if tied := tuple(_in_reading_order(search.tied)):
-        lines = [f"{match.text!r} at {match.center}" for match in tied[:_LISTED]] + ["…"] * (
+        # A match may be one word of a longer caption, which tells the copies apart.
+        whole = Text().lines(frame)
+        said = [next((w.text for w in whole if w.box.contains(m.center)), m.text) for m in tied[:_LISTED]]
+        lines = [f"{words!r} at {match.center}" for words, match in zip(said, tied, strict=False)] + ["…"] * (
             len(tied) > _LISTED
         )
         saw = "\n".join([f"{len(tied)} captions that fit equally well:", *lines])

@@ -4,7 +4,6 @@ The onnx package would do the writing, but is large and takes a second to import
 those of its onnx.proto.
 """
 
-import os
 import struct
 from importlib.util import find_spec
 from typing import Any
@@ -13,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opnb.core.errors import NotInstalled
+from opnb.core.loops import THREADS
 
-_THREADS = min(4, os.cpu_count() or 1)
 _ELEMENT_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
 _IR_VERSION, _OPSET = 9, 20
 
@@ -59,7 +58,7 @@ class Graph:
         model = b"".join([_field(1, _IR_VERSION), *(_field(8, each) for each in opsets), _field(7, graph)])
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = _THREADS if threaded else 1
+        options.intra_op_num_threads = THREADS if threaded else 1
         # Idle threads would spin, and take the processor from the program that is being watched.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.enable_mem_pattern = False

@@ -14,6 +14,7 @@ import opnb
 from opnb.macro import stable, text
 from tests.agents.tools.test_mcp import call, connected
 from tests.support.grove import ready, state
+from tests.support.tool_calls import ok
 from tests.support.waiting import eventually
 
 FLOOD = "/usr/games/sgt-flood"
@@ -114,3 +115,14 @@ def test_floods_board_is_read_exactly():
         _, taught = play(bot, script())
     names = [name for row in taught["world_state"]["grids"]["board"] for name in row]
     assert len(set(zip(names, colors, strict=True))) == len(set(names)) == len(set(colors))
+
+
+def test_fifteens_numbers_are_not_taken_for_one_another():
+    tiles = "1,3,11,10,8,9,6,15,2,13,5,0,7,14,4,12"
+    with opnb.Sandbox(["/usr/games/sgt-fifteen", f"4x4:{tiles}"]) as screen:
+        bot = opnb.Controller(screen)
+        bot.wait(text("13") & stable(seconds=1), timeout=90)
+        with opnb.Toolbox(bot) as box:
+            taught = ok(box, "teach", kind="grid", label="board", point=bot.find(text("9"))[0].center)
+    read = [name for row in taught["world_state"]["grids"]["board"] for name in row]
+    assert ",".join(name if name.isdigit() else "0" for name in read) == tiles

@@ -73,7 +73,9 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
     result, letters = Reading(reading), sum(each.text.isalpha() for each in reading)
     for n, piece in alone.items():
         text, _, chance, alternatives, _ = reading[n]
-        if text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
+        if text == "1" and sum(each.text.isalnum() for each in reading) == 1:
+            settled = "/" if _slant(strip, piece) > 0.28 else None
+        elif text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
             place = (piece.h - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
             starts_word = reading.text[n + 1 : n + 2].islower()
@@ -107,6 +109,14 @@ def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
         return dict(enumerate(pieces))
     within = ([n for n, each in enumerate(reading) if p.x - 1 <= each.x <= p.right + 1] for p in pieces)
     return {own[0]: p for own, p in zip(within, pieces, strict=True) if len(own) == 1 and p.w < 1.5 * p.h}
+
+
+def _slant(strip: Strip, piece: Box) -> float:
+    """How far a glyph's top lies to the right of its foot, as a share of its height."""
+    shade, quarter = contrast_with(strip.picture[piece.slices], strip.background), max(1, piece.h // 4)
+    top, foot = (part.sum(axis=0, dtype=float) + 1e-6 for part in (shade[:quarter], shade[-quarter:]))
+    across = np.arange(piece.w)
+    return float((top @ across / top.sum() - foot @ across / foot.sum()) / max(1, piece.h - quarter))
 
 
 def _waist(strip: Strip, piece: Box) -> float:
