@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from opnb import Browser, Plan
+from opnb import Browser, Macro, Plan
 from opnb.cli import main
 from tests.support.ports import reserved_port
 from tests.support.waiting import eventually
@@ -96,6 +96,10 @@ def test_mistakes_on_the_command_line(command, capsys):
 @pytest.mark.parametrize("page", ["skill/SKILL.md", "docs/plans.md"])
 def test_the_plans_in_the_docs_are_valid(page):
     text = (Path(__file__).parents[2] / page).read_text("utf-8")
-    plans = [Plan(json.loads(block)) for block in re.findall(r"```json\n(.*?)```", text, re.DOTALL)]
+    blocks = [json.loads(block) for block in re.findall(r"```json\n(.*?)```", text, re.DOTALL)]
+    plans = [Plan(block) for block in blocks if "save_as" not in block]
+    for arguments in blocks:
+        if arguments.pop("save_as", None):
+            assert Macro.from_data(arguments).steps
     assert plans
     assert all(plan.dry_run().ok for plan in plans)

@@ -98,8 +98,12 @@ def locate_moving(
         if fixed or not frames.surface.live:
             return places
         earlier = context.before_action.observation if context.before_action else None
+        searched = frames.now.frame
         now = following.follow(frames, context.motion, label, match, earlier, context.control.check)
         if now is match:
+            # The trace keeps the newest frame, so the choice must be the one that a replay would make on it.
+            if frames.now.frame is not searched:
+                places = [found[0] for found in locate(context, wanted, timeout, progress)]
             return places
         if now and (moved := _moved(places[0], now, frames.now.frame.box)):
             return [moved, *places[1:]]

@@ -74,7 +74,7 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
     for n, piece in alone.items():
         text, _, chance, alternatives, _ = reading[n]
         if text == "1" and sum(each.text.isalnum() for each in reading) == 1:
-            settled = "/" if _slant(strip, piece) > 0.28 else None
+            settled = "/" if _slant(strip, piece) > 0.26 else None
         elif text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
             place = (piece.h - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
