@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from opnb.core import secrets
 from opnb.core.stop import panic
 from tests.support.isolation import isolate
+from tests.support.long import is_long
 from tests.support.portable import holds_portable_tests, is_portable
 from tests.support.ports import reserved_port
 from tests.support.quick import is_quick
@@ -32,7 +33,12 @@ def pytest_ignore_collect(collection_path):
 
 
 def pytest_collection_modifyitems(config, items):
-    for applies, keep in (config.getoption("--quick"), is_quick), (sys.platform != "linux", is_portable):
+    choices = (
+        (config.getoption("--quick"), is_quick),
+        (not config.getoption("--full"), lambda item: not is_long(item)),
+        (sys.platform != "linux", is_portable),
+    )
+    for applies, keep in choices:
         if applies:
             config.hook.pytest_deselected(items=[item for item in items if not keep(item)])
             items[:] = filter(keep, items)

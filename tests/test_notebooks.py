@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from tests.support.kernels import kernel_config
@@ -12,10 +13,6 @@ from tests.support.lab import LabServer, drive
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
-# Unlike nbclient, Run All sends every cell at once, which matters most to a notebook with async code.
-ALWAYS_IN_LAB = ["06-agents.ipynb"]
-# A test in targets/ runs the cells of each of these, so they run here only with --full.
-RUN_BY_TARGETS = ["15-rows.ipynb", "16-held-keys.ipynb"]
 
 
 def copy_tutorial(name, folder):
@@ -42,14 +39,9 @@ def run_in_nbclient(name, folder):
         return client.execute(cwd=path.parent)
 
 
-def pytest_generate_tests(metafunc):
-    if "name" in metafunc.fixturenames:
-        whole = metafunc.config.getoption("--full")
-        metafunc.parametrize("name", [name for name in NOTEBOOKS if whole or name not in RUN_BY_TARGETS])
-
-
+@pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_tutorial_runs_from_top_to_bottom(name, tmp_path, full):
-    notebook = (run_in_lab if full or name in ALWAYS_IN_LAB else run_in_nbclient)(name, tmp_path)
+    notebook = (run_in_lab if full else run_in_nbclient)(name, tmp_path)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     outputs = [output for cell in cells for output in cell.outputs]
     assert not [output.traceback for output in outputs if output.output_type == "error"]
