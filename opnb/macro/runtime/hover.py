@@ -7,6 +7,7 @@ in every one of those pictures is real.
 
 import time
 from collections.abc import Callable, Iterable
+from weakref import ref
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box, Point
@@ -29,6 +30,7 @@ class Hover:
         self.history = history
         self.prober = Prober(frames, history)
         self._frames = frames
+        self._restyled: tuple[Box, ref[Frame], ref[Frame], bool] | None = None
 
     def note(self, point: Point, box: Box, label: Label | None, button: str | None) -> None:
         """The pointer is about to go to `point`, on the control in `box`."""
@@ -232,10 +234,14 @@ class Hover:
         return latest if latest and latest.point == self._frames.surface.pointer else None
 
     def _is_restyled(self, box: Box, before: Frame) -> bool:
+        """A verify and the next step's search ask this of the same frames."""
         frame = self._frames.now.frame
-        return not same_in(self.prober.padded(box, GLOW), before, frame) and appearance.keeps_shape(
-            box, before, frame
-        )
+        last = self._restyled
+        if not (last and last[0] == box and last[1]() is before and last[2]() is frame):
+            changed = not same_in(self.prober.padded(box, GLOW), before, frame)
+            answer = changed and appearance.keeps_shape(box, before, frame)
+            last = self._restyled = box, ref(before), ref(frame), answer
+        return last[3]
 
     def _opened_menu(self, visit: PointerVisit) -> bool:
         """A game's context menu lies over the thing that was clicked, and closes when the pointer leaves."""

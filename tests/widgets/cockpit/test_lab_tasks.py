@@ -26,7 +26,7 @@ def test_a_task_outlives_the_kernel_and_runs_from_launchpad_palette_and_schedule
         url = site.page(button("fetch('/rung')").replace("><", ">Ring<"))
         notebook = lab.open(CELL.format(data=str(tmp_path / "data"), model=model.url, url=url))
         view, keyboard = CockpitView(notebook), notebook.page.keyboard
-        dialog, badge = view.root.get_by_role("dialog"), view.root.locator(".opnb-badge")
+        dialog, badge = view.root.get_by_role("dialog"), view.tab("History").locator(".opnb-badge")
         launchpad = view.root.get_by_role("group", name="Launchpad")
 
         def rings(times):
