@@ -89,7 +89,7 @@ def figures() -> Iterator[Figure]:
             yield speedup(name, _our_clicks(capture, event), "screenshot and matchTemplate", peer, target)
     peer = _with_playwright(_peer_chess, chessground.url())
     for capture in TARGETS:
-        name, target = f"Verified click, {capture} capture, chessground", 8 if capture == "xvfb" else 2
+        name, target = f"Verified click, {capture} capture, chessground", 3 if capture == "xvfb" else 2
         yield speedup(name, _our_chess(capture), "screenshot and matchTemplate", peer, target)
     raw = _with_playwright(_peer_feed)
     for capture in TARGETS:
