@@ -124,7 +124,7 @@ class Table(Finder):
             if text_of(words) in ("y", "Y", "p", "P"):
                 words = (_in_its_case(words[0], layout, box),)
             certain = all(lines) and not any(word.doubtful for word in words)
-            certain &= not _is_cut(layout, box)
+            certain &= not (_is_cut(layout, box) or _runs_out(frame, layout, box))
             certain &= has_cjk or not _CJK.fullmatch(text_of(words))
             score = (confidence_of(words) if words else 1) if certain else 0
             placed = box.shift(layout.box.x, layout.box.y)
@@ -287,6 +287,19 @@ def _is_cut(layout: _Layout, cell: Box) -> bool:
     """Whether an edge of the cell runs through a character."""
     ink = layout.contrast[cell.y : cell.bottom] >= 2 * FAINTEST
     return any(ink[:, x - 1 : x + 1].all(axis=1).any() for x in (cell.x, cell.right) if 0 < x < layout.box.w)
+
+
+def _runs_out(frame: Frame, layout: _Layout, cell: Box) -> bool:
+    """Whether a side of the region runs through a character of the cell."""
+    placed = cell.shift(layout.box.x, layout.box.y)
+    for x in {placed.x, placed.right} & {layout.box.x, layout.box.right} - {0, frame.size[0]}:
+        ground = background_of(frame.pixels[placed.slices])
+        ink = contrast_with(frame.pixels[max(0, placed.y - 2) : placed.bottom + 2, x - 1 : x + 1], ground)
+        inked = ink >= 2 * FAINTEST
+        # A rule or another background goes all the way down.
+        if inked[2:-2].all(axis=1).any() and not inked.all(axis=0).any():
+            return True
+    return False
 
 
 def _in_its_case(letter: Word, layout: _Layout, cell: Box) -> Word:

@@ -66,6 +66,13 @@ def test_a_spreadsheets_cursor_is_not_read(draw):
     assert as_lists(Table(box).read(frame)) == ROWS
 
 
+def test_a_cell_that_the_region_cuts_through_is_not_guessed(draw):
+    frame, box = draw("td { padding: 3px 10px }", [["Part", "Code"], ["Nut", "88888888"], ["Cog", "7"]])
+    last = Text("88888888").find(frame)[0].box
+    cut = Box(box.x, box.y, last.right - 3 - box.x, box.h)
+    assert as_lists(Table(cut).read(frame)) == [["Part", "Code"], ["Nut", "NA"], ["Cog", "7"]]
+
+
 def test_a_lone_y_keeps_its_case(draw):
     rows = [["Part", "Sold"], ["Nut", "y"], ["Spring", "Y"], ["Peg", "P"], ["Bolt", "p"]]
     frame, box = draw(STYLES["unruled"], rows)

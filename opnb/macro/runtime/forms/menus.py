@@ -75,6 +75,9 @@ def _open(form: FormInput, item: Caption, name: str, parent: _OpenMenu | None) -
     if parent:
         # Resting on an item is harmless if it proves to have no submenu, and a click would not be.
         form.move(point, opener)
+        if not form.until(opened, _HOVER_SECONDS / 2):
+            # A menu that has only just opened may take no notice of one jump of the pointer.
+            form.move(Point(point.x + 3, point.y), opener)
         if not form.until(opened, _HOVER_SECONDS) and has_arrow(closed, item, parent.area):
             form.click(point, opener)
     else:
