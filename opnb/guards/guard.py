@@ -99,6 +99,11 @@ class Guard:
         self._approved: set[str] = set()
         self._lock = threading.RLock()
 
+    @property
+    def allowed_words(self) -> list[str]:
+        """The risky words that need no approval here."""
+        return [word for word in RISKY_WORDS if word not in self.words]
+
     # Entering and leaving
 
     def __enter__(self) -> Self:

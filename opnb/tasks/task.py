@@ -16,7 +16,6 @@ from pydantic import ConfigDict, ValidationError
 from opnb.agents.agent import Agent
 from opnb.agents.drivers import choose
 from opnb.core.errors import BadArgument, BadFile, Error
-from opnb.guards import RISKY_WORDS
 from opnb.history import tasks as rows
 from opnb.history.database import database_path, reading, writing
 from opnb.macro.model.macro import Macro
@@ -319,7 +318,7 @@ Task.__signature__ = inspect.signature(partial(Task.__init__, Task))  # type: ig
 
 
 def _repair_fields(agent: Agent) -> dict[str, Any]:
-    allowed = [word for word in RISKY_WORDS if word not in agent.toolbox.guard.words]
+    allowed = agent.toolbox.guard.allowed_words
     model = {"model": agent.model, "effort": agent.effort, "base_url": agent.base_url or ""}
     return {"repair": agent.driver, "allow_words": allowed, **model}
 

@@ -10,7 +10,6 @@ from opnb.agents.tools import Toolbox
 from opnb.core.errors import Error
 from opnb.core.events import Event, Notice, Repaired, StepEnded
 from opnb.core.frame import Frame
-from opnb.guards import RISKY_WORDS
 from opnb.macro.model.named_targets import Named, aimed_at, named_in
 from opnb.macro.model.python_source import one_line, shorten
 from opnb.macro.model.steps import Expect, Wait
@@ -29,7 +28,6 @@ _STEPS_SHOWN = 40
 @dataclass
 class _OnTrial:
     draft: Draft
-    before: Frame | None
     after: Frame | None = None
     passed: bool = False
 
@@ -59,7 +57,7 @@ class Repairer:
             return refusal
         if failure.kind == "verify" and not draft.explains_lost_input():
             run.await_effect()
-        self._trials.append(_OnTrial(draft, failure.frame))
+        self._trials.append(_OnTrial(draft))
         run.context.frames.labels.try_out(self._map_on_trial())
         self._leave()
         self._leave = self._bot.events.subscribe(lambda event: self._follow(run, event))
@@ -86,8 +84,7 @@ class Repairer:
             return f"The agent could not be asked for a repair: {error}"
         if draft.is_empty or answer.status not in ("done", "answered"):
             return f"The agent made no repair ({answer.status}). {answer.reason}".strip()
-        allowed = [word for word in RISKY_WORDS if word not in own.guard.words]
-        draft.record = draft.record.changed(allow_words=allowed)
+        draft.record = draft.record.changed(allow_words=own.guard.allowed_words)
         return None
 
     def _follow(self, run: Run, event: Event) -> None:
@@ -118,7 +115,8 @@ class Repairer:
         for trial in self._trials:
             draft = trial.draft
             before, after = (
-                f.masked() if f and not run.trace.private else None for f in (trial.before, trial.after)
+                f.masked() if f and not run.trace.private else None
+                for f in (draft.failure.frame, trial.after)
             )
             draft.record = record = draft.record.changed(before=before, after=after)
             try:

@@ -1,7 +1,7 @@
 """The steps that work a form or a menu by its captions, and the functions that make them."""
 
 import re
-from typing import Annotated, Any, TypeAlias, TypedDict, Unpack
+from typing import Annotated, Any, TypeAlias, Unpack
 
 from pydantic import AfterValidator, Field, PlainValidator
 
@@ -14,7 +14,7 @@ from opnb.macro.model.inline_finders import InlineFinder
 from opnb.macro.model.nodes import OrParam, Place, Seconds, Whole, parse_text
 from opnb.macro.model.python_source import Source, SourceWriter, one_line, shorten
 from opnb.macro.model.steps import ACTION_TIMEOUT, Step, StepRunner
-from opnb.macro.model.targets import AnchorField, AnchorLike, TargetField, TargetLike
+from opnb.macro.model.targets import AnchorField, ChoiceOptions, TargetField, TargetLike
 from opnb.macro.model.typed_values import as_typed
 from opnb.vision.finder import Finder
 
@@ -127,16 +127,9 @@ class ScrollTo(FormStep):
     timeout: Seconds = SCROLL_TIMEOUT
 
 
-class CaptionOptions(TypedDict, total=False):
+class CaptionOptions(ChoiceOptions, total=False):
     """How to choose among captions with the same words, as for `target`, and how long to wait for one."""
 
-    nth: int
-    near: AnchorLike
-    right_of: AnchorLike
-    left_of: AnchorLike
-    above: AnchorLike
-    below: AnchorLike
-    region: RegionLike
     timeout: float
 
 

@@ -72,8 +72,8 @@ AnchorLike: TypeAlias = LabelLike | PointLike | Match | None
 TargetLike: TypeAlias = LabelLike | PointLike | Match | Target
 
 
-class TargetOptions(TypedDict, total=False):
-    """How to choose among a label's matches. `target` explains each."""
+class ChoiceOptions(TypedDict, total=False):
+    """How to choose among several matches. `target` explains each."""
 
     nth: int
     near: AnchorLike
@@ -82,6 +82,11 @@ class TargetOptions(TypedDict, total=False):
     above: AnchorLike
     below: AnchorLike
     region: RegionLike
+
+
+class TargetOptions(ChoiceOptions, total=False):
+    """Which match to act on, and where on it."""
+
     cell: str | tuple[int, int] | None
     at: tuple[float, float] | None
     offset: PointLike | None

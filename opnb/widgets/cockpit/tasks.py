@@ -8,7 +8,6 @@ from opnb.agents.events import Prompted
 from opnb.core.errors import BadArgument
 from opnb.core.events import Event, RunStarted
 from opnb.core.run import new_id
-from opnb.guards import RISKY_WORDS
 from opnb.macro.model.macro import Macro
 from opnb.macro.runtime.controller import Controller
 from opnb.tasks.surfaces import lasting_url
@@ -135,7 +134,7 @@ class TasksPanel(Panel):
             # A task's macros are trusted as the user's own, so none that an agent wrote may be among them.
             "macros": {name: macro for name, macro in box.macros.items() if name not in box.saved},
             "secrets": list(box.secrets),
-            "allow_words": [word for word in RISKY_WORDS if word not in box.guard.words],
+            "allow_words": box.guard.allowed_words,
             "base_url": (driver == agent.driver and agent.base_url) or "",
         }
 
