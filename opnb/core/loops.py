@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 
 THREADS = min(4, os.cpu_count() or 1)
 """How many share one piece of heavy work."""
+_WORKER = "opnb-work"
 
 
 def new_loop() -> asyncio.AbstractEventLoop:
@@ -34,13 +35,18 @@ def new_loop() -> asyncio.AbstractEventLoop:
 def in_parallel(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     if len(items) < 2:
         return list(map(work, items))
-    with ThreadPoolExecutor(THREADS, "opnb-work") as pool:
+    with ThreadPoolExecutor(THREADS, _WORKER) as pool:
         try:
             results = pool.map(work, items)
         except RuntimeError:
             # No thread starts while Python exits, which is when the history masks a script's last frames.
             results = map(work, items)
         return list(results)
+
+
+def is_worker() -> bool:
+    """Whether this thread is one of `in_parallel`'s, so that the other cores already have work."""
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 def in_thread(work: Callable[[], T], name: str) -> Future[T]:

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Pixels
-from opnb.vision.detector.graph import Graph, Operand
 from opnb.vision.detector.weights import DINO, RESNET, Floats
+from opnb.vision.network.graph import Graph, rounded
 
 STRIDE = 8
 """Cell (row, column) of the features is centred on pixel (STRIDE * column, STRIDE * row)."""
@@ -23,8 +23,6 @@ _PATCH, _PATCHES, _WIDTH, _BLOCKS = 14, 6, 384, 9
 CROP = _PATCH * _PATCHES
 EMBEDDING = _WIDTH
 _MEAN, _DEVIATION = np.array([123.7, 116.3, 103.5], np.float32), np.array([58.4, 57.1, 57.4], np.float32)
-# x86 processors without VNNI add two products in 16 bits, which weights of 8 bits could overflow.
-_LARGEST_WEIGHT = 63
 _loading = threading.Lock()
 
 
@@ -82,12 +80,6 @@ def _normalised(images: Pixels) -> Floats:
     return planes
 
 
-def _rounded(weights: Floats) -> tuple[Any, Floats]:
-    """Integer weights, and the step of each output."""
-    steps = np.abs(weights).reshape(len(weights), -1).max(1) / _LARGEST_WEIGHT + np.float32(1e-7)
-    return np.round(weights.T / steps).T.astype(np.int8), steps
-
-
 @functools.cache
 def _product() -> Any:
     graph = Graph(left=2, right=2)
@@ -115,7 +107,7 @@ def _resnet() -> Any:
     def convolved(source: _Quantized, layer: str, norm: str, stride: int, relu: bool) -> _Quantized:
         scale, shift = weights[f"{norm}.weight"], weights[f"{norm}.bias"]
         gain = scale / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
-        kernel, steps = _rounded(weights[f"{layer}.weight"] * gain[:, None, None, None])
+        kernel, steps = rounded(weights[f"{layer}.weight"] * gain[:, None, None, None])
         bias = np.round((shift - gain * weights[f"{norm}.running_mean"]) / (steps * source.step))
         # Batch normalisation says how its output is spread, so no sample pictures are needed.
         spread = 6 * np.abs(scale)
@@ -155,9 +147,8 @@ def _dino() -> Any:
     weights, graph = DINO.load(), Graph(pixels=4)
 
     def linear(source: str, layer: str, gain: Any = 1) -> str:
-        matrix, steps = _rounded((weights[f"{layer}.weight"].T * gain).T)
-        operands: tuple[Operand, ...] = source, matrix.T, steps, "", weights[f"{layer}.bias"] * gain
-        return graph.add("DynamicQuantizeMatMul", *operands, domain="com.microsoft")
+        matrix = (weights[f"{layer}.weight"].T * gain).T
+        return graph.linear(source, matrix, weights[f"{layer}.bias"] * gain)
 
     def normed(source: str, layer: str) -> str:
         gain, bias = weights[f"{layer}.weight"], weights[f"{layer}.bias"]
