@@ -6,8 +6,10 @@ import sys
 import threading
 import time
 from _asyncio import Task
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,16 +34,22 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def in_parallel(work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
-    if len(items) < 2:
-        return list(map(work, items))
+def in_parallel(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+    """Work starts on the first items while an iterator is still making the rest."""
+    items = iter(items)
+    taken = list(islice(items, 2))
+    if len(taken) < 2:
+        return list(map(work, taken))
     with ThreadPoolExecutor(THREADS, _WORKER) as pool:
-        try:
-            results = pool.map(work, items)
-        except RuntimeError:
-            # No thread starts while Python exits, which is when the history masks a script's last frames.
-            results = map(work, items)
-        return list(results)
+
+        def start(item: Item) -> Callable[[], T]:
+            try:
+                return pool.submit(work, item).result
+            except RuntimeError:
+                # No thread starts while Python exits, which is when the history masks a script's last frames.
+                return partial(work, item)
+
+        return [result() for result in list(map(start, chain(taken, items)))]
 
 
 def is_worker() -> bool:

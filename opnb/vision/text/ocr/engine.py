@@ -1,6 +1,7 @@
 """What Text asks of an OCR engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,8 +36,13 @@ class StripEngine(Engine):
     def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         """The captions in each strip, with boxes in the strip's own pixels."""
 
+    def shortlist(self, strips: Iterable[Strip], sought: str) -> list[Strip]:
+        """Those that may hold the phrase."""
+        return list(strips)
+
     def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
-        strips = [strip for strip in find_strips(pixels, scale, self.colors) if _may_hold(strip, sought)]
+        found = find_strips(pixels, scale, self.colors)
+        strips = self.shortlist((strip for strip in found if _may_hold(strip, sought)), sought)
         candidates = []
         for checked in False, True:
             chosen = [strip for strip in strips if bool(verify and verify.clip(strip.box)) == checked]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class _View(NamedTuple):
 
 
 _VIEWS = _QUICK, _LARGE, _WIDE = _View(32, 0.15, 1.1), _View(48, 0.25, 1.15), _View(32, 0.1, 1.5)
+_GLANCE = _View(24, 0.1, 0.8)
 _STEP = 8
 """The columns of the model's input for each step of its output."""
 _LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP")
@@ -41,18 +43,23 @@ _PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
 
 
 class NeuralEngine(StripEngine):
-    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
-        wanted = "".join(sought.lower().split())
+    def shortlist(self, strips: Iterable[Strip], sought: str) -> list[Strip]:
+        def if_likely(strip: Strip) -> Strip | None:
+            # A glance takes half the time, but makes nothing of a short word or of Chinese.
+            if strip.exact or strip.box.w < 2.2 * strip.box.h or not (sought and sought.isascii()):
+                return strip
+            glance = self._read(strip, _GLANCE)
+            return strip if glance and _likeness(sought, glance) >= 75 * glance.mean**2 else None
 
+        return list(filter(None, in_parallel(if_likely, strips)))
+
+    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         def captions(strip: Strip) -> list[Line]:
-            likeness = fuzz.partial_ratio(wanted, self._read(strip, _QUICK).text.lower()) if wanted else 100
+            likeness = _likeness(sought, self._read(strip, _QUICK)) if sought else 100
             # The quick view may have dropped a letter of the very phrase that is sought.
-            careful, twice = likeness >= 60, 80 <= likeness < 100
-            key, own = (
-                strip.key(self, careful, twice, verify, strip.exact),
-                strip.shifted(-strip.box.x, -strip.box.y),
-            )
-            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, careful, twice, verify))
+            settings, own = (likeness >= 60, 80 <= likeness < 100, verify), strip.shifted(-strip.box.x, -strip.box.y)
+            key = strip.key(self, strip.exact, *settings)
+            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, *settings))
 
         return in_parallel(captions, strips)
 
@@ -83,6 +90,10 @@ class NeuralEngine(StripEngine):
     def _read(self, strip: Strip, view: _View) -> Reading:
         key = strip.key(self, view)
         return remembered(key, 30 * strip.box.w, lambda: _read(strip, view, self.characters))
+
+
+def _likeness(phrase: str, reading: Reading) -> float:
+    return fuzz.partial_ratio("".join(phrase.lower().split()), reading.text.lower())
 
 
 def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:

@@ -1,8 +1,8 @@
 """Cutting each line of a picture out, clear of the rules, borders and other lines round it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from functools import partial, reduce
-from itertools import pairwise
+from itertools import chain, pairwise, tee
 from statistics import median_high
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from opnb.vision.text.ocr.detection import find_cores, local_contrast, mark_core
 from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, background_of, contrast_with, within
 from opnb.vision.text.ocr.layout import Row, bitmap_rows, likely_colors
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around, runs
-from opnb.vision.text.ocr.memo import key_of, remembered
+from opnb.vision.text.ocr.memo import key_of, recall, remembered
 
 _SMALL = 64
 """A picture no higher than this is first tried without the detector."""
@@ -58,27 +58,29 @@ class Strip(NamedTuple):
         return [Box(*cv2.boundingRect(ink[:, a:b])).shift(a, 0) for a, b in runs(ink.any(axis=0))]
 
 
-def find_strips(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
+def find_strips(pixels: Pixels, scale: float, colors: Palette | None) -> Iterator[Strip]:
     """Some may overlap. With `colors`, those that are not `exact` may be in any colour."""
-    return remembered(key_of(pixels, scale, colors), pixels.size, partial(_find, pixels, scale, colors))
+    key = key_of(pixels, scale, colors)
+    strips, kept = tee(recall(key) or _find(pixels, scale, colors))
+    yield from strips
+    remembered(key, pixels.size, partial(list, kept))
 
 
-def _find(pixels: Pixels, scale: float, colors: Palette | None) -> list[Strip]:
+def _find(pixels: Pixels, scale: float, colors: Palette | None) -> Iterable[Strip]:
     bitmap = [Strip.of(row, exact=True) for row in bitmap_rows(pixels, colors or ())]
     if any(strip.box.w > 3 * strip.box.h or len(pixels) < 2 * strip.box.h for strip in bitmap):
         return bitmap
     if len(pixels) <= _SMALL and np.mean(contrast_with(pixels, background_of(pixels)) <= EVEN) >= 0.6:
-        strips = _around(pixels, mark_cores(local_contrast(pixels)))
+        strips = list(_around(pixels, mark_cores(local_contrast(pixels))))
         if strips and all(strip.ink is not None for strip in strips):
             return bitmap + strips
     elif len(pixels) <= _SMALL and not colors:
         bitmap = [Strip.of(row, exact=False) for row in bitmap_rows(pixels, likely_colors(pixels), fewest=3)]
-    return bitmap + _around(pixels, find_cores(pixels, scale))
+    return chain(bitmap, _around(pixels, find_cores(pixels, scale)))
 
 
-def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
-    strips: dict[Box, Strip] = {}
-    groups = _joined(cores)
+def _around(pixels: Pixels, cores: list[Box]) -> Iterator[Strip]:
+    groups, seen = _joined(cores), set[Box]()
     for group in groups:
         core = reduce(Box.union, group)
         reach = round(1.6 * _margin(core)) + 5
@@ -93,11 +95,11 @@ def _around(pixels: Pixels, cores: list[Box]) -> list[Strip]:
                 break
             # The ink runs on past the core, and may run on past the area.
             core = core._replace(x=inked.x, w=inked.w)
-        strips |= {strip.box: strip for strip in found}
+        yield from (strip for strip in found if strip.box not in seen)
+        seen.update(strip.box for strip in found)
         # They may be neighbours with a background each, as tabs and buttons are.
         if len(group) > 1 and any(strip.ink is None for strip in found):
             groups += [[each] for each in group if each.w > 1.5 * each.h]
-    return list(strips.values())
 
 
 def _margin(core: Box) -> int:
