@@ -42,7 +42,7 @@ LOADING = """
 import time, numpy, psutil
 from opnb.vision.text.ocr import models
 began, before = time.perf_counter(), psutil.Process().memory_info().rss
-for model in "det", "rec":
+for model in "det", "rec", "ascii":
     models.run(model, numpy.zeros((32, 320, 3), numpy.uint8))
 print(time.perf_counter() - began, psutil.Process().memory_info().rss - before)
 """

@@ -44,8 +44,11 @@ class OnnxFile:
                 attributes = {_text(fields(each)[1][0]): each for each in node[5]}
                 self.nodes.append(Node(operator, inputs, output, attributes))
 
-    def graph(self) -> tuple[Graph, str]:
-        """A graph whose input, `pixels`, has four axes of any size, and the name of its output."""
+    def graph(self, classes: int | None = None) -> tuple[Graph, str]:
+        """A graph whose input, `pixels`, has four axes of any size, and the name of its output.
+
+        A classifier chooses among its first `classes` only, which is quicker.
+        """
         graph, at, value = Graph(self._opset, pixels=4), 0, ""
         values: dict[str, Operand] = {"": "", self._input: "pixels", **self.weights}
         operators = [node.operator for node in self.nodes]
@@ -58,11 +61,12 @@ class OnnxFile:
             operands = [values[name] for name in node.inputs]
             if operators[at : at + len(_MIXER)] == _MIXER and weights(0).shape[1] >= _FEWEST_CHANNELS:
                 value = graph.add("Transpose", operands[0], perm=[0, 2, 3, 1])
-                value = graph.add("Gelu", graph.linear(value, weights(0), weights(1)), domain="com.microsoft")
+                value = graph.linear(value, weights(0), weights(1))
+                value = graph.add("FastGelu", value, domain="com.microsoft")
                 value = graph.add("Transpose", graph.linear(value, weights(7), weights(8)), perm=[0, 3, 1, 2])
                 at += len(_MIXER)
             elif operators[at:] == _CLASSIFIER:
-                value, at = graph.linear(operands[0], weights(0).T, weights(1)), at + 2
+                value, at = graph.linear(operands[0], weights(0).T[:classes], weights(1)[:classes]), at + 2
             else:
                 value, at = graph.add(node.operator, *operands, domain="", **node.attributes), at + 1
             values[self.nodes[at - 1].output] = value

@@ -13,7 +13,8 @@ from opnb.core.frame import Pixels
 from opnb.core.loops import is_worker
 from opnb.vision.network.onnx_file import OnnxFile
 
-Model = Literal["det", "rec"]
+Model = Literal["det", "rec", "ascii"]
+"""The detector, the recogniser, and the recogniser with only the start of its alphabet."""
 
 _loading = threading.Lock()
 
@@ -39,11 +40,12 @@ def columns() -> dict[str, int]:
 
 @functools.cache
 def _load(model: Model) -> tuple[Any, Any, dict[str, str]]:
-    path = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{model}_small.onnx")
-    file = OnnxFile(Path(str(path)))
+    name = f"rapidocr/models/PP-OCRv6_{'det' if model == 'det' else 'rec'}_small.onnx"
+    file = OnnxFile(Path(str(distribution("rapidocr").locate_file(name))))
     # The recogniser is made for lines 48 px high. With this, it reads them at 32 px in half the time.
     for node in file.nodes:
         if node.operator == "AveragePool":
             node.attributes["ceil_mode"] = 1
-    graph, output = file.graph()
-    return graph.session(output, spinning=True), graph.session(output, threaded=False), file.metadata
+    graph, output = file.graph(95 if model == "ascii" else None)
+    plain = graph.session(output, threaded=False)
+    return plain if model == "ascii" else graph.session(output, spinning=True), plain, file.metadata

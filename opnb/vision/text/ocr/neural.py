@@ -29,10 +29,11 @@ class _View(NamedTuple):
     height: int
     margin: float
     stretch: float
+    model: models.Model = "rec"
 
 
 _VIEWS = _QUICK, _LARGE, _WIDE = _View(32, 0.15, 1.1), _View(48, 0.25, 1.15), _View(32, 0.1, 1.5)
-_GLANCE = _View(24, 0.1, 0.8)
+_GLANCE = _View(24, 0.1, 0.8, "ascii")
 _STEP = 8
 """The columns of the model's input for each step of its output."""
 _LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP")
@@ -102,8 +103,9 @@ def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:
     picture = cv2.copyMakeBorder(strip.picture, down, down, across, across, cv2.BORDER_CONSTANT, value=color)
     steps = max(2, round(picture.shape[1] * view.stretch * view.height / len(picture) / _STEP))
     smoothing = cv2.INTER_AREA if len(picture) > view.height else cv2.INTER_CUBIC
-    chances = models.run("rec", cv2.resize(picture, (steps * _STEP, view.height), interpolation=smoothing))
-    _pool_lookalikes(chances, allowed)
+    chances = models.run(view.model, cv2.resize(picture, (steps * _STEP, view.height), None, 0, 0, smoothing))
+    if view.model == "rec":
+        _pool_lookalikes(chances, allowed)
     # CTC decoding: each run of steps that favour one character is that character.
     alphabet, best, reading, last = models.alphabet(), chances.argmax(axis=1), Reading(), 0
     for start, end in pairwise([0, *(np.flatnonzero(np.diff(best)) + 1).tolist(), steps]):
@@ -113,7 +115,7 @@ def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:
             x = min(max((start + end) / 2 * picture.shape[1] / steps - across, 0), strip.box.w - 0.5)
             space, last = float(chances[last:start, -1].max(initial=0)), end
             reading.append(Character(alphabet[index], x, float(peak[index]), alternatives, space))
-    return corrected(reading, strip)
+    return corrected(reading, strip) if view.model == "rec" else reading
 
 
 def _pool_lookalikes(chances: np.ndarray, allowed: str | None) -> None:

@@ -113,7 +113,7 @@ def _joined(cores: list[Box]) -> list[list[Box]]:
     ends: dict[int, tuple[int, Box]] = {}
     for core in sorted(cores):
         index, last = ends.get(core.center.y, (0, None))
-        if last and core.x - last.right <= 2 * core.union(last).h < 4 * min(core.h, last.h) + 4:
+        if last and core.x - last.right <= 3 * core.union(last).h < 6 * min(core.h, last.h) + 6:
             lines[index].append(core)
         else:
             index = len(lines)
