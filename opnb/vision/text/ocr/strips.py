@@ -256,7 +256,7 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         elif mark.y >= line.bottom:
             fits = gap <= line.h / 2 and mark.y <= line.bottom + 1 and mark.w > 2 * mark.h
         else:
-            level = min(mark.bottom, line.bottom) - max(mark.y, line.y) >= 0.75 * min(mark.h, line.h)
+            level = min(mark.bottom, line.bottom) - max(mark.y, line.y) >= 0.6 * min(mark.h, line.h)
             fits = gap <= 0.8 * line.h if small else level and gap <= reaches[mark.x > line.x] * line.h
         if fits:
             own.append(mark)
