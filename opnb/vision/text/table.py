@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Iterable
 from itertools import pairwise
 from numbers import Real
+from string import digits
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import cv2
@@ -20,12 +21,13 @@ from opnb.vision.text.ocr.ink import EVEN, FAINTEST, background_of, contrast_wit
 from opnb.vision.text.ocr.marks import Marks, runs
 from opnb.vision.text.ocr.neural import NeuralEngine
 from opnb.vision.text.ocr.strips import Strip, find_strips
-from opnb.vision.text.ocr.words import Word, box_of, confidence_of, in_rows, text_of
+from opnb.vision.text.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of, in_rows, text_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
+_NUMBER = regex.compile(r"[-+$€£]*\d[\d.,]*%?")
 
 Span = tuple[int, int]
 Mask = NDArray[np.bool_]
@@ -107,32 +109,24 @@ class Table(Finder):
             return []
         columns = list(pairwise(layout.edges))
         cells = [_strips(layout, row, column) for row in layout.rows for column in columns]
-        read = NeuralEngine().recognize([strip for cell in cells for strip in cell], verify=True)
+        read = iter(NeuralEngine().recognize([strip for cell in cells for strip in cell], verify=True))
+        words = [_words([next(read) for _ in cell]) for cell in cells]
         # An icon may read as the only Chinese character in the table.
-        texts = [text_of(caption) for captions in read for caption in captions]
-        has_cjk = any(len(text) > 1 and _CJK.search(text) for text in texts)
-        readings = iter(read)
+        has_cjk = any(len(text) > 1 and _CJK.search(text) for text in map(text_of, words))
         boxes = (
             Box(left, row[0][0], right - left, row[-1][1] - row[0][0])
             for row in layout.rows
             for left, right in columns
         )
         matches = []
-        for box, cell in zip(boxes, cells, strict=True):
-            lines = [[word for caption in next(readings) for word in caption] for _ in cell]
-            words = tuple(word for line in lines for word in line)
-            if text_of(words) in ("y", "Y", "p", "P"):
-                words = (_in_its_case(words[0], layout, box),)
-            certain = all(lines) and not any(word.doubtful for word in words)
+        for n, (box, cell, own) in enumerate(zip(boxes, cells, words, strict=True)):
+            if len(cell) == 1:
+                own = _in_context(own, cell[0], words[n % len(columns) :: len(columns)], layout, box)
+            certain = not any(word.doubtful for word in own) and (has_cjk or not _CJK.fullmatch(text_of(own)))
             certain &= not (_is_cut(layout, box) or _runs_out(frame, layout, box))
-            certain &= has_cjk or not _CJK.fullmatch(text_of(words))
-            score = (confidence_of(words) if words else 1) if certain else 0
+            score, text = (confidence_of(own) if own else 1, text_of(own)) if certain else (0, None)
             placed = box.shift(layout.box.x, layout.box.y)
-            matches.append(
-                Match(
-                    self.label or "table", placed, placed.center, score, text_of(words) if certain else None
-                )
-            )
+            matches.append(Match(self.label or "table", placed, placed.center, score, text))
         return [matches[start : start + len(columns)] for start in range(0, len(matches), len(columns))]
 
     def __repr__(self) -> str:
@@ -270,15 +264,14 @@ def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> lis
     if 2 * len(rules) < len(gutters):
         rules += [x for left, right, x in gutters if not any(left <= rule < right for rule in rules)]
     edges = sorted(rules)
+    bridged = cv2.morphologyEx(spread, cv2.MORPH_CLOSE, np.ones((1, round(1.6 * height) | 1), np.uint8))
     # A heading on the left of a column of figures on the right leaves a gutter between them.
     for before, x, after in zip([0, *edges], list(edges), [*edges[1:], width], strict=False):
         sides = [spread[:, a:b].sum(axis=1) > 0 for a, b in ((before, x), (x, after))]
-        if (
-            x not in upright
-            and len(lines) > 2
-            and not (sides[0] & sides[1]).any()
-            and any(s[0] and s.sum() == 1 for s in sides)
-        ):
+        is_split = not (sides[0] & sides[1]).any() and any(s[0] and s.sum() == 1 for s in sides)
+        # A monospaced space in the few longest cells of a column leaves one too.
+        is_space = not sides[1][0] and 2 * sides[1].sum() < len(lines) and bridged[sides[1], x].all()
+        if x not in upright and len(lines) > 2 and (is_split or is_space):
             edges.remove(x)
     return [0, *edges, width]
 
@@ -302,16 +295,44 @@ def _runs_out(frame: Frame, layout: _Layout, cell: Box) -> bool:
     return False
 
 
-def _in_its_case(letter: Word, layout: _Layout, cell: Box) -> Word:
+def _words(lines: list[list[Line]]) -> Line:
+    """The words in a cell's lines. Ink that reads as nothing is one doubtful word."""
+    unread = [(Word(UNKNOWN, Box(0, 0, 1, 1), 0, doubtful=True),)]
+    return tuple(word for captions in lines for caption in captions or unread for word in caption)
+
+
+def _in_context(words: Line, strip: Strip, column: list[Line], layout: _Layout, cell: Box) -> Line:
+    """A mark or two say little alone, so the rest of their row and column helps to read them."""
+    text, pieces = text_of(words), strip.pieces()
+    if len(pieces) == 1 and _is_dash(pieces[0].shift(0, strip.box.y), layout.letter_height, cell.h):
+        return (Word("—" if pieces[0].w > 1.1 * layout.letter_height else "-", strip.box, 1),)
+    numbers = sum(bool(_NUMBER.fullmatch(text_of(each))) for each in column)
+    unsure = any(word.doubtful for word in words) or _CJK.fullmatch(text)
+    if text in ("y", "Y", "p", "P"):
+        characters = _in_its_case(text, layout, cell)
+    elif unsure and len(pieces) <= 2 and 2 * numbers >= sum(map(bool, column)) - 1 > 1:
+        characters = digits
+    else:
+        return words
+    again = _words(NeuralEngine(characters=characters).recognize([strip], verify=True))
+    return again if len(text_of(again)) == len(pieces) >= len(text) else words
+
+
+def _is_dash(piece: Box, letter_height: int, row_height: int) -> bool:
+    is_bar = piece.h <= 0.3 * letter_height and piece.w >= 1.5 * piece.h
+    return is_bar and 0.25 * row_height < piece.center.y < 0.75 * row_height
+
+
+def _in_its_case(letter: str, layout: _Layout, cell: Box) -> str:
     """A lone Y and y have one shape. Only the small one hangs below the rest of its row."""
     marks = Marks((layout.contrast[cell.y : cell.bottom] >= FAINTEST).view(np.uint8))
     letters = marks.where(marks.h >= 0.6 * layout.letter_height)
     own = [mark.bottom for mark in letters if cell.x <= mark.x < cell.right]
     others = [mark.bottom for mark in letters if not cell.x <= mark.x < cell.right]
     if not own or not others or cell.h > 2 * layout.letter_height:
-        return letter
+        return "yYpP"
     hangs = max(own) - np.percentile(others, 30) > 0.15 * layout.letter_height
-    return letter._replace(text=letter.text.lower() if hangs else letter.text.upper())
+    return letter.lower() if hangs else letter.upper()
 
 
 def _strips(layout: _Layout, row: list[Span], column: Span) -> list[Strip]:

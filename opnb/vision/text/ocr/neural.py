@@ -36,7 +36,7 @@ _VIEWS = _QUICK, _LARGE, _WIDE = _View(32, 0.15, 1.1), _View(48, 0.25, 1.15), _V
 _GLANCE = _View(24, 0.1, 0.8, "ascii")
 _STEP = 8
 """The columns of the model's input for each step of its output."""
-_LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP")
+_LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP", "yY")
 _RARE_FORMS = {"-": "−–", "0": "日θΘØ"}
 _ONE_SHAPE = str.maketrans("01i|", "olll")
 # Many faces draw I and l alike.
@@ -200,7 +200,7 @@ def _without_icons(words: list[Word]) -> Line:
 
 def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, bool]:
     """Of several readings of one word, that to believe, and whether it is in doubt."""
-    fitting = [each for each in readings if each and (explains(each, word) or not each.has_digits)]
+    fitting = [each for each in readings if each and explains(each, word)]
     if not fitting:
         return own, True
     votes = Counter(each.text for each in fitting)

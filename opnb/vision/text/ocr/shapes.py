@@ -1,11 +1,14 @@
 """Checking what the neural model read against the ink, where it is known to err with confidence."""
 
+import re
+from itertools import takewhile
 from statistics import median
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.ocr.ink import contrast_with
 from opnb.vision.text.ocr.strips import Strip
@@ -62,38 +65,49 @@ def explains(reading: Reading, strip: Strip) -> bool:
 
 def corrected(reading: Reading, strip: Strip) -> Reading:
     """Tell c from C by its height in the line, a marked zero from 8 by its sides, a comma by its tail."""
-    alone = _own_pieces(reading, strip)
+    alone, shade = _own_pieces(reading, strip), contrast_with(strip.picture, strip.background)
+    heights = {n: _height(shade, piece) for n, piece in alone.items()}
     capitals, ascenders, figures, short = (
-        [piece.h for n, piece in alone.items() if reading[n].text in kind]
+        [height for n, height in heights.items() if reading[n].text in kind]
         for kind in ("ABDEFHKLMNPRT", "bdhk", "123456789", "aemnr")
     )
     tall = median(capitals + ascenders + figures or [height / _X_HEIGHT for height in short] or [0])
     small = median(short or [_X_HEIGHT * tall])
     feet = {n: piece.bottom for n, piece in alone.items() if reading[n].text.isdigit()}
+    stops = [piece.bottom for n, piece in alone.items() if reading[n].text in ".,"]
     result, letters = Reading(reading), sum(each.text.isalpha() for each in reading)
     for n, piece in alone.items():
-        text, _, chance, alternatives, _ = reading[n]
-        if text == "1" and sum(each.text.isalnum() for each in reading) == 1:
-            settled = "/" if _slant(strip, piece) > 0.26 else None
-        elif text.lower() in "cosuvwxz" and tall >= (8 if alternatives else 14):
-            place = (piece.h - small) / max(2, min(tall, 1.3 * small) - small)
+        text, _, chance, alternatives, space = reading[n]
+        before = result[n - 1].text if n and space < 0.5 else " "
+        after = "".join(each.text for each in takewhile(lambda each: each.space_before < 0.5, reading[n + 1 :]))
+        if before + text in ("II", "lI", "l1") and n - 1 in alone and not after.strip("Il1,.").isalnum():
+            alike = _are_alike(shade, [alone[k] for k in range(n - 1, n + 1 + bool(after)) if k in alone])
+            settled = "l" if alike == (before == "l") else text
+        elif text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
+            settled = "O"
+        elif text == "1" and sum(each.text.isalnum() for each in reading) == 1:
+            settled = "/" if _slant(shade[piece.slices]) > 0.26 else None
+        elif text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or short else 13.5):
+            place = (heights[n] - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
             starts_word = reading.text[n + 1 : n + 2].islower()
             if settled == "O" != text and piece.w < 0.84 * piece.h and not starts_word:
                 settled = "0"
         elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
             settled = "0" if piece.w < 0.88 * piece.h else None
-        elif text in "Il" and capitals and ascenders and min(ascenders) > max(capitals) >= 9:
-            settled = "I" if piece.h <= max(capitals) else "l"
+        elif text == "l" and before.isalpha():
+            settled = text
+        elif text in "Il" and capitals and ascenders and min(ascenders) - 0.6 > max(capitals) >= 8.5:
+            settled = "I" if heights[n] < max(capitals) + 0.3 else "l"
         elif text == "8" or (text == "0" and "8" in alternatives):
             waist = _waist(strip, piece)
             settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
         elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
             drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
-            hangs = drop >= (0.09 if alternatives else 0.15)
+            hangs = drop >= (0.09 if alternatives or piece.bottom > min(stops) else 0.15)
             settled = "," if hangs else "." if drop <= 0 and alternatives else None
         else:
-            settled = text if text == "l" and n and reading[n - 1].text.isalpha() else None
+            settled = None
         if settled:
             twins = next((group for group in _TWINS if text in group), text.swapcase())
             chance = max(chance, 0.96) if alternatives and set(alternatives) <= set(twins) else chance
@@ -111,12 +125,26 @@ def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
     return {own[0]: p for own, p in zip(within, pieces, strict=True) if len(own) == 1 and p.w < 1.5 * p.h}
 
 
-def _slant(strip: Strip, piece: Box) -> float:
+def _are_alike(shade: Pixels, pieces: list[Box]) -> bool:
+    """Whether the first two have the same ink in each row, which no shift by part of a pixel changes."""
+    one, *others = (shade[:, max(0, piece.x - 1) : piece.right + 1].sum(axis=1) for piece in pieces)
+    misfit = np.abs(one / np.median(one[one > 0]) - others[0] / np.median(others[0][others[0] > 0])).sum()
+    # In Helvetica and its like, I is only a little bolder than l. So is any stroke at times than the next.
+    bolder = len(others) > 1 and one.sum() > 1.04 * max(other.sum() for other in others)
+    return bool(misfit < 0.7 and not bolder)
+
+
+def _height(shade: Pixels, piece: Box) -> float:
+    """To a part of a pixel: a faint first or last row counts for less."""
+    rows = shade[piece.slices].max(axis=1).tolist()
+    return float(piece.h - 2 + (rows[0] + rows[-1]) / max(1, *rows))
+
+
+def _slant(shade: Pixels) -> float:
     """How far a glyph's top lies to the right of its foot, as a share of its height."""
-    shade, quarter = contrast_with(strip.picture[piece.slices], strip.background), max(1, piece.h // 4)
+    quarter, across = max(1, len(shade) // 4), np.arange(shade.shape[1])
     top, foot = (part.sum(axis=0, dtype=float) + 1e-6 for part in (shade[:quarter], shade[-quarter:]))
-    across = np.arange(piece.w)
-    return float((top @ across / top.sum() - foot @ across / foot.sum()) / max(1, piece.h - quarter))
+    return float((top @ across / top.sum() - foot @ across / foot.sum()) / max(1, len(shade) - quarter))
 
 
 def _waist(strip: Strip, piece: Box) -> float:
