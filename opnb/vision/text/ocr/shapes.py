@@ -1,7 +1,7 @@
 """Checking what the neural model read against the ink, where it is known to err with confidence."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -117,12 +117,19 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
 
 def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
     """The ink of each character that touches no other, by its place in the reading."""
-    pieces = strip.pieces()
-    offsets = [abs(piece.center.x - each.x) for piece, each in zip(pieces, reading, strict=False)]
-    if len(pieces) == len(reading) and max(offsets, default=0) < 0.6 * strip.box.h:
-        return dict(enumerate(pieces))
-    within = ([n for n, each in enumerate(reading) if p.x - 1 <= each.x <= p.right + 1] for p in pieces)
-    return {own[0]: p for own, p in zip(within, pieces, strict=True) if len(own) == 1 and p.w < 1.5 * p.h}
+    found, pieces = {}, [piece for piece in strip.pieces() if piece.bottom > 0.45 * strip.box.h]
+    starts = [n for n, each in enumerate(reading) if n and each.space_before > 0.5]
+    edges = [0, *((reading[n - 1].x + reading[n].x) / 2 for n in starts), strip.box.w]
+    for word, (left, right) in zip(pairwise([0, *starts, len(reading)]), pairwise(edges), strict=True):
+        # Quotation marks are left out on both sides, as one may be two pieces.
+        places = [n for n in range(*word) if reading[n].text not in "\"'“”‘’"]
+        own = [piece for piece in pieces if left <= piece.center.x < right]
+        pairs = dict(zip(places, own, strict=False))
+        if len(own) != len(places) or any(abs(p.center.x - reading[n].x) > 0.6 * strip.box.h for n, p in pairs.items()):
+            within = ([n for n in places if p.x - 1 <= reading[n].x <= p.right + 1] for p in own)
+            pairs = {ns[0]: p for ns, p in zip(within, own, strict=True) if len(ns) == 1 and p.w < 1.5 * p.h}
+        found |= pairs
+    return found
 
 
 def _are_alike(shade: Pixels, pieces: list[Box]) -> bool:

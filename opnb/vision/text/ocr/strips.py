@@ -98,7 +98,8 @@ def _around(pixels: Pixels, cores: list[Box]) -> Iterator[Strip]:
         yield from (strip for strip in found if strip.box not in seen)
         seen.update(strip.box for strip in found)
         # They may be neighbours with a background each, as tabs and buttons are.
-        if len(group) > 1 and any(strip.ink is None for strip in found):
+        tallest = 3 * median_high(each.h for each in group)
+        if len(group) > 1 and any(strip.ink is None or strip.box.h > tallest for strip in found):
             groups += [[each] for each in group if each.w > 1.5 * each.h]
 
 
