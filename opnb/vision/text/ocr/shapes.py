@@ -11,6 +11,7 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.text.ocr.ink import contrast_with
+from opnb.vision.text.ocr.marks import Marks
 from opnb.vision.text.ocr.strips import Strip
 
 _TWINS = ("0Oo8", "Il1", ".,")
@@ -95,8 +96,6 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
                 settled = "0"
         elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
             settled = "0" if piece.w < 0.88 * piece.h else None
-        elif text == "l" and before.isalpha():
-            settled = text
         elif text in "Il" and capitals and ascenders and min(ascenders) - 0.6 > max(capitals) >= 8.5:
             settled = "I" if heights[n] < max(capitals) + 0.3 else "l"
         elif text == "8" or (text == "0" and "8" in alternatives):
@@ -107,7 +106,7 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             hangs = drop >= (0.09 if alternatives or piece.bottom > min(stops) else 0.15)
             settled = "," if hangs else "." if drop <= 0 and alternatives else None
         else:
-            settled = None
+            settled = text if text == "l" and before.isalpha() else None
         if settled:
             twins = next((group for group in _TWINS if text in group), text.swapcase())
             chance = max(chance, 0.96) if alternatives and set(alternatives) <= set(twins) else chance
@@ -117,7 +116,16 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
 
 def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
     """The ink of each character that touches no other, by its place in the reading."""
-    found, pieces = {}, [piece for piece in strip.pieces() if piece.bottom > 0.45 * strip.box.h]
+    if strip.ink is None:
+        return {}
+    # Kerned letters share columns. But a figure's marks may be mere fragments of it.
+    marks = Marks(strip.ink)
+    kerned = _paired(reading, strip, [Box(*mark[:4]) for mark in marks.where(marks.area > 0)])
+    return {n: p for n, p in kerned.items() if reading[n].text.isalpha()} | _paired(reading, strip, strip.pieces())
+
+
+def _paired(reading: Reading, strip: Strip, pieces: list[Box]) -> dict[int, Box]:
+    found, pieces = {}, [piece for piece in pieces if piece.bottom > 0.45 * strip.box.h]
     starts = [n for n, each in enumerate(reading) if n and each.space_before > 0.5]
     edges = [0, *((reading[n - 1].x + reading[n].x) / 2 for n in starts), strip.box.w]
     for word, (left, right) in zip(pairwise([0, *starts, len(reading)]), pairwise(edges), strict=True):
