@@ -109,7 +109,7 @@ class Table(Finder):
             return []
         columns = list(pairwise(layout.edges))
         cells = [_strips(layout, row, column) for row in layout.rows for column in columns]
-        read = iter(NeuralEngine().recognize([strip for cell in cells for strip in cell], verify=True))
+        read = iter(NeuralEngine().recognize([strip for cell in cells for strip in cell], verify=frame.box))
         words = [_words([next(read) for _ in cell]) for cell in cells]
         # An icon may read as the only Chinese character in the table.
         has_cjk = any(len(text) > 1 and _CJK.search(text) for text in map(text_of, words))
@@ -314,7 +314,7 @@ def _in_context(words: Line, strip: Strip, column: list[Line], layout: _Layout, 
         characters = digits
     else:
         return words
-    again = _words(NeuralEngine(characters=characters).recognize([strip], verify=True))
+    again = _words(NeuralEngine(characters=characters).recognize([strip], verify=strip.box))
     return again if len(text_of(again)) == len(pieces) >= len(text) else words
 
 

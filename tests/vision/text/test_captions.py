@@ -51,6 +51,18 @@ def test_a_menu_bar_and_a_stacked_menu_come_apart_into_captions():
     assert len(Text("Close this one tab", exact=True).find(canvas.frame())) == 1
 
 
+@pytest.mark.parametrize("chosen", range(3))
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_filled_tab_does_not_hide_its_neighbours(chosen, scale):
+    canvas, names = Canvas((160 * scale, 80 * scale), (233, 233, 233)), ["Tab #1", "Tab #2", "Tab #3"]
+    for n, name in enumerate(names):
+        tab, fill = opnb.Box(6 + 44 * n, 7, 42, 25).scale(scale), (0, 127, 255) if n == chosen else (246,) * 3
+        canvas.pen.rectangle((tab.x, tab.y, tab.right, tab.bottom), fill, (197, 197, 197), scale)
+        canvas.smooth(name, (tab.x + 4 * scale, 13 * scale), 10 * scale, WHITE if n == chosen else BLACK)
+    frame = Frame(canvas.frame().pixels, scale)
+    assert [len(Text(name).find(frame)) for name in names] == [1, 1, 1]
+
+
 def test_a_mnemonics_underline_does_not_change_its_letter():
     canvas = Canvas()
     canvas.smooth("File copy", size=16)

@@ -23,7 +23,7 @@ def chat_over_scenery(seed=1, figure_at=200):
 @pytest.fixture
 def engine_calls(monkeypatch):
     calls, real = [], models.run
-    monkeypatch.setattr(models, "run", lambda *args: (args[0] == "rec" and calls.append(args)) or real(*args))
+    monkeypatch.setattr(models, "run", lambda *args: (args[0] != "det" and calls.append(args)) or real(*args))
     forget_all()
     return calls
 

@@ -79,6 +79,28 @@ def test_a_lone_y_keeps_its_case(draw):
     assert as_lists(Table(box).read(frame)) == rows
 
 
+@pytest.mark.parametrize("face", ["Liberation Sans", "DejaVu Sans", "DejaVu Sans Mono"])
+def test_dashes_and_lone_digits_are_read(draw, face):
+    rows = [["Part", "Stock"], ["Nut", "0"], ["Cog", "-"], ["Peg", "11"], ["Bolt", "1"], ["Pin", "25"]]
+    frame, box = draw(f"td {{ padding: 3px 12px; font: 16px '{face}' }}", rows)
+    assert as_lists(Table(box).read(frame)) == rows
+
+
+@pytest.mark.parametrize("face", ["DejaVu Sans", "Liberation Mono", "Liberation Serif"])
+def test_strokes_are_told_apart_or_not_guessed(draw, face):
+    names = ["Henry III", "Fell Ill", "III", "Ann Quill", "level1"]
+    frame, box = draw(f"td {{ padding: 3px 12px; font: 16px '{face}' }}", [[name, "7"] for name in names])
+    read = Table(box, header=False).read(frame)[0].dropna()
+    assert len(read) >= 3
+    assert read.tolist() == [names[row] for row in read.index]
+
+
+def test_a_monospaced_space_in_the_longest_cell_starts_no_column(draw):
+    rows = [["Name", "Age"], ["Charles II", "54"], *([name, "30"] for name in ("Ann", "Bob", "Eve", "Patrick"))]
+    frame, box = draw("td { padding: 3px 14px; font: 14px 'DejaVu Sans Mono' }", rows)
+    assert as_lists(Table(box).read(frame)) == rows
+
+
 def test_tight_cells_stay_apart_in_plain_reading(draw):
     frame, box = draw(STYLES["tightly ruled"])
     assert Text().read(frame, box).splitlines() == [" ".join(filter(None, row)) for row in ROWS]

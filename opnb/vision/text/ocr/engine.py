@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import tee
 
 import numpy as np
 
@@ -33,23 +34,16 @@ class StripEngine(Engine):
     """An engine that is handed each line already cut out."""
 
     @abstractmethod
-    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
+    def recognize(self, strips: Iterable[Strip], verify: Box | None, sought: str = "") -> list[list[Line]]:
         """The captions in each strip, with boxes in the strip's own pixels."""
 
-    def shortlist(self, strips: Iterable[Strip], sought: str) -> list[Strip]:
-        """Those that may hold the phrase."""
-        return list(strips)
-
     def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
-        found = find_strips(pixels, scale, self.colors)
-        strips = self.shortlist((strip for strip in found if _may_hold(strip, sought)), sought)
+        strips, kept = tee(each for each in find_strips(pixels, scale, self.colors) if _may_hold(each, sought))
         candidates = []
-        for checked in False, True:
-            chosen = [strip for strip in strips if bool(verify and verify.clip(strip.box)) == checked]
-            for strip, captions in zip(chosen, self.recognize(chosen, checked, sought), strict=True):
-                for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
-                    if line := line if strip.exact else self._in_colors(line, pixels):
-                        candidates.append((_merit(line, strip), box_of(line), line, strip.ink is None))
+        for captions, strip in zip(self.recognize(strips, verify, sought), kept, strict=True):
+            for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
+                if line := line if strip.exact else self._in_colors(line, pixels):
+                    candidates.append((_merit(line, strip), box_of(line), line, strip.ink is None))
         return _without_overlaps(candidates, pixels)
 
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:

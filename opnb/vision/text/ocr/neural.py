@@ -12,6 +12,7 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
+from opnb.core.geometry import Box
 from opnb.core.loops import in_parallel
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.engine import StripEngine
@@ -44,23 +45,21 @@ _PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
 
 
 class NeuralEngine(StripEngine):
-    def shortlist(self, strips: Iterable[Strip], sought: str) -> list[Strip]:
-        def if_likely(strip: Strip) -> Strip | None:
-            # A glance takes half the time, but makes nothing of a short word or of Chinese.
-            if strip.exact or strip.box.w < 2.2 * strip.box.h or not (sought and sought.isascii()):
-                return strip
-            glance = self._read(strip, _GLANCE)
-            return strip if glance and _likeness(sought, glance) >= 75 * glance.mean**2 else None
+    def recognize(self, strips: Iterable[Strip], verify: Box | None, sought: str = "") -> list[list[Line]]:
+        def likeness(reading: Reading) -> float:
+            return fuzz.partial_ratio("".join(sought.lower().split()), reading.text.lower())
 
-        return list(filter(None, in_parallel(if_likely, strips)))
-
-    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
         def captions(strip: Strip) -> list[Line]:
-            likeness = _likeness(sought, self._read(strip, _QUICK)) if sought else 100
+            # A glance takes half the time, but makes nothing of a short word or of bitmap type.
+            if sought and sought.isascii() and strip.box.w >= 2.2 * strip.box.h and not strip.exact:
+                glance = self._read(strip, _GLANCE)
+                if not glance or likeness(glance) < 75 * glance.mean**2:
+                    return []
+            alike = likeness(self._read(strip, _QUICK)) if sought else 100
             # The quick view may have dropped a letter of the very phrase that is sought.
-            settings, own = (likeness >= 60, 80 <= likeness < 100, verify), strip.shifted(-strip.box.x, -strip.box.y)
-            key = strip.key(self, strip.exact, *settings)
-            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, *settings))
+            care = alike >= 60, 80 <= alike < 100, bool(verify and verify.clip(strip.box))
+            key, own = strip.key(self, strip.exact, care), strip.shifted(-strip.box.x, -strip.box.y)
+            return remembered(key, 20 * strip.box.w, lambda: self._captions(own, *care))
 
         return in_parallel(captions, strips)
 
@@ -91,10 +90,6 @@ class NeuralEngine(StripEngine):
     def _read(self, strip: Strip, view: _View) -> Reading:
         key = strip.key(self, view)
         return remembered(key, 30 * strip.box.w, lambda: _read(strip, view, self.characters))
-
-
-def _likeness(phrase: str, reading: Reading) -> float:
-    return fuzz.partial_ratio("".join(phrase.lower().split()), reading.text.lower())
 
 
 def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:

@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -65,12 +66,12 @@ def _tesseract(arguments: list[str], pages: bytes = b"") -> str:
 class TesseractEngine(StripEngine):
     language: str = "eng"
 
-    def recognize(self, strips: list[Strip], verify: bool, sought: str = "") -> list[list[Line]]:
+    def recognize(self, strips: Iterable[Strip], verify: Box | None, sought: str = "") -> list[list[Line]]:
         """The program is slow to start, so the strips that are new go to it as the pages of one file."""
-        known = [recall(strip.key(self)) for strip in strips]
-        new = [strip for strip, lines in zip(strips, known, strict=True) if lines is None]
+        known = [(strip, recall(strip.key(self))) for strip in strips]
+        new = [strip for strip, lines in known if lines is None]
         read = iter(self._run(new) if new else ())
-        found = zip(strips, [next(read) if lines is None else lines for lines in known], strict=True)
+        found = [(strip, next(read) if lines is None else lines) for strip, lines in known]
         return [remembered(strip.key(self), 20 * strip.box.w, lines.copy) for strip, lines in found]
 
     def _run(self, strips: list[Strip]) -> list[list[Line]]:
