@@ -71,29 +71,27 @@ def _evenly(length: int, most: int) -> list[tuple[int, int]]:
 
 def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     """How likely the detector finds each pixel to be in a core, from 0 to 255, and the cores it missed."""
-    chances, contrast = np.zeros(pixels.shape[:2], np.uint8), local_contrast(pixels)
-    # Rules and panels change in one direction only, and where they meet is a mere speck.
-    corners = ~cv2.inRange(cv2.convertScaleAbs(cv2.Sobel(pixels, cv2.CV_16S, 1, 1)), (0, 0, 0), (_FLAT,) * 3)
-    # Only detail that is not plain marks is worth the model's time.
-    for core in (plain := mark_cores(contrast)):
-        corners[within(pixels, core.pad(core.h // 2 + 2)).slices] = 0
-    detail = Box(*cv2.boundingRect(cv2.compare(cv2.blur(corners, (9, 9)), 64, cv2.CMP_GT)))
+    chances = np.zeros(pixels.shape[:2], np.uint8)
+    # Only the part with detail is worth the model's time. Rules and panels change in one direction only.
+    corners = cv2.convertScaleAbs(cv2.Sobel(pixels, cv2.CV_16S, 1, 1))
+    detail = Box(*cv2.boundingRect(~cv2.inRange(corners, (0, 0, 0), (_FLAT,) * 3)))
     if not detail.area:
-        return chances, plain
-    box = within(pixels, detail.pad(_CONTEXT * 3 // 4))
+        return chances, []
+    box = within(pixels, detail.pad(_CONTEXT // 2))
     part, down, across = pixels[box.slices], -box.h % _STRIDE, -box.w % _STRIDE
     top, left, color = down // 2, across // 2, background_of(part).tolist()
     padded = cv2.copyMakeBorder(part, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=color)
     chances[box.slices] = 255 * models.run("det", padded)[0, top : top + box.h, left : left + box.w]
-    likely = chances > _LIKELY
+    likely, contrast = chances[box.slices] > _LIKELY, local_contrast(part)
     # It overlooks lone characters and now and then a word, and may take a band of texture for one line.
-    missed = [core for core in plain if not (likely[core.slices].any() and box.clip(core) == core)]
+    plain = mark_cores(contrast)
+    missed = [core for core in plain if not likely[core.slices].any()]
     for core in mark_cores(contrast, 100, 70):
         around = likely[max(0, core.y - core.h) : core.bottom + core.h, core.x : core.right]
         astray = around.mean() > 0.6 or likely[core.slices].mean() < 0.3
         if astray and core.w > 2 * core.h and not any(map(core.clip, plain)):
             missed.append(core)
-    return chances, missed
+    return chances, [core.shift(box.x, box.y) for core in missed]
 
 
 def local_contrast(pixels: Pixels) -> Pixels:

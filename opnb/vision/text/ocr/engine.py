@@ -43,7 +43,7 @@ class StripEngine(Engine):
         for captions, strip in zip(self.recognize(strips, verify, sought), kept, strict=True):
             for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
                 if line := line if strip.exact else self._in_colors(line, pixels):
-                    candidates.append((_merit(line, strip), box_of(line), line, strip.ink is None))
+                    candidates.append((_merit(line, strip), box_of(line), line))
         return _without_overlaps(candidates, pixels)
 
     def _in_colors(self, line: Line, pixels: Pixels) -> Line:
@@ -65,14 +65,11 @@ def _merit(line: Line, strip: Strip) -> float:
     return weight * sum(len(word.text) * word.confidence**8 for word in line)
 
 
-def _without_overlaps(candidates: list[tuple[float, Box, Line, bool]], pixels: Pixels) -> list[Line]:
-    """Each candidate is a merit, a box, a line, and whether its background is busy."""
+def _without_overlaps(candidates: list[tuple[float, Box, Line]], pixels: Pixels) -> list[Line]:
+    """Each candidate is a merit, a box and a line."""
     # Each pixel holds the area of the line that took it.
     taken, kept = np.zeros(pixels.shape[:2], np.int32), []
-    for merit, box, line, busy in sorted(candidates, reverse=True):
-        # Captions on different backgrounds, as in a menu bar, may also have been read as one busy line.
-        if busy and sum(m for m, part, _, too in candidates if not too and box.contains(part.center)) > merit:
-            continue
+    for _, box, line in sorted(candidates, reverse=True):
         under = taken[box.slices]
         if np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):
             under[:] = box.area

@@ -39,7 +39,6 @@ _STEP = 8
 """The columns of the model's input for each step of its output."""
 _LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP", "yY")
 _RARE_FORMS = {"-": "−–", "0": "日θΘØ"}
-_ONE_SHAPE = str.maketrans("01i|", "olll")
 # Many faces draw I and l alike.
 _PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
 
@@ -67,10 +66,12 @@ class NeuralEngine(StripEngine):
         # In bold bitmap type, letters stand so close that the quick view has too few steps for them.
         dense = strip.exact and np.count_nonzero(strip.picture == 0) > 0.3 * strip.picture.size
         reading = self._read(strip, _LARGE if dense else _QUICK)
-        unsure = reading.least < 0.7 or not explains(reading, strip)
+        unsure = reading.least < 0.8 or not explains(reading, strip)
         if verify or twice or (careful and unsure and len(reading) > 1 and reading.mean > 0.6):
             both = reading, self._read(strip, _LARGE)
-            reading = max(both, key=lambda each: each.mean + 0.05 * explains(each, strip))
+            # One of two equal letters is lost where the model has too few steps for them.
+            wide = () if explains(both[1], strip) else (self._read(strip, _WIDE),)
+            reading = max(*both, *wide, key=lambda each: each.mean + 0.05 * explains(each, strip))
         if not (verify and reading) and not _is_text(reading, strip):
             return []
         lines: list[list[Word]] = [[]]
@@ -134,10 +135,9 @@ def _is_text(reading: Reading, strip: Strip) -> bool:
     faintest = 110 if strip.ink is None else 60
     if strip.box.h < 6 or contrast_with(strip.picture, strip.background).max() < faintest:
         return False
-    # A lone letter has nothing beside it to settle its case, or to tell it from a digit.
-    shapes = [set((each.text + each.alternatives).lower().translate(_ONE_SHAPE)) for each in reading]
-    settled = all(len(shape) == 1 for shape in shapes) and any(each.alternatives for each in reading)
-    return reading.mean >= (0.9 if strip.ink is None else 0.4 if settled else 0.8)
+    # A radio button or a coin is rounder than any O.
+    is_ring = reading.text in ("O", "o", "0") and strip.box.w >= strip.box.h
+    return not is_ring and reading.mean >= (0.9 if strip.ink is None else 0.8)
 
 
 def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:

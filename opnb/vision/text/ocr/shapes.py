@@ -14,7 +14,7 @@ from opnb.vision.text.ocr.ink import contrast_with
 from opnb.vision.text.ocr.marks import Marks
 from opnb.vision.text.ocr.strips import Strip
 
-_TWINS = ("0Oo8", "Il1", ".,")
+_TWINS = ("0Oo8", "Il1", ".,-")
 _X_HEIGHT = 0.72
 
 
@@ -86,8 +86,6 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             settled = "l" if alike == (before == "l") else text
         elif text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
             settled = "O"
-        elif text == "1" and sum(each.text.isalnum() for each in reading) == 1:
-            settled = "/" if _slant(shade[piece.slices]) > 0.26 else None
         elif text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or short else 13.5):
             place = (heights[n] - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
@@ -99,8 +97,10 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
         elif text in "Il" and capitals and ascenders and min(ascenders) - 0.6 > max(capitals) >= 8.5:
             settled = "I" if heights[n] < max(capitals) + 0.3 else "l"
         elif text == "8" or (text == "0" and "8" in alternatives):
-            waist = _waist(strip, piece)
+            waist = _waist(shade[piece.slices])
             settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
+        elif text in ".-" and set(alternatives) & set(".-") and n + 1 in feet:
+            settled = "-" if feet[n + 1] - piece.bottom > 0.2 * alone[n + 1].h else "."
         elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
             drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
             hangs = drop >= (0.09 if alternatives or piece.bottom > min(stops) else 0.15)
@@ -155,19 +155,8 @@ def _height(shade: Pixels, piece: Box) -> float:
     return float(piece.h - 2 + (rows[0] + rows[-1]) / max(1, *rows))
 
 
-def _slant(shade: Pixels) -> float:
-    """How far a glyph's top lies to the right of its foot, as a share of its height."""
-    quarter, across = max(1, len(shade) // 4), np.arange(shade.shape[1])
-    top, foot = (part.sum(axis=0, dtype=float) + 1e-6 for part in (shade[:quarter], shade[-quarter:]))
-    return float((top @ across / top.sum() - foot @ across / foot.sum()) / max(1, len(shade) - quarter))
-
-
-def _waist(strip: Strip, piece: Box) -> float:
+def _waist(shade: Pixels) -> float:
     """A glyph's least width near its middle, as a share of its width above and below."""
-    shade = contrast_with(strip.picture[piece.slices], strip.background)
-    # An outline fills the waist, and then nothing can be said.
-    if strip.ink is None or (shade & ~strip.ink[piece.slices]).max() > 0.6 * shade.max():
-        return 0.85
     shade = cv2.resize(np.pad(shade, ((0, 0), (1, 1))), (64, 20), interpolation=cv2.INTER_LINEAR)
     inked = shade > 0.45 * shade.max()
     widths = np.where(inked.any(axis=1), 64 - inked.argmax(axis=1) - inked[:, ::-1].argmax(axis=1), 0)

@@ -114,7 +114,7 @@ def _joined(cores: list[Box]) -> list[list[Box]]:
     ends: dict[int, tuple[int, Box]] = {}
     for core in sorted(cores):
         index, last = ends.get(core.center.y, (0, None))
-        if last and core.x - last.right <= 3 * core.union(last).h < 6 * min(core.h, last.h) + 6:
+        if last and core.x - last.right <= 2 * core.union(last).h < 4 * min(core.h, last.h) + 4:
             lines[index].append(core)
         else:
             index = len(lines)
@@ -149,24 +149,7 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     gaps = [(one.right, other.x) for one, other in pairwise(line.pieces())]
     cuts = [b for a, b in gaps if b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
     parts = (line.columns(*span) for span in pairwise([0, *cuts, line.box.w]))
-    return busy + [_without_outline(s) for part in parts for s in _apart_from_icons(part) if s.box.h >= 4]
-
-
-def _without_outline(strip: Strip) -> Strip:
-    """A dark outline runs light letters together, so it does not count as their ink."""
-    if strip.ink is None:
-        return strip
-    grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
-    inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
-    lit = inked & (grey > level + 20)
-    if np.mean(grey[inked & ~inside] < level) < 0.8 or lit.sum() < 0.08 * inked.sum():
-        return strip
-    # A light icon beside dark letters is not what they outline.
-    if cv2.boundingRect(lit.view(np.uint8))[2] < 0.3 * strip.box.w:
-        return strip
-    # Thin strokes are dimmer than the background, but so is its trace between two outlines.
-    marks = Marks((lit | (inside & (grey > 0.45 * grey.max()))).view(np.uint8))
-    return strip._replace(ink=marks.ink_of(np.unique(marks.labels[lit]).tolist()))
+    return busy + [strip for part in parts for strip in _apart_from_icons(part) if strip.box.h >= 4]
 
 
 def _apart_from_icons(strip: Strip) -> list[Strip]:
@@ -235,9 +218,6 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         return min(mark.bottom, core.bottom) - max(mark.y, core.y) >= min(mark.h, core.h) / 3
 
     own = [mark for mark in every if is_level(mark) and mark.right > core.x and mark.x < core.right]
-    # The side of a box or of its shadow is far taller than the letters.
-    tallest = 2.3 * median_high([mark.h for mark in own] or [0])
-    own = [mark for mark in own if mark.h <= max(tallest, 5 * mark.w, core.h + 6)]
     if not own or any(map(is_cut, own)) or (line := box_around(own)).h > 2 * core.h + 12:
         return None
     baseline, under = np.median([mark.bottom for mark in own]), np.zeros(contrast.shape[1], bool)
