@@ -56,7 +56,7 @@ class StripEngine(Engine):
 def _may_hold(strip: Strip, phrase: str) -> bool:
     """Whether it is wide enough for the phrase, even in a narrow face."""
     width = sum(0.21 if letter in "ijlftr1" else 0.42 for letter in phrase.lower() if letter.isalnum())
-    return strip.box.w >= width * strip.box.h * (0.6 if strip.ink is None else 1)
+    return strip.box.w >= strip.box.h * (0.6 * width + 0.3 if strip.ink is None else width)
 
 
 def _merit(line: Line, strip: Strip) -> float:

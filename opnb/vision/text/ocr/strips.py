@@ -218,6 +218,9 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         return min(mark.bottom, core.bottom) - max(mark.y, core.y) >= min(mark.h, core.h) / 3
 
     own = [mark for mark in every if is_level(mark) and mark.right > core.x and mark.x < core.right]
+    # The side of a box or of its shadow is far taller than the letters.
+    tallest = 2.3 * median_high([mark.h for mark in own] or [0])
+    own = [mark for mark in own if mark.h <= max(tallest, 5 * mark.w, core.h + 6)]
     if not own or any(map(is_cut, own)) or (line := box_around(own)).h > 2 * core.h + 12:
         return None
     baseline, under = np.median([mark.bottom for mark in own]), np.zeros(contrast.shape[1], bool)
@@ -237,7 +240,7 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
         elif mark.y >= line.bottom:
             fits = gap <= line.h / 2 and mark.y <= line.bottom + 1 and mark.w > 2 * mark.h
         else:
-            level = min(mark.bottom, line.bottom) - max(mark.y, line.y) >= 0.6 * min(mark.h, line.h)
+            level = min(mark.bottom, line.bottom) - max(mark.y, line.y) >= 0.75 * min(mark.h, line.h)
             fits = gap <= 0.8 * line.h if small else level and gap <= reaches[mark.x > line.x] * line.h
         if fits:
             own.append(mark)
