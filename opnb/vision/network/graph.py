@@ -44,7 +44,7 @@ class Graph:
         return self.add("DynamicQuantizeMatMul", source, matrix.T, steps, "", bias, domain="com.microsoft")
 
     def session(self, *outputs: str, threaded: bool = True, spinning: bool = False) -> Any:
-        """Small operations lose much by waiting for a thread to wake. With `spinning`, none sleeps in a run."""
+        """With `spinning`, no thread sleeps during a run. Small operations lose much by waking one."""
         if not find_spec("onnxruntime"):
             raise NotInstalled(
                 "Reading text and Detector need onnxruntime. Run `pip install onnxruntime`, or use an older "

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opnb import BadArgument, Box, Text
+from opnb import BadArgument, Text
 from opnb.vision.text.ocr import phrases
 from opnb.vision.text.ocr.numbers import first_number, first_seconds
-from opnb.vision.text.ocr.words import Word
 
 # Letters that OCR confuses, so that near misses are common. Only "rn", "vv" and "I" are forgiven among them.
 words = st.text("aceoilhmt", min_size=1, max_size=6)
@@ -80,17 +79,6 @@ def test_numbers_match_only_themselves(one, other):
 @given(st.text(min_size=1, max_size=20).map(lambda text: " ".join(text.split())).filter(bool))
 def test_any_phrase_matches_itself(phrase):
     assert Text(phrase).matches(phrase)
-
-
-def test_a_letter_is_forgiven_only_if_the_engine_thought_of_it():
-    def found(alternatives):
-        read = [
-            Word("copper", Box(0, 0, 1, 1), 1),
-            Word("orc", Box(0, 0, 1, 1), 0.8, alternatives=alternatives),
-        ]
-        return any(phrases.Phrase("copper ore", fuzzy=True).hits(read))
-
-    assert [found(each) for each in (("", "", "e"), ("", "", "o"), ())] == [True, False, False]
 
 
 def test_without_fuzzy_only_the_case_may_differ():

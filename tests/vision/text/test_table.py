@@ -96,7 +96,11 @@ def test_strokes_are_told_apart_or_not_guessed(draw, face):
 
 
 def test_a_monospaced_space_in_the_longest_cell_starts_no_column(draw):
-    rows = [["Name", "Age"], ["Charles II", "54"], *([name, "30"] for name in ("Ann", "Bob", "Eve", "Patrick"))]
+    rows = [
+        ["Name", "Age"],
+        ["Charles II", "54"],
+        *([name, "30"] for name in ("Ann", "Bob", "Eve", "Patrick")),
+    ]
     frame, box = draw("td { padding: 3px 14px; font: 14px 'DejaVu Sans Mono' }", rows)
     assert as_lists(Table(box).read(frame)) == rows
 

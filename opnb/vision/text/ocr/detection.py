@@ -82,11 +82,11 @@ def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     top, left, color = down // 2, across // 2, background_of(part).tolist()
     padded = cv2.copyMakeBorder(part, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=color)
     chances[box.slices] = 255 * models.run("det", padded)[0, top : top + box.h, left : left + box.w]
-    likely, contrast = chances[box.slices] > _LIKELY, local_contrast(part)
+    likely, contrast = chances[box.slices] > _LIKELY, _local_contrast(part)
     # It overlooks lone characters and now and then a word, and may take a band of texture for one line.
-    plain = mark_cores(contrast)
+    plain = _mark_cores(contrast)
     missed = [core for core in plain if not likely[core.slices].any()]
-    for core in mark_cores(contrast, 100, 70):
+    for core in _mark_cores(contrast, 100, 70):
         around = likely[max(0, core.y - core.h) : core.bottom + core.h, core.x : core.right]
         astray = around.mean() > 0.6 or likely[core.slices].mean() < 0.3
         if astray and core.w > 2 * core.h and not any(map(core.clip, plain)):
@@ -94,14 +94,14 @@ def _in_tile(pixels: Pixels) -> tuple[Pixels, list[Box]]:
     return chances, [core.shift(box.x, box.y) for core in missed]
 
 
-def local_contrast(pixels: Pixels) -> Pixels:
+def _local_contrast(pixels: Pixels) -> Pixels:
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     usual = float(np.median(grey[::2, ::2]))
     padded = cv2.copyMakeBorder(grey, *[_CONTEXT] * 4, cv2.BORDER_CONSTANT, value=usual)
     return cv2.absdiff(grey, cv2.medianBlur(padded, 2 * _CONTEXT - 1)[_CONTEXT:-_CONTEXT, _CONTEXT:-_CONTEXT])
 
 
-def mark_cores(contrast: Pixels, faintest: int = FAINTEST, calm: int = 8) -> list[Box]:
+def _mark_cores(contrast: Pixels, faintest: int = FAINTEST, calm: int = 8) -> list[Box]:
     """The core of each run of letter-sized marks that has mostly less contrast than `calm` round it."""
     contrast = np.pad(contrast, 4)
     marks = Marks(cv2.compare(contrast, faintest, cv2.CMP_GE))

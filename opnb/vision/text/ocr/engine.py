@@ -38,8 +38,8 @@ class StripEngine(Engine):
         """The captions in each strip, with boxes in the strip's own pixels."""
 
     def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
-        strips, kept = tee(each for each in find_strips(pixels, scale, self.colors) if _may_hold(each, sought))
-        candidates = []
+        found, candidates = find_strips(pixels, scale, self.colors), []
+        strips, kept = tee(strip for strip in found if _may_hold(strip, sought))
         for captions, strip in zip(self.recognize(strips, verify, sought), kept, strict=True):
             for line in (shifted(line, strip.box.x, strip.box.y) for line in captions):
                 if line := line if strip.exact else self._in_colors(line, pixels):

@@ -37,7 +37,7 @@ _VIEWS = _QUICK, _LARGE, _WIDE = _View(32, 0.15, 1.1), _View(48, 0.25, 1.15), _V
 _GLANCE = _View(24, 0.1, 0.8, "ascii")
 _STEP = 8
 """The columns of the model's input for each step of its output."""
-_LOOKALIKES = ("0Oo〇日θØ", "1lI|", "5Ss", "2Zz", "8B", "-−–—一", "xX×", "cC", "vV", "wW", "kK", "uU", "pP", "yY")
+_LOOKALIKES = "0Oo〇日θØ 1lI| 5Ss 2Zz 8B -−–—一 xX× cC vV wW kK uU pP yY".split()  # noqa: SIM905
 _RARE_FORMS = {"-": "−–", "0": "日θΘØ"}
 # Many faces draw I and l alike.
 _PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
@@ -84,9 +84,8 @@ class NeuralEngine(StripEngine):
             # A strip with no ink mask has a margin, which is no part of the word.
             inset = part.box.h // 8 * (strip.ink is None)
             box = part.box._replace(y=part.box.y + inset, h=part.box.h - 2 * inset)
-            alternatives = tuple(each.alternatives for each in own)
-            lines[-1].append(Word(_PRONOUN.sub("I", own.text), box, own.mean, doubtful, alternatives))
-        return [line for line in map(_without_icons, lines) if line]
+            lines[-1].append(Word(_PRONOUN.sub("I", own.text), box, own.mean, doubtful))
+        return [tuple(line) for line in lines if line]
 
     def _read(self, strip: Strip, view: _View) -> Reading:
         key = strip.key(self, view)
@@ -153,13 +152,14 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
         gaps.append(max((blank for blank in blanks if one.x < blank[1] < other.x), default=guess))
     spaces = [width for (width, _), each in zip(gaps, reading[1:], strict=True) if each.space_before > 0.9]
     usual = float(np.median(spaces)) if spaces else 0.6 * pitch
-    # With no ink to trim them to, the outer words end with their characters.
-    first, last = round(reading[0].x - 0.8 * pitch), int(reading[-1].x + 0.2 * pitch) + 1
-    start, end = (max(0, first), min(strip.box.w, last)) if strip.ink is None else (0, strip.box.w)
+    # The outer words end with their characters. Ink just beyond may be one that the model dropped.
+    slack = 0 if strip.ink is None else 2 * strip.box.h
+    start = max(0, round(reading[0].x - 0.8 * pitch) - slack)
+    end = min(strip.box.w, int(reading[-1].x + 0.2 * pitch) + 1 + slack)
     spans, wide = list[tuple[int, int, bool]](), False
     for n, ((one, other), (width, middle)) in enumerate(zip(pairwise(reading), gaps, strict=True)):
         # The wider the gap, the less the model need believe in a space.
-        needed = 0.03 if width >= usual else 0.5 if width >= 0.7 * usual else 0.9
+        needed = 0.03 if width >= usual else 0.5 if width >= 0.7 * usual else 0.75
         if _is_wide(one.text) and _is_wide(other.text):
             needed = 1
         elif n and one.text in ".,:" and reading[n - 1].text.isdigit() and other.text.isdigit():
@@ -181,18 +181,6 @@ def _is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in "WF"
 
 
-def _without_icons(words: list[Word]) -> Line:
-    """An icon beside a caption reads as a symbol, or as one unsure character."""
-
-    def is_icon(word: Word) -> bool:
-        if len(words) < 2 or len(word.text) > 1 or word.text in "0123456789AaI-千万萬亿億":
-            return False
-        sure = 0.95 if _is_wide(word.text) else 0.7
-        return unicodedata.category(word.text) == "So" or word.confidence < sure
-
-    return tuple(word for n, word in enumerate(words) if 0 < n < len(words) - 1 or not is_icon(word))
-
-
 def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, bool]:
     """Of several readings of one word, that to believe, and whether it is in doubt."""
     fitting = [each for each in readings if each and explains(each, word)]
@@ -202,6 +190,6 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     best = max(fitting, key=lambda each: (votes[each.text], len(each), each.least))
     # The model drops characters but seldom invents them, so a reading that only lacks some is no dissent.
     dissent = max((e.least for e in fitting if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
-    # The ink has had its say on a number, but not on a word.
-    needed = {1: 0.9, 2: 0.75, 3: 0.6 if best.has_digits else 0.7}[votes[best.text]]
+    # The ink says more of a number than of a word, whose letters may touch.
+    needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
     return best, best.least < needed or dissent > min(0.7, best.least - 0.25)

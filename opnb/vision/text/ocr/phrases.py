@@ -51,7 +51,6 @@ class _Token(NamedTuple):
     text: str
     start: int
     end: int
-    alternatives: tuple[str, ...]
 
 
 class Phrase:
@@ -92,7 +91,7 @@ class Phrase:
     def _seen(self, words: Sequence[Word]) -> list[_Token]:
         tokens, offset = [], 0
         for word in words:
-            tokens += _tokens(word.text, offset, word.alternatives)
+            tokens += _tokens(word.text, offset)
             offset += len(word.text) + 1
         return self._significant(tokens)
 
@@ -125,7 +124,7 @@ class Phrase:
             return respaced * _SLIP_COST + (one != other) * _CASE_COST
         if not self._fuzzy:
             return None
-        if _same_but_for_shapes(one, other, in_company) or (not respaced and _may_be(one, run[0])):
+        if _same_but_for_shapes(one, other, in_company):
             return _SLIP_COST * (1 + respaced)
         # A speck above a letter reads as an accent. In a longer phrase, the other words rule out a real one.
         if len(self._wanted) > 2 and one.casefold() == _without_accents(other).casefold():
@@ -167,13 +166,12 @@ def _unrolled(source: str) -> int:
     return math.prod(of_groups) * max((int(count or 1) for group, count in repeats if not group), default=1)
 
 
-def _tokens(text: str, offset: int = 0, alternatives: tuple[str, ...] = ()) -> list[_Token]:
+def _tokens(text: str, offset: int = 0) -> list[_Token]:
     return [
         _Token(
             found[0].replace(",", "") if _THOUSANDS.fullmatch(found[0]) else found[0],
             offset + found.start(),
             offset + found.end(),
-            alternatives[found.start() : found.end()],
         )
         for found in _TOKEN.finditer(text.translate(PLAIN_FORMS))
     ]
@@ -210,11 +208,3 @@ def _same_but_for_shapes(wanted: str, seen: str, in_company: bool) -> bool:
 
 def _alike(wanted: str, seen: str) -> bool:
     return seen in _WRITTEN_FOR.get(wanted, "")
-
-
-def _may_be(wanted: str, seen: _Token) -> bool:
-    """Whether one letter differs, and the engine itself thought that it might be the wanted one."""
-    if not (wanted.isalpha() and len(wanted) == len(seen.text) == len(seen.alternatives) > 2):
-        return False
-    slips = [at for at, letter in enumerate(wanted) if letter.lower() != seen.text[at].lower()]
-    return len(slips) == 1 and wanted[slips[0]].lower() in seen.alternatives[slips[0]].lower()

@@ -1,7 +1,9 @@
 """Checking what the neural model read against the ink, where it is known to err with confidence."""
 
 import re
-from itertools import pairwise, takewhile
+from collections.abc import Iterator
+from itertools import pairwise
+from math import inf
 from statistics import median
 from typing import NamedTuple
 
@@ -34,16 +36,16 @@ class Reading(list[Character]):
         return "".join(each.text for each in self)
 
     @property
-    def has_digits(self) -> bool:
-        return any(each.text.isdigit() for each in self)
-
-    @property
     def mean(self) -> float:
         return sum(each.chance for each in self) / max(1, len(self))
 
     @property
     def least(self) -> float:
         return min((each.chance for each in self), default=0)
+
+    def words(self) -> list[range]:
+        starts = [n for n, each in enumerate(self) if n and each.space_before > 0.5]
+        return [range(*span) for span in pairwise([0, *starts, len(self)])]
 
     def placed_as(self, other: "Reading") -> "Reading":
         """The model places a character only roughly, so two readings that agree may part differently."""
@@ -76,21 +78,21 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
     small = median(short or [_X_HEIGHT * tall])
     feet = {n: piece.bottom for n, piece in alone.items() if reading[n].text.isdigit()}
     stops = [piece.bottom for n, piece in alone.items() if reading[n].text in ".,"]
-    result, letters = Reading(reading), sum(each.text.isalpha() for each in reading)
-    for n, piece in alone.items():
-        text, _, chance, alternatives, space = reading[n]
-        before = result[n - 1].text if n and space < 0.5 else " "
-        after = "".join(each.text for each in takewhile(lambda each: each.space_before < 0.5, reading[n + 1 :]))
+    result, spelt, letters = Reading(reading), reading.text, sum(map(str.isalpha, reading.text))
+    for word, n in ((span, k) for span in reading.words() for k in span if k in alone):
+        (text, _, chance, alternatives, _), piece = reading[n], alone[n]
+        before, after = result[n - 1].text if n > word.start else " ", spelt[n + 1 : word.stop]
+        settled: str | None
+        # Of two strokes side by side, the second is l if it is like an l or unlike an I.
         if before + text in ("II", "lI", "l1") and n - 1 in alone and not after.strip("Il1,.").isalnum():
-            alike = _are_alike(shade, [alone[k] for k in range(n - 1, n + 1 + bool(after)) if k in alone])
+            alike = _are_alike(shade, [alone[k] for k in (n - 1, n, n + 1) if k in alone and k in word])
             settled = "l" if alike == (before == "l") else text
         elif text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
             settled = "O"
         elif text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or short else 13.5):
             place = (heights[n] - small) / max(2, min(tall, 1.3 * small) - small)
             settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
-            starts_word = reading.text[n + 1 : n + 2].islower()
-            if settled == "O" != text and piece.w < 0.84 * piece.h and not starts_word:
+            if settled == "O" != text and piece.w < 0.84 * piece.h and not after[:1].islower():
                 settled = "0"
         elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
             settled = "0" if piece.w < 0.88 * piece.h else None
@@ -116,28 +118,27 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
 
 def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
     """The ink of each character that touches no other, by its place in the reading."""
-    if strip.ink is None:
+    if strip.ink is None or not reading:
         return {}
     # Kerned letters share columns. But a figure's marks may be mere fragments of it.
     marks = Marks(strip.ink)
-    kerned = _paired(reading, strip, [Box(*mark[:4]) for mark in marks.where(marks.area > 0)])
-    return {n: p for n, p in kerned.items() if reading[n].text.isalpha()} | _paired(reading, strip, strip.pieces())
+    kerned = _paired(reading, strip.box.h, [Box(*mark[:4]) for mark in marks.where(marks.area > 0)])
+    letters = {n: piece for n, piece in kerned if reading[n].text.isalpha()}
+    return letters | dict(_paired(reading, strip.box.h, strip.pieces()))
 
 
-def _paired(reading: Reading, strip: Strip, pieces: list[Box]) -> dict[int, Box]:
-    found, pieces = {}, [piece for piece in pieces if piece.bottom > 0.45 * strip.box.h]
-    starts = [n for n, each in enumerate(reading) if n and each.space_before > 0.5]
-    edges = [0, *((reading[n - 1].x + reading[n].x) / 2 for n in starts), strip.box.w]
-    for word, (left, right) in zip(pairwise([0, *starts, len(reading)]), pairwise(edges), strict=True):
+def _paired(reading: Reading, height: int, pieces: list[Box]) -> Iterator[tuple[int, Box]]:
+    words = reading.words()
+    edges = [(reading[word.start - 1].x + reading[word.start].x) / 2 for word in words[1:]]
+    for word, (left, right) in zip(words, pairwise([0, *edges, inf]), strict=True):
         # Quotation marks are left out on both sides, as one may be two pieces.
-        places = [n for n in range(*word) if reading[n].text not in "\"'“”‘’"]
-        own = [piece for piece in pieces if left <= piece.center.x < right]
-        pairs = dict(zip(places, own, strict=False))
-        if len(own) != len(places) or any(abs(p.center.x - reading[n].x) > 0.6 * strip.box.h for n, p in pairs.items()):
-            within = ([n for n in places if p.x - 1 <= reading[n].x <= p.right + 1] for p in own)
-            pairs = {ns[0]: p for ns, p in zip(within, own, strict=True) if len(ns) == 1 and p.w < 1.5 * p.h}
-        found |= pairs
-    return found
+        xs = {n: reading[n].x for n in word if reading[n].text not in "\"'“”‘’"}
+        own = [piece for piece in pieces if piece.bottom > 0.45 * height and left <= piece.center.x < right]
+        pairs = list(zip(xs, own, strict=False))
+        if len(own) != len(xs) or any(abs(piece.center.x - xs[n]) > 0.6 * height for n, piece in pairs):
+            under = ([n for n, x in xs.items() if piece.x - 1 <= x <= piece.right + 1] for piece in own)
+            pairs = [(ns[0], p) for ns, p in zip(under, own, strict=True) if len(ns) == 1 and p.w < 1.5 * p.h]
+        yield from pairs
 
 
 def _are_alike(shade: Pixels, pieces: list[Box]) -> bool:

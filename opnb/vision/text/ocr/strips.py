@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial, reduce
 from itertools import chain, pairwise, tee
-from statistics import median_high
+from statistics import median, median_high
 from typing import NamedTuple
 
 import cv2
@@ -11,14 +11,14 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.text.ocr.detection import find_cores, local_contrast, mark_cores
+from opnb.vision.text.ocr.detection import find_cores
 from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, background_of, contrast_with, within
 from opnb.vision.text.ocr.layout import Row, bitmap_rows, likely_colors
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around, runs
 from opnb.vision.text.ocr.memo import key_of, recall, remembered
 
 _SMALL = 64
-"""A picture no higher than this is first tried without the detector."""
+"""A picture no higher than this may be a line of bitmap text over scenery."""
 
 
 class Strip(NamedTuple):
@@ -70,11 +70,8 @@ def _find(pixels: Pixels, scale: float, colors: Palette | None) -> Iterable[Stri
     bitmap = [Strip.of(row, exact=True) for row in bitmap_rows(pixels, colors or ())]
     if any(strip.box.w > 3 * strip.box.h or len(pixels) < 2 * strip.box.h for strip in bitmap):
         return bitmap
-    if len(pixels) <= _SMALL and np.mean(contrast_with(pixels, background_of(pixels)) <= EVEN) >= 0.6:
-        strips = list(_around(pixels, mark_cores(local_contrast(pixels))))
-        if strips and all(strip.ink is not None for strip in strips):
-            return bitmap + strips
-    elif len(pixels) <= _SMALL and not colors:
+    is_small = len(pixels) <= _SMALL and not colors
+    if is_small and np.mean(contrast_with(pixels, background_of(pixels)) <= EVEN) < 0.6:
         bitmap = [Strip.of(row, exact=False) for row in bitmap_rows(pixels, likely_colors(pixels), fewest=3)]
     return chain(bitmap, _around(pixels, find_cores(pixels, scale)))
 
@@ -223,7 +220,7 @@ def _ink_of_line(contrast: Pixels, core: Box, at_top: bool, at_bottom: bool) -> 
     own = [mark for mark in own if mark.h <= max(tallest, 5 * mark.w, core.h + 6)]
     if not own or any(map(is_cut, own)) or (line := box_around(own)).h > 2 * core.h + 12:
         return None
-    baseline, under = np.median([mark.bottom for mark in own]), np.zeros(contrast.shape[1], bool)
+    baseline, under = median(mark.bottom for mark in own), np.zeros(contrast.shape[1], bool)
     for mark in own:
         under[mark.x : mark.right] = True
     # Outwards from the middle. A stop leaves a wide gap on both sides in a monospaced face.

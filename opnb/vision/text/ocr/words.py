@@ -19,8 +19,6 @@ class Word(NamedTuple):
     confidence: float
     doubtful: bool = False
     """Whether it was verified, and failed."""
-    alternatives: tuple[str, ...] = ()
-    """For each character, the others that it may well be. Empty where the engine does not say."""
 
 
 Line: TypeAlias = tuple[Word, ...]
