@@ -124,12 +124,10 @@ class Phrase:
             return respaced * _SLIP_COST + (one != other) * _CASE_COST
         if not self._fuzzy:
             return None
-        if _same_but_for_shapes(one, other, in_company):
-            return _SLIP_COST * (1 + respaced)
         # A speck above a letter reads as an accent. In a longer phrase, the other words rule out a real one.
-        if len(self._wanted) > 2 and one.casefold() == _without_accents(other).casefold():
-            return _SLIP_COST * (1 + respaced)
-        return None
+        bare = regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", other))
+        slip = len(self._wanted) > 2 and one.casefold() == bare.casefold()
+        return _SLIP_COST * (1 + respaced) if slip or _same_but_for_shapes(one, other, in_company) else None
 
 
 class Expression:
@@ -179,10 +177,6 @@ def _tokens(text: str, offset: int = 0) -> list[_Token]:
 
 def _folded(run: list[_Token]) -> str:
     return " ".join(token.text for token in run).casefold()
-
-
-def _without_accents(text: str) -> str:
-    return regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
 
 
 def _joinable(parts: list[str]) -> bool:

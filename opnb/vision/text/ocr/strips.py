@@ -160,7 +160,7 @@ def _apart_from_icons(strip: Strip) -> list[Strip]:
 
     # After a number, such a mark may be a unit such as 万.
     for (end, *rest), apart in (pieces, 0.2), (pieces[::-1], 0.45):
-        if not rest or not 0.7 * end.h < end.w < 1.5 * end.h or end.h < max(each.h for each in rest):
+        if not rest or not 0.7 * end.h < end.w < 1.5 * end.h or not 1 <= end.h / max(p.h for p in rest) < 3:
             continue
         heights, gap = [each.h for each in rest], max(rest[0].x - end.right, end.x - rest[0].right)
         baseline = median_high(each.bottom for each in rest)
