@@ -192,9 +192,13 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     dissent = max((e.least for e in fitting if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
     # The ink says more of a number than of a word, whose letters may touch.
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
-    # It cannot count equal digits that an outline runs together, nor show a small comma's tail over scenery.
-    uncounted = re.search(r"(\d)\1\1", best.text) and 2 * len(word.pieces()) < len(best) and len(votes) > 1
+    # Where an outline runs small or equal digits together it says nothing, so every view must be sure.
+    risky = re.search(r"\d" if word.box.h < 12 else r"(\d)\1\1", best.text)
+    fused = risky and 0 < 2 * len(word.pieces()) < len(best)
+    if fused and (len(votes) > 1 or min(each.least for each in readings) < 0.75):
+        return best, True
+    # Over scenery, a small comma loses its tail.
     busy = np.median(contrast_with(word.picture, word.background)) > 2 * EVEN
-    if uncounted or (busy and word.box.h < 10 and re.search(r"[1-9]\d*\.\d{3}(?!\d)", best.text)):
+    if busy and word.box.h < 10 and re.search(r"[1-9]\d*\.\d{3}(?!\d)", best.text):
         return best, True
     return best, best.least < needed or dissent > min(0.7, best.least - 0.25)
