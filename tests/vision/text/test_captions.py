@@ -63,6 +63,14 @@ def test_a_filled_tab_does_not_hide_its_neighbours(chosen, scale):
     assert [len(Text(name).find(frame)) for name in names] == [1, 1, 1]
 
 
+def test_a_round_icon_is_no_part_of_its_caption():
+    canvas = Canvas((200, 70))
+    box = canvas.smooth("Save", (40, 10), 14)
+    canvas.pen.ellipse((box.x - 20, box.y - 1, box.x - 9, box.y + 10), None, BLACK, 2)
+    canvas.smooth("Save your work", (20, 44), 14)
+    assert [box.contains(match.center) for match in Text("Save").best(canvas.frame())] == [True]
+
+
 def test_a_mnemonics_underline_does_not_change_its_letter():
     canvas = Canvas()
     canvas.smooth("File copy", size=16)

@@ -81,6 +81,10 @@ def test_any_phrase_matches_itself(phrase):
     assert Text(phrase).matches(phrase)
 
 
+def test_a_minus_sign_at_the_end_counts():
+    assert [Text("Zoom -").matches(each) for each in ("Zoom −", "Zoom +", "Zoom")] == [True, False, False]
+
+
 def test_without_fuzzy_only_the_case_may_differ():
     text = Text("Tree: Chop", fuzzy=False)
     assert [text.matches(read) for read in ("tree: chop", "Tree Chop", "Tree: Ch0p")] == [True, False, False]

@@ -57,7 +57,7 @@ class NeuralEngine(StripEngine):
             alike = likeness(self._read(strip, _QUICK)) if sought else 100
             # The quick view may have dropped a letter of the very phrase that is sought.
             care = alike >= 60, 80 <= alike < 100, bool(verify and verify.clip(strip.box))
-            key, own = strip.key(self, strip.exact, care), strip.shifted(-strip.box.x, -strip.box.y)
+            key, own = strip.key(self, care), strip.shifted(-strip.box.x, -strip.box.y)
             return remembered(key, 20 * strip.box.w, lambda: self._captions(own, *care))
 
         return in_parallel(captions, strips)
@@ -160,7 +160,7 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
     for n, ((one, other), (width, middle)) in enumerate(zip(pairwise(reading), gaps, strict=True)):
         # The wider the gap, the less the model need believe in a space.
         needed = 0.03 if width >= usual else 0.5 if width >= 0.7 * usual else 0.75
-        if _is_wide(one.text) and _is_wide(other.text):
+        if {unicodedata.east_asian_width(each.text) for each in (one, other)} <= {"W", "F"}:
             needed = 1
         elif n and one.text in ".,:" and reading[n - 1].text.isdigit() and other.text.isdigit():
             # A stop in a monospaced number has room on both sides.
@@ -177,10 +177,6 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
     return [*spans, (start, end, wide)]
 
 
-def _is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in "WF"
-
-
 def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, bool]:
     """Of several readings of one word, that to believe, and whether it is in doubt."""
     fitting = [each for each in readings if each and explains(each, word)]
@@ -189,16 +185,11 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     votes = Counter(each.text for each in fitting)
     best = max(fitting, key=lambda each: (votes[each.text], len(each), each.least))
     # The model drops characters but seldom invents them, so a reading that only lacks some is no dissent.
-    dissent = max((e.least for e in fitting if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
+    heard = readings if word.outlined else fitting
+    dissent = max((e.least for e in heard if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
     # The ink says more of a number than of a word, whose letters may touch.
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
-    # Where an outline runs small or equal digits together it says nothing, so every view must be sure.
-    risky = re.search(r"\d" if word.box.h < 12 else r"(\d)\1\1", best.text)
-    fused = risky and 0 < 2 * len(word.pieces()) < len(best)
-    if fused and (len(votes) > 1 or min(each.least for each in readings) < 0.75):
-        return best, True
-    # Over scenery, a small comma loses its tail.
-    busy = np.median(contrast_with(word.picture, word.background)) > 2 * EVEN
-    if busy and word.box.h < 10 and re.search(r"[1-9]\d*\.\d{3}(?!\d)", best.text):
-        return best, True
-    return best, best.least < needed or dissent > min(0.7, best.least - 0.25)
+    # Over scenery, a comma may lose its tail.
+    busy = word.ink is not None and np.median(contrast_with(word.picture, word.background)) > 2 * EVEN
+    needed += bool(busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text))
+    return best, best.least < needed or dissent > min(0.5 if word.outlined else 0.7, best.least - 0.25)

@@ -59,7 +59,9 @@ class Phrase:
     def __init__(self, phrase: str, fuzzy: bool) -> None:
         wanted = _tokens(unicodedata.normalize("NFC", phrase))
         self._fuzzy = fuzzy
-        self._skips_punctuation = fuzzy and any(token.text not in _LIGHT_PUNCTUATION for token in wanted)
+        has_words = any(token.text not in _LIGHT_PUNCTUATION for token in wanted)
+        # A last "-" is what tells "Zoom -" from "Zoom +".
+        self._skips_punctuation = fuzzy and has_words and wanted[-1].text != "-"
         self._wanted = [token.text for token in self._significant(wanted)]
         # Any two stacked labels would spell a phrase of two words.
         self.may_wrap = len(self._wanted) > 2
@@ -79,10 +81,8 @@ class Phrase:
         """The run of words that is spelt most like the phrase."""
         seen, wanted = self._seen(words), " ".join(self._wanted).casefold()
         runs = (seen[at : at + len(self._wanted)] for at in range(len(seen)))
-        hits = (
-            Hit(run[0].start, run[-1].end, Levenshtein.normalized_similarity(wanted, _folded(run)))
-            for run in runs
-        )
+        texts = ((run, " ".join(token.text for token in run).casefold()) for run in runs)
+        hits = (Hit(r[0].start, r[-1].end, Levenshtein.normalized_similarity(wanted, t)) for r, t in texts)
         return max(hits, key=lambda hit: hit.quality, default=None)
 
     def _significant(self, tokens: list[_Token]) -> list[_Token]:
@@ -173,10 +173,6 @@ def _tokens(text: str, offset: int = 0) -> list[_Token]:
         )
         for found in _TOKEN.finditer(text.translate(PLAIN_FORMS))
     ]
-
-
-def _folded(run: list[_Token]) -> str:
-    return " ".join(token.text for token in run).casefold()
 
 
 def _joinable(parts: list[str]) -> bool:

@@ -98,7 +98,7 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
             settled = "0" if piece.w < 0.88 * piece.h else None
         elif text in "Il" and capitals and ascenders and min(ascenders) - 0.6 > max(capitals) >= 8.5:
             settled = "I" if heights[n] < max(capitals) + 0.3 else "l"
-        elif text == "8" or (text == "0" and "8" in alternatives):
+        elif (text == "8" or (text == "0" and "8" in alternatives)) and not strip.outlined:
             waist = _waist(shade[piece.slices])
             settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
         elif text in ".-" and set(alternatives) & set(".-") and n + 1 in feet:

@@ -31,6 +31,7 @@ class Strip(NamedTuple):
     """255 on its strokes, which then fill the box. None on a busy background, where the box has a margin."""
     exact: bool = False
     """Whether it was found by the exact colours that were asked for."""
+    outlined: bool = False
 
     @classmethod
     def of(cls, row: Row, exact: bool) -> "Strip":
@@ -39,7 +40,7 @@ class Strip(NamedTuple):
 
     def key(self, *settings: Hashable) -> Hashable:
         ink = self.ink is None or key_of(self.ink)
-        return key_of(self.picture, ink, self.background.tobytes(), *settings)
+        return key_of(self.picture, ink, self.background.tobytes(), self.exact, self.outlined, *settings)
 
     def shifted(self, dx: int, dy: int) -> "Strip":
         return self._replace(box=self.box.shift(dx, dy))
@@ -146,7 +147,22 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     gaps = [(one.right, other.x) for one, other in pairwise(line.pieces())]
     cuts = [b for a, b in gaps if b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
     parts = (line.columns(*span) for span in pairwise([0, *cuts, line.box.w]))
-    return busy + [strip for part in parts for strip in _apart_from_icons(part) if strip.box.h >= 4]
+    return busy + [_without_outline(s) for part in parts for s in _apart_from_icons(part) if s.box.h >= 4]
+
+
+def _without_outline(strip: Strip) -> Strip:
+    """A dark outline runs light letters together, so it does not count as their ink."""
+    assert strip.ink is not None
+    grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
+    inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
+    lit = inked & (grey > level + 20)
+    # A light icon beside dark letters is not what they outline.
+    is_lit = lit.sum() >= 0.08 * inked.sum() and cv2.boundingRect(lit.view(np.uint8))[2] >= 0.3 * strip.box.w
+    if not is_lit or np.mean(grey[inked & ~inside] < level) < 0.8:
+        return strip
+    # Thin strokes are dimmer than the background, but so is its trace between two outlines.
+    marks = Marks((lit | (inside & (grey > 0.45 * grey.max()))).view(np.uint8))
+    return strip._replace(ink=marks.ink_of(np.unique(marks.labels[lit]).tolist()), outlined=True)
 
 
 def _apart_from_icons(strip: Strip) -> list[Strip]:
@@ -163,10 +179,10 @@ def _apart_from_icons(strip: Strip) -> list[Strip]:
         if not rest or not 0.7 * end.h < end.w < 1.5 * end.h or not 1 <= end.h / max(p.h for p in rest) < 3:
             continue
         heights, gap = [each.h for each in rest], max(rest[0].x - end.right, end.x - rest[0].right)
-        baseline = median_high(each.bottom for each in rest)
+        baseline, letter = median_high(p.bottom for p in rest), next(p for p in rest if 3 * p.h > end.h)
         hangs = end.bottom - baseline >= max(2, 0.1 * end.h) and end.y <= min(each.y for each in rest)
-        larger = end.h >= max(heights) * (1.25 if max(heights) > 1.2 * min(heights) else 1.55)
-        if (gap > apart * end.h and (larger or hangs)) or hue(end) @ hue(rest[0]) < 0.9:
+        larger = end.h >= max(heights) * (1.18 if max(heights) > 1.2 * min(heights) else 1.55)
+        if (gap > apart * end.h and (larger or hangs)) or (gap > 1 and hue(end) @ hue(letter) < 0.9):
             edges.append(end.right if end is pieces[0] else end.x)
     spans = pairwise(sorted(edges))
     return [strip.columns(left, right) for left, right in spans if any(left <= p.x < right for p in pieces)]
