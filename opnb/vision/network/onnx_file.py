@@ -18,7 +18,7 @@ _FEWEST_CHANNELS = 96
 _NEGLIGIBLE = 1e-15
 
 
-class Node(NamedTuple):
+class Operation(NamedTuple):
     operator: str
     inputs: list[str]
     output: str
@@ -31,7 +31,7 @@ class OnnxFile:
         graph = fields(model[7][0])
         self.metadata = {_text(each[1][0]): _text(each[2][0]) for each in map(fields, model[14])}
         self.weights = {_text(each[8][0]): _array(each) for each in map(fields, graph[5])}
-        self.nodes: list[Node] = []
+        self.nodes: list[Operation] = []
         self._opset = fields(model[8][0])[2][0]
         self._input = _text(fields(graph[11][0])[1][0])
         same: dict[str, str] = {}
@@ -42,7 +42,7 @@ class OnnxFile:
                 same[output] = inputs[0]
             else:
                 attributes = {_text(fields(each)[1][0]): each for each in node[5]}
-                self.nodes.append(Node(operator, inputs, output, attributes))
+                self.nodes.append(Operation(operator, inputs, output, attributes))
 
     def graph(self, classes: int | None = None) -> tuple[Graph, str]:
         """A graph whose input, `pixels`, has four axes of any size, and the name of its output.

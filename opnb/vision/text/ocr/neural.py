@@ -71,7 +71,7 @@ class NeuralEngine(StripEngine):
             both = reading, self._read(strip, _LARGE)
             # One of two equal letters is lost where the model has too few steps for them.
             wide = () if explains(both[1], strip) else (self._read(strip, _WIDE),)
-            reading = max(*both, *wide, key=lambda each: each.mean + 0.05 * explains(each, strip))
+            reading = max(*both, *wide, key=lambda e: e.mean + 0.3 * e.least + 0.1 * explains(e, strip))
         if not (verify and reading) and not _is_text(reading, strip):
             return []
         lines: list[list[Word]] = [[]]
@@ -190,6 +190,6 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     # The ink says more of a number than of a word, whose letters may touch.
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
     # Over scenery, a comma may lose its tail.
-    busy = word.ink is not None and np.median(contrast_with(word.picture, word.background)) > 2 * EVEN
+    busy = word.ink is not None and np.percentile(contrast_with(word.picture, word.background), 10) > EVEN
     needed += bool(busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text))
     return best, best.least < needed or dissent > min(0.5 if word.outlined else 0.7, best.least - 0.25)
