@@ -135,7 +135,7 @@ def _is_text(reading: Reading, strip: Strip) -> bool:
     if strip.box.h < 6 or contrast_with(strip.picture, strip.background).max() < faintest:
         return False
     # A radio button or a coin is rounder than any O.
-    is_ring = reading.text in ("O", "o", "0") and strip.box.w >= strip.box.h
+    is_ring = reading.text in ("O", "o", "0") and strip.box.w >= strip.box.h and not strip.exact
     return not is_ring and reading.mean >= (0.9 if strip.ink is None else 0.8)
 
 
