@@ -131,8 +131,8 @@ def _is_text(reading: Reading, strip: Strip) -> bool:
     """Icons and scenery read as a character or two, and seldom surely."""
     if len(reading) > 2:
         return reading.mean >= 0.6
-    faintest = 110 if strip.ink is None else 60
-    if strip.box.h < 6 or contrast_with(strip.picture, strip.background).max() < faintest:
+    faintest, lowest = 110 if strip.ink is None else 60, 6 + (reading.text.isupper() and not strip.exact)
+    if strip.box.h < lowest or contrast_with(strip.picture, strip.background).max() < faintest:
         return False
     # A radio button or a coin is rounder than any O.
     is_ring = reading.text in ("O", "o", "0") and strip.box.w >= strip.box.h and not strip.exact
@@ -170,6 +170,8 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
         elif one.text == "/" and other.text.isdigit() and spans and reading[n - 1].x < start:
             # A slash leans over the space after it.
             needed = -1
+        # The side of a field reads as a bracket, and is no part of its label.
+        needed = -1 if other.text in "[|" and width >= 0.5 * pitch else needed
         middle = min(max(middle, int(one.x) + 1), int(other.x))
         if (other.space_before > needed or width > 1.3 * pitch) and start <= one.x < middle:
             spans.append((start, middle, wide))
@@ -182,10 +184,9 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     fitting = [each for each in readings if each and explains(each, word)]
     if not fitting:
         return own, True
-    votes = Counter(each.text for each in fitting)
+    votes, heard = Counter(each.text for each in fitting), readings if word.outlined else fitting
     best = max(fitting, key=lambda each: (votes[each.text], len(each), each.least))
     # The model drops characters but seldom invents them, so a reading that only lacks some is no dissent.
-    heard = readings if word.outlined else fitting
     dissent = max((e.least for e in heard if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
     # The ink says more of a number than of a word, whose letters may touch.
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]

@@ -82,11 +82,10 @@ def corrected(reading: Reading, strip: Strip) -> Reading:
     for word, n in ((span, k) for span in reading.words() for k in span if k in alone):
         (text, _, chance, alternatives, _), piece = reading[n], alone[n]
         before, after = result[n - 1].text if n > word.start else " ", spelt[n + 1 : word.stop]
-        settled: str | None
         # Of two strokes side by side, the second is l if it is like an l or unlike an I.
         if before + text in ("II", "lI", "l1") and n - 1 in alone and not after.strip("Il1,.").isalnum():
             alike = _are_alike(shade, [alone[k] for k in (n - 1, n, n + 1) if k in alone and k in word])
-            settled = "l" if alike == (before == "l") else text
+            settled: str | None = "l" if alike == (before == "l") else text
         elif text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
             settled = "O"
         elif text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or short else 13.5):
