@@ -121,6 +121,15 @@ def test_a_tick_verifies_each_time_and_a_box_that_refuses_it_never(show, browser
     assert fails(bot, click((310, 79), verify=changed(), within=0.3))
 
 
+def test_a_pressed_look_that_outlasts_the_press_is_not_the_effect_of_earlier_clicks(show, browser):
+    bot = show(BLUE, "#b.on { background: #2a4 }")
+    browser.evaluate("void (b.onclick = () => b.classList.toggle('on'))")
+    for _ in range(3):
+        bot.click(BUTTON.center, verify=changed())
+    browser.evaluate("void (b.onclick = () => b.animate({ filter: Array(2).fill('brightness(0.6)') }, 150))")
+    assert fails(bot, click(BUTTON.center, verify=changed(), within=0.3))
+
+
 def test_the_page_keeps_its_focus_and_hears_nothing_of_the_probe(show, browser):
     bot = show(*STYLES["focus shade"])
     browser.evaluate("void (b.onblur = () => clicks.push('blur'))")

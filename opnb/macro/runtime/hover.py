@@ -132,8 +132,11 @@ class Hover:
         control = self.prober.padded(visit.box, GLOW)
         if region in visit.proven or not region.clip(control) or not self._is_restyled(visit.box, before):
             return count
-        if self._shows_known_effect(control, before) or self._opened_menu(visit):
-            return changed_pixels(region, before, frames.now.frame)
+        is_real = self._shows_known_effect(control, before) or self._opened_menu(visit)
+        # Waiting for a known effect may have brought a newer frame, without the pressed look.
+        count = changed_pixels(region, before, frames.now.frame)
+        if is_real or count < enough:
+            return count
         near = region.clip(self.prober.padded(visit.box, *CONTROL_REACH)) or region
         doubtful = [near, visit.last_control and visit.last_control[0].clip(region)]
         if count - sum(changed_pixels(box, before, frames.now.frame) for box in doubtful if box) >= enough:
