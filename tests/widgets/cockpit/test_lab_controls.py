@@ -323,7 +323,13 @@ def test_theme_font_panes_fullscreen_and_a_narrow_window(notebook, view):
 
     page.set_viewport_size({"width": 420, "height": 900})
     eventually(lambda: side.bounding_box()["y"] > view.picture.bounding_box()["y"])
-    view.show()
-    expect(view.button("STOP")).to_be_in_viewport(ratio=1)
+
+    def shows_all_of_stop():
+        # JupyterLab lays its panels out some time after the window has shrunk, and may scroll as it does.
+        view.show()
+        box = view.button("STOP").bounding_box()
+        return 0 <= box["x"] <= 420 - box["width"] and 0 <= box["y"] <= 900 - box["height"]
+
+    eventually(shows_all_of_stop)
     assert view.root.evaluate("root => root.scrollWidth <= root.clientWidth")
     page.set_viewport_size({"width": 1400, "height": 1000})

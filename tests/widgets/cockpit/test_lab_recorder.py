@@ -4,16 +4,12 @@ from tests.support.cockpit import CockpitView, grove_cell
 from tests.support.grove import nth_box
 
 STATE = "screen.evaluate('grove.state()')"
-REPLAY = """\
-banked = []
-for seed in {seeds}:
-    screen.goto(opnb.demo_url(seed=seed, speed=10))
-    bot.run(recorded)
-    banked.append(screen.evaluate("grove.state().bank"))"""
+REPLAY = "screen.goto(opnb.demo_url(seed={seed}, speed=10))\nbot.run(recorded)"
 
 
-def test_a_routine_recorded_on_one_seed_replays_on_five_others(lab):
-    notebook = lab.open(grove_cell(map="my-recording", seed=21, speed=4), REPLAY.format(seeds=range(22, 27)))
+def test_a_routine_recorded_on_one_seed_replays_on_others(lab, full):
+    replays = [REPLAY.format(seed=seed) for seed in range(22, 27 if full else 24)]
+    notebook = lab.open(grove_cell(map="my-recording", seed=21, speed=4), *replays)
     notebook.run(0)
     view = CockpitView(notebook)
     view.wait_for("Live")
@@ -27,5 +23,7 @@ def test_a_routine_recorded_on_one_seed_replays_on_five_others(lab):
 
     view.button("New cell").click()
     assert "recorded = opnb.Macro(" in notebook.sources()[1]
-    notebook.run(1, 2)
-    assert notebook.value("banked") == [{"log": 3, "ore": 0}] * 5
+    notebook.run(1)
+    for cell in range(2, 2 + len(replays)):
+        notebook.run(cell)
+        assert notebook.value(STATE)["bank"] == {"log": 3, "ore": 0}
