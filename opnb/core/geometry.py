@@ -103,3 +103,8 @@ class Box(NamedTuple):
 
     def __repr__(self) -> str:
         return f"({self.x}, {self.y}, {self.w}, {self.h})"
+
+
+def same_row(one: Box, other: Box) -> bool:
+    """Whether they share more than half the height of the shorter one."""
+    return min(one.bottom, other.bottom) - max(one.y, other.y) > min(one.h, other.h) / 2

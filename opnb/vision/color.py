@@ -57,8 +57,8 @@ class Color(Finder):
         scale: float = 1,
         region: BoxLike | None = None,
     ) -> None:
-        self.lo = _triple("lo", lo, self.space)
-        self.hi = self.lo if hi is None else _triple("hi", hi, self.space)
+        self.lo = color_triple("lo", lo, self.space)
+        self.hi = self.lo if hi is None else color_triple("hi", hi, self.space)
         ordered = range(1, 3) if self.space == "hsv" else range(3)
         if any(self.lo[channel] > self.hi[channel] for channel in ordered):
             raise BadArgument(
@@ -241,7 +241,7 @@ class _Blobs:
         return int(self.areas[self._numbers[point.y - self._origin.y, point.x - self._origin.x] - 1])
 
 
-def _triple(name: str, value: Sequence[float] | str, space: str) -> Triple:
+def color_triple(name: str, value: Sequence[float] | str, space: str) -> Triple:
     try:
         numbers = list(map(float, ImageColor.getrgb(value) if isinstance(value, str) else value))
         valid = (space == "rgb" or not isinstance(value, str)) and all(

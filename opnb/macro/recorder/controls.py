@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box, Point
+from opnb.core.geometry import Box, Point, same_row
 from opnb.macro.recorder.gestures import Gesture
 from opnb.macro.recorder.hit_test import adjacent, box_under, is_scenery, patch_at
 from opnb.macro.recorder.layout import PageLayout, contrast, is_words
@@ -26,7 +26,7 @@ from opnb.macro.recorder.looks import (
     without_caret,
 )
 from opnb.macro.runtime.frame_cache import NOISE
-from opnb.vision.form.faces import gap, same_row
+from opnb.vision.form.faces import gap
 from opnb.vision.sprite import Sprite
 
 # In pixels at scale 1.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box, Point
+from opnb.core.geometry import Box, Point, same_row
 from opnb.core.secrets import Secret
 from opnb.macro.model import form_steps
 from opnb.macro.model.steps import Step
@@ -16,7 +16,7 @@ from opnb.macro.recorder.gestures import HELD_SECONDS, Gesture
 from opnb.macro.recorder.passwords import is_secret
 from opnb.vision.form.captions import Caption, FormView
 from opnb.vision.form.changes import keeps_writing, opened_area
-from opnb.vision.form.faces import gap, same_row
+from opnb.vision.form.faces import gap
 from opnb.vision.form.fields import FormField, Placing, best_fields
 from opnb.vision.form.lists import items_named, menu_titles, row_of
 from opnb.vision.form.toggles import state_of, toggles_of

@@ -9,18 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box
+from opnb.core.geometry import Box, same_row
 from opnb.core.match import Match
-from opnb.vision.form.faces import (
-    FAINTEST,
-    distance_from,
-    encloses,
-    find_faces,
-    ground_of,
-    is_convex,
-    patches,
-    same_row,
-)
+from opnb.vision.contrast import contrast_with
+from opnb.vision.form.faces import FAINTEST, encloses, find_faces, ground_of, is_convex, patches
 from opnb.vision.text.text import Text
 
 _ASIDE = re.compile(r"[(\[（].*|(Ctrl|Alt|Shift|Cmd|Strg|Meta)[+-].*|F\d\d?", re.IGNORECASE)
@@ -120,7 +112,7 @@ class FormView:
     def contrast_of(self, box: Box) -> int:
         """How far the ink in a box stands out from its ground."""
         pixels = self.frame.pixels[self.frame.clip(box.pad(1)).slices]
-        return int(np.percentile(distance_from(pixels, ground_of(pixels)), 98))
+        return int(np.percentile(contrast_with(pixels, ground_of(pixels)), 98))
 
     def _occurrences(self, phrase: str) -> list[Caption]:
         found = []
@@ -210,7 +202,7 @@ def _toggles_at_ends(frame: Frame, word: Caption) -> Iterator[tuple[Box, np.ndar
     pixels = frame.pixels[area.slices]
     row = word.box.pad(3)._replace(x=word.box.x - 2 * word.box.h, w=word.box.w + 4 * word.box.h)
     ground = ground_of(frame.pixels[frame.clip(row).slices])
-    distance, own = distance_from(pixels, ground), word.box.shift(-area.x, -area.y)
+    distance, own = contrast_with(pixels, ground), word.box.shift(-area.x, -area.y)
     inner = Box(0, 0, area.w, area.h).pad(-1)
     marks = [
         (b, ink) for b, ink in patches(distance > FAINTEST, touching=8) if b.clip(own) and b.clip(inner) == b

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Frame
 from opnb.core.geometry import Box
-from opnb.vision.form.faces import color_steps, gap, patches, strongest
+from opnb.vision.contrast import strongest
+from opnb.vision.form.faces import color_steps, gap, patches
 
 _NOISE = 12
 _SHADOW = 16

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.contrast import strongest
 
 FAINTEST = 8
 """The least contrast at which a control's border is seen."""
@@ -37,11 +38,6 @@ def color_steps(pixels: Pixels) -> Pixels:
     steps = strongest(cv2.max(cv2.absdiff(pixels, padded[1:, :-1]), cv2.absdiff(pixels, padded[:-1, 1:])))
     steps[-1] = steps[:, -1] = 255
     return steps
-
-
-def strongest(channels: NDArray[np.generic]) -> Pixels:
-    red, green, blue = cv2.split(np.asarray(channels, np.uint8))
-    return np.asarray(cv2.max(cv2.max(red, green), blue), np.uint8)
 
 
 def patches(
@@ -95,17 +91,9 @@ def ground_of(pixels: Pixels) -> Pixels:
     return np.asarray(np.median(pixels.reshape(-1, 3), axis=0), np.uint8)
 
 
-def distance_from(pixels: Pixels, color: Pixels) -> Pixels:
-    return strongest(cv2.absdiff(pixels, np.full_like(pixels, color)))
-
-
 def gap(one: Box, other: Box) -> int:
     """The blank distance between two boxes, across or down, whichever is greater."""
     return max(one.x - other.right, other.x - one.right, one.y - other.bottom, other.y - one.bottom)
-
-
-def same_row(one: Box, other: Box) -> bool:
-    return min(one.bottom, other.bottom) - max(one.y, other.y) > min(one.h, other.h) / 2
 
 
 def encloses(outer: Box, inner: Box) -> bool:

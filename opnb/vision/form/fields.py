@@ -5,17 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opnb.core.geometry import Box, Point
+from opnb.core.geometry import Box, Point, same_row
+from opnb.vision.contrast import contrast_with
 from opnb.vision.form.captions import Caption, FormView
-from opnb.vision.form.faces import (
-    distance_from,
-    encloses,
-    find_faces,
-    find_rules,
-    gap,
-    ground_of,
-    same_row,
-)
+from opnb.vision.form.faces import encloses, find_faces, find_rules, gap, ground_of
 from opnb.vision.form.toggles import toggles_of
 
 # Lengths are in sizes of the caption's letters.
@@ -196,7 +189,7 @@ class _FieldSearch:
         if not (self._typed and words) or any(c.isdigit() for word in words for c in word.text):
             return False
         pixels = self._view.frame.pixels[face.pad(-2).slices]
-        ink = np.flatnonzero((distance_from(pixels, ground_of(pixels)) > 60)[2:-2].any(axis=0))
+        ink = np.flatnonzero((contrast_with(pixels, ground_of(pixels)) > 60)[2:-2].any(axis=0))
         if not ink.size:
             return False
         left, right = ink[0], pixels.shape[1] - 1 - ink[-1]
@@ -257,7 +250,7 @@ class _FieldSearch:
         if beyond is None or self._home != self._view.face_round(band.pad(2)):
             return None
         pixels = frame.pixels[beyond.slices]
-        rows = np.flatnonzero((distance_from(pixels, ground_of(pixels)) > 12).all(axis=1))
+        rows = np.flatnonzero((contrast_with(pixels, ground_of(pixels)) > 12).all(axis=1))
         if not 0 < rows.size <= 0.35 * size:
             return None
         closed = frame.pixels.copy()

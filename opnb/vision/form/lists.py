@@ -3,10 +3,11 @@
 import numpy as np
 
 from opnb.core.frame import Frame
-from opnb.core.geometry import Box
+from opnb.core.geometry import Box, same_row
+from opnb.vision.contrast import contrast_with
 from opnb.vision.form.captions import Caption, FormView
 from opnb.vision.form.changes import changed, new_writing
-from opnb.vision.form.faces import distance_from, ground_of, patches, same_row
+from opnb.vision.form.faces import ground_of, patches
 
 _TITLE_GAP = 0.62
 """The least space between two titles of a menu bar, in sizes of their letters."""
@@ -61,7 +62,7 @@ def has_arrow(frame: Frame, item: Caption, panel: Box) -> bool:
     if row is None:
         return False
     pixels = frame.pixels[row.slices]
-    found = patches(distance_from(pixels, ground_of(pixels)) > 60, 3, touching=8)
+    found = patches(contrast_with(pixels, ground_of(pixels)) > 60, 3, touching=8)
     last = max(((box, ink) for box, ink in found if box.h < row.h), key=lambda mark: mark[0].x, default=None)
     if last is None or last[0].w > last[0].h:
         return False
@@ -85,7 +86,7 @@ def is_highlighted(frame: Frame, item: Box, listing: Box, least: int = _LIT) -> 
     if not _is_lit(frame, item, listing, least):
         return False
     own = ground_of(frame.pixels[frame.clip(item.pad(2)).slices])
-    rows = (distance_from(frame.pixels[listing.slices], own) <= 3).mean(axis=1) > 0.3
+    rows = (contrast_with(frame.pixels[listing.slices], own) <= 3).mean(axis=1) > 0.3
     stripes = [box for box, _ in patches(rows[None])]
     return sum(box.w > item.h / 2 for box in stripes) <= 1 or int(np.ptp(own)) > 40
 

@@ -6,18 +6,10 @@ import cv2
 import numpy as np
 
 from opnb.core.frame import Frame, Pixels
-from opnb.core.geometry import Box
+from opnb.core.geometry import Box, same_row
+from opnb.vision.contrast import contrast_with
 from opnb.vision.form.captions import Caption, FormView
-from opnb.vision.form.faces import (
-    FAINTEST,
-    color_steps,
-    distance_from,
-    gap,
-    ground_of,
-    is_convex,
-    patches,
-    same_row,
-)
+from opnb.vision.form.faces import FAINTEST, color_steps, gap, ground_of, is_convex, patches
 
 State: TypeAlias = Literal["on", "off", "mixed", "unclear"]
 
@@ -123,7 +115,7 @@ def _shapes_in_row(view: FormView, caption: Caption, words: Box) -> list[Box]:
     own = frame.pixels[frame.clip(words.pad(2)).slices]
     found: list[Box] = []
     # By its edges, a toggle is also found on a shaded or highlighted row.
-    distance, edges = distance_from(pixels, ground_of(own)), color_steps(pixels)[:-1, :-1]
+    distance, edges = contrast_with(pixels, ground_of(own)), color_steps(pixels)[:-1, :-1]
     for mask in (*(distance > times * FAINTEST for times in (1, 1.5, 3, 5)), edges > FAINTEST):
         for shape, ink in patches(mask, max(8, round(0.33 * size)), touching=8):
             shape = shape.shift(band.x, band.y)
@@ -150,7 +142,7 @@ def state_of(frame: Frame, box: Box) -> State:
     if box.w >= _WIDE * box.h:
         return _switch_state(pixels)
     around = frame.pixels[frame.clip(box.pad(2)).slices]
-    distance = distance_from(pixels, ground_of(np.concatenate([around[0], around[-1], around[:, 0]])))
+    distance = contrast_with(pixels, ground_of(np.concatenate([around[0], around[-1], around[:, 0]])))
     # A halo or a focus ring is fainter than the toggle itself.
     strong = Box(*cv2.boundingRect((distance >= 0.6 * distance.max()).astype(np.uint8)))
     middle = Box(0, 0, box.w, box.h).center
@@ -166,7 +158,7 @@ def state_of(frame: Frame, box: Box) -> State:
     disc = np.zeros(inside.shape[:2], np.uint8)
     cv2.ellipse(disc, ((len(disc[0]) / 2 - 0.5, len(disc) / 2 - 0.5), disc.shape[::-1], 0), 1, -1)
     ground = ground_of(inside[disc > 0])
-    marks = distance_from(inside, ground) * disc
+    marks = contrast_with(inside, ground) * disc
     if marks.max() >= 36:
         mark = Box(*cv2.boundingRect((marks >= marks.max() / 2).astype(np.uint8)))
         return (

@@ -10,8 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
+from opnb.vision.contrast import contrast_with
 from opnb.vision.form.captions import FormView, folded
-from opnb.vision.form.faces import distance_from, gap, ground_of, patches
+from opnb.vision.form.faces import gap, ground_of, patches
 from opnb.vision.form.fields import FormField
 from opnb.vision.text.text import Text
 
@@ -35,12 +36,12 @@ class FieldContent:
         if caption and area.bottom - caption.bottom > max(1.2 * field.caption.size, caption.y - area.y + 3):
             pixels[: caption.bottom - area.y] = ground
         # A focus ring may run along the top and the bottom, and touch the letters.
-        ring = (distance_from(pixels, ground) > 30).mean(axis=1) > 0.85
+        ring = (contrast_with(pixels, ground) > 30).mean(axis=1) > 0.85
         ring[3:-3] = False
         pixels[ring] = ground
         _without_selection(pixels, ground, self._size)
         self._has_caret = _without_caret(pixels, ground, self._size)
-        distance = self._distance = distance_from(pixels, ground)
+        distance = self._distance = contrast_with(pixels, ground)
         self._marks: list[Box] = []
         self._strong = FormView(frame).contrast_of(field.caption.box)
         found = list(patches(distance > max(30, 0.3 * distance.max()), touching=8))
@@ -176,17 +177,17 @@ class FieldContent:
 def _without_selection(pixels: Pixels, ground: Pixels, size: float) -> None:
     """Redraw selected text as plain text."""
     ink = np.full(3, 0 if ground.mean() > 127 else 255)
-    for box, own in patches(distance_from(pixels, ground) > 20, max(5, round(size / 3))):
+    for box, own in patches(contrast_with(pixels, ground) > 20, max(5, round(size / 3))):
         if box.h >= min(size, len(pixels) - 2) and min(own[1].mean(), own[-2].mean(), own.mean() + 0.3) > 0.8:
             block = pixels[box.slices]
-            share = distance_from(block, ground_of(block[[1, -2]]))[..., None].astype(float)
+            share = contrast_with(block, ground_of(block[[1, -2]]))[..., None].astype(float)
             share[[0, -1]] = share[:, [0, -1]] = 0
             block[:] = ground + (ink - ground) * share / max(60, share.max())
 
 
 def _without_caret(pixels: Pixels, ground: Pixels, size: float) -> bool:
     """Erase the upright lines that are taller than any letter. Returns whether there was a thin one."""
-    ink = np.pad(distance_from(pixels, ground) > 30, ((1, 1), (0, 0))).astype(np.uint8)
+    ink = np.pad(contrast_with(pixels, ground) > 30, ((1, 1), (0, 0))).astype(np.uint8)
     upright = np.ones((max(1, min(round(1.1 * size) | 1, len(pixels) - 3)), 1), np.uint8)
     lines = cv2.morphologyEx(ink, cv2.MORPH_OPEN, upright)[1:-1] > 0
     pixels[lines] = ground

@@ -16,8 +16,9 @@ from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box, BoxLike
 from opnb.core.match import Match
+from opnb.vision.contrast import background_of, contrast_with
 from opnb.vision.finder import Finder, Matches, searched_box
-from opnb.vision.text.ocr.ink import EVEN, FAINTEST, background_of, contrast_with
+from opnb.vision.text.ocr.ink import EVEN, FAINTEST
 from opnb.vision.text.ocr.marks import Marks, runs
 from opnb.vision.text.ocr.neural import NeuralEngine
 from opnb.vision.text.ocr.strips import Strip, find_strips

@@ -9,9 +9,10 @@ import numpy as np
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import BoxLike
+from opnb.vision.contrast import background_of
 from opnb.vision.text.font.glyph import Bits, trimmed
 from opnb.vision.text.font.inks import guess_colors, main_line
-from opnb.vision.text.ocr.ink import Palette, background_of, color_mask, soft_share
+from opnb.vision.text.ocr.ink import Palette, color_mask, soft_share
 from opnb.vision.text.ocr.words import UNKNOWN
 
 SampleLike: TypeAlias = tuple[Frame, BoxLike, str]

@@ -12,8 +12,9 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.core.loops import in_parallel
+from opnb.vision.contrast import background_of
 from opnb.vision.text.ocr import models
-from opnb.vision.text.ocr.ink import FAINTEST, background_of, within
+from opnb.vision.text.ocr.ink import FAINTEST, within
 from opnb.vision.text.ocr.marks import Marks
 from opnb.vision.text.ocr.memo import key_of, remembered
 

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ImageColor
 
 from opnb.core.errors import BadArgument
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.color import color_triple
+from opnb.vision.contrast import background_of
 
 RGB: TypeAlias = tuple[int, int, int]
 Palette: TypeAlias = tuple[RGB, ...]
@@ -37,33 +38,13 @@ def palette_of(colors: ColorsLike) -> Palette:
 
 
 def _rgb(color: Any) -> RGB:
-    try:
-        channels: Any = ImageColor.getrgb(color) if isinstance(color, str) else color
-        red, green, blue = channels
-        if all(isinstance(channel, Integral) and 0 <= int(channel) <= 255 for channel in channels):
-            return int(red), int(green), int(blue)
-    except (TypeError, ValueError):
-        pass
-    raise BadArgument(
-        f"A text colour is three whole numbers from 0 to 255, or a string like '#ffff00', not {color!r}."
-    )
+    red, green, blue = map(round, color_triple("A text colour", color, "rgb"))
+    return red, green, blue
 
 
 def within(pixels: Pixels, box: Box) -> Box:
     """The part of the box that is in the picture."""
     return box.clip(Box(0, 0, pixels.shape[1], len(pixels))) or box
-
-
-def background_of(pixels: Pixels) -> Pixels:
-    flat = pixels.reshape(-1, 3)
-    sample = flat[:: 1 + len(flat) // 1000]
-    return np.sort(sample, axis=0)[len(sample) // 2]
-
-
-def contrast_with(pixels: Pixels, color: Pixels) -> Pixels:
-    """Each pixel's greatest difference from the colour in any channel."""
-    red, green, blue = cv2.split(cv2.absdiff(pixels, np.full_like(pixels, color)))
-    return np.asarray(cv2.max(cv2.max(red, green), blue))
 
 
 def color_mask(pixels: Pixels, colors: Sequence[RGB]) -> Pixels:

@@ -14,9 +14,10 @@ from rapidfuzz.distance import LCSseq
 
 from opnb.core.geometry import Box
 from opnb.core.loops import in_parallel
+from opnb.vision.contrast import contrast_with
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.engine import StripEngine
-from opnb.vision.text.ocr.ink import EVEN, contrast_with
+from opnb.vision.text.ocr.ink import EVEN
 from opnb.vision.text.ocr.marks import runs
 from opnb.vision.text.ocr.memo import remembered
 from opnb.vision.text.ocr.shapes import Character, Reading, corrected, explains

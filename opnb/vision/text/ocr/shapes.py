@@ -12,7 +12,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.text.ocr.ink import contrast_with
+from opnb.vision.contrast import contrast_with
 from opnb.vision.text.ocr.marks import Marks
 from opnb.vision.text.ocr.strips import Strip
 

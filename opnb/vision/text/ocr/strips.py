@@ -11,8 +11,9 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.contrast import background_of, contrast_with
 from opnb.vision.text.ocr.detection import find_cores
-from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, background_of, contrast_with, within
+from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, within
 from opnb.vision.text.ocr.layout import Row, bitmap_rows, likely_colors
 from opnb.vision.text.ocr.marks import Mark, Marks, box_around, runs
 from opnb.vision.text.ocr.memo import key_of, recall, remembered

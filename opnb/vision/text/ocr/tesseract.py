@@ -14,8 +14,8 @@ from PIL import Image
 from opnb.core.errors import NotInstalled
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
+from opnb.vision.contrast import contrast_with
 from opnb.vision.text.ocr.engine import StripEngine
-from opnb.vision.text.ocr.ink import contrast_with
 from opnb.vision.text.ocr.memo import recall, remembered
 from opnb.vision.text.ocr.strips import Strip
 from opnb.vision.text.ocr.words import Line, Word, confidence_of

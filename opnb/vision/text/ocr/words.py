@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from opnb.core.geometry import Box
+from opnb.core.geometry import Box, same_row
 
 UNKNOWN = "\ufffd"
 """Stands for a glyph that a Font has not learned, or a digit that is in doubt."""
@@ -46,15 +46,11 @@ def in_rows(lines: Iterable[Line]) -> list[list[Line]]:
     """Reading order: rows from the top, and the lines that stand side by side in each from the left."""
     rows: list[list[tuple[Box, Line]]] = []
     for box, line in sorted(((box_of(line), line) for line in lines), key=lambda item: item[0].center.y):
-        if rows and _level(rows[-1][0][0], box):
+        if rows and same_row(rows[-1][0][0], box):
             rows[-1].append((box, line))
         else:
             rows.append([(box, line)])
     return [[line for _, line in sorted(row)] for row in rows]
-
-
-def _level(one: Box, other: Box) -> bool:
-    return min(one.bottom, other.bottom) - max(one.y, other.y) > min(one.h, other.h) / 2
 
 
 def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:
@@ -78,4 +74,4 @@ def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:
 def _runs_on(above: Box, box: Box, first: Word) -> bool:
     aligned = min(abs(above.x - box.x), abs(above.center.x - box.center.x)) <= above.h
     no_room = above.w + above.h + first.box.w > box.w
-    return aligned and no_room and not _level(above, box) and 0.6 <= box.h / above.h <= 1.7
+    return aligned and no_room and not same_row(above, box) and 0.6 <= box.h / above.h <= 1.7
