@@ -132,7 +132,8 @@ def _is_text(reading: Reading, strip: Strip) -> bool:
     """Icons and scenery read as a character or two, and seldom surely."""
     if len(reading) > 2:
         return reading.mean >= 0.6
-    faintest, lowest = 110 if strip.ink is None else 60, 6 + (reading.text.isupper() and not strip.exact)
+    faintest = 110 if strip.ink is None else 60
+    lowest = 7 if reading.text.isupper() and not strip.exact else 6
     if strip.box.h < lowest or contrast_with(strip.picture, strip.background).max() < faintest:
         return False
     # A radio button or a coin is rounder than any O.
@@ -171,8 +172,9 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
         elif one.text == "/" and other.text.isdigit() and spans and reading[n - 1].x < start:
             # A slash leans over the space after it.
             needed = -1
-        # The side of a field reads as a bracket, and is no part of its label.
-        needed = -1 if other.text in "[|" and width >= 0.5 * pitch else needed
+        elif other.text in "[|" and width >= 0.5 * pitch:
+            # The side of a field reads as a bracket, and is no part of its label.
+            needed = -1
         middle = min(max(middle, int(one.x) + 1), int(other.x))
         if (other.space_before > needed or width > 1.3 * pitch) and start <= one.x < middle:
             spans.append((start, middle, wide))
@@ -185,13 +187,15 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     fitting = [each for each in readings if each and explains(each, word)]
     if not fitting:
         return own, True
-    votes, heard = Counter(each.text for each in fitting), readings if word.outlined else fitting
+    votes = Counter(each.text for each in fitting)
     best = max(fitting, key=lambda each: (votes[each.text], len(each), each.least))
     # The model drops characters but seldom invents them, so a reading that only lacks some is no dissent.
-    dissent = max((e.least for e in heard if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
+    rivals = readings if word.outlined else fitting
+    dissent = max((e.least for e in rivals if LCSseq.similarity(e.text, best.text) < len(e)), default=0)
     # The ink says more of a number than of a word, whose letters may touch.
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
     # Over scenery, a comma may lose its tail.
     busy = word.ink is not None and np.percentile(contrast_with(word.picture, word.background), 10) > EVEN
-    needed += bool(busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text))
+    if busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text):
+        return best, True
     return best, best.least < needed or dissent > min(0.5 if word.outlined else 0.7, best.least - 0.25)

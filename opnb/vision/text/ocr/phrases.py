@@ -80,9 +80,10 @@ class Phrase:
     def nearest(self, words: Sequence[Word]) -> Hit | None:
         """The run of words that is spelt most like the phrase."""
         seen, wanted = self._seen(words), " ".join(self._wanted).casefold()
-        runs = (seen[at : at + len(self._wanted)] for at in range(len(seen)))
-        texts = ((run, " ".join(token.text for token in run).casefold()) for run in runs)
-        hits = (Hit(r[0].start, r[-1].end, Levenshtein.normalized_similarity(wanted, t)) for r, t in texts)
+        hits = []
+        for run in (seen[at : at + len(self._wanted)] for at in range(len(seen))):
+            likeness = Levenshtein.normalized_similarity(wanted, " ".join(t.text for t in run).casefold())
+            hits.append(Hit(run[0].start, run[-1].end, likeness))
         return max(hits, key=lambda hit: hit.quality, default=None)
 
     def _significant(self, tokens: list[_Token]) -> list[_Token]:

@@ -67,52 +67,78 @@ def explains(reading: Reading, strip: Strip) -> bool:
 
 
 def corrected(reading: Reading, strip: Strip) -> Reading:
-    """Tell c from C by its height in the line, a marked zero from 8 by its sides, a comma by its tail."""
-    alone, shade = _own_pieces(reading, strip), contrast_with(strip.picture, strip.background)
-    heights = {n: _height(shade, piece) for n, piece in alone.items()}
-    capitals, ascenders, figures, short = (
-        [height for n, height in heights.items() if reading[n].text in kind]
-        for kind in ("ABDEFHKLMNPRT", "bdhk", "123456789", "aemnr")
-    )
-    tall = median(capitals + ascenders + figures or [height / _X_HEIGHT for height in short] or [0])
-    small = median(short or [_X_HEIGHT * tall])
-    feet = {n: piece.bottom for n, piece in alone.items() if reading[n].text.isdigit()}
-    stops = [piece.bottom for n, piece in alone.items() if reading[n].text in ".,"]
-    result, spelt, letters = Reading(reading), reading.text, sum(map(str.isalpha, reading.text))
-    for word, n in ((span, k) for span in reading.words() for k in span if k in alone):
-        (text, _, chance, alternatives, _), piece = reading[n], alone[n]
+    """The reading, with characters that have a twin told from it by their ink."""
+    shapes, result, spelt = _Shapes(reading, strip), Reading(reading), reading.text
+    for word, n in ((span, k) for span in reading.words() for k in span if k in shapes.pieces):
+        text, _, chance, alternatives, _ = reading[n]
         before, after = result[n - 1].text if n > word.start else " ", spelt[n + 1 : word.stop]
-        # Of two strokes side by side, the second is l if it is like an l or unlike an I.
-        if before + text in ("II", "lI", "l1") and n - 1 in alone and not after.strip("Il1,.").isalnum():
-            alike = _are_alike(shade, [alone[k] for k in (n - 1, n, n + 1) if k in alone and k in word])
-            settled: str | None = "l" if alike == (before == "l") else text
-        elif text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
-            settled = "O"
-        elif text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or short else 13.5):
-            place = (heights[n] - small) / max(2, min(tall, 1.3 * small) - small)
-            settled = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
-            if settled == "O" != text and piece.w < 0.84 * piece.h and not after[:1].islower():
-                settled = "0"
-        elif text in "0Oo" and set(alternatives) & set("0Oo") and letters == text.isalpha():
-            settled = "0" if piece.w < 0.88 * piece.h else None
-        elif text in "Il" and capitals and ascenders and min(ascenders) - 0.6 > max(capitals) >= 8.5:
-            settled = "I" if heights[n] < max(capitals) + 0.3 else "l"
-        elif (text == "8" or (text == "0" and "8" in alternatives)) and not strip.outlined:
-            waist = _waist(shade[piece.slices])
-            settled = "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
-        elif text in ".-" and set(alternatives) & set(".-") and n + 1 in feet:
-            settled = "-" if feet[n + 1] - piece.bottom > 0.2 * alone[n + 1].h else "."
-        elif text in ".," and n - 1 in feet and n + 1 in feet and np.ptp(list(feet.values())) <= 1:
-            drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / alone[n - 1].h
-            hangs = drop >= (0.09 if alternatives or piece.bottom > min(stops) else 0.15)
-            settled = "," if hangs else "." if drop <= 0 and alternatives else None
+        if text in "Il1":
+            settled = shapes.stroke(n, word, before, after)
         else:
-            settled = text if text == "l" and before.isalpha() else None
+            settled = shapes.stop(n) if text in ".,-" else shapes.letter_or_figure(n, after)
         if settled:
             twins = next((group for group in _TWINS if text in group), text.swapcase())
             chance = max(chance, 0.96) if alternatives and set(alternatives) <= set(twins) else chance
             result[n] = reading[n]._replace(text=settled, chance=chance)
     return result
+
+
+class _Shapes:
+    """The ink of a line's characters. Each method says what the `n`th is, or None if its ink cannot tell."""
+
+    def __init__(self, reading: Reading, strip: Strip) -> None:
+        self._reading, self._outlined = reading, strip.outlined
+        self.pieces = _own_pieces(reading, strip)
+        self._shade = contrast_with(strip.picture, strip.background)
+        self._heights = {n: _height(self._shade, piece) for n, piece in self.pieces.items()}
+        self._capitals, self._ascenders, figures, self._short = (
+            [height for n, height in self._heights.items() if reading[n].text in kind]
+            for kind in ("ABDEFHKLMNPRT", "bdhk", "123456789", "aemnr")
+        )
+        guesses = [height / _X_HEIGHT for height in self._short]
+        self._tall = median(self._capitals + self._ascenders + figures or guesses or [0])
+
+    def stroke(self, n: int, word: range, before: str, after: str) -> str | None:
+        text, pieces, capital = self._reading[n].text, self.pieces, max(self._capitals, default=0)
+        # Of two strokes side by side, the second is l if it is like an l or unlike an I.
+        if before + text in ("II", "lI", "l1") and n - 1 in pieces and not after.strip("Il1,.").isalnum():
+            near = [pieces[k] for k in (n - 1, n, n + 1) if k in pieces and k in word]
+            return "l" if _are_alike(self._shade, near) == (before == "l") else text
+        if text != "1" and min(self._ascenders, default=0) - 0.6 > capital >= 8.5:
+            return "I" if self._heights[n] < capital + 0.3 else "l"
+        return text if text == "l" and before.isalpha() else None
+
+    def letter_or_figure(self, n: int, after: str) -> str | None:
+        """Tell c from C by its height, O from 0 by its width, and a marked zero from 8 by its sides."""
+        (text, _, chance, alternatives, _), piece, tall = self._reading[n], self.pieces[n], self._tall
+        if text == "0" and "O" in alternatives and re.match("'?[A-Za-z]{4}", after):
+            return "O"
+        if text.lower() in "cosuvwxz" and tall >= (7.5 if alternatives or self._short else 13.5):
+            small = median(self._short or [_X_HEIGHT * tall])
+            place = (self._heights[n] - small) / max(2, min(tall, 1.3 * small) - small)
+            cased = text.lower() if place < 0.3 else text.upper() if 0.55 < place < 2.5 else None
+            is_zero = cased == "O" != text and piece.w < 0.84 * piece.h and not after[:1].islower()
+            return "0" if is_zero else cased
+        other_letters = sum(map(str.isalpha, self._reading.text)) - text.isalpha()
+        if text in "0Oo" and set(alternatives) & set("0Oo") and not other_letters:
+            return "0" if piece.w < 0.88 * piece.h else None
+        if (text == "8" or (text == "0" and "8" in alternatives)) and not self._outlined:
+            waist = _waist(self._shade[piece.slices])
+            return "0" if waist > (0.93 if chance < 0.99 else 1.01) else "8" if waist < 0.8 else None
+        return None
+
+    def stop(self, n: int) -> str | None:
+        """Tell a point from a minus sign by its place among the figures, and from a comma by its tail."""
+        (text, _, _, alternatives, _), pieces, piece = self._reading[n], self.pieces, self.pieces[n]
+        feet = {k: each.bottom for k, each in pieces.items() if self._reading[k].text.isdigit()}
+        if text in ".-" and set(alternatives) & set(".-") and n + 1 in feet:
+            return "-" if feet[n + 1] - piece.bottom > 0.2 * pieces[n + 1].h else "."
+        if text == "-" or n - 1 not in feet or n + 1 not in feet or np.ptp(list(feet.values())) > 1:
+            return None
+        highest = min(each.bottom for k, each in pieces.items() if self._reading[k].text in ".,")
+        drop = (piece.bottom - min(feet[n - 1], feet[n + 1])) / pieces[n - 1].h
+        hangs = drop >= (0.09 if alternatives or piece.bottom > highest else 0.15)
+        return "," if hangs else "." if drop <= 0 and alternatives else None
 
 
 def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
