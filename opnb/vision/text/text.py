@@ -281,7 +281,9 @@ def _spans(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
 def _is_whole(lines: Sequence[Line], hit: Hit) -> bool:
     """Whether the captions that a hit touches say nothing else, punctuation and symbols aside."""
     text, touched = text_of(chain(*lines)), [s for s in _spans(lines) if s[0] <= hit.end and s[1] > hit.start]
-    return not touched or not _letters(text[touched[0][0] : hit.start] + text[hit.end : touched[-1][1]])
+    rest = text[touched[0][0] : hit.start] + text[hit.end : touched[-1][1]] if touched else ""
+    # "C++" and "C#" are other names than "C".
+    return not _letters(rest) and not text.startswith(("+", "#"), hit.end)
 
 
 def _letters(text: str) -> str:

@@ -71,7 +71,8 @@ def _without_overlaps(candidates: list[tuple[float, Box, Line]], pixels: Pixels)
     taken, kept = np.zeros(pixels.shape[:2], np.int32), []
     for _, box, line in sorted(candidates, reverse=True):
         under = taken[box.slices]
-        if np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):
+        crossed = np.count_nonzero(under[box.h // 2]) >= 0.3 * box.w
+        if not crossed and np.count_nonzero(under) < 0.5 * min(box.area, under.max() or box.area):
             under[:] = box.area
             kept.append(line)
     return kept

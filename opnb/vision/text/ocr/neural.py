@@ -39,7 +39,7 @@ _GLANCE = _View(24, 0.1, 0.8, "ascii")
 _STEP = 8
 """The columns of the model's input for each step of its output."""
 _LOOKALIKES = "0Oo〇日θØ 1lI| 5Ss 2Zz 8B -−–—一 xX× cC vV wW kK uU pP yY".split()  # noqa: SIM905
-_RARE_FORMS = {"-": "−–", "0": "日θΘØ"}
+_RARE_FORMS = {"-": "−–", "0": "日曰回θΘØ"}
 # Many faces draw I and l alike.
 _PRONOUN = re.compile(r"^l(?=['’](m|d|ll|ve)\b)")
 
@@ -68,10 +68,12 @@ class NeuralEngine(StripEngine):
         dense = strip.exact and np.count_nonzero(strip.picture == 0) > 0.3 * strip.picture.size
         reading = self._read(strip, _LARGE if dense else _QUICK)
         unsure = reading.least < 0.8 or not explains(reading, strip)
-        if verify or twice or (careful and unsure and len(reading) > 1 and reading.mean > 0.6):
+        # With no neighbours to go by, the model is seldom sure of a figure. An icon is wider than one.
+        lone = len(reading) == 1 and strip.ink is not None and strip.box.w < 0.9 * strip.box.h
+        if verify or twice or (careful and unsure and (lone or (len(reading) > 1 and reading.mean > 0.6))):
             both = reading, self._read(strip, _LARGE)
             # One of two equal letters is lost where the model has too few steps for them.
-            wide = () if explains(both[1], strip) else (self._read(strip, _WIDE),)
+            wide = () if explains(both[1], strip) and not lone else (self._read(strip, _WIDE),)
             reading = max(*both, *wide, key=lambda e: e.mean + 0.3 * e.least + 0.1 * explains(e, strip))
         if not (verify and reading) and not _is_text(reading, strip):
             return []
@@ -151,7 +153,8 @@ def _word_spans(reading: Reading, strip: Strip) -> list[tuple[int, int, bool]]:
     gaps = []
     for one, other in pairwise(reading):
         guess = 0.9 * max(0, other.x - one.x - pitch) * (strip.ink is None), round((one.x + other.x) / 2)
-        gaps.append(max((blank for blank in blanks if one.x < blank[1] < other.x), default=guess))
+        width, middle = max((blank for blank in blanks if one.x < blank[1] < other.x), default=guess)
+        gaps.append((min(width, other.x - one.x), middle))
     spaces = [width for (width, _), each in zip(gaps, reading[1:], strict=True) if each.space_before > 0.9]
     usual = float(np.median(spaces)) if spaces else 0.6 * pitch
     # The outer words end with their characters. Ink just beyond may be one that the model dropped.

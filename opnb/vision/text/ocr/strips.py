@@ -11,7 +11,7 @@ import numpy as np
 
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
-from opnb.vision.contrast import background_of, contrast_with
+from opnb.vision.contrast import background_of, contrast_with, strongest
 from opnb.vision.text.ocr.detection import find_cores
 from opnb.vision.text.ocr.ink import EVEN, FAINTEST, Palette, within
 from opnb.vision.text.ocr.layout import Row, bitmap_rows, likely_colors
@@ -156,7 +156,7 @@ def _without_outline(strip: Strip) -> Strip:
     assert strip.ink is not None
     grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
     inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
-    lit = inked & (grey > level + 20)
+    lit = inked & (strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20)
     # A light icon beside dark letters is not what they outline.
     is_lit = lit.sum() >= 0.08 * inked.sum() and cv2.boundingRect(lit.view(np.uint8))[2] >= 0.3 * strip.box.w
     if not is_lit or np.mean(grey[inked & ~inside] < level) < 0.8:
@@ -177,7 +177,7 @@ def _apart_from_icons(strip: Strip) -> list[Strip]:
 
     # After a number, such a mark may be a unit such as 万.
     for (end, *rest), apart in (pieces, 0.2), (pieces[::-1], 0.45):
-        if not rest or not 0.7 * end.h < end.w < 1.5 * end.h or not 1 <= end.h / max(p.h for p in rest) < 3:
+        if not rest or not 0.7 * end.h < end.w < 1.3 * end.h or not 1 <= end.h / max(p.h for p in rest) < 3:
             continue
         heights, gap = [each.h for each in rest], max(rest[0].x - end.right, end.x - rest[0].right)
         baseline, letter = median_high(p.bottom for p in rest), next(p for p in rest if 3 * p.h > end.h)
