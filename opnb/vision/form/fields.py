@@ -93,7 +93,7 @@ class _FieldSearch:
                 if abs(joined.w - home.w) > 2 and self._in_grid(home)
                 else [self._field(home, Placing.IN_A_CELL)]
             )
-        return [] if self._is_button(home) else [self._field(home, Placing.INSIDE)]
+        return [] if self._typed and self._is_button(home) else [self._field(home, Placing.INSIDE)]
 
     def _in_grid(self, cell: Box) -> bool:
         stacked = (f for f in self._faces if f != cell and (f.x, f.w) == (cell.x, cell.w))
@@ -184,9 +184,12 @@ class _FieldSearch:
         return not any(f.x - face.x > 0.6 * self._size and f.h > 1.4 * self._size for f in inner)
 
     def _is_button(self, face: Box) -> bool:
-        """Whether its writing is centred, and no number."""
+        """Whether its writing is centred, and no number. A dropdown's has an arrow after it."""
         words = [w for w in self._view.writing if face.contains(w.box.center)]
-        if not (self._typed and words) or any(c.isdigit() for word in words for c in word.text):
+        if not self._typed:
+            # The arrow may read as a letter.
+            words = [word for word in words if len(word.text) > 1]
+        if not words or any(c.isdigit() for word in words for c in word.text):
             return False
         pixels = self._view.frame.pixels[face.pad(-2).slices]
         ink = np.flatnonzero((contrast_with(pixels, ground_of(pixels)) > 60)[2:-2].any(axis=0))
@@ -194,9 +197,8 @@ class _FieldSearch:
             return False
         left, right = ink[0], pixels.shape[1] - 1 - ink[-1]
         last = max(word.box.right for word in words)
-        return bool(
-            abs(left - right) <= 3 and left >= 0.4 * self._size and face.right - last <= right + self._size
-        )
+        ends_with_word = face.right - last <= right + (self._size if self._typed else 4)
+        return bool(abs(left - right) <= 3 and left >= 0.4 * self._size and ends_with_word)
 
     def _field(self, first: Box, placing: Placing) -> FormField:
         """A face with the parts that are joined to it: a spin box's arrows, or what a caret has cut off."""

@@ -77,6 +77,14 @@ def test_fill_fails_rather_than_type_into_the_wrong_place(show, browser, body, v
     assert values(browser) == ["a", "b"]
 
 
+@pytest.mark.parametrize("between", [" ", "<br>"])
+def test_choose_takes_no_button_for_a_dropdown(show, browser, between):
+    bot = show(f"Colour{between}<button onclick='window.sent = true'>Submit</button>")
+    with pytest.raises(opnb.MacroFailed, match="no list"):
+        bot.choose("Colour", "Red", timeout=0.5)
+    assert not browser.evaluate("window.sent")
+
+
 def test_an_anchor_chooses_among_equal_captions_and_a_secret_stays_hidden(show, browser, monkeypatch):
     monkeypatch.setenv("DOOR", "otter-lantern-42")
     bot = show("<h3>Billing</h3>Code <input value=a><h3>Delivery</h3>Code <input type=password value=b>")

@@ -32,6 +32,11 @@ def test_equally_good_captions_are_all_the_best():
     assert Text("Size").best(frame) == []
 
 
+def test_a_sign_that_ends_a_name_makes_it_another_caption():
+    assert [Text("C", exact=True).matches(each) for each in ("C++", "C#", "+ C")] == [False, False, True]
+    assert Text("C++", exact=True).matches("C++")
+
+
 def test_exact_holds_for_strings_expressions_and_numbers():
     assert Text("Save", exact=True).matches("Save…")
     assert not Text("Save", exact=True).matches("Save as")

@@ -29,6 +29,14 @@ def test_an_outline_is_not_the_text(color, ground):
     assert Text(colors="cyan").read(canvas.frame()) == ""
 
 
+@pytest.mark.parametrize("size", [13, 16, 20, 28])
+def test_a_lone_outlined_zero_is_a_number(size):
+    canvas = Canvas((80, 48), (120, 170, 85))
+    font = ImageFont.truetype("DejaVuSans.ttf", size)
+    canvas.pen.text((30, 8), "0", GOLD, font, stroke_width=1, stroke_fill=BLACK)
+    assert Text().number(canvas.frame()) == 0
+
+
 def test_the_gap_between_two_buttons_does_not_join_their_captions():
     canvas = Canvas((332, 75), (51, 85, 34))
     for left, right in (2, 201), (206, 305):
