@@ -44,7 +44,6 @@ PLUMBING = {
     "Condition": "arguments children depth given leaves of reads size source tag walk watch_seconds",
     "Controller": "component prepare prepare_each",
     "Detector": "among leaving_out",
-    "Font": "read_lines",
     "Frame": "adopt",
     "Guard": "admit answered ask before_press guarding inspect judge policy private_origins refused",
     "Macro": "key of root",

@@ -31,7 +31,7 @@ def browsers(kernel):
     return found
 
 
-def test_ten_reruns_leave_one_browser_and_the_sprite_and_sigkill_leaves_none(lab):
+def test_reruns_leave_one_browser_and_the_sprite_and_sigkill_leaves_none(lab, full):
     notebook = lab.open(grove_cell(speed=0))
     view = CockpitView(notebook)
     notebook.run(0)
@@ -40,7 +40,7 @@ def test_ten_reruns_leave_one_browser_and_the_sprite_and_sigkill_leaves_none(lab
     view.capture(next(thing["box"] for thing in things if thing["kind"] == "tree"), "tree")
     found = notebook.value("bot.map.find('tree', screen.frame())")
 
-    notebook.run(*[0] * 10)
+    notebook.run(*[0] * (10 if full else 3))
     view.wait_for("Live")
     kernel = psutil.Process(notebook.value(PID))
     eventually(lambda: len(browsers(kernel)) == 1)

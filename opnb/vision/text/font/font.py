@@ -68,12 +68,6 @@ class Font:
         """The colours that it was learned in."""
         return self._colors
 
-    def read_lines(self, pixels: Pixels, colors: Palette | None) -> list[Line]:
-        """What Text calls to read with this font. Its `colors` take the place of the font's own."""
-        if colors is None and self._any_color:
-            return decode(inks_in(pixels, self._colors, self._atlas), self._atlas)
-        return decode(color_mask(pixels, colors or self._colors), self._atlas)
-
     def to_data(self) -> dict[str, Any]:
         """Plain data for JSON or YAML, which `from_data` reads back."""
         return stored.dump(self._glyphs, self._gaps, self._colors, self._any_color)
@@ -137,7 +131,9 @@ class FontEngine(Engine):
     font: Font
 
     def read(self, pixels: Pixels, scale: float, sought: str = "", verify: Box | None = None) -> list[Line]:
-        lines = self.font.read_lines(pixels, self.colors)
+        atlas, colors = self.font._atlas, self.colors or self.font.colors
+        any_color = self.font._any_color and self.colors is None
+        lines = decode(inks_in(pixels, colors, atlas) if any_color else color_mask(pixels, colors), atlas)
         if self.characters is None:
             return lines
         others = re.compile(f"[^{re.escape(self.characters)}{UNKNOWN}]")

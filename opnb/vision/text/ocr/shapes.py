@@ -1,7 +1,6 @@
 """Checking what the neural model read against the ink, where it is known to err with confidence."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 from math import inf
 from statistics import median
@@ -13,7 +12,6 @@ import numpy as np
 from opnb.core.frame import Pixels
 from opnb.core.geometry import Box
 from opnb.vision.contrast import contrast_with
-from opnb.vision.text.ocr.marks import Marks
 from opnb.vision.text.ocr.strips import Strip
 
 _TWINS = ("0Oo8", "Il1", ".,-")
@@ -143,27 +141,19 @@ class _Shapes:
 
 def _own_pieces(reading: Reading, strip: Strip) -> dict[int, Box]:
     """The ink of each character that touches no other, by its place in the reading."""
-    if strip.ink is None or not reading:
-        return {}
-    # Kerned letters share columns. But a figure's marks may be mere fragments of it.
-    marks = Marks(strip.ink)
-    kerned = _paired(reading, strip.box.h, [Box(*mark[:4]) for mark in marks.where(marks.area > 0)])
-    letters = {n: piece for n, piece in kerned if reading[n].text.isalpha()}
-    return letters | dict(_paired(reading, strip.box.h, strip.pieces()))
-
-
-def _paired(reading: Reading, height: int, pieces: list[Box]) -> Iterator[tuple[int, Box]]:
-    words = reading.words()
+    words, height, found = reading.words(), strip.box.h, dict[int, Box]()
+    pieces = [(piece, piece.center.x) for piece in strip.pieces() if piece.bottom > 0.45 * height]
     edges = [(reading[word.start - 1].x + reading[word.start].x) / 2 for word in words[1:]]
     for word, (left, right) in zip(words, pairwise([0, *edges, inf]), strict=True):
         # Quotation marks are left out on both sides, as one may be two pieces.
         xs = {n: reading[n].x for n in word if reading[n].text not in "\"'“”‘’"}
-        own = [piece for piece in pieces if piece.bottom > 0.45 * height and left <= piece.center.x < right]
+        own = [piece for piece, middle in pieces if left <= middle < right]
         pairs = list(zip(xs, own, strict=False))
         if len(own) != len(xs) or any(abs(piece.center.x - xs[n]) > 0.6 * height for n, piece in pairs):
             under = ([n for n, x in xs.items() if piece.x - 1 <= x <= piece.right + 1] for piece in own)
             pairs = [(ns[0], p) for ns, p in zip(under, own, strict=True) if len(ns) == 1 and p.w < 1.5 * p.h]
-        yield from pairs
+        found.update(pairs)
+    return found
 
 
 def _are_alike(shade: Pixels, pieces: list[Box]) -> bool:

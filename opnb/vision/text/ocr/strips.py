@@ -167,23 +167,17 @@ def _without_outline(strip: Strip) -> Strip:
 
 
 def _apart_from_icons(strip: Strip) -> list[Strip]:
-    """An icon or a checkbox is a square mark at either end, larger than the letters or in another colour."""
+    """An icon or a checkbox is a square mark at either end that is larger than the letters, or hangs."""
     pieces, edges = strip.pieces(), [0, strip.box.w]
-
-    def hue(box: Box) -> np.ndarray:
-        ink = None if strip.ink is None else strip.ink[box.slices]
-        shade = np.subtract(cv2.mean(strip.picture[box.slices], ink)[:3], strip.background)
-        return shade / (np.linalg.norm(shade) or 1)
-
     # After a number, such a mark may be a unit such as 万.
     for (end, *rest), apart in (pieces, 0.2), (pieces[::-1], 0.45):
         if not rest or not 0.7 * end.h < end.w < 1.3 * end.h or not 1 <= end.h / max(p.h for p in rest) < 3:
             continue
         heights, gap = [each.h for each in rest], max(rest[0].x - end.right, end.x - rest[0].right)
-        baseline, letter = median_high(p.bottom for p in rest), next(p for p in rest if 3 * p.h > end.h)
+        baseline = median_high(each.bottom for each in rest)
         hangs = end.bottom - baseline >= max(2, 0.1 * end.h) and end.y <= min(each.y for each in rest)
         larger = end.h >= max(heights) * (1.18 if max(heights) > 1.2 * min(heights) else 1.55)
-        if (gap > apart * end.h and (larger or hangs)) or (gap > 1 and hue(end) @ hue(letter) < 0.9):
+        if gap > apart * end.h and (larger or hangs):
             edges.append(end.right if end is pieces[0] else end.x)
     spans = pairwise(sorted(edges))
     return [strip.columns(left, right) for left, right in spans if any(left <= p.x < right for p in pieces)]
