@@ -97,6 +97,9 @@ class FormGestures:
                 if not same_row(box, found[0].caption.box):
                     # Writing above a toggle may head a whole column of them.
                     continue
+                if sum(abs(each.box.x - found[0].caption.box.x) <= 2 for each in captions) > 1:
+                    # Words that repeat down a table name no row, though only one may seem to have a toggle.
+                    continue
                 if after.size == self._view.frame.size and _still_says(after, name, found[0].caption):
                     states = state_of(self._view.frame, box), state_of(after, box)
                     if set(states) == {"on", "off"}:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, reduce
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from opnb.core.frame import Frame
@@ -55,7 +56,7 @@ class FormView:
 
     @cached_property
     def words(self) -> list[Caption]:
-        return _words(self._without_toggles, self.area)
+        return [part for word in _words(self._without_toggles, self.area) for part in self._parted(word)]
 
     @cached_property
     def writing(self) -> list[Caption]:
@@ -160,6 +161,20 @@ class FormView:
                 return None
             reach += space(word) + word.box.w
         return None
+
+    def _parted(self, word: Caption) -> list[Caption]:
+        """The side of a field may read as a bracket, which joins a caption to the field's value."""
+        box, (caption, _, value) = word.box, word.text.partition("[")
+        for face in self.faces if caption and value else ():
+            if face.w > 2 * face.h and same_row(face, box) and box.x + 2 < face.x < box.right:
+                left, right = box._replace(w=face.x - 2 - box.x), box._replace(x=face.x, w=box.right - face.x)
+                pixels = self.frame.pixels[left.slices]
+                ink = Box(*cv2.boundingRect((contrast_with(pixels, ground_of(pixels)) > 60).view(np.uint8)))
+                return [
+                    Caption(ink.shift(box.x, box.y) if ink.area else left, caption),
+                    Caption(right, value),
+                ]
+        return [word]
 
     def _is_writing(self, word: Caption) -> bool:
         letters = folded(word.text)

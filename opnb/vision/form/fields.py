@@ -198,7 +198,8 @@ class _FieldSearch:
         left, right = ink[0], pixels.shape[1] - 1 - ink[-1]
         last = max(word.box.right for word in words)
         ends_with_word = face.right - last <= right + (self._size if self._typed else 4)
-        return bool(abs(left - right) <= 3 and left >= 0.4 * self._size and ends_with_word)
+        size = min(self._size, max(word.size for word in words))
+        return bool(abs(left - right) <= 3 and left >= 0.4 * size and ends_with_word)
 
     def _field(self, first: Box, placing: Placing) -> FormField:
         """A face with the parts that are joined to it: a spin box's arrows, or what a caret has cut off."""

@@ -114,6 +114,21 @@ def test_a_dropdown_lists_its_options_and_takes_a_choice(browser, show):
     assert browser.evaluate("[changes, tree.matches(':open')]") == [["y", "Érable"], False]
 
 
+def test_looking_at_a_zoomed_page_leaves_its_dropdown_open(browser, show):
+    show(SELECT)
+    browser.zoom = 1.25
+    try:
+        before = browser.frame()
+        open_prompt(browser)
+        browser.next_frame(browser.frame(), 0.3)
+        assert browser.frame().size == before.size
+        assert browser.evaluate("tree.matches(':open')")
+        browser.answer("Yew")
+        assert browser.evaluate("changes") == ["y"]
+    finally:
+        browser.zoom = 1
+
+
 def test_keys_work_in_a_dropdown(browser, show):
     show(SELECT)
     open_prompt(browser)
