@@ -209,6 +209,11 @@ class GestureAnalyzer:
         if self._recent_controls:
             pointers = [each.point for each in (gesture, following) if each and not each.is_keyboard]
             places += [Box(*point, 1, 1).pad(round(_GLOW * scale)) for point in pointers]
+            if following and following.rests and not following.is_keyboard:
+                # The next field may show its arrows as the pointer comes, far from where it clicks.
+                row = Box(0, following.point.y, following.frame.size[0], 1)
+                lit_up = changed_areas(following.rests[0].frame, following.frame)
+                places += [area for area in lit_up if area.clip(row) and area.h <= ROW_HEIGHT * scale]
         return places
 
     def _secret(self, value: str) -> Secret:
