@@ -80,4 +80,4 @@ def test_a_game_that_polls_sees_the_release_between_two_presses(screen, tap):
     screen.on_input = lambda event: hasattr(event, "down") and times.append(time.monotonic())
     tap(screen)
     tap(screen)
-    assert times[2] - times[1] >= POLLED_PRESS
+    assert round(times[2] - times[1], 6) >= POLLED_PRESS

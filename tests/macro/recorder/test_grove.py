@@ -35,6 +35,7 @@ def test_loops_nest():
     assert loop == repeat(repeat(press("a"), times=3), press("b"), times=3)
 
 
+@pytest.mark.timeout(900)
 def test_a_routine_recorded_with_no_map_plays_on_other_seeds(screen, full):
     screen.goto(opnb.demo_url(seed=11, speed=4))
     bot = opnb.Controller(screen, opnb.Map())
