@@ -30,6 +30,8 @@ def test_scenes_are_explored_named_and_then_reached_by_a_click(lab):
     for caption, page in ("Shop", "shop"), ("Back", "home"):
         view.click(*notebook.value(f"screen.evaluate({arcade.center_script(caption)!r})"))
         notebook.until(f"{PAGE} == {page!r}")
+        # Both buttons are in one place, where two quick clicks would be a double click.
+        view.page.wait_for_timeout(700)
     view.button("Finish exploring").click()
     view.root.get_by_label("Name for welcome-back").fill("home", timeout=120_000)
     view.root.get_by_label("Name for daily-deals").fill(MARKUP)
