@@ -252,6 +252,11 @@ def test_bad_options_are_refused_at_once(options):
         Text(**options)
 
 
+def test_a_colour_in_fractions_is_refused():
+    with pytest.raises(BadArgument, match="whole numbers"):
+        Text(colors=[(1.0, 0.5, 0.0)])
+
+
 def test_a_region_outside_the_frame_is_an_error():
     with pytest.raises(OutOfFrame):
         Text(region=(900, 900, 10, 10)).read(label("Save"))

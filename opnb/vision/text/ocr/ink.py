@@ -38,7 +38,9 @@ def palette_of(colors: ColorsLike) -> Palette:
 
 
 def _rgb(color: Any) -> RGB:
-    red, green, blue = map(round, color_triple("A text colour", color, "rgb"))
+    red, green, blue = map(int, color_triple("A text colour", color, "rgb"))
+    if not (isinstance(color, str) or all(isinstance(channel, Integral) for channel in color)):
+        raise BadArgument(f"A text colour is three whole numbers from 0 to 255, not {color!r}.")
     return red, green, blue
 
 
