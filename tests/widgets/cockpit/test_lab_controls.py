@@ -1,7 +1,7 @@
 """Each control in real JupyterLab, judged by what the page received. A cell is busy throughout."""
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -327,8 +327,9 @@ def test_theme_font_panes_fullscreen_and_a_narrow_window(notebook, view):
     def shows_all_of_stop():
         # JupyterLab lays its panels out some time after the window has shrunk, and may scroll as it does.
         view.show()
-        box = view.button("STOP").bounding_box()
-        return 0 <= box["x"] <= 420 - box["width"] and 0 <= box["y"] <= 900 - box["height"]
+        with suppress(AssertionError):
+            expect(view.button("STOP")).to_be_in_viewport(ratio=1, timeout=2000)
+            return True
 
     eventually(shows_all_of_stop)
     assert view.root.evaluate("root => root.scrollWidth <= root.clientWidth")
