@@ -4,7 +4,6 @@ The private screen would be wrong for a popup window, under a dialog or a picker
 size, and while Chromium draws something of its own over the page.
 """
 
-import math
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -48,7 +47,6 @@ class PageCapture:
 
     def frame(self, check: loop.Check) -> Frame:
         try:
-            self._spare_picker()
             window = self._fresh_window(check)
             return self._keep(window.frame(*self._view()) if window else self._screenshots.frame(check))
         except PromptOpen:
@@ -58,7 +56,6 @@ class PageCapture:
         painted = self._painted_view == (self._tabs.active, self._tabs.viewport)
         skip_paint_wait = self.effect_watched and painted
         try:
-            self._spare_picker()
             if window := self._checked_window() if skip_paint_wait else self._fresh_window(check):
                 return self._keep(window.wait_for_change(*self._view(), after, timeout))
             return self._keep(self._screenshots.await_change(after, timeout, check))
@@ -140,14 +137,6 @@ class PageCapture:
         if not self._render_thread.is_idle():
             self._screenshots.await_drawing(check)
         window.sync()
-
-    def _spare_picker(self) -> None:
-        """Chromium resizes a zoomed page to take a screenshot, which would close an open list or picker."""
-        tab = self._tabs.active
-        zoomed = not math.isclose(self._tabs.viewport.ratio, tab.screen_scale, rel_tol=1e-3)
-        # Under a field's suggestions, what is typed must still show.
-        if zoomed and tab.picker and tab.picker.prompt.kind != "suggestions":
-            raise PromptOpen(tab.picker.notice)
 
     def _keep(self, frame: Frame) -> Frame:
         self._last = self._tabs.active, frame

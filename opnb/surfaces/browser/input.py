@@ -26,6 +26,7 @@ _NEVER_REPEATED = (*MODIFIER_BITS, "CapsLock", "NumLock", "ScrollLock")
 _MARKING_TWIST = 359
 _BUTTON_BITS = {"left": 1, "right": 2, "middle": 4}
 _TOUCH_TYPES = {"start": "touchStart", "move": "touchMove", "end": "touchEnd"}
+_MOVEMENTS = ("mouseMoved", "mouseWheel", "touchMove")
 POINTER_LOCKED = "() => Boolean(document.pointerLockElement)"
 
 
@@ -187,6 +188,7 @@ class TabInput:
         async def deliver() -> None:
             # Chromium drops input under a dialog, and a release must not be lost.
             await self._tab.no_dialog.wait()
+            await self._tab.picker_guard.before_input(may_open=fields.get("type") not in _MOVEMENTS)
             try:
                 await self._tab.cdp.send(method, fields)
             except PlaywrightError as error:

@@ -140,6 +140,7 @@ function watchPickers(api, send) {
     check();
     return reported !== "";
   };
+  api.coversPage = () => api.isOpen() && field?.matches(":open");
   api.hideSuggestions = () => {
     suggesting = false;
     check();

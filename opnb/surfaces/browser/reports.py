@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from opnb.core.events import Notice
 from opnb.core.secrets import redact
 from opnb.surfaces.browser import loop
-from opnb.surfaces.browser.input import TabInput
+from opnb.surfaces.browser.input import TabInput, true_in_a_frame
 from opnb.surfaces.browser.prompts import FileQuestion, ListQuestion, PickerKind, PickerQuestion, Prompt
 from opnb.surfaces.browser.tab import LiveTab
 
@@ -73,6 +73,7 @@ async def watch_page(tab: LiveTab, input: TabInput, *, hidden: bool) -> None:
             text = "The page tried to open another program. If it now ignores input, call reload()."
             tab.events.emit(Notice(kind="external", text=text))
 
+    tab.picker_guard.ask_page = lambda: true_in_a_frame(tab, f"() => window.{binding}.coversPage()")
     if hidden:
         tab.page.on("requestfailed", on_failed)
     tab.cdp.on("Page.frameNavigated", on_new_document)

@@ -1,6 +1,7 @@
 """One page of the browser: its address, its open prompt, and whether it responds."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -19,6 +20,7 @@ from opnb.surfaces.browser import loop
 from opnb.surfaces.browser.errors import PageError, PromptOpen
 from opnb.surfaces.browser.favicon import load_favicon
 from opnb.surfaces.browser.navigation_retry import retry_between_documents
+from opnb.surfaces.browser.picker_guard import PickerGuard
 from opnb.surfaces.browser.prompts import PickerQuestion, Question
 from opnb.surfaces.browser.viewport import Viewport
 
@@ -65,6 +67,7 @@ class LiveTab:
         self.url, self.title, self.favicon = page.url, "", ""
         self.can_go_back = self.can_go_forward = self.crashed = False
         self.question: Question | None = None
+        self.picker_guard = PickerGuard()
         self.copied: Signal[None] = Signal()
         self.input_blocked = False
         """Whether a dialog of Chromium's own, which CDP cannot close, may be blocking input."""
@@ -200,9 +203,13 @@ class LiveTab:
                 await self.restore_view()
             return shot
 
-        self._screenshots.add(task := loop.spawn(take()))
-        task.add_done_callback(self._screenshots.discard)
-        return await asyncio.shield(task)
+        def start() -> asyncio.Task[dict[str, str]]:
+            self._screenshots.add(task := loop.spawn(take()))
+            task.add_done_callback(self._screenshots.discard)
+            return task
+
+        zoomed = self.viewport and not math.isclose(self.viewport.ratio, self.screen_scale, rel_tol=1e-3)
+        return await asyncio.shield(await self.picker_guard.screenshot(start) if zoomed else start())
 
     async def restore_view(self) -> None:
         """Resizing a window also resizes the area in which its page is drawn."""

@@ -1,4 +1,6 @@
 import datetime
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -114,21 +116,6 @@ def test_a_dropdown_lists_its_options_and_takes_a_choice(browser, show):
     assert browser.evaluate("[changes, tree.matches(':open')]") == [["y", "Érable"], False]
 
 
-def test_looking_at_a_zoomed_page_leaves_its_dropdown_open(browser, show):
-    show(SELECT)
-    browser.zoom = 1.25
-    try:
-        before = browser.frame()
-        open_prompt(browser)
-        browser.next_frame(browser.frame(), 0.3)
-        assert browser.frame().size == before.size
-        assert browser.evaluate("tree.matches(':open')")
-        browser.answer("Yew")
-        assert browser.evaluate("changes") == ["y"]
-    finally:
-        browser.zoom = 1
-
-
 def test_keys_work_in_a_dropdown(browser, show):
     show(SELECT)
     open_prompt(browser)
@@ -187,6 +174,33 @@ def test_a_picker_takes_a_value(browser, show, kind, given, value):
     assert browser.prompt is None
     browser.click(50, 100)
     assert browser.evaluate("log") == ["input", value, "hit"]
+
+
+@pytest.mark.parametrize(
+    ("page", "reply"), [(SELECT, "Yew"), (picker_page("date"), "2031-02-03")], ids=["list", "calendar"]
+)
+def test_looking_at_a_zoomed_page_leaves_its_picker_open(browser, show, page, reply):
+    def keep_looking():
+        while not done.wait(0.005):
+            assert browser.frame().size == browser.size
+
+    show(page)
+    browser.zoom = 1.25
+    done = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        looking = pool.submit(keep_looking)
+        try:
+            for _ in range(3):
+                before = browser.frame()
+                browser.click(50, 15)
+                browser.next_frame(before, 0.1)
+                assert browser.evaluate("document.activeElement.matches(':open')")
+                browser.answer(reply)
+        finally:
+            done.set()
+        looking.result()
+    browser.evaluate("document.documentElement.style.background = 'red'")
+    assert tuple(browser.frame().pixels[-1, -1]) == (255, 0, 0)
 
 
 def test_a_click_on_a_calendar_neither_falls_through_nor_vanishes(browser, show):
