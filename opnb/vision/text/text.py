@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from opnb.vision.text.font.font import Font, FontEngine
 from opnb.vision.text.ocr.engine import Engine
 from opnb.vision.text.ocr.ink import ColorsLike, palette_of
 from opnb.vision.text.ocr.neural import NeuralEngine
-from opnb.vision.text.ocr.numbers import first_number, first_seconds, without_guesses
+from opnb.vision.text.ocr.numbers import first_number, first_seconds, is_cut_from, without_guesses
 from opnb.vision.text.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
 from opnb.vision.text.ocr.tesseract import TesseractEngine, language_for
 from opnb.vision.text.ocr.words import (
@@ -31,6 +32,7 @@ from opnb.vision.text.ocr.words import (
     text_of,
 )
 
+_Row = list[Line]
 _DEFAULTS = {
     "regex": False, "fuzzy": True, "exact": False, "region": None, "colors": None, "font": None,
     "language": "eng", "characters": None, "min_confidence": 0,
@@ -94,15 +96,15 @@ class Text(Finder):
 
     def read(self, frame: Frame, region: BoxLike | None = None) -> str:
         """All the text, with a newline between rows. The pattern plays no part."""
-        return "\n".join(" ".join(map(text_of, row)) for row in self._rows(frame, region))
+        rows = self._rows(frame, searched_box(frame, self.region, region))
+        return "\n".join(" ".join(map(text_of, row)) for row in rows)
 
     def find(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """Each place where the pattern is: whole captions first, then the same case. With none, each word."""
         if self._matcher is None:
             return _best_first(self.words(frame, region))
         wraps = self._matcher.may_wrap
-        sought = "" if self.regex or wraps else self.pattern or ""
-        lines = list(chain(*self._rows(frame, region, sought)))
+        lines = self._lines(frame, region, sought="" if self.regex or wraps else self.pattern or "")
         passages = in_paragraphs(lines) if wraps else [[line] for line in lines]
         return _best_first([self._ranked(each, hit) for each in passages for hit in self._hits(each)])
 
@@ -124,7 +126,7 @@ class Text(Finder):
 
     def near_misses(self, frame: Frame, region: BoxLike | None = None) -> Matches:
         """The few runs of words that come closest to the phrase. `text` is what each says instead."""
-        if self._matcher is None:
+        if not isinstance(self._matcher, Phrase):
             return Matches()
         misses = [
             self._located(line, hit)._replace(score=hit.quality)
@@ -192,10 +194,7 @@ class Text(Finder):
             return TesseractEngine(self.colors, self.characters, language)
         return NeuralEngine(self.colors, self.characters)
 
-    def _rows(
-        self, frame: Frame, region: BoxLike | None, sought: str = "", verify: Box | None = None
-    ) -> list[list[Line]]:
-        box = searched_box(frame, self.region, region)
+    def _rows(self, frame: Frame, box: Box | None, sought: str = "", verify: Box | None = None) -> list[_Row]:
         if box is None:
             return []
         verify = verify and verify.shift(-box.x, -box.y)
@@ -210,21 +209,36 @@ class Text(Finder):
     def _first(
         self, parse: Callable[[str, bool], int | float | None], frame: Frame, region: BoxLike | None
     ) -> int | float | None:
-        for row in self._rows(frame, region):
+        if (area := searched_box(frame, self.region, region)) is None:
+            return None
+        for row in self._rows(frame, area):
             if not any(re.search(rf"[\dOl|{UNKNOWN}]", text) for text in self._sought(row)):
                 continue
             box = box_of(chain(*row))
-            verified = chain(*self._rows(frame, region, verify=box))
-            for text in self._sought([line for line in verified if box.contains(box_of(line).center)]):
+            verified = chain(*self._rows(frame, area, verify=box))
+            doubt = partial(self._doubted_if_cut, frame, area, parse is first_seconds)
+            row = [tuple(map(doubt, line)) for line in verified if box.contains(box_of(line).center)]
+            exact = self.font is not None and not any(word.doubtful for word in chain(*row))
+            for text in self._sought(row):
                 # A pattern may ask for what follows a slash.
-                value = parse(text.lstrip("/ ") if self._matcher else text, self.font is not None)
+                value = parse(text.lstrip("/ ") if self._matcher else text, exact)
                 # A later number must not stand in for one that cannot be read.
-                unread = UNKNOWN in text and not self.font
+                unread = UNKNOWN in text and not exact
                 if value is not None or unread or (parse is first_number and any(map(str.isdigit, text))):
                     return value
         return None
 
-    def _sought(self, row: list[Line]) -> Iterator[str]:
+    def _doubted_if_cut(self, frame: Frame, area: Box, timer: bool, word: Word) -> Word:
+        """A counter can outgrow its region, so a number at the edge is read again with what lies beyond."""
+        x, _, w, h = word.box
+        if min(x - area.x, area.right - x - w) > h / 2 or not any(map(str.isdigit, word.text)):
+            return word
+        wider = self._rows(frame, frame.clip(area._replace(x=area.x - 2 * h, w=area.w + 4 * h)))
+        crossing = (each for each in chain(*chain(*wider)) if each.box.clip(area) != each.box)
+        cut = any(is_cut_from(word.text, each.text, timer) for each in crossing if each.box.clip(word.box))
+        return word._replace(doubtful=word.doubtful or cut)
+
+    def _sought(self, row: _Row) -> Iterator[str]:
         """The captions of a row from the phrase on, or the expression's matches, with doubts marked."""
         for hit in self._hits(row):
             ends = [hit.end] if self.regex else [end for _, end in _spans(row) if end > hit.start]
@@ -238,8 +252,8 @@ class Text(Finder):
         rank = 2 * _is_whole(lines, hit) + (self.regex or not other_case)
         return match._replace(score=_LOWEST + _BAND * (rank + max(0.01, match.score)))
 
-    def _lines(self, frame: Frame, region: BoxLike | None) -> Iterator[Line]:
-        return (line for row in self._rows(frame, region) for line in row)
+    def _lines(self, frame: Frame, region: BoxLike | None, sought: str = "") -> list[Line]:
+        return list(chain(*self._rows(frame, searched_box(frame, self.region, region), sought)))
 
     def _match(self, words: Line) -> Match:
         box = box_of(words)

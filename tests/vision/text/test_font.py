@@ -87,6 +87,15 @@ def test_digits_whose_weakest_joint_is_a_column_out_are_still_read():
     assert [text.read(line(digits)[0]) for digits in ("5", "6", "56")] == ["5", "6", "56"]
 
 
+def test_no_later_number_stands_in_for_one_that_the_region_cuts(fonts):
+    frame, _, _ = game_line("4826 of 35")
+    text = Text(font=fonts[SANS])
+    x, y, w, h = text.words(frame)[0].box
+    cut = x + w // 2, y - 2, 100, h + 4
+    assert text.read(frame, cut).endswith("26 of 35")
+    assert (text.number(frame), text.number(frame, cut)) == (4826, None)
+
+
 def test_a_number_with_an_unlearned_digit_is_no_number():
     text = Text(font=learned(["125"]))
     assert text.number(game_line("521")[0]) == 521

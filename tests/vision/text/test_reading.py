@@ -8,7 +8,7 @@ from PIL import Image, ImageFont
 from opnb import BadArgument, Frame, OutOfFrame, Text
 from opnb.vision.text.ocr import models
 from opnb.vision.text.ocr.memo import forget_all, key_of, remembered
-from tests.support.lettering import BLACK, BOLD, CYAN, WHITE, YELLOW, Canvas, game_line, label
+from tests.support.lettering import BLACK, BOLD, CYAN, SANS, WHITE, YELLOW, Canvas, game_line, label
 
 CHAT = ["You swing your axe at the tree", "You get some logs", "Buying 25 logs for 140 gp"]
 
@@ -51,6 +51,28 @@ def test_any_size_in_either_polarity(size, color, background):
 @pytest.mark.parametrize("size", [11, 24])
 def test_numbers_keep_their_signs_and_points(shown, number, size):
     assert Text().number(label(shown, size)) == number
+
+
+@pytest.mark.parametrize(
+    ("before", "inside", "after", "method", "value"),
+    [
+        ("", "48", "26", "number", None),
+        ("48", "26", "", "number", None),
+        ("-", "26", "", "number", None),
+        ("", "48", ".5", "number", None),
+        ("", "48", "K", "number", None),
+        ("", "4:26", ":58", "seconds", None),
+        ("", "48", "/90", "number", 48),
+        ("48/", "90", "", "number", 90),
+        ("48 ", "26", " 35", "number", 26),
+        ("(", "4:26", ")", "seconds", 266),
+    ],
+)
+def test_a_region_gives_no_part_of_a_number(before, inside, after, method, value):
+    frame, width = label(before + inside + after, 20), ImageFont.truetype(SANS, 20).getlength
+    region = round(8 + width(before)), 0, round(width(inside)), frame.size[1]
+    assert Text(region=region).read(frame) == inside
+    assert getattr(Text(region=region), method)(frame) == value
 
 
 def test_a_pattern_picks_the_number():

@@ -125,9 +125,8 @@ class Atlas:
         too_wide = width > max(self.widest, 1.2 * self.rise)
         for cut in range(1, width):
             head, tail = piece[: cut * self.stride], piece[cut * self.stride :]
-            last, first = (
-                int.from_bytes(end, "little") for end in (head[-self.stride :], tail[: self.stride])
-            )
+            last = int.from_bytes(head[-self.stride :], "little")
+            first = int.from_bytes(tail[: self.stride], "little")
             if too_wide or not last & (first | first << 1 | first >> 1):
                 if (stamp := self.stamps.get(head)) and not stamp.shape.solid:
                     return [(0, stamp, cut), (cut, None, width)]

@@ -19,7 +19,7 @@ from opnb.vision.text.font.glyph import Bits
 from opnb.vision.text.ocr.ink import Palette, color_mask, stem_colors
 from opnb.vision.text.ocr.layout import find_rows
 from opnb.vision.text.ocr.marks import Marks, runs
-from opnb.vision.text.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of
+from opnb.vision.text.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of, shifted
 
 LARGEST_SCALE = 16
 _SHARP = 60
@@ -113,7 +113,7 @@ def _leftovers(mask: Pixels, atlas: Atlas, alone: bool) -> Iterator[Line]:
         best = max(readings, key=_known_characters, default=[])
         if not _known_characters(best):
             best = [(Word(UNKNOWN * len(letters), Box(0, 0, box.w, box.h), 0),)]
-        yield from (tuple(w._replace(box=w.box.shift(box.x, box.y)) for w in line) for line in best)
+        yield from (shifted(line, box.x, box.y) for line in best)
 
 
 def _known_characters(lines: list[Line]) -> int:

@@ -112,10 +112,8 @@ class Font:
         columns = min(len(self._glyphs), _SHEET_COLUMNS)
         sheet = np.full((-(-len(self._glyphs) // columns) * height + 2, columns * width + 2, 3), 32, np.uint8)
         for number, glyph in enumerate(self._glyphs):
-            y, x = (
-                number // columns * height + 2 + self._atlas.rise - glyph.rise,
-                number % columns * width + 2,
-            )
+            row, column = divmod(number, columns)
+            y, x = row * height + 2 + self._atlas.rise - glyph.rise, column * width + 2
             sheet[y : y + glyph.shape.height, x : x + glyph.shape.width][glyph.shape.bits] = 255
         return encode_png(sheet.repeat(2, axis=0).repeat(2, axis=1))
 

@@ -161,11 +161,8 @@ def _parted(unit: Unit, shapes: defaultdict[str, set[Shape]]) -> list[Unit]:
 def _cuts(text: str, bits: Bits, shapes: defaultdict[str, set[Shape]]) -> Iterator[tuple[int, Bits, Bits]]:
     """Ways to part touching characters, the surest first: where the text splits, and the ink on each side."""
     heads = [fit for shape in sorted(shapes[text[0]]) for fit in _fits(shape.bits, bits)]
-    tails = [
-        fit[:, ::-1]
-        for shape in sorted(shapes[text[-1]])
-        for fit in _fits(shape.bits[:, ::-1], bits[:, ::-1])
-    ]
+    mirrored = (_fits(shape.bits[:, ::-1], bits[:, ::-1]) for shape in sorted(shapes[text[-1]]))
+    tails = [fit[:, ::-1] for fits in mirrored for fit in fits]
     if len(text) == 2:
         yield from ((1, head, tail) for head in heads for tail in tails if np.array_equal(head | tail, bits))
     yield from ((1, head, bits & ~head) for head in heads)

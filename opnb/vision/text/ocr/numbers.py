@@ -38,6 +38,7 @@ _DURATION = re.compile(
     + r"(?:(?:(?:(\d+):)?(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?))?",
     re.IGNORECASE,
 )
+_CLOCK = re.compile(r"\d+(?:[:.]\d+)*")
 _LONGEST = 100
 
 
@@ -47,6 +48,12 @@ def without_guesses(word: Word) -> Word:
         return word
     # A lone stroke or ring would pass for a digit, and a dash may be a sign.
     return word._replace(text=re.sub(r"\d|^[Ol|-]$", UNKNOWN, word.text))
+
+
+def is_cut_from(part: str, whole: str, timer: bool) -> bool:
+    """Whether `part` has a number, or a timer, that `whole` does not have as it stands."""
+    find = (_CLOCK if timer else _NUMBER).findall
+    return not set(find(_tidied(part, False))) <= set(find(_tidied(whole, False)))
 
 
 def first_number(text: str, exact: bool = False) -> int | float | None:

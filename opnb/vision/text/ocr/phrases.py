@@ -57,18 +57,17 @@ class Phrase:
     """Whole words in order, in any letter case. Punctuation between them counts only if `fuzzy` is off."""
 
     def __init__(self, phrase: str, fuzzy: bool) -> None:
-        wanted = _tokens(unicodedata.normalize("NFC", phrase))
+        wanted = _tokens(phrase := unicodedata.normalize("NFC", phrase))
         self._fuzzy = fuzzy
         has_words = any(token.text not in _LIGHT_PUNCTUATION for token in wanted)
         # A last "-" is what tells "Zoom -" from "Zoom +".
         self._skips_punctuation = fuzzy and has_words and wanted[-1].text != "-"
-        self._wanted = [token.text for token in self._significant(wanted)]
+        self._wanted = [token.text for token in self._significant(phrase)]
         # Any two stacked labels would spell a phrase of two words.
         self.may_wrap = len(self._wanted) > 2
 
     def hits(self, words: Sequence[Word]) -> Iterator[Hit]:
-        seen = self._seen(words)
-        at = 0
+        seen, at = self._significant(text_of(words)), 0
         while at < len(seen):
             if found := self._match_from(seen, at):
                 end, cost = found
@@ -79,22 +78,15 @@ class Phrase:
 
     def nearest(self, words: Sequence[Word]) -> Hit | None:
         """The run of words that is spelt most like the phrase."""
-        seen, wanted = self._seen(words), " ".join(self._wanted).casefold()
+        seen, wanted = self._significant(text_of(words)), " ".join(self._wanted).casefold()
         hits = []
         for run in (seen[at : at + len(self._wanted)] for at in range(len(seen))):
             likeness = Levenshtein.normalized_similarity(wanted, " ".join(t.text for t in run).casefold())
             hits.append(Hit(run[0].start, run[-1].end, likeness))
         return max(hits, key=lambda hit: hit.quality, default=None)
 
-    def _significant(self, tokens: list[_Token]) -> list[_Token]:
-        return [t for t in tokens if not (self._skips_punctuation and t.text in _LIGHT_PUNCTUATION)]
-
-    def _seen(self, words: Sequence[Word]) -> list[_Token]:
-        tokens, offset = [], 0
-        for word in words:
-            tokens += _tokens(word.text, offset)
-            offset += len(word.text) + 1
-        return self._significant(tokens)
+    def _significant(self, text: str) -> list[_Token]:
+        return [t for t in _tokens(text) if not (self._skips_punctuation and t.text in _LIGHT_PUNCTUATION)]
 
     def _match_from(self, seen: list[_Token], at: int) -> tuple[int, float] | None:
         """Where the phrase ends if it starts at `at`, and the cost of the slips on the way."""
@@ -154,9 +146,6 @@ class Expression:
             ) from None
         return (Hit(*each.span(), 1) for each in found if each[0].strip())
 
-    def nearest(self, words: Sequence[Word]) -> None:
-        """An expression matches or it does not."""
-
 
 def _unrolled(source: str) -> int:
     """At most how many times the regex package, which writes repeats out, copies any part of a pattern."""
@@ -165,13 +154,9 @@ def _unrolled(source: str) -> int:
     return math.prod(of_groups) * max((int(count or 1) for group, count in repeats if not group), default=1)
 
 
-def _tokens(text: str, offset: int = 0) -> list[_Token]:
+def _tokens(text: str) -> list[_Token]:
     return [
-        _Token(
-            found[0].replace(",", "") if _THOUSANDS.fullmatch(found[0]) else found[0],
-            offset + found.start(),
-            offset + found.end(),
-        )
+        _Token(found[0].replace(",", "") if _THOUSANDS.fullmatch(found[0]) else found[0], *found.span())
         for found in _TOKEN.finditer(text.translate(PLAIN_FORMS))
     ]
 
