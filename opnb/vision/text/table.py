@@ -124,7 +124,9 @@ class Table(Finder):
             if len(cell) == 1:
                 own = _in_context(own, cell[0], words[n % len(columns) :: len(columns)], layout, box)
             certain = not any(word.doubtful for word in own) and (has_cjk or not _CJK.fullmatch(text_of(own)))
-            certain &= not (_is_cut(layout, box) or _runs_out(frame, layout, box))
+            certain &= not (
+                _is_cut(layout, box) or _runs_out(frame, layout, box) or _is_part_row(layout, box)
+            )
             score, text = (confidence_of(own) if own else 1, text_of(own)) if certain else (0, None)
             placed = box.shift(layout.box.x, layout.box.y)
             matches.append(Match(self.label or "table", placed, placed.center, score, text))
@@ -284,16 +286,25 @@ def _is_cut(layout: _Layout, cell: Box) -> bool:
 
 
 def _runs_out(frame: Frame, layout: _Layout, cell: Box) -> bool:
-    """Whether a side of the region runs through a character of the cell."""
-    placed = cell.shift(layout.box.x, layout.box.y)
-    for x in {placed.x, placed.right} & {layout.box.x, layout.box.right} - {0, frame.size[0]}:
-        ground = background_of(frame.pixels[placed.slices])
-        ink = contrast_with(frame.pixels[max(0, placed.y - 2) : placed.bottom + 2, x - 1 : x + 1], ground)
-        inked = ink >= 2 * FAINTEST
+    """Whether a side of the region runs through a word of the cell."""
+    placed, spacing = cell.shift(layout.box.x, layout.box.y), round(0.35 * layout.letter_height)
+    for x in {placed.x, placed.right} & {layout.box.x, layout.box.right}:
+        near = frame.clip(Box(x - spacing - 1, placed.y - 2, 2 * spacing + 2, placed.h + 4))
+        contrast = contrast_with(frame.pixels[near.slices], background_of(frame.pixels[placed.slices]))
+        inked = near.x + np.flatnonzero((contrast[2:-2] >= 2 * FAINTEST).any(axis=0))
+        left, right = max(inked[inked < x], default=None), min(inked[inked >= x], default=None)
+        if left is None or right is None or right - left > spacing + 1:
+            continue
         # A rule or another background goes all the way down.
-        if inked[2:-2].all(axis=1).any() and not inked.all(axis=0).any():
+        if not (contrast[:, left - near.x : right - near.x + 1] > EVEN).all(axis=0).any():
             return True
     return False
+
+
+def _is_part_row(layout: _Layout, cell: Box) -> bool:
+    """Whether the region, or the end of a scrolling view, leaves only a part of the cell's row."""
+    is_outer = cell.y == layout.rows[0][0][0] or cell.bottom == layout.rows[-1][-1][1]
+    return is_outer and cell.h <= 0.85 * layout.letter_height
 
 
 def _words(lines: list[list[Line]]) -> Line:

@@ -212,7 +212,7 @@ class Text(Finder):
         if (area := searched_box(frame, self.region, region)) is None:
             return None
         for row in self._rows(frame, area):
-            if not any(re.search(rf"[\dOl|{UNKNOWN}]", text) for text in self._sought(row)):
+            if not any(re.search(rf"[\dOl{UNKNOWN}]", text) for text in self._sought(row)):
                 continue
             box = box_of(chain(*row))
             verified = chain(*self._rows(frame, area, verify=box))
@@ -230,10 +230,11 @@ class Text(Finder):
 
     def _doubted_if_cut(self, frame: Frame, area: Box, timer: bool, word: Word) -> Word:
         """A counter can outgrow its region, so a number at the edge is read again with what lies beyond."""
-        x, _, w, h = word.box
-        if min(x - area.x, area.right - x - w) > h / 2 or not any(map(str.isdigit, word.text)):
+        x, y, w, h = word.box
+        clear = area.clip(margin := Box(x - h // 2, y - 1, w + h, h + 2)) == margin
+        if clear or not any(map(str.isdigit, word.text)):
             return word
-        wider = self._rows(frame, frame.clip(area._replace(x=area.x - 2 * h, w=area.w + 4 * h)))
+        wider = self._rows(frame, frame.clip(area.union(Box(x - 2 * h, y - h, w + 4 * h, 3 * h))))
         crossing = (each for each in chain(*chain(*wider)) if each.box.clip(area) != each.box)
         cut = any(is_cut_from(word.text, each.text, timer) for each in crossing if each.box.clip(word.box))
         return word._replace(doubtful=word.doubtful or cut)

@@ -5,10 +5,8 @@ from decimal import Decimal
 
 from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Word
 
-_LOOKALIKES = str.maketrans("OolI|", "00111")
-_MISREAD = re.compile(
-    r"(?<![^\W\d])(?=[OolI|]*\d)[\dOolI|]+(?![^\W\d])|(?:^|(?<=[:=])|(?<=[:=] ))[Ol|](?=$|/)"
-)
+_LOOKALIKES = str.maketrans("OolI", "0011")
+_MISREAD = re.compile(r"(?<![^\W\d])(?=[OolI]*\d)[\dOolI]+(?![^\W\d])|(?:^|(?<=[:=])|(?<=[:=] ))[Ol](?=$|/)")
 _POWERS = {"k": 3, "K": 3, "M": 6, "B": 9}
 _POWERS |= {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12, "兆": 12}
 _NUMBER = re.compile(
@@ -28,7 +26,7 @@ _DIGIT_BEFORE = re.compile(
 )
 _DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|(?<=[.,])!|[Babgqz?][.,]?\d|/[.,]\d)")
 # What shows a number to be the first part of a time, a date, a fraction or a larger number.
-_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
+_GOES_ON = re.compile(r"\|[.,]?\d|: ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
 _SECONDS_IN = {
     604800: "w|wks?|weeks?|周", 86400: "d|days?|天|日", 3600: "h|hrs?|hours?|小时|時間|时|時",
     60: "m|mins?|minutes?|分钟|分", 1: "s|secs?|seconds?|秒",
@@ -47,7 +45,7 @@ def without_guesses(word: Word) -> Word:
     if not word.doubtful:
         return word
     # A lone stroke or ring would pass for a digit, and a dash may be a sign.
-    return word._replace(text=re.sub(r"\d|^[Ol|-]$", UNKNOWN, word.text))
+    return word._replace(text=re.sub(r"\d|^[Ol-]$", UNKNOWN, word.text))
 
 
 def is_cut_from(part: str, whole: str, timer: bool) -> bool:

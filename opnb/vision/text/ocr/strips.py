@@ -129,6 +129,8 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     background = background_of(area[around])
     contrast = contrast_with(area, background)
     rules, dividers = _rules(contrast, core)
+    if at_top and at_bottom and rules.any() and _is_cropped_to_letters(contrast, core, rules):
+        rules, dividers = np.zeros_like(rules), []
     even = contrast[around][rules[around] == 0] <= EVEN
     plain = even.sum() > 0.3 * even.size and np.mean(contrast[core.slices] <= EVEN) > 0.05
     # Where the background changes under the line, as on a part-filled bar, letters lie in what seemed a rule.
@@ -147,8 +149,22 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     line, height = Strip(Box(0, 0, *ink.shape[::-1]), picture, background, ink), cv2.boundingRect(ink)[3]
     gaps = [(one.right, other.x) for one, other in pairwise(line.pieces())]
     cuts = [b for a, b in gaps if b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
-    parts = (line.columns(*span) for span in pairwise([0, *cuts, line.box.w]))
+    parts = (_without_caret(line.columns(*span)) for span in pairwise([0, *cuts, line.box.w]))
     return busy + [_without_outline(s) for part in parts for s in _apart_from_icons(part) if s.box.h >= 4]
+
+
+def _without_caret(strip: Strip) -> Strip:
+    """A text cursor is a bar at either end that passes the characters both above and below."""
+    assert strip.ink is not None
+    bar, height = strip.ink.all(axis=0), strip.box.h
+    rest = Box(*cv2.boundingRect(ink := strip.ink * ~bar))
+    passes = rest.y > 0 and rest.bottom <= 0.9 * height and 0.4 * height <= rest.h <= 0.8 * height
+    # The stem of 1 or 4 passes a sign too, but then no whole character stands beside it.
+    beside = passes and any(0.9 * rest.h <= piece.h < height for piece in strip.pieces())
+    if not beside or bar[rest.x + 2 : rest.right - 2].any():
+        return strip
+    picture = np.where(bar[:, None], strip.background, strip.picture)
+    return strip._replace(ink=ink, picture=picture).columns(0, strip.box.w)
 
 
 def _without_outline(strip: Strip) -> Strip:
@@ -189,7 +205,7 @@ def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
     marked = cv2.compare(contrast, EVEN, cv2.CMP_GT)
     change = cv2.morphologyEx(contrast, cv2.MORPH_GRADIENT, np.ones((1, 2)))
     steady = marked & cv2.compare(change, 8, cv2.CMP_LT)
-    length = min(width * 2 // 3, height * 5 // 4) | 1
+    length = min(max(width * 2 // 3, height * 3 // 4), height * 5 // 4) | 1
     rules = cv2.morphologyEx(steady, cv2.MORPH_OPEN, np.ones((1, length)), borderValue=0)
     rules = cv2.dilate(rules, np.ones((1, 3))) & marked
     rules[core.y : core.bottom] = 0
@@ -199,6 +215,14 @@ def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
     upright = marked[top:bottom].all(axis=0) & (bottom - top >= core.h + 2)
     rules[:, upright] = 255
     return rules, runs(upright)
+
+
+def _is_cropped_to_letters(contrast: Pixels, core: Box, rules: Pixels) -> bool:
+    """Then their stems run right through the picture, as rules do. A rule is solid, or joins a level one."""
+    marks, height = Marks(cv2.compare(contrast, 0.25 * contrast.max(), cv2.CMP_GT)), len(contrast)
+    letters = (marks.h >= height - 1) & (marks.area > 0) & (marks.area < marks.w * marks.h)
+    are_stems = all(right - left <= height / 3 + 2 for left, right in runs(rules.any(axis=0)))
+    return are_stems and bool(letters[marks.labels[core.slices]].any())
 
 
 def _above_background(area: Pixels, core: Box) -> Pixels:
