@@ -290,7 +290,8 @@ def _runs_out(frame: Frame, layout: _Layout, cell: Box) -> bool:
     placed, spacing = cell.shift(layout.box.x, layout.box.y), round(0.35 * layout.letter_height)
     for x in {placed.x, placed.right} & {layout.box.x, layout.box.right}:
         near = frame.clip(Box(x - spacing - 1, placed.y - 2, 2 * spacing + 2, placed.h + 4))
-        contrast = contrast_with(frame.pixels[near.slices], background_of(frame.pixels[placed.slices]))
+        ground = background_of(frame.pixels[frame.clip(placed.pad(2)).slices])
+        contrast = contrast_with(frame.pixels[near.slices], ground)
         inked = near.x + np.flatnonzero((contrast[2:-2] >= 2 * FAINTEST).any(axis=0))
         left, right = max(inked[inked < x], default=None), min(inked[inked >= x], default=None)
         if left is None or right is None or right - left > spacing + 1:

@@ -75,6 +75,47 @@ def test_a_region_gives_no_part_of_a_number(before, inside, after, method, value
     assert getattr(Text(region=region), method)(frame) == value
 
 
+@pytest.mark.parametrize("cut", [(0, 6, 0, 0), (0, 0, 0, 6)], ids=["top", "bottom"])
+def test_a_number_with_its_top_or_bottom_cut_off_is_right_or_none(cut):
+    for shown in "7170", "3987", "4680", "2719":
+        frame = label(shown, 20)
+        x, y, w, h = Text().words(frame)[0].box
+        region = x - 6, y + cut[1], w + 12, h - cut[1] - cut[3]
+        assert Text(region=region).number(frame) in (int(shown), None)
+
+
+@pytest.mark.parametrize("size", [14, 19, 26])
+@pytest.mark.parametrize("shown", ["14076", "7", "Build", "HELP"])
+def test_a_words_own_box_is_region_enough(shown, size):
+    frame = label(shown, size)
+    (word,) = Text().words(frame)
+    assert Text().read(frame, word.box) == shown
+    assert Text().number(frame, word.box) == (int(shown) if shown.isdigit() else None)
+
+
+@pytest.mark.parametrize("size", [14, 22])
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_a_text_cursor_is_no_digit(place, size):
+    canvas, font = Canvas((140, 50)), ImageFont.truetype(SANS, size)
+    canvas.smooth("2750", (20, 10), size)
+    x = 20 + round(font.getlength("2750"[:place]))
+    canvas.pen.line((x, 10, x, 9 + sum(font.getmetrics())), BLACK)
+    assert Text().number(canvas.frame()) in ((2750, None) if place == 2 else (2750,))
+
+
+def test_a_highlight_over_a_part_of_a_number_hides_none_of_it():
+    canvas = Canvas((140, 50))
+    canvas.pen.rectangle((20, 10, 42, 31), (179, 212, 252))
+    canvas.smooth("57665", (20, 10), 18)
+    assert Text().number(canvas.frame()) == 57665
+
+
+def test_raised_cents_are_not_more_dollars():
+    canvas = Canvas((140, 50))
+    canvas.smooth("95", (canvas.smooth("$24", (20, 12), 24).right + 1, 9), 16)
+    assert Text().number(canvas.frame()) is None
+
+
 def test_a_pattern_picks_the_number():
     frame = label("Level 12 Coins: 1,250 HP 47/90")
     assert Text("coins").number(frame) == 1250

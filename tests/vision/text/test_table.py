@@ -73,6 +73,20 @@ def test_a_cell_that_the_region_cuts_through_is_not_guessed(draw):
     assert as_lists(Table(cut).read(frame)) == [["Part", "Code"], ["Nut", "NA"], ["Cog", "7"]]
 
 
+def test_a_region_that_leaves_a_part_of_a_number_or_of_a_row_gives_na():
+    canvas = Canvas((240, 120))
+    rows = [["4826", "3750"], ["9031", "6248"], ["7170", "2719"]]
+    for y, row in enumerate(rows):
+        *_, last = [canvas.smooth(cell, (20 + 100 * x, 10 + 32 * y), 20) for x, cell in enumerate(row)]
+
+    def read(right, bottom):
+        return as_lists(Table((10, 5, right - 10, bottom - 5), header=False).read(canvas.frame()))[1:]
+
+    assert read(last.right + 4, last.bottom + 4) == rows
+    assert read(last.center.x, last.bottom + 4) == [[first, "NA"] for first, _ in rows]
+    assert read(last.right + 4, last.bottom - 5) == [*rows[:2], ["NA", "NA"]]
+
+
 def test_a_lone_y_keeps_its_case(draw):
     rows = [["Part", "Sold"], ["Nut", "y"], ["Spring", "Y"], ["Peg", "P"], ["Bolt", "p"]]
     frame, box = draw(STYLES["unruled"], rows)

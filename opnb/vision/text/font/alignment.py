@@ -7,6 +7,7 @@ is two pieces, and scenery may leave a speck. The cheapest pairing by width, spa
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from opnb.vision.text.font.glyph import Bits, Shape, may_share_a_shape, trimmed
@@ -64,7 +65,7 @@ class Aligner:
         self._pieces = runs(ink.any(axis=0))
         self._chars = "".join(text.split())
         self._spaced = [at == 0 for word in text.split() for at in range(len(word))]
-        self._cut: dict[tuple[int, int], tuple[int, Shape]] = {}
+        self._shape = cache(self._cut)
         self._em = sum(end - start for start, end in self._pieces) / sum(map(usual_width, self._chars))
         self._gaps = [0] + [b[0] - a[1] for a, b in zip(self._pieces, self._pieces[1:], strict=False)]
         # A line with n spaces has them at its n widest gaps, or very nearly.
@@ -99,11 +100,9 @@ class Aligner:
         yield (piece + 1, char), 1.5 + self._shape(piece, piece + 1)[1].height / self._em
         if char == len(self._chars):
             return
-        gap = self._gaps[piece]
-        if self._spaced[char]:
-            entry = 2.0 * (char > 0 and gap < self._narrowest_space)
-        else:
-            entry = 2.0 * (gap > self._widest_joint)
+        gap, spaced = self._gaps[piece], self._spaced[char]
+        misplaced = char > 0 and gap < self._narrowest_space if spaced else gap > self._widest_joint
+        entry = 2.0 * misplaced
         for end in range(char + 1, min(char + _MOST_TOUCHING, len(self._chars)) + 1):
             if end > char + 1 and self._spaced[end - 1]:
                 break
@@ -119,11 +118,9 @@ class Aligner:
         width = sum(evidence.widths.get(char) or self._em * usual_width(char) for char in text)
         return 1.5 * abs(shape.width - width) / self._em + evidence.cost(text, shape)
 
-    def _shape(self, first: int, end: int) -> tuple[int, Shape]:
-        if (first, end) not in self._cut:
-            _, top, bits = trimmed(self.ink[:, self._pieces[first][0] : self._pieces[end - 1][1]])
-            self._cut[first, end] = top, Shape.of(bits)
-        return self._cut[first, end]
+    def _cut(self, first: int, end: int) -> tuple[int, Shape]:
+        _, top, bits = trimmed(self.ink[:, self._pieces[first][0] : self._pieces[end - 1][1]])
+        return top, Shape.of(bits)
 
 
 def usual_width(char: str) -> float:

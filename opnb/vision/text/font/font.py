@@ -89,14 +89,9 @@ class Font:
             raise BadArgument("A font learns from a list of at least one (frame, box, text).")
         glyphs, gaps = learn(at_own_size(samples), base._glyphs if base else ())
         used = (*(base._colors if base else ()), *(color for sample in samples for color in sample.colors))
-        font = stored.dump(
-            glyphs,
-            base._gaps | gaps if base else gaps,
-            tuple(dict.fromkeys(used))[:MOST_COLORS],
-            base._any_color if base else colors is None,
-        )
+        gaps, any_color = (base._gaps | gaps, base._any_color) if base else (gaps, colors is None)
         # By way of its stored form, so that no font can be made that could not be loaded again.
-        return cls.from_data(font)
+        return cls.from_data(stored.dump(glyphs, gaps, tuple(dict.fromkeys(used))[:MOST_COLORS], any_color))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Font.from_data, (self.to_data(),)

@@ -61,7 +61,7 @@ def _ink(pixels: Pixels, color: RGB) -> Bits:
 
 def _side_by_side(inks: dict[RGB, Bits]) -> Iterator[Palette]:
     """Each colour alone, then with others that take over where it stops, as in a line of several colours."""
-    columns = {color: ink.any(axis=0) for color, ink in inks.items()}
+    columns = {color: ink.max(axis=0) for color, ink in inks.items()}
     feet = {color: _feet(ink) for color, ink in inks.items()}
     # Where all else is equal the lighter colour wins, since shadows are dark.
     for first in sorted(inks, key=lambda color: -sum(color)):
@@ -69,9 +69,7 @@ def _side_by_side(inks: dict[RGB, Bits]) -> Iterator[Palette]:
         yield group
         baseline = Counter(feet[first]).most_common(1)[0][0]
         for color in inks:
-            apart = all(
-                (columns[color] & columns[other]).sum() <= 0.05 * columns[color].sum() for other in group
-            )
+            apart = all(columns[other][columns[color]].mean() <= 0.05 for other in group)
             if apart and feet[color].count(baseline) >= 0.5 * len(feet[color]):
                 group = (*group, color)
                 yield tuple(sorted(group))

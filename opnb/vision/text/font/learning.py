@@ -1,7 +1,7 @@
 """Cutting typed lines into glyphs, and noting the gaps between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low, mode
 from typing import NamedTuple
@@ -27,12 +27,9 @@ class _Joint(NamedTuple):
     column: int
 
     def parts(self) -> list[Unit]:
-        whole, bits = self.unit, self.unit.shape.bits
+        bits = self.unit.shape.bits
         head = bits & (np.arange(bits.shape[1]) < self.column)
-        return [
-            _part(whole, whole.text[0], head, whole.after_space),
-            _part(whole, whole.text[1:], bits & ~head),
-        ]
+        return _split(self.unit, 1, head, bits & ~head)
 
     def rivals(self) -> list[int]:
         """The columns next to this one that part a pair about as cleanly, and no less evenly."""
@@ -92,25 +89,19 @@ def _separated(lines: list[list[Unit]], known: Sequence[Glyph]) -> tuple[list[li
         pieces: list[Glyph | Unit] = [*known, *(unit for line in lines for unit in line)]
         for each in pieces:
             shapes[each.text].add(each.shape)
-        cut = [[part for unit in line for part in _parted(unit, shapes)] for line in lines]
-        if cut == lines:
-            if (joint := _weakest_joint(lines)) is None:
+        parts = {unit: _parted(unit, shapes) for line in lines for unit in line}
+        if all(len(each) == 1 for each in parts.values()):
+            if (joint := _weakest_joint(parts)) is None:
                 return lines, guesses
             guesses.append(joint)
-            cut = [
-                [part for unit in line for part in (joint.parts() if unit == joint.unit else [unit])]
-                for line in lines
-            ]
-        lines = cut
+            parts[joint.unit] = joint.parts()
+        lines = [[part for unit in line for part in parts[unit]] for line in lines]
 
 
-def _weakest_joint(lines: list[list[Unit]]) -> _Joint | None:
+def _weakest_joint(units: Iterable[Unit]) -> _Joint | None:
     """Where no known shape helps: the one pair that is held together least, near its middle."""
-    joints = [
-        (weakness, _Joint(unit, column))
-        for unit in {unit for line in lines for unit in line if len(unit.text) > 1}
-        for weakness, column in _joints(unit)
-    ]
+    joined = (unit for unit in units if len(unit.text) > 1)
+    joints = [(weakness, _Joint(unit, column)) for unit in joined for weakness, column in _joints(unit)]
     return min(joints)[1] if joints else None
 
 
@@ -154,7 +145,7 @@ def _parted(unit: Unit, shapes: defaultdict[str, set[Shape]]) -> list[Unit]:
         return [unit]
     for at, left, right in _cuts(unit.text, unit.shape.bits, shapes):
         if left.any() and right.any():
-            return [_part(unit, unit.text[:at], left, unit.after_space), _part(unit, unit.text[at:], right)]
+            return _split(unit, at, left, right)
     return [unit]
 
 
@@ -187,9 +178,12 @@ def _fits(glyph: Bits, bits: Bits) -> Iterator[Bits]:
             yield placed
 
 
-def _part(whole: Unit, text: str, ink: Bits, after_space: bool = False) -> Unit:
-    left, top, bits = trimmed(ink)
-    return Unit(text, Shape.of(bits), whole.left + left, whole.top + top, after_space)
+def _split(whole: Unit, at: int, head: Bits, tail: Bits) -> list[Unit]:
+    def part(text: str, ink: Bits, after_space: bool) -> Unit:
+        left, top, bits = trimmed(ink)
+        return Unit(text, Shape.of(bits), whole.left + left, whole.top + top, after_space)
+
+    return [part(whole.text[:at], head, whole.after_space), part(whole.text[at:], tail, False)]
 
 
 def _glyphs(lines: list[list[Unit]], known: Sequence[Glyph]) -> Counter[Glyph]:

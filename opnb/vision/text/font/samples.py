@@ -31,10 +31,17 @@ class Sample(NamedTuple):
 
 def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
     match given:
-        case (Frame() as frame, box, str() as text):
-            text = " ".join(_checked(text).split())
+        case (Frame() as frame, box, str() as typed):
+            text = " ".join(unicodedata.normalize("NFC", typed).split())
         case _:
             raise BadArgument(f"A font learns from a list of (frame, box, text), not from {given!r}.")
+    if not text or len(typed.strip().splitlines()) > 1 or len(text) > LONGEST_LINE:
+        raise BadArgument(
+            f"A sample is one line of 1 to {LONGEST_LINE} characters, not {typed[:40]!r}. "
+            "Give each line its own box."
+        )
+    if UNKNOWN in text:
+        raise BadArgument(f"{text!r} still has the mark of an unknown glyph. Type what the line says there.")
     pixels = frame.pixels[frame.clip(box).slices]
     colors = colors or guess_colors(pixels, text)
     ink = main_line(color_mask(pixels, colors))
@@ -53,16 +60,12 @@ def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
 
 def at_own_size(samples: list[Sample]) -> list[Sample]:
     """Undo a whole enlargement: a game at scale 2 draws each pixel of its font as a 2×2 block."""
-    blocks = [_block(sample.ink) for sample in samples]
-    shrunk = []
+    blocks, common = [_block(sample.ink) for sample in samples], dict[object, int]()
     for sample, block in zip(samples, blocks, strict=True):
-        # A few bars, as in "1" or "II", are blocky at any scale.
-        if len(set(sample.text)) < 4:
-            block = math.gcd(
-                *(b for s, b in zip(samples, blocks, strict=True) if s.display == sample.display)
-            )
-        shrunk.append(sample._replace(ink=sample.ink[::block, ::block]))
-    return shrunk
+        common[sample.display] = math.gcd(block, common.get(sample.display, 0))
+    # A few bars, as in "1" or "II", are blocky at any scale, so the other lines of their display decide.
+    steps = (common[s.display] if len(set(s.text)) < 4 else b for s, b in zip(samples, blocks, strict=True))
+    return [each._replace(ink=each.ink[::step, ::step]) for each, step in zip(samples, steps, strict=True)]
 
 
 def _has_many_shades(pixels: Pixels) -> bool:
@@ -73,17 +76,6 @@ def _has_many_shades(pixels: Pixels) -> bool:
     if len(drawn) > 0.5 * len(shades) or counts[-4:].sum() >= 0.6 * len(drawn):
         return False
     return bool(np.linalg.norm(drawn.mean(axis=0)) > 0.9 * np.linalg.norm(drawn, axis=1).mean())
-
-
-def _checked(text: str) -> str:
-    if not text.strip() or len(text.strip().splitlines()) > 1 or len(text) > LONGEST_LINE:
-        raise BadArgument(
-            f"A sample is one line of 1 to {LONGEST_LINE} characters, not {text[:40]!r}. "
-            "Give each line its own box."
-        )
-    if UNKNOWN in text:
-        raise BadArgument(f"{text!r} still has the mark of an unknown glyph. Type what the line says there.")
-    return unicodedata.normalize("NFC", text)
 
 
 def _block(ink: Bits) -> int:

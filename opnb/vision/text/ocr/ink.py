@@ -27,9 +27,7 @@ FAINTEST = 36
 
 def palette_of(colors: ColorsLike) -> Palette:
     """One colour or several, each an RGB triple, a "#rrggbb" or a CSS name."""
-    items: list[Any] = (
-        list(colors) if isinstance(colors, Iterable) and not isinstance(colors, str) else [colors]
-    )
+    items: list[Any] = [colors] if isinstance(colors, str) or not isinstance(colors, Iterable) else [*colors]
     if items and all(isinstance(item, Integral) for item in items):
         items = [tuple(items)]
     if not 0 < len(items) <= MOST_COLORS:

@@ -20,7 +20,7 @@ from opnb.vision.text.ocr.engine import StripEngine
 from opnb.vision.text.ocr.ink import EVEN
 from opnb.vision.text.ocr.marks import runs
 from opnb.vision.text.ocr.memo import remembered
-from opnb.vision.text.ocr.shapes import Character, Reading, corrected, explains
+from opnb.vision.text.ocr.shapes import Character, Reading, corrected, ends_in_superscript, explains
 from opnb.vision.text.ocr.strips import Strip
 from opnb.vision.text.ocr.words import Line, Word
 
@@ -199,6 +199,7 @@ def _vote(own: Reading, readings: list[Reading], word: Strip) -> tuple[Reading, 
     needed = {1: 0.9, 2: 0.75, 3: 0.6 if any(map(str.isdigit, best.text)) else 0.7}[votes[best.text]]
     # Over scenery, a comma may lose its tail.
     busy = word.ink is not None and np.percentile(contrast_with(word.picture, word.background), 10) > EVEN
-    if busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text):
+    may_be_comma = busy and re.search(r"(?<!\d)[1-9]\d{0,2}\.\d{3}(?!\d)", best.text)
+    if may_be_comma or (best.text[-1].isdigit() and ends_in_superscript(word)):
         return best, True
     return best, best.least < needed or dissent > min(0.5 if word.outlined else 0.7, best.least - 0.25)

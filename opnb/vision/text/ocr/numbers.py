@@ -26,7 +26,9 @@ _DIGIT_BEFORE = re.compile(
 )
 _DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|(?<=[.,])!|[Babgqz?][.,]?\d|/[.,]\d)")
 # What shows a number to be the first part of a time, a date, a fraction or a larger number.
-_GOES_ON = re.compile(r"\|[.,]?\d|: ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
+_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\|?\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
+# Widely spaced figures, or an ellipsis after more figures than a countdown has.
+_MAY_GO_ON = re.compile(r"(?:(?<!\d\d)| \d) \d(?!\S)|(?<=[\d.,]{3})(?:\.\.|…)")
 _SECONDS_IN = {
     604800: "w|wks?|weeks?|周", 86400: "d|days?|天|日", 3600: "h|hrs?|hours?|小时|時間|时|時",
     60: "m|mins?|minutes?|分钟|分", 1: "s|secs?|seconds?|秒",
@@ -72,7 +74,8 @@ def first_number(text: str, exact: bool = False) -> int | float | None:
     # One dot is a decimal point, but one comma before three digits groups them.
     parts = (digits.count(",") == 1 and _GROUPED.fullmatch(digits)) or _PLAIN.fullmatch(digits)
     parts = parts or _GROUPED.fullmatch(digits)
-    if not parts or is_timer or _touches_unknown(before, after) or _GOES_ON.match(after):
+    goes_on = _GOES_ON.match(after) or _MAY_GO_ON.match(text, found.end())
+    if not parts or is_timer or goes_on or _touches_unknown(before, after):
         return None
     whole, fraction, *_ = [*(re.sub(r"\D", "", part) for part in parts.groups() if part is not None), ""]
     # "12 500" may be two numbers, unless a fraction or a currency shows it to be an amount.

@@ -95,9 +95,8 @@ class Phrase:
             # OCR drops and invents spaces, so two words may stand for one, and one for several.
             for wanted_count, seen_count in (1, 1), (2, 1), (1, 2), (3, 1):
                 wanted, run = self._wanted[done : done + wanted_count], seen[at : at + seen_count]
-                if (len(wanted), len(run)) == (wanted_count, seen_count) and (
-                    (cost := self._cost(wanted, run)) is not None
-                ):
+                enough = (len(wanted), len(run)) == (wanted_count, seen_count)
+                if enough and (cost := self._cost(wanted, run)) is not None:
                     done, at, total = done + wanted_count, at + seen_count, total + cost
                     break
             else:

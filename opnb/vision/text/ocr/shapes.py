@@ -64,6 +64,13 @@ def explains(reading: Reading, strip: Strip) -> bool:
     return len(pieces) <= len(text) + spare and sum(piece.h < low for piece in pieces) <= marks + spare
 
 
+def ends_in_superscript(word: Strip) -> bool:
+    """The model reads raised cents, or a footnote's mark, as more digits of the number."""
+    pieces = word.pieces()
+    # An old-style 0 stands higher than the 9 beside it too, but by less.
+    return any(pieces[-1].bottom < each.y + 0.62 * each.h for each in pieces if each.h > pieces[-1].h)
+
+
 def corrected(reading: Reading, strip: Strip) -> Reading:
     """The reading, with characters that have a twin told from it by their ink."""
     shapes, result, spelt = _Shapes(reading, strip), Reading(reading), reading.text

@@ -128,9 +128,7 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     around = within(area, loose.pad(core.h // 4)).slices
     background = background_of(area[around])
     contrast = contrast_with(area, background)
-    rules, dividers = _rules(contrast, core)
-    if at_top and at_bottom and rules.any() and _is_cropped_to_letters(contrast, core, rules):
-        rules, dividers = np.zeros_like(rules), []
+    rules, dividers = _rules(contrast, core, all_rows=at_top and at_bottom)
     even = contrast[around][rules[around] == 0] <= EVEN
     plain = even.sum() > 0.3 * even.size and np.mean(contrast[core.slices] <= EVEN) > 0.05
     # Where the background changes under the line, as on a part-filled bar, letters lie in what seemed a rule.
@@ -154,14 +152,14 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
 
 
 def _without_caret(strip: Strip) -> Strip:
-    """A text cursor is a bar at either end that passes the characters both above and below."""
+    """A text cursor is a thin bar at either end that passes the characters both above and below."""
     assert strip.ink is not None
-    bar, height = strip.ink.all(axis=0), strip.box.h
+    bar, height = strip.ink.min(axis=0) > 0, strip.box.h
     rest = Box(*cv2.boundingRect(ink := strip.ink * ~bar))
     passes = rest.y > 0 and rest.bottom <= 0.9 * height and 0.4 * height <= rest.h <= 0.8 * height
     # The stem of 1 or 4 passes a sign too, but then no whole character stands beside it.
     beside = passes and any(0.9 * rest.h <= piece.h < height for piece in strip.pieces())
-    if not beside or bar[rest.x + 2 : rest.right - 2].any():
+    if not beside or bar.sum() > 2 + height / 10 or bar[rest.x + 2 : rest.right - 2].any():
         return strip
     picture = np.where(bar[:, None], strip.background, strip.picture)
     return strip._replace(ink=ink, picture=picture).columns(0, strip.box.w)
@@ -199,7 +197,7 @@ def _apart_from_icons(strip: Strip) -> list[Strip]:
     return [strip.columns(left, right) for left, right in spans if any(left <= p.x < right for p in pieces)]
 
 
-def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
+def _rules(contrast: Pixels, core: Box, all_rows: bool) -> tuple[Pixels, list[tuple[int, int]]]:
     """A mask of the straight lines and of other backgrounds, and the columns of the upright ones."""
     height, width = contrast.shape
     marked = cv2.compare(contrast, EVEN, cv2.CMP_GT)
@@ -214,15 +212,13 @@ def _rules(contrast: Pixels, core: Box) -> tuple[Pixels, list[tuple[int, int]]]:
     top, bottom = max(level[level < core.y], default=-1) + 1, min(level[level > core.y], default=height)
     upright = marked[top:bottom].all(axis=0) & (bottom - top >= core.h + 2)
     rules[:, upright] = 255
+    # In a picture no higher than its letters, their stems run right through too. A rule is a solid bar.
+    if all_rows and rules.any() and all(b - a <= height / 3 + 2 for a, b in runs(rules.any(axis=0))):
+        marks = Marks(cv2.compare(contrast, 0.25 * contrast.max(), cv2.CMP_GT))
+        letters = (marks.h >= height - 1) & (marks.area > 0) & (marks.area < marks.w * marks.h)
+        if letters[marks.labels[core.slices]].any():
+            return np.zeros_like(rules), []
     return rules, runs(upright)
-
-
-def _is_cropped_to_letters(contrast: Pixels, core: Box, rules: Pixels) -> bool:
-    """Then their stems run right through the picture, as rules do. A rule is solid, or joins a level one."""
-    marks, height = Marks(cv2.compare(contrast, 0.25 * contrast.max(), cv2.CMP_GT)), len(contrast)
-    letters = (marks.h >= height - 1) & (marks.area > 0) & (marks.area < marks.w * marks.h)
-    are_stems = all(right - left <= height / 3 + 2 for left, right in runs(rules.any(axis=0)))
-    return are_stems and bool(letters[marks.labels[core.slices]].any())
 
 
 def _above_background(area: Pixels, core: Box) -> Pixels:
