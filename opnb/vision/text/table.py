@@ -124,9 +124,8 @@ class Table(Finder):
             if len(cell) == 1:
                 own = _in_context(own, cell[0], words[n % len(columns) :: len(columns)], layout, box)
             certain = not any(word.doubtful for word in own) and (has_cjk or not _CJK.fullmatch(text_of(own)))
-            certain &= not (
-                _is_cut(layout, box) or _runs_out(frame, layout, box) or _is_part_row(layout, box)
-            )
+            cut = _is_cut(layout, box) or _runs_out(frame, layout, box) or _is_part_row(layout, box)
+            certain &= not cut
             score, text = (confidence_of(own) if own else 1, text_of(own)) if certain else (0, None)
             placed = box.shift(layout.box.x, layout.box.y)
             matches.append(Match(self.label or "table", placed, placed.center, score, text))
@@ -304,8 +303,9 @@ def _runs_out(frame: Frame, layout: _Layout, cell: Box) -> bool:
 
 def _is_part_row(layout: _Layout, cell: Box) -> bool:
     """Whether the region, or the end of a scrolling view, leaves only a part of the cell's row."""
-    is_outer = cell.y == layout.rows[0][0][0] or cell.bottom == layout.rows[-1][-1][1]
-    return is_outer and cell.h <= 0.85 * layout.letter_height
+    # A header may be in smaller type, so it counts only if it touches the region's top.
+    may_be_cut = cell.y == 0 or cell.bottom == layout.rows[-1][-1][1]
+    return may_be_cut and cell.h <= 0.85 * layout.letter_height
 
 
 def _words(lines: list[list[Line]]) -> Line:

@@ -87,6 +87,12 @@ def test_a_region_that_leaves_a_part_of_a_number_or_of_a_row_gives_na():
     assert read(last.right + 4, last.bottom - 5) == [*rows[:2], ["NA", "NA"]]
 
 
+def test_a_header_in_smaller_type_is_read(draw):
+    rows = [["PART", "STOCK"], ["Bolt", "1250"], ["Hub", "3400"]]
+    frame, box = draw("td { padding: 4px 12px } tr:first-child { font-size: 11px }", rows)
+    assert as_lists(Table(box).read(frame)) == rows
+
+
 def test_a_lone_y_keeps_its_case(draw):
     rows = [["Part", "Sold"], ["Nut", "y"], ["Spring", "Y"], ["Peg", "P"], ["Bolt", "p"]]
     frame, box = draw(STYLES["unruled"], rows)
