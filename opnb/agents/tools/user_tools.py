@@ -134,9 +134,8 @@ def _run_cancellably(call: Call, work: Callable[[], Any]) -> Any:
         if error := call.cancel.error:
             call.end(error)
             raise error
-    if call.run:
-        # A function whose macro was cancelled can return as though it had finished.
-        call.cancel.check()
+    # A function whose macro was cancelled can return as though it had finished.
+    call.cancel.check()
     return future.result()
 
 

@@ -216,10 +216,10 @@ def test_stop_ends_the_task_that_a_function_runs_on_another_surface(bot):
             assert not elsewhere.held
 
 
-def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, monkeypatch):
-    monkeypatch.setattr("opnb.agents.tools.user_tools._CHECK_INTERVAL", 0.3)
+def test_a_function_that_returns_because_it_was_cancelled_has_not_succeeded(bot, table, monkeypatch):
+    monkeypatch.setattr("opnb.agents.tools.user_tools._CHECK_INTERVAL", 60)
     with opnb.Toolbox(bot, functions=[lambda: bot.run(hold("w", 200)) and "Done."]) as box:
-        call = begun(box, "lambda", {}, lambda: any(each.run for each in box._calls))
+        call = begun(box, "lambda", {}, lambda: table.held)
         box.interrupt("Enough.")
         assert call.result(60).data == {"error": "Enough."}
 
