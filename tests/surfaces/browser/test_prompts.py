@@ -177,9 +177,11 @@ def test_a_picker_takes_a_value(browser, show, kind, given, value):
 
 
 @pytest.mark.parametrize(
-    ("page", "reply"), [(SELECT, "Yew"), (picker_page("date"), "2031-02-03")], ids=["list", "calendar"]
+    ("page", "reply", "value"),
+    [(SELECT, "Yew", "y"), (picker_page("date"), "2031-02-03", "2031-02-03")],
+    ids=["list", "calendar"],
 )
-def test_looking_at_a_zoomed_page_leaves_its_picker_open(browser, show, page, reply):
+def test_looking_at_a_zoomed_page_leaves_its_picker_open(browser, show, page, reply, value):
     def keep_looking():
         while not done.wait(0.005):
             assert browser.frame().size == browser.size
@@ -196,6 +198,7 @@ def test_looking_at_a_zoomed_page_leaves_its_picker_open(browser, show, page, re
                 browser.next_frame(before, 0.1)
                 assert browser.evaluate("document.activeElement.matches(':open')")
                 browser.answer(reply)
+                assert browser.evaluate("document.activeElement.value") == value
         finally:
             done.set()
         looking.result()

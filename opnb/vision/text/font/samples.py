@@ -35,7 +35,7 @@ def sample_of(given: SampleLike, colors: Palette | None) -> Sample:
             text = " ".join(unicodedata.normalize("NFC", typed).split())
         case _:
             raise BadArgument(f"A font learns from a list of (frame, box, text), not from {given!r}.")
-    if not text or len(typed.strip().splitlines()) > 1 or len(text) > LONGEST_LINE:
+    if not text or len(typed.strip().splitlines()) > 1 or len(typed) > LONGEST_LINE:
         raise BadArgument(
             f"A sample is one line of 1 to {LONGEST_LINE} characters, not {typed[:40]!r}. "
             "Give each line its own box."
