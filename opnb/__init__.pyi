@@ -63,7 +63,7 @@ from .vision.map import Region as Region
 from .vision.region import NotPlaced as NotPlaced
 from .vision.sprite import Sprite as Sprite
 from .vision.text.font.font import Font as Font
-from .vision.text.table import Table as Table
+from .vision.text.table.table import Table as Table
 from .vision.text.text import Text as Text
 from .widgets.cockpit import Cockpit as Cockpit
 from .widgets.studio import Studio as Studio

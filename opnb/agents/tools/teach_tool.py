@@ -24,7 +24,7 @@ from opnb.vision.map.content import checked_label
 from opnb.vision.overlay import draw_matches
 from opnb.vision.region import Region
 from opnb.vision.sprite import Sprite
-from opnb.vision.text.table import Table
+from opnb.vision.text.table.table import Table
 from opnb.vision.text.text import Text
 
 MAX_ITEMS = 100

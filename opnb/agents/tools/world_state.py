@@ -15,7 +15,7 @@ from opnb.core.geometry import Box
 from opnb.core.match import Match
 from opnb.vision.map import Map
 from opnb.vision.region import NotPlaced
-from opnb.vision.text.table import Table
+from opnb.vision.text.table.table import Table
 
 _PER_FINDER, _TARGETS, _LINES, _CELLS = 25, 40, 80, 1200
 

@@ -14,7 +14,7 @@ from opnb.vision.grid import Grid
 from opnb.vision.map.content import Content, Entry
 from opnb.vision.map.screen import ScreenGeometry, box_between, carry
 from opnb.vision.region import NotPlaced, Region
-from opnb.vision.text.table import Table
+from opnb.vision.text.table.table import Table
 
 Where = BoxLike | str | None
 """A box, the label of an entry, or the whole frame."""

@@ -12,7 +12,7 @@ from opnb.vision.color import Color
 from opnb.vision.grid import Grid
 from opnb.vision.map import folders
 from opnb.vision.region import Region
-from opnb.vision.text.table import Table
+from opnb.vision.text.table.table import Table
 from opnb.vision.text.text import Text
 from opnb.widgets.capture import OPNB, Written
 from opnb.widgets.studio import detector_edits, sprite_edits

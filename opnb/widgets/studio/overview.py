@@ -23,7 +23,7 @@ from opnb.vision.map.view import MapView
 from opnb.vision.overlay import label_color
 from opnb.vision.region import EDGES, NotPlaced, Region
 from opnb.vision.sprite import Margin, Sprite
-from opnb.vision.text.table import Table
+from opnb.vision.text.table.table import Table
 from opnb.vision.text.text import Text
 from opnb.widgets.link import explain
 from opnb.widgets.studio.edits import recolored
