@@ -18,19 +18,9 @@ from opnb.vision.text.ocr.engine import Engine
 from opnb.vision.text.ocr.ink import ColorsLike, palette_of
 from opnb.vision.text.ocr.neural import NeuralEngine
 from opnb.vision.text.ocr.numbers import first_number, first_seconds, is_cut_from, without_guesses
-from opnb.vision.text.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase
+from opnb.vision.text.ocr.phrases import LONGEST_PATTERN, Expression, Hit, Phrase, in_paragraphs
 from opnb.vision.text.ocr.tesseract import TesseractEngine, language_for
-from opnb.vision.text.ocr.words import (
-    UNKNOWN,
-    Line,
-    Word,
-    box_of,
-    confidence_of,
-    in_paragraphs,
-    in_rows,
-    shifted,
-    text_of,
-)
+from opnb.vision.text.ocr.words import UNKNOWN, Line, Word, box_of, confidence_of, in_rows, shifted, text_of
 
 _Row = list[Line]
 _DEFAULTS = {
@@ -42,6 +32,7 @@ _DEFAULTS = {
 _LOWEST, _BAND = 0.6, 0.1
 # OCR cannot be trusted with the case of letters whose two cases have one shape.
 _CASELESS = str.maketrans("COPSUVWXZKI0", "copsuvwxzklo")
+_ADJOINING = re.compile(r"(?<=[^\W\d] )| [^\W\d]")
 _INLINE_FLAGS = {re.ASCII: "a", re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
 
 
@@ -164,12 +155,8 @@ class Text(Finder):
         """Whether some line of `string` holds the pattern, or with no pattern, any word."""
         if not isinstance(string, str):
             raise BadArgument(f"matches() takes a string, not {string!r}. To search a frame, use find().")
-        nowhere = Box(0, 0, 1, 1)
-        lines = [
-            [Word(word, nowhere, 1) for word in line.split()]
-            for line in unicodedata.normalize("NFC", string).splitlines()
-        ]
-        return any(self._hits([tuple(line)]) if self._matcher else line for line in lines)
+        lines = map(str.split, unicodedata.normalize("NFC", string).splitlines())
+        return any(self._hits([tuple(Word(w, Box(0, 0, 1, 1), 1) for w in line)]) for line in lines if line)
 
     def to_data(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _DEFAULTS if getattr(self, name) != _DEFAULTS[name]}
@@ -182,8 +169,10 @@ class Text(Finder):
 
     def with_pattern(self, pattern: str | re.Pattern[str] | None, *, regex: bool = False) -> "Text":
         """A Text that reads as this one does, and looks for something else."""
-        options: dict[str, Any] = {name: getattr(self, name) for name in _DEFAULTS} | {"regex": regex}
-        text = Text(pattern, **options)
+        return self._with(pattern=pattern, regex=regex)
+
+    def _with(self, **changes: Any) -> "Text":
+        text = Text(**{name: getattr(self, name) for name in ("pattern", *_DEFAULTS)} | changes)
         text.label = self.label
         return text
 
@@ -211,9 +200,9 @@ class Text(Finder):
     ) -> int | float | None:
         if (area := searched_box(frame, self.region, region)) is None:
             return None
-        for row in self._rows(frame, area):
-            if not any(re.search(rf"[\dOl{UNKNOWN}]", text) for text in self._sought(row)):
-                continue
+        rows = self._rows(frame, area)
+        numbered = (row for row in rows if re.search(rf"[\dOl{UNKNOWN}]", "".join(self._sought(row))))
+        for row in sorted(numbered, key=lambda row: self._labels(row)[0][0]):
             box = box_of(chain(*row))
             verified = chain(*self._rows(frame, area, verify=box))
             doubt = partial(self._doubted_if_cut, frame, area, parse is first_seconds)
@@ -225,7 +214,9 @@ class Text(Finder):
                 # A later number must not stand in for one that cannot be read.
                 unread = UNKNOWN in text and not exact
                 if value is not None or unread or (parse is first_number and any(map(str.isdigit, text))):
-                    return value
+                    # Leaving out a sign or a point that `characters` lacks would make another number.
+                    free = self.characters and self._with(characters=None)._first(parse, frame, region)
+                    return value if free in (None, value) else None
         return None
 
     def _doubted_if_cut(self, frame: Frame, area: Box, timer: bool, word: Word) -> Word:
@@ -239,9 +230,18 @@ class Text(Finder):
         cut = any(is_cut_from(word.text, each.text, timer) for each in crossing if each.box.clip(word.box))
         return word._replace(doubtful=word.doubtful or cut)
 
+    def _labels(self, row: _Row) -> list[tuple[int, Hit]]:
+        """Each hit with how many words adjoin it, the fewest first: "HP: 5" comes before "Max HP: 9"."""
+        text, hits = "\n".join(map(text_of, row)), self._hits(row)
+        if not isinstance(self._matcher, Phrase):
+            return [(0, hit) for hit in hits]
+        # In "Gold: none  Wood: 40", the number belongs to the next label.
+        own = (hit for hit in hits if not re.match(r"\D*:\D*[^\W\d]:", text[hit.start :]))
+        return sorted((sum(bool(_ADJOINING.match(text, at)) for at in hit[:2]), hit) for hit in own)
+
     def _sought(self, row: _Row) -> Iterator[str]:
         """The captions of a row from the phrase on, or the expression's matches, with doubts marked."""
-        for hit in self._hits(row):
+        for _, hit in self._labels(row):
             ends = [hit.end] if self.regex else [end for _, end in _spans(row) if end > hit.start]
             for start, end in pairwise([hit.start, *ends]):
                 yield text_of(map(without_guesses, _within(tuple(chain(*row)), Hit(start, end, 1))))

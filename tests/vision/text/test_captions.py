@@ -42,7 +42,7 @@ def test_exact_holds_for_strings_expressions_and_numbers():
     assert not Text("Save", exact=True).matches("Save as")
     frame, _ = screen("Sub total 5", "Total          12", "7")
     assert [match.text for match in Text(r"\d+", regex=True, exact=True).find(frame)] == ["12", "7"]
-    assert (Text("Total").number(frame), Text("Total", exact=True).number(frame)) == (5, 12)
+    assert (Text("Sub").number(frame), Text("Sub", exact=True).number(frame)) == (5, None)
 
 
 def test_a_menu_bar_and_a_stacked_menu_come_apart_into_captions():

@@ -19,6 +19,21 @@ def test_the_edge_of_a_bar_may_run_through_a_number(fill, edge, colors):
     assert Text(colors=colors).number(canvas.frame()) == 482
 
 
+@pytest.mark.parametrize("face", ["DejaVuSans.ttf", "LiberationSans-Bold.ttf"])
+@pytest.mark.parametrize(
+    ("fill", "track", "ink"), [((13, 110, 253), (68, 68, 68), WHITE), ((255, 187, 51), (221,) * 3, BLACK)]
+)
+def test_no_digit_is_lost_on_a_fill_that_stands_out_as_much_as_the_text(fill, track, ink, face):
+    numbers = []
+    for edge in range(38, 84, 3):
+        canvas = Canvas((180, 28), track)
+        canvas.pen.rectangle((0, 0, edge, 28), fill)
+        canvas.smooth("1386/5000", (40, 4), 16, ink, face)
+        numbers.append(Text().number(canvas.frame()))
+    assert set(numbers) <= {1386, None}
+    assert numbers.count(None) <= 2
+
+
 @pytest.mark.parametrize("ground", [(250, 247, 238), (120, 190, 90), (40, 50, 90)])
 @pytest.mark.parametrize("color", [GOLD, WHITE])
 def test_an_outline_is_not_the_text(color, ground):

@@ -116,6 +116,22 @@ def test_raised_cents_are_not_more_dollars():
     assert Text().number(canvas.frame()) is None
 
 
+def test_a_number_goes_with_its_own_label():
+    canvas = Canvas((360, 130))
+    for row, line in enumerate(["Max HP: 200", "Gold per second: 4", "HP: 150", "Stone: none     Gold: 340"]):
+        canvas.smooth(line, (10, 8 + 30 * row), 16)
+    numbers = [Text(name).number(canvas.frame()) for name in ("HP", "Max HP", "Gold", "Stone")]
+    assert numbers == [150, 200, 340, None]
+
+
+@pytest.mark.parametrize("size", [14, 16, 20])
+@pytest.mark.parametrize(("shown", "value"), [("-40", -40), ("7.4", 7.4), ("12K", 12000)])
+def test_characters_make_no_other_number(shown, value, size):
+    digits = Text(characters="0123456789")
+    assert digits.number(label(shown, size, face="LiberationSans-Regular.ttf")) in (None, value)
+    assert digits.number(label("40", size)) == 40
+
+
 def test_a_pattern_picks_the_number():
     frame = label("Level 12 Coins: 1,250 HP 47/90")
     assert Text("coins").number(frame) == 1250

@@ -31,13 +31,6 @@ class Stamp(NamedTuple):
     columns: int
 
 
-class Landmark(NamedTuple):
-    """A connected part of a glyph that is odd enough to give away the baseline and the scale."""
-
-    pixels: bytes
-    to_baseline: int
-
-
 class Atlas:
     def __init__(self, glyphs: Sequence[Glyph], gaps: Gaps) -> None:
         self.spacing = Spacing(glyphs, gaps)
@@ -50,7 +43,8 @@ class Atlas:
         self.widest = max(glyph.shape.width for glyph in glyphs)
         self.most_pieces = max(len(runs(glyph.shape.bits.any(axis=0))) for glyph in glyphs)
         self.stamps: dict[bytes, Stamp] = {}
-        self.landmarks: dict[tuple[int, int, int], set[Landmark]] = {}
+        # Parts odd enough to give away the baseline: by size and area, their pixels and how far below it is.
+        self.landmarks: dict[tuple[int, int, int], set[tuple[bytes, int]]] = {}
         for glyph in glyphs:
             self._add(glyph)
         # A "c" lies inside an "e", so the glyph with more ink gets the first try.
@@ -79,7 +73,7 @@ class Atlas:
         for mark in range(1, len(marks)):
             box, area = marks.box(mark), int(marks.area[mark])
             if _SMALLEST_LANDMARK <= area < box.area:
-                landmark = Landmark((marks.labels[box.slices] == mark).tobytes(), glyph.rise - box.y)
+                landmark = (marks.labels[box.slices] == mark).tobytes(), glyph.rise - box.y
                 self.landmarks.setdefault((box.w, box.h, area), set()).add(landmark)
 
     def _spelled(

@@ -88,7 +88,7 @@ def _votes(marks: Marks, atlas: Atlas) -> dict[_TextBaseline, list[Box]]:
         for scale in _scales(w, h, area):
             if landmarks := atlas.landmarks.get((w // scale, h // scale, area // scale**2)):
                 pixels = (marks.labels[y : y + h : scale, x : x + w : scale] == mark).tobytes()
-                for down in (each.to_baseline for each in landmarks if each.pixels == pixels):
+                for down in (down for known, down in landmarks if known == pixels):
                     votes[_TextBaseline(y + down * scale, scale, x % scale)].append(Box(x, y, w, h))
     return dict(sorted(votes.items()))
 

@@ -7,13 +7,14 @@ from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Word
 
 _LOOKALIKES = str.maketrans("OolI", "0011")
 _MISREAD = re.compile(r"(?<![^\W\d])(?=[OolI]*\d)[\dOolI]+(?![^\W\d])|(?:^|(?<=[:=])|(?<=[:=] ))[Ol](?=$|/)")
-_POWERS = {"k": 3, "K": 3, "M": 6, "B": 9}
+_POWERS = {"k": 3, "m": 6, "b": 9, "bn": 9, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _POWERS |= {"千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12, "兆": 12}
 _NUMBER = re.compile(
     r"(?P<sign>(?<![A-Za-z\d)])-[$€£¥]?)?"
     r"(?P<digits>\d+(?:[.,']\d+| \d{3}(?!\d))*|(?<![\w.])\.\d+(?:[.,]\d+)*)"
     r"(?:[eE](?P<exponent>[-+]?\d\d?)(?!\w)"
-    r"|(?P<unit>[kKMB](?![A-Za-z\d])| ?(?:[百千]万|万亿|[万萬亿億兆]|千(?![克米卡瓦]))))?"
+    r"|(?P<unit>(?:[kKMB]|bn| ?(?i:thousand|(?:m|b|tr)illion))(?![A-Za-z\d])"
+    r"| ?(?:[百千]万|万亿|[万萬亿億兆]|千(?![克米卡瓦]))))?"
 )
 # A whole part in groups, by each mark that may group it, and then any fraction.
 _GROUPED = re.compile(
@@ -25,16 +26,20 @@ _DIGIT_BEFORE = re.compile(
     r"(?:(?<![^\W\d])(?:[ABDGQSTZabegqsz]|[Il]+[.,])|[&§?])$|[@®©][.,]?$|[®©]|/ ?$|^- $"
 )
 _DIGIT_AFTER = re.compile(r"[.,]?(?:[ADGQSTZ](?![^\W\d])|[&@®©§]|(?<=[.,])!|[Babgqz?][.,]?\d|/[.,]\d)")
-# What shows a number to be the first part of a time, a date, a fraction or a larger number.
-_GOES_ON = re.compile(r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]|\|?\d| [kKM]\b| [.,] ?\d|\. \d|, \d{3}\b")
-# Widely spaced figures, or an ellipsis after more figures than a countdown has.
-_MAY_GO_ON = re.compile(r"(?:(?<!\d\d)| \d) \d(?!\S)|(?<=[\d.,]{3})(?:\.\.|…)")
+_GOES_ON = re.compile(
+    r": ?\d\d|-\d\d-\d|/\d\d?/\d| ?[¼-¾]"  # a time, a date or a fraction
+    r"|\|?\d| [.,] ?\d|\. \d|, \d{3}\b|(?:(?<!\d\d)| \d) \d(?!\S)"  # more figures, widely spaced
+    r"|(?<=[\d.,]{3})(?:\.\.|…)"  # an ellipsis after more figures than a countdown has
+    r"| [kKM]\b| ?(?i:[a-z]*illion|lakh|crore)| ?(?:Q[ai]|S[xp]|[OD]c|Mio|Mrd|[mbt]n)\b"  # a magnitude
+)
+# Accounts write a loss as (8.50), - 8 or 8-, and a million as $1m. Other screens mean other things by them.
+_AMBIGUOUS = re.compile(r"(?:^|:) ?(?:[$€£]?\([$€£]?[\d,]+\.\d\d\)|- [$€£]?\d)|\d-(?!\S)|[$€£][\d.]+[mb]\b")
 _SECONDS_IN = {
     604800: "w|wks?|weeks?|周", 86400: "d|days?|天|日", 3600: "h|hrs?|hours?|小时|時間|时|時",
     60: "m|mins?|minutes?|分钟|分", 1: "s|secs?|seconds?|秒",
 }  # fmt: skip
 _DURATION = re.compile(
-    "".join(rf"(?:(\d+(?:\.\d+)?) ?(?:{names})(?![a-z]),? ?)?" for names in _SECONDS_IN.values())
+    "".join(rf"(?:(\d+(?:\.\d+)?) ?(?:{names})(?![a-z]),? ?(?:and )?)?" for names in _SECONDS_IN.values())
     + r"(?:(?:(?:(\d+):)?(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?))?",
     re.IGNORECASE,
 )
@@ -74,14 +79,14 @@ def first_number(text: str, exact: bool = False) -> int | float | None:
     # One dot is a decimal point, but one comma before three digits groups them.
     parts = (digits.count(",") == 1 and _GROUPED.fullmatch(digits)) or _PLAIN.fullmatch(digits)
     parts = parts or _GROUPED.fullmatch(digits)
-    goes_on = _GOES_ON.match(after) or _MAY_GO_ON.match(text, found.end())
-    if not parts or is_timer or goes_on or _touches_unknown(before, after):
+    unclear = _GOES_ON.match(text, found.end()) or _AMBIGUOUS.search(before + found[0] + after[:2])
+    if not parts or is_timer or unclear or _touches_unknown(before, after):
         return None
     whole, fraction, *_ = [*(re.sub(r"\D", "", part) for part in parts.groups() if part is not None), ""]
     # "12 500" may be two numbers, unless a fraction or a currency shows it to be an amount.
     if " " in digits and not (fraction or re.search(r"[$€£¥₽]", before[-2:] + found[0] + after[:2])):
         return None
-    power = _POWERS.get((found["unit"] or "").strip(), int(found["exponent"] or 0)) - len(fraction)
+    power = _POWERS.get((found["unit"] or "").strip().lower(), int(found["exponent"] or 0)) - len(fraction)
     value = int(whole + fraction) * (-1 if found["sign"] else 1)
     number: int | float = value * 10**power if power >= 0 else value / 10**-power
     return number

@@ -6,7 +6,7 @@ A slip is forgiven only where what was read is no other word or number. "1ogs" p
 
 import math
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from opnb.core.errors import BadArgument
-from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Word, text_of
+from opnb.core.geometry import Box, same_row
+from opnb.vision.text.ocr.words import PLAIN_FORMS, UNKNOWN, Line, Word, box_of, text_of
 
 LONGEST_PATTERN = 1000
 _REGEX_SECONDS = 2
@@ -183,3 +184,27 @@ def _same_but_for_shapes(wanted: str, seen: str, in_company: bool) -> bool:
 
 def _alike(wanted: str, seen: str) -> bool:
     return seen in _WRITTEN_FOR.get(wanted, "")
+
+
+def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:
+    """Lines in reading order, gathered where one was too long and runs on in the next."""
+    paragraphs: list[list[Line]] = []
+    unfinished: list[tuple[Box, list[Line]]] = []
+    for line in lines:
+        box = box_of(line)
+        unfinished = [(above, each) for above, each in unfinished if box.y - above.bottom <= above.h]
+        found = next((each for each in unfinished if _runs_on(each[0], box, line[0])), None)
+        if found:
+            unfinished.remove(found)
+        else:
+            paragraphs.append([])
+        paragraph = found[1] if found else paragraphs[-1]
+        paragraph.append(line)
+        unfinished.append((box, paragraph))
+    return paragraphs
+
+
+def _runs_on(above: Box, box: Box, first: Word) -> bool:
+    aligned = min(abs(above.x - box.x), abs(above.center.x - box.center.x)) <= above.h
+    no_room = above.w + above.h + first.box.w > box.w
+    return aligned and no_room and not same_row(above, box) and 0.6 <= box.h / above.h <= 1.7

@@ -133,7 +133,7 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
     plain = even.sum() > 0.3 * even.size and np.mean(contrast[core.slices] <= EVEN) > 0.05
     # Where the background changes under the line, as on a part-filled bar, letters lie in what seemed a rule.
     for left, right in dividers:
-        near = contrast[core.y : core.bottom, max(left, core.x - core.h) : min(right, core.right + core.h)]
+        near = area[loose.y : loose.bottom, max(left, loose.x - core.h) : min(right, loose.right + core.h)]
         plain = plain and (near.shape[1] <= 3 or np.ptp(near, axis=0).max() <= FAINTEST)
     ink = _ink_of_line(contrast & ~rules, core, at_top, at_bottom) if plain else None
     picture, busy = area.copy(), [Strip(loose, area[loose.slices].copy(), background)]
@@ -170,7 +170,7 @@ def _without_outline(strip: Strip) -> Strip:
     assert strip.ink is not None
     grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
     inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
-    lit = inked & (strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20)
+    lit = inside & (strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20)
     # A light icon beside dark letters is not what they outline.
     is_lit = lit.sum() >= 0.08 * inked.sum() and cv2.boundingRect(lit.view(np.uint8))[2] >= 0.3 * strip.box.w
     if not is_lit or np.mean(grey[inked & ~inside] < level) < 0.8:

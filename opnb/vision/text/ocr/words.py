@@ -51,27 +51,3 @@ def in_rows(lines: Iterable[Line]) -> list[list[Line]]:
         else:
             rows.append([(box, line)])
     return [[line for _, line in sorted(row)] for row in rows]
-
-
-def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:
-    """Lines in reading order, gathered where one was too long and runs on in the next."""
-    paragraphs: list[list[Line]] = []
-    unfinished: list[tuple[Box, list[Line]]] = []
-    for line in lines:
-        box = box_of(line)
-        unfinished = [(above, each) for above, each in unfinished if box.y - above.bottom <= above.h]
-        found = next((each for each in unfinished if _runs_on(each[0], box, line[0])), None)
-        if found:
-            unfinished.remove(found)
-        else:
-            paragraphs.append([])
-        paragraph = found[1] if found else paragraphs[-1]
-        paragraph.append(line)
-        unfinished.append((box, paragraph))
-    return paragraphs
-
-
-def _runs_on(above: Box, box: Box, first: Word) -> bool:
-    aligned = min(abs(above.x - box.x), abs(above.center.x - box.center.x)) <= above.h
-    no_room = above.w + above.h + first.box.w > box.w
-    return aligned and no_room and not same_row(above, box) and 0.6 <= box.h / above.h <= 1.7
