@@ -55,6 +55,49 @@ def test_a_table_is_read_with_or_without_its_region(draw, style):
     assert as_lists(Table().read(frame)) == ROWS
 
 
+@pytest.mark.parametrize(
+    "rows", ["tr { border-bottom: 1px solid #ccc }", "tr:nth-child(even) { background: #eee }"]
+)
+def test_a_table_with_wrapped_cells_is_found_beside_a_sidebar(draw, rows):
+    cells = [
+        ["Task", "Hours<br>spent", "Cost"],
+        ["Paint the<br>north fence", "6", "120"],
+        ["Sweep", "2", "15"],
+        ["Clear the<br>gutters", "3", "48"],
+        ["Weed", "4", "60"],
+    ]
+    frame, _ = draw(
+        f"{rows} td {{ padding: 5px 14px }} body {{ margin-left: 130px }}"
+        "body::before { content: 'Home Orders Clients Reports Billing Setup Help'; position: fixed;"
+        "inset: 0 auto 0 0; width: 60px; padding: 20px; font: 14px/33px Liberation Sans; background: #dde }",
+        cells,
+    )
+    assert as_lists(Table().read(frame)) == [[cell.replace("<br>", " ") for cell in row] for row in cells]
+
+
+def test_a_badge_is_read_and_its_plate_is_not(draw):
+    states = {"Pending": "#0d6efd", "Overdue": "#dc3545", "Paid": "#198754"}
+    rows = [[str(40 + n), f"<b style='background: {c}'>{s}</b>"] for n, (s, c) in enumerate(states.items())]
+    frame, box = draw(
+        "td { padding: 8px 12px } b { color: white; font-size: 12px; padding: 3px 8px; border-radius: 9px }",
+        [["Order", "State"], *rows],
+    )
+    assert Table(box).read(frame).to_dict("list") == {"Order": ["40", "41", "42"], "State": list(states)}
+
+
+def test_a_selected_row_does_not_join_those_below_it(draw):
+    frame, box = draw("td { padding: 5px 12px } tr:nth-child(2) { background: #17d; color: white }", ROWS[:4])
+    assert as_lists(Table(box).read(frame)) == ROWS[:4]
+
+
+def test_a_capital_i_is_not_given_as_an_l(draw):
+    names = ["Ian Berg", "Raj Iyer", "Tom Gray", "Sara Cohen", "Mo Salem"]
+    frame, box = draw("td { padding: 3px 12px }", [[name, "7"] for name in names])
+    read = Table(box, header=False).read(frame)[0].dropna()
+    assert len(read) >= 3
+    assert read.tolist() == [names[row] for row in read.index]
+
+
 def test_a_spreadsheets_cursor_is_not_read(draw):
     cursor = "tr:nth-child(2) td:nth-child(2)"
     frame, box = draw(

@@ -170,7 +170,9 @@ def _without_outline(strip: Strip) -> Strip:
     assert strip.ink is not None
     grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
     inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
-    lit = inside & (strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20)
+    lit = inside & (
+        strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20
+    )
     # A light icon beside dark letters is not what they outline.
     is_lit = lit.sum() >= 0.08 * inked.sum() and cv2.boundingRect(lit.view(np.uint8))[2] >= 0.3 * strip.box.w
     if not is_lit or np.mean(grey[inked & ~inside] < level) < 0.8:

@@ -37,11 +37,12 @@ def read_cells(frame: Frame, layout: Layout, label: str) -> list[list[Match]]:
     )
     matches = []
     for n, (box, cell, own) in enumerate(zip(boxes, cells, words, strict=True)):
+        column = words[n % len(columns) :: len(columns)]
         if len(cell) == 1:
-            own = _in_context(own, cell[0], words[n % len(columns) :: len(columns)], layout, box)
+            own = _in_context(own, cell[0], column, layout, box)
         certain = not any(word.doubtful for word in own) and (has_cjk or not _CJK.fullmatch(text_of(own)))
         cut = _is_cut(layout, box) or _runs_out(frame, layout, box) or _is_part_row(layout, box)
-        certain &= not cut
+        certain &= not cut and not _may_start_with_capital_i(own, column)
         score, text = (confidence_of(own) if own else 1, text_of(own)) if certain else (0, None)
         placed = box.shift(layout.box.x, layout.box.y)
         matches.append(Match(label, placed, placed.center, score, text))
@@ -92,6 +93,15 @@ def _in_context(words: Line, strip: Strip, column: list[Line], layout: Layout, c
         return words
     again = _words(NeuralEngine(characters=characters).recognize([strip], verify=strip.box))
     return again if len(text_of(again)) == len(pieces) >= len(text) else words
+
+
+def _may_start_with_capital_i(words: Line, column: list[Line]) -> bool:
+    """Many faces draw I as l, so a word with that start is in doubt where its like all have capitals."""
+    for n in (n for n, word in enumerate(words) if word.text.startswith("l")):
+        initials = [each[n].text[0] for each in column if len(each) > n and each[n].text[0] != "l"]
+        if len(initials) >= 3 and all(map(str.isupper, initials)):
+            return True
+    return False
 
 
 def _is_dash(piece: Box, letter_height: int, row_height: int) -> bool:

@@ -1,6 +1,7 @@
 """Finding a table's rules, rows and columns."""
 
 from bisect import bisect
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from opnb.core.frame import Frame, Pixels
 from opnb.core.geometry import Box
 from opnb.vision.contrast import background_of, contrast_with
-from opnb.vision.text.ocr.ink import EVEN, FAINTEST
+from opnb.vision.text.ocr.ink import EVEN, FAINTEST, within
 from opnb.vision.text.ocr.marks import Marks, runs
 
 Span = tuple[int, int]
@@ -44,7 +45,7 @@ def layout_of(frame: Frame, region: Box) -> Layout | None:
     lines = line_spans(ink, height)
     if not lines:
         return None
-    return Layout(box, contrast, _rows(lines, level), _edges(ink, lines, upright, height), height)
+    return Layout(box, contrast, _rows(lines, level, height), _edges(ink, lines, upright, height), height)
 
 
 def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
@@ -52,6 +53,10 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     marks = Marks(cv2.compare(contrast_with(pixels, background_of(pixels)), 2 * FAINTEST, cv2.CMP_GE))
     heights = marks.h[(marks.area > 0) & (marks.h >= 5) & (marks.w < 3 * marks.h)]
     size = int(np.median(heights)) if heights.size else 10
+    badges, pixels = list(_badges(pixels, marks, size)), pixels.copy()
+    for box, _ in badges:
+        around = pixels[within(pixels, box.pad(1)).slices]
+        around[:] = around[:, :1].copy()
     # A background or a level rule is whatever colour runs on for longer than any letter is wide.
     across = np.ones((1, 3 * size | 1), np.uint8)
     # Whatever touches the picture's side goes on beyond it, and so counts as background too.
@@ -64,6 +69,8 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     votes = cv2.absdiff(grey - lighter, local).astype(np.float32) - cv2.absdiff(grey + darker, local)
     inside = np.s_[:, 3 * size : -3 * size]
     contrast = np.where(cv2.blur(votes, (4 * size + 1, 3)) >= 0, darker, lighter)[inside].copy()
+    for box, letters in badges:
+        contrast[box.slices] = letters
     step = np.abs(np.diff(grey[inside].astype(np.int16), axis=0)) > EVEN // 2
     level = [(top + bottom + 1) // 2 for top, bottom in runs(step.mean(axis=1) > 0.85)]
     # An upright rule is taller than any letter, though each level rule breaks it.
@@ -79,6 +86,21 @@ def _without_rules(pixels: Pixels) -> tuple[Pixels, list[int], list[int]]:
     if columns and level:
         _erase_cursor(contrast, columns, level, max(2, size // 4))
     return contrast, columns, level
+
+
+def _badges(pixels: Pixels, marks: Marks, letter_height: int) -> Iterator[tuple[Box, Pixels]]:
+    """Each plate of solid colour that has letters on it, and how far they stand out from it."""
+    sized = (marks.h > 1.3 * letter_height) & (marks.h < 4 * letter_height) & (marks.w > 1.2 * marks.h)
+    solid = (marks.area > 0.55 * marks.w * marks.h) & (marks.w < pixels.shape[1] / 2)
+    for label in np.flatnonzero(sized & solid).tolist():
+        box = marks.box(label)
+        own = (marks.labels[box.slices] == label).view(np.uint8)
+        plate = cv2.fillConvexPoly(np.zeros_like(own), cv2.convexHull(cv2.findNonZero(own)), 1)
+        inside = cv2.erode(plate, np.ones((3, 3), np.uint8), borderValue=0)
+        letters = inside * contrast_with(pixels[box.slices], background_of(pixels[box.slices][own > 0]))
+        # Bold letters that touch are as solid, but have no unbroken rim.
+        if own[plate > inside].mean() > 0.9 and letters.max() >= 2 * FAINTEST:
+            yield box, letters
 
 
 def _erase_cursor(contrast: Pixels, upright: list[int], level: list[int], reach: int) -> None:
@@ -120,14 +142,15 @@ def line_spans(ink: Mask, height: int) -> list[Span]:
     return [(top, bottom) for top, bottom in lines]
 
 
-def _rows(lines: list[Span], level: list[int]) -> list[list[Span]]:
-    """Where rules part most of the lines, those between the same two rules are one row that wraps."""
-    groups: dict[int, list[Span]] = {}
-    for line in lines:
-        groups.setdefault(bisect(level, sum(line) // 2), []).append(line)
-    if len(groups) >= 3 and 2 * len(groups) > len(lines):
-        return list(groups.values())
-    return [[line] for line in lines]
+def _rows(lines: list[Span], level: list[int], height: int) -> list[list[Span]]:
+    """Where rules part most of the lines, close ones between the same two rules are one row that wraps."""
+    bands = [bisect(level, sum(line) // 2) for line in lines]
+    if len(set(bands)) < 3 or 2 * len(set(bands)) <= len(lines):
+        return [[line] for line in lines]
+    gaps, ruled = np.array([below[0] - above[1] for above, below in pairwise(lines)]), np.diff(bands) > 0
+    # The edges of a selected row look like rules, in a list that has none.
+    starts = ruled | (gaps > max(0.85 * np.median(gaps[ruled]), 0.7 * height))
+    return [lines[start:end] for start, end in pairwise([0, *np.flatnonzero(starts) + 1, len(lines)])]
 
 
 def _edges(ink: Mask, lines: list[Span], upright: list[int], height: int) -> list[int]:
