@@ -5,6 +5,7 @@ import pytest
 import opnb
 from opnb import Macro, MacroFailed
 from opnb.macro import click, count, drag, gone, number, param, target, text, visible, when
+from tests.support.lettering import Canvas
 from tests.support.site import Site
 from tests.support.tabletop import COLORS
 
@@ -91,6 +92,16 @@ def test_a_whole_caption_that_is_on_its_way_wins_over_a_part_of_another(page, br
     browser.evaluate("save.style.opacity = 0; void setTimeout(() => save.style.opacity = 1, 600)")
     page.click(text("Save"), timeout=200)
     assert browser.evaluate("clicks") == ["save"]
+
+
+@pytest.mark.parametrize("denial", ["Don't", "Do not", "Never"])
+def test_a_caption_that_says_the_opposite_is_not_clicked(denial):
+    canvas = Canvas((260, 50))
+    canvas.smooth(f"{denial} save", (60, 14), 16)
+    bot = opnb.Controller(opnb.Replay([canvas.frame()]))
+    with pytest.raises(MacroFailed, match="says the opposite"):
+        bot.click(text("Save"), timeout=0)
+    bot.click(text(f"{denial} save"), timeout=0)
 
 
 def test_exact_and_characters(page):

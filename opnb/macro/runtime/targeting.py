@@ -1,12 +1,14 @@
 """Turning a step's targets into points on the screen, waiting for them if need be."""
 
 import math
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from opnb.core.geometry import Box, Point
+from opnb.core.frame import Frame
+from opnb.core.geometry import Box, Point, same_row
 from opnb.core.match import Match
 from opnb.core.motion import MovingPoint
 from opnb.macro.model.conditions import Label
@@ -16,6 +18,7 @@ from opnb.macro.runtime.evaluator import describe_matches
 from opnb.macro.runtime.failure import FIX_THE_MAP, Failure, StepError
 from opnb.macro.runtime.frame_cache import same_in
 from opnb.macro.runtime.run_context import Progress, RunContext
+from opnb.vision.finder import Matches
 from opnb.vision.text.text import Text
 
 DOUBT_SECONDS = 1.0
@@ -23,6 +26,7 @@ DOUBT_SECONDS = 1.0
 _REACH = 48
 """How far round a bare point `changed()` looks, at scale 1."""
 _LISTED = 8
+_DENIAL = re.compile(r"(?:n['’]t|\b(?:not|never|without)|不要?)$", re.IGNORECASE)
 
 
 class Location(NamedTuple):
@@ -42,6 +46,8 @@ class _Candidates(NamedTuple):
     """Captions of which one is needed, and none is better than the others."""
     partial: bool = False
     missing_anchor: Label | None = None
+    denial: str = ""
+    """What stands before the phrase in its caption, and makes that say the opposite."""
 
 
 def locate(
@@ -184,7 +190,21 @@ def _search(context: RunContext, target: Point | Target, allow_ties: bool) -> _C
         if len(tied) > 1:
             return _Candidates([], tied)
     partial = bool(text and matches and not text.is_caption(matches[0]))
-    return _Candidates(_locations(context, target, matches[target.nth :]), partial=partial)
+    chosen = matches[target.nth :]
+    if partial and chosen and not allow_ties and (denial := _denial(frame, chosen[0])):
+        return _Candidates([], denial=denial)
+    return _Candidates(_locations(context, target, chosen), partial=partial)
+
+
+def _denial(frame: Frame, match: Match) -> str:
+    """The word just before a match, if it is "Don't" or the like."""
+    x, y, _, h = match.box
+    before = Box(x - 8 * h, y - h // 2, 8 * h, 2 * h).clip(frame.box)
+    words = Text().words(frame, before) if before else Matches()
+    adjoining = (
+        word.text or "" for word in words if same_row(word.box, match.box) and x - word.box.right < h
+    )
+    return next(filter(_DENIAL.search, adjoining), "")
 
 
 def _in_reading_order(matches: Sequence[Match]) -> list[Match]:
@@ -243,6 +263,8 @@ def _failure(context: RunContext, target: Target, search: _Candidates, seconds: 
     saw = describe_matches(label, matches, near)
     if search.missing_anchor is not None:
         saw += "; the target is placed by that"
+    elif search.denial:
+        saw += f"; but after {search.denial!r}, so it says the opposite"
     elif matches and target.anchors.keys() - {"near"}:
         saw += "; too few lie in that direction, in the same row or column"
     elif len(matches) > target.nth:

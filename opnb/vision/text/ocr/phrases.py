@@ -170,20 +170,14 @@ def _same_but_for_shapes(wanted: str, seen: str, in_company: bool) -> bool:
     """Whether `seen` is `wanted` with characters swapped for others that are drawn the same."""
     if seen.isdigit() != wanted.isdigit() and (seen.isdigit() or seen.isalpha()):
         # A number and a word. Only a lone stroke or ring can be either, and only its neighbours can tell.
-        return len(seen) == 1 and (in_company or seen == "l") and seen in "1lIO" and _alike(wanted, seen)
+        return seen in set("1lIO" if in_company else "l") & set(_WRITTEN_FOR.get(wanted, ""))
     wanted, seen = (_INNER_RN.sub("m", text).replace("vv", "w") for text in (wanted, seen))
     if len(wanted) != len(seen):
         return False
     # In a code such as "B8" or "S5", a letter and a digit are equally likely.
     is_code = not wanted.isalpha() and any(map(str.isalpha, wanted)) and any(map(str.isdigit, wanted))
-    return all(
-        a.casefold() == b.casefold() or (_alike(a, b) and not (is_code and {a, b} & set("2589")))
-        for a, b in zip(wanted, seen, strict=True)
-    )
-
-
-def _alike(wanted: str, seen: str) -> bool:
-    return seen in _WRITTEN_FOR.get(wanted, "")
+    slips = ((a, b) for a, b in zip(wanted, seen, strict=True) if a.casefold() != b.casefold())
+    return all(b in _WRITTEN_FOR.get(a, "") and not (is_code and {a, b} & set("2589")) for a, b in slips)
 
 
 def in_paragraphs(lines: Iterable[Line]) -> list[list[Line]]:

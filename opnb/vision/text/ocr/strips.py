@@ -145,10 +145,16 @@ def _cut_out(area: Pixels, core: Box, at_top: bool, at_bottom: bool) -> list[Str
         # Words in a dimmer colour may have sunk into the background.
         busy, dividers = busy if np.mean(ink[:, core.x : core.right].any(axis=0)) < 0.6 else [], []
     line, height = Strip(Box(0, 0, *ink.shape[::-1]), picture, background, ink), cv2.boundingRect(ink)[3]
-    gaps = [(one.right, other.x) for one, other in pairwise(line.pieces())]
-    cuts = [b for a, b in gaps if b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
+    gaps = [(a.right, b.x, _is_button(area, a) and _is_button(area, b)) for a, b in pairwise(line.pieces())]
+    cuts = [b for a, b, cut in gaps if cut or b - a >= 1.5 * height or any(a <= x < b for x, _ in dividers)]
     parts = (_without_caret(line.columns(*span)) for span in pairwise([0, *cuts, line.box.w]))
     return busy + [_without_outline(s) for part in parts for s in _apart_from_icons(part) if s.box.h >= 4]
+
+
+def _is_button(area: Pixels, piece: Box) -> bool:
+    """A row of buttons can pass for a line of large letters, but each has a flat band above its caption."""
+    band = area[piece.y + 1 : piece.y + 4, piece.x + piece.h // 2 : piece.right - piece.h // 2]
+    return piece.w > 1.2 * piece.h >= 20 and bool(np.ptp(band, axis=(0, 1)).max() <= EVEN)
 
 
 def _without_caret(strip: Strip) -> Strip:
@@ -170,11 +176,9 @@ def _without_outline(strip: Strip) -> Strip:
     assert strip.ink is not None
     grey, level = cv2.cvtColor(strip.picture, cv2.COLOR_RGB2GRAY), strip.background @ (0.299, 0.587, 0.114)
     inked, inside = strip.ink > 0, cv2.erode(strip.ink, np.ones((3, 3), np.uint8), borderValue=0) > 0
-    lit = inside & (
-        strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20
-    )
-    # A light icon beside dark letters is not what they outline.
-    is_lit = lit.sum() >= 0.08 * inked.sum() and cv2.boundingRect(lit.view(np.uint8))[2] >= 0.3 * strip.box.w
+    lit = inked & (strongest(cv2.subtract(strip.picture, np.full_like(strip.picture, strip.background))) > 20)
+    # A light icon beside dark letters is not what they outline, nor is a light background round them.
+    is_lit = lit[inked].mean() >= 0.08 and cv2.boundingRect(strip.ink * lit * inside)[2] >= 0.3 * strip.box.w
     if not is_lit or np.mean(grey[inked & ~inside] < level) < 0.8:
         return strip
     # Thin strokes are dimmer than the background, but so is its trace between two outlines.
