@@ -235,8 +235,8 @@ class Text(Finder):
         text, hits = "\n".join(map(text_of, row)), self._hits(row)
         if not isinstance(self._matcher, Phrase):
             return [(0, hit) for hit in hits]
-        # In "Gold: none  Wood: 40", the number belongs to the next label.
-        own = (hit for hit in hits if not re.match(r"\D*:\D*[^\W\d]:", text[hit.start :]))
+        # In "Gold: none  Wood: 40", the number belongs to the next label. "Gold: O" is a misread zero.
+        own = (hit for hit in hits if not re.match(r"[^\d:]*:(?! ?[Ol]\b)\D*[^\W\d]:", text[hit.start :]))
         return sorted((sum(bool(_ADJOINING.match(text, at)) for at in hit[:2]), hit) for hit in own)
 
     def _sought(self, row: _Row) -> Iterator[str]:

@@ -61,6 +61,19 @@ def test_the_gap_between_two_buttons_does_not_join_their_captions():
     assert sorted(line.text for line in Text().lines(canvas.frame())) == ["Delete", "Inventory"]
 
 
+@pytest.mark.parametrize("gap", [4, 12])
+def test_a_row_of_solid_buttons_is_not_one_line_of_large_letters(gap):
+    canvas, captions = (
+        Canvas((760, 70), WHITE),
+        ["Save", "Open", "Close", "Sell", "Next", "Back", "Undo", "Help", "Play"],
+    )
+    for number, caption in enumerate(captions):
+        left = 10 + number * (66 + gap)
+        canvas.pen.rounded_rectangle((left, 10, left + 65, 41), 4, (51, 51, 51))
+        canvas.smooth(caption, (left + 13, 17), 15, WHITE)
+    assert [line.text for line in Text().lines(canvas.frame())] == captions
+
+
 def test_a_shadow_is_not_the_text():
     canvas = Canvas((140, 36), (130, 130, 130))
     canvas.smooth("35360", (22, 8), 18, BLACK, BOLD)
