@@ -60,11 +60,14 @@ class OnnxFile:
             node = self.nodes[at]
             operands = [values[name] for name in node.inputs]
             if operators[at : at + len(_MIXER)] == _MIXER and weights(0).shape[1] >= _FEWEST_CHANNELS:
-                value = graph.add("Transpose", operands[0], perm=[0, 2, 3, 1])
-                value = graph.linear(value, weights(0), weights(1))
+                source = graph.add("Transpose", operands[0], perm=[0, 2, 3, 1])
+                value = graph.linear(source, weights(0), weights(1))
                 value = graph.add("FastGelu", value, domain="com.microsoft")
-                value = graph.add("Transpose", graph.linear(value, weights(7), weights(8)), perm=[0, 3, 1, 2])
-                at += len(_MIXER)
+                value, at = graph.linear(value, weights(7), weights(8)), at + len(_MIXER)
+                # With the residual added here, onnxruntime folds both transposes into its own reordering.
+                if operators[at] == "Add" and node.inputs[0] in self.nodes[at].inputs:
+                    value, at = graph.add("Add", value, source), at + 1
+                value = graph.add("Transpose", value, perm=[0, 3, 1, 2])
             elif operators[at:] == _CLASSIFIER:
                 value, at = graph.linear(operands[0], weights(0).T[:classes], weights(1)[:classes]), at + 2
             else:

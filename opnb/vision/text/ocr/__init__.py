@@ -1,6 +1,5 @@
 """The workings of Text.
 
-`detection` says where the lines are, `strips` cuts each out, and an `engine` reads them: `neural` or
-`tesseract`. `phrases` and `numbers` search the result. `marks` and `layout` find the lines in a
-mask of exact colours, for a Font too.
+`detection` finds the lines, `strips` cuts each out, and an `engine` reads them: `neural` or `tesseract`.
+`phrases` and `numbers` search the result. `marks` and `layout` find lines by exact colours, for a Font too.
 """

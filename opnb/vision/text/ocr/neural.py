@@ -109,7 +109,8 @@ def _read(strip: Strip, view: _View, allowed: str | None) -> Reading:
     for start, end in pairwise([0, *(np.flatnonzero(np.diff(best)) + 1).tolist(), steps]):
         if alphabet[index := best[start]].strip():
             peak = chances[start + chances[start:end, index].argmax()]
-            alternatives = "".join(alphabet[other] for other in np.flatnonzero(peak > 0.1) if other != index)
+            likely = np.flatnonzero(peak > 0.1) if peak[index] < 0.9 else ()
+            alternatives = "".join(alphabet[other] for other in likely if other != index)
             x = min(max((start + end) / 2 * picture.shape[1] / steps - across, 0), strip.box.w - 0.5)
             space, last = float(chances[last:start, -1].max(initial=0)), end
             reading.append(Character(alphabet[index], x, float(peak[index]), alternatives, space))
