@@ -13,6 +13,7 @@ from tests.support.lab import LabServer, drive
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
+TIMEOUT = 500  # Seconds. The longest tutorial takes 100 on a fast, idle machine.
 
 
 def copy_tutorial(name, folder):
@@ -25,7 +26,7 @@ def copy_tutorial(name, folder):
 def run_in_lab(name, folder):
     with closing(LabServer(folder)) as server, drive(server) as lab:
         notebook = lab.visit(copy_tutorial(name, server.root))
-        notebook.run_all(timeout=200)
+        notebook.run_all(timeout=TIMEOUT)
         notebook.save()
         assert not notebook.script_errors
         return nbformat.read(notebook.path, as_version=4)
@@ -35,10 +36,13 @@ def run_in_nbclient(name, folder):
     path = copy_tutorial(name, folder)
     notebook = nbformat.read(path, as_version=4)
     with kernel_config() as config:
-        client = NotebookClient(notebook, timeout=200, iopub_timeout=60, kernel_name="python3", config=config)
+        client = NotebookClient(
+            notebook, timeout=TIMEOUT, iopub_timeout=60, kernel_name="python3", config=config
+        )
         return client.execute(cwd=path.parent)
 
 
+@pytest.mark.timeout(TIMEOUT + 100)
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_tutorial_runs_from_top_to_bottom(name, tmp_path, full):
     notebook = (run_in_lab if full else run_in_nbclient)(name, tmp_path)
