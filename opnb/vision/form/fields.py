@@ -7,6 +7,7 @@ import numpy as np
 
 from opnb.core.geometry import Box, Point, same_row
 from opnb.vision.contrast import contrast_with
+from opnb.vision.form.buttons import is_button
 from opnb.vision.form.captions import Caption, FormView
 from opnb.vision.form.faces import encloses, find_faces, find_rules, gap, ground_of
 from opnb.vision.form.toggles import toggles_of
@@ -184,22 +185,7 @@ class _FieldSearch:
         return not any(f.x - face.x > 0.6 * self._size and f.h > 1.4 * self._size for f in inner)
 
     def _is_button(self, face: Box) -> bool:
-        """Whether its writing is centred, and no number. A dropdown's has an arrow after it."""
-        words = [w for w in self._view.writing if face.contains(w.box.center)]
-        if not self._typed:
-            # The arrow may read as a letter.
-            words = [word for word in words if len(word.text) > 1]
-        if not words or any(c.isdigit() for word in words for c in word.text):
-            return False
-        pixels = self._view.frame.pixels[face.pad(-2).slices]
-        ink = np.flatnonzero((contrast_with(pixels, ground_of(pixels)) > 60)[2:-2].any(axis=0))
-        if not ink.size:
-            return False
-        left, right = ink[0], pixels.shape[1] - 1 - ink[-1]
-        last = max(word.box.right for word in words)
-        ends_with_word = face.right - last <= right + (self._size if self._typed else 4)
-        size = min(self._size, max(word.size for word in words))
-        return bool(abs(left - right) <= 3 and left >= 0.4 * size and ends_with_word)
+        return is_button(self._view, face, self._size, typed=self._typed)
 
     def _field(self, first: Box, placing: Placing) -> FormField:
         """A face with the parts that are joined to it: a spin box's arrows, or what a caret has cut off."""

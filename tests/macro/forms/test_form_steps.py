@@ -78,11 +78,22 @@ def test_fill_fails_rather_than_type_into_the_wrong_place(show, browser, body, v
 
 
 @pytest.mark.parametrize("between", [" ", "<br>"])
-def test_choose_takes_no_button_for_a_dropdown(show, browser, between):
-    bot = show(f"Colour{between}<button onclick='window.sent = true'>Submit</button>")
+@pytest.mark.parametrize(
+    ("words", "font"),
+    [("Submit", "13px Liberation Sans"), ("Buy now", "16px DejaVu Serif"), ("Pay", "20px DejaVu Sans")],
+)
+def test_a_button_is_no_dropdown_and_no_field(show, browser, between, words, font):
+    bot = show(f"Colour{between}<button style='font: {font}' onclick='window.sent = true'>{words}</button>")
     with pytest.raises(opnb.MacroFailed, match="no list"):
         bot.choose("Colour", "Red", timeout=0.5)
+    with pytest.raises(opnb.MacroFailed, match="no field"):
+        bot.fill("Colour", "Red", timeout=0.5)
     assert not browser.evaluate("window.sent")
+
+
+def test_an_arrow_tells_a_dropdown_that_its_option_fills_from_a_button(show, browser):
+    show("Colour<br><select id=colour><option>Yellow<option>Red</select>").choose("Colour", "Red")
+    assert browser.evaluate("colour.value") == "Red"
 
 
 def test_an_anchor_chooses_among_equal_captions_and_a_secret_stays_hidden(show, browser, monkeypatch):
