@@ -41,7 +41,9 @@ SCORECARD = ["pygame==2.6.1", "maafw==5.14.3", "strenum==0.5.0"]
 CHESS_RULES = "chess==1.11.2"
 # Only its pages are used, so Selenium and Gymnasium, which it depends on, are left out.
 MINIWOB = "miniwob==1.1.0"
-CHINESE_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
+# The folder of each font that the tests draw with, and its package. Debian's Chromium brings Liberation
+# along, but Playwright's does not.
+FONTS = {"wqy": "fonts-wqy-microhei", "liberation": "fonts-liberation"}
 FORM_TOOLKITS = "import gi, PyQt5.QtWidgets; gi.require_version('Gtk', '3.0')"
 OLDER_KERNEL = Path(sys.prefix, "ipykernel6")
 
@@ -61,8 +63,8 @@ def install_for_linux():
     if absent := missing(list(PROGRAMS)):
         install_programs([PROGRAMS[program] for program in absent])
     install_languages("rus")
-    if not CHINESE_FONT.exists():
-        install_programs(["fonts-wqy-microhei"])
+    if absent := [FONTS[name] for name in FONTS if not Path("/usr/share/fonts/truetype", name).exists()]:
+        install_programs(absent)
     if subprocess.run(["sh", "-c", f'/usr/bin/python3 -c "{FORM_TOOLKITS}"'], check=False).returncode:
         install_programs(["python3-gi", "gir1.2-gtk-3.0", "python3-pyqt5"])
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]

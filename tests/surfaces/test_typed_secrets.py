@@ -143,7 +143,8 @@ def test_it_is_masked_in_a_terminal(secret):
         cursor = green(terminal.frame())
         terminal.type(secret)
         terminal.press("enter")
-        eventually(lambda: green(terminal.frame().crop((0, 16, 70, 12))) > 100)
+        second_line = (0, terminal.windows[0].box.y + 16, 70, 12)
+        eventually(lambda: green(terminal.frame().crop(second_line)) > 100)
         assert green(terminal.frame().masked()) <= cursor
 
 
