@@ -248,7 +248,7 @@ class Text(Finder):
 
     def _ranked(self, lines: Sequence[Line], hit: Hit) -> Match:
         match = self._located(tuple(chain(*lines)), hit)
-        wanted, seen = (_letters(text or "").translate(_CASELESS) for text in (self.pattern, match.text))
+        wanted, seen = (filter(str.isalnum, str(t).translate(_CASELESS)) for t in (self.pattern, match.text))
         other_case = any(a != b and a.lower() == b.lower() for a, b in zip(wanted, seen, strict=False))
         rank = 2 * _is_whole(lines, hit) + (self.regex or not other_case)
         return match._replace(score=_LOWEST + _BAND * (rank + max(0.01, match.score)))
@@ -298,11 +298,7 @@ def _is_whole(lines: Sequence[Line], hit: Hit) -> bool:
     text, touched = text_of(chain(*lines)), [s for s in _spans(lines) if s[0] <= hit.end and s[1] > hit.start]
     rest = text[touched[0][0] : hit.start] + text[hit.end : touched[-1][1]] if touched else ""
     # "C++" and "C#" are other names than "C".
-    return not _letters(rest) and not text.startswith(("+", "#"), hit.end)
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+    return not any(map(str.isalnum, rest)) and not text.startswith(("+", "#"), hit.end)
 
 
 def _rank(match: Match) -> int:

@@ -144,7 +144,7 @@ def test_a_phrase_is_found_over_scenery_with_no_region_or_colours(scale):
     canvas, boxes = chat_over_scenery()
     (match,) = Text("you get some logs").find(canvas.frame(scale))
     assert match.text == "You get some logs"
-    assert boxes[1].scale(scale).clip(match.box) == match.box
+    assert boxes[1].pad(1).scale(scale).clip(match.box) == match.box
     assert match.box.w > 0.9 * boxes[1].w * scale
     assert 0.5 < match.score <= 1
 

@@ -66,8 +66,8 @@ def test_a_font_from_half_of_the_runescape_lines_reads_the_other_half(rsc, half,
     assert share_right(pairs) >= 0.99
 
 
-def test_runescape_chat_is_found_in_the_whole_frame(rsc, full):
-    for frame, box, truth, _ in [line for line in rsc if line[3] == "chat"][:: 1 if full else 6]:
+def test_runescape_chat_is_found_in_the_whole_frame(rsc):
+    for frame, box, truth, _ in (line for line in rsc if line[3] == "chat"):
         assert any(Box(*box).contains(match.center) for match in Text(truth).find(frame)), truth
 
 

@@ -115,12 +115,8 @@ class Phrase:
             return None
         if one.casefold() == other.casefold():
             return respaced * _SLIP_COST + (one != other) * _CASE_COST
-        if not self._fuzzy:
-            return None
-        # A speck above a letter reads as an accent. In a longer phrase, the other words rule out a real one.
-        bare = regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", other))
-        slip = len(self._wanted) > 2 and one.casefold() == bare.casefold()
-        return _SLIP_COST * (1 + respaced) if slip or _same_but_for_shapes(one, other, in_company) else None
+        slip = self._fuzzy and _same_but_for_shapes(one, other, in_company)
+        return _SLIP_COST * (1 + respaced) if slip else None
 
 
 class Expression:

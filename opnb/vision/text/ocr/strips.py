@@ -94,12 +94,20 @@ def _around(pixels: Pixels, cores: list[Box]) -> Iterator[Strip]:
                 break
             # The ink runs on past the core, and may run on past the area.
             core = core._replace(x=inked.x, w=inked.w)
-        yield from (strip for strip in found if strip.box not in seen)
+        yield from (_under(cores, core, s) if s.ink is None else s for s in found if s.box not in seen)
         seen.update(strip.box for strip in found)
         # They may be neighbours with a background each, as tabs and buttons are.
         tallest = 3 * median_high(each.h for each in group)
         if len(group) > 1 and any(strip.ink is None or strip.box.h > tallest for strip in found):
             groups += [[each] for each in group if each.w > 1.5 * each.h]
+
+
+def _under(cores: list[Box], core: Box, strip: Strip) -> Strip:
+    """Over scenery, a strip starts halfway from the line above, whose tails would read as accents."""
+    (x, y, w, h), busy = strip.box, np.median(contrast_with(strip.picture, strip.background)) > EVEN
+    above = (c for c in cores if c.bottom <= core.y and c.w > 3 * c.h and core.x - c.w < c.x < core.right)
+    cut = max([0, *((c.bottom + core.y) // 2 - y for c in above if busy)])
+    return strip._replace(box=Box(x, y + cut, w, h - cut), picture=strip.picture[cut:])
 
 
 def _margin(core: Box) -> int:
