@@ -49,7 +49,8 @@ def test_go_to_arrives_between_random_scenes_through_popups_and_demos(tmp_path, 
             if full and truth() == "menu" and left["demo"] < 2:
                 eventually(lambda: truth() == "demo", timeout=90)
             bot.go_to(goal)
-            assert (truth(), bot.scene()) == (goal, goal)
+            # Screens dissolve into each other, and a frame in between may fit none.
+            assert (truth(), eventually(bot.scene)) == (goal, goal)
     print(f"All {len(goals)} arrived. Inputs by screen: {dict(left)}")
     assert left["highscore"]
     assert left["demo"] >= 2 * full

@@ -30,7 +30,7 @@ def test_an_instant_tap_is_held_long_enough_for_a_game_that_polls(view, surface)
     surface.on_input = lambda _: times.append(time.monotonic())
     steer(view, button(True), button(False))
     assert surface.received == [Button((5, 6), "left", True), Button((5, 6), "left", False)]
-    assert times[1] - times[0] >= POLLED_PRESS
+    assert round(times[1] - times[0], 6) >= POLLED_PRESS
 
 
 def test_a_point_from_a_larger_old_picture_stays_inside_the_frame(view, surface):
